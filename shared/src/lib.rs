@@ -1,0 +1,22 @@
+//! What Mework's controller and its agent agree on.
+//!
+//! - [`mux`] turns one byte pipe into many streams of messages, each with its own credit.
+//! - [`wire`] holds those messages. The controller opens a stream with a [`wire::Call`]; the agent only answers.
+//! - [`Tape`] is a byte stream addressed by offset, which is what lets either side resume after a cut.
+//!
+//! This crate knows neither side.
+
+mod id;
+pub mod mux;
+mod path;
+mod tape;
+pub mod wire;
+
+pub use id::{BadId, Epoch, Id, RequestId, Ticket};
+pub use path::HostPath;
+pub use tape::Tape;
+
+/// The line that a host prints before it speaks the protocol. Whatever comes earlier is a banner or rc-file noise.
+pub fn marker(link: Id) -> String {
+    format!("mework:{link}:")
+}

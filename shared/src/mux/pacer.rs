@@ -1,0 +1,110 @@
+//! Chooses how much credit a receiver hands out.
+//!
+//! Too little leaves a fast link idle; too much queues in front of keystrokes on a slow one. While bulk data arrives
+//! one ping is kept in flight. The bytes that arrive during it give the link's rate, and the window is what that rate
+//! delivers in one unloaded round trip plus the queue that we tolerate.
+
+use std::{collections::HashSet, time::Duration};
+
+use tokio::time::Instant;
+
+use super::frame::{MAX_PAYLOAD, StreamId};
+
+/// Every stream starts with this much credit, so a tool call of ordinary size never waits for more.
+pub const INITIAL_WINDOW: usize = 128 * 1024;
+pub const MAX_WINDOW: usize = 16 * 1024 * 1024;
+const MIN_WINDOW: usize = 2 * MAX_PAYLOAD;
+const BULK_PART: usize = 4 * 1024;
+const SHORTEST_QUEUE: Duration = Duration::from_millis(10);
+
+pub struct Pacer {
+    window: usize,
+    fastest: Duration,
+    pings: u32,
+    sample: Option<Sample>,
+}
+
+struct Sample {
+    number: u32,
+    sent: Instant,
+    bytes: usize,
+    streams: HashSet<StreamId>,
+}
+
+impl Pacer {
+    pub fn new() -> Self {
+        Self { window: INITIAL_WINDOW, fastest: Duration::MAX, pings: 0, sample: None }
+    }
+
+    pub fn window(&self) -> usize {
+        self.window
+    }
+
+    /// Starts a measurement, and returns the number to ping with.
+    pub fn ping(&mut self) -> u32 {
+        self.pings = self.pings.wrapping_add(1);
+        self.sample = Some(Sample { number: self.pings, sent: Instant::now(), bytes: 0, streams: HashSet::new() });
+        self.pings
+    }
+
+    /// Counts a received part. Returns a number to ping with if a measurement should start.
+    pub fn received(&mut self, stream: StreamId, bytes: usize) -> Option<u32> {
+        if bytes < BULK_PART {
+            return None;
+        }
+        let ping = self.sample.is_none().then(|| self.ping());
+        let sample = self.sample.as_mut()?;
+        sample.bytes = sample.bytes.saturating_add(bytes);
+        sample.streams.insert(stream);
+        ping
+    }
+
+    pub fn pong(&mut self, number: u32) {
+        let Some(sample) = self.sample.take_if(|sample| sample.number == number) else { return };
+        let round_trip = sample.sent.elapsed().max(Duration::from_micros(1));
+        self.fastest = self.fastest.min(round_trip);
+        if sample.streams.is_empty() {
+            return;
+        }
+        let per_stream = sample.bytes / sample.streams.len();
+        let tolerated_queue = self.fastest.mul_f64(0.75).max(SHORTEST_QUEUE);
+        let mut window = (per_stream as f64 * (self.fastest + tolerated_queue).div_duration_f64(round_trip)) as usize;
+        // The rate lags the window by a round trip, so grow ahead of it while nothing queues.
+        if round_trip - self.fastest < tolerated_queue / 4 && per_stream >= self.window / 2 {
+            window = window.max(self.window * 2);
+        }
+        self.window = window.clamp(MIN_WINDOW, MAX_WINDOW);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The window after some round trips over a link of `rate` bytes a second with 50 ms of latency.
+    async fn settled_window(rate: f64) -> usize {
+        let latency = Duration::from_millis(50);
+        let mut pacer = Pacer::new();
+        let first = pacer.ping();
+        tokio::time::advance(latency).await;
+        pacer.pong(first);
+        for _ in 0..10 {
+            let number = pacer.received(1, pacer.window()).unwrap();
+            tokio::time::advance(latency.max(Duration::from_secs_f64(pacer.window() as f64 / rate))).await;
+            pacer.pong(number);
+        }
+        pacer.window()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_fast_link_fills() {
+        assert_eq!(settled_window(1e9).await, MAX_WINDOW);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_link_queues_less_than_a_round_trip() {
+        let in_one_round_trip = 62_500;
+        let window = settled_window(1.25e6).await;
+        assert!((in_one_round_trip..2 * in_one_round_trip).contains(&window), "{window}");
+    }
+}

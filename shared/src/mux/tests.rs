@@ -1,0 +1,131 @@
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use tokio::io::{DuplexStream, duplex, split};
+use tokio_util::codec::Encoder;
+
+use super::{
+    frame::{Codec, Frame, MAX_PAYLOAD, Part},
+    *,
+};
+use crate::wire::{Done, JobEvent};
+
+fn client_and_raw_peer() -> (Client, DuplexStream) {
+    let (near, far) = duplex(64 * 1024);
+    let (reader, writer) = split(near);
+    (Client::start(reader, writer), far)
+}
+
+fn pair() -> (Client, Server) {
+    let (client, far) = client_and_raw_peer();
+    let (reader, writer) = split(far);
+    (client, Server::start(reader, writer))
+}
+
+fn bytes_of(frames: impl IntoIterator<Item = Frame>) -> BytesMut {
+    let mut out = BytesMut::new();
+    frames.into_iter().for_each(|frame| Codec.encode(frame, &mut out).unwrap());
+    out
+}
+
+#[tokio::test]
+async fn a_message_larger_than_the_window_arrives_whole_before_the_close() {
+    let (client, mut server) = pair();
+    let message: Bytes = (0..3_000_000u32).map(|n| n as u8).collect();
+    let mut stream = client.open().unwrap();
+    let sent = message.clone();
+    tokio::spawn(async move { stream.sender.send_encoded(sent).await });
+
+    let mut accepted = server.accept().await.unwrap();
+    assert_eq!(accepted.receiver.recv_encoded().await.unwrap(), message);
+    assert_eq!(accepted.receiver.recv_encoded().await, Err(Error::Closed));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unread_flood_stalls_only_its_own_stream() {
+    let (client, mut server) = pair();
+    let _unread = client.open().unwrap();
+    let mut flood = server.accept().await.unwrap();
+    let flooding = tokio::spawn(async move { while flood.sender.send_encoded(vec![0; 9_000].into()).await.is_ok() {} });
+    tokio::time::sleep(Duration::from_secs(60)).await;
+
+    let mut other = client.open().unwrap();
+    other.sender.send(&"still here").await.unwrap();
+    assert_eq!(server.accept().await.unwrap().receiver.recv::<String>().await.unwrap(), "still here");
+    assert!(!flooding.is_finished());
+}
+
+#[tokio::test(start_paused = true)]
+async fn silence_ends_the_link_after_fifteen_seconds() {
+    let (client, _silent) = client_and_raw_peer();
+    let started = tokio::time::Instant::now();
+    assert_eq!(client.failed().await, Error::Lost("no answer for 15 s".into()));
+    assert_eq!(started.elapsed().as_secs(), 15);
+}
+
+#[tokio::test]
+async fn a_host_can_neither_call_the_controller_nor_overdraw_its_credit() {
+    let part = || Part { bytes: vec![0; MAX_PAYLOAD].into(), last: false };
+    let cases = [
+        (bytes_of([Frame::Open(7)]), "a call to the controller"),
+        (bytes_of((0..5).map(|_| Frame::Data(1, part()))), "data beyond its credit"),
+        (bytes_of([Frame::Credit(1, u32::MAX)]), "more credit than any window"),
+        (BytesMut::from(&b"\x03\x01\0\0\0\xff\xff\xff\xff"[..]), "a frame of 4294967295 bytes"),
+    ];
+    for (bytes, violation) in cases {
+        let (client, mut host) = client_and_raw_peer();
+        let _stream = client.open().unwrap();
+        let _ = host.write_all(&bytes).await;
+        assert_eq!(client.failed().await, Error::Violation(violation.into()));
+    }
+}
+
+#[tokio::test]
+async fn a_message_without_end_is_refused_at_the_limit() {
+    let (client, mut host) = client_and_raw_peer();
+    let mut stream = client.open().unwrap();
+    let part = bytes_of([Frame::Data(1, Part { bytes: vec![0; MAX_PAYLOAD].into(), last: false })]);
+    let endless = async {
+        loop {
+            host.write_all(&part).await.unwrap();
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::select! {
+        biased;
+        result = stream.receiver.recv_encoded() => assert!(result.unwrap_err().to_string().contains("a message of over")),
+        () = endless => unreachable!(),
+    }
+}
+
+#[tokio::test]
+async fn damaged_traffic_always_ends_in_an_error() {
+    for seed in 0..2_000 {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let mut bytes = bytes_of((0..rng.random_range(1..12)).map(|_| {
+            let stream = rng.random_range(0..3);
+            match rng.random_range(0..8) {
+                0 => Frame::Credit(stream, rng.random::<u32>() >> rng.random_range(0..32)),
+                1 => Frame::Ping(rng.random()),
+                2 => Frame::Pong(rng.random_range(0..3)),
+                _ => {
+                    let noise = (0..rng.random_range(0..60)).map(|_| rng.random::<u8>() >> rng.random_range(0..8));
+                    Frame::Data(stream, Part { bytes: noise.collect(), last: rng.random_bool(0.8) })
+                }
+            }
+        }));
+        for _ in 0..rng.random_range(0..3) {
+            let at = rng.random_range(0..bytes.len());
+            bytes[at] = rng.random();
+        }
+
+        let (client, mut host) = client_and_raw_peer();
+        let (mut work, mut job) = (client.open().unwrap(), client.open().unwrap());
+        host.write_all(&bytes).await.unwrap();
+        host.shutdown().await.unwrap();
+        while work.receiver.recv::<Done>().await.is_ok() {}
+        while job.receiver.recv::<JobEvent>().await.is_ok() {}
+        assert!(matches!(client.failed().await, Error::Lost(_) | Error::Violation(_)), "seed {seed}");
+    }
+}

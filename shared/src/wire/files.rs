@@ -1,0 +1,159 @@
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::Clipped;
+use crate::{HostPath, Id};
+
+/// The most that `write` takes and `edit` opens.
+pub const MAX_EDITED_BYTES: usize = 16 * 1024 * 1024;
+pub const MAX_IMAGE_BYTES: u64 = 32 * 1024 * 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: HostPath,
+    pub in_git: bool,
+}
+
+/// Where a path really is, once every link is followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    Inside,
+    /// Inside, but under `.git` or `.mework`, where a written file can get code run.
+    Protected,
+    Outside,
+}
+
+/// What a file request may touch. The agent checks it against the real path.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scope {
+    /// The workspace, where relative paths start.
+    pub root: HostPath,
+    /// The conversation's other workspaces on this machine.
+    pub other_roots: Vec<HostPath>,
+    /// Names the folder for spilled output, which counts as inside.
+    pub spill: Id,
+    pub allowed: Vec<Place>,
+    /// One real path that the user has approved.
+    pub granted: Option<HostPath>,
+    /// Out of reach whatever is allowed.
+    pub forbidden: Option<HostPath>,
+}
+
+/// What the user is asked about.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub path: HostPath,
+    pub place: Place,
+    pub diff: Option<String>,
+}
+
+pub type Digest = [u8; 16];
+
+/// A file as it was when last seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub path: HostPath,
+    /// `None` if the file is gone.
+    pub digest: Option<Digest>,
+    /// Stands for size and times. While it is unchanged, a recheck doesn't read the file.
+    pub metadata: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Look {
+    pub path: HostPath,
+    pub kind: LookKind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum LookKind {
+    List {
+        depth: u32,
+    },
+    Find {
+        pattern: String,
+    },
+    Grep {
+        pattern: String,
+        limit: u32,
+        offset: u32,
+    },
+    /// Lines count from 1, and both ends are included.
+    Read {
+        first_line: u64,
+        last_line: u64,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub lines: Vec<String>,
+    /// The deepest level that is listed in full.
+    pub complete_depth: u32,
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub paths: Vec<String>,
+    pub ignored_paths: Vec<String>,
+    pub more: bool,
+    /// The walk stopped at its limit of entries.
+    pub gave_up: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Matches {
+    pub lines: Clipped,
+    pub count: u32,
+    pub more: bool,
+    pub unreadable: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Content {
+    Text(Lines),
+    Image(Bytes),
+    Binary { bytes: u64 },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lines {
+    pub first: u64,
+    pub lines: Vec<String>,
+    /// The last line was too long to send whole.
+    pub last_is_cut: bool,
+    pub more: bool,
+    /// Unknown for a very large file that wasn't read to its end.
+    pub total: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub path: HostPath,
+    pub kind: ChangeKind,
+    /// The versions that the model has seen of files that this might be. `None` lifts the read-first guard.
+    pub seen: Option<Vec<Stamp>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ChangeKind {
+    Write { content: String },
+    Edit { old_text: String, new_text: String, replace_all: bool },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Changed {
+    pub stamp: Stamp,
+    pub how: How,
+    pub diff: String,
+    /// Someone else had changed the file since the model saw it.
+    pub was_stale: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum How {
+    Created { lines: u64 },
+    Overwritten { lines: u64, kept_crlf: bool },
+    Edited { replacements: u64 },
+}

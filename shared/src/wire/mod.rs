@@ -1,0 +1,144 @@
+//! The messages, encoded with postcard.
+//!
+//! A controller only talks to the agent that it carries, so most of these may change freely. The exceptions are
+//! marked *frozen*: a new daemon uses them to reach the jobs of an older one, and `golden.rs` pins their bytes.
+
+mod files;
+#[cfg(test)]
+mod golden;
+mod jobs;
+mod platform;
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+pub use self::{files::*, jobs::*, platform::*};
+use crate::{Epoch, HostPath, Id, RequestId, Ticket};
+
+/// The daemon's first message, sent unasked to save a round trip. Frozen.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Hello {
+    pub epoch: Epoch,
+    /// An encoded [`Platform`], wrapped so that it may change.
+    pub platform: Bytes,
+}
+
+/// The first message of every stream. The first four are frozen.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Call {
+    /// Answered by a `Vec<JobSummary>`.
+    List,
+    /// Answered by [`JobEvent`]s; takes [`JobInput`]s.
+    Attach(Attach),
+    /// Answered by a `Result<(), Fault>`.
+    Signal(RequestId, Signal),
+    /// The controller has the result: forget it, and end the job if it still runs. Answered by `()`.
+    Release(RequestId),
+    /// Like [`Call::List`], with the jobs of daemons of other versions.
+    ListAllVersions,
+    /// Starts a job unless it exists, then goes on as [`Call::Attach`].
+    Start { epoch: Epoch, job: Job, attach: Attach },
+    /// Answered by [`Done`]. `recheck` rides along so that noticing outside changes costs no round trip.
+    Work { work: Work, recheck: Vec<Stamp> },
+    /// Exits if nothing else needs this daemon. With `uninstall` it also removes its files, or says why it can't.
+    /// Answered by a `Result<(), Fault>`.
+    Leave { uninstall: bool },
+}
+
+/// Something with one answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Work {
+    OpenFolder(HostPath),
+    Look(Scope, Look),
+    Change(Ticket, Scope, Change),
+    /// Starts a captured command, then goes on as [`Work::Await`].
+    Run {
+        ticket: Ticket,
+        command: Command,
+        spill: Id,
+        wait_ms: u64,
+    },
+    /// Reports on a captured command once it ends, or after `wait_ms`.
+    Await {
+        job: RequestId,
+        wait_ms: u64,
+    },
+    /// A captured command's output from an offset, or its latest.
+    Output {
+        job: RequestId,
+        offset: Option<u64>,
+    },
+    /// What became of a ticket, for a controller that lost the answer. Starts nothing.
+    Recall(Ticket),
+    Nothing,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Done {
+    pub outcome: Result<Outcome, Fault>,
+    /// The rechecked files that differ, as they are after the work.
+    pub changed: Vec<Stamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    Folder(Folder),
+    /// Nothing was done: the path is in a place that the scope doesn't allow.
+    NeedsApproval(Request),
+    Listing(Listing),
+    Found(Found),
+    Matches(Matches),
+    Content(Stamp, Content),
+    Changed(Changed),
+    Report(Report),
+    Output(Excerpt),
+    Nothing,
+}
+
+/// Text that may have been too long to send whole.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Clipped {
+    Whole(String),
+    /// `file` holds all of it, or says why it couldn't be saved.
+    Spilled {
+        start: String,
+        end: String,
+        bytes: u64,
+        file: Result<HostPath, String>,
+    },
+}
+
+/// Why the agent didn't do something. Frozen; kinds may be appended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FaultKind {
+    Failed,
+    /// This daemon never saw the request, or has let go of it.
+    NoSuchRequest,
+    /// The request was meant for an earlier daemon, which may or may not have run it.
+    OutcomeUnknown,
+}
+
+impl Fault {
+    pub fn failed(message: impl fmt::Display) -> Self {
+        Self { kind: FaultKind::Failed, message: message.to_string() }
+    }
+
+    pub fn no_such_request(id: RequestId) -> Self {
+        let message = format!("there is no job {id}: its result was collected, or the agent was restarted");
+        Self { kind: FaultKind::NoSuchRequest, message }
+    }
+
+    pub fn outcome_unknown() -> Self {
+        let message = "outcome unknown: the agent was restarted, and this may or may not have taken effect".into();
+        Self { kind: FaultKind::OutcomeUnknown, message }
+    }
+}
