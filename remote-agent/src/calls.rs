@@ -1,0 +1,70 @@
+//! Answers one call.
+
+use std::sync::Arc;
+
+use mework_shared::{
+    Ticket,
+    mux::{self, Stream},
+    wire::{Attach, Call, Done, Fault, JobEvent},
+};
+
+use crate::{daemon::Daemon, elders, files, install, jobs, work};
+
+pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::Error> {
+    let call: Call = stream.receiver.recv().await?;
+    if let Call::Attach(Attach { job, .. }) | Call::Signal(job, _) | Call::Release(job) = &call
+        && !daemon.ledger.knows(*job)
+        && let Some(elder) = elders::owner_of(&daemon.folders, *job).await
+    {
+        return elders::pass_on(elder, &call, stream).await;
+    }
+    match call {
+        Call::List => stream.sender.send(&daemon.ledger.summaries()).await,
+        Call::ListAllVersions => {
+            let mut summaries = daemon.ledger.summaries();
+            summaries.extend(elders::summaries(&daemon.folders).await);
+            stream.sender.send(&summaries).await
+        }
+        Call::Attach(attach) => match daemon.ledger.job(attach.job) {
+            Ok(job) => jobs::attach(job, attach, stream).await,
+            Err(fault) => stream.sender.send(&JobEvent::Failed(fault)).await,
+        },
+        Call::Start { epoch, job, attach } => match jobs::start(&daemon, Ticket { id: attach.job, epoch }, job).await {
+            Ok(job) => jobs::attach(job, attach, stream).await,
+            Err(fault) => stream.sender.send(&JobEvent::Failed(fault)).await,
+        },
+        Call::Signal(job, signal) => stream.sender.send(&daemon.ledger.job(job).map(|job| job.signal(signal))).await,
+        Call::Release(id) => {
+            daemon.ledger.release(id);
+            stream.sender.send(&()).await
+        }
+        Call::Work { work, recheck } => {
+            let outcome = tokio::select! {
+                outcome = work::perform(&daemon, work) => outcome,
+                _caller_gave_up = stream.receiver.recv_encoded() => return Ok(()),
+            };
+            let changed = if recheck.is_empty() { Vec::new() } else { work::blocking(|| files::recheck(recheck)).await };
+            stream.sender.send(&Done { outcome, changed }).await
+        }
+        Call::Leave { uninstall } => {
+            let needed = why_needed(&daemon).await;
+            let result = match (&needed, uninstall) {
+                (Some(why), true) => Err(Fault::failed(why)),
+                (None, true) => install::remove(&daemon.folders).map_err(Fault::failed),
+                (_, false) => Ok(()),
+            };
+            // The caller hangs up once it has the answer, which ends this task one way or the other.
+            let _leave = needed.is_none().then(|| daemon.leave.clone().drop_guard());
+            stream.sender.send(&result).await?;
+            stream.receiver.recv_encoded().await.map(drop)
+        }
+    }
+}
+
+async fn why_needed(daemon: &Daemon) -> Option<&'static str> {
+    if !daemon.ledger.is_empty() || !elders::summaries(&daemon.folders).await.is_empty() {
+        Some("the agent still has jobs or uncollected results; see `mework jobs`, and end them with `mework jobs stop`")
+    } else {
+        (daemon.link_count() > 1).then_some("another controller is connected to the agent")
+    }
+}

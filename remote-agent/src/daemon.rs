@@ -1,0 +1,149 @@
+//! The long-lived process: its election, its connections and its exit.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File, TryLockError},
+    io,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use mework_shared::{
+    Epoch, Id,
+    mux::{self, Server},
+    wire::{Hello, Platform},
+};
+use tokio::{io::AsyncReadExt, sync::Notify, task::JoinSet, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    calls,
+    environment::Environment,
+    folders::Folders,
+    install,
+    jobs::journal,
+    ledger::Ledger,
+    platform, spill,
+    sys::{self, Connection},
+};
+
+const IDLE_SECONDS: u64 = 10 * 60;
+
+pub struct Daemon {
+    pub folders: Folders,
+    pub environment: Environment,
+    pub platform: Platform,
+    pub ledger: Ledger,
+    pub leave: CancellationToken,
+    /// The latest connection of each link, by the token that ends it.
+    links: Mutex<HashMap<Id, CancellationToken>>,
+    link_ended: Notify,
+}
+
+pub fn run() -> io::Result<()> {
+    let folders = Folders::find()?;
+    let lock = File::create(folders.lock())?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(()),
+        elected => elected?,
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(64).build()?;
+    let result = runtime.block_on(serve(folders));
+    runtime.shutdown_background();
+    result
+}
+
+async fn serve(folders: Folders) -> io::Result<()> {
+    journal::end_leftovers(&folders.journal())?;
+    let _ = fs::remove_dir_all(folders.scratch());
+    fs::create_dir_all(folders.scratch())?;
+    let mut listener = sys::Listener::bind(&folders.socket())?;
+    sys::become_daemon()?;
+
+    let environment = Environment::capture(&folders).await;
+    let daemon = Arc::new(Daemon {
+        platform: platform::describe(&folders, &environment),
+        ledger: Ledger::new(Epoch::random()),
+        leave: CancellationToken::new(),
+        links: Mutex::default(),
+        link_ended: Notify::new(),
+        folders,
+        environment,
+    });
+    let accept = async {
+        loop {
+            match listener.accept().await {
+                Ok(connection) => drop(tokio::spawn(daemon.clone().converse(connection))),
+                // Out of file descriptors, most likely. The jobs go on, and so must we.
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    };
+    tokio::select! {
+        () = accept => {}
+        () = daemon.keep_house() => {}
+        () = daemon.idle() => {}
+        () = daemon.leave.cancelled() => {}
+    }
+    let _ = fs::remove_file(daemon.folders.socket());
+    Ok(())
+}
+
+impl Daemon {
+    pub fn link_count(&self) -> usize {
+        self.links.lock().unwrap().len()
+    }
+
+    async fn converse(self: Arc<Self>, mut connection: Connection) {
+        let mut link = [0; 12];
+        let Ok(_) = connection.read_exact(&mut link).await else { return };
+        let Ok(link) = String::from_utf8_lossy(&link).parse::<Id>() else { return };
+
+        // A reconnect fences the old connection: nothing that is still on its way there will be acted on.
+        let fenced = CancellationToken::new();
+        if let Some(old) = self.links.lock().unwrap().insert(link, fenced.clone()) {
+            old.cancel();
+        }
+        if fenced.run_until_cancelled(self.answer_calls(connection)).await.is_some() {
+            self.links.lock().unwrap().remove(&link);
+            self.link_ended.notify_one();
+        }
+    }
+
+    async fn answer_calls(self: &Arc<Self>, mut connection: Connection) -> Result<(), mux::Error> {
+        let hello = Hello { epoch: self.ledger.epoch, platform: mux::encode(&self.platform).into() };
+        mux::write_greeting(&mut connection, &hello).await?;
+        let (reader, writer) = tokio::io::split(connection);
+        let mut server = Server::start(reader, writer);
+        let mut open_calls = JoinSet::new();
+        while let Some(stream) = server.accept().await {
+            open_calls.spawn(calls::answer(self.clone(), stream));
+            while open_calls.try_join_next().is_some() {}
+        }
+        Ok(())
+    }
+
+    async fn keep_house(&self) {
+        loop {
+            self.ledger.expire();
+            let folders = self.folders.clone();
+            tokio::task::spawn_blocking(move || {
+                install::tidy(&folders);
+                spill::trim(&folders.spills());
+            });
+            tokio::time::sleep(install::HEARTBEAT).await;
+        }
+    }
+
+    /// Completes once there has been no link, job or uncollected result for the idle time.
+    async fn idle(&self) {
+        let seconds = std::env::var("MEWORK_AGENT_IDLE_SECONDS").ok().and_then(|text| text.parse().ok());
+        let idle_time = Duration::from_secs(seconds.unwrap_or(IDLE_SECONDS));
+        loop {
+            let quiet = tokio::time::timeout_at(Instant::now() + idle_time, self.link_ended.notified()).await.is_err();
+            if quiet && self.link_count() == 0 && self.ledger.is_empty() {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The user's login environment, captured once, so that commands find what the profile puts on `PATH`.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use crate::{folders::Folders, sys};
+
+/// Brackets the variables, which come among whatever the profile prints.
+pub const FENCE: &[u8] = b"\0mework-environment\0";
+/// These describe the shell that was asked, or a connection that jobs outlive.
+const NOT_INHERITED: [&str; 6] = ["PWD", "OLDPWD", "SHLVL", "_", "SSH_TTY", "TERM"];
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+pub struct Environment {
+    variables: Variables,
+    ssh_agent: PathBuf,
+    pub warning: Option<String>,
+}
+
+impl Environment {
+    pub async fn capture(folders: &Folders) -> Self {
+        let (mut variables, warning) = match sys::login_variables(&folders.program).await {
+            Ok(variables) => (variables, None),
+            Err(why) => (std::env::vars_os().collect(), Some(format!("commands run without the login profile: {why}"))),
+        };
+        variables.retain(|name, _| !NOT_INHERITED.iter().any(|dropped| name == dropped));
+        Self { variables, ssh_agent: folders.ssh_agent(), warning }
+    }
+
+    pub fn for_job(&self) -> Variables {
+        let mut variables = self.variables.clone();
+        if self.ssh_agent.is_symlink() {
+            variables.insert("SSH_AUTH_SOCK".into(), self.ssh_agent.clone().into());
+        }
+        variables
+    }
+
+    pub fn which(&self, program: &str) -> Option<PathBuf> {
+        let path = self.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, value)| value);
+        let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
+        let folders = std::env::split_paths(path.map_or(OsStr::new(""), |path| path)).filter(|path| path.is_absolute());
+        folders.chain(sys::PROGRAM_FOLDERS.map(PathBuf::from)).map(|f| f.join(&name)).find(|p| sys::is_executable(p))
+    }
+}
+
+/// What the login shell is asked to run.
+pub fn print() -> io::Result<()> {
+    let mut out = FENCE.to_vec();
+    for (name, value) in std::env::vars_os() {
+        out.extend([name.as_encoded_bytes(), b"=", value.as_encoded_bytes(), b"\0"].concat());
+    }
+    out.extend(FENCE);
+    let mut stdout = io::stdout();
+    stdout.write_all(&out)?;
+    stdout.flush()
+}

@@ -1,0 +1,148 @@
+//! `write` and `edit`: the guards, the diff and the atomic replacement.
+
+use std::{
+    fs::{self, Metadata},
+    io::{self, Read, Write},
+    path::Path,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use mework_shared::wire::{Change, ChangeKind, Changed, Fault, How, MAX_EDITED_BYTES, Outcome, Place, Stamp};
+use similar::TextDiff;
+
+use super::{Bounds, read, replace::replace, stamp::stamp};
+use crate::sys;
+
+const BOM: &str = "\u{feff}";
+const MAX_DIFF_BYTES: usize = 100_000;
+
+/// Held from reading a file to replacing it, so that two conversations never lose each other's edits.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+struct Existing {
+    metadata: Metadata,
+    stamp: Stamp,
+    /// `None` if the file is too large to edit.
+    text: Option<String>,
+}
+
+struct Plan {
+    existing: Option<Existing>,
+    text: String,
+    how: How,
+    was_stale: bool,
+}
+
+pub fn change(bounds: &Bounds, change: Change) -> Result<Outcome, Fault> {
+    let target = bounds.resolve(&change.path)?;
+    let (path, shown) = (&target.path, bounds.shown(&target.path));
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let plan = match plan(path, change) {
+        // Why it would fail says something about a file that the model has no leave to see.
+        Err(_) if !target.allowed && target.place == Place::Outside => return Ok(target.needs_approval(None)),
+        plan => plan.map_err(|error| bounds.fault(path, error))?,
+    };
+    let diff = plan.diff(&shown);
+    if !target.allowed {
+        return Ok(target.needs_approval(Some(diff)));
+    }
+    let stamp = plan.apply(path).map_err(|error| bounds.fault(path, error))?;
+    Ok(Outcome::Changed(Changed { stamp, how: plan.how, diff, was_stale: plan.was_stale }))
+}
+
+fn refuse<T>(why: impl Into<String>) -> io::Result<T> {
+    Err(io::Error::other(why.into()))
+}
+
+fn plan(path: &Path, change: Change) -> io::Result<Plan> {
+    let existing = load(path)?;
+    let was_stale = match (&existing, &change.seen) {
+        (Some(now), Some(seen)) => match seen.iter().find(|seen| seen.path == now.stamp.path) {
+            Some(seen) => seen.digest != now.stamp.digest,
+            None => return refuse("the file exists and has not been read in this conversation; read it first"),
+        },
+        _ => false,
+    };
+    let changed_since = || refuse("the file has changed since it was read; read it again");
+    let old_text = existing.as_ref().map(|existing| existing.text.as_deref());
+    let (text, how) = match (change.kind, old_text) {
+        (ChangeKind::Write { .. }, _) if was_stale => return changed_since(),
+        (ChangeKind::Write { content }, None) => {
+            let how = How::Created { lines: content.lines().count() as u64 };
+            (content, how)
+        }
+        (ChangeKind::Write { content }, Some(old)) => in_the_style_of(old.unwrap_or_default(), content),
+        (ChangeKind::Edit { .. }, None) => return refuse("no such file; to create one, use write"),
+        (ChangeKind::Edit { .. }, Some(None)) => {
+            return refuse(format!("the file is over the {} MiB that edit opens", MAX_EDITED_BYTES >> 20));
+        }
+        (ChangeKind::Edit { old_text, new_text, replace_all }, Some(Some(old))) => {
+            match replace(old, &old_text, &new_text, replace_all) {
+                Ok((_, 2..)) | Err(_) if was_stale => return changed_since(),
+                Ok((text, replacements)) => (text, How::Edited { replacements }),
+                Err(why) => return refuse(why),
+            }
+        }
+    };
+    Ok(Plan { existing, text, how, was_stale })
+}
+
+fn load(path: &Path) -> io::Result<Option<Existing>> {
+    let (mut file, metadata) = match read::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        opened => opened?,
+    };
+    sys::check_writable(path)?;
+    if metadata.len() > MAX_EDITED_BYTES as u64 {
+        return Ok(Some(Existing { stamp: stamp(path, &metadata, None), metadata, text: None }));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let stamp = stamp(path, &metadata, Some(&bytes));
+    let Ok(text) = String::from_utf8(bytes) else {
+        return refuse("the file is not UTF-8, and changing it here would damage it; use a shell command such as iconv");
+    };
+    Ok(Some(Existing { metadata, stamp, text: Some(text) }))
+}
+
+/// `read` shows neither a byte-order mark nor CRLF, so a model can't be expected to write them back.
+fn in_the_style_of(old: &str, mut content: String) -> (String, How) {
+    let lines = content.lines().count() as u64;
+    let all_crlf = old.contains('\n') && old.matches('\n').count() == old.matches("\r\n").count();
+    let kept_crlf = all_crlf && content.contains('\n') && !content.contains('\r');
+    if kept_crlf {
+        content = content.replace('\n', "\r\n");
+    }
+    if old.starts_with(BOM) && !content.starts_with(BOM) {
+        content.insert_str(0, BOM);
+    }
+    (content, How::Overwritten { lines, kept_crlf })
+}
+
+impl Plan {
+    fn diff(&self, name: &str) -> String {
+        let old = self.existing.as_ref().and_then(|existing| existing.text.as_deref()).unwrap_or_default();
+        let [old, new] = [old, &self.text].map(|text| text.trim_start_matches(BOM).replace("\r\n", "\n"));
+        let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(old.as_str(), new.as_str());
+        let mut diff = diff.unified_diff().header(if self.existing.is_some() { name } else { "/dev/null" }, name).to_string();
+        if diff.len() > MAX_DIFF_BYTES {
+            let dropped = diff.split_off(diff.floor_char_boundary(MAX_DIFF_BYTES));
+            diff += &format!("\n… {} more lines of this diff are not shown\n", dropped.lines().count());
+        }
+        diff
+    }
+
+    fn apply(&self, path: &Path) -> io::Result<Stamp> {
+        let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        fs::create_dir_all(folder)?;
+        let mut draft = sys::temporary_file_in(folder)?;
+        if let Some(existing) = &self.existing {
+            sys::inherit_ownership(draft.as_file(), &existing.metadata)?;
+        }
+        draft.as_file_mut().write_all(self.text.as_bytes())?;
+        draft.as_file().sync_data()?;
+        let metadata = draft.persist(path)?.metadata()?;
+        Ok(stamp(path, &metadata, Some(self.text.as_bytes())))
+    }
+}

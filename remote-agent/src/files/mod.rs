@@ -1,0 +1,83 @@
+//! The file tools. All of this blocks, and runs off the daemon's thread.
+
+mod bounds;
+mod change;
+mod find;
+mod grep;
+mod list;
+mod read;
+mod replace;
+mod stamp;
+mod walk;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use mework_shared::{
+    HostPath,
+    wire::{Fault, Folder, Look, LookKind, Outcome},
+};
+use tokio_util::sync::CancellationToken;
+
+pub use self::{bounds::Bounds, change::change, stamp::recheck};
+use crate::sys;
+
+pub fn look(bounds: &Bounds, look: Look, abandoned: &CancellationToken) -> Result<Outcome, Fault> {
+    let target = bounds.resolve(&look.path)?;
+    if !target.allowed {
+        return Ok(target.needs_approval(None));
+    }
+    let path = &target.path;
+    std::fs::metadata(path).map_err(|error| bounds.fault(path, error))?;
+    match look.kind {
+        LookKind::List { depth } => list::list(bounds, path, depth).map(Outcome::Listing),
+        LookKind::Find { pattern } => find::find(bounds, path, &pattern, abandoned).map(Outcome::Found),
+        LookKind::Grep { pattern, limit, offset } => {
+            let page = offset as usize..offset as usize + limit as usize;
+            grep::grep(bounds, path, &pattern, page, abandoned).map(Outcome::Matches)
+        }
+        LookKind::Read { first_line, last_line } => {
+            read::read(path, first_line..=last_line).map_err(|error| bounds.fault(path, error))
+        }
+    }
+}
+
+pub fn open_folder(path: &HostPath) -> Result<Folder, Fault> {
+    let path = real_folder(path)?;
+    Ok(Folder { in_git: walk::in_git(&path), path: host_path(&path) })
+}
+
+/// The real path of an existing folder. A relative one starts at home.
+pub fn real_folder(path: &HostPath) -> Result<PathBuf, Fault> {
+    let full = absolute(path, &home());
+    match sys::canonicalize(&full) {
+        Ok(real) if real.is_dir() => Ok(real),
+        Ok(_) => Err(Fault::failed(format!("{} is not a folder", full.display()))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(Fault::failed(format!("the folder {} does not exist", full.display())))
+        }
+        Err(error) => Err(Fault::failed(format!("can't open the folder {}: {}", full.display(), cause(&error)))),
+    }
+}
+
+pub fn absolute(path: &HostPath, base: &Path) -> PathBuf {
+    let path = Path::new(path.as_str());
+    path.strip_prefix("~").map_or_else(|_| base.join(path), |below_home| home().join(below_home))
+}
+
+pub fn home() -> PathBuf {
+    let home = std::env::home_dir().unwrap_or_else(|| "/".into());
+    sys::canonicalize(&home).unwrap_or(home)
+}
+
+pub fn host_path(path: &Path) -> HostPath {
+    path.to_string_lossy().into()
+}
+
+/// An I/O error's words, without its number.
+pub fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split_once(" (os error").map_or(&*text, |(words, _)| words).to_owned()
+}

@@ -1,0 +1,109 @@
+//! The text side of `edit`. A model writes LF, so LF matches CRLF, and new lines end as their neighbours do.
+
+use mework_shared::wire::MAX_EDITED_BYTES;
+
+/// The new text, and how many matches were replaced.
+pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u64), String> {
+    let (plain, old, new) = (text.replace("\r\n", "\n"), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let Some(first_char) = old.chars().next() else {
+        return Err("old_text is empty; to create or replace a whole file, use write".into());
+    };
+    if old == new {
+        return Err("old_text and new_text are the same".into());
+    }
+    let Some(first) = plain.find(&old) else { return Err(not_found(&plain, &old)) };
+    let after_first = first + first_char.len_utf8();
+    if !all && let Some(second) = plain[after_first..].find(&old) {
+        let (count, lines) = (plain.matches(&old).count().max(2), [first, after_first + second].map(|at| line_of(&plain, at)));
+        return Err(format!(
+            "old_text matches {count} times, first at lines {} and {}; add surrounding lines or set replace_all",
+            lines[0], lines[1]
+        ));
+    }
+
+    let mut positions = Positions { original: text.as_bytes(), in_original: 0, in_plain: 0 };
+    let (mut result, mut copied, mut replacements) = (String::with_capacity(text.len()), 0, 0);
+    for (at, _) in plain.match_indices(&old) {
+        let (start, end) = (positions.in_original(at), positions.in_original(at + old.len()));
+        result += &text[copied..start];
+        let needs_crlf = new.contains('\n') && line_ends_in_crlf(text, start);
+        result += &if needs_crlf { new.replace('\n', "\r\n") } else { new.clone() };
+        if result.len() > MAX_EDITED_BYTES {
+            return Err(format!("the result would be over the limit of {} MiB", MAX_EDITED_BYTES >> 20));
+        }
+        (copied, replacements) = (end, replacements + 1);
+    }
+    Ok((result + &text[copied..], replacements))
+}
+
+/// Maps rising offsets in the LF-only text to offsets in the original.
+struct Positions<'a> {
+    original: &'a [u8],
+    in_original: usize,
+    in_plain: usize,
+}
+
+impl Positions<'_> {
+    fn in_original(&mut self, in_plain: usize) -> usize {
+        while self.in_plain < in_plain {
+            self.in_original += if self.original[self.in_original..].starts_with(b"\r\n") { 2 } else { 1 };
+            self.in_plain += 1;
+        }
+        self.in_original
+    }
+}
+
+/// A last line without an ending follows the line before it.
+fn line_ends_in_crlf(text: &str, at: usize) -> bool {
+    let newline = text[at..].find('\n').map(|found| at + found).or_else(|| text[..at].rfind('\n'));
+    newline.is_some_and(|newline| text[..newline].ends_with('\r'))
+}
+
+fn line_of(text: &str, at: usize) -> usize {
+    text[..at].matches('\n').count() + 1
+}
+
+fn not_found(text: &str, old: &str) -> String {
+    let first_line = old.lines().map(str::trim).find(|line| !line.is_empty());
+    match first_line.and_then(|wanted| text.lines().position(|line| line.trim() == wanted)) {
+        Some(index) => format!(
+            "old_text was not found. Its first line resembles line {}: read there, and copy the text exactly, \
+             whitespace included",
+            index + 1
+        ),
+        None => "old_text was not found; read the file again and copy the text exactly".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn once(text: &str, old: &str, new: &str) -> String {
+        replace(text, old, new, false).map_or_else(|error| error, |(text, _)| text)
+    }
+
+    #[test]
+    fn new_lines_end_as_the_line_they_replace() {
+        assert_eq!(once("a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz"), "x\r\ny\r\nz\r\nc\r\n");
+        assert_eq!(once("a\r\nb\nc", "b", "x\ny"), "a\r\nx\ny\nc");
+        assert_eq!(once("a\r\nlast", "last", "x\ny"), "a\r\nx\r\ny");
+        assert_eq!(once("a\r\nb\r\n", "\nb", "\nc"), "a\r\nc\r\n");
+    }
+
+    #[test]
+    fn bytes_outside_the_match_stay() {
+        assert_eq!(once("\u{feff}é\r\r\none\ntwo\rthree", "two", "2"), "\u{feff}é\r\r\none\n2\rthree");
+    }
+
+    #[test]
+    fn overlapping_matches_are_ambiguous() {
+        assert!(once("aaa", "aa", "b").starts_with("old_text matches 2 times"));
+        assert_eq!(replace("é é é", "é", "e", true), Ok(("e e e".into(), 3)));
+    }
+
+    #[test]
+    fn a_near_miss_names_the_line() {
+        assert!(once("fn a() {\n\treturn 1;\n}", "    return 1;", "x").contains("resembles line 2"));
+    }
+}

@@ -1,0 +1,45 @@
+//! What `ls`, `find` and `grep` skip.
+
+use std::{ffi::OsStr, path::Path};
+
+use ignore::WalkBuilder;
+
+use super::Bounds;
+
+const VERSION_CONTROL: [&str; 5] = [".git", ".hg", ".svn", ".jj", ".bzr"];
+/// Outside Git, these stand in for ignore rules.
+const GENERATED: [&str; 10] =
+    ["node_modules", "target", "build", "dist", "__pycache__", ".venv", "venv", ".tox", ".next", ".gradle"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ignored {
+    Skip,
+    Enter,
+}
+
+/// Never follows links. `top` itself is entered even if it is ignored, since it was asked for by name.
+pub fn walker(bounds: &Bounds, top: &Path, ignored: Ignored) -> WalkBuilder {
+    let skip_generated = ignored == Ignored::Skip && !in_git(top);
+    let forbidden = bounds.forbidden();
+    let mut builder = WalkBuilder::new(top);
+    builder.standard_filters(ignored == Ignored::Skip).hidden(false).filter_entry(move |entry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let skipped = is_version_control(entry.file_name())
+            || (is_folder && skip_generated && is_generated(entry.file_name()))
+            || forbidden.as_deref() == Some(entry.path());
+        !skipped
+    });
+    builder
+}
+
+pub fn in_git(path: &Path) -> bool {
+    path.ancestors().any(|folder| folder.join(".git").exists())
+}
+
+pub fn is_version_control(name: &OsStr) -> bool {
+    VERSION_CONTROL.iter().any(|known| name == *known)
+}
+
+pub fn is_generated(name: &OsStr) -> bool {
+    GENERATED.iter().any(|known| name == *known)
+}

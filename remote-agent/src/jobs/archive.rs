@@ -1,0 +1,116 @@
+//! The two ends of `mework cp`. What is packed may come from a less trusted machine than the one that unpacks it.
+
+use std::{
+    fs,
+    io::{self, BufReader, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use ignore::WalkBuilder;
+use mework_shared::wire::{CHUNK, Channel};
+
+use super::Job;
+use crate::{files, sys};
+
+/// The archive's one top-level name. The real one never comes from the archive.
+const TOP: &str = "item";
+/// Follows the archive, so that one that ends early between two entries can't pass for whole.
+const COMPLETE: &[u8] = b"complete";
+
+fn at<T>(path: &Path, result: io::Result<T>) -> io::Result<T> {
+    result.map_err(|error| io::Error::other(format!("{}: {}", path.display(), files::cause(&error))))
+}
+
+pub fn pack(source: PathBuf) -> Arc<Job> {
+    Job::in_thread(move |job| {
+        let source = at(&source, sys::canonicalize(&source))?;
+        let (mut paths, mut size) = (Vec::new(), 0);
+        for entry in WalkBuilder::new(&source).standard_filters(false).build() {
+            let entry = entry.map_err(io::Error::other)?;
+            let metadata = entry.metadata().map_err(io::Error::other)?;
+            // Sockets, FIFOs and devices have no content to copy.
+            if metadata.is_file() || metadata.is_dir() || metadata.is_symlink() {
+                size += 512 + if metadata.is_file() { metadata.len().next_multiple_of(512) } else { 0 };
+                paths.push(entry.into_path());
+            }
+        }
+        let mut output = BufWriter::with_capacity(4 * CHUNK, job.output(Channel::Stdout));
+        output.write_all(&u64::to_le_bytes(size))?;
+        let mut archive = tar::Builder::new(output);
+        archive.follow_symlinks(false);
+        archive.sparse(false);
+        for path in paths {
+            let name: PathBuf = Path::new(TOP).join(path.strip_prefix(&source).unwrap_or(&path)).components().collect();
+            at(&path, append(&mut archive, &path, &name))?;
+        }
+        let mut output = archive.into_inner()?;
+        output.write_all(COMPLETE)?;
+        output.flush()
+    })
+}
+
+fn append(archive: &mut tar::Builder<impl Write>, path: &Path, name: &Path) -> io::Result<()> {
+    let metadata = fs::symlink_metadata(path)?;
+    if !metadata.is_file() {
+        return archive.append_path_with_name(path, name);
+    }
+    // A file that grows or shrinks meanwhile must still fill exactly what its header announces.
+    let mut header = tar::Header::new_gnu();
+    header.set_metadata(&metadata);
+    let mut content = fs::File::open(path)?.take(metadata.len());
+    archive.append_data(&mut header, name, &mut content)?;
+    if content.limit() == 0 { Ok(()) } else { Err(io::Error::other("it shrank while it was being copied")) }
+}
+
+/// Like `cp -R`: the copy goes into `target` as `name` if that is a folder, and otherwise becomes `target`.
+///
+/// Everything is unpacked beside its destination and moved there only when the whole archive has arrived.
+pub fn unpack(target: PathBuf, must_be_folder: bool, name: String) -> Arc<Job> {
+    Job::in_thread(move |job| {
+        if must_be_folder {
+            at(&target, fs::create_dir_all(&target))?;
+        }
+        let target = sys::canonicalize(&target).unwrap_or(target);
+        let destination = match Path::new(&name).file_name() {
+            Some(name) if target.is_dir() => target.join(name),
+            _ => target.clone(),
+        };
+        let folder = if target.is_dir() { &target } else { target.parent().ok_or(io::ErrorKind::InvalidInput)? };
+        if !folder.is_dir() {
+            return Err(io::Error::other(format!("the folder {} does not exist", folder.display())));
+        }
+        let staging = at(folder, tempfile::Builder::new().prefix(".mework-cp-").tempdir_in(folder))?;
+
+        let mut input = BufReader::with_capacity(4 * CHUNK, job.input());
+        input.read_exact(&mut [0; 8])?;
+        let mut archive = tar::Archive::new(input);
+        archive.unpack(staging.path()).map_err(|error| io::Error::other(with_causes(&error)))?;
+        let mut rest = Vec::new();
+        archive.into_inner().take(2048).read_to_end(&mut rest)?;
+        if !rest.ends_with(COMPLETE) {
+            return Err(io::Error::other("the source ended early"));
+        }
+        merge(&staging.path().join(TOP), &destination)
+    })
+}
+
+fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// Renames `from` to `to`, going inside only where both are real folders.
+fn merge(from: &Path, to: &Path) -> io::Result<()> {
+    let is_folder = |path: &Path| fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir());
+    if !is_folder(from) {
+        return at(to, fs::rename(from, to));
+    }
+    // A read-only folder can neither move nor give up its entries.
+    let permissions = fs::metadata(from)?.permissions();
+    sys::make_private(from)?;
+    if is_folder(to) {
+        fs::read_dir(from)?.try_for_each(|entry| entry.and_then(|entry| merge(&entry.path(), &to.join(entry.file_name()))))
+    } else {
+        at(to, fs::rename(from, to).and_then(|()| fs::set_permissions(to, permissions)))
+    }
+}

@@ -1,0 +1,124 @@
+//! Shell commands: exact ones for `mework exec`, captured ones for a model.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::{self, Stdio},
+    sync::Arc,
+    time::Duration,
+};
+
+use mework_shared::{
+    Id, RequestId,
+    wire::{Channel, Command, Fault, MAX_COMMAND_BYTES, Shell},
+};
+
+use super::{
+    job::{About, Job},
+    log::Keep,
+    pump::{self, Pump},
+};
+use crate::{daemon::Daemon, files, sys::Process};
+
+/// Nobody can type into a model's command, so nothing may wait for that.
+const UNATTENDED: [(&str, &str); 10] = [
+    ("MEWORK_CALLER", "model"),
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    // Accepts the prepared message, as `git rebase --continue` needs. An empty one still aborts a commit.
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+
+pub fn start_exact(daemon: &Daemon, id: RequestId, command: &Command, folder: &Path) -> Result<Arc<Job>, Fault> {
+    let shell = find_shell(daemon, command.shell.as_deref())?;
+    let mut invocation = invoke(daemon, &shell, command, command.text.clone(), folder)?;
+    let mut start = move || {
+        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+        let (mut child, process) = Process::spawn(invocation.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end))?;
+        let job = Job::new(About::listed(id, "exec", &command.text, folder, &process.group), Keep::Everything);
+        pump::feed(&job, child.stdin.take().expect("stdin is piped"));
+        let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, stdout), Pump::from_pipe(&job, Channel::Stderr, stderr)];
+        pump::supervise(&job, process, pumps, daemon.folders.journal(), None, |_| {});
+        Ok(job)
+    };
+    start().map_err(|error| not_started(&shell, &error))
+}
+
+pub fn start_captured(
+    daemon: &Daemon,
+    id: RequestId,
+    command: &Command,
+    spill: Id,
+    folder: &Path,
+) -> Result<Arc<Job>, Fault> {
+    let shell = find_shell(daemon, command.shell.as_deref())?;
+    let folder_note = daemon.folders.scratch().join(id.to_string());
+    let mut invocation = invoke(daemon, &shell, command, noting_final_folder(&shell, &command.text), folder)?;
+    invocation.envs(UNATTENDED).env("MEWORK_PWD", &folder_note);
+    let start = move || {
+        // One pipe for both streams keeps errors next to the output that they belong to.
+        let (output, output_end) = io::pipe()?;
+        let (_, process) = Process::spawn(invocation.stdin(Stdio::null()).stdout(output_end.try_clone()?).stderr(output_end))?;
+        let spill_file = daemon.folders.spills().join(spill.to_string()).join(format!("shell-{id}.txt"));
+        let about = About { spill_file, ..About::listed(id, "tool", &command.text, folder, &process.group) };
+        let job = Job::new(about, Keep::BothEnds);
+        let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, output)];
+        pump::supervise(&job, process, pumps, daemon.folders.journal(), Some(Duration::from_secs(1)), move |job| {
+            job.state().final_folder = std::fs::read_to_string(&folder_note).ok().map(|text| text.trim_end().into());
+            let _ = std::fs::remove_file(&folder_note);
+        });
+        Ok(job)
+    };
+    start().map_err(|error| not_started(&shell, &error))
+}
+
+/// A detected shell, or any other that the user names.
+pub fn find_shell(daemon: &Daemon, name: Option<&str>) -> Result<Shell, Fault> {
+    let platform = &daemon.platform;
+    let mut known = platform.shells.iter().chain(&platform.login_shell);
+    let on_path = || Some(Shell { name: name?.into(), path: files::host_path(&daemon.environment.which(name?)?) });
+    known.find(|shell| name.is_none_or(|name| shell.name == name)).cloned().or_else(on_path).ok_or_else(|| {
+        let names: Vec<&str> = platform.shells.iter().map(|shell| shell.name.as_str()).collect();
+        Fault::failed(format!("{} is not installed; the shells here are: {}", name.unwrap_or("a shell"), names.join(", ")))
+    })
+}
+
+pub fn not_started(shell: &Shell, error: &io::Error) -> Fault {
+    Fault::failed(format!("can't start {}: {}", shell.path, files::cause(error)))
+}
+
+fn is_powershell(shell: &Shell) -> bool {
+    matches!(shell.name.as_str(), "powershell" | "pwsh")
+}
+
+fn invoke(daemon: &Daemon, shell: &Shell, command: &Command, script: String, folder: &Path) -> Result<process::Command, Fault> {
+    if command.text.len() > MAX_COMMAND_BYTES {
+        return Err(Fault::failed(format!("the command is over {MAX_COMMAND_BYTES} bytes; put it in a file and run that")));
+    }
+    let flags: &[&str] = if is_powershell(shell) { &["-NoLogo", "-NoProfile", "-NonInteractive", "-Command"] } else { &["-c"] };
+    let mut invocation = process::Command::new(PathBuf::from(shell.path.as_str()));
+    invocation.args(flags).arg(script).current_dir(folder).env_clear().envs(daemon.environment.for_job()).env("PWD", folder);
+    for name in &command.hidden_variables {
+        invocation.env_remove(name);
+    }
+    Ok(invocation)
+}
+
+/// The note goes on the command's own first line, so that line numbers in errors stay right.
+fn noting_final_folder(shell: &Shell, command: &str) -> String {
+    if is_powershell(shell) {
+        format!(
+            "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); {command}\n\
+             $succeeded = $?; [IO.File]::WriteAllText($env:MEWORK_PWD, $PWD.ProviderPath)\n\
+             if (-not $succeeded) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}"
+        )
+    } else {
+        format!(r#"trap '{{ pwd -P >"$MEWORK_PWD" || :; }} 2>/dev/null' EXIT; {command}"#)
+    }
+}

@@ -1,0 +1,63 @@
+//! Jobs: anything that streams bytes and must outlive the link.
+//!
+//! A job's producers are plain threads, which works the same for pipes, terminals and archives on every platform.
+//! They meet the readers in a [`Job`], which holds output by offset.
+
+mod archive;
+mod attach;
+mod command;
+mod connect;
+mod job;
+pub mod journal;
+mod log;
+mod pump;
+mod report;
+mod terminal;
+mod watch;
+
+use std::sync::Arc;
+
+use mework_shared::{
+    HostPath, Id, Ticket,
+    wire::{self, Command, Fault},
+};
+
+pub use self::{attach::attach, job::Job};
+use crate::{daemon::Daemon, files, ledger::Entry, work::blocking};
+
+pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
+    let id = ticket.id;
+    let from_home = |path| files::absolute(path, &files::home());
+    let folder = match &job {
+        wire::Job::Exec(Command { folder, .. }) | wire::Job::Terminal { folder, .. } | wire::Job::Watch(folder) => folder,
+        _ => &HostPath::from("/"),
+    };
+    admit(daemon, ticket, folder, |folder| match &job {
+        wire::Job::Exec(command) => command::start_exact(daemon, id, command, folder),
+        wire::Job::Terminal { shell, term, size, .. } => terminal::start(daemon, id, shell.as_deref(), term, *size, folder),
+        wire::Job::Pack(path) => Ok(archive::pack(from_home(path))),
+        wire::Job::Unpack { target, name } => {
+            Ok(archive::unpack(from_home(target), target.as_str().ends_with(['/', '\\']), name.clone()))
+        }
+        wire::Job::Connect(port) => Ok(connect::start(*port)),
+        wire::Job::Watch(_) => Ok(watch::start(folder.to_path_buf())),
+    })
+    .await
+}
+
+pub async fn start_captured(daemon: &Daemon, ticket: Ticket, command: Command, spill: Id) -> Result<Arc<Job>, Fault> {
+    admit(daemon, ticket, &command.folder, |folder| command::start_captured(daemon, ticket.id, &command, spill, folder))
+        .await
+}
+
+async fn admit(
+    daemon: &Daemon,
+    ticket: Ticket,
+    folder: &HostPath,
+    start: impl FnOnce(&std::path::Path) -> Result<Arc<Job>, Fault>,
+) -> Result<Arc<Job>, Fault> {
+    let folder = folder.clone();
+    // Only a first start needs the folder: a duplicate joins the job even if the job has removed it.
+    let folder = blocking(move || files::real_folder(&folder)).await;
+    daemon.ledger.admit(ticket, || start(&folder?).map(Entry::Job))?.into_job()
+}

@@ -1,0 +1,45 @@
+//! `mework-agent` does Mework's work on a host. It knows nothing of models, keys or conversations.
+//!
+//! One binary plays two parts. The *daemon* owns jobs and results, and outlives every connection. A *relay* is what
+//! SSH starts: it joins its stdio to the daemon's socket, starting the daemon if need be, and is thrown away.
+
+mod calls;
+mod daemon;
+mod elders;
+mod environment;
+mod files;
+mod folders;
+mod install;
+mod jobs;
+mod ledger;
+mod platform;
+mod relay;
+mod spill;
+mod sys;
+mod work;
+
+use std::{io, process::ExitCode};
+
+fn main() -> ExitCode {
+    sys::prepare_process();
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let link = |text: &str| text.parse().map_err(io::Error::other);
+    let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["relay", id] => link(id).and_then(relay::run),
+        ["install", hash, id] => link(id).and_then(|id| install::finish(hash, id)),
+        ["daemon"] => daemon::run(),
+        ["env"] => environment::print(),
+        ["version"] => {
+            println!("{}", env!("CARGO_PKG_VERSION"));
+            Ok(())
+        }
+        _ => Err(io::Error::other("this program is started by mework, not by hand")),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("mework-agent: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

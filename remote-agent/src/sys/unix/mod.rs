@@ -1,0 +1,92 @@
+mod login;
+mod process;
+mod socket;
+
+pub use std::fs::canonicalize;
+use std::{
+    fs::{self, DirBuilder, File, Metadata},
+    io,
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use rustix::fs::Access;
+
+pub use self::{login::*, process::*, socket::*};
+use crate::environment::Environment;
+
+/// Tool names and the programs behind them, the usual shell first.
+pub const TOOL_SHELLS: &[(&str, &str)] = if cfg!(target_os = "macos") {
+    &[("zsh", "zsh"), ("bash", "bash"), ("sh", "sh"), ("powershell", "pwsh")]
+} else {
+    &[("bash", "bash"), ("sh", "sh"), ("zsh", "zsh"), ("powershell", "pwsh")]
+};
+
+/// Searched after `PATH`, which a broken profile may have emptied.
+pub const PROGRAM_FOLDERS: [&str; 2] = ["/usr/bin", "/bin"];
+
+pub fn find_shell(environment: &Environment, program: &str) -> Option<PathBuf> {
+    environment.which(program)
+}
+
+pub fn prepare_process() {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const libc::c_char, services: *const libc::c_char) -> libc::c_int;
+        }
+        // SAFETY: the strings are static, and no other thread exists yet.
+        unsafe {
+            // A static glibc crashes when it loads the host's NSS modules, as it would for a user from LDAP.
+            __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr());
+            // A fixed threshold makes large buffers go back to the system when they are freed.
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 256 * 1024);
+        }
+    }
+}
+
+pub fn run_folders() -> Vec<PathBuf> {
+    let name = format!("mework-{}", rustix::process::getuid().as_raw());
+    ["/tmp", "/var/tmp", "/dev/shm"].iter().map(|base| Path::new(base).join(&name)).collect()
+}
+
+/// Makes a folder that only this user can enter, or checks that the existing one is theirs.
+pub fn make_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
+    let metadata = fs::symlink_metadata(folder)?;
+    if !metadata.is_dir() || metadata.uid() != rustix::process::getuid().as_raw() {
+        return Err(io::Error::other("it belongs to another user, or is a link"));
+    }
+    fs::set_permissions(folder, PermissionsExt::from_mode(0o700))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+}
+
+pub fn check_writable(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::access(path, Access::WRITE_OK)?)
+}
+
+/// Opens a path that was just resolved. A link put there since is refused, and a FIFO doesn't block.
+pub fn open_resolved(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+/// A temporary file with the mode that any new file would get.
+pub fn temporary_file_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(".mework-").permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
+}
+
+pub fn inherit_ownership(file: &File, from: &Metadata) -> io::Result<()> {
+    // Only root can give a file away, but anyone may keep a group that they are in.
+    let _ = std::os::unix::fs::fchown(file, Some(from.uid()), Some(from.gid()))
+        .or_else(|_| std::os::unix::fs::fchown(file, None, Some(from.gid())));
+    file.set_permissions(from.permissions())
+}
+
+pub fn offer_ssh_agent(link: &Path) {
+    let Some(socket) = std::env::var_os("SSH_AUTH_SOCK").filter(|socket| Path::new(socket) != link) else { return };
+    let fresh = link.with_extension(std::process::id().to_string());
+    let _ = std::os::unix::fs::symlink(socket, &fresh).and_then(|()| fs::rename(&fresh, link));
+}

@@ -1,0 +1,177 @@
+//! Child processes. The daemon adopts orphans, so it reaps every child itself, in one place.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, PipeReader},
+    os::unix::process::CommandExt,
+    process::{Child, Command},
+    sync::Mutex,
+};
+
+use mework_shared::wire::Exit;
+use portable_pty::{CommandBuilder, SlavePty};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec},
+    process::{Pid, Signal, WaitOptions},
+};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+};
+
+static AWAITED: Mutex<BTreeMap<i32, oneshot::Sender<Exit>>> = Mutex::new(BTreeMap::new());
+
+pub struct Process {
+    pub group: Group,
+    pub exit: oneshot::Receiver<Exit>,
+}
+
+impl Process {
+    /// Starts `command` in a session of its own. With no terminal there, a password prompt fails instead of waiting.
+    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        let child = detached(command).spawn()?;
+        let process = Self::watch(child.id());
+        Ok((child, process))
+    }
+
+    pub fn spawn_in_terminal(terminal: &dyn SlavePty, command: CommandBuilder) -> io::Result<Self> {
+        let child = terminal.spawn_command(command).map_err(io::Error::other)?;
+        Ok(Self::watch(child.process_id().expect("a Unix child has a process id")))
+    }
+
+    /// Children are started and reaped on the same thread, so none can be reaped before it is listed.
+    fn watch(pid: u32) -> Self {
+        let (ended, exit) = oneshot::channel();
+        AWAITED.lock().unwrap().insert(pid as i32, ended);
+        Self { group: Group { leader: pid as i32 }, exit }
+    }
+}
+
+/// A session leader and everything that it started.
+#[derive(Clone)]
+pub struct Group {
+    leader: i32,
+}
+
+impl Group {
+    pub fn interrupt(&self) {
+        send(self.leader, &[], Signal::INT);
+    }
+
+    /// Asks every process to end. The returned function kills those that haven't.
+    pub fn terminate(&self) -> impl FnOnce() + Send + use<> {
+        let (group, members) = (self.clone(), self.members());
+        // Interactive shells ignore TERM, and stopped processes see nothing until they continue.
+        for signal in [Signal::TERM, Signal::HUP, Signal::CONT] {
+            send(self.leader, &members, signal);
+        }
+        move || {
+            // By now some have lost the parent that tied them to the group.
+            send(group.leader, &members, Signal::KILL);
+            group.kill();
+        }
+    }
+
+    pub fn kill(&self) {
+        send(self.leader, &self.members(), Signal::KILL);
+    }
+
+    /// Text by which a later daemon can recognise this group, where the system allows that.
+    pub fn identity(&self) -> Option<String> {
+        Some(format!("{} {} {}", self.leader, Status::of(self.leader)?.started, boot_id()?))
+    }
+
+    pub fn recognise(identity: &str) -> Option<Self> {
+        let group = Self { leader: identity.split(' ').next()?.parse().ok()? };
+        (group.identity()? == identity).then_some(group)
+    }
+
+    /// Those that left the process group (as `timeout` and job control do) are found through `/proc`, if it is there.
+    fn members(&self) -> Vec<Status> {
+        let listed = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let all = listed.filter_map(|entry| Status::of(entry.file_name().to_str()?.parse().ok()?));
+        let (mut members, mut others): (Vec<_>, Vec<_>) = all.partition(|status| status.session == self.leader);
+        let mut next = 0;
+        while let Some(parent) = members.get(next).map(|member| member.pid) {
+            members.extend(others.extract_if(.., |status| status.parent == parent));
+            next += 1;
+        }
+        members
+    }
+}
+
+fn send(leader: i32, members: &[Status], signal: Signal) {
+    if let Some(leader) = Pid::from_raw(leader) {
+        let _ = rustix::process::kill_process_group(leader, signal);
+    }
+    let unchanged = |member: &&Status| Status::of(member.pid).is_some_and(|now| now.started == member.started);
+    let outside_the_group = members.iter().filter(|member| member.group != leader).filter(unchanged);
+    for pid in outside_the_group.filter_map(|member| Pid::from_raw(member.pid)) {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
+
+struct Status {
+    pid: i32,
+    parent: i32,
+    group: i32,
+    session: i32,
+    started: u64,
+}
+
+impl Status {
+    fn of(pid: i32) -> Option<Self> {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let number = |index: usize| fields.get(index)?.parse().ok();
+        Some(Self { pid, parent: number(1)?, group: number(2)?, session: number(3)?, started: fields.get(19)?.parse().ok()? })
+    }
+}
+
+fn boot_id() -> Option<String> {
+    Some(fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned())
+}
+
+pub fn detached(command: &mut Command) -> &mut Command {
+    let prepare = || {
+        rustix::process::setsid()?;
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+            // SAFETY: restoring a default action has no preconditions. An ignored signal would be inherited.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        Ok(())
+    };
+    // SAFETY: `setsid` and `signal` are safe to call between fork and exec.
+    unsafe { command.pre_exec(prepare) }
+}
+
+pub fn replace_process(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+/// Lets go of the relay that started us, which tells it that we listen, and starts reaping.
+pub fn become_daemon() -> io::Result<()> {
+    let mut child_ended = signal(SignalKind::child())?;
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    std::env::set_current_dir("/")?;
+    rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
+    tokio::spawn(async move {
+        while child_ended.recv().await.is_some() {
+            while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+                let exit = status.terminating_signal().map_or(Exit::Code(status.exit_status().unwrap_or(1)), Exit::Signal);
+                if let Some(ended) = AWAITED.lock().unwrap().remove(&pid.as_raw_nonzero().get()) {
+                    let _ = ended.send(exit);
+                }
+            }
+        }
+    });
+    Ok(())
+}
+
+/// Whether a read would return at once, with data or with the end.
+pub fn is_readable(pipe: &PipeReader) -> bool {
+    let now = Timespec { tv_sec: 0, tv_nsec: 0 };
+    rustix::event::poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&now)).is_ok_and(|ready| ready > 0)
+}

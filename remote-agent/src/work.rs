@@ -1,0 +1,62 @@
+//! The calls that have one answer: a tool call is one of these.
+
+use std::{sync::Arc, time::Duration};
+
+use mework_shared::wire::{Fault, Outcome, Work};
+use tokio::{sync::watch, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::{daemon::Daemon, files, jobs, ledger::Entry};
+
+pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault> {
+    let spills = daemon.folders.spills();
+    match work {
+        Work::OpenFolder(path) => blocking(move || files::open_folder(&path)).await.map(Outcome::Folder),
+        Work::Look(scope, look) => {
+            let abandoned = CancellationToken::new();
+            let _cancel_on_drop = abandoned.clone().drop_guard();
+            blocking(move || files::look(&files::Bounds::new(scope, &spills)?, look, &abandoned)).await
+        }
+        Work::Change(ticket, scope, change) => {
+            let entry = daemon.ledger.admit(ticket, || {
+                let (finished, result) = watch::channel(None);
+                tokio::task::spawn_blocking(move || {
+                    finished.send(Some(files::Bounds::new(scope, &spills).and_then(|to| files::change(&to, change))))
+                });
+                Ok(Entry::Change { result, started: Instant::now() })
+            });
+            outcome_of(entry?, 0).await
+        }
+        Work::Run { ticket, command, spill, wait_ms } => {
+            outcome_of(Entry::Job(jobs::start_captured(daemon, ticket, command, spill).await?), wait_ms).await
+        }
+        Work::Await { job, wait_ms } => outcome_of(Entry::Job(daemon.ledger.job(job)?), wait_ms).await,
+        Work::Output { job, offset } => Ok(Outcome::Output(daemon.ledger.job(job)?.excerpt(offset))),
+        Work::Recall(ticket) => match daemon.ledger.recall(ticket)? {
+            Some(entry) => outcome_of(entry, 0).await,
+            None => {
+                daemon.ledger.release(ticket.id);
+                Ok(Outcome::Nothing)
+            }
+        },
+        Work::Nothing => Ok(Outcome::Nothing),
+    }
+}
+
+async fn outcome_of(entry: Entry, wait_ms: u64) -> Result<Outcome, Fault> {
+    match entry {
+        Entry::Change { mut result, .. } => {
+            let finished = result.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
+            finished.unwrap_or_else(|| Err(Fault::failed("the agent failed in the middle of this change")))
+        }
+        Entry::Job(job) => {
+            let _ = tokio::time::timeout(Duration::from_millis(wait_ms), job.ended()).await;
+            Ok(Outcome::Report(blocking(move || job.report()).await))
+        }
+    }
+}
+
+/// Disk work leaves the daemon's one thread, so that a hung mount stalls only the call that touches it.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
