@@ -1,0 +1,92 @@
+//! Builds the agent for each platform that this toolchain can link, and embeds the results.
+
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use flate2::{Compression, write::GzEncoder};
+
+const MUSL_TARGETS: [&str; 2] = ["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl"];
+
+fn main() {
+    let root = PathBuf::from(var("CARGO_MANIFEST_DIR")).join("../..");
+    for input in ["remote-agent", "shared", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    println!("cargo::rerun-if-env-changed=MEWORK_AGENT_TARGETS");
+
+    let out = PathBuf::from(var("OUT_DIR"));
+    let mut table = String::from("&[");
+    for target in targets() {
+        let agent = fs::read(build(&root, &out, &target)).expect("cargo left the agent where it should");
+        let level = if is_release() { Compression::best() } else { Compression::fast() };
+        let mut gzipped = GzEncoder::new(fs::File::create(out.join(&target)).unwrap(), level);
+        gzipped.write_all(&agent).and_then(|()| gzipped.finish()).unwrap();
+        table += &format!(
+            "Embedded {{ platform: {:?}, hash: {:?}, size: {}, gzipped: include_bytes!({:?}) }},",
+            platform(&target),
+            blake3::hash(&agent).to_hex().as_str(),
+            agent.len(),
+            out.join(&target),
+        );
+    }
+    fs::write(out.join("agents.rs"), table + "]").unwrap();
+}
+
+fn var(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
+}
+
+fn is_release() -> bool {
+    var("PROFILE") == "release"
+}
+
+fn platform(target: &str) -> String {
+    let os = [("linux", "linux"), ("darwin", "macos")].into_iter().find(|(word, _)| target.contains(word));
+    format!("{}-{}", os.map_or("windows", |(_, os)| os), target.split('-').next().unwrap())
+}
+
+/// This machine's own, plus, in a release build, each Linux musl target that is installed.
+fn targets() -> Vec<String> {
+    if let Ok(chosen) = env::var("MEWORK_AGENT_TARGETS") {
+        return chosen.split_whitespace().map(str::to_owned).collect();
+    }
+    let installed = MUSL_TARGETS.into_iter().filter(|target| is_release() && is_installed(target));
+    let mut targets: Vec<String> = installed.map(str::to_owned).collect();
+    if !targets.iter().any(|target| platform(target) == platform(&var("TARGET"))) {
+        targets.push(var("TARGET"));
+    }
+    targets
+}
+
+fn is_installed(target: &str) -> bool {
+    let output = Command::new(var("RUSTC")).args(["--print", "target-libdir", "--target", target]).output();
+    output.is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+}
+
+fn build(root: &Path, out: &Path, target: &str) -> PathBuf {
+    let profile = if is_release() { "agent" } else { "agent-dev" };
+    // The outer target folder is locked, and one under OUT_DIR would be built again for check, test and clippy.
+    let folder = out.ancestors().nth(4).unwrap_or(out).join("embedded-agent");
+    let flags: &[&str] = match target {
+        _ if target.ends_with("linux-musl") => &["-Ctarget-feature=+crt-static", "-Clinker=rust-lld"],
+        _ if target.contains("linux") => &["-Ctarget-feature=+crt-static", "-Crelocation-model=static"],
+        _ if target.ends_with("msvc") => &["-Ctarget-feature=+crt-static"],
+        _ => &[],
+    };
+    let status = Command::new(var("CARGO"))
+        .args(["build", "--locked", "--package", "mework-agent", "--profile", profile, "--target", target])
+        .arg("--manifest-path")
+        .arg(root.join("Cargo.toml"))
+        .env("CARGO_TARGET_DIR", &folder)
+        .env("CARGO_BUILD_BUILD_DIR", &folder)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CLIPPY_ARGS")
+        .status();
+    assert!(status.is_ok_and(|status| status.success()), "the agent did not build for {target}");
+    folder.join(target).join(profile).join(if target.contains("windows") { "mework-agent.exe" } else { "mework-agent" })
+}

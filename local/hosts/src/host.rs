@@ -1,0 +1,202 @@
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::{FutureExt, future::BoxFuture, sink, stream};
+use mework_shared::{
+    Epoch, Id, RequestId, Ticket,
+    mux::{self, Stream},
+    wire::{Attach, Call, Done, Exit, Fault, Job, JobSummary, Outcome, Platform, Signal, Stamp, Work},
+};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Caller, Error, ErrorKind, Hosts,
+    bootstrap::Connection,
+    error::Failure,
+    link::Link,
+    pipe::{self, Attacher, Attachment, Pipe},
+    route::Route,
+};
+
+/// After this, the agent's own expiry cleans up.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(10 * 60);
+
+/// One caller's handle on a machine. Calls wait out a lost link; drop the future to give up.
+#[derive(Clone)]
+pub struct Host {
+    hosts: Arc<Hosts>,
+    link: Arc<Link>,
+    route: Arc<Route>,
+    caller: Caller,
+}
+
+impl Host {
+    pub(crate) fn new(hosts: Arc<Hosts>, link: Arc<Link>, route: Arc<Route>, caller: Caller) -> Self {
+        Self { hosts, link, route, caller }
+    }
+
+    /// As shown to users and models: `SSH: devbox`.
+    pub fn label(&self) -> &str {
+        &self.route.label
+    }
+
+    /// The same for every alias of one account on one host, reached one way.
+    pub fn key(&self) -> &str {
+        &self.route.key
+    }
+
+    /// A handle that shares no connection with any other.
+    pub(crate) fn on_own_link(&self) -> Self {
+        Self { link: Arc::new(Link::new()), ..self.clone() }
+    }
+
+    /// For work that goes on after its client has left.
+    pub fn unattended(&self) -> Self {
+        Self { caller: self.caller.unattended(), ..self.clone() }
+    }
+
+    /// `None` while the link is down.
+    pub fn platform(&self) -> Option<Platform> {
+        Some(self.link.up()?.platform.clone())
+    }
+
+    /// Boxed, because a host that is reached through another one dials that one first.
+    pub fn connect(&self) -> BoxFuture<'_, Result<Platform, Error>> {
+        async { Ok(self.link.connect(&self.hosts, &self.route, &self.caller).await?.platform.clone()) }.boxed()
+    }
+
+    fn connection(&self) -> BoxFuture<'_, Result<Arc<Connection>, Error>> {
+        self.link.wait(&self.hosts, &self.route, &self.caller).boxed()
+    }
+
+    /// Jobs go on without the link. The agent exits if it has none.
+    pub async fn disconnect(&self, uninstall: bool) -> Result<(), Error> {
+        if uninstall {
+            self.connect().await?;
+        }
+        if let Some(connection) = self.link.up() {
+            self.hosts.finish_errands().await;
+            let answer = exchange::<Result<(), Fault>>(connection, mux::encode(&Call::Leave { uninstall }).into());
+            if uninstall {
+                answer.await.map_err(|error| self.error(error))?.map_err(|fault| self.error(fault))?;
+            } else {
+                let _ = tokio::time::timeout(Duration::from_secs(2), answer).await;
+            }
+        }
+        self.link.close();
+        self.hosts.ssh.close_unused();
+        Ok(())
+    }
+
+    pub async fn ticket(&self) -> Result<Ticket, Error> {
+        Ok(Ticket { id: RequestId::random(), epoch: self.connection().await?.epoch })
+    }
+
+    pub async fn work(&self, work: Work) -> Result<Outcome, Error> {
+        self.work_and_recheck(work, Vec::new()).await?.0
+    }
+
+    /// Also returns those of the `recheck` files that have changed, whether or not the work succeeded.
+    pub async fn work_and_recheck(
+        &self,
+        work: Work,
+        recheck: Vec<Stamp>,
+    ) -> Result<(Result<Outcome, Error>, Vec<Stamp>), Error> {
+        let Done { outcome, changed } = self.call(&Call::Work { work, recheck }).await?;
+        Ok((outcome.map_err(|fault| self.error(fault)), changed))
+    }
+
+    pub async fn jobs(&self) -> Result<Vec<JobSummary>, Error> {
+        self.call(&Call::ListAllVersions).await
+    }
+
+    pub async fn signal(&self, job: RequestId, signal: Signal) -> Result<(), Error> {
+        self.call::<Result<(), Fault>>(&Call::Signal(job, signal)).await?.map_err(|fault| self.error(fault))
+    }
+
+    /// Lets the agent forget a result, and ends the job if it still runs. Nobody waits for this.
+    pub fn release(&self, id: RequestId) {
+        let host = self.unattended();
+        let errand = async move { tokio::time::timeout(RELEASE_PATIENCE, host.call::<()>(&Call::Release(id))).await };
+        self.hosts.errands.spawn(errand);
+    }
+
+    /// One attachment to a job, which ends with the connection. `start` makes the job if it doesn't exist.
+    pub async fn attach(&self, attach: Attach, start: Option<(Epoch, Job)>) -> Result<Attachment, Error> {
+        let call = start.map_or(Call::Attach(attach), |(epoch, job)| Call::Start { epoch, job, attach });
+        let call = Bytes::from(mux::encode(&call));
+        let Stream { sender, receiver } = self.retrying(|connection| open(connection, call.clone())).await?;
+        let input = sink::unfold(sender, async |mut sender, input| sender.send_encoded(input).await.map(|()| sender));
+        let events = stream::unfold(receiver, async |mut receiver| Some((receiver.recv_encoded().await, receiver)));
+        Ok(Attachment { input: Box::pin(input), events: Box::pin(events) })
+    }
+
+    /// Starts a job and follows it across reconnects. Dropping the future ends the job.
+    pub async fn start(&self, job: Job) -> Result<(Pipe, BoxFuture<'static, Result<Exit, Error>>), Error> {
+        let attacher = OwnedJob { host: self.clone(), ticket: self.ticket().await?, job };
+        let (pipe, running) = pipe::follow(attacher, pipe::Role::Owner);
+        Ok((pipe, running.boxed()))
+    }
+
+    /// For a host that answers a call with the wrong kind of result.
+    pub fn unexpected_answer(&self) -> Error {
+        ErrorKind::Unusable.because("the agent gave an answer that doesn't fit the call").on(self.label())
+    }
+
+    async fn call<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Error> {
+        let call = Bytes::from(mux::encode(call));
+        self.retrying(|connection| exchange(connection, call.clone())).await
+    }
+
+    async fn retrying<T, F>(&self, attempt: impl Fn(Arc<Connection>) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, mux::Error>>,
+    {
+        loop {
+            match attempt(self.connection().await?).await {
+                Err(mux::Error::Lost(_)) => {}
+                result => return result.map_err(|error| self.error(error)),
+            }
+        }
+    }
+
+    fn error(&self, failure: impl Into<Failure>) -> Error {
+        failure.into().on(self.label())
+    }
+}
+
+async fn open(connection: Arc<Connection>, call: Bytes) -> Result<Stream, mux::Error> {
+    let mut stream = connection.mux.open()?;
+    stream.sender.send_encoded(call).await?;
+    Ok(stream)
+}
+
+async fn exchange<T: DeserializeOwned>(connection: Arc<Connection>, call: Bytes) -> Result<T, mux::Error> {
+    open(connection, call).await?.receiver.recv().await
+}
+
+struct OwnedJob {
+    host: Host,
+    ticket: Ticket,
+    job: Job,
+}
+
+impl Attacher for OwnedJob {
+    type Error = Error;
+
+    async fn attach(&mut self, reader: Id, from: Option<[u64; 2]>) -> Result<Attachment, Error> {
+        self.host
+            .attach(Attach { job: self.ticket.id, reader, from }, Some((self.ticket.epoch, self.job.clone())))
+            .await
+    }
+
+    fn failed(&self, fault: Fault) -> Error {
+        self.host.error(fault)
+    }
+}
+
+impl Drop for OwnedJob {
+    fn drop(&mut self) {
+        self.host.release(self.ticket.id);
+    }
+}

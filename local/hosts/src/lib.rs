@@ -1,0 +1,34 @@
+//! Reaches a machine, installs the agent there and keeps the link to it.
+//!
+//! An [`Address`] names a folder on a [`Machine`]. [`Hosts`] resolves the machine to a route, and holds one link per
+//! route. A [`Host`] is one [`Caller`]'s handle on that link: its calls wait out a lost connection and are sent again,
+//! which the agent makes safe. [`pipe`] does the same for byte streams.
+//!
+//! This crate knows nothing of conversations.
+
+mod address;
+mod agents;
+mod bootstrap;
+mod caller;
+mod doctor;
+mod error;
+mod host;
+mod hosts;
+mod link;
+mod login;
+pub mod pipe;
+mod route;
+mod ssh;
+mod transport;
+mod wsl;
+
+pub use self::{
+    address::{Address, BadAddress, Machine},
+    caller::{Attendant, Caller, HostConfig, Notice, Prompt, PromptKind, Transport},
+    doctor::Check,
+    error::{Error, ErrorKind},
+    host::Host,
+    hosts::{Hosts, KnownHost},
+    link::LinkState,
+    transport::askpass,
+};
