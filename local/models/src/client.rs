@@ -1,0 +1,244 @@
+//! HTTP, server-sent events and retries: what the three protocols share.
+
+use std::{pin::pin, sync::OnceLock, time::Duration};
+
+use eventsource_stream::Eventsource;
+use futures_util::{StreamExt, stream};
+use reqwest::{
+    Response,
+    header::{CONTENT_TYPE, HeaderValue},
+    redirect::Policy,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::{Error, ErrorKind, Reply, Request, anthropic, chat, responses};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A provider that asks for a longer wait is reported instead.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
+const MAX_STREAM_BYTES: usize = 128 * 1024 * 1024;
+const MAX_ERROR_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    Anthropic,
+    OpenaiChat,
+    OpenaiResponses,
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub name: String,
+    pub protocol: Protocol,
+    pub base_url: String,
+    pub key: Option<String>,
+    /// How long a reply may make no progress. Pings are not progress.
+    pub idle_limit: Duration,
+    pub max_retries: u32,
+}
+
+pub enum Delta {
+    Text(String),
+    Reasoning(String),
+    /// Everything reported so far is void: the request will be sent again after `pause`.
+    Retry {
+        cause: String,
+        pause: Duration,
+    },
+}
+
+/// Builds a reply from one protocol's events.
+pub(crate) trait Assembler: Send {
+    fn event(&mut self, event: Value, report: &mut dyn FnMut(Delta)) -> Result<Flow, Error>;
+    fn finish(self: Box<Self>, origin: &str) -> Result<Reply, Error>;
+}
+
+pub(crate) enum Flow {
+    Progress,
+    Ping,
+    Done,
+}
+
+/// Holds connections open between requests. Nothing is set up until the first.
+#[derive(Default)]
+pub struct Client {
+    http: OnceLock<Result<reqwest::Client, String>>,
+    plain_http: OnceLock<Result<reqwest::Client, String>>,
+}
+
+impl Client {
+    /// Drop the future to cancel.
+    pub async fn complete(
+        &self,
+        endpoint: &Endpoint,
+        request: &Request,
+        mut report: impl FnMut(Delta) + Send,
+    ) -> Result<Reply, Error> {
+        let origin = format!("{}/{} ({:?})", endpoint.name, request.model.id, endpoint.protocol);
+        let body = match endpoint.protocol {
+            Protocol::Anthropic => anthropic::body(request, &origin),
+            Protocol::OpenaiChat => chat::body(request, &origin, &endpoint.base_url),
+            Protocol::OpenaiResponses => responses::body(request, &origin),
+        };
+        let mut retries = 0;
+        loop {
+            let mut error = match self.attempt(endpoint, &body, &origin, &mut report).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            error.message = endpoint.without_key(&error.message);
+            let pause =
+                error.retry_after.unwrap_or(FIRST_PAUSE.saturating_mul(1 << retries.min(16)).min(LONGEST_PAUSE));
+            match error.kind {
+                ErrorKind::Transient if pause > LONGEST_RETRY_AFTER => {
+                    error.message += &format!(" (it asks to wait {} minutes)", pause.as_secs() / 60);
+                }
+                ErrorKind::Transient if retries == endpoint.max_retries => {
+                    error.message += &format!(" (tried {} times)", retries + 1);
+                }
+                ErrorKind::Transient => {
+                    report(Delta::Retry { cause: error.message, pause });
+                    tokio::time::sleep(pause).await;
+                    retries += 1;
+                    continue;
+                }
+                _ => {}
+            }
+            return Err(error);
+        }
+    }
+
+    async fn attempt(
+        &self,
+        endpoint: &Endpoint,
+        body: &Value,
+        origin: &str,
+        report: &mut (impl FnMut(Delta) + Send),
+    ) -> Result<Reply, Error> {
+        let idle =
+            || ErrorKind::Idle.because(format!("the reply made no progress for {} s", endpoint.idle_limit.as_secs()));
+        let response = timeout(endpoint.idle_limit, self.send(endpoint, body)).await.map_err(|_| idle())??;
+        let mut assembler: Box<dyn Assembler> = match endpoint.protocol {
+            Protocol::Anthropic => Box::<anthropic::Assembly>::default(),
+            Protocol::OpenaiChat => Box::<chat::Assembly>::default(),
+            Protocol::OpenaiResponses => Box::<responses::Assembly>::default(),
+        };
+
+        let mut received = 0;
+        let bytes = response.bytes_stream().map(|chunk| {
+            let chunk = chunk.map_err(|error| Error::from_network(&error, "the stream broke"))?;
+            received += chunk.len();
+            let too_long = || ErrorKind::Rejected.because(format!("the reply is over {} MiB", MAX_STREAM_BYTES >> 20));
+            if received > MAX_STREAM_BYTES { Err(too_long()) } else { Ok(chunk) }
+        });
+        // The first keeps a byte-order mark from the parser, which can't take one. The second ends a last open event.
+        let blank_lines = || stream::iter([Ok("\n\n".into())]);
+        let mut events = pin!(blank_lines().chain(bytes).chain(blank_lines()).eventsource());
+        let mut deadline = Instant::now() + endpoint.idle_limit;
+        while let Some(event) = timeout_at(deadline, events.next()).await.map_err(|_| idle())? {
+            let data = match event {
+                Ok(event) if event.data.trim() == "[DONE]" => break,
+                Ok(event) if event.data.trim().is_empty() || event.event == "ping" => continue,
+                Ok(event) => event.data,
+                Err(eventsource_stream::EventStreamError::Transport(error)) => return Err(error),
+                Err(_) => return Err(ErrorKind::Transient.because("the stream is malformed")),
+            };
+            let event: Value =
+                serde_json::from_str(&data).map_err(|_| ErrorKind::Transient.because("an event is not JSON"))?;
+            if event["type"] == "error" || !event["error"].is_null() {
+                return Err(Error::from_provider(200, &data));
+            }
+            match assembler.event(event, report)? {
+                Flow::Progress => deadline = Instant::now() + endpoint.idle_limit,
+                Flow::Ping => {}
+                Flow::Done => break,
+            }
+        }
+        assembler.finish(origin)
+    }
+
+    async fn send(&self, endpoint: &Endpoint, body: &Value) -> Result<Response, Error> {
+        let url = endpoint.url();
+        let mut request = self.http_for(&url)?.post(&url).json(body);
+        if endpoint.protocol == Protocol::Anthropic {
+            request = request.header("anthropic-version", "2023-06-01");
+        }
+        if let Some(key) = &endpoint.key {
+            let (name, value) = match endpoint.protocol {
+                Protocol::Anthropic => ("x-api-key", key.clone()),
+                _ => ("authorization", format!("Bearer {key}")),
+            };
+            let not_a_key = |_| ErrorKind::BadKey.because("the key holds a line break or another control character");
+            let mut value = HeaderValue::try_from(value).map_err(not_a_key)?;
+            value.set_sensitive(true);
+            request = request.header(name, value);
+        }
+        let mut response =
+            request.send().await.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
+
+        let header = |name| response.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok());
+        let is_page = header(CONTENT_TYPE.as_str())
+            .is_some_and(|kind| kind.contains("html") || kind.starts_with("application/json"));
+        let status = response.status();
+        if status.is_success() && !is_page {
+            return Ok(response);
+        }
+        let seconds = |name, scale: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * scale).ok();
+        let retry_after = seconds("retry-after-ms", 1e-3).or_else(|| seconds("retry-after", 1.0));
+        let mut text = Vec::new();
+        while text.len() < MAX_ERROR_BYTES
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            text.extend(chunk);
+        }
+        let error = Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text)));
+        Err(match status.as_u16() {
+            200..400 => ErrorKind::Rejected
+                .because(format!("{url} did not answer with an event stream; check base_url. {error}")),
+            404 => Error { message: format!("{error} (from {url})"), ..error },
+            _ => Error { retry_after, ..error },
+        })
+    }
+
+    /// Loading the system's certificates takes longer than a local model needs to answer, so plain HTTP skips it.
+    fn http_for(&self, url: &str) -> Result<&reqwest::Client, Error> {
+        let is_plain = url.starts_with("http://");
+        let client = if is_plain { &self.plain_http } else { &self.http }.get_or_init(|| {
+            // A redirect would carry `x-api-key` to wherever it points.
+            let builder = reqwest::Client::builder().redirect(Policy::none()).connect_timeout(Duration::from_secs(20));
+            let builder = if is_plain { builder.tls_certs_only([]) } else { builder };
+            builder
+                .user_agent(concat!("mework/", env!("CARGO_PKG_VERSION")))
+                .build()
+                .map_err(|error| Error::from_network(&error, "can't set up HTTPS").message)
+        });
+        client.as_ref().map_err(|message| ErrorKind::Rejected.because(message))
+    }
+}
+
+impl Endpoint {
+    fn url(&self) -> String {
+        let base = self.base_url.trim_end_matches('/');
+        match self.protocol {
+            Protocol::Anthropic => format!("{}/v1/messages", base.trim_end_matches("/v1")),
+            Protocol::OpenaiChat => format!("{base}/chat/completions"),
+            Protocol::OpenaiResponses => format!("{base}/responses"),
+        }
+    }
+
+    /// Placeholders such as `ollama` are too short to be secrets, and too common to remove.
+    pub fn without_key(&self, text: &str) -> String {
+        self.key
+            .as_ref()
+            .filter(|key| key.len() >= 12)
+            .map_or_else(|| text.into(), |key| text.replace(key, "[API key]"))
+    }
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -1,0 +1,130 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Effort, Model, Usage};
+
+pub struct Request {
+    pub model: Model,
+    pub system: Option<String>,
+    pub messages: Vec<Message>,
+    pub tools: Vec<ToolSpec>,
+    pub effort: Option<Effort>,
+    /// The same for every request of one conversation, so that they reach the same cache.
+    pub cache_key: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+pub enum Message {
+    /// Instructions that take effect from where they stand.
+    System(String),
+    User(Content),
+    /// A reply, and one result for each of its calls. Keeping them together makes an unpaired call impossible to send.
+    Assistant {
+        blocks: Vec<Block>,
+        results: Vec<ToolResult>,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Content {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: Arc<str>,
+}
+
+pub struct ToolResult {
+    pub call_id: String,
+    pub content: Content,
+    pub is_error: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub kind: BlockKind,
+    pub replay: Option<Replay>,
+}
+
+#[derive(Clone, Debug)]
+pub enum BlockKind {
+    Text(String),
+    Reasoning(String),
+    Call(ToolCall),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Exactly as the model wrote them, which need not be JSON.
+    pub arguments: String,
+}
+
+/// What a provider sent with a block and wants back untouched: signatures, encrypted reasoning, ids.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Replay {
+    /// It means nothing to any other model, and is sent only to this one.
+    pub origin: String,
+    pub fields: Map<String, Value>,
+}
+
+pub struct Reply {
+    pub blocks: Vec<Block>,
+    pub stop: Stop,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Finished,
+    TokenLimit,
+    Refused,
+}
+
+impl<T: Into<String>> From<T> for Content {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), images: Vec::new() }
+    }
+}
+
+impl Image {
+    pub(crate) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+}
+
+impl ToolCall {
+    /// Empty text means no arguments.
+    pub fn parsed_arguments(&self) -> serde_json::Result<Map<String, Value>> {
+        if self.arguments.trim().is_empty() { Ok(Map::new()) } else { serde_json::from_str(&self.arguments) }
+    }
+
+    /// Servers parse the arguments of earlier calls too, and reject a history that holds broken ones.
+    pub(crate) fn valid_arguments(&self) -> &str {
+        if serde_json::from_str::<Map<String, Value>>(&self.arguments).is_ok() { &self.arguments } else { "{}" }
+    }
+}
+
+impl Block {
+    pub(crate) fn replay_for(&self, origin: &str) -> Option<&Map<String, Value>> {
+        self.replay.as_ref().filter(|replay| replay.origin == origin).map(|replay| &replay.fields)
+    }
+}
+
+/// For protocols that take a system prompt only at the top.
+pub(crate) fn as_user_text(system: &str) -> String {
+    format!("<system-message>\n{system}\n</system-message>")
+}
