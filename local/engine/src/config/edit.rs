@@ -1,0 +1,110 @@
+//! Changes to `config.toml` that keep its comments and layout.
+
+use std::{io::Write, sync::Mutex};
+
+use anyhow::{Context as _, Result, ensure};
+use toml_edit::{DocumentMut, Item, Table, TableLike, value};
+
+use super::{Choice, Config, ProviderConfig, keys::in_keyring, summaries};
+use crate::{Context, WrongCall, words};
+
+const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
+
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+/// Adds a provider, or changes the settings that `changes` has.
+pub fn set_provider(context: &Context, name: &str, changes: &ProviderConfig) -> Result<()> {
+    let changes: DocumentMut = toml::to_string(changes)?.parse()?;
+    edit(context, |document| {
+        let provider = table(table(document.as_table_mut(), "providers", true)?, name, false)?;
+        if KEY_SOURCES.iter().any(|source| changes.contains_key(source)) {
+            KEY_SOURCES.iter().for_each(|source| drop(provider.remove(source)));
+        }
+        merge(provider, changes.as_table())
+    })
+}
+
+pub async fn remove_provider(context: &Context, name: &str) -> Result<()> {
+    let configured = &context.config.providers;
+    let unknown = || WrongCall(words::unknown("configured provider", name, configured.keys().map(String::as_str)));
+    let provider = configured.get(name).ok_or_else(unknown)?;
+    edit(context, |document| {
+        table(document.as_table_mut(), "providers", true)?.remove(name);
+        if document
+            .get("default_model")
+            .and_then(Item::as_str)
+            .is_some_and(|model| model.split('/').next() == Some(name))
+        {
+            document.remove("default_model");
+        }
+        Ok(())
+    })?;
+    if provider.keyring == Some(true) {
+        in_keyring(name, |entry| entry.delete_credential())
+            .await
+            .context("the provider is removed, but not its key")?;
+    }
+    Ok(())
+}
+
+/// Returns the model's full name.
+pub fn set_default_model(context: &Context, model: &str) -> Result<String> {
+    let name = Choice::find(context, Some(model))?.name();
+    edit(context, |document| Ok(drop(document.insert("default_model", value(&name)))))?;
+    Ok(name)
+}
+
+pub async fn store_key(context: &Context, name: &str, key: String) -> Result<()> {
+    let providers = summaries(context);
+    let names = || providers.iter().map(|provider| provider.name.as_str());
+    ensure!(names().any(|known| known == name), WrongCall(words::unknown("provider", name, names())));
+    ensure!(!key.trim().is_empty(), WrongCall("the key is empty".into()));
+    in_keyring(name, move |entry| entry.set_password(key.trim())).await?;
+    set_provider(context, name, &ProviderConfig { keyring: Some(true), ..ProviderConfig::default() })
+}
+
+/// An implicit table gets no `[header]` of its own.
+fn table<'a>(parent: &'a mut dyn TableLike, name: &str, is_implicit: bool) -> Result<&'a mut dyn TableLike> {
+    let mut fresh = Table::new();
+    fresh.set_implicit(is_implicit);
+    if !parent.contains_key(name) {
+        parent.insert(name, Item::Table(fresh));
+    }
+    parent.get_mut(name).and_then(Item::as_table_like_mut).with_context(|| format!("{name} is not a table"))
+}
+
+fn merge(into: &mut dyn TableLike, changes: &Table) -> Result<()> {
+    for (name, change) in changes {
+        match change.as_table() {
+            Some(inner) if name == "models" && inner.is_empty() => {}
+            Some(inner) => merge(table(into, name, name == "models")?, inner)?,
+            None => drop(into.insert(name, change.clone())),
+        }
+    }
+    Ok(())
+}
+
+/// The result is checked before it replaces the file.
+fn edit(context: &Context, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
+    context.surroundings.require_user("change config.toml")?;
+    let home = &context.home;
+    let _turn = ONE_AT_A_TIME.lock().unwrap();
+    // Dotfile managers make it a link.
+    let file = home.config_file().canonicalize().unwrap_or(home.config_file());
+    let before = super::read(&file)?;
+    let mut document: DocumentMut = before.parse()?;
+    change(&mut document)?;
+    let mut after = document.to_string().replace("\r\n", "\n");
+    if before.contains("\r\n") {
+        after = after.replace('\n', "\r\n");
+    }
+    Config::parse(&after, &file).map_err(|error| WrongCall(format!("{}; nothing was changed", error.root_cause())))?;
+
+    let save = || {
+        let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(home.path()))?;
+        draft.write_all(after.as_bytes())?;
+        draft.as_file().sync_all()?;
+        std::io::Result::Ok(draft.persist(&file)?)
+    };
+    save().map(drop).with_context(|| format!("Local: can't write {}", file.display()))
+}

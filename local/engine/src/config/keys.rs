@@ -1,0 +1,102 @@
+//! Where API keys come from. They are fetched for each turn and kept only in memory.
+
+use std::{fmt, process::Stdio, time::Duration};
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use mework_models::known::Vendor;
+use tokio::process::Command;
+
+use super::{KeyCommand, ProviderConfig};
+use crate::{Context, words};
+
+/// A password manager may wait for a fingerprint.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+
+pub enum KeySource {
+    Variable(String),
+    Command(KeyCommand),
+    Keyring,
+    None,
+}
+
+impl KeySource {
+    pub fn of(config: &ProviderConfig, vendor: Option<&Vendor>) -> Self {
+        match config {
+            ProviderConfig { api_key_env: Some(name), .. } => Self::Variable(name.clone()),
+            ProviderConfig { api_key_command: Some(command), .. } => Self::Command(command.clone()),
+            ProviderConfig { keyring: Some(true), .. } => Self::Keyring,
+            _ => vendor.map_or(Self::None, |vendor| Self::Variable(vendor.key_variable.into())),
+        }
+    }
+
+    pub fn is_ready(&self, context: &Context) -> bool {
+        !matches!(self, Self::Variable(name) if context.variable(name).is_none())
+    }
+
+    pub fn check(&self, provider: &str, context: &Context) -> Result<()> {
+        ensure!(
+            self.is_ready(context),
+            "{provider} needs an API key, and {self} is not set; set it, or run `mework provider login {provider}`"
+        );
+        Ok(())
+    }
+
+    pub async fn fetch(&self, provider: &str, context: &Context) -> Result<Option<String>> {
+        self.check(provider, context)?;
+        Ok(match self {
+            Self::Variable(name) => context.variable(name).map(str::to_owned),
+            Self::Command(command) => {
+                Some(run(command, context).await.with_context(|| format!("api_key_command of {provider}"))?)
+            }
+            Self::Keyring => Some(in_keyring(provider, |entry| entry.get_password()).await?),
+            Self::None => None,
+        })
+    }
+}
+
+impl fmt::Display for KeySource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Variable(name) => write!(f, "${name}"),
+            Self::Command(_) => f.write_str("api_key_command"),
+            Self::Keyring => f.write_str("keyring"),
+            Self::None => f.write_str("none"),
+        }
+    }
+}
+
+async fn run(command: &KeyCommand, context: &Context) -> Result<String> {
+    let words = match command {
+        KeyCommand::Line(line) if cfg!(windows) => {
+            ["powershell", "-NoProfile", "-Command", line].map(str::to_owned).into()
+        }
+        KeyCommand::Line(line) => ["/bin/sh", "-c", line].map(str::to_owned).into(),
+        KeyCommand::Words(words) => words.clone(),
+    };
+    let (program, arguments) = words.split_first().context("it is empty")?;
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().envs(&context.surroundings.variables).stdin(Stdio::null()).kill_on_drop(true);
+    let output =
+        tokio::time::timeout(COMMAND_PATIENCE, command.output()).await.map_err(|_| anyhow!("it took over a minute"))?;
+    let output = output.with_context(|| format!("can't run {program}"))?;
+    if !output.status.success() {
+        bail!("it failed ({}): {}", output.status, words::headline(&String::from_utf8_lossy(&output.stderr), 300));
+    }
+    // `pass` prints the secret first, and notes after it.
+    let printed = String::from_utf8_lossy(&output.stdout);
+    Ok(printed.lines().map(str::trim).find(|line| !line.is_empty()).context("it printed nothing")?.into())
+}
+
+pub async fn in_keyring<T: Send + 'static>(
+    provider: &str,
+    action: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
+) -> Result<T> {
+    let name = provider.to_owned();
+    tokio::task::spawn_blocking(move || action(keyring::Entry::new("mework", &name)?)).await?.map_err(|error| match error {
+        keyring::Error::NoEntry => anyhow!("the keyring has no key for {provider}; run `mework provider login {provider}`"),
+        keyring::Error::NoDefaultStore => {
+            anyhow!("this machine has no keyring; use api_key_env or api_key_command under [providers.{provider}] in config.toml")
+        }
+        error => anyhow!("the keyring failed for {provider}: {error}"),
+    })
+}

@@ -1,0 +1,178 @@
+//! `config.toml`. It is read for each request, so a change needs no restart.
+
+pub mod edit;
+mod keys;
+mod providers;
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use mework_approvals::Rule;
+use mework_hosts::HostConfig;
+use mework_models::{Price, Protocol, known::VENDORS};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::providers::Choice;
+pub use self::providers::{ProviderSummary, summaries};
+
+const MAX_BYTES: u64 = 1024 * 1024;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub default_model: Option<String>,
+    pub providers: BTreeMap<String, ProviderConfig>,
+    pub hosts: BTreeMap<String, HostConfig>,
+    pub approvals: Approvals,
+    pub controller: ControllerConfig,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProviderConfig {
+    pub protocol: Option<Protocol>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub api_key_command: Option<KeyCommand>,
+    /// Set by `mework provider login`. Asking a keyring can be slow or raise a dialog, so it is not done on spec.
+    pub keyring: Option<bool>,
+    pub idle_timeout_seconds: Option<u32>,
+    pub max_retries: Option<u32>,
+    pub models: BTreeMap<String, ModelConfig>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
+pub enum KeyCommand {
+    Line(String),
+    Words(Vec<String>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelConfig {
+    pub context_window: Option<u64>,
+    pub max_output: Option<u64>,
+    pub cache_minutes: Option<u32>,
+    pub cache_markers: Option<bool>,
+    pub mid_conversation_tools: Option<bool>,
+    pub reasoning: Option<bool>,
+    pub vision: Option<bool>,
+    pub price: Option<Price>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approvals {
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ControllerConfig {
+    idle_minutes: f64,
+    keep_login_hours: f64,
+}
+
+impl Default for ControllerConfig {
+    fn default() -> Self {
+        Self { idle_minutes: 10.0, keep_login_hours: 8.0 }
+    }
+}
+
+impl ControllerConfig {
+    /// How long the controller stays with nothing to do. It stays longer for a link whose login took typing.
+    pub fn idle_time(&self, login_took_typing: bool) -> Duration {
+        let minutes = self.idle_minutes.max(if login_took_typing { self.keep_login_hours * 60.0 } else { 0.0 });
+        Duration::from_secs_f64((minutes * 60.0).clamp(1.0, 1e8))
+    }
+}
+
+impl Config {
+    pub fn load(file: &Path) -> Result<Self> {
+        Self::parse(&read(file)?, file)
+    }
+
+    fn parse(text: &str, file: &Path) -> Result<Self> {
+        // Only the message: the line itself might hold a key that was pasted there.
+        let config: Self = toml::from_str(text).map_err(|error| {
+            let line =
+                error.span().map_or(1, |span| text[..text.floor_char_boundary(span.start)].matches('\n').count() + 1);
+            let cause = match error.message().trim() {
+                message if message.starts_with("unknown field `api_key`") => {
+                    "keys don't go in this file; use api_key_env, api_key_command or `mework provider login`"
+                }
+                message => message,
+            };
+            anyhow!("Local: {}, line {line}: {cause}", file.display())
+        })?;
+        config.check().with_context(|| format!("Local: {}", file.display()))?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<()> {
+        for (name, provider) in &self.providers {
+            ensure!(!name.is_empty() && !name.contains('/'), "the provider name {name:?} is empty or has a slash");
+            if !VENDORS.iter().any(|vendor| vendor.name == name) {
+                ensure!(
+                    provider.protocol.is_some(),
+                    "[providers.{name}] needs a protocol: openai-chat, openai-responses or anthropic"
+                );
+                ensure!(provider.base_url.is_some(), "[providers.{name}] needs a base_url");
+            }
+            if provider.base_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://"))
+            {
+                bail!("[providers.{name}]: base_url must start with http:// or https://");
+            }
+            if provider
+                .api_key_env
+                .as_ref()
+                .is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+            {
+                bail!("[providers.{name}]: api_key_env is the name of a variable, such as LAB_KEY, not the key itself");
+            }
+        }
+        self.approvals
+            .allow
+            .iter()
+            .chain(&self.approvals.deny)
+            .try_for_each(crate::rules::check)
+            .map_err(|why| anyhow!("[approvals]: {why}"))
+    }
+
+    /// The variables that hold API keys, which no host and no model's process may see.
+    pub fn key_variables(&self) -> Vec<String> {
+        let configured = self.providers.values().filter_map(|provider| provider.api_key_env.clone());
+        VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).collect()
+    }
+}
+
+/// A missing file is an empty one.
+fn read(file: &Path) -> Result<String> {
+    let mut text = String::new();
+    let read = File::open(file).and_then(|opened| {
+        ensure_small(&opened)?;
+        encoding_rs_io::DecodeReaderBytesBuilder::new().build(opened.take(MAX_BYTES)).read_to_string(&mut text)
+    });
+    match read {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).context(format!("Local: {}", file.display()))
+        }
+        _ => Ok(text),
+    }
+}
+
+fn ensure_small(file: &File) -> io::Result<()> {
+    if file.metadata()?.len() > MAX_BYTES {
+        Err(io::Error::other("the file is over the limit of 1 MiB"))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! From `PROVIDER/MODEL` to an endpoint and a model.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use mework_models::{
+    Endpoint, Model, Protocol,
+    known::{self, VENDORS, Vendor},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{ProviderConfig, keys::KeySource};
+use crate::{Context, WrongCall, words};
+
+const IDLE_SECONDS: u32 = 300;
+const RETRIES: u32 = 4;
+
+/// A provider of `config.toml`, or a vendor, or a vendor that `config.toml` adjusts.
+struct Provider {
+    name: String,
+    vendor: Option<&'static Vendor>,
+    config: ProviderConfig,
+    protocol: Protocol,
+    base_url: String,
+    key: KeySource,
+}
+
+pub struct Choice {
+    provider: Provider,
+    pub model: Model,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ProviderSummary {
+    pub name: String,
+    pub protocol: Protocol,
+    pub base_url: String,
+    /// Where the key comes from, never the key.
+    pub key: String,
+    /// False if its key variable is not set.
+    pub ready: bool,
+    pub models: Vec<String>,
+    pub default_model: Option<String>,
+}
+
+fn providers(context: &Context) -> Vec<Provider> {
+    let configured = &context.config.providers;
+    let others = configured.keys().map(String::as_str).filter(|name| VENDORS.iter().all(|vendor| vendor.name != *name));
+    let provider = |name: &str| {
+        let vendor = VENDORS.iter().find(|vendor| vendor.name == name);
+        let config = configured.get(name).cloned().unwrap_or_default();
+        let vendor_url = vendor.map(|vendor| context.variable(vendor.base_url_variable).unwrap_or(vendor.base_url));
+        Some(Provider {
+            name: name.into(),
+            protocol: config.protocol.or(vendor.map(|vendor| vendor.protocol))?,
+            base_url: config.base_url.as_deref().or(vendor_url)?.into(),
+            key: KeySource::of(&config, vendor),
+            vendor,
+            config,
+        })
+    };
+    VENDORS.iter().map(|vendor| vendor.name).chain(others).filter_map(provider).collect()
+}
+
+impl Provider {
+    fn model_ids(&self) -> Vec<String> {
+        let known = known::ids(&self.name).filter(|id| !self.config.models.contains_key(*id)).map(str::to_owned);
+        self.config.models.keys().cloned().chain(known).collect()
+    }
+
+    fn obvious_model(&self) -> Option<String> {
+        let only = self.config.models.keys().next().filter(|_| self.config.models.len() == 1);
+        self.vendor.map(|vendor| vendor.default_model.to_owned()).or(only.cloned())
+    }
+
+    fn model(&self, id: &str) -> Model {
+        let config = self.config.models.get(id).cloned().unwrap_or_default();
+        let known = known::model(id, config.cache_minutes);
+        Model {
+            context_window: config.context_window.or(known.context_window),
+            max_output: config.max_output.or(known.max_output),
+            cache_markers: config.cache_markers.unwrap_or(known.cache_markers),
+            mid_conversation_tools: config.mid_conversation_tools.unwrap_or(known.mid_conversation_tools),
+            reasoning: config.reasoning.unwrap_or(known.reasoning),
+            vision: config.vision.unwrap_or(known.vision),
+            price: config.price.or(known.price),
+            long_prompt_price: known.long_prompt_price.filter(|_| config.price.is_none()),
+            ..known
+        }
+    }
+}
+
+impl Choice {
+    /// `name` is `PROVIDER/MODEL`, or either half if the other is obvious. Without one, the default model.
+    pub fn find(context: &Context, name: Option<&str>) -> Result<Self> {
+        let mut all = providers(context);
+        let with_obvious_model = |at: usize| Some((at, all[at].obvious_model()?));
+        let (at, id) = match name.or(context.config.default_model.as_deref()) {
+            None => (0..all.len())
+                .filter(|at| all[*at].key.is_ready(context))
+                .find_map(with_obvious_model)
+                .ok_or_else(|| {
+                    anyhow!(
+                        "no model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, add a provider with \
+                     `mework provider add`, or name a model with --model PROVIDER/MODEL"
+                    )
+                })?,
+            Some(name) => {
+                let (provider, id) = name.split_once('/').unwrap_or((name, ""));
+                let by_id = || all.iter().position(|provider| provider.model_ids().iter().any(|id| id == name));
+                match all.iter().position(|known| known.name == provider) {
+                    Some(at) if id.is_empty() => {
+                        with_obvious_model(at).ok_or(WrongCall(format!("name a model: {provider}/MODEL")))?
+                    }
+                    Some(at) => (at, id.into()),
+                    None => {
+                        let names = all.iter().map(|known| known.name.as_str());
+                        let unknown = || {
+                            WrongCall(format!(
+                                "{} (a model is named PROVIDER/MODEL)",
+                                words::unknown("provider", provider, names)
+                            ))
+                        };
+                        (by_id().ok_or_else(unknown)?, name.into())
+                    }
+                }
+            }
+        };
+        let provider = all.swap_remove(at);
+        Ok(Self { model: provider.model(&id), provider })
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.provider.name, self.model.id)
+    }
+
+    /// Fails early for a key that is plainly missing, without running a command or opening a keyring.
+    pub fn check_key(&self, context: &Context) -> Result<()> {
+        self.provider.key.check(&self.provider.name, context)
+    }
+
+    pub fn key_origin(&self) -> String {
+        self.provider.key.to_string()
+    }
+
+    pub async fn endpoint(&self, context: &Context) -> Result<Endpoint> {
+        let Provider { name, config, protocol, base_url, key, .. } = &self.provider;
+        Ok(Endpoint {
+            name: name.clone(),
+            protocol: *protocol,
+            base_url: base_url.clone(),
+            key: key.fetch(name, context).await?,
+            idle_limit: Duration::from_secs(config.idle_timeout_seconds.unwrap_or(IDLE_SECONDS).into()),
+            max_retries: config.max_retries.unwrap_or(RETRIES),
+        })
+    }
+}
+
+pub fn summaries(context: &Context) -> Vec<ProviderSummary> {
+    let default = Choice::find(context, None).ok();
+    let summary = |provider: Provider| ProviderSummary {
+        default_model: default
+            .as_ref()
+            .filter(|choice| choice.provider.name == provider.name)
+            .map(|choice| choice.model.id.clone()),
+        models: provider.model_ids(),
+        key: provider.key.to_string(),
+        ready: provider.key.is_ready(context),
+        protocol: provider.protocol,
+        base_url: provider.base_url,
+        name: provider.name,
+    };
+    providers(context).into_iter().map(summary).collect()
+}

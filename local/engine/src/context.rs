@@ -1,0 +1,69 @@
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use anyhow::{Result, ensure};
+use mework_hosts::{Address, Attendant, Caller};
+use serde::{Deserialize, Serialize};
+
+use crate::{Home, WrongCall, config::Config};
+
+/// Set in every process that a model starts.
+const CALLER_VARIABLE: &str = "MEWORK_CALLER";
+
+/// What a client sends of its own environment. It may hold keys, so it is never stored or logged.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Surroundings {
+    pub variables: BTreeMap<String, String>,
+    pub folder: PathBuf,
+    pub ssh_config: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Context {
+    pub config: Arc<Config>,
+    /// For reaching hosts. Its environment has no keys.
+    pub caller: Caller,
+    pub(crate) surroundings: Arc<Surroundings>,
+    pub(crate) home: Home,
+}
+
+impl Context {
+    pub fn new(home: &Home, surroundings: Surroundings, attendant: Option<Arc<dyn Attendant>>) -> Result<Self> {
+        let config = Config::load(&home.config_file())?;
+        let mut variables = surroundings.variables.clone();
+        for withheld in config.key_variables().iter().map(String::as_str).chain([CALLER_VARIABLE]) {
+            variables.remove(withheld);
+        }
+        let (hosts, ssh_config) = (Arc::new(config.hosts.clone()), surroundings.ssh_config.clone());
+        let caller = Caller { variables: Arc::new(variables), ssh_config, hosts, attendant };
+        Ok(Self { config: Arc::new(config), caller, surroundings: Arc::new(surroundings), home: home.clone() })
+    }
+
+    pub fn address(&self, text: &str) -> Result<Address> {
+        Ok(Address::parse(text, &self.surroundings.folder).map_err(|error| WrongCall(error.to_string()))?)
+    }
+
+    /// For a machine that was first reached with `-F`, when the client names no ssh_config now.
+    pub(crate) fn caller_or(&self, ssh_config: Option<&PathBuf>) -> Caller {
+        Caller { ssh_config: self.caller.ssh_config.clone().or(ssh_config.cloned()), ..self.caller.clone() }
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.surroundings.variable(name)
+    }
+}
+
+impl Surroundings {
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// A guard against accidents: a model with a shell can unset the variable.
+    pub(crate) fn require_user(&self, to: &str) -> Result<()> {
+        ensure!(
+            self.variable(CALLER_VARIABLE).is_none(),
+            "a command that a model started can't {to}; only the user can"
+        );
+        Ok(())
+    }
+}

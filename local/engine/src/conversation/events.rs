@@ -1,0 +1,161 @@
+//! What happens in a conversation, numbered so that a client can resume.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use mework_hosts::Notice;
+use mework_models::Usage;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Conversation, State, View,
+    cards::{Card, CardId},
+    timeline::Entry,
+};
+
+/// A client that falls further behind gets a snapshot instead.
+const KEPT_EVENTS: usize = 16 * 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// Replaces all that the client knew.
+    Snapshot {
+        conversation: Box<View>,
+    },
+    TurnStarted,
+    Text {
+        delta: String,
+    },
+    Reasoning {
+        delta: String,
+    },
+    /// The deltas since the last entry are void, and the request will be sent again.
+    Retry {
+        cause: String,
+        seconds: f64,
+    },
+    /// A new entry. For text and reasoning it repeats what the deltas said.
+    Entry {
+        entry: Entry,
+    },
+    CallStarted {
+        id: u32,
+        tool: String,
+        machine: Option<String>,
+        summary: String,
+    },
+    CallEnded {
+        entry: Entry,
+    },
+    Card {
+        card: Card,
+    },
+    CardClosed {
+        card: CardId,
+    },
+    Link(Notice),
+    Warning {
+        text: String,
+    },
+    TurnEnded(TurnSummary),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TurnSummary {
+    pub ending: Ending,
+    /// The last thing that the model said.
+    pub text: String,
+    pub usage: Usage,
+    /// `None` if the model's price is unknown.
+    pub usd: Option<f64>,
+    pub denied: Vec<Denial>,
+    pub rounds: u32,
+    /// The ids of background commands that are still running.
+    pub running_jobs: Vec<mework_shared::RequestId>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    #[default]
+    Finished,
+    Stopped,
+    MaxRounds,
+    Budget,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Denial {
+    pub tool: String,
+    pub machine: Option<String>,
+    pub summary: String,
+    /// `user`, `rule` or `unattended`.
+    pub by: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Numbered {
+    pub number: u64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+pub struct EventLog {
+    last: u64,
+    kept: VecDeque<Event>,
+}
+
+impl EventLog {
+    /// Numbers start from the clock, so that one from before a restart is never taken for a current one.
+    pub fn new() -> Self {
+        Self { last: jiff::Timestamp::now().as_microsecond().unsigned_abs(), kept: VecDeque::new() }
+    }
+
+    pub fn last(&self) -> u64 {
+        self.last
+    }
+
+    pub fn push(&mut self, event: Event) {
+        if self.kept.len() == KEPT_EVENTS {
+            self.kept.pop_front();
+        }
+        self.kept.push_back(event);
+        self.last += 1;
+    }
+
+    fn after(&self, number: u64) -> Option<&Event> {
+        self.kept.get(self.kept.len().checked_sub(usize::try_from(self.last.checked_sub(number)?).ok()?)?)
+    }
+}
+
+pub struct Subscription {
+    conversation: Arc<Conversation>,
+    after: u64,
+}
+
+impl Conversation {
+    /// Without a number, or with one that is too old, the first event is a snapshot.
+    pub fn subscribe(self: &Arc<Self>, after: Option<u64>) -> Subscription {
+        Subscription { conversation: self.clone(), after: after.unwrap_or(0) }
+    }
+
+    pub(crate) fn subscribe_in(self: &Arc<Self>, state: &State) -> Subscription {
+        self.subscribe(Some(state.events.last()))
+    }
+}
+
+impl Subscription {
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Numbered {
+        self.conversation.wait_until(|state| state.events.last() != self.after).await;
+        let kept = self.conversation.state().events.after(self.after).cloned();
+        let (number, event) = kept.map(|event| (self.after + 1, event)).unwrap_or_else(|| {
+            let view = self.conversation.view();
+            (view.event, Event::Snapshot { conversation: Box::new(view) })
+        });
+        self.after = number;
+        Numbered { number, event }
+    }
+}

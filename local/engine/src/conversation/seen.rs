@@ -1,0 +1,88 @@
+//! Which version of which file the model has seen. The host enforces the write guards from this.
+
+use anyhow::Result;
+use mework_shared::{HostPath, wire::Stamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Conversation, State};
+use crate::store::Row;
+
+/// The files that ride along with each call to be rechecked: the most recently seen.
+const RECHECKED: usize = 100;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SeenFile {
+    machine_key: String,
+    machine: String,
+    /// The path as the model wrote it, which may be a link.
+    named: HostPath,
+    seen: Stamp,
+    /// The latest version that the model has been told about.
+    announced: Stamp,
+    #[serde(skip)]
+    unannounced: Option<Stamp>,
+}
+
+impl SeenFile {
+    pub fn key(&self) -> String {
+        format!("{} {}", self.machine_key, self.seen.path)
+    }
+}
+
+impl State {
+    fn seen_on(&self, machine_key: &str) -> impl DoubleEndedIterator<Item = &SeenFile> {
+        self.seen.iter().filter(move |file| file.machine_key == machine_key)
+    }
+
+    /// Only the host knows what `path` really is, so it gets every record that might be the one.
+    pub fn seen_as(&self, machine_key: &str, path: &HostPath) -> Vec<Stamp> {
+        let might_be = |file: &&SeenFile| {
+            [&file.named, &file.seen.path].iter().any(|known| known.file_name().eq_ignore_ascii_case(path.file_name()))
+        };
+        self.seen_on(machine_key).filter(might_be).map(|file| file.seen.clone()).collect()
+    }
+
+    pub fn to_recheck(&self, machine_key: &str) -> Vec<Stamp> {
+        self.seen_on(machine_key).rev().take(RECHECKED).map(|file| file.announced.clone()).collect()
+    }
+
+    pub fn note_changes(&mut self, machine_key: &str, changed: Vec<Stamp>) {
+        for now in changed {
+            if let Some(file) =
+                self.seen.iter_mut().find(|file| file.machine_key == machine_key && file.seen.path == now.path)
+            {
+                file.unannounced = Some(now);
+            }
+        }
+    }
+}
+
+impl Conversation {
+    pub(crate) fn saw(&self, machine_key: &str, machine: &str, named: &HostPath, stamp: &Stamp) -> Result<()> {
+        let (machine_key, machine, named) = (machine_key.into(), machine.into(), named.clone());
+        let file =
+            SeenFile { machine_key, machine, named, seen: stamp.clone(), announced: stamp.clone(), unannounced: None };
+        let mut state = self.state();
+        self.store.save(self.id, [Row::Seen(&file)])?;
+        state.seen.retain(|known| (&known.machine_key, &known.seen.path) != (&file.machine_key, &stamp.path));
+        state.seen.push(file);
+        Ok(())
+    }
+
+    /// One line for each file that has changed since the model was last told.
+    pub(crate) fn take_file_changes(&self, state: &mut State) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
+        for file in &mut state.seen {
+            let Some(now) = file.unannounced.take().filter(|now| now.digest != file.announced.digest) else { continue };
+            lines.push(format!(
+                "{} on {} was {}",
+                now.path,
+                file.machine,
+                if now.digest.is_some() { "changed" } else { "deleted" }
+            ));
+            file.announced = now;
+            self.store.save(self.id, [Row::Seen(file)])?;
+        }
+        Ok(lines)
+    }
+}

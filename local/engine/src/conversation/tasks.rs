@@ -1,0 +1,94 @@
+//! Background commands. They outlive the turn that started them, Stop, and the controller.
+
+use anyhow::Result;
+use mework_shared::RequestId;
+use serde::{Deserialize, Serialize};
+
+use super::{Conversation, State};
+use crate::{prompts, store::Row, words};
+
+pub const MAX_RUNNING: usize = 32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub number: u32,
+    pub job: RequestId,
+    pub workspace: usize,
+    pub machine: String,
+    pub command: String,
+    pub result: Option<TaskResult>,
+    /// The model has been given the result.
+    pub collected: bool,
+    #[serde(skip)]
+    pub is_watched: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskResult {
+    /// `completed`, `failed` or `lost`.
+    pub status: String,
+    pub text: String,
+}
+
+impl Task {
+    pub fn address(&self) -> String {
+        format!("shell:{}", self.number)
+    }
+
+    pub fn status(&self) -> &str {
+        self.result.as_ref().map_or("running", |result| &result.status)
+    }
+
+    pub fn summary(&self) -> String {
+        format!("`{}` on {}", words::headline(&self.command, 120), self.machine)
+    }
+
+    pub fn awaits_collection(&self) -> bool {
+        self.result.is_some() && !self.collected
+    }
+
+    pub fn notification(&self) -> String {
+        let text = self.result.as_ref().map_or("", |result| &result.text);
+        prompts::notification(&[
+            ("task-id", &self.address()),
+            ("status", self.status()),
+            ("summary", &self.summary()),
+            ("result", text),
+        ])
+    }
+}
+
+impl State {
+    pub fn running_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().filter(|task| task.result.is_none())
+    }
+
+    pub fn task(&self, address: &str) -> Result<&Task, String> {
+        let found = self.tasks.iter().find(|task| task.address() == address || task.number.to_string() == address);
+        found.ok_or_else(|| format!("There is no task {address:?}. task_list shows those that there are."))
+    }
+}
+
+impl Conversation {
+    /// A job that is a task already stays the one that it is.
+    pub(crate) fn add_task(&self, job: RequestId, workspace: usize, machine: &str, command: &str) -> Result<Task> {
+        let mut state = self.state();
+        if let Some(task) = state.tasks.iter().find(|task| task.job == job) {
+            return Ok(task.clone());
+        }
+        let (number, machine, command) = (state.tasks.len() as u32 + 1, machine.into(), command.into());
+        let task = Task { number, job, workspace, machine, command, result: None, collected: false, is_watched: false };
+        self.store.save(self.id, [Row::Task(&task)])?;
+        state.tasks.push(task.clone());
+        Ok(task)
+    }
+
+    pub(crate) fn update_task(&self, state: &mut State, number: u32, change: impl FnOnce(&mut Task)) -> Result<()> {
+        let mut task = state.tasks[number as usize - 1].clone();
+        change(&mut task);
+        self.store.save(self.id, [Row::Task(&task)])?;
+        state.tasks[number as usize - 1] = task;
+        self.changed.send_replace(());
+        Ok(())
+    }
+}

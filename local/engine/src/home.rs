@@ -1,0 +1,37 @@
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+/// `~/.mework`, or `MEWORK_HOME`.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn find() -> io::Result<Self> {
+        let chosen = std::env::var_os("MEWORK_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(".mework")));
+        std::path::absolute(folder.ok_or_else(|| io::Error::other("there is no home folder; set MEWORK_HOME"))?)
+            .map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    /// The controller's own state, which no file tool may open.
+    pub fn data(&self) -> PathBuf {
+        self.0.join("data")
+    }
+
+    pub fn make_data_folder(&self) -> io::Result<()> {
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(self.data())
+    }
+}

@@ -1,0 +1,95 @@
+//! Finds jobs on every machine that may have some, also after the controller has restarted.
+
+use std::{collections::HashSet, path::PathBuf, time::Duration};
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use mework_hosts::{Host, Machine};
+use mework_shared::wire::JobSummary;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Engine};
+
+/// One machine that is down must not hold up the list for long.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+/// What it takes to reach a machine again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MachineRef {
+    pub host: Machine,
+    pub ssh_config: Option<PathBuf>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MachineJob {
+    pub machine: String,
+    #[serde(flatten)]
+    pub at: MachineRef,
+    #[serde(flatten)]
+    pub job: JobSummary,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct JobList {
+    pub jobs: Vec<MachineJob>,
+    /// Why some machines could not be asked.
+    pub errors: Vec<String>,
+}
+
+impl Engine {
+    /// Connects, and remembers the machine as a place to look for jobs.
+    pub async fn connect(&self, context: &Context, machine: &Machine) -> Result<Host> {
+        let host = self.hosts.connect(machine, &context.caller).await?;
+        self.store
+            .remember_machine(&MachineRef { host: machine.clone(), ssh_config: context.caller.ssh_config.clone() })?;
+        Ok(host)
+    }
+
+    pub async fn disconnect(&self, context: &Context, machine: &Machine, uninstall: bool) -> Result<String> {
+        let host = self.hosts.find(machine, &context.caller).await?;
+        let has_no_jobs = async { host.platform().is_some() && host.jobs().await.is_ok_and(|jobs| jobs.is_empty()) };
+        let has_no_jobs = tokio::time::timeout(Duration::from_secs(2), has_no_jobs).await.unwrap_or(false);
+        host.disconnect(uninstall).await?;
+        for known in self.store.machines()?.iter().filter(|known| known.host == *machine && (has_no_jobs || uninstall))
+        {
+            self.store.forget_machine(known)?;
+        }
+        Ok(host.label().into())
+    }
+
+    /// On `only`, or else on every remembered machine that can be reached without typing.
+    pub async fn jobs(&self, context: &Context, only: Option<&Machine>) -> Result<JobList> {
+        if let Some(machine) = only {
+            self.connect(context, machine).await?;
+        }
+        let machines = self.store.machines()?.into_iter().filter(|known| only.is_none_or(|only| *only == known.host));
+        let answers = machines.map(|at| async move {
+            let answer = tokio::time::timeout(PATIENCE, self.jobs_at(context, &at)).await;
+            (answer.unwrap_or_else(|_| Err(anyhow::anyhow!("{}: no answer", at.host))), at)
+        });
+        let (mut list, mut listed) = (JobList::default(), HashSet::new());
+        for (answer, at) in join_all(answers).await {
+            match answer {
+                Ok((machine, jobs)) => {
+                    let new = jobs.into_iter().filter(|job| listed.insert(job.id));
+                    list.jobs.extend(new.map(|job| MachineJob { machine: machine.clone(), at: at.clone(), job }));
+                }
+                Err(error) => list.errors.push(error.to_string()),
+            }
+        }
+        list.jobs.sort_by_key(|found| found.job.started);
+        Ok(list)
+    }
+
+    async fn jobs_at(&self, context: &Context, at: &MachineRef) -> Result<(String, Vec<JobSummary>)> {
+        let caller = mework_hosts::Caller { ssh_config: at.ssh_config.clone(), ..context.caller.unattended() };
+        let host = self.hosts.find(&at.host, &caller).await?;
+        let was_connected = host.platform().is_some();
+        host.connect().await?;
+        let jobs = host.jobs().await?;
+        if jobs.is_empty() && !was_connected {
+            self.store.forget_machine(at)?;
+        }
+        Ok((host.label().into(), jobs))
+    }
+}

@@ -1,0 +1,88 @@
+//! Allow and deny rules. They are kept on this machine, never in a workspace, where a model or a clone could write them.
+
+use anyhow::{Result, ensure};
+use mework_approvals::{Allowance, Policy, Risk, Rule};
+use mework_shared::Id;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, ConversationId, Engine, Record, Surroundings, WrongCall, tools, words};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredRule {
+    pub id: Id,
+    pub conversation: Option<ConversationId>,
+    pub project: Option<String>,
+    pub denies: bool,
+    #[serde(flatten)]
+    pub allowance: Allowance,
+}
+
+pub fn check(rule: &Rule) -> Result<(), String> {
+    match tools::find(&rule.tool) {
+        None => Err(words::unknown("tool", &rule.tool, tools::all().iter().map(|tool| tool.name))),
+        Some(tool) if !rule.prefix.is_empty() && !tool.is_shell() => {
+            Err(format!("{rule}: only a shell's rule takes a command"))
+        }
+        Some(_) => Ok(()),
+    }
+}
+
+/// A rule that the user wrote holds on every machine. `edit` means edits in the workspace, not everywhere.
+pub fn written(rule: &Rule) -> Allowance {
+    let is_shell = tools::find(&rule.tool).is_some_and(|tool| tool.is_shell());
+    Allowance {
+        rule: rule.clone(),
+        up_to: if is_shell { Risk::High } else { Risk::Medium },
+        machine: None,
+        workspace: None,
+    }
+}
+
+impl Engine {
+    pub fn rules(&self) -> Result<Vec<StoredRule>> {
+        self.store.rules()
+    }
+
+    pub fn revoke(&self, client: &Surroundings, id: &str) -> Result<()> {
+        client.require_user("revoke a rule")?;
+        ensure!(self.store.remove_rule(id)?, WrongCall(format!("there is no rule {id}; see `mework rules`")));
+        Ok(())
+    }
+
+    /// Read afresh for each call, so that a change applies to the very next one.
+    pub(crate) fn policy(&self, context: &Context, record: &Record) -> Result<Policy> {
+        let (denials, allowances): (Vec<_>, Vec<_>) =
+            self.store.rules_for(record)?.into_iter().partition(|rule| rule.denies);
+        let configured = &context.config.approvals;
+        Ok(Policy {
+            level: record.settings.security,
+            allowances: allowances
+                .into_iter()
+                .map(|rule| rule.allowance)
+                .chain(configured.allow.iter().map(written))
+                .collect(),
+            denials: denials
+                .into_iter()
+                .map(|rule| rule.allowance.rule)
+                .chain(configured.deny.iter().cloned())
+                .collect(),
+        })
+    }
+
+    pub(crate) fn add_rule(
+        &self,
+        record: &Record,
+        for_project: bool,
+        denies: bool,
+        allowance: Allowance,
+    ) -> Result<()> {
+        let (conversation, project) =
+            if for_project { (None, Some(record.project.clone())) } else { (Some(record.id), None) };
+        let is_same =
+            |rule: &StoredRule| (&rule.project, rule.denies, &rule.allowance) == (&project, denies, &allowance);
+        if self.store.rules_for(record)?.iter().any(is_same) {
+            return Ok(());
+        }
+        self.store.add_rule(&StoredRule { id: Id::random(), conversation, project, denies, allowance })
+    }
+}

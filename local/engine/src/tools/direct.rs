@@ -1,0 +1,93 @@
+//! One tool run by the user, outside any conversation: no card, and no need to read before writing.
+
+use anyhow::Result;
+use mework_hosts::{Host, Machine};
+use mework_shared::{
+    HostPath, Id,
+    wire::{Change, Command, Outcome, Place, Scope, Work},
+};
+
+use super::{Action, Parsed, results};
+use crate::{CallResult, Context, Engine, WrongCall};
+
+/// Where the output of such calls spills.
+const SPILL: &str = "000000000000";
+
+impl Engine {
+    pub async fn run_tool(
+        &self,
+        context: &Context,
+        workspace: &str,
+        name: &str,
+        arguments: &str,
+    ) -> Result<CallResult> {
+        let address = context.address(workspace)?;
+        let usable = super::all().iter().filter(|tool| tool.acts_on_a_workspace());
+        if !usable.clone().any(|tool| tool.name == name) {
+            return Err(WrongCall(crate::words::unknown("tool", name, usable.map(|tool| tool.name))).into());
+        }
+        let call = match super::parse(usable, name, arguments, 1) {
+            Ok(call) => call,
+            Err(why) => return Ok(CallResult::error(why)),
+        };
+        let host = self.connect(context, &address.machine).await?;
+        let scope = Scope {
+            allowed: vec![Place::Inside, Place::Protected, Place::Outside],
+            ..self.scope(&address.machine, address.path, SPILL.parse()?)
+        };
+        match run(&host, scope, call, context).await {
+            Err(error) if !error.is_about_the_link() => Ok(CallResult::error(error)),
+            result => Ok(result?),
+        }
+    }
+
+    /// A scope that allows nothing yet.
+    pub(crate) fn scope(&self, machine: &Machine, root: HostPath, spill: Id) -> Scope {
+        let forbidden = (*machine == Machine::Local).then(|| self.home.data().to_string_lossy().into());
+        Scope { root, other_roots: Vec::new(), spill, allowed: Vec::new(), granted: None, forbidden }
+    }
+}
+
+/// A command ends with its caller, as it would under `ssh`, unless it was meant to go on.
+struct Collected<'a>(Option<(&'a Host, mework_shared::RequestId)>);
+
+impl Drop for Collected<'_> {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|(host, id)| host.release(*id));
+    }
+}
+
+async fn run(host: &Host, scope: Scope, call: Parsed, context: &Context) -> Result<CallResult, mework_hosts::Error> {
+    if let Action::Look(look) = &call.action {
+        let outcome = host.work(Work::Look(scope, look.clone())).await?;
+        return results::of_look(look, outcome, || 1).await.ok_or_else(|| host.unexpected_answer());
+    }
+    let ticket = host.ticket().await?;
+    let mut collected = Collected(Some((host, ticket.id)));
+    let work = match call.action.clone() {
+        Action::Change { path, kind } => Work::Change(ticket, scope, Change { path, kind, seen: None }),
+        Action::Shell(shell) => {
+            let (wait_ms, hidden_variables) = (shell.wait_ms(), context.config.key_variables());
+            let command = Command {
+                shell: Some(call.tool.name.into()),
+                text: shell.command,
+                folder: scope.root,
+                hidden_variables,
+            };
+            Work::Run { ticket, command, spill: scope.spill, wait_ms }
+        }
+        _ => Work::Nothing,
+    };
+    match (host.work(work).await?, call.action) {
+        (Outcome::Changed(changed), Action::Change { path, .. }) => Ok(results::of_change(&path, changed)),
+        (Outcome::Report(report), _) if report.exit.is_some() => Ok(results::of_report(report)),
+        (Outcome::Report(report), _) => {
+            collected.0 = None;
+            let (job, output) = (ticket.id, results::output_of(report));
+            Ok(CallResult::ok(format!(
+                "Running in the background as job {job}; see `mework jobs logs {job}`. Output so far:\n{output}"
+            )))
+        }
+        _ => Err(host.unexpected_answer()),
+    }
+}

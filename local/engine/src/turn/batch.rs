@@ -1,0 +1,66 @@
+//! Runs the calls of one reply: side by side where that can't change what they do, and otherwise in order.
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use mework_approvals::shell::{Analysis, Surroundings};
+use tokio_util::sync::CancellationToken;
+
+use super::{Turn, reply::PendingCall};
+use crate::{
+    Record,
+    tools::{Action, Parsed, TaskAction},
+};
+
+struct Footprint<'a> {
+    /// `None` for a call about tasks, which may be on any machine.
+    machine: Option<&'a str>,
+    writes: bool,
+}
+
+impl Footprint<'_> {
+    fn must_follow(&self, earlier: &Self) -> bool {
+        let may_share_a_machine = self.machine.zip(earlier.machine).is_none_or(|(one, other)| one == other);
+        (self.writes && earlier.writes) || (may_share_a_machine && (self.writes || earlier.writes))
+    }
+}
+
+fn footprint<'a>(call: &Parsed, record: &'a Record) -> Footprint<'a> {
+    let writes = match &call.action {
+        Action::Look(_) | Action::Nothing | Action::Task(TaskAction::List | TaskAction::Output { .. }) => false,
+        // What comes after a wait is meant to see what the task did.
+        Action::Change { .. } | Action::Task(TaskAction::Wait { .. } | TaskAction::Stop { .. }) => true,
+        Action::Shell(shell) => {
+            let anywhere = Surroundings { folder: "/", home: "/", workspaces: &[] };
+            shell.in_background || !Analysis::of(call.tool.name, &shell.command, &anywhere).only_reads()
+        }
+    };
+    Footprint {
+        machine: call.tool.acts_on_a_workspace().then(|| record.workspaces[call.workspace].key.as_str()),
+        writes,
+    }
+}
+
+impl Turn {
+    /// Every call has its result when this returns, even after Stop.
+    pub(super) async fn run_calls(&self, calls: Vec<PendingCall>) -> Result<()> {
+        let record = self.conversation.record();
+        let footprints: Vec<_> =
+            calls.iter().map(|call| call.parsed.as_ref().ok().map(|parsed| footprint(parsed, &record))).collect();
+        let done: Vec<_> = calls.iter().map(|_| CancellationToken::new()).collect();
+        let (footprints, done) = (&footprints, &done);
+        let runs = calls.iter().enumerate().map(|(at, call)| async move {
+            let _done = done[at].drop_guard_ref();
+            for earlier in 0..at {
+                if footprints[at]
+                    .as_ref()
+                    .zip(footprints[earlier].as_ref())
+                    .is_some_and(|(own, earlier)| own.must_follow(earlier))
+                {
+                    done[earlier].cancelled().await;
+                }
+            }
+            self.run_call(call).await
+        });
+        join_all(runs).await.into_iter().collect()
+    }
+}

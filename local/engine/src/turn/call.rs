@@ -1,0 +1,155 @@
+//! What all calls share: their start, their way to the host, and their one result.
+
+use anyhow::Result;
+use mework_hosts::Host;
+use mework_shared::{
+    Ticket,
+    wire::{Outcome, Work},
+};
+
+use super::{Turn, reply::PendingCall};
+use crate::{
+    CallEntry, CallResult, Event, Item, Workspace, prompts,
+    tools::{Action, Parsed, results::MAX_RESULT_BYTES},
+    words,
+};
+
+/// Why a call ends before its work is done.
+pub enum Halt {
+    /// The model is told, and the turn goes on.
+    Told(CallResult),
+    /// The turn can't go on, as when the disk is full.
+    Fatal(anyhow::Error),
+}
+
+impl Halt {
+    pub fn told(text: impl ToString) -> Self {
+        Self::Told(CallResult::error(text))
+    }
+}
+
+impl From<mework_hosts::Error> for Halt {
+    fn from(error: mework_hosts::Error) -> Self {
+        Self::told(error)
+    }
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+/// One call as it runs.
+pub struct Running<'a> {
+    pub(super) turn: &'a Turn,
+    pub entry: u32,
+    pub call: &'a CallEntry,
+    pub parsed: &'a Parsed,
+    pub workspace: Workspace,
+}
+
+impl Turn {
+    pub(super) async fn run_call(&self, PendingCall { entry, call, parsed }: &PendingCall) -> Result<()> {
+        let result = match parsed {
+            _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
+            Ok(parsed) => self.running(*entry, call, parsed).perform().await,
+            Err(why) => Err(Halt::told(why)),
+        };
+        self.end_call(*entry, parsed.as_ref().ok(), result)
+    }
+
+    pub(super) fn running<'a>(&'a self, entry: u32, call: &'a CallEntry, parsed: &'a Parsed) -> Running<'a> {
+        let workspace = self.conversation.state().record.workspaces[parsed.workspace].clone();
+        Running { turn: self, entry, call, parsed, workspace }
+    }
+
+    pub(super) fn end_call(&self, entry: u32, parsed: Option<&Parsed>, result: Result<CallResult, Halt>) -> Result<()> {
+        let mut result = match result {
+            Ok(result) | Err(Halt::Told(result)) => result,
+            Err(Halt::Fatal(error)) => return Err(error),
+        };
+        // A file or a command's output may hold the key, and it must reach neither the database nor the model.
+        let without_key = |text: &str| self.setup.endpoint.without_key(text);
+        result.content.text = words::shorten(&without_key(&result.content.text), MAX_RESULT_BYTES);
+        result.diff = result.diff.as_deref().map(without_key);
+        let has_several = self.conversation.state().record.workspaces.len() > 1;
+        let entry = self.conversation.update_call(entry, |call| {
+            if let Some(machine) =
+                call.machine.as_ref().filter(|machine| has_several && !result.content.text.starts_with(*machine))
+            {
+                result.content.text += &format!("\n[on {machine}]");
+            }
+            call.result = Some(result);
+        })?;
+
+        // Only now, with the result on disk, may the host forget it.
+        if let Item::ToolCall(call) = &entry.item
+            && let Some((ticket, host)) =
+                call.ticket.zip(parsed.and_then(|parsed| self.setup.host_if_up(parsed.workspace)))
+            && !self.conversation.state().tasks.iter().any(|task| task.job == ticket.id)
+        {
+            host.release(ticket.id);
+        }
+        self.conversation.emit(Event::CallEnded { entry });
+        Ok(())
+    }
+}
+
+impl Running<'_> {
+    async fn perform(&self) -> Result<CallResult, Halt> {
+        let CallEntry { call, machine, summary, .. } = self.call.clone();
+        self.turn.conversation.emit(Event::CallStarted { id: self.entry, tool: call.name, machine, summary });
+        match &self.parsed.action {
+            Action::Look(look) => self.look(look).await,
+            Action::Change { path, kind } => self.change(path, kind).await,
+            Action::Shell(shell) => self.run_command(shell).await,
+            Action::Task(action) => self.manage_tasks(action).await,
+            Action::Nothing => Ok(CallResult::ok("There is nothing new. Notices arrive without being asked for.")),
+        }
+    }
+
+    /// For a step that has no effect, so that Stop can simply drop it.
+    pub async fn unless_stopped<T, E: Into<Halt>>(&self, step: impl Future<Output = Result<T, E>>) -> Result<T, Halt> {
+        self.turn
+            .stop
+            .run_until_cancelled(step)
+            .await
+            .ok_or_else(|| Halt::told(prompts::NOT_RUN_STOPPED))?
+            .map_err(Into::into)
+    }
+
+    pub async fn host(&self) -> Result<&Host, Halt> {
+        self.unless_stopped(self.turn.setup.host(self.parsed.workspace)).await
+    }
+
+    /// The one round trip. The files that the model has read are rechecked on the way.
+    pub async fn send(&self, host: &Host, work: Work) -> Result<Outcome, mework_hosts::Error> {
+        self.turn.send(host, &self.workspace.key, work).await
+    }
+
+    pub async fn take_ticket(&self, host: &Host) -> Result<Ticket, Halt> {
+        let ticket = self.unless_stopped(host.ticket()).await?;
+        self.turn.conversation.update_call(self.entry, |call| call.ticket = Some(ticket))?;
+        Ok(ticket)
+    }
+}
+
+impl Turn {
+    pub(super) async fn send(
+        &self,
+        host: &Host,
+        machine_key: &str,
+        work: Work,
+    ) -> Result<Outcome, mework_hosts::Error> {
+        let recheck = self.conversation.state().to_recheck(machine_key);
+        let (outcome, changed) = host.work_and_recheck(work, recheck).await?;
+        self.conversation.state().note_changes(machine_key, changed);
+        outcome
+    }
+}
+
+/// For a call with an effect: if the link fails for good, nobody knows whether it happened.
+pub fn after_sending(error: mework_hosts::Error) -> Halt {
+    if error.is_about_the_link() { Halt::told(format!("{error}. {}", prompts::MAY_HAVE_RUN)) } else { error.into() }
+}

@@ -1,0 +1,96 @@
+//! File calls. Only the host knows where a path really leads, so a request says which places need no card. If the
+//! path is elsewhere, the host says where, the user is asked, and the request goes again with that one path granted.
+
+use mework_approvals::{Access, Verdict};
+use mework_hosts::Host;
+use mework_shared::{
+    HostPath,
+    wire::{Change, ChangeKind, Changed, Look, Outcome, Place, Request, Scope, Stamp, Work},
+};
+
+use super::{
+    approval::Details,
+    call::{Halt, Running, after_sending},
+};
+use crate::{CallResult, tools::results};
+
+impl Running<'_> {
+    pub async fn look(&self, look: &Look) -> Result<CallResult, Halt> {
+        let host = self.host().await?;
+        let mut scope = self.scope(host, Access::Read)?;
+        let outcome = loop {
+            match self.unless_stopped(self.send(host, Work::Look(scope.clone(), look.clone()))).await? {
+                Outcome::NeedsApproval(request) => self.grant(host, &mut scope, Access::Read, request).await?,
+                outcome => break outcome,
+            }
+        };
+        if let Outcome::Content(stamp, _) = &outcome {
+            self.saw(&look.path, stamp)?;
+        }
+        let next_image = || {
+            let mut state = self.turn.conversation.state();
+            state.images += 1;
+            state.images
+        };
+        Ok(results::of_look(look, outcome, next_image).await.ok_or_else(|| host.unexpected_answer())?)
+    }
+
+    pub async fn change(&self, path: &HostPath, kind: &ChangeKind) -> Result<CallResult, Halt> {
+        let host = self.host().await?;
+        let mut scope = self.scope(host, Access::Write)?;
+        loop {
+            let seen = Some(self.turn.conversation.state().seen_as(&self.workspace.key, path));
+            let ticket = self.take_ticket(host).await?;
+            let work = Work::Change(ticket, scope.clone(), Change { path: path.clone(), kind: kind.clone(), seen });
+            let Some(outcome) = self.turn.stop.run_until_cancelled(self.send(host, work)).await else {
+                return self.recall(host, ticket, crate::prompts::NOT_RUN_STOPPED).await;
+            };
+            match outcome.map_err(after_sending)? {
+                Outcome::Changed(changed) => return self.changed(path, changed),
+                Outcome::NeedsApproval(request) => {
+                    self.turn.conversation.update_call(self.entry, |call| call.ticket = None)?;
+                    host.release(ticket.id);
+                    self.grant(host, &mut scope, Access::Write, request).await?;
+                }
+                _ => return Err(host.unexpected_answer().into()),
+            }
+        }
+    }
+
+    pub fn changed(&self, path: &HostPath, changed: Changed) -> Result<CallResult, Halt> {
+        self.saw(path, &changed.stamp)?;
+        Ok(results::of_change(path, changed))
+    }
+
+    fn saw(&self, named: &HostPath, stamp: &Stamp) -> anyhow::Result<()> {
+        self.turn.conversation.saw(&self.workspace.key, &self.workspace.machine, named, stamp)
+    }
+
+    fn scope(&self, host: &Host, access: fn(Place) -> Access<'static>) -> Result<Scope, Halt> {
+        let (record, workspace) = (self.turn.conversation.record(), &self.workspace);
+        let mut scope = self.turn.engine.scope(&workspace.host, workspace.path.clone(), record.id.0);
+        scope.other_roots =
+            record.workspaces.into_iter().filter(|other| other.key == workspace.key).map(|other| other.path).collect();
+        for place in [Place::Inside, Place::Protected, Place::Outside] {
+            scope.allowed.extend((self.judge(Some(host), access(place))? == Verdict::Run).then_some(place));
+        }
+        Ok(scope)
+    }
+
+    async fn grant(
+        &self,
+        host: &Host,
+        scope: &mut Scope,
+        access: fn(Place) -> Access<'static>,
+        request: Request,
+    ) -> Result<(), Halt> {
+        if scope.granted.is_some() {
+            return Err(Halt::told("Not run: the path led somewhere else after it was approved."));
+        }
+        let details =
+            Details { folder: self.workspace.path.clone(), subject: request.path.to_string(), diff: request.diff };
+        self.approve(host, access(request.place), details).await?;
+        scope.granted = Some(request.path);
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! What a turn takes from the client that started it: the key, the way to each machine, and someone to ask.
+
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use anyhow::{Result, ensure};
+use futures_util::future::{BoxFuture, join_all};
+use mework_hosts::{Attendant, Caller, Error, Host, Notice, Prompt};
+use mework_models::{Endpoint, Model};
+
+use super::TurnOptions;
+use crate::{Context, Conversation, Engine, Event, MachineRef, Workspace, WrongCall, config::Choice};
+
+pub struct Setup {
+    pub context: Context,
+    pub options: TurnOptions,
+    pub endpoint: Endpoint,
+    pub model: Model,
+    pub key_origin: String,
+    /// One for each workspace.
+    machines: Vec<Result<Reach, Error>>,
+}
+
+struct Reach {
+    host: Host,
+    was_up: AtomicBool,
+}
+
+impl Setup {
+    /// Fails if no workspace can be reached. If only some can't, calls to those fail.
+    pub async fn new(
+        engine: &Engine,
+        context: &Context,
+        conversation: &Arc<Conversation>,
+        options: TurnOptions,
+    ) -> Result<Self> {
+        let record = conversation.record();
+        let choice = Choice::find(context, Some(&record.settings.model))?;
+        ensure!(
+            options.budget.is_none() || choice.model.price.is_some(),
+            WrongCall(format!("a budget needs a price for {}; add `price` to its model in config.toml", choice.name()))
+        );
+        let endpoint = choice.endpoint(context).await?;
+
+        let attendant = Arc::new(TurnAttendant {
+            conversation: Arc::downgrade(conversation),
+            client: context.caller.attendant.clone(),
+        });
+        let reach = async |workspace: &Workspace| {
+            let caller =
+                Caller { attendant: Some(attendant.clone()), ..context.caller_or(workspace.ssh_config.as_ref()) };
+            let _ = engine
+                .store
+                .remember_machine(&MachineRef { host: workspace.host.clone(), ssh_config: caller.ssh_config.clone() });
+            Ok(Reach { host: engine.hosts.find(&workspace.host, &caller).await?, was_up: AtomicBool::new(false) })
+        };
+        let machines = join_all(record.workspaces.iter().map(|workspace| reach(workspace))).await;
+        let setup = Self {
+            context: context.clone(),
+            options,
+            endpoint,
+            key_origin: choice.key_origin(),
+            model: choice.model,
+            machines,
+        };
+
+        let attempts = join_all((0..setup.machines.len()).map(|workspace| setup.host(workspace))).await;
+        match attempts.iter().all(Result::is_err).then(|| attempts.into_iter().find_map(Result::err)).flatten() {
+            Some(error) => Err(error.into()),
+            None => Ok(setup),
+        }
+    }
+
+    /// A machine that was up in this turn is waited for if its link drops. One that never was is tried once per call.
+    pub async fn host(&self, workspace: usize) -> Result<&Host, Error> {
+        let Reach { host, was_up } = self.machines[workspace].as_ref().map_err(Error::clone)?;
+        if !was_up.load(Relaxed) {
+            host.connect().await?;
+            was_up.store(true, Relaxed);
+        }
+        Ok(host)
+    }
+
+    pub fn host_if_up(&self, workspace: usize) -> Option<&Host> {
+        self.machines.get(workspace)?.as_ref().ok().filter(|reach| reach.was_up.load(Relaxed)).map(|reach| &reach.host)
+    }
+}
+
+/// Link notices go to everyone who watches the conversation. Prompts go only to the client that started the turn.
+struct TurnAttendant {
+    conversation: Weak<Conversation>,
+    client: Option<Arc<dyn Attendant>>,
+}
+
+impl Attendant for TurnAttendant {
+    fn notify(&self, notice: Notice) {
+        match (&notice, self.conversation.upgrade()) {
+            (Notice::Upload { .. } | Notice::Message { .. }, _) | (_, None) => {
+                self.client.iter().for_each(|client| client.notify(notice.clone()))
+            }
+            (_, Some(conversation)) => conversation.emit(Event::Link(notice)),
+        }
+    }
+
+    fn can_ask(&self) -> bool {
+        self.client.as_ref().is_some_and(|client| client.can_ask())
+    }
+
+    fn ask(&self, prompt: Prompt) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async { self.client.as_ref()?.ask(prompt).await })
+    }
+}

@@ -1,0 +1,142 @@
+//! Shell calls.
+
+use std::time::Duration;
+
+use mework_approvals::{
+    Access,
+    shell::{Analysis, Surroundings},
+};
+use mework_hosts::Host;
+use mework_shared::{
+    HostPath, RequestId,
+    wire::{Command, Outcome, Report, Signal, Work},
+};
+
+use super::{
+    approval::Details,
+    call::{Halt, Running, after_sending},
+};
+use crate::{
+    CallResult,
+    conversation::tasks::MAX_RUNNING,
+    prompts,
+    tools::{ShellAction, results},
+};
+
+/// The agent kills after two seconds. Past this the link is down, and the release ends the command once it is back.
+pub const STOP_PATIENCE: Duration = Duration::from_secs(4);
+
+impl Running<'_> {
+    pub async fn run_command(&self, shell: &ShellAction) -> Result<CallResult, Halt> {
+        let (host, folder) = (self.host().await?, &self.workspace.current_folder);
+        let details = Details { folder: folder.clone(), subject: shell.command.clone(), diff: None };
+        self.approve(host, Access::Shell(&self.analyse(&shell.command)), details).await?;
+        if shell.in_background && self.has_most_tasks() {
+            return Err(Halt::told(format!(
+                "Not run: {MAX_RUNNING} tasks are running already. Stop one, or wait for one."
+            )));
+        }
+
+        let ticket = self.take_ticket(host).await?;
+        let hidden_variables = self.turn.setup.context.config.key_variables();
+        let command = Command {
+            shell: Some(self.parsed.tool.name.into()),
+            text: shell.command.clone(),
+            folder: folder.clone(),
+            hidden_variables,
+        };
+        let work = Work::Run { ticket, command, spill: self.turn.conversation.id.0, wait_ms: shell.wait_ms() };
+        match self.turn.stop.run_until_cancelled(self.send(host, work)).await {
+            Some(Ok(Outcome::Report(report))) if report.exit.is_none() && self.has_most_tasks() => Ok(end_command(
+                host,
+                ticket.id,
+                &format!("Killed at its timeout, because {MAX_RUNNING} tasks are running already."),
+            )
+            .await),
+            Some(Ok(Outcome::Report(report))) => self.reported(host, ticket.id, shell, report),
+            Some(Ok(_)) => Err(host.unexpected_answer().into()),
+            Some(Err(error)) if !error.is_about_the_link() && *folder != self.workspace.path => {
+                // Most likely the folder was removed. The command was meant for it, so it is not run elsewhere.
+                self.move_to(self.workspace.path.clone())?;
+                Err(Halt::told(format!("{error}. The next command starts in {}.", self.workspace.path)))
+            }
+            Some(Err(error)) => Err(after_sending(error)),
+            None => Ok(end_command(host, ticket.id, "Stopped by the user.").await),
+        }
+    }
+
+    pub fn reported(
+        &self,
+        host: &Host,
+        job: RequestId,
+        shell: &ShellAction,
+        report: Report,
+    ) -> Result<CallResult, Halt> {
+        if shell.in_background || report.exit.is_none() {
+            let task =
+                self.turn.conversation.add_task(job, self.parsed.workspace, &self.workspace.machine, &shell.command)?;
+            self.turn.watch(host, task.number);
+            let handling = format!(
+                "task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",
+                task.address()
+            );
+            return Ok(CallResult::ok(match shell.in_background {
+                true => format!("Started in the background as {handling}"),
+                false => format!(
+                    "Still running, so it goes on in the background as {handling} Output so far:\n{}",
+                    results::output_of(report)
+                ),
+            }));
+        }
+        let (before, after) = (&self.workspace.current_folder, report.folder.clone());
+        let mut result = results::of_report(report);
+        match after.filter(|after| after != before && !result.is_error) {
+            Some(after) if after.below(&self.workspace.path).is_some() => {
+                result.content.text += &format!("\n[The next command starts in {after}.]");
+                self.move_to(after)?;
+            }
+            Some(_) => {
+                result.content.text +=
+                    &format!("\n[That ended outside the workspace. The next command starts in {before}.]")
+            }
+            None => {}
+        }
+        Ok(result)
+    }
+
+    fn analyse(&self, command: &str) -> Analysis {
+        let (record, own) = (self.turn.conversation.record(), &self.workspace);
+        let workspaces: Vec<&str> =
+            record.workspaces.iter().filter(|other| other.key == own.key).map(|other| other.path.as_str()).collect();
+        let surroundings =
+            Surroundings { folder: own.current_folder.as_str(), home: own.home.as_str(), workspaces: &workspaces };
+        Analysis::of(self.parsed.tool.name, command, &surroundings)
+    }
+
+    fn has_most_tasks(&self) -> bool {
+        self.turn.conversation.state().running_tasks().count() >= MAX_RUNNING
+    }
+
+    fn move_to(&self, folder: HostPath) -> anyhow::Result<()> {
+        self.turn
+            .conversation
+            .update_record(|record| record.workspaces[self.parsed.workspace].current_folder = folder)
+            .map(drop)
+    }
+}
+
+async fn end_command(host: &Host, job: RequestId, why: &str) -> CallResult {
+    let last_words = async {
+        host.signal(job, Signal::Stop).await?;
+        host.work(Work::Await { job, wait_ms: 3_000 }).await
+    };
+    CallResult::error(match tokio::time::timeout(STOP_PATIENCE, last_words).await {
+        Ok(Ok(Outcome::Report(report))) => {
+            format!(
+                "{why} The command had started, and may have had effects. Its output until then:\n{}",
+                results::output_of(report)
+            )
+        }
+        _ => format!("{why} {}", prompts::MAY_HAVE_RUN),
+    })
+}

@@ -1,0 +1,46 @@
+//! Small helpers for messages.
+
+/// The request itself is at fault, not the state of the world. The command line exits with 2 for these.
+#[derive(Debug)]
+pub struct WrongCall(pub String);
+
+impl std::fmt::Display for WrongCall {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongCall {}
+
+/// `there is no tool "raed"; did you mean read?`, or the whole list if nothing is close.
+pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let distance = |candidate: &str| strsim::damerau_levenshtein(&candidate.to_lowercase(), &name.to_lowercase());
+    let close: Vec<&str> =
+        known.iter().copied().filter(|candidate| distance(candidate) <= (name.len() / 3).max(1)).collect();
+    match (&close[..], &known[..]) {
+        (_, []) => format!("there is no {kind} {name:?}"),
+        ([], all) => format!("there is no {kind} {name:?}; there are: {}", all.join(", ")),
+        (close, _) => format!("there is no {kind} {name:?}; did you mean {}?", close.join(" or ")),
+    }
+}
+
+/// The first line, cut to `limit` characters.
+pub fn headline(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    let kept: String = text.lines().next().unwrap_or_default().chars().take(limit).collect();
+    if kept.len() < text.len() { kept + "…" } else { kept }
+}
+
+/// At most about `limit` bytes, from both ends.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
