@@ -1,0 +1,309 @@
+//! The commands and their flags. Scripts depend on these names.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use mework_approvals::{Level, Rule};
+use mework_hosts::Machine;
+use mework_models::{Effort, Protocol};
+
+const WORKSPACES: &str = "\
+A WORKSPACE is a folder on a machine:
+  PATH                      on this machine
+  HOST:PATH                 an ssh_config alias, user@host, or a host in config.toml
+  ssh://USER@HOST:PORT/PATH
+  wsl://DISTRO/PATH, docker://CONTAINER/PATH, k8s://NAMESPACE/POD/PATH
+
+Example:
+  mework run -w devbox:~/project \"make the failing test pass\"";
+
+/// An AI coding agent for code that lives on other machines.
+#[derive(Parser)]
+#[command(name = "mework", version, after_help = WORKSPACES)]
+pub struct Cli {
+    /// Use this ssh_config
+    #[arg(
+        short = 'F',
+        long,
+        value_name = "FILE",
+        env = "MEWORK_SSH_CONFIG",
+        global = true,
+        hide_env_values = true,
+        display_order = 100
+    )]
+    pub ssh_config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give a model one task, and follow it to the end
+    #[command(after_help = WORKSPACES)]
+    Run {
+        #[command(flatten)]
+        options: TurnArgs,
+        /// The task; `-` reads it from stdin. With -c it may be left out
+        prompt: Option<String>,
+    },
+    /// Talk with a model, turn after turn
+    Chat(TurnArgs),
+    /// List, show, stop and delete conversations
+    #[command(subcommand)]
+    Conversation(ConversationCommand),
+    /// List and revoke what was allowed or denied
+    Rules {
+        #[command(subcommand)]
+        command: Option<RulesCommand>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Set up model providers
+    Provider {
+        #[command(subcommand)]
+        command: Option<ProviderCommand>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// List hosts, with the state of their links
+    Hosts(Json),
+    /// Connect to a host, installing the agent if need be
+    Connect {
+        host: Machine,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Close the link to a host. Its jobs go on
+    Disconnect {
+        host: Machine,
+        /// Also remove the agent's files from it
+        #[arg(long)]
+        uninstall: bool,
+    },
+    /// Check each step from the configuration to a running command
+    Doctor {
+        host: Option<Machine>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Run a command in a workspace, like ssh
+    Exec(ExecArgs),
+    /// Open a terminal that survives a lost link. To leave it running, type Enter ~ .
+    Shell(ShellArgs),
+    /// List the terminals and commands that run on any host
+    Jobs {
+        #[command(subcommand)]
+        command: Option<JobsCommand>,
+        /// Look only on this host, logging in if need be
+        #[arg(long, global = true)]
+        host: Option<Machine>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Copy a file or folder between any two machines
+    Cp { source: String, target: String },
+    /// Make a host's port reachable on this machine's loopback
+    Forward {
+        host: Machine,
+        /// A local port of 0 picks a free one
+        #[arg(value_name = "PORT[:LOCAL_PORT]", value_parser = ports)]
+        ports: (u16, u16),
+    },
+    /// Print each path that changes in a workspace
+    Watch { workspace: String },
+    /// Run one file or shell tool as yourself, and print what a model would get
+    Tool {
+        workspace: String,
+        /// ls, find, grep, read, write, edit, bash, zsh, sh or powershell
+        name: String,
+        /// Its arguments as a JSON object; `-` reads them from stdin
+        #[arg(value_name = "JSON", default_value = "{}")]
+        arguments: String,
+    },
+    /// Stop the controller and its turns. Jobs on hosts go on
+    Shutdown,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// The background process. Other commands start it
+    #[command(hide = true)]
+    Controller,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Json {
+    /// Print JSON
+    #[arg(long = "json", global = true)]
+    pub wanted: bool,
+}
+
+#[derive(Args)]
+pub struct TurnArgs {
+    /// A folder to work in; repeatable [default: .]
+    #[arg(short, long, value_name = "WORKSPACE")]
+    pub workspace: Vec<String>,
+    /// Continue this conversation
+    #[arg(short, long, value_name = "ID")]
+    pub conversation: Option<String>,
+    /// Continue the project's latest conversation
+    #[arg(long = "continue", conflicts_with = "conversation")]
+    pub latest: bool,
+    #[arg(long, value_name = "PROVIDER/MODEL", help = "The model to use")]
+    pub model: Option<String>,
+    /// What runs without asking: manual, accept-edits or full [default: manual]
+    #[arg(long, value_name = "LEVEL")]
+    pub security: Option<Level>,
+    /// Run this without asking: a tool (edit) or a command's start ("bash:cargo test"); repeatable
+    #[arg(long, value_name = "RULE")]
+    pub allow: Vec<Rule>,
+    /// Never run this, at any level; repeatable
+    #[arg(long, value_name = "RULE")]
+    pub deny: Vec<Rule>,
+    /// Reasoning effort: none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL")]
+    pub effort: Option<Effort>,
+    /// End a turn after this many requests to the model
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_rounds: Option<u32>,
+    /// End a turn once it has cost this much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub budget: Option<f64>,
+    /// Print events as JSON Lines
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ExecArgs {
+    /// A bare HOST: is its home
+    pub workspace: String,
+    /// [default: the machine's usual one]
+    #[arg(long, value_name = "NAME")]
+    pub shell: Option<String>,
+    /// Don't read stdin
+    #[arg(short)]
+    pub no_input: bool,
+    /// Joined with spaces and given to the shell
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct ShellArgs {
+    /// A bare HOST: is its home
+    #[arg(required_unless_present = "attach")]
+    pub workspace: Option<String>,
+    /// [default: the login shell]
+    #[arg(long, value_name = "NAME", conflicts_with = "attach")]
+    pub shell: Option<String>,
+    /// Go back to a terminal that `mework jobs` lists
+    #[arg(long, value_name = "ID")]
+    pub attach: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum JobsCommand {
+    /// List them
+    List,
+    /// Print the output that the host holds for a job
+    Logs {
+        id: String,
+        /// Go on until the job ends
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// End a job and everything that it started, or forget a finished one
+    Stop { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum ConversationCommand {
+    /// List them, the latest first
+    List(Json),
+    /// Print one. The start of its id is enough
+    Show {
+        id: String,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// End its running turn
+    Stop { id: String },
+    /// Delete one
+    Delete { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum RulesCommand {
+    /// List them
+    List,
+    /// Remove one
+    Revoke { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum ProviderCommand {
+    /// List providers and their models
+    List,
+    /// Add a provider to config.toml
+    Add(ProviderArgs),
+    /// Change a provider's settings
+    #[command(visible_alias = "change")]
+    Set(ProviderArgs),
+    /// Remove a provider, and its key from the keyring
+    Remove { name: String },
+    /// Put a provider's key in the system's keyring. It is asked for, or read from stdin
+    Login { name: String },
+    /// Choose the model that is used without --model
+    Default {
+        #[arg(value_name = "PROVIDER/MODEL")]
+        model: String,
+    },
+}
+
+#[derive(Args)]
+pub struct ProviderArgs {
+    pub name: String,
+    /// Ollama, vLLM, llama.cpp, DeepSeek and OpenRouter speak openai-chat, which is the default for a new provider
+    #[arg(long)]
+    pub protocol: Option<ProtocolName>,
+    /// For example http://127.0.0.1:11434/v1
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The variable that holds its key
+    #[arg(long, value_name = "NAME")]
+    pub api_key_env: Option<String>,
+    /// A command that prints its key
+    #[arg(long, value_name = "COMMAND", conflicts_with = "api_key_env")]
+    pub api_key_command: Option<String>,
+    /// A model that it serves; repeatable
+    #[arg(long, value_name = "ID")]
+    pub model: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ProtocolName {
+    Anthropic,
+    OpenaiChat,
+    OpenaiResponses,
+}
+
+impl From<ProtocolName> for Protocol {
+    fn from(name: ProtocolName) -> Self {
+        match name {
+            ProtocolName::Anthropic => Self::Anthropic,
+            ProtocolName::OpenaiChat => Self::OpenaiChat,
+            ProtocolName::OpenaiResponses => Self::OpenaiResponses,
+        }
+    }
+}
+
+fn ports(text: &str) -> Result<(u16, u16), &'static str> {
+    let (remote, local) = text.split_once(':').unwrap_or((text, text));
+    remote.parse().ok().filter(|port| *port > 0).zip(local.parse().ok()).ok_or("a port is a number from 1 to 65535")
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|amount: &f64| amount.is_finite() && *amount > 0.0)
+        .ok_or("give an amount above zero, such as 0.50")
+}

@@ -1,0 +1,97 @@
+//! `forward`: each connection is a job, so one that is open survives a cut link.
+
+use std::net::Ipv4Addr;
+
+use anyhow::{Context, Result, bail};
+use bytes::BytesMut;
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use mework_hosts::{
+    Machine,
+    pipe::{Input, Output, Pipe, Role},
+};
+use mework_server::api::{Command, Connected};
+use mework_shared::wire::{CHUNK, Channel, Job};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    controller::Controller,
+    job::RemoteJob,
+    terminal::{self, Interrupted, signals::Signals},
+};
+
+/// Further connections wait to be accepted.
+const MAX_CONNECTIONS: usize = 256;
+
+pub async fn forward(controller: &Controller, host: &Machine, (port, local_port): (u16, u16)) -> Result<()> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, local_port)).await;
+    let listener = listener
+        .with_context(|| format!("Local: can't listen on port {local_port} (choose another with {port}:LOCAL_PORT)"))?;
+    let Connected { machine, .. } = controller.call(Command::Connect { host: host.clone() }).await?;
+    let (mut signals, leaving) = (Signals::listen()?, CancellationToken::new());
+    terminal::print_line(format!("{} leads to port {port} on {machine}", listener.local_addr()?))?;
+
+    let serve = async |connection| {
+        let Some(job) =
+            leaving.run_until_cancelled(RemoteJob::prepare(controller, host, Job::Connect(port))).await.transpose()?
+        else {
+            return Ok(());
+        };
+        let result = leaving.run_until_cancelled(carry(&job, connection, port)).await;
+        job.release().await;
+        result.unwrap_or(Ok(()))
+    };
+    let mut connections = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => connections.push(serve(accepted?.0)),
+            Some(result) = connections.next() => result.err().iter().for_each(terminal::warn),
+            _ = signals.next() => break,
+        }
+    }
+    leaving.cancel();
+    connections.count().await;
+    Err(Interrupted.into())
+}
+
+async fn carry(job: &RemoteJob, mut connection: TcpStream, port: u16) -> Result<()> {
+    connection.set_nodelay(true)?;
+    let (mut reader, mut writer) = connection.split();
+    let (Pipe { input, mut output }, running) = job.follow(Role::Owner);
+    let send = async move {
+        let mut buffer = BytesMut::with_capacity(4 * CHUNK);
+        while matches!(reader.read_buf(&mut buffer).await, Ok(1..))
+            && input.send(Input::Bytes(buffer.split().freeze())).await.is_ok()
+        {
+            buffer.reserve(CHUNK);
+        }
+        // A client that has finished sending may still be waiting for its answer.
+        drop(input);
+        std::future::pending().await
+    };
+    let receive = async {
+        while let Some(output) = output.recv().await {
+            match output {
+                Output::Bytes(Channel::Stdout, bytes) if writer.write_all(&bytes).await.is_err() => break,
+                Output::Bytes(Channel::Stderr, why) => {
+                    bail!("{}: port {port}: {}", job.machine, String::from_utf8_lossy(&why))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    };
+    let failed = async {
+        running.await?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        result = failed => result,
+        result = receive => result,
+        result = send => result,
+    }
+}

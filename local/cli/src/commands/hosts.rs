@@ -1,0 +1,63 @@
+use anyhow::Result;
+use mework_hosts::{Check, KnownHost, LinkState, Machine};
+use mework_server::api::{Command, Connected};
+
+use crate::{
+    Status,
+    args::Json,
+    controller::Controller,
+    terminal::{self, print_json, print_line},
+};
+
+pub async fn list(controller: &Controller, json: Json) -> Result<()> {
+    let hosts: Vec<KnownHost> = controller.call(Command::Hosts).await?;
+    if json.wanted {
+        return Ok(print_json(&hosts)?);
+    }
+    if hosts.is_empty() {
+        terminal::note("Your ssh_config names no hosts. Any USER@HOST works too: mework connect me@example.com");
+        return Ok(());
+    }
+    let rows = hosts.into_iter().map(|host| {
+        let state = match host.state {
+            LinkState::Disconnected => "disconnected",
+            LinkState::Connecting => "connecting",
+            LinkState::Connected => "connected",
+            LinkState::Reconnecting => "reconnecting",
+            LinkState::NeedsLogin => "needs a login",
+        };
+        [host.name.to_string(), host.machine, state.into(), host.source]
+    });
+    Ok(terminal::print_table(["HOST", "MACHINE", "LINK", "FROM"], rows)?)
+}
+
+pub async fn connect(controller: &Controller, host: Machine, json: Json) -> Result<()> {
+    let connected: Connected = controller.call(Command::Connect { host }).await?;
+    let Connected { machine, platform } = &connected;
+    platform.warnings.iter().for_each(|warning| terminal::warn(format!("{machine}: {warning}")));
+    if json.wanted {
+        return Ok(print_json(&connected)?);
+    }
+    let shells: Vec<&str> = platform.shells.iter().map(|shell| shell.name.as_str()).collect();
+    let login_shell =
+        platform.login_shell.as_ref().map(|shell| format!(" (login shell: {})", shell.name)).unwrap_or_default();
+    print_line(format!("{machine} is connected: {} {}, home {}", platform.os, platform.arch, platform.home))?;
+    Ok(print_line(format!("shells: {}{login_shell}\n{}", shells.join(", "), platform.jobs_survive))?)
+}
+
+pub async fn disconnect(controller: &Controller, host: Machine, uninstall: bool) -> Result<()> {
+    let machine: String = controller.call(Command::Disconnect { host, uninstall }).await?;
+    Ok(print_line(format!("{machine} is disconnected{}", if uninstall { ", and the agent is removed" } else { "" }))?)
+}
+
+pub async fn doctor(controller: &Controller, host: Option<Machine>, json: Json) -> Result<Status> {
+    let checks: Vec<Check> = controller.call(Command::Doctor { host }).await?;
+    if json.wanted {
+        print_json(&checks)?;
+    } else {
+        checks.iter().try_for_each(|check| {
+            print_line(format!("{} {}: {}", if check.ok { '✓' } else { '✗' }, check.step, check.detail))
+        })?;
+    }
+    Ok(if checks.iter().all(|check| check.ok) { Status::SUCCESS } else { Status::FAILURE })
+}

@@ -1,0 +1,68 @@
+mod chat;
+mod conversation;
+mod copy;
+mod exec;
+mod forward;
+mod hosts;
+mod jobs;
+mod provider;
+mod shell;
+mod turn;
+
+use anyhow::Result;
+use clap::CommandFactory;
+use mework_engine::{CallResult, Home};
+use mework_server::api;
+
+use crate::{
+    Status,
+    args::{Cli, Command},
+    controller::Controller,
+    launch,
+    terminal::{self, stdin},
+};
+
+pub async fn run(cli: Cli) -> Result<Status> {
+    let controller = &Controller::new(Home::find()?, cli.ssh_config)?;
+    if !matches!(cli.command, Command::Controller | Command::Shutdown | Command::Completions { .. }) {
+        controller.replace_if_older().await?;
+    }
+    let done = |()| Status::SUCCESS;
+    match cli.command {
+        Command::Run { options, prompt } => turn::run(controller, &options, prompt).await,
+        Command::Chat(options) => chat::chat(controller, &options).await.map(done),
+        Command::Conversation(command) => conversation::conversation(controller, command).await.map(done),
+        Command::Rules { command, json } => conversation::rules(controller, command, json).await.map(done),
+        Command::Provider { command, json } => provider::provider(controller, command, json).await.map(done),
+        Command::Hosts(json) => hosts::list(controller, json).await.map(done),
+        Command::Connect { host, json } => hosts::connect(controller, host, json).await.map(done),
+        Command::Disconnect { host, uninstall } => hosts::disconnect(controller, host, uninstall).await.map(done),
+        Command::Doctor { host, json } => hosts::doctor(controller, host, json).await,
+        Command::Exec(arguments) => exec::exec(controller, arguments).await,
+        Command::Watch { workspace } => exec::watch(controller, &workspace).await,
+        Command::Shell(arguments) => shell::shell(controller, arguments).await,
+        Command::Jobs { command, host, json } => jobs::jobs(controller, command, host, json).await.map(done),
+        Command::Cp { source, target } => copy::copy(controller, &source, &target).await.map(done),
+        Command::Forward { host, ports } => forward::forward(controller, &host, ports).await.map(done),
+        Command::Tool { workspace, name, arguments } => {
+            let command = api::Command::Tool { workspace, name, arguments: stdin::unless_dash(arguments)? };
+            let result: CallResult = controller.call(command).await?;
+            terminal::print_line(result.content.text)?;
+            Ok(if result.is_error { Status::FAILURE } else { Status::SUCCESS })
+        }
+        Command::Shutdown => {
+            terminal::note(if controller.shut_down(false).await? {
+                "The controller has stopped."
+            } else {
+                "No controller is running."
+            });
+            Ok(Status::SUCCESS)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mework", &mut script);
+            Ok(terminal::print(&String::from_utf8_lossy(&script)).map(done)?)
+        }
+        Command::Controller => launch::be_the_controller(controller.home.clone()).await.map(done),
+    }
+}

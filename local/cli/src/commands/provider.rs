@@ -1,0 +1,78 @@
+use anyhow::{Context, Result, ensure};
+use mework_engine::{
+    WrongCall,
+    config::{KeyCommand, ProviderConfig, ProviderSummary},
+};
+use mework_models::Protocol;
+use mework_server::api::Command;
+
+use crate::{
+    args::{Json, ProviderArgs, ProviderCommand},
+    controller::Controller,
+    terminal::{self, keyboard, note, stdin},
+};
+
+pub async fn provider(controller: &Controller, command: Option<ProviderCommand>, json: Json) -> Result<()> {
+    let providers: Vec<ProviderSummary> = controller.call(Command::Providers).await?;
+    let find = |name: &str| providers.iter().find(|provider| provider.name == name);
+    let require =
+        |name: &str| find(name).ok_or(WrongCall(format!("there is no provider {name:?}; see `mework provider list`")));
+    match command.unwrap_or(ProviderCommand::List) {
+        ProviderCommand::List if json.wanted => terminal::print_json(&providers)?,
+        ProviderCommand::List => list(&providers)?,
+        ProviderCommand::Add(arguments) => {
+            let protocol = find(&arguments.name).is_none().then_some(Protocol::OpenaiChat);
+            set(controller, arguments, protocol).await?;
+        }
+        ProviderCommand::Set(arguments) => {
+            require(&arguments.name)?;
+            set(controller, arguments, None).await?;
+        }
+        ProviderCommand::Remove { name } => {
+            controller.call::<()>(Command::RemoveProvider { name: name.clone() }).await?;
+            note(format!("Removed {name}."));
+        }
+        ProviderCommand::Login { name } => {
+            require(&name)?;
+            let key = match std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+                true => {
+                    keyboard::ask_line(&format!("API key for {name}: "), false).await?.context("no key was given")?
+                }
+                false => stdin::unless_dash("-".into())?,
+            };
+            controller.call::<()>(Command::StoreKey { name: name.clone(), key }).await?;
+            note(format!("The key for {name} is in the system's keyring."));
+        }
+        ProviderCommand::Default { model } => {
+            let model: String = controller.call(Command::SetDefaultModel { model }).await?;
+            note(format!("The default model is {model}."));
+        }
+    }
+    Ok(())
+}
+
+async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol: Option<Protocol>) -> Result<()> {
+    let ProviderArgs { name, protocol, base_url, api_key_env, api_key_command, model } = arguments;
+    ensure!(default_protocol.is_none() || base_url.is_some(), WrongCall("a new provider needs --base-url".into()));
+    let settings = ProviderConfig {
+        protocol: protocol.map(Into::into).or(default_protocol),
+        api_key_command: api_key_command.map(KeyCommand::Line),
+        models: model.into_iter().map(|id| (id, Default::default())).collect(),
+        base_url,
+        api_key_env,
+        ..ProviderConfig::default()
+    };
+    controller.call::<()>(Command::SetProvider { name: name.clone(), settings }).await?;
+    note(format!("Saved {name} in {}. Use it with --model {name}/MODEL.", controller.home.config_file().display()));
+    Ok(())
+}
+
+fn list(providers: &[ProviderSummary]) -> std::io::Result<()> {
+    let rows = providers.iter().map(|provider| {
+        let default = provider.default_model.iter().map(|model| format!("{model} (default)"));
+        let others = provider.models.iter().filter(|model| provider.default_model.as_ref() != Some(model)).cloned();
+        let key = format!("{}{}", provider.key, if provider.ready { "" } else { " (not set)" });
+        [provider.name.clone(), provider.base_url.clone(), key, default.chain(others).collect::<Vec<_>>().join(", ")]
+    });
+    terminal::print_table(["NAME", "URL", "KEY", "MODELS"], rows)
+}

@@ -1,0 +1,164 @@
+//! Sends commands to the controller, and shows the prompts and notices that come back.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use futures_util::{SinkExt, StreamExt};
+use mework_engine::{Home, Surroundings, WrongCall};
+use mework_hosts::{Address, PromptKind};
+use mework_server::{
+    Build,
+    api::{Command, PromptAnswer, Request, Update},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio_tungstenite::tungstenite::Message;
+
+use crate::{
+    launch::{self, Socket},
+    terminal::{self, keyboard},
+    view::link::LinkView,
+};
+
+#[derive(Debug)]
+pub struct ControllerGone;
+
+impl std::fmt::Display for ControllerGone {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the controller exited")
+    }
+}
+
+impl std::error::Error for ControllerGone {}
+
+#[derive(Clone)]
+pub struct Controller {
+    pub home: Home,
+    surroundings: Surroundings,
+}
+
+/// One command in progress.
+pub struct Exchange {
+    pub socket: Socket,
+    link: LinkView,
+}
+
+impl Controller {
+    pub fn new(home: Home, ssh_config: Option<PathBuf>) -> Result<Self> {
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let ssh_config = ssh_config.filter(|file| !file.as_os_str().is_empty()).map(std::path::absolute).transpose()?;
+        // A remote command works just as well from a folder that has been removed.
+        let folder = std::env::current_dir()
+            .unwrap_or_else(|_| home.data().join("removed-folder"))
+            .to_string_lossy()
+            .into_owned()
+            .into();
+        Ok(Self { home, surroundings: Surroundings { variables: variables.collect(), folder, ssh_config } })
+    }
+
+    pub fn with_ssh_config(&self, ssh_config: Option<PathBuf>) -> Self {
+        Self { home: self.home.clone(), surroundings: Surroundings { ssh_config, ..self.surroundings.clone() } }
+    }
+
+    pub fn address(&self, text: &str) -> Result<Address> {
+        Ok(Address::parse(text, &self.surroundings.folder).map_err(|error| WrongCall(error.to_string()))?)
+    }
+
+    pub async fn call<T: DeserializeOwned>(&self, command: Command) -> Result<T> {
+        self.begin(command).await?.finish().await
+    }
+
+    pub async fn begin(&self, command: Command) -> Result<Exchange> {
+        let (socket, _) = launch::running_or_started(&self.home).await?;
+        self.send(socket, command).await
+    }
+
+    /// Whether there was a controller, and it has now exited.
+    pub async fn shut_down(&self, only_if_idle: bool) -> Result<bool> {
+        let Some((socket, _)) = launch::running(&self.home).await else { return Ok(false) };
+        let exits = match self.send(socket, Command::Shutdown { only_if_idle }).await?.finish().await {
+            Err(error) if error.is::<ControllerGone>() => true,
+            exits => exits?,
+        };
+        if exits {
+            launch::wait_for_exit(&self.home).await?;
+        }
+        Ok(exits)
+    }
+
+    pub async fn replace_if_older(&self) -> Result<()> {
+        let is_older = || mework_server::Endpoint::read(&self.home).is_some_and(|running| running.build < Build::own());
+        if is_older() && !self.shut_down(true).await? && launch::running(&self.home).await.is_some() && is_older() {
+            terminal::warn("an older controller is busy, so it is still in use; `mework shutdown` replaces it now");
+        }
+        Ok(())
+    }
+
+    async fn send(&self, socket: Socket, command: Command) -> Result<Exchange> {
+        let mut exchange = Exchange { socket, link: LinkView::default() };
+        exchange
+            .send(&Request { command, surroundings: self.surroundings.clone(), can_ask: terminal::is_attended() })
+            .await?;
+        Ok(exchange)
+    }
+}
+
+impl Exchange {
+    async fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        Ok(self.socket.send(Message::text(serde_json::to_string(message)?)).await.map_err(|_| ControllerGone)?)
+    }
+
+    /// Safe to cancel. A failure becomes an error.
+    pub async fn next(&mut self) -> Result<Update> {
+        loop {
+            match self.socket.next().await {
+                Some(Ok(Message::Text(text))) => {
+                    return match serde_json::from_str(&text)
+                        .context("the controller is of another version; run `mework shutdown`")?
+                    {
+                        Update::Failed(failure) => Err(failure.into()),
+                        update => Ok(update),
+                    };
+                }
+                Some(Ok(Message::Close(_)) | Err(_)) | None => return Err(ControllerGone.into()),
+                Some(Ok(_)) => {}
+            }
+        }
+    }
+
+    /// Shows a notice or answers a prompt. Any other update is handed back.
+    pub async fn attend(&mut self, update: Update) -> Result<Option<Update>> {
+        match update {
+            Update::Notice(notice) => self.link.show(&notice),
+            Update::Prompt(prompt) => {
+                self.link.clear();
+                let text = format!("{}: {}", prompt.machine, prompt.text);
+                let answer = keyboard::ask_line(&text, prompt.kind == PromptKind::Visible).await?;
+                self.send(&PromptAnswer { answer }).await?;
+            }
+            other => {
+                self.link.clear();
+                return Ok(Some(other));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn next_for_caller(&mut self) -> Result<Update> {
+        loop {
+            let update = self.next().await?;
+            if let Some(update) = self.attend(update).await? {
+                return Ok(update);
+            }
+        }
+    }
+
+    async fn finish<T: DeserializeOwned>(mut self) -> Result<T> {
+        loop {
+            if let Update::Done(value) = self.next_for_caller().await? {
+                return serde_json::from_value(value)
+                    .context("the controller is of another version; run `mework shutdown`");
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A job on a host, followed through the controller. This side holds the offsets, so it outlives both a cut link and
+//! a restarted controller.
+
+use anyhow::{Result, anyhow, bail};
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt, future::ready};
+use mework_engine::{JobList, MachineJob};
+use mework_hosts::{
+    Machine,
+    pipe::{self, Attacher, Attachment, Pipe, Role},
+};
+use mework_server::api::{Command, FailureKind, MachineTicket, Update};
+use mework_shared::{
+    Epoch, Id, RequestId, mux,
+    wire::{Attach, Exit, Fault, Job, JobSummary, Signal},
+};
+use tokio_tungstenite::tungstenite::{self, Message};
+
+use crate::controller::{Controller, ControllerGone};
+
+#[derive(Clone)]
+pub struct RemoteJob {
+    pub id: RequestId,
+    /// As shown: `SSH: devbox`.
+    pub machine: String,
+    host: Machine,
+    controller: Controller,
+    /// Sent with every attachment. The agent starts it once.
+    start: Option<(Epoch, Job)>,
+}
+
+impl RemoteJob {
+    /// Connects. The job starts when it is first followed.
+    pub async fn prepare(controller: &Controller, host: &Machine, job: Job) -> Result<Self> {
+        let MachineTicket { machine, ticket } = controller.call(Command::Ticket { host: host.clone() }).await?;
+        Ok(Self {
+            id: ticket.id,
+            machine,
+            host: host.clone(),
+            controller: controller.clone(),
+            start: Some((ticket.epoch, job)),
+        })
+    }
+
+    /// The start of an id will do.
+    pub async fn find(controller: &Controller, id: &str, host: Option<Machine>) -> Result<(Self, JobSummary)> {
+        let JobList { mut jobs, errors } = controller.call(Command::Jobs { host }).await?;
+        jobs.retain(|found| !id.is_empty() && found.job.id.to_string().starts_with(id));
+        match (jobs.pop(), jobs.is_empty()) {
+            (Some(MachineJob { machine, at, job }), true) => Ok((
+                Self {
+                    id: job.id,
+                    machine,
+                    host: at.host,
+                    controller: controller.with_ssh_config(at.ssh_config),
+                    start: None,
+                },
+                job,
+            )),
+            (Some(_), false) => bail!("several jobs start with {id:?}; give more of the id"),
+            (None, _) if errors.is_empty() => bail!("there is no job {id:?}; see `mework jobs`"),
+            (None, _) => bail!("no job {id:?} was found, but not every machine answered:\n{}", errors.join("\n")),
+        }
+    }
+
+    pub fn follow(&self, role: Role) -> (Pipe, impl Future<Output = Result<Exit>> + use<>) {
+        pipe::follow(self.clone(), role)
+    }
+
+    pub async fn signal(&self, signal: Signal) -> Result<()> {
+        self.controller.call(Command::Signal { host: self.host.clone(), job: self.id, signal }).await
+    }
+
+    /// Ends the job if it still runs. If this fails, the job stays listed until it expires.
+    pub async fn release(&self) {
+        let _ = self.controller.call::<()>(Command::Release { host: self.host.clone(), job: self.id }).await;
+    }
+
+    async fn attach_once(&self, attach: Attach) -> Result<Attachment> {
+        let mut exchange = self
+            .controller
+            .begin(Command::Attach { host: self.host.clone(), attach, start: self.start.clone() })
+            .await?;
+        while !matches!(exchange.next_for_caller().await?, Update::Attached) {}
+        let (sink, messages) = exchange.socket.split();
+        let lost = || mux::Error::Lost(ControllerGone.to_string());
+        let input = sink.sink_map_err(move |_| lost()).with(|bytes| ready(Ok(Message::Binary(bytes))));
+        let events =
+            messages.filter_map(|message| ready(job_event(message))).chain(futures_util::stream::iter([Err(lost())]));
+        Ok(Attachment { input: Box::pin(input), events: events.boxed() })
+    }
+}
+
+fn job_event(message: tungstenite::Result<Message>) -> Option<Result<Bytes, mux::Error>> {
+    Some(match message {
+        Ok(Message::Binary(bytes)) => Ok(bytes),
+        Ok(Message::Text(text)) => match serde_json::from_str(&text).ok()? {
+            Update::Failed(failure) if failure.kind == FailureKind::Unreachable => {
+                Err(mux::Error::Lost(failure.message))
+            }
+            Update::Failed(failure) => Err(mux::Error::Violation(failure.message)),
+            Update::Done(_) => Err(mux::Error::Closed),
+            _ => return None,
+        },
+        Ok(_) => return None,
+        Err(error) => Err(mux::Error::Lost(error.to_string())),
+    })
+}
+
+impl Attacher for RemoteJob {
+    type Error = anyhow::Error;
+
+    async fn attach(&mut self, reader: Id, from: Option<[u64; 2]>) -> Result<Attachment> {
+        loop {
+            match self.attach_once(Attach { job: self.id, reader, from }).await {
+                Err(error) if error.is::<ControllerGone>() => {
+                    tokio::time::sleep(std::time::Duration::from_millis(50)).await
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn failed(&self, fault: Fault) -> anyhow::Error {
+        anyhow!("{}: {fault}", self.machine)
+    }
+}

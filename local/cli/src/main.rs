@@ -1,0 +1,68 @@
+//! `mework`: the command line. It is a client of the controller and holds no rules.
+//!
+//! Results go to stdout; progress, prompts and errors to stderr.
+
+mod args;
+mod commands;
+mod controller;
+mod job;
+mod launch;
+mod terminal;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use mework_server::api::{Failure, FailureKind};
+
+use crate::{args::Cli, terminal::Interrupted};
+
+/// An exit status. A remote command's own may be any number.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Status(pub u8);
+
+impl Status {
+    const SUCCESS: Self = Self(0);
+    const FAILURE: Self = Self(1);
+    const WRONG_CALL: Self = Self(2);
+    const CUT_SHORT: Self = Self(3);
+    const INTERRUPTED: Self = Self(130);
+    /// For commands that pass on a remote status, as `ssh` does.
+    const NOT_RUN: Self = Self(255);
+}
+
+fn main() -> ExitCode {
+    if let Some(code) = mework_hosts::askpass::answer_if_invoked() {
+        return code;
+    }
+    let cli = Cli::parse();
+    let passes_on_status = matches!(cli.command, args::Command::Exec(_) | args::Command::Shell(_));
+    let mut runtime = match cli.command {
+        args::Command::Controller => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let result = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(commands::run(cli));
+        // A thread may be waiting for input that will never come.
+        runtime.shutdown_background();
+        result
+    });
+    ExitCode::from(result.unwrap_or_else(|error| report(error, passes_on_status)).0)
+}
+
+fn report(error: anyhow::Error, passes_on_status: bool) -> Status {
+    if error.is::<Interrupted>() {
+        return Status::INTERRUPTED;
+    }
+    // Whoever read our output has enough, as `head` does.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        return Status::FAILURE;
+    }
+    let failure = Failure::from(error);
+    terminal::error(&failure.message);
+    match failure.kind {
+        FailureKind::WrongCall => Status::WRONG_CALL,
+        _ if passes_on_status => Status::NOT_RUN,
+        FailureKind::Unreachable | FailureKind::Failed => Status::FAILURE,
+    }
+}

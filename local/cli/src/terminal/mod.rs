@@ -1,0 +1,128 @@
+//! The user's terminal. Text from models and hosts goes through [`inert`] before it gets here.
+
+pub mod keyboard;
+pub mod signals;
+pub mod stdin;
+
+use std::{
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+};
+
+use console::{Style, StyledObject};
+
+/// The user pressed Ctrl-C.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl Display for Interrupted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+/// Whether someone can be asked. Stdin may well be a pipe, as in `git diff | mework run -`.
+pub fn is_attended() -> bool {
+    io::stderr().is_terminal() && (io::stdin().is_terminal() || std::fs::File::open("/dev/tty").is_ok())
+}
+
+/// Makes visible whatever could move the cursor, retitle the window or reorder what the user reads.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    }
+    shown
+}
+
+/// Styled for stderr, and inert.
+pub fn styled(style: Style, text: impl Display) -> StyledObject<String> {
+    style.for_stderr().apply_to(inert(&text.to_string()))
+}
+
+pub fn dim(text: impl Display) -> StyledObject<String> {
+    styled(Style::new().dim(), text)
+}
+
+/// Writes to stderr, also while it is in raw mode.
+pub fn show(text: impl Display) {
+    let is_raw = crossterm::terminal::is_raw_mode_enabled().unwrap_or(false);
+    let text = if is_raw { text.to_string().replace('\n', "\r\n") } else { text.to_string() };
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn note(text: impl Display) {
+    show(format!("{}\n", dim(text)));
+}
+
+pub fn warn(text: impl Display) {
+    show(format!("{} {}\n", styled(Style::new().yellow().bold(), "warning:"), styled(Style::new(), text)));
+}
+
+pub fn error(text: impl Display) {
+    show(format!("{} {}\n", styled(Style::new().red().bold(), "error:"), styled(Style::new(), text)));
+}
+
+/// Writes a result to stdout: exactly for a program, inert for a person.
+pub fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() { stdout.write_all(inert(text).as_bytes()) } else { stdout.write_all(text.as_bytes()) }?;
+    stdout.flush()
+}
+
+/// Rust's own stdout splits each write at its last newline. On Windows it is needed, for the console's UTF-16.
+pub fn unbuffered_stdout() -> io::Result<impl Write> {
+    #[cfg(unix)]
+    return std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().map(std::fs::File::from);
+    #[cfg(windows)]
+    return Ok(io::stdout());
+}
+
+pub fn print_line(text: impl Display) -> io::Result<()> {
+    print(&format!("{text}\n"))
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    print_line(serde_json::to_string_pretty(value)?)
+}
+
+/// Columns, aligned. The heading is only for a person.
+pub fn print_table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
+    let heading = io::stdout().is_terminal().then(|| heading.map(str::to_owned));
+    let one_line = |row: [String; N]| row.map(|cell| inert(&cell).replace(['\n', '\t'], " "));
+    let rows: Vec<[String; N]> = heading.into_iter().chain(rows.into_iter().map(one_line)).collect();
+    let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..N).map(width).collect();
+    rows.iter().try_for_each(|row| {
+        let cells =
+            row.iter().zip(&widths).map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));
+        print_line(cells.collect::<Vec<_>>().join("  ").trim_end())
+    })
+}
+
+/// Raw mode for as long as this lives. It may be nested.
+pub struct RawMode {
+    was_raw: bool,
+}
+
+impl RawMode {
+    pub fn enter() -> io::Result<Self> {
+        let was_raw = crossterm::terminal::is_raw_mode_enabled()?;
+        crossterm::terminal::enable_raw_mode().map(|()| Self { was_raw })
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        if !self.was_raw {
+            let _ = crossterm::terminal::disable_raw_mode();
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use anyhow::Result;
+use console::Style;
+use mework_approvals::Risk;
+use mework_engine::{Answer, Card};
+
+use crate::terminal::{dim, keyboard::Keyboard, show, styled};
+
+/// A longer diff would push the question off the screen. `v` shows the rest.
+const DIFF_LINES: usize = 60;
+
+pub async fn ask(card: &Card) -> Result<Answer> {
+    let mut keyboard = Keyboard::open()?;
+    show(draw(card, DIFF_LINES));
+    let answer = loop {
+        match keyboard.key().await.inspect_err(|_| show("\n"))?.map(|key| key.to_ascii_lowercase()) {
+            Some('y') => break Answer::Once,
+            Some('a') if !card.always.is_empty() => break Answer::AlwaysInConversation,
+            Some('p') if !card.always.is_empty() => break Answer::AlwaysInProject,
+            Some('n') | None => break Answer::Deny { reason: None },
+            Some('t') => {
+                show("no, because: ");
+                return Ok(Answer::Deny { reason: keyboard.line(true).await? });
+            }
+            Some('v') if is_cut(card, DIFF_LINES) => show(format!("\n{}", draw(card, usize::MAX))),
+            Some(_) => {}
+        }
+    };
+    show(match answer {
+        Answer::Once => "yes\n",
+        Answer::AlwaysInConversation => "always, in this conversation\n",
+        Answer::AlwaysInProject => "always, in this project\n",
+        Answer::Deny { .. } => "no\n",
+    });
+    Ok(answer)
+}
+
+fn is_cut(card: &Card, limit: usize) -> bool {
+    card.diff.as_ref().is_some_and(|diff| diff.lines().count().saturating_sub(2) > limit)
+}
+
+fn draw(card: &Card, diff_lines: usize) -> String {
+    let colour = match card.risk {
+        Risk::Low => Style::new().green(),
+        Risk::Medium => Style::new().yellow(),
+        Risk::High => Style::new().red(),
+    };
+    let frame = |text: &str| styled(colour.clone(), text).to_string();
+    let bold = |text: &str| styled(Style::new().bold(), text);
+    let margin = frame("│ ");
+
+    let mut text = format!(
+        "{}{} on {} {}\n",
+        frame("╭ "),
+        bold(&card.tool),
+        bold(&card.machine),
+        dim(format!("in {}", card.folder).replace('\n', " "))
+    );
+    // Split on the newline alone: a carriage return must show, since it is part of what will run.
+    text.extend(card.subject.split('\n').map(|line| format!("{margin}{}\n", bold(line))));
+    text.extend(card.diff.iter().map(|diff| super::diff(diff, &margin, diff_lines)));
+    let always_asked = if card.mandatory { " (asked at every level)" } else { "" };
+    text += &format!(
+        "{margin}{}\n",
+        frame(&format!("{} risk: {}{always_asked}", card.risk, card.reason.replace('\n', " ")))
+    );
+
+    let mut choices = vec![("y", "yes"), ("n", "no"), ("t", "no, and tell it why")];
+    choices.extend(is_cut(card, diff_lines).then_some(("v", "view all")));
+    let list = |choices: &[(&str, &str)]| {
+        choices.iter().map(|(key, meaning)| format!("[{}] {meaning}", bold(key))).collect::<Vec<_>>().join("  ")
+    };
+    if !card.always.is_empty() {
+        let rules = card.always.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ").replace('\n', " ");
+        text += &format!(
+            "{margin}Always allow {}: {}\n",
+            bold(&rules),
+            list(&[("a", "in this conversation"), ("p", "in this project")])
+        );
+    }
+    text + &format!("{}Allow? {} ", frame("╰ "), list(&choices))
+}

@@ -1,0 +1,36 @@
+//! How things look at a terminal.
+
+pub mod card;
+pub mod link;
+pub mod timeline;
+pub mod turn;
+
+use console::Style;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::{Timestamp, tz::TimeZone};
+
+use crate::terminal::{dim, inert, styled};
+
+/// Drawn only if stderr is a terminal.
+pub fn progress_bar(message: &str, total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec:>12}")
+        .expect("the template is valid");
+    ProgressBar::new(total).with_style(style.progress_chars("━╸ ")).with_message(inert(message))
+}
+
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// Up to `limit` lines of a unified diff, coloured, each after `margin`.
+pub fn diff(diff: &str, margin: &str, limit: usize) -> String {
+    let lines: Vec<&str> = diff.lines().skip_while(|line| !line.starts_with("@@")).collect();
+    let coloured = lines.iter().take(limit).map(|line| match line.chars().next() {
+        Some('+') => styled(Style::new().green(), line),
+        Some('-') => styled(Style::new().red(), line),
+        Some('@') => styled(Style::new().cyan(), line),
+        _ => styled(Style::new(), line),
+    });
+    let more = (lines.len() > limit).then(|| dim(format!("… {} more lines", lines.len() - limit)));
+    coloured.chain(more).map(|line| format!("{margin}{line}\n")).collect()
+}

@@ -1,0 +1,202 @@
+//! A turn as it happens. What the model says goes to stdout, and everything else to stderr.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use console::Style;
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use mework_engine::{CallEntry, Ending, Event, Item, TurnSummary};
+
+use super::{link::LinkView, timeline};
+use crate::terminal::{self, dim, inert, note, show, styled, warn};
+
+const DIFF_LINES: usize = 30;
+const OUTPUT_LINES: usize = 6;
+
+#[derive(Default)]
+pub struct TurnView {
+    /// Of the reply that is arriving: what is on stdout, and what the current attempt has sent.
+    printed: String,
+    received: String,
+    open_line: Option<Stream>,
+    running: BTreeMap<u32, String>,
+    /// Already seen on a card.
+    shown_diff: Option<String>,
+    spinner: Option<ProgressBar>,
+    link: LinkView,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stream {
+    Text,
+    Reasoning,
+}
+
+impl TurnView {
+    pub fn show(&mut self, event: &Event) -> io::Result<()> {
+        match event {
+            Event::Text { delta } => return self.text(delta),
+            Event::Reasoning { delta } if io::stderr().is_terminal() => {
+                self.switch_to(Some(Stream::Reasoning))?;
+                show(styled(Style::new().dim().italic(), delta));
+                return Ok(());
+            }
+            Event::Reasoning { .. } => return Ok(()),
+            Event::Retry { .. } => self.stop_spinner(),
+            _ => self.pause()?,
+        }
+        match event {
+            Event::Retry { cause, seconds } => {
+                self.received.clear();
+                // For a program that reads stdout, the reply must go on exactly where it stopped.
+                if io::stdout().is_terminal() || self.open_line == Some(Stream::Reasoning) {
+                    self.pause()?;
+                }
+                note(format!("{cause}; trying again in {seconds:.1} s"));
+            }
+            Event::Entry { entry } => {
+                (self.printed, self.received) = Default::default();
+                if let Item::Notice { text } = &entry.item {
+                    note(format!("• {}", notice_summary(text)));
+                }
+            }
+            Event::CallStarted { id, tool, summary, .. } => drop(self.running.insert(*id, format!("{tool} {summary}"))),
+            Event::CallEnded { entry } => {
+                self.running.remove(&entry.id);
+                if let Item::ToolCall(call) = &entry.item {
+                    self.call_ended(call);
+                }
+            }
+            Event::Card { card } => {
+                self.shown_diff.clone_from(&card.diff);
+                return Ok(());
+            }
+            Event::Link(notice) => self.link.show(notice),
+            Event::Warning { text } => warn(text),
+            Event::Snapshot { .. } => {
+                warn("some of the turn was missed here; `mework conversation show` has all of it")
+            }
+            Event::TurnEnded(_) => return Ok(()),
+            _ => {}
+        }
+        self.spin();
+        Ok(())
+    }
+
+    /// Makes room for something else to be shown.
+    pub fn pause(&mut self) -> io::Result<()> {
+        self.switch_to(None)
+    }
+
+    fn text(&mut self, delta: &str) -> io::Result<()> {
+        self.received += delta;
+        // After a retry, a reply that begins as the lost one did is not printed twice.
+        if self.printed.starts_with(&self.received) || self.received.trim().is_empty() {
+            return Ok(());
+        }
+        if !self.received.starts_with(&self.printed) {
+            self.pause()?;
+            self.printed.clear();
+        }
+        self.switch_to(Some(Stream::Text))?;
+        terminal::print(&self.received[self.printed.len()..])?;
+        self.printed.push_str(&self.received[self.printed.len()..]);
+        Ok(())
+    }
+
+    fn switch_to(&mut self, stream: Option<Stream>) -> io::Result<()> {
+        self.stop_spinner();
+        match std::mem::replace(&mut self.open_line, stream).filter(|open| Some(*open) != stream) {
+            Some(Stream::Text) if !self.printed.ends_with('\n') => terminal::print("\n")?,
+            Some(Stream::Reasoning) => show("\n"),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn spin(&mut self) {
+        if io::stderr().is_terminal() && self.open_line.is_none() {
+            let doing = if self.running.is_empty() {
+                "thinking".into()
+            } else {
+                self.running.values().cloned().collect::<Vec<_>>().join(", ")
+            };
+            let style = ProgressStyle::with_template("{spinner:.dim} {elapsed:.dim} {wide_msg:.dim}")
+                .expect("the template is valid");
+            self.spinner
+                .insert(ProgressBar::new_spinner().with_style(style).with_message(inert(&doing)))
+                .enable_steady_tick(Duration::from_millis(100));
+        }
+    }
+
+    fn stop_spinner(&mut self) {
+        self.spinner.take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+
+    fn call_ended(&mut self, call: &CallEntry) {
+        let Some(result) = &call.result else { return };
+        let mark =
+            if result.is_error { styled(Style::new().red(), "✗") } else { styled(Style::new().green(), "✓") };
+        let machine = call.machine.as_ref().map(|machine| format!(" · {machine}")).unwrap_or_default();
+        show(format!("{mark} {}{}\n", inert(&timeline::call_line(call)), dim(machine)));
+        match &result.diff {
+            Some(_) if self.shown_diff.take() == result.diff => {}
+            Some(diff) => show(super::diff(diff, "    ", DIFF_LINES)),
+            // What a read or search found is for the model. What a command printed is for the user too.
+            None if result.is_error || call.ticket.is_some() => show(excerpt(&result.content.text)),
+            None => {}
+        }
+    }
+}
+
+impl Drop for TurnView {
+    fn drop(&mut self) {
+        let _ = self.pause();
+    }
+}
+
+/// The first line, which has a failure's cause, and the last few.
+fn excerpt(text: &str) -> String {
+    let mut lines: Vec<String> =
+        text.lines().map(|line| console::truncate_str(&console::strip_ansi_codes(line), 300, "…").into()).collect();
+    if let Some(hidden @ 2..) = lines.len().checked_sub(OUTPUT_LINES) {
+        lines.splice(1..=hidden, [format!("… {hidden} more lines")]);
+    }
+    lines.iter().map(|line| format!("    {}\n", dim(line))).collect()
+}
+
+fn notice_summary(notice: &str) -> String {
+    let field = |name: &str| Some(notice.split_once(&format!("<{name}>"))?.1.split_once("</")?.0);
+    match field("task-id") {
+        Some(task) => {
+            format!("{task} {}: {}", field("status").unwrap_or_default(), field("summary").unwrap_or_default())
+        }
+        None => field("result").unwrap_or(notice).replace('\n', "; "),
+    }
+}
+
+pub fn footer(summary: &TurnSummary) {
+    match summary.ending {
+        Ending::Finished => {}
+        Ending::Stopped => warn("the turn was stopped"),
+        Ending::MaxRounds => warn("the turn was cut short by --max-rounds"),
+        Ending::Budget => warn("the turn was cut short by --budget"),
+        Ending::Failed => terminal::error(summary.error.as_deref().unwrap_or("the turn failed")),
+    }
+    if summary.denied.iter().any(|denial| denial.by == "unattended") {
+        warn("with no terminal to ask at, calls were denied; permit them with --allow RULE or --security LEVEL");
+    }
+    if !summary.running_jobs.is_empty() {
+        let ids: Vec<String> = summary.running_jobs.iter().map(ToString::to_string).collect();
+        note(format!("still running in the background: {}; see `mework jobs`", ids.join(", ")));
+    }
+    let usage = summary.usage;
+    if usage.prompt() > 0 {
+        let cost = summary.usd.map(|usd| format!(" · ${usd:.3}")).unwrap_or_default();
+        let [prompt, cached, output] = [usage.prompt(), usage.cache_read, usage.output].map(HumanCount);
+        note(format!("{prompt} tokens in ({cached} cached), {output} out{cost}"));
+    }
+}

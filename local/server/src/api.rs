@@ -1,0 +1,193 @@
+//! The messages of the API, as JSON.
+//!
+//! A client opens `/api/socket`, sends one [`Request`], and reads [`Update`]s until `done` or `failed`. A command that
+//! needs no prompts or events can also be posted to `/api/command`.
+
+use mework_engine::{
+    Answer, CardId, Numbered, OpenOptions, Surroundings, TurnOptions, WrongCall, config::ProviderConfig,
+};
+use mework_hosts::{Machine, Notice, Prompt};
+use mework_shared::{
+    Epoch, RequestId, Ticket,
+    wire::{Attach, Job, Platform, Signal},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Room for the largest `write`, however its text is escaped.
+pub const MAX_REQUEST_BYTES: usize = 128 * 1024 * 1024;
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    pub command: Command,
+    #[serde(default)]
+    pub surroundings: Surroundings,
+    /// The client will answer [`Update::Prompt`].
+    #[serde(default)]
+    pub can_ask: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub enum Command {
+    /// Answers whether it will exit.
+    Shutdown {
+        only_if_idle: bool,
+    },
+
+    Hosts,
+    /// Answers [`Connected`].
+    Connect {
+        host: Machine,
+    },
+    Disconnect {
+        host: Machine,
+        uninstall: bool,
+    },
+    Doctor {
+        host: Option<Machine>,
+    },
+    Tool {
+        workspace: String,
+        name: String,
+        arguments: String,
+    },
+
+    /// Connects, and answers with a [`Ticket`] for starting one job.
+    Ticket {
+        host: Machine,
+    },
+    /// After [`Update::Attached`], binary messages carry the job's events and input, as on the link. It fails with
+    /// [`FailureKind::Unreachable`] when the link drops; attach again to go on.
+    Attach {
+        host: Machine,
+        attach: Attach,
+        start: Option<(Epoch, Job)>,
+    },
+    Jobs {
+        host: Option<Machine>,
+    },
+    Signal {
+        host: Machine,
+        job: RequestId,
+        signal: Signal,
+    },
+    Release {
+        host: Machine,
+        job: RequestId,
+    },
+
+    Providers,
+    SetProvider {
+        name: String,
+        settings: ProviderConfig,
+    },
+    RemoveProvider {
+        name: String,
+    },
+    SetDefaultModel {
+        model: String,
+    },
+    StoreKey {
+        name: String,
+        key: String,
+    },
+
+    Conversations,
+    Conversation {
+        conversation: String,
+    },
+    Open(OpenOptions),
+    /// Starts a turn, and sends its events until it ends.
+    Send {
+        conversation: String,
+        message: Option<String>,
+        #[serde(default)]
+        options: TurnOptions,
+    },
+    /// Sends the events after a number, for as long as the socket is open.
+    Watch {
+        conversation: String,
+        after: Option<u64>,
+    },
+    Answer {
+        conversation: String,
+        card: CardId,
+        answer: Answer,
+    },
+    Stop {
+        conversation: String,
+    },
+    Delete {
+        conversation: String,
+    },
+    Rules,
+    Revoke {
+        rule: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Update {
+    Notice(Notice),
+    /// Answer with a [`PromptAnswer`].
+    Prompt(Prompt),
+    Event(Box<Numbered>),
+    Attached,
+    Done(Value),
+    Failed(Failure),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PromptAnswer {
+    pub answer: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    WrongCall,
+    /// There is no working link to the machine.
+    Unreachable,
+    Failed,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Connected {
+    pub machine: String,
+    #[serde(flatten)]
+    pub platform: Platform,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MachineTicket {
+    pub machine: String,
+    pub ticket: Ticket,
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        let kind = match error.downcast_ref::<mework_hosts::Error>() {
+            Some(error) if error.is_about_the_link() => FailureKind::Unreachable,
+            _ if error.is::<WrongCall>() => FailureKind::WrongCall,
+            _ => error.downcast_ref::<Self>().map_or(FailureKind::Failed, |failure| failure.kind),
+        };
+        Self { kind, message: format!("{error:#}") }
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,120 @@
+//! One client's socket.
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use axum::extract::ws::{Message, WebSocket};
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt, future::BoxFuture};
+use mework_engine::WrongCall;
+use mework_hosts::{Attendant, Notice, Prompt};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{
+    api::{PromptAnswer, Request, Update},
+    commands,
+    process::Controller,
+};
+
+const QUEUED_MESSAGES: usize = 64;
+
+pub struct Client {
+    outgoing: mpsc::Sender<Message>,
+    can_ask: bool,
+    /// Held from asking until the answer, so that prompts come one at a time.
+    asking: tokio::sync::Mutex<()>,
+    awaiting_answer: Mutex<Option<oneshot::Sender<Option<String>>>>,
+}
+
+/// What a command can use that a plain HTTP request doesn't have.
+pub struct Socket {
+    pub client: Arc<Client>,
+    pub binary: mpsc::Receiver<Bytes>,
+}
+
+fn text(update: &Update) -> Message {
+    Message::Text(serde_json::to_string(update).expect("updates have string keys").into())
+}
+
+impl Client {
+    pub async fn send(&self, update: &Update) -> Result<()> {
+        self.outgoing.send(text(update)).await.ok().context("the client has left")
+    }
+
+    pub async fn send_binary(&self, bytes: Bytes) -> Result<()> {
+        self.outgoing.send(Message::Binary(bytes)).await.ok().context("the client has left")
+    }
+}
+
+impl Attendant for Client {
+    /// A client that is far behind misses notices; the link doesn't wait for it.
+    fn notify(&self, notice: Notice) {
+        let _ = self.outgoing.try_send(text(&Update::Notice(notice)));
+    }
+
+    fn can_ask(&self) -> bool {
+        self.can_ask && !self.outgoing.is_closed()
+    }
+
+    fn ask(&self, prompt: Prompt) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async {
+            let _turn = self.asking.lock().await;
+            let (answer, answered) = oneshot::channel();
+            *self.awaiting_answer.lock().unwrap() = Some(answer);
+            self.send(&Update::Prompt(prompt)).await.ok()?;
+            tokio::select! {
+                answer = answered => answer.ok()?,
+                () = self.outgoing.closed() => None,
+            }
+        })
+    }
+}
+
+/// The command is dropped if the client leaves. A turn that it started goes on.
+pub async fn serve(controller: &Controller, socket: WebSocket) {
+    let (mut sink, mut incoming) = socket.split();
+    let Some(Ok(first)) = incoming.next().await else { return };
+    let request = serde_json::from_slice::<Request>(&first.into_data());
+    let ((outgoing, mut queued), (received, binary)) = (mpsc::channel(QUEUED_MESSAGES), mpsc::channel(QUEUED_MESSAGES));
+    let can_ask = request.as_ref().is_ok_and(|request| request.can_ask);
+    let client = Arc::new(Client { outgoing, can_ask, asking: Default::default(), awaiting_answer: Mutex::default() });
+
+    let work = async {
+        let result = match request {
+            Ok(request) => {
+                commands::perform(controller, request, Some(Socket { client: client.clone(), binary })).await
+            }
+            Err(error) => Err(WrongCall(format!("the request can't be understood: {error}")).into()),
+        };
+        let _ = client.send(&result.map_or_else(|error| Update::Failed(error.into()), Update::Done)).await;
+        // The client hangs up. If we did, with its input unread, the reset could take our last messages with it.
+        let _ = client.outgoing.send(Message::Close(None)).await;
+        std::future::pending::<()>().await;
+    };
+    let write = async {
+        let mut batch = Vec::new();
+        while queued.recv_many(&mut batch, QUEUED_MESSAGES).await > 0 {
+            if sink.send_all(&mut futures_util::stream::iter(batch.drain(..).map(Ok))).await.is_err() {
+                break;
+            }
+        }
+    };
+    let read = async {
+        while let Some(Ok(message)) = incoming.next().await {
+            match message {
+                Message::Binary(bytes) => drop(received.send(bytes).await),
+                Message::Text(text) => {
+                    let answer = serde_json::from_str::<PromptAnswer>(&text).ok().and_then(|typed| typed.answer);
+                    client.awaiting_answer.lock().unwrap().take().map(|asker| asker.send(answer));
+                }
+                Message::Close(_) => break,
+                Message::Ping(_) | Message::Pong(_) => {}
+            }
+        }
+    };
+    tokio::select! {
+        () = work => {}
+        () = write => {}
+        () = read => {}
+    }
+}

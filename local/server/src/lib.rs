@@ -1,0 +1,18 @@
+//! The controller: one background process per Mework home, and its API.
+//!
+//! [`run`] is the process. It holds the links and the database, so a second command costs one round trip and a turn
+//! outlives its terminal. Clients find it through an [`Endpoint`] and speak the messages of [`api`].
+//!
+//! This crate holds no rules: each command is one call into the engine.
+
+pub mod api;
+mod client;
+mod commands;
+mod endpoint;
+mod process;
+mod routes;
+
+pub use self::{
+    endpoint::{Build, Endpoint, PROOF_HEADER},
+    process::run,
+};

@@ -1,0 +1,83 @@
+//! The controller's election, life and exit.
+
+use std::{fs::TryLockError, net::Ipv4Addr, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use mework_engine::{Engine, Home, config::Config};
+use tokio::{net::TcpListener, sync::Notify};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{Endpoint, routes};
+
+pub struct Controller {
+    pub engine: Arc<Engine>,
+    pub endpoint: Endpoint,
+    pub clients: TaskTracker,
+    pub client_came: Notify,
+    pub exit: CancellationToken,
+}
+
+/// Calls `listening` once clients can connect. Returns at once if another controller serves this home.
+pub async fn run(home: Home, listening: impl FnOnce()) -> Result<()> {
+    home.make_data_folder().with_context(|| format!("Local: can't make {}", home.data().display()))?;
+    let lock = Endpoint::lock_file(&home)?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(()),
+        elected => elected.with_context(|| format!("Local: can't lock a file in {}", home.data().display()))?,
+    }
+    let engine = Engine::start(home.clone())?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("Local: can't listen on loopback")?;
+    let endpoint = Endpoint::new(listener.local_addr()?.port());
+    endpoint.publish(&home).with_context(|| format!("Local: can't write in {}", home.data().display()))?;
+    listening();
+
+    let (clients, client_came, exit) = Default::default();
+    let controller = Arc::new(Controller { engine, endpoint, clients, client_came, exit });
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    tokio::select! {
+        result = axum::serve(listener, routes::router(controller.clone())) => result?,
+        () = controller.exit.cancelled() => {}
+        () = controller.idle() => {}
+        () = terminated() => {}
+    }
+    Endpoint::withdraw(&home);
+    controller.engine.stop_all().await;
+    // Lets each client of a stopped turn hear how it ended.
+    let _ = tokio::time::timeout(Duration::from_millis(200), controller.clients.wait()).await;
+    // The lock goes with the process, which is what `mework shutdown` waits for.
+    std::mem::forget(lock);
+    Ok(())
+}
+
+impl Controller {
+    /// Whether anything goes on besides the request that asks.
+    pub async fn is_busy(&self) -> bool {
+        self.clients.len() > 1 || !self.engine.work.is_empty() || self.engine.hosts.hold_fragile_jobs().await
+    }
+
+    async fn idle(&self) {
+        let Self { engine, clients, .. } = self;
+        clients.close();
+        engine.work.close();
+        loop {
+            clients.wait().await;
+            engine.work.wait().await;
+            let settings = Config::load(&engine.home.config_file()).unwrap_or_default().controller;
+            let idle_time = settings.idle_time(engine.hosts.any_login_took_typing());
+            let nobody_came = tokio::time::timeout(idle_time, self.client_came.notified()).await.is_err();
+            if nobody_came && !self.is_busy().await && clients.is_empty() {
+                return;
+            }
+        }
+    }
+}
+
+async fn terminated() {
+    #[cfg(unix)]
+    if let Ok(mut signal) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        signal.recv().await;
+        return;
+    }
+    std::future::pending().await
+}
