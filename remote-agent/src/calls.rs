@@ -43,7 +43,8 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
                 outcome = work::perform(&daemon, work) => outcome,
                 _caller_gave_up = stream.receiver.recv_encoded() => return Ok(()),
             };
-            let changed = if recheck.is_empty() { Vec::new() } else { work::blocking(|| files::recheck(recheck)).await };
+            let changed =
+                if recheck.is_empty() { Vec::new() } else { work::blocking(|| files::recheck(recheck)).await };
             stream.sender.send(&Done { outcome, changed }).await
         }
         Call::Leave { uninstall } => {

@@ -9,7 +9,10 @@ use std::{
 
 use mework_shared::Id;
 
-use crate::{folders::{Folders, own_program}, sys};
+use crate::{
+    folders::{Folders, own_program},
+    sys,
+};
 
 /// Daemons touch their version's folder this often. File locks would be simpler, but they fail on shared homes.
 pub const HEARTBEAT: Duration = Duration::from_secs(60 * 60);

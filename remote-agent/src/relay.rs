@@ -41,5 +41,9 @@ fn start_daemon(folders: &Folders) -> io::Result<()> {
     let mut complaint = String::new();
     daemon.stderr.take().expect("stderr is piped").read_to_string(&mut complaint)?;
     std::thread::spawn(move || daemon.wait());
-    if complaint.is_empty() { Ok(()) } else { Err(io::Error::other(format!("the daemon failed: {}", complaint.trim()))) }
+    if complaint.is_empty() {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!("the daemon failed: {}", complaint.trim())))
+    }
 }

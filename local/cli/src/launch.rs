@@ -98,6 +98,7 @@ fn start(home: &Home) -> Result<()> {
     }
     #[cfg(windows)]
     {
+        crate::terminal::windows::keep_stdio_from_children();
         const NEW_PROCESS_GROUP_WITHOUT_WINDOW: u32 = 0x0000_0200 | 0x0800_0000;
         std::os::windows::process::CommandExt::creation_flags(&mut command, NEW_PROCESS_GROUP_WITHOUT_WINDOW);
     }

@@ -84,6 +84,7 @@ impl Engine {
         let loaded: Vec<_> = self.loaded.lock().unwrap().values().filter_map(Weak::upgrade).collect();
         futures_util::future::join_all(loaded.iter().map(|conversation| conversation.stop())).await;
         self.hosts.finish_errands().await;
+        self.store.checkpoint();
     }
 
     /// Checks the way to one machine, or else this machine and the default model.

@@ -101,9 +101,10 @@ async fn forward(mut events: Subscription, socket: Option<Socket>, is_last: impl
 async fn relay(host: &Host, Attachment { mut input, mut events }: Attachment, mut socket: Socket) -> Result<()> {
     socket.client.send(&Update::Attached).await?;
     let to_host = async {
-        // After an error, the events say why.
+        // After an error, the events say why, and further input is dropped.
+        let mut is_open = true;
         while let Some(message) = socket.binary.recv().await {
-            let _ = input.send(message).await;
+            is_open = is_open && input.send(message).await.is_ok();
         }
     };
     let to_client = async {

@@ -47,7 +47,8 @@ impl Bounds {
         if self.is_forbidden(&real) {
             return Err(Fault::failed(format!("{} is Mework's own data, which no tool may open", real.display())));
         }
-        let roots = self.scope.other_roots.iter().map(|root| Path::new(root.as_str())).chain([&*self.root, &self.spill]);
+        let roots =
+            self.scope.other_roots.iter().map(|root| Path::new(root.as_str())).chain([&*self.root, &self.spill]);
         let within: Vec<&Path> = roots.filter_map(|root| real.strip_prefix(root).ok()).collect();
         // The name counts as well as the target: `.git` may itself be a link to a plain folder.
         let mut spellings = within.iter().copied().chain(named.strip_prefix(&self.root).ok());

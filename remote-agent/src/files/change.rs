@@ -101,7 +101,9 @@ fn load(path: &Path) -> io::Result<Option<Existing>> {
     file.read_to_end(&mut bytes)?;
     let stamp = stamp(path, &metadata, Some(&bytes));
     let Ok(text) = String::from_utf8(bytes) else {
-        return refuse("the file is not UTF-8, and changing it here would damage it; use a shell command such as iconv");
+        return refuse(
+            "the file is not UTF-8, and changing it here would damage it; use a shell command such as iconv",
+        );
     };
     Ok(Some(Existing { metadata, stamp, text: Some(text) }))
 }
@@ -125,7 +127,8 @@ impl Plan {
         let old = self.existing.as_ref().and_then(|existing| existing.text.as_deref()).unwrap_or_default();
         let [old, new] = [old, &self.text].map(|text| text.trim_start_matches(BOM).replace("\r\n", "\n"));
         let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(old.as_str(), new.as_str());
-        let mut diff = diff.unified_diff().header(if self.existing.is_some() { name } else { "/dev/null" }, name).to_string();
+        let mut diff =
+            diff.unified_diff().header(if self.existing.is_some() { name } else { "/dev/null" }, name).to_string();
         if diff.len() > MAX_DIFF_BYTES {
             let dropped = diff.split_off(diff.floor_char_boundary(MAX_DIFF_BYTES));
             diff += &format!("\n… {} more lines of this diff are not shown\n", dropped.lines().count());

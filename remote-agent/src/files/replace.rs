@@ -14,7 +14,8 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
     let Some(first) = plain.find(&old) else { return Err(not_found(&plain, &old)) };
     let after_first = first + first_char.len_utf8();
     if !all && let Some(second) = plain[after_first..].find(&old) {
-        let (count, lines) = (plain.matches(&old).count().max(2), [first, after_first + second].map(|at| line_of(&plain, at)));
+        let (count, lines) =
+            (plain.matches(&old).count().max(2), [first, after_first + second].map(|at| line_of(&plain, at)));
         return Err(format!(
             "old_text matches {count} times, first at lines {} and {}; add surrounding lines or set replace_all",
             lines[0], lines[1]

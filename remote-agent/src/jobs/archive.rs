@@ -109,7 +109,8 @@ fn merge(from: &Path, to: &Path) -> io::Result<()> {
     let permissions = fs::metadata(from)?.permissions();
     sys::make_private(from)?;
     if is_folder(to) {
-        fs::read_dir(from)?.try_for_each(|entry| entry.and_then(|entry| merge(&entry.path(), &to.join(entry.file_name()))))
+        fs::read_dir(from)?
+            .try_for_each(|entry| entry.and_then(|entry| merge(&entry.path(), &to.join(entry.file_name()))))
     } else {
         at(to, fs::rename(from, to).and_then(|()| fs::set_permissions(to, permissions)))
     }

@@ -93,7 +93,9 @@ async fn take_input(job: &Job, reader: Id, receiver: &mut Receiver) -> Result<()
                     state.input.extend((!fresh.is_empty()).then_some((reader, fresh)));
                 }
                 JobInput::End => state.input_ended = true,
-                JobInput::Consumed(offsets) => state.logs.iter_mut().zip(offsets).for_each(|(log, to)| log.consumed(to)),
+                JobInput::Consumed(offsets) => {
+                    state.logs.iter_mut().zip(offsets).for_each(|(log, to)| log.consumed(to))
+                }
                 JobInput::Resize(size) => state.screen.iter_mut().for_each(|screen| screen.resize(size)),
             }
             Ok(())

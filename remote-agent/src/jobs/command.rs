@@ -40,10 +40,12 @@ pub fn start_exact(daemon: &Daemon, id: RequestId, command: &Command, folder: &P
     let mut invocation = invoke(daemon, &shell, command, command.text.clone(), folder)?;
     let mut start = move || {
         let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-        let (mut child, process) = Process::spawn(invocation.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end))?;
+        let (mut child, process) =
+            Process::spawn(invocation.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end))?;
         let job = Job::new(About::listed(id, "exec", &command.text, folder, &process.group), Keep::Everything);
         pump::feed(&job, child.stdin.take().expect("stdin is piped"));
-        let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, stdout), Pump::from_pipe(&job, Channel::Stderr, stderr)];
+        let pumps =
+            vec![Pump::from_pipe(&job, Channel::Stdout, stdout), Pump::from_pipe(&job, Channel::Stderr, stderr)];
         pump::supervise(&job, process, pumps, daemon.folders.journal(), None, |_| {});
         Ok(job)
     };
@@ -64,7 +66,8 @@ pub fn start_captured(
     let start = move || {
         // One pipe for both streams keeps errors next to the output that they belong to.
         let (output, output_end) = io::pipe()?;
-        let (_, process) = Process::spawn(invocation.stdin(Stdio::null()).stdout(output_end.try_clone()?).stderr(output_end))?;
+        let (_, process) =
+            Process::spawn(invocation.stdin(Stdio::null()).stdout(output_end.try_clone()?).stderr(output_end))?;
         let spill_file = daemon.folders.spills().join(spill.to_string()).join(format!("shell-{id}.txt"));
         let about = About { spill_file, ..About::listed(id, "tool", &command.text, folder, &process.group) };
         let job = Job::new(about, Keep::BothEnds);
@@ -85,7 +88,11 @@ pub fn find_shell(daemon: &Daemon, name: Option<&str>) -> Result<Shell, Fault> {
     let on_path = || Some(Shell { name: name?.into(), path: files::host_path(&daemon.environment.which(name?)?) });
     known.find(|shell| name.is_none_or(|name| shell.name == name)).cloned().or_else(on_path).ok_or_else(|| {
         let names: Vec<&str> = platform.shells.iter().map(|shell| shell.name.as_str()).collect();
-        Fault::failed(format!("{} is not installed; the shells here are: {}", name.unwrap_or("a shell"), names.join(", ")))
+        Fault::failed(format!(
+            "{} is not installed; the shells here are: {}",
+            name.unwrap_or("a shell"),
+            names.join(", ")
+        ))
     })
 }
 
@@ -97,13 +104,28 @@ fn is_powershell(shell: &Shell) -> bool {
     matches!(shell.name.as_str(), "powershell" | "pwsh")
 }
 
-fn invoke(daemon: &Daemon, shell: &Shell, command: &Command, script: String, folder: &Path) -> Result<process::Command, Fault> {
+fn invoke(
+    daemon: &Daemon,
+    shell: &Shell,
+    command: &Command,
+    script: String,
+    folder: &Path,
+) -> Result<process::Command, Fault> {
     if command.text.len() > MAX_COMMAND_BYTES {
-        return Err(Fault::failed(format!("the command is over {MAX_COMMAND_BYTES} bytes; put it in a file and run that")));
+        return Err(Fault::failed(format!(
+            "the command is over {MAX_COMMAND_BYTES} bytes; put it in a file and run that"
+        )));
     }
-    let flags: &[&str] = if is_powershell(shell) { &["-NoLogo", "-NoProfile", "-NonInteractive", "-Command"] } else { &["-c"] };
+    let flags: &[&str] =
+        if is_powershell(shell) { &["-NoLogo", "-NoProfile", "-NonInteractive", "-Command"] } else { &["-c"] };
     let mut invocation = process::Command::new(PathBuf::from(shell.path.as_str()));
-    invocation.args(flags).arg(script).current_dir(folder).env_clear().envs(daemon.environment.for_job()).env("PWD", folder);
+    invocation
+        .args(flags)
+        .arg(script)
+        .current_dir(folder)
+        .env_clear()
+        .envs(daemon.environment.for_job())
+        .env("PWD", folder);
     for name in &command.hidden_variables {
         invocation.env_remove(name);
     }

@@ -85,7 +85,12 @@ impl Job {
             discarded: false,
             on_stop: None,
         };
-        Arc::new(Self { about, state: Mutex::new(state), for_threads: Condvar::new(), for_readers: watch::Sender::new(()) })
+        Arc::new(Self {
+            about,
+            state: Mutex::new(state),
+            for_threads: Condvar::new(),
+            for_readers: watch::Sender::new(()),
+        })
     }
 
     /// A job that is a function of ours. Its error becomes its stderr.
@@ -177,7 +182,8 @@ impl Job {
     /// A running command or terminal is never abandoned, however long its controller stays away.
     pub fn is_abandoned(&self) -> bool {
         let state = self.state();
-        let unwatched_for = if self.for_readers.receiver_count() > 0 { Duration::ZERO } else { state.last_active.elapsed() };
+        let unwatched_for =
+            if self.for_readers.receiver_count() > 0 { Duration::ZERO } else { state.last_active.elapsed() };
         match self.about.summary {
             Some(_) => state.exit.is_some() && unwatched_for > KEEP_RESULTS,
             None => unwatched_for > KEEP_UNLISTED,

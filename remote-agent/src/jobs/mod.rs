@@ -29,12 +29,16 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
     let id = ticket.id;
     let from_home = |path| files::absolute(path, &files::home());
     let folder = match &job {
-        wire::Job::Exec(Command { folder, .. }) | wire::Job::Terminal { folder, .. } | wire::Job::Watch(folder) => folder,
+        wire::Job::Exec(Command { folder, .. }) | wire::Job::Terminal { folder, .. } | wire::Job::Watch(folder) => {
+            folder
+        }
         _ => &HostPath::from("/"),
     };
     admit(daemon, ticket, folder, |folder| match &job {
         wire::Job::Exec(command) => command::start_exact(daemon, id, command, folder),
-        wire::Job::Terminal { shell, term, size, .. } => terminal::start(daemon, id, shell.as_deref(), term, *size, folder),
+        wire::Job::Terminal { shell, term, size, .. } => {
+            terminal::start(daemon, id, shell.as_deref(), term, *size, folder)
+        }
         wire::Job::Pack(path) => Ok(archive::pack(from_home(path))),
         wire::Job::Unpack { target, name } => {
             Ok(archive::unpack(from_home(target), target.as_str().ends_with(['/', '\\']), name.clone()))

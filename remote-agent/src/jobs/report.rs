@@ -24,7 +24,13 @@ impl Job {
         let is_last = exit.is_some() && from + bytes.len() as u64 == log.end();
         let whole = if is_last { rest } else { before_partial_character(rest) };
         let from = from + (bytes.len() - rest.len()) as u64;
-        Excerpt { exit, text: String::from_utf8_lossy(whole).into(), from, to: from + whole.len() as u64, total: log.end() }
+        Excerpt {
+            exit,
+            text: String::from_utf8_lossy(whole).into(),
+            from,
+            to: from + whole.len() as u64,
+            total: log.end(),
+        }
     }
 }
 

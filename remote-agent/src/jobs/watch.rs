@@ -35,7 +35,9 @@ pub fn start(folder: PathBuf) -> Arc<Job> {
             let mut pending = for_events.0.lock().unwrap();
             match event {
                 Ok(event) if event.kind.is_access() => return,
-                Ok(event) if !event.need_rescan() && pending.paths.len() < MAX_PENDING => pending.paths.extend(event.paths),
+                Ok(event) if !event.need_rescan() && pending.paths.len() < MAX_PENDING => {
+                    pending.paths.extend(event.paths)
+                }
                 _ => drop(pending.paths.insert(top.clone())),
             }
             for_events.1.notify_one();
@@ -47,7 +49,8 @@ pub fn start(folder: PathBuf) -> Arc<Job> {
         // Whatever changed before this point was not seen.
         output.write_all(b".\n")?;
         let (pending, arrived) = &*shared;
-        while !arrived.wait_while(pending.lock().unwrap(), |now| now.paths.is_empty() && !now.stopped).unwrap().stopped {
+        while !arrived.wait_while(pending.lock().unwrap(), |now| now.paths.is_empty() && !now.stopped).unwrap().stopped
+        {
             std::thread::sleep(SETTLE);
             let paths = std::mem::take(&mut pending.lock().unwrap().paths);
             for path in paths {

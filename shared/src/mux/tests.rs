@@ -33,9 +33,9 @@ fn bytes_of(frames: impl IntoIterator<Item = Frame>) -> BytesMut {
 async fn a_message_larger_than_the_window_arrives_whole_before_the_close() {
     let (client, mut server) = pair();
     let message: Bytes = (0..3_000_000u32).map(|n| n as u8).collect();
-    let mut stream = client.open().unwrap();
+    let mut sender = client.open().unwrap().sender;
     let sent = message.clone();
-    tokio::spawn(async move { stream.sender.send_encoded(sent).await });
+    tokio::spawn(async move { sender.send_encoded(sent).await });
 
     let mut accepted = server.accept().await.unwrap();
     assert_eq!(accepted.receiver.recv_encoded().await.unwrap(), message);

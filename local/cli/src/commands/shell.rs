@@ -64,7 +64,7 @@ async fn converse(job: &RemoteJob, role: Role) -> Result<Option<Exit>> {
     let mut signals = Signals::listen()?;
     let _raw = io::stdin().is_terminal().then(RawMode::enter).transpose()?;
     #[cfg(windows)]
-    terminal::windows::pass_keys_as_escape_sequences();
+    let _keys = terminal::windows::EscapeSequences::enable();
     let (Pipe { input, output }, running) = job.follow(role);
     let writer = write_out(output);
     let finished = async {

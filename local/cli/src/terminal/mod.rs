@@ -3,6 +3,8 @@
 pub mod keyboard;
 pub mod signals;
 pub mod stdin;
+#[cfg(windows)]
+pub mod windows;
 
 use std::{
     fmt::Display,

@@ -53,6 +53,11 @@ impl Store {
         Ok(Self(Mutex::new(connection)))
     }
 
+    /// Leaves the database as one file, which is what people back up.
+    pub fn checkpoint(&self) {
+        let _ = self.connection().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
+
     fn connection(&self) -> MutexGuard<'_, Connection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -125,7 +125,13 @@ impl Status {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
         let number = |index: usize| fields.get(index)?.parse().ok();
-        Some(Self { pid, parent: number(1)?, group: number(2)?, session: number(3)?, started: fields.get(19)?.parse().ok()? })
+        Some(Self {
+            pid,
+            parent: number(1)?,
+            group: number(2)?,
+            session: number(3)?,
+            started: fields.get(19)?.parse().ok()?,
+        })
     }
 }
 
@@ -160,7 +166,8 @@ pub fn become_daemon() -> io::Result<()> {
     tokio::spawn(async move {
         while child_ended.recv().await.is_some() {
             while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-                let exit = status.terminating_signal().map_or(Exit::Code(status.exit_status().unwrap_or(1)), Exit::Signal);
+                let exit =
+                    status.terminating_signal().map_or(Exit::Code(status.exit_status().unwrap_or(1)), Exit::Signal);
                 if let Some(ended) = AWAITED.lock().unwrap().remove(&pid.as_raw_nonzero().get()) {
                     let _ = ended.send(exit);
                 }

@@ -1,0 +1,73 @@
+//! Windows, where the agent serves the laptop's own folders.
+
+mod pipe;
+mod process;
+
+use std::{
+    fs::{self, File, Metadata},
+    io,
+    path::{Path, PathBuf},
+};
+
+pub use dunce::canonicalize;
+
+pub use self::{pipe::*, process::*};
+use crate::environment::{Environment, Variables};
+
+/// Tool names and the programs behind them, the usual shell first.
+pub const TOOL_SHELLS: &[(&str, &str)] = &[("powershell", "pwsh"), ("powershell", "powershell"), ("bash", "bash")];
+
+pub const PROGRAM_FOLDERS: [&str; 1] = [r"C:\Windows\System32\WindowsPowerShell\v1.0"];
+
+/// The `bash` on `PATH` is usually WSL's launcher, which would run the command on another machine. Git's is beside git.
+pub fn find_shell(environment: &Environment, program: &str) -> Option<PathBuf> {
+    match program {
+        "bash" => {
+            environment.which("git")?.ancestors().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file())
+        }
+        _ => environment.which(program),
+    }
+}
+
+pub fn login_shell() -> Option<PathBuf> {
+    None
+}
+
+/// Windows gives every process the user's whole environment.
+pub async fn login_variables(_agent: &Path) -> Result<Variables, String> {
+    Ok(std::env::vars_os().collect())
+}
+
+/// The temporary folder is the user's own.
+pub fn run_folders() -> Vec<PathBuf> {
+    vec![std::env::temp_dir().join("mework")]
+}
+
+pub fn make_private(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)
+}
+
+/// Programs from the Store are links that can't be followed, only run.
+pub fn is_executable(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+}
+
+pub fn check_writable(path: &Path) -> io::Result<()> {
+    if fs::metadata(path)?.permissions().readonly() { Err(io::ErrorKind::PermissionDenied.into()) } else { Ok(()) }
+}
+
+pub fn open_resolved(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+pub fn temporary_file_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(".mework-").tempfile_in(folder)
+}
+
+/// The new file takes its folder's access rules, as the old one most likely did.
+pub fn inherit_ownership(file: &File, from: &Metadata) -> io::Result<()> {
+    file.set_permissions(from.permissions())
+}
+
+/// Nothing is forwarded to the laptop itself.
+pub fn offer_ssh_agent(_link: &Path) {}

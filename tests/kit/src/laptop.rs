@@ -1,0 +1,165 @@
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use rustix::process::{Pid, Signal};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Finished, Model, Running, Terminal, TestHost, eventually};
+
+/// A user's own machine: an empty home, an ssh_config, and nothing else from the real environment.
+pub struct Laptop {
+    program: PathBuf,
+    home: TempDir,
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Laptop {
+    pub fn new(program: impl Into<PathBuf>) -> Self {
+        let home = tempfile::Builder::new().prefix("mw").tempdir_in("/tmp").unwrap();
+        let at = |name: &str| home.path().join(name).display().to_string();
+        let variables = [
+            ("HOME", home.path().display().to_string()),
+            ("PATH", format!("{}:/usr/bin:/bin", at("bin"))),
+            ("SHELL", "/bin/bash".into()),
+            ("TERM", "xterm-256color".into()),
+            ("MEWORK_SSH_CONFIG", at(".ssh/config")),
+            ("MEWORK_RUN_DIR", at("run")),
+        ];
+        let laptop = Self {
+            program: program.into(),
+            variables: variables.map(|(name, value)| (name.into(), value)).into(),
+            home,
+        };
+        laptop.append(
+            ".ssh/config",
+            &format!(
+                "UserKnownHostsFile {}\nGlobalKnownHostsFile /dev/null\n",
+                laptop.path(".ssh/known_hosts").display()
+            ),
+        );
+        laptop
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.home.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn append(&self, relative: &str, text: &str) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path(relative))
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap();
+    }
+
+    /// Puts a shell script on the user's `PATH`.
+    pub fn install(&self, name: &str, script: &str) {
+        // Written by another process: a file that this one has open could be inherited by a fork, and be busy.
+        let (mut command, path) = (Command::new("sh"), self.path("bin").join(name));
+        command.args(["-ec", "mkdir -p \"${0%/*}\"; cat >\"$0\"; chmod +x \"$0\""]).arg(path);
+        Running::start(&mut command).with_input(format!("#!/bin/sh\n{script}\n")).finish().ok();
+    }
+
+    /// An ssh_config entry with neither a key nor a known host key. `settings` come first, and so win.
+    pub fn name_host(&self, alias: &str, host: &TestHost, settings: &str) {
+        let address = host.network.address;
+        self.append(
+            ".ssh/config",
+            &format!("Host {alias}\n{settings}\nHostName {}\nPort {}\nUser tester\n", address.ip(), address.port()),
+        );
+    }
+
+    pub fn trust(&self, host: &TestHost) {
+        let address = host.network.address;
+        self.append(".ssh/known_hosts", &format!("[{}]:{} {}\n", address.ip(), address.port(), host.host_key()));
+    }
+
+    /// A host that plain `ssh ALIAS` reaches with no question.
+    pub fn add_host(&self, alias: &str, host: &TestHost, settings: &str) {
+        self.name_host(alias, host, &format!("{settings}\nIdentityFile {}", host.user_key().display()));
+        self.trust(host);
+    }
+
+    /// Makes `lab/m` the only model. `settings` go in `[providers.lab]`.
+    pub fn add_model(&self, model: &Model, settings: &str) {
+        let (protocol, url) = (model.protocol.name(), &model.url);
+        let price = "price = { input = 1000.0, output = 2000.0 }";
+        self.append(".mework/config.toml", &format!("[providers.lab]\nprotocol = {protocol:?}\nbase_url = {url:?}\n{settings}\n[providers.lab.models.m]\n{price}\n"));
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().envs(&self.variables).current_dir(self.home.path());
+        command
+    }
+
+    /// Plain OpenSSH, with the same configuration.
+    pub fn ssh(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command("ssh");
+        command.arg("-F").arg(self.path(".ssh/config")).args(arguments);
+        command
+    }
+
+    pub fn mework_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(&self.program);
+        command.args(arguments);
+        command
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running::start(&mut self.mework_command(arguments))
+    }
+
+    #[track_caller]
+    pub fn mework(&self, arguments: &[&str]) -> Finished {
+        self.start(arguments).finish()
+    }
+
+    pub fn in_terminal(&self, arguments: &[&str]) -> Terminal {
+        Terminal::start(&self.mework_command(arguments))
+    }
+
+    pub fn endpoint(&self) -> Option<Value> {
+        serde_json::from_slice(&fs::read(self.path(".mework/data/controller.json")).ok()?).ok()
+    }
+
+    pub fn signal_controller(&self, signal: Signal) {
+        let pid = self.endpoint().expect("a controller is running")["pid"].as_i64().unwrap();
+        rustix::process::kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+    }
+
+    /// `kill -9`
+    pub fn kill_controller(&self) {
+        let pid = self.endpoint().expect("a controller is running")["pid"].clone();
+        self.signal_controller(Signal::KILL);
+        eventually(|| fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty(), true);
+    }
+}
+
+impl Drop for Laptop {
+    fn drop(&mut self) {
+        if let Some(pid) = self.endpoint().and_then(|endpoint| endpoint["pid"].as_i64()) {
+            let _ = rustix::process::kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL);
+        }
+        // The local agent, and whatever else was started from this home.
+        let _ = Command::new("pkill").args(["-9", "-f", &format!("^{}/", self.home.path().display())]).status();
+        let log = fs::read_to_string(self.path(".mework/data/controller.log")).unwrap_or_default();
+        assert!(std::thread::panicking() || !log.contains("panicked"), "{log}");
+    }
+}

@@ -1,0 +1,204 @@
+//! A scripted model behind a real HTTP server.
+
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode, Uri},
+    response::{IntoResponse, Response},
+    serve::ListenerExt,
+};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+use crate::{Protocol, watched::Watched};
+
+#[derive(Clone, Default)]
+pub struct Reply {
+    pub reasoning: Option<String>,
+    pub text: String,
+    /// Names, and arguments as the model writes them.
+    pub calls: Vec<(String, String)>,
+    pub hits_token_limit: bool,
+}
+
+pub fn say(text: &str) -> Reply {
+    Reply { text: text.into(), ..Reply::default() }
+}
+
+pub fn call(name: &str, arguments: Value) -> Reply {
+    Reply::default().and(name, arguments)
+}
+
+impl Reply {
+    pub fn and(self, name: &str, arguments: Value) -> Self {
+        self.and_raw(name, &arguments.to_string())
+    }
+
+    pub fn and_raw(mut self, name: &str, arguments: &str) -> Self {
+        self.calls.push((name.into(), arguments.into()));
+        self
+    }
+
+    pub fn thinking(self, reasoning: &str) -> Self {
+        Self { reasoning: Some(reasoning.into()), ..self }
+    }
+}
+
+pub enum Step {
+    Reply(Reply),
+    /// The reply up to and including the event that holds this text. Then the stream ends.
+    BreaksAfter(Reply, &'static str),
+    /// The same, but then the stream only pings.
+    HangsAfter(Reply, &'static str),
+    /// The same, but then the stream reports an overload.
+    OverloadsAfter(Reply, &'static str),
+    Error {
+        status: u16,
+        retry_after: Option<u32>,
+        body: Value,
+    },
+}
+
+impl From<Reply> for Step {
+    fn from(reply: Reply) -> Self {
+        Self::Reply(reply)
+    }
+}
+
+#[derive(Clone)]
+pub struct Recorded {
+    pub headers: HeaderMap,
+    pub body: Value,
+    /// The text of each tool result in it, in order.
+    pub results: Vec<String>,
+}
+
+impl Recorded {
+    pub fn last_result(&self) -> &str {
+        self.results.last().expect("the request has a tool result")
+    }
+}
+
+#[derive(Default)]
+struct Script {
+    steps: VecDeque<Step>,
+    requests: Vec<Recorded>,
+    rejections: Vec<String>,
+    is_over: bool,
+}
+
+/// A request that finds no step waits for one. A request that a vendor would reject fails the test.
+pub struct Model {
+    pub protocol: Protocol,
+    pub url: String,
+    script: Arc<Watched<Script>>,
+    _runtime: Runtime,
+}
+
+impl Model {
+    pub fn start(protocol: Protocol) -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let (url, script) = (format!("http://{}/v1", listener.local_addr().unwrap()), Arc::default());
+        let router = Router::new()
+            .fallback(answer)
+            .layer(DefaultBodyLimit::disable())
+            .with_state((protocol, Arc::clone(&script)));
+        runtime.spawn(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).into_future());
+        Self { protocol, url, script, _runtime: runtime }
+    }
+
+    pub fn then(&self, step: impl Into<Step>) -> &Self {
+        self.script.update(|script| script.steps.push_back(step.into()));
+        self
+    }
+
+    pub fn requests(&self) -> Vec<Recorded> {
+        self.script.get().requests.clone()
+    }
+
+    pub fn last_request(&self) -> Recorded {
+        self.requests().pop().expect("there has been a request")
+    }
+
+    /// Counted from 1.
+    #[track_caller]
+    pub fn wait_for_request(&self, number: usize) -> Recorded {
+        let script = self.script.wait(
+            |script| script.requests.len() >= number,
+            |script| format!("for request {number}; {} came", script.requests.len()),
+        );
+        script.requests[number - 1].clone()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        let rejections = self.script.update(|script| {
+            script.is_over = true;
+            script.rejections.clone()
+        });
+        assert!(std::thread::panicking() || rejections.is_empty(), "a vendor would have rejected: {rejections:?}");
+    }
+}
+
+async fn answer(
+    State((protocol, script)): State<(Protocol, Arc<Watched<Script>>)>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let body: Value = serde_json::from_slice(&body).unwrap();
+    let checked = protocol.check(uri.path(), &body);
+    let number = script.update(|script| {
+        script.requests.push(Recorded { headers, body, results: checked.clone().unwrap_or_default() });
+        script.rejections.extend(checked.clone().err());
+        script.requests.len()
+    });
+    if let Err(why) = checked {
+        return (
+            StatusCode::BAD_REQUEST,
+            json!({"error": {"type": "invalid_request_error", "message": why}}).to_string(),
+        )
+            .into_response();
+    }
+    // A request that was given up on, and so has a successor, takes no step.
+    let next_step = move || {
+        let mut script =
+            script.wait_for_ever(|script| !script.steps.is_empty() || script.is_over || script.requests.len() > number);
+        (script.requests.len() == number).then(|| script.steps.pop_front()).flatten()
+    };
+    let up_to = |reply: &Reply, phrase: &str| {
+        let mut events = protocol.events(reply);
+        events
+            .truncate(events.iter().position(|event| event.contains(phrase)).expect("the reply holds the phrase") + 1);
+        events
+    };
+    let (events, hangs) = match tokio::task::spawn_blocking(next_step).await.ok().flatten() {
+        None => return StatusCode::GONE.into_response(),
+        Some(Step::Error { status, retry_after, body }) => {
+            let headers =
+                axum::response::AppendHeaders(retry_after.map(|seconds| ("retry-after", seconds.to_string())));
+            return (StatusCode::from_u16(status).unwrap(), headers, body.to_string()).into_response();
+        }
+        Some(Step::Reply(reply)) => (protocol.events(&reply), false),
+        Some(Step::BreaksAfter(reply, phrase)) => (up_to(&reply, phrase), false),
+        Some(Step::HangsAfter(reply, phrase)) => (up_to(&reply, phrase), true),
+        Some(Step::OverloadsAfter(reply, phrase)) => {
+            ([up_to(&reply, phrase), vec![protocol.overload()]].concat(), false)
+        }
+    };
+    let pings = stream::repeat(protocol.ping()).take(if hangs { usize::MAX } else { 0 }).then(async |ping| {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        ping
+    });
+    (
+        [("content-type", "text/event-stream")],
+        Body::from_stream(stream::iter(events).chain(pings).map(Ok::<_, Infallible>)),
+    )
+        .into_response()
+}

@@ -1,0 +1,127 @@
+use std::{
+    io::{Read, Write},
+    num::NonZeroU16,
+    process::Command,
+    sync::{Arc, Mutex},
+};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use crate::watched::Watched;
+
+const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
+
+/// A program on a pseudo-terminal, and the screen that a user would see.
+pub struct Terminal {
+    child: Box<dyn Child + Send + Sync>,
+    pty: Box<dyn MasterPty + Send>,
+    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
+    display: Arc<Watched<Display>>,
+}
+
+struct Display {
+    parser: vt100::Parser,
+    raw: Vec<u8>,
+    is_closed: bool,
+}
+
+fn cells(count: u16) -> NonZeroU16 {
+    count.try_into().unwrap()
+}
+
+impl Terminal {
+    pub fn start(command: &Command) -> Self {
+        let (rows, cols) = (150, 200);
+        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let mut builder = CommandBuilder::new(command.get_program());
+        builder.args(command.get_args());
+        builder.env_clear();
+        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
+        builder.cwd(command.get_current_dir().unwrap());
+        let child = pair.slave.spawn_command(builder).unwrap();
+
+        let parser = vt100::Parser::new(cells(rows), cells(cols), 0);
+        let display = Arc::new(Watched::new(Display { parser, raw: Vec::new(), is_closed: false }));
+        let keyboard = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
+        let (mut output, shown, replies) = (pair.master.try_clone_reader().unwrap(), display.clone(), keyboard.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 16 * 1024];
+            while let Ok(count @ 1..) = output.read(&mut buffer) {
+                let (row, column) = shown.update(|display| {
+                    display.parser.process(&buffer[..count]);
+                    display.raw.extend(&buffer[..count]);
+                    display.parser.screen().cursor_position()
+                });
+                for _ in buffer[..count].windows(4).filter(|window| *window == WHERE_IS_THE_CURSOR) {
+                    let _ = replies.lock().unwrap().write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
+                }
+            }
+            shown.update(|display| display.is_closed = true);
+        });
+        Self { child, pty: pair.master, keyboard, display }
+    }
+
+    pub fn press(&self, keys: &str) {
+        self.keyboard.lock().unwrap().write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Waits for a prompt, and types `keys`. Returns the screen as it was.
+    #[track_caller]
+    pub fn answer(&self, prompt: &str, keys: &str) -> String {
+        let screen = self.wait_for(prompt);
+        self.press(keys);
+        screen
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, phrase: &str) -> String {
+        self.wait_for_nth(1, phrase)
+    }
+
+    /// Returns the screen once it shows `phrase` that many times.
+    #[track_caller]
+    pub fn wait_for_nth(&self, times: usize, phrase: &str) -> String {
+        let shows = |display: &Display| display.parser.screen().contents().matches(phrase).count() >= times;
+        let describe =
+            |display: &Display| format!("for {times} × {phrase:?} on:\n{}", display.parser.screen().contents());
+        let display = self.display.wait(|display| display.is_closed || shows(display), describe);
+        assert!(shows(&display), "the program ended while waiting {}", describe(&display));
+        display.parser.screen().contents()
+    }
+
+    /// Every byte that the terminal was sent.
+    pub fn raw(&self) -> String {
+        String::from_utf8_lossy(&self.display.get().raw).into()
+    }
+
+    #[track_caller]
+    pub fn wait_for_bytes(&self, total: usize) {
+        drop(self.display.wait(|display| display.raw.len() >= total, |_| format!("for {total} bytes")));
+    }
+
+    pub fn resize(&self, rows: u16, cols: u16) {
+        self.display.update(|display| display.parser.set_size(cells(rows), cells(cols)));
+        self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    }
+
+    /// Returns the last screen.
+    #[track_caller]
+    pub fn exits(&mut self, code: u32) -> String {
+        let contents = |display: &Display| display.parser.screen().contents();
+        let screen = contents(
+            &self
+                .display
+                .wait(|display| display.is_closed, |display| format!("for the exit of:\n{}", contents(display))),
+        );
+        assert_eq!(self.child.wait().unwrap().exit_code(), code, "\n{screen}");
+        screen
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = self.child.kill();
+        }
+    }
+}
