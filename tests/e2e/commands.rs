@@ -9,7 +9,7 @@ use crate::scene::*;
 #[test]
 fn connect_installs_the_agent_once_and_reports_the_shells_that_exist() {
     let scene =
-        Scene::on(HostOptions { late_setup: "mount --bind /dev/null $(realpath /bin/zsh)", ..HostOptions::default() });
+        Scene::on(HostOptions { late_setup: "mount --bind /dev/null $(realpath /bin/zsh)", ..HostOptions::USUAL });
     assert_eq!(scene.laptop.mework(&["hosts", "--json"]).json()[0]["state"], "disconnected");
     let mut first = scene.laptop.in_terminal(&["connect", "devbox"]);
     assert_has!(first.exits(0), "SSH: devbox is connected", "jobs survive a disconnect");
@@ -167,7 +167,7 @@ fn commands_get_the_login_environment_which_is_captured_once() {
     let setup = r#"mkdir tools; printf '#!/bin/sh\necho found' >tools/mine; chmod +x tools/mine
         echo 'echo loud; echo >>~/logins; . ~/.bashrc' >.profile
         echo 'case $- in *i*) export PATH=~/tools:$PATH;; esac' >.bashrc"#;
-    let scene = Scene::on(HostOptions { setup, ..HostOptions::default() });
+    let scene = Scene::on(HostOptions { setup, ..HostOptions::USUAL });
     assert_eq!((scene.shell("mine").ok(), scene.exec("mine").ok()), ("found".into(), "found".into()));
     assert_eq!(scene.host.sh("wc -l <../logins"), "1");
 }

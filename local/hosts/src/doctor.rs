@@ -45,7 +45,9 @@ impl Hosts {
         let host = host.on_own_link();
         let started = Instant::now();
         let platform = host.connect().await.map_err(|error| {
+            checks.extend(error.is_past_login.then(|| Check::new("login", true, "accepted")));
             let step = match error.kind {
+                _ if error.is_past_login => "agent",
                 ErrorKind::Unreachable => "connection",
                 ErrorKind::NeedsInput | ErrorKind::Refused => "login",
                 ErrorKind::Unusable | ErrorKind::Agent(_) => "agent",
@@ -59,7 +61,6 @@ impl Hosts {
         checks.push(Check::new("shells", !shells.is_empty(), shells.join(", ")));
         let profile = platform.warnings.first().map_or("captured", String::as_str);
         checks.push(Check::new("login environment", platform.warnings.is_empty(), profile));
-
         checks.push(Check::new("jobs", true, platform.jobs_survive.to_string()));
 
         let started = Instant::now();

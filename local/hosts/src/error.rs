@@ -7,6 +7,8 @@ pub struct Error {
     pub machine: String,
     pub kind: ErrorKind,
     pub cause: String,
+    /// The way to the host was open, and starting the agent there failed.
+    pub(crate) is_past_login: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +46,7 @@ impl ErrorKind {
 
 impl Failure {
     pub fn on(self, machine: &str) -> Error {
-        Error { machine: machine.into(), kind: self.kind, cause: self.cause }
+        Error { machine: machine.into(), kind: self.kind, cause: self.cause, is_past_login: false }
     }
 
     pub fn during(self, step: impl Display) -> Self {

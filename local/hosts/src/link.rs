@@ -22,7 +22,7 @@ use crate::{
     Caller, Error, ErrorKind, Hosts, Notice,
     bootstrap::{self, Connection},
     login::Login,
-    route::Route,
+    route::{Route, Way},
     transport,
 };
 
@@ -169,10 +169,13 @@ impl Link {
         }
         let login = Login::new(caller, &route.label);
         let started = async {
-            let opened = transport::open(hosts, route, self.id, &login).await?;
-            bootstrap::start(opened, route, self.id, &login, &hosts.home).await
+            let opened = transport::open(hosts, route, self.id, &login).await.map_err(|why| why.on(&route.label))?;
+            let connection = bootstrap::start(opened, route, self.id, &login, &hosts.home).await;
+            // A command starts before it has logged in anywhere, so only our own SSH can be sure.
+            let is_past_login = matches!(route.way, Way::Ssh(_));
+            connection.map_err(|why| Error { is_past_login, ..why.on(&route.label) })
         };
-        let result = started.await.map(Arc::new).map_err(|failure| failure.on(&route.label));
+        let result = started.await.map(Arc::new);
         self.took_typing.fetch_or(login.took_typing(), Relaxed);
         self.status.send_replace(match result.clone() {
             Ok(connection) => {

@@ -9,14 +9,12 @@ use tempfile::TempDir;
 
 use crate::{Network, Running, eventually, network::free_address, run};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Server {
-    #[default]
     OpenSsh,
     Dropbear,
 }
 
-#[derive(Default)]
 pub struct HostOptions<'a> {
     pub server: Server,
     /// By default, bash.
@@ -29,6 +27,20 @@ pub struct HostOptions<'a> {
     pub late_setup: &'a str,
     /// Put in `/run/host`, where the host key is `host_key`.
     pub files: &'a [&'a Path],
+    /// Seen at `/run/shared`.
+    pub shared_folder: Option<&'a Path>,
+}
+
+impl HostOptions<'_> {
+    pub const USUAL: Self = Self {
+        server: Server::OpenSsh,
+        login_shell: None,
+        sshd_config: "",
+        setup: "",
+        late_setup: "",
+        files: &[],
+        shared_folder: None,
+    };
 }
 
 /// An SSH server with one user, `tester`, who has an empty `~/project`.
@@ -57,7 +69,7 @@ fn is_root() -> bool {
 
 impl TestHost {
     pub fn start() -> Self {
-        Self::with(HostOptions::default())
+        Self::with(HostOptions::USUAL)
     }
 
     pub fn with(options: HostOptions) -> Self {
@@ -90,6 +102,7 @@ impl TestHost {
             .env("LOGIN_SHELL", options.login_shell.unwrap_or("/bin/bash"))
             .env("SETUP", options.setup)
             .env("LATE_SETUP", options.late_setup);
+        command.env("SHARED", options.shared_folder.unwrap_or(Path::new("")));
         let listening = match options.server {
             Server::OpenSsh => {
                 command.args(["/usr/sbin/sshd", "-D", "-e", "-f", "/run/host/sshd_config"]);
@@ -167,9 +180,10 @@ impl TestHost {
             .ok();
     }
 
+    /// `path` may be a glob.
     #[track_caller]
     pub fn read(&self, path: &str) -> Vec<u8> {
-        self.start_script(&format!("cat '{path}'")).finish().exits(0).bytes
+        self.start_script(&format!("cat {path}")).finish().exits(0).bytes
     }
 
     #[track_caller]

@@ -3,6 +3,7 @@ set -eu
 mount -t tmpfs -o mode=755 run /run
 mkdir /run/sshd
 cp -r "$FILES" /run/host
+[ -z "$SHARED" ] || mount --mkdir --bind "$SHARED" /run/shared
 for folder in /home /tmp /var/tmp /dev/shm; do mount -t tmpfs scratch $folder; done
 chmod 755 /home /run/host
 chmod 644 /run/host/authorized_keys

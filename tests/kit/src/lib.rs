@@ -17,7 +17,7 @@ pub use self::{
     host::{HostOptions, Server, TestHost, keygen},
     laptop::Laptop,
     model::{Model, Recorded, Reply, Step, call, say},
-    network::{Direction, Network},
+    network::{Direction, Network, free_address},
     process::{Finished, Running, run},
     protocols::Protocol,
     terminal::Terminal,

@@ -34,6 +34,7 @@ struct State {
     /// Read from the sender, whether or not it was passed on.
     bytes: [usize; 2],
     cut_after: Option<usize>,
+    next_cut_after: Option<usize>,
     cuts: usize,
     connections: usize,
     /// Connections with a number below this are cut, and those below `silent_below` swallow everything.
@@ -90,9 +91,9 @@ impl Network {
         self.state.get().cuts
     }
 
-    /// Returns whether the cut that `cut_after` planned has happened.
-    pub fn has_cut(&self) -> bool {
-        self.state.get().cut_after.is_none()
+    /// Plans one more cut, counted from the one before it.
+    pub fn then_cut_after(&self, bytes: Option<usize>) {
+        self.state.update(|state| state.next_cut_after = bytes);
     }
 
     /// Cuts, and turns new connections away until [`Network::restore`].
@@ -104,7 +105,7 @@ impl Network {
     }
 
     pub fn restore(&self) {
-        self.state.update(|state| (state.is_down, state.cut_after) = (false, None));
+        self.state.update(|state| (state.is_down, state.cut_after, state.next_cut_after) = (false, None, None));
     }
 
     /// The open connections stay open and carry nothing, as after a laptop has changed networks.
@@ -132,14 +133,6 @@ impl Network {
     pub fn connections(&self) -> usize {
         self.state.get().connections
     }
-
-    #[track_caller]
-    pub fn wait_for_connections(&self, total: usize) {
-        drop(self.state.wait(
-            |state| state.connections >= total,
-            |state| format!("for {total} connections; {}", state.connections),
-        ));
-    }
 }
 
 impl Drop for Network {
@@ -152,7 +145,7 @@ impl Drop for Network {
 
 impl State {
     fn cut(&mut self) {
-        (self.cut_below, self.holds, self.cut_after) = (self.connections, [false; 2], None);
+        (self.cut_below, self.holds, self.cut_after) = (self.connections, [false; 2], self.next_cut_after.take());
         self.cuts += usize::from(!self.sockets.is_empty());
         self.sockets.drain(..).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }

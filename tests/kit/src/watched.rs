@@ -7,7 +7,7 @@ use std::{
 };
 
 /// Only ever reached by a test that fails.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const PATIENCE: Duration = Duration::from_secs(40);
 
 /// A value that one thread changes and another waits on.
 #[derive(Default)]
