@@ -3,20 +3,19 @@
 use std::sync::Arc;
 
 use mework_shared::{
-    Ticket,
+    RequestId, Ticket,
     mux::{self, Stream},
-    wire::{Attach, Call, Done, Fault, JobEvent},
+    wire::{Call, Done, Fault, JobEvent},
 };
 
 use crate::{daemon::Daemon, elders, files, install, jobs, work};
 
 pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::Error> {
     let call: Call = stream.receiver.recv().await?;
-    if let Call::Attach(Attach { job, .. }) | Call::Signal(job, _) | Call::Release(job) = &call
-        && !daemon.ledger.knows(*job)
-        && let Some(elder) = elders::owner_of(&daemon.folders, *job).await
+    if let Some((job, frozen)) = frozen_form(&daemon, &call)
+        && let Some(elder) = elders::owner_of(&daemon, job).await
     {
-        return elders::pass_on(elder, &call, stream).await;
+        return elders::pass_on(elder, &frozen, stream).await;
     }
     match call {
         Call::List => stream.sender.send(&daemon.ledger.summaries()).await,
@@ -60,6 +59,17 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             stream.receiver.recv_encoded().await.map(drop)
         }
     }
+}
+
+/// The job that a call is about, and the call as a daemon of another version would understand it.
+fn frozen_form(daemon: &Daemon, call: &Call) -> Option<(RequestId, Call)> {
+    Some(match *call {
+        Call::Start { epoch, .. } if epoch == daemon.ledger.epoch => return None,
+        Call::Start { attach, .. } | Call::Attach(attach) => (attach.job, Call::Attach(attach)),
+        Call::Signal(job, signal) => (job, Call::Signal(job, signal)),
+        Call::Release(job) => (job, Call::Release(job)),
+        _ => return None,
+    })
 }
 
 async fn why_needed(daemon: &Daemon) -> Option<&'static str> {

@@ -11,7 +11,7 @@ use mework_shared::{
 };
 use tokio::io::AsyncWriteExt;
 
-use crate::{folders::Folders, sys};
+use crate::{daemon::Daemon, folders::Folders, sys};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -19,8 +19,13 @@ pub async fn summaries(folders: &Folders) -> Vec<JobSummary> {
     all(folders).await.into_iter().flat_map(|(_, jobs)| jobs).collect()
 }
 
-pub async fn owner_of(folders: &Folders, job: RequestId) -> Option<Client> {
-    all(folders).await.into_iter().find(|(_, jobs)| jobs.iter().any(|known| known.id == job)).map(|(elder, _)| elder)
+/// `None` also for a job of our own.
+pub async fn owner_of(daemon: &Daemon, job: RequestId) -> Option<Client> {
+    if daemon.ledger.knows(job) {
+        return None;
+    }
+    let owns = |(_, jobs): &(Client, Vec<JobSummary>)| jobs.iter().any(|known| known.id == job);
+    all(&daemon.folders).await.into_iter().find(owns).map(|(elder, _)| elder)
 }
 
 pub async fn pass_on(elder: Client, call: &Call, caller: Stream) -> Result<(), mux::Error> {

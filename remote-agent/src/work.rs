@@ -6,9 +6,12 @@ use mework_shared::wire::{Fault, Outcome, Work};
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{daemon::Daemon, files, jobs, ledger::Entry};
+use crate::{daemon::Daemon, elders, files, jobs, ledger::Entry};
 
 pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault> {
+    if let Some(outcome) = from_an_elder(daemon, &work).await {
+        return outcome;
+    }
     let spills = daemon.folders.spills();
     match work {
         Work::OpenFolder(path) => blocking(move || files::open_folder(&path)).await.map(Outcome::Folder),
@@ -41,6 +44,23 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         },
         Work::Nothing => Ok(Outcome::Nothing),
     }
+}
+
+/// `None` unless the work is about a command that a daemon of another version started.
+async fn from_an_elder(daemon: &Daemon, work: &Work) -> Option<Result<Outcome, Fault>> {
+    let (id, wait_ms) = match *work {
+        Work::Await { job, wait_ms } => (job, wait_ms),
+        Work::Output { job, .. } => (job, 0),
+        Work::Recall(ticket) => (ticket.id, 0),
+        _ => return None,
+    };
+    let elder = elders::owner_of(daemon, id).await?;
+    let spill_file = daemon.folders.spills().join("earlier").join(format!("shell-{id}.txt"));
+    Some(match (jobs::mirror(&elder, id, spill_file, Duration::from_millis(wait_ms)).await, work) {
+        (Ok(copy), Work::Output { offset, .. }) => Ok(Outcome::Output(copy.excerpt(*offset))),
+        (Ok(copy), _) => outcome_of(Entry::Job(copy), 0).await,
+        (Err(error), _) => Err(Fault::failed(format!("the older agent that ran it is gone: {error}"))),
+    })
 }
 
 async fn outcome_of(entry: Entry, wait_ms: u64) -> Result<Outcome, Fault> {

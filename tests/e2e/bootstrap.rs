@@ -168,11 +168,15 @@ fn another_build_in_the_same_home_runs_beside_this_one_and_its_jobs_stay_reachab
     let mut job = scene.start_exec("echo started; read line; echo got $line");
     job.stdout.wait_for("started");
     scene.tool("bash", json!({"command": "exec sleep 608", "run_in_background": true})).ok();
+    scene.host.sh("mkfifo gate");
+    scene.results_of(FULL, [mework_testkit::call("bash", json!({"command": "cat gate", "run_in_background": true}))]);
     scene.host.sh("rm ../uname");
     scene.host.network.cut();
     job.stderr.wait_for("reconnected");
     assert_eq!(agent(), own);
-    assert_eq!(scene.jobs().len(), 2);
+    assert_eq!(scene.jobs().len(), 3);
+    scene.host.sh("echo from the older agent >gate");
+    assert_has!(scene.model.wait_for_request(3).last_result(), "completed", "from the older agent");
     job.type_line("it");
     assert_eq!(job.finish().ok(), "started\ngot it");
     eventually(|| scene.jobs().len(), 1);

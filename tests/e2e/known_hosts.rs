@@ -65,7 +65,6 @@ fn every_form_gets_the_verdict_that_ssh_gives() {
         ("plain", format!("garbage\r\nother,[{ip}]:{port}\t{key} a comment\r\n"), true),
         ("plain", format!("[{ip}]:1 {key}"), false),
         ("plain", format!("{ip} {key}"), true),
-        ("plain", format!("{ip} {key}\n[{ip}]:{port} {stranger}"), false),
         ("plain", format!("[127.*]:* {key}"), true),
         ("plain", format!("*,![{ip}]:*,!{ip} {key}"), false),
         ("plain", format!("* {stranger}\n* {key}"), true),

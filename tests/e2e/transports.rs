@@ -13,7 +13,7 @@ use crate::scene::*;
 /// Takes `wsl.exe`'s documented flags. It writes its own text in `encoding`, as different versions of it do.
 fn install_wsl(laptop: &Laptop, distribution: &TestHost, encoding: &str) {
     let script = format!(
-        r#"say() {{ printf "$1" | iconv -t {encoding}; }}
+        r#"say() {{ printf "$1" | iconv -f UTF-8 -t {encoding}; }}
         [ "$*" = "--list --quiet" ] && {{ say 'Ubuntu\r\n開発環境\r\n'; exit; }}
         [ "$1 $3 $4 $5" = "--distribution --cd ~ --exec" ] || exit 9
         [ "$2" = Ubuntu ] || {{ say '指定された名前のディストリビューションはありません。\r\n'; exit 1; }}

@@ -116,8 +116,13 @@ fn invoke(
             "the command is over {MAX_COMMAND_BYTES} bytes; put it in a file and run that"
         )));
     }
-    let flags: &[&str] =
-        if is_powershell(shell) { &["-NoLogo", "-NoProfile", "-NonInteractive", "-Command"] } else { &["-c"] };
+    // The start-up files have had their say in the captured environment. Under sshd, even `bash -c` would read them.
+    let flags: &[&str] = match shell.name.as_str() {
+        _ if is_powershell(shell) => &["-NoLogo", "-NoProfile", "-NonInteractive", "-Command"],
+        "bash" => &["--norc", "-c"],
+        "zsh" => &["--no-rcs", "-c"],
+        _ => &["-c"],
+    };
     let mut invocation = process::Command::new(PathBuf::from(shell.path.as_str()));
     invocation
         .args(flags)

@@ -10,6 +10,7 @@ mod connect;
 mod job;
 pub mod journal;
 mod log;
+mod mirror;
 mod pump;
 mod report;
 mod terminal;
@@ -22,7 +23,7 @@ use mework_shared::{
     wire::{self, Command, Fault},
 };
 
-pub use self::{attach::attach, job::Job};
+pub use self::{attach::attach, job::Job, mirror::mirror};
 use crate::{daemon::Daemon, files, ledger::Entry, work::blocking};
 
 pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
