@@ -15,7 +15,12 @@ use super::{
 };
 
 /// Copies until the command ends, or `wait` is over.
-pub async fn mirror(elder: &Client, id: RequestId, spill_file: PathBuf, wait: Duration) -> Result<Arc<Job>, mux::Error> {
+pub async fn mirror(
+    elder: &Client,
+    id: RequestId,
+    spill_file: PathBuf,
+    wait: Duration,
+) -> Result<Arc<Job>, mux::Error> {
     let mut stream = elder.open()?;
     stream.sender.send(&Call::Attach(Attach { job: id, reader: Id::random(), from: None })).await?;
     let copy = Job::new(About { spill_file, ..About::default() }, Keep::BothEnds);

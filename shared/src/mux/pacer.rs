@@ -16,9 +16,13 @@ pub const MAX_WINDOW: usize = 16 * 1024 * 1024;
 const MIN_WINDOW: usize = 2 * MAX_PAYLOAD;
 const BULK_PART: usize = 4 * 1024;
 const SHORTEST_QUEUE: Duration = Duration::from_millis(10);
+/// The link may be another by then, as when a laptop has moved out of range.
+const FORGET_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Pacer {
     window: usize,
+    /// From the measurement before, and when that ended.
+    earlier_estimate: (usize, Instant),
     fastest: Duration,
     pings: u32,
     sample: Option<Sample>,
@@ -33,7 +37,13 @@ struct Sample {
 
 impl Pacer {
     pub fn new() -> Self {
-        Self { window: INITIAL_WINDOW, fastest: Duration::MAX, pings: 0, sample: None }
+        Self {
+            window: INITIAL_WINDOW,
+            earlier_estimate: (0, Instant::now()),
+            fastest: Duration::MAX,
+            pings: 0,
+            sample: None,
+        }
     }
 
     pub fn window(&self) -> usize {
@@ -51,6 +61,9 @@ impl Pacer {
     pub fn received(&mut self, stream: StreamId, bytes: usize) -> Option<u32> {
         if bytes < BULK_PART {
             return None;
+        }
+        if self.sample.is_none() && self.earlier_estimate.1.elapsed() > FORGET_AFTER {
+            (self.window, self.earlier_estimate.0) = (INITIAL_WINDOW, 0);
         }
         let ping = self.sample.is_none().then(|| self.ping());
         let sample = self.sample.as_mut()?;
@@ -73,7 +86,9 @@ impl Pacer {
         if round_trip - self.fastest < tolerated_queue / 4 && per_stream >= self.window / 2 {
             window = window.max(self.window * 2);
         }
-        self.window = window.clamp(MIN_WINDOW, MAX_WINDOW);
+        // One slow ping may be a stall, such as an SSH rekey. It takes two to mean a queue.
+        let (earlier, _) = std::mem::replace(&mut self.earlier_estimate, (window, Instant::now()));
+        self.window = window.max(earlier).clamp(MIN_WINDOW, MAX_WINDOW);
     }
 }
 

@@ -86,7 +86,8 @@ impl Capture {
             |(_, ended)| *ended,
             |(bytes, _)| {
                 format!(
-                    "for the end of:\n{}\n{}",
+                    "for the end, after {} bytes:\n{}\n{}",
+                    bytes.len(),
                     String::from_utf8_lossy(&bytes[..bytes.len().min(4_000)]),
                     other.text()
                 )
