@@ -34,7 +34,7 @@ impl Environment {
 
     pub fn for_job(&self) -> Variables {
         let mut variables = self.variables.clone();
-        if self.ssh_agent.is_symlink() {
+        if self.ssh_agent.exists() {
             variables.insert("SSH_AUTH_SOCK".into(), self.ssh_agent.clone().into());
         }
         variables

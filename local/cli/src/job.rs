@@ -91,6 +91,15 @@ impl RemoteJob {
     }
 }
 
+/// Runs a job for as long as its output is being read. The job's end is not the reader's: output may still be queued.
+pub async fn until_read(running: impl Future<Output = Result<Exit>>, reading: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::select! {
+        biased;
+        Err(error) = running => Err(error),
+        result = reading => result,
+    }
+}
+
 fn job_event(message: tungstenite::Result<Message>) -> Option<Result<Bytes, mux::Error>> {
     Some(match message {
         Ok(Message::Binary(bytes)) => Ok(bytes),

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     controller::Controller,
-    job::RemoteJob,
+    job::{self, RemoteJob},
     terminal::{self, Interrupted, signals::Signals},
 };
 
@@ -84,14 +84,8 @@ async fn carry(job: &RemoteJob, mut connection: TcpStream, port: u16) -> Result<
         }
         Ok(())
     };
-    let failed = async {
-        running.await?;
-        std::future::pending().await
-    };
     tokio::select! {
-        biased;
-        result = failed => result,
-        result = receive => result,
+        result = job::until_read(running, receive) => result,
         result = send => result,
     }
 }

@@ -12,7 +12,7 @@ use mework_shared::wire::{Channel, Signal};
 use crate::{
     args::{JobsCommand, Json},
     controller::Controller,
-    job::RemoteJob,
+    job::{self, RemoteJob},
     terminal, view,
 };
 
@@ -69,15 +69,7 @@ async fn logs(job: &RemoteJob, follow: bool) -> Result<()> {
         }
         Ok(())
     };
-    let failed = async {
-        running.await?;
-        std::future::pending().await
-    };
-    tokio::select! {
-        biased;
-        result = failed => result,
-        result = print => result,
-    }
+    job::until_read(running, print).await
 }
 
 /// A model's command may have printed anything, so a person gets it without its escape sequences.
