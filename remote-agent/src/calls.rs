@@ -47,7 +47,7 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             stream.sender.send(&Done { outcome, changed }).await
         }
         Call::Leave { uninstall } => {
-            let needed = why_needed(&daemon).await;
+            let needed = why_needed(&daemon, uninstall).await;
             let result = match (&needed, uninstall) {
                 (Some(why), true) => Err(Fault::failed(why)),
                 (None, true) => install::remove(&daemon.folders).map_err(Fault::failed),
@@ -72,9 +72,11 @@ fn frozen_form(daemon: &Daemon, call: &Call) -> Option<(RequestId, Call)> {
     })
 }
 
-async fn why_needed(daemon: &Daemon) -> Option<&'static str> {
-    if !daemon.ledger.is_empty() || !elders::summaries(&daemon.folders).await.is_empty() {
-        Some("the agent still has jobs or uncollected results; see `mework jobs`, and end them with `mework jobs stop`")
+/// An uninstall gives up results and half-done copies. It never ends a command or a terminal.
+async fn why_needed(daemon: &Daemon, uninstall: bool) -> Option<&'static str> {
+    let jobs = [daemon.ledger.summaries(), elders::summaries(&daemon.folders).await].concat();
+    if jobs.iter().any(|job| job.exit.is_none()) || (!uninstall && !daemon.ledger.is_empty()) {
+        Some("the agent still has jobs running; see `mework jobs`, and end them with `mework jobs stop`")
     } else {
         (daemon.link_count() > 1).then_some("another controller is connected to the agent")
     }

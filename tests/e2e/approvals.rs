@@ -16,7 +16,7 @@ fn a_card_shows_the_machine_and_a_coloured_diff_and_each_answer_reaches_the_mode
         .then(say("Done."));
     let mut terminal = scene.run_in_terminal(&[]);
     assert_has!(
-        terminal.answer("Allow?", "n"),
+        terminal.answer("Allow?", "n\r"),
         "bash on SSH: devbox in /home/tester/project",
         "touch no",
         "medium risk"
@@ -24,14 +24,14 @@ fn a_card_shows_the_machine_and_a_coloured_diff_and_each_answer_reaches_the_mode
     assert_has!(terminal.wait_for_nth(2, "Allow?"), "edit on SSH: devbox", "/home/tester/project/f");
     assert_has!(terminal.raw(), "\x1b[31m-old", "\x1b[32m+new");
     assert_eq!(scene.host.read("f"), b"old\n");
-    terminal.press("y");
+    terminal.press("y\r");
     assert_has!(terminal.wait_for_nth(3, "Allow?"), r"touch \u{1b}[2K\rhidden");
-    terminal.press("tuse make\r");
+    terminal.press("wait, use make\r");
     terminal.exits(0);
 
     let results = scene.model.last_request().results;
     assert_has!(results[1], "Denied by the user");
-    assert_has!(results[3], "who said: use make");
+    assert_has!(results[3], "who said: wait, use make");
     assert_eq!(scene.host.sh("ls; cat f"), "f\nnew");
 }
 
@@ -97,7 +97,7 @@ fn a_link_is_judged_by_its_real_target_on_the_host() {
     let mut terminal = scene.run_in_terminal(&["--security", "accept-edits"]);
     assert_has!(terminal.wait_for("Allow?"), "/home/tester/vault/new", "high risk: writes outside the workspace");
     scene.host.sh("ln -sfn ../vault/swapped dangling");
-    terminal.press("y");
+    terminal.press("y\r");
     terminal.exits(0);
     assert_has!(scene.model.last_request().last_result(), "led somewhere else");
     assert_eq!(scene.host.sh("ls ../vault"), "key");
@@ -113,11 +113,11 @@ fn an_allowance_holds_for_its_prefix_on_its_host_only() {
         .then(together([bash("touch a"), bash("touch b"), on_gpu, bash("touch d && mkdir e")]))
         .then(say("Done."));
     let mut terminal = scene.run_in_terminal(&["-w", "gpu:project"]);
-    assert_has!(terminal.answer("Allow?", "a"), "Always allow bash:touch");
+    assert_has!(terminal.answer("Allow?", "a\r"), "Always allow bash:touch");
     assert_has!(terminal.wait_for_nth(2, "Allow?"), "bash on SSH: gpu");
-    terminal.press("n");
+    terminal.press("n\r");
     assert_has!(terminal.wait_for_nth(3, "Allow?"), "Always allow bash:mkdir");
-    terminal.press("n");
+    terminal.press("n\r");
     terminal.exits(0);
     assert_eq!((scene.host.sh("ls"), other.sh("ls")), ("a\nb".into(), "".into()));
 }
@@ -127,7 +127,7 @@ fn a_projects_allowance_outlives_the_conversation_and_its_alias_until_it_is_revo
     let scene = Scene::new();
     scene.model.then(bash("touch 1")).then(say("Done."));
     let mut terminal = scene.run_in_terminal(&[]);
-    terminal.answer("Allow?", "p");
+    terminal.answer("Allow?", "p\r");
     terminal.exits(0);
 
     scene.laptop.add_host("same", &scene.host, "");
@@ -150,11 +150,12 @@ fn nothing_skips_a_mandatory_confirmation_or_a_configured_denial() {
         .then(together([bash("rm -rf build"), bash("true; git push"), bash("rm -rf ~/project")]))
         .then(say("Done."));
     let mut terminal = scene.run_in_terminal(FULL);
-    let card = terminal.answer("Allow?", "an");
+    let card = terminal.answer("Allow?", "a\rn\r");
     assert_has!(card, "may hit the workspace itself (asked at every level)");
     assert_lacks!(card, "Always allow");
     terminal.exits(0);
     assert_has!(scene.model.last_request().results[1], "rule `bash:git push`");
+    assert_has!(scene.results_of(FULL, [bash("rm -rf .")])[0], "No flag permits it");
     assert_eq!(scene.host.sh("ls"), "keep");
 }
 
@@ -169,11 +170,11 @@ fn a_card_outlives_its_terminal_and_another_client_answers_it() {
     let (first, second) =
         (scene.laptop.in_terminal(&["chat", "-c", &id]), scene.laptop.in_terminal(&["chat", "-c", &id]));
     second.wait_for("Allow?");
-    first.answer("Allow?", "y");
+    first.answer("Allow?", "y\r");
     assert_has!(second.wait_for_nth(2, "Allow?"), "answered elsewhere");
     // A new level applies to the very next call, in mid-turn too.
     scene.laptop.in_terminal(&["chat", "-c", &id, "--security", "full"]).wait_for("Allow?");
-    second.press("n");
+    second.press("n\r");
     first.wait_for("All done.");
     assert_eq!(scene.host.sh("ls"), "a\nc");
 }
@@ -197,7 +198,7 @@ fn a_command_that_a_model_started_cannot_widen_its_own_leave() {
     }
     scene.model.then(bash("touch a"));
     let terminal = scene.run_in_terminal(&[]);
-    terminal.answer("Allow?", "y");
+    terminal.answer("Allow?", "y\r");
     terminal.wait_for("can't approve a call");
     assert_eq!(scene.host.sh("ls"), "");
 }

@@ -194,6 +194,10 @@ fn versions_that_no_node_uses_are_removed_and_uninstall_takes_only_our_files() {
 
     assert_has!(scene.laptop.mework(&["disconnect", "devbox", "--uninstall"]).fails(1), "still has jobs");
     scene.laptop.mework(&["jobs", "stop", scene.jobs()[0]["id"].as_str().unwrap()]).ok();
+    // Neither a finished job nor a watch whose client has gone holds it up.
+    scene.tool("bash", json!({"command": "sleep 0.1", "run_in_background": true})).ok();
+    scene.laptop.start(&["watch", PROJECT]).stdout.wait_for(".");
+    eventually(|| scene.jobs().iter().all(|job| !job["exit"].is_null()), true);
     scene.laptop.mework(&["disconnect", "devbox", "--uninstall"]).ok();
     assert_eq!(scene.host.sh("find ~/.mework /tmp -mindepth 1"), "/home/tester/.mework/skills");
     eventually(|| scene.host.processes("").len(), 0);

@@ -251,6 +251,7 @@ fn bad_input_is_named_and_starts_nothing() {
     let run = |arguments: &[&str], code| scene.laptop.mework(&[&["run"], arguments].concat()).fails(code);
     assert_has!(run(&["-w", "devbox:~/nope", "x"], 1), "SSH: devbox", "/home/tester/nope does not exist");
     assert_has!(run(&["-w", "devbox:project/file", "x"], 1), "is not a folder");
+    assert_has!(run(&["-w", "devbox", "x"], 1), "write devbox: with a colon");
     assert_has!(run(&["-w", "ftp://x/y", "x"], 2), "not a valid address");
     assert_has!(run(&["--model", "lob/m", "x"], 2), "did you mean lab?");
     assert_has!(run(&["--model", "anthropic/any", "x"], 1), "ANTHROPIC_API_KEY is not set");
@@ -280,4 +281,24 @@ fn chat_takes_turn_after_turn_and_shows_no_escape_sequence_of_the_models() {
         .map(|message| message["role"].clone())
         .collect();
     assert_eq!(roles, ["system", "user", "assistant", "user"]);
+}
+
+#[test]
+fn chat_keeps_its_screen_after_a_card_and_shows_a_turn_that_a_task_starts() {
+    let scene = Scene::new();
+    scene.host.sh("mkfifo gate");
+    scene.model.then(call("bash", json!({"command": "cat gate", "run_in_background": true})));
+    scene.model.then(say("Started.")).then(say("It ended.")).then(say("Last words."));
+    let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
+    chat.answer("\n> ", "one\r");
+    chat.answer("Allow?", "y\r");
+    chat.wait_for_nth(2, "\n> ");
+    chat.press("half typ");
+    chat.wait_for("half typ");
+    scene.host.sh("echo >gate");
+    chat.wait_for("It ended.");
+    chat.answer("\n> half typ", "ed\r");
+    assert_has!(chat.wait_for_nth(3, "\n> "), "Allow?", "Started.", "shell:1 completed", "It ended.", "Last words.");
+    assert_has!(scene.model.last_request().body, "half typed");
+    assert_has!(scene.laptop.mework(&["conversation", "list"]).ok(), "finished");
 }

@@ -33,6 +33,8 @@ fn a_command_and_a_watch_outlive_the_controller() {
     scene.host.sh("touch changed");
     assert_eq!(job.finish().ok(), "one\ntwo");
     watch.stdout.wait_for("changed\n");
+    scene.host.sh("rm -r ../project");
+    assert_has!(watch.finish().fails(1), "was removed");
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn a_full_screen_program_survives_a_cut_a_restart_and_a_detach() {
     scene.host.network.cut();
     terminal.press("otyped during");
     terminal.wait_for("during");
+    eventually(|| terminal.wait_for("first line").contains("reconnect"), false);
     scene.laptop.kill_controller();
     terminal.press(" a restart\r~.");
     assert_has!(terminal.exits(0), "mework shell --attach");

@@ -26,6 +26,8 @@ fn a_folder_keeps_its_modes_and_links_up_across_and_down() {
     assert_eq!(scene.host.sh(&format!("cd tree; {DESCRIBE}")), original);
     assert_eq!(here(&format!("cd back/renamed; {DESCRIBE}")), original);
 
+    scene.laptop.mework(&["cp", "-r", "tree/run", "tree/private", "devbox:both"]).ok();
+    assert_eq!(scene.host.sh("ls ../both"), "private\nrun");
     scene.host.sh("touch tree/theirs");
     here("echo new >tree/run; chmod 755 tree/sub back/renamed/sub");
     scene.host.sh("chmod 755 tree/sub");
@@ -74,8 +76,8 @@ fn a_forwarded_connection_survives_a_cut_and_a_closed_port_is_reported() {
 
     let _refused = TcpStream::connect(&local).unwrap();
     forward.stderr.wait_for(&format!("SSH: devbox: port {port}: Connection refused"));
-    forward.interrupt();
-    forward.finish().fails(130);
+    scene.laptop.mework(&["disconnect", "devbox"]).ok();
+    assert_has!(forward.finish().fails(1), "it was disconnected");
 }
 
 #[test]

@@ -88,7 +88,7 @@ pub enum Command {
     },
     /// Run a command in a workspace, like ssh
     Exec(ExecArgs),
-    /// Open a terminal that survives a lost link. To leave it running, type Enter ~ .
+    /// Open a terminal that survives a lost link. Typing `~.` on a new line leaves it running
     Shell(ShellArgs),
     /// List the terminals and commands that run on any host
     Jobs {
@@ -101,7 +101,16 @@ pub enum Command {
         json: Json,
     },
     /// Copy a file or folder between any two machines
-    Cp { source: String, target: String },
+    Cp {
+        /// Files or folders, as PATH or HOST:PATH. Wildcards on a host are not expanded
+        #[arg(required = true, value_name = "SOURCE")]
+        sources: Vec<String>,
+        /// A folder to copy into, or the copy's name
+        target: String,
+        /// Folders are always copied whole
+        #[arg(short = 'r', short_alias = 'R', hide = true)]
+        recursive: bool,
+    },
     /// Make a host's port reachable on this machine's loopback
     Forward {
         host: Machine,
@@ -298,7 +307,12 @@ impl From<ProtocolName> for Protocol {
 
 fn ports(text: &str) -> Result<(u16, u16), &'static str> {
     let (remote, local) = text.split_once(':').unwrap_or((text, text));
-    remote.parse().ok().filter(|port| *port > 0).zip(local.parse().ok()).ok_or("a port is a number from 1 to 65535")
+    remote
+        .parse()
+        .ok()
+        .filter(|port| *port > 0)
+        .zip(local.parse().ok())
+        .ok_or("write the host's port, and then perhaps the local one: 3000, or 3000:8080")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -60,6 +60,11 @@ impl Controller {
         Self { home: self.home.clone(), surroundings: Surroundings { ssh_config, ..self.surroundings.clone() } }
     }
 
+    pub fn workspace(&self, text: &str) -> Result<Address> {
+        self.surroundings.address(text)
+    }
+
+    /// For a path that need not exist.
     pub fn address(&self, text: &str) -> Result<Address> {
         Ok(Address::parse(text, &self.surroundings.folder).map_err(|error| WrongCall(error.to_string()))?)
     }

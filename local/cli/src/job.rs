@@ -92,7 +92,10 @@ impl RemoteJob {
 }
 
 /// Runs a job for as long as its output is being read. The job's end is not the reader's: output may still be queued.
-pub async fn until_read(running: impl Future<Output = Result<Exit>>, reading: impl Future<Output = Result<()>>) -> Result<()> {
+pub async fn until_read(
+    running: impl Future<Output = Result<Exit>>,
+    reading: impl Future<Output = Result<()>>,
+) -> Result<()> {
     tokio::select! {
         biased;
         Err(error) = running => Err(error),

@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
-use mework_hosts::{Address, Attendant, Caller};
+use mework_hosts::{Address, Attendant, Caller, Machine};
 use serde::{Deserialize, Serialize};
 
 use crate::{Home, WrongCall, config::Config};
@@ -30,6 +30,9 @@ pub struct Context {
 impl Context {
     pub fn new(home: &Home, surroundings: Surroundings, attendant: Option<Arc<dyn Attendant>>) -> Result<Self> {
         let config = Config::load(&home.config_file())?;
+        if let Some(file) = surroundings.ssh_config.as_ref().filter(|file| !file.exists()) {
+            anyhow::bail!("Local: the ssh_config {} does not exist", file.display());
+        }
         let mut variables = surroundings.variables.clone();
         for withheld in config.key_variables().iter().map(String::as_str).chain([CALLER_VARIABLE]) {
             variables.remove(withheld);
@@ -40,7 +43,7 @@ impl Context {
     }
 
     pub fn address(&self, text: &str) -> Result<Address> {
-        Ok(Address::parse(text, &self.surroundings.folder).map_err(|error| WrongCall(error.to_string()))?)
+        self.surroundings.address(text)
     }
 
     /// For a machine that was first reached with `-F`, when the client names no ssh_config now.
@@ -54,6 +57,19 @@ impl Context {
 }
 
 impl Surroundings {
+    /// For a workspace, which must exist.
+    pub fn address(&self, text: &str) -> Result<Address> {
+        let address = Address::parse(text, &self.folder).map_err(|error| WrongCall(error.to_string()))?;
+        let could_be_a_host = address.machine == Machine::Local && !text.contains(['/', '\\', '~', ':']);
+        let folder = self.folder.join(text);
+        ensure!(
+            !could_be_a_host || folder.exists(),
+            "Local: the folder {} does not exist. For a host, write {text}: with a colon",
+            folder.display()
+        );
+        Ok(address)
+    }
+
     fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }

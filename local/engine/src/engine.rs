@@ -68,7 +68,9 @@ impl Engine {
         let conversation = self.conversation(id)?;
         let state = conversation.state();
         ensure!(state.turn.is_none(), "a turn is running in it; end that with `mework conversation stop {id}`");
-        ensure!(state.tasks.iter().all(|task| !task.is_watched), "it has background commands; see `mework jobs`");
+        let jobs: Vec<String> =
+            state.tasks.iter().filter(|task| task.is_watched).map(|task| task.job.to_string()).collect();
+        ensure!(jobs.is_empty(), "it has background commands; end them with `mework jobs stop`: {}", jobs.join(", "));
         self.store.delete(conversation.id)
     }
 

@@ -108,7 +108,18 @@ impl Engine {
         let settings =
             Settings { model: String::new(), security: Level::Manual, effort: None, tools: tools::default_names() };
         let (title, workspaces, usage) = (String::new(), Vec::new(), Usage::default());
-        let record = Record { id, title, project, created: now, updated: now, workspaces, settings, usage, usd: None };
+        let record = Record {
+            id,
+            title,
+            project,
+            created: now,
+            updated: now,
+            workspaces,
+            settings,
+            usage,
+            usd: None,
+            ending: None,
+        };
         self.store.save(id, [Row::Record(&record)])?;
         let conversation = self.conversation(&id.to_string())?;
         conversation.append(vec![Item::System { text: prompts::ENGINEERING.into() }])?;

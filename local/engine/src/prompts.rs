@@ -34,6 +34,13 @@ pub fn workspaces(workspaces: &[Workspace]) -> String {
     text
 }
 
+pub fn nobody_to_confirm(reason: &str) -> String {
+    format!(
+        "Denied: {reason}. That needs the user's confirmation, and nobody is at a terminal to give it. No flag permits \
+         it. Name exactly what to delete, or leave it to the user."
+    )
+}
+
 pub fn denied_by_user(reason: Option<&str>) -> String {
     match reason.map(str::trim).filter(|reason| !reason.is_empty()) {
         Some(reason) => format!("Denied by the user, who said: {reason}"),

@@ -88,6 +88,11 @@ impl Host {
         Ok(())
     }
 
+    /// Completes when the user disconnects, not when the link drops.
+    pub async fn disconnected(&self) {
+        self.link.closed.notified().await;
+    }
+
     pub async fn ticket(&self) -> Result<Ticket, Error> {
         Ok(Ticket { id: RequestId::random(), epoch: self.connection().await?.epoch })
     }

@@ -14,7 +14,7 @@ use std::{
 use mework_shared::Id;
 use serde::{Deserialize, Serialize};
 use tokio::{
-    sync::{Mutex, watch},
+    sync::{Mutex, Notify, watch},
     time::Instant,
 };
 
@@ -61,12 +61,19 @@ pub struct Link {
     /// Held while dialling. It counts the failures since the last success.
     attempts: Mutex<u32>,
     took_typing: AtomicBool,
+    pub closed: Notify,
 }
 
 impl Link {
     pub fn new() -> Self {
         let status = watch::Sender::new(Status::Fresh);
-        Self { id: Id::random(), status, attempts: Mutex::new(0), took_typing: AtomicBool::new(false) }
+        Self {
+            id: Id::random(),
+            status,
+            attempts: Mutex::new(0),
+            took_typing: AtomicBool::new(false),
+            closed: Notify::new(),
+        }
     }
 
     pub fn up(&self) -> Option<Arc<Connection>> {
@@ -92,6 +99,7 @@ impl Link {
     }
 
     pub fn close(&self) {
+        self.closed.notify_waiters();
         if let Status::Dialled { connection, .. } = self.status.send_replace(Status::Closed) {
             connection.mux.close("it was disconnected");
         }
@@ -99,10 +107,18 @@ impl Link {
 
     /// Dials now, if the link is down, and reports a failure at once.
     pub async fn connect(&self, hosts: &Arc<Hosts>, route: &Route, caller: &Caller) -> Result<Arc<Connection>, Error> {
-        match self.up() {
-            Some(connection) => Ok(connection),
-            None => self.dial(&mut *self.attempts.lock().await, hosts, route, caller).await,
+        if let Some(connection) = self.up() {
+            return Ok(connection);
         }
+        let mut attempts = match tokio::time::timeout(Duration::from_secs(2), self.attempts.lock()).await {
+            Ok(attempts) => attempts,
+            Err(_) => {
+                Login::new(caller, &route.label)
+                    .tell("waiting for a login that is in progress, perhaps at another terminal");
+                self.attempts.lock().await
+            }
+        };
+        self.dial(&mut attempts, hosts, route, caller).await
     }
 
     /// Waits for the link for as long as it takes, dialling with back-off.

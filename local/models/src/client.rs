@@ -199,7 +199,10 @@ impl Client {
         Err(match status.as_u16() {
             200..400 => ErrorKind::Rejected
                 .because(format!("{url} did not answer with an event stream; check base_url. {error}")),
-            404 => Error { message: format!("{error} (from {url})"), ..error },
+            404 => Error {
+                message: format!("{error} (from {url}; check the model's id, and base_url, which often ends in /v1)"),
+                ..error
+            },
             _ => Error { retry_after, ..error },
         })
     }

@@ -34,7 +34,8 @@ impl Error {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let spellings = ["/error/message", "/0/error/message", "/error", "/message", "/detail"];
         let said = spellings.iter().find_map(|pointer| json.pointer(pointer)?.as_str()).unwrap_or(body);
-        let said: String = said.trim().chars().take(600).collect();
+        let is_page = said.trim_start().starts_with('<');
+        let said: String = if is_page { "a web page".into() } else { said.trim().chars().take(600).collect() };
 
         let lower = body.to_lowercase();
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));

@@ -45,6 +45,10 @@ pub enum Command {
         host: Machine,
         uninstall: bool,
     },
+    /// Answers when the user disconnects the host.
+    AwaitDisconnect {
+        host: Machine,
+    },
     Doctor {
         host: Option<Machine>,
     },

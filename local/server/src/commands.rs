@@ -32,10 +32,11 @@ pub async fn perform(controller: &Controller, request: Request, socket: Option<S
 
         Command::Hosts => json!(engine.hosts.list(&context()?.caller).await),
         Command::Connect { host } => {
-            let host = engine.connect(&context()?, &host).await?;
+            let host = engine.hosts.connect(&host, &context()?.caller).await?;
             json!(Connected { machine: host.label().into(), platform: host.connect().await? })
         }
         Command::Disconnect { host, uninstall } => json!(engine.disconnect(&context()?, &host, uninstall).await?),
+        Command::AwaitDisconnect { host } => json!(find(&host).await?.disconnected().await),
         Command::Doctor { host } => json!(match context() {
             Ok(context) => engine.examine(&context, host.as_ref()).await,
             Err(error) => vec![Check::new("config", false, format!("{error:#}"))],

@@ -17,8 +17,12 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
         let (count, lines) =
             (plain.matches(&old).count().max(2), [first, after_first + second].map(|at| line_of(&plain, at)));
         return Err(format!(
-            "old_text matches {count} times, first at lines {} and {}; add surrounding lines or set replace_all",
-            lines[0], lines[1]
+            "old_text matches {count} times, first {}; add surrounding text or set replace_all",
+            if lines[0] == lines[1] {
+                format!("twice on line {}", lines[0])
+            } else {
+                format!("at lines {} and {}", lines[0], lines[1])
+            }
         ));
     }
 

@@ -8,7 +8,10 @@ use mework_shared::{
     wire::{Attach, CHUNK, Channel, EXACT_WINDOW, JobEvent, JobInput},
 };
 
-use super::job::{Job, State};
+use super::{
+    job::{Job, State},
+    terminal::Screen,
+};
 
 pub async fn attach(job: Arc<Job>, attach: Attach, stream: Stream) -> Result<(), mux::Error> {
     let Stream { mut sender, mut receiver } = stream;
@@ -71,6 +74,8 @@ impl Cursor {
             }
             *sent = offset;
             if self.catching_up_to.take_if(|held| self.sent[0] >= held[0] && self.sent[1] >= held[1]).is_some() {
+                // A client that came back has printed notices over the screen. A shell takes no harm from that.
+                self.needs_screen = state.screen.as_ref().is_some_and(Screen::is_full_screen);
                 return Some(JobEvent::CaughtUp);
             }
         }

@@ -34,6 +34,10 @@ impl Screen {
         self.copy.set_size(size.rows.min(MAX_SIDE), size.columns.min(MAX_SIDE));
     }
 
+    pub fn is_full_screen(&self) -> bool {
+        self.copy.screen().alternate_screen()
+    }
+
     pub fn redraw(&self) -> String {
         let screen = self.copy.screen();
         let which_screen = if screen.alternate_screen() { "\x1b[?1049h" } else { "\x1b[?1049l" };

@@ -53,6 +53,13 @@ pub fn start(folder: PathBuf) -> Arc<Job> {
         {
             std::thread::sleep(SETTLE);
             let paths = std::mem::take(&mut pending.lock().unwrap().paths);
+            if paths.contains(&folder) && !folder.is_dir() {
+                return Err(io::Error::other(format!("{} was removed", folder.display())));
+            }
+            // If it was removed and made again, this is another folder.
+            if paths.contains(&folder) {
+                watcher.watch(&folder, RecursiveMode::Recursive).map_err(io::Error::other)?;
+            }
             for path in paths {
                 let relative = path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy().replace('\n', "\u{fffd}");
                 output.write_all(format!("{}\n", if relative.is_empty() { "." } else { &relative }).as_bytes())?;

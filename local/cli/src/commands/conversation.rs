@@ -1,5 +1,5 @@
 use anyhow::Result;
-use mework_engine::{Record, StoredRule, View};
+use mework_engine::{Ending, Record, StoredRule, View};
 use mework_server::api::Command;
 
 use crate::{
@@ -18,7 +18,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             records if records.is_empty() => {
                 note("There are no conversations yet. Start one with `mework run` or `mework chat`.")
             }
-            records => print_table(["ID", "UPDATED", "WORKSPACE", "TITLE"], records.into_iter().map(row))?,
+            records => print_table(["ID", "UPDATED", "LAST TURN", "WORKSPACE", "TITLE"], records.into_iter().map(row))?,
         },
         ConversationCommand::Show { id, json } => {
             let view: View = controller.call(Command::Conversation { conversation: id }).await?;
@@ -44,10 +44,17 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
     Ok(())
 }
 
-fn row(record: Record) -> [String; 4] {
+fn row(record: Record) -> [String; 5] {
+    let last_turn = match record.ending {
+        None => "unfinished",
+        Some(Ending::Finished) => "finished",
+        Some(Ending::Stopped) => "stopped",
+        Some(Ending::MaxRounds | Ending::Budget) => "cut short",
+        Some(Ending::Failed) => "failed",
+    };
     let places: Vec<String> =
         record.workspaces.iter().map(|workspace| format!("{} {}", workspace.machine, workspace.path)).collect();
-    [record.id.to_string(), view::local_time(record.updated), places.join(" + "), record.title]
+    [record.id.to_string(), view::local_time(record.updated), last_turn.into(), places.join(" + "), record.title]
 }
 
 pub async fn rules(controller: &Controller, command: Option<RulesCommand>, json: Json) -> Result<()> {

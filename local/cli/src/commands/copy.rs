@@ -10,7 +10,18 @@ use crate::{controller::Controller, job::RemoteJob, terminal::signals::Signals, 
 
 const MAX_COMPLAINT_BYTES: usize = 4096;
 
-pub async fn copy(controller: &Controller, source: &str, target: &str) -> Result<()> {
+pub async fn copy_all(controller: &Controller, sources: &[String], mut target: String) -> Result<()> {
+    // Several sources can only go into a folder.
+    if sources.len() > 1 && !target.ends_with([':', '/']) {
+        target.push('/');
+    }
+    for source in sources {
+        copy(controller, source, &target).await?;
+    }
+    Ok(())
+}
+
+async fn copy(controller: &Controller, source: &str, target: &str) -> Result<()> {
     let (source, target) = (controller.address(source)?, controller.address(target)?);
     let name = if source.path.as_str() == "~" { "." } else { source.path.file_name() }.to_owned();
     let packer = RemoteJob::prepare(controller, &source.machine, Job::Pack(source.path)).await?;

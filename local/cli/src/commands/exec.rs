@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub async fn exec(controller: &Controller, arguments: ExecArgs) -> Result<Status> {
-    let address = controller.address(&arguments.workspace)?;
+    let address = controller.workspace(&arguments.workspace)?;
     let command = Command {
         shell: arguments.shell,
         text: arguments.command.join(" "),
@@ -33,7 +33,7 @@ pub async fn exec(controller: &Controller, arguments: ExecArgs) -> Result<Status
 }
 
 pub async fn watch(controller: &Controller, workspace: &str) -> Result<Status> {
-    let address = controller.address(workspace)?;
+    let address = controller.workspace(workspace)?;
     let job = RemoteJob::prepare(controller, &address.machine, Job::Watch(address.path)).await?;
     let (Pipe { mut output, .. }, running) = job.follow(Role::Owner);
     let print = async {
@@ -84,9 +84,13 @@ async fn stream(job: &RemoteJob, reads_input: bool) -> Result<Exit> {
     }
     // The command may catch the interrupt and tidy up. A second one ends it for certain.
     let interrupt = async {
-        let _ = job.signal(Signal::Interrupt).await;
-        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
-        terminal::note("Waiting for the command to end. Press Ctrl-C again to kill it.");
+        let hint = async {
+            tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+            terminal::note(
+                "Waiting for the command to end. Press Ctrl-C again to leave: it is killed as soon as the link allows.",
+            );
+        };
+        let _ = tokio::join!(job.signal(Signal::Interrupt), hint);
         std::future::pending().await
     };
     tokio::select! {

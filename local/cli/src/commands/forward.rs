@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::BytesMut;
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use mework_hosts::{
@@ -18,7 +18,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    controller::Controller,
+    controller::{Controller, ControllerGone},
     job::{self, RemoteJob},
     terminal::{self, Interrupted, signals::Signals},
 };
@@ -44,17 +44,27 @@ pub async fn forward(controller: &Controller, host: &Machine, (port, local_port)
         job.release().await;
         result.unwrap_or(Ok(()))
     };
+    let mut disconnected = std::pin::pin!(async {
+        loop {
+            match controller.call::<()>(Command::AwaitDisconnect { host: host.clone() }).await {
+                Err(error) if error.is::<ControllerGone>() => {}
+                Err(error) => break error,
+                Ok(()) => break anyhow!("{machine}: it was disconnected"),
+            }
+        }
+    });
     let mut connections = FuturesUnordered::new();
-    loop {
+    let ending = loop {
         tokio::select! {
             accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => connections.push(serve(accepted?.0)),
             Some(result) = connections.next() => result.err().iter().for_each(terminal::warn),
-            _ = signals.next() => break,
+            _ = signals.next() => break Interrupted.into(),
+            error = &mut disconnected => break error,
         }
-    }
+    };
     leaving.cancel();
     connections.count().await;
-    Err(Interrupted.into())
+    Err(ending)
 }
 
 async fn carry(job: &RemoteJob, mut connection: TcpStream, port: u16) -> Result<()> {

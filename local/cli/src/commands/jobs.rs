@@ -44,7 +44,11 @@ fn list(JobList { jobs, errors }: JobList, json: Json) -> Result<()> {
         return Ok(terminal::print_json(&jobs)?);
     }
     if jobs.is_empty() {
-        terminal::note("There are no jobs.");
+        terminal::note(if errors.is_empty() {
+            "There are no jobs."
+        } else {
+            "There are no jobs on the machines that answered."
+        });
         return Ok(());
     }
     let rows = jobs.into_iter().map(|MachineJob { machine, job, .. }| {

@@ -42,7 +42,7 @@ pub async fn run(cli: Cli) -> Result<Status> {
         Command::Watch { workspace } => exec::watch(controller, &workspace).await,
         Command::Shell(arguments) => shell::shell(controller, arguments).await,
         Command::Jobs { command, host, json } => jobs::jobs(controller, command, host, json).await.map(done),
-        Command::Cp { source, target } => copy::copy(controller, &source, &target).await.map(done),
+        Command::Cp { sources, target, .. } => copy::copy_all(controller, &sources, target).await.map(done),
         Command::Forward { host, ports } => forward::forward(controller, &host, ports).await.map(done),
         Command::Tool { workspace, name, arguments } => {
             let command = api::Command::Tool { workspace, name, arguments: stdin::unless_dash(arguments)? };

@@ -22,6 +22,9 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
         ProviderCommand::List => list(&providers)?,
         ProviderCommand::Add(arguments) => {
             let protocol = find(&arguments.name).is_none().then_some(Protocol::OpenaiChat);
+            protocol
+                .is_none()
+                .then(|| note(format!("{} exists already, so its settings are updated.", arguments.name)));
             set(controller, arguments, protocol).await?;
         }
         ProviderCommand::Set(arguments) => {
@@ -46,6 +49,12 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
         ProviderCommand::Default { model } => {
             let model: String = controller.call(Command::SetDefaultModel { model }).await?;
             note(format!("The default model is {model}."));
+            if !providers
+                .iter()
+                .any(|provider| provider.models.iter().any(|id| model == format!("{}/{id}", provider.name)))
+            {
+                terminal::warn("`mework provider list` does not have that model, so check its spelling");
+            }
         }
     }
     Ok(())
@@ -54,6 +63,7 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
 async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol: Option<Protocol>) -> Result<()> {
     let ProviderArgs { name, protocol, base_url, api_key_env, api_key_command, model } = arguments;
     ensure!(default_protocol.is_none() || base_url.is_some(), WrongCall("a new provider needs --base-url".into()));
+    let example = model.first().map_or("MODEL", String::as_str).to_owned();
     let settings = ProviderConfig {
         protocol: protocol.map(Into::into).or(default_protocol),
         api_key_command: api_key_command.map(KeyCommand::Line),
@@ -63,7 +73,7 @@ async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol:
         ..ProviderConfig::default()
     };
     controller.call::<()>(Command::SetProvider { name: name.clone(), settings }).await?;
-    note(format!("Saved {name} in {}. Use it with --model {name}/MODEL.", controller.home.config_file().display()));
+    note(format!("Saved {name} in {}. Use it with --model {name}/{example}.", controller.home.config_file().display()));
     Ok(())
 }
 

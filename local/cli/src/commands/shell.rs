@@ -5,7 +5,7 @@ use std::{
     num::NonZeroU16,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use mework_engine::WrongCall;
 use mework_hosts::pipe::{Input, Pipe, Role};
 use mework_shared::wire::{Exit, Job, Size};
@@ -24,7 +24,7 @@ use crate::{
 const RESET: &str = "\x1b7\x1b[r\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>\x1b8\x1b[?25h\x1b[m\r\n";
 
 pub async fn shell(controller: &Controller, arguments: ShellArgs) -> Result<Status> {
-    let address = arguments.workspace.map(|workspace| controller.address(&workspace)).transpose()?;
+    let address = arguments.workspace.map(|workspace| controller.workspace(&workspace)).transpose()?;
     let (job, role) = match (arguments.attach, address) {
         (Some(id), address) => {
             let (job, summary) = RemoteJob::find(controller, &id, address.map(|address| address.machine)).await?;
@@ -41,13 +41,15 @@ pub async fn shell(controller: &Controller, arguments: ShellArgs) -> Result<Stat
         }
         (None, None) => unreachable!("clap requires one of them"),
     };
-    terminal::note(format!("Terminal {} on {}. To leave it running, type Enter ~ .", job.id, job.machine));
+    terminal::note(format!("Terminal {} on {}. Type ~. on a new line to leave it running.", job.id, job.machine));
 
     let result = converse(&job, role).await;
     if !matches!(result, Ok(Some(_))) && io::stdout().is_terminal() {
         io::stdout().write_all(RESET.as_bytes())?;
     }
-    match result? {
+    match result.map_err(|error| {
+        anyhow!("{error:#}. If the terminal still runs, go back with: mework shell --attach {}", job.id)
+    })? {
         Some(exit) => {
             job.release().await;
             Ok(exit.into())

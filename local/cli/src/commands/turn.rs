@@ -163,6 +163,7 @@ impl Follower<'_> {
             if is_interrupted {
                 ensure!(self.has_started && !std::mem::replace(&mut self.is_stopping, true), Interrupted);
                 self.question = None;
+                self.view.pause()?;
                 // The turn's own events say when it has stopped.
                 stopping.replace(self.controller.begin(Command::Stop { conversation: self.id.to_string() }).await?);
             }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use crossterm::event::{self, Event, EventStream, KeyCode, KeyModifiers};
-use futures_util::{StreamExt, future::ready, stream::BoxStream};
+use crossterm::event::{self, Event, KeyCode, KeyModifiers};
+use futures_util::{StreamExt, stream::BoxStream};
 
 use super::{Interrupted, RawMode, inert, show, stdin};
 
@@ -35,17 +35,14 @@ impl Keyboard {
                 while event::poll(Duration::ZERO)? {
                     event::read()?;
                 }
-                EventStream::new()
-                    .take_while(|event| ready(event.is_ok()))
-                    .filter_map(|event| ready(as_char(event.ok())))
-                    .boxed()
+                futures_util::stream::unfold((), async |()| Some((next_key().await?, ()))).boxed()
             }
         };
         Ok(Self { keys, _raw: raw })
     }
 
     /// `None` at the end of input.
-    pub async fn key(&mut self) -> Result<Option<char>> {
+    async fn key(&mut self) -> Result<Option<char>> {
         match self.keys.next().await {
             Some(INTERRUPT) => Err(Interrupted.into()),
             key => Ok(key.filter(|key| *key != END_OF_INPUT)),
@@ -81,8 +78,20 @@ pub async fn ask_line(question: &str, echo: bool) -> Result<Option<String>> {
     keyboard.line(echo).await
 }
 
-fn as_char(event: Option<Event>) -> Option<char> {
-    let key = event?.as_key_press_event()?;
+/// Polls, because crossterm's own stream leaves a wake-up behind when it is dropped. That fails the line editor's next
+/// question about the cursor, and every later one then gets the answer to the one before.
+async fn next_key() -> Option<char> {
+    loop {
+        if !event::poll(Duration::ZERO).ok()? {
+            tokio::time::sleep(Duration::from_millis(15)).await;
+        } else if let Some(key) = as_char(&event::read().ok()?) {
+            return Some(key);
+        }
+    }
+}
+
+fn as_char(event: &Event) -> Option<char> {
+    let key = event.as_key_press_event()?;
     match key.code {
         KeyCode::Char(letter) if key.modifiers == KeyModifiers::CONTROL => Some((letter as u8 & 0x1f).into()),
         KeyCode::Char(key) => Some(key),

@@ -11,27 +11,25 @@ const DIFF_LINES: usize = 60;
 pub async fn ask(card: &Card) -> Result<Answer> {
     let mut keyboard = Keyboard::open()?;
     show(draw(card, DIFF_LINES));
-    let answer = loop {
-        match keyboard.key().await.inspect_err(|_| show("\n"))?.map(|key| key.to_ascii_lowercase()) {
-            Some('y') => break Answer::Once,
-            Some('a') if !card.always.is_empty() => break Answer::AlwaysInConversation,
-            Some('p') if !card.always.is_empty() => break Answer::AlwaysInProject,
-            Some('n') | None => break Answer::Deny { reason: None },
-            Some('t') => {
-                show("no, because: ");
-                return Ok(Answer::Deny { reason: keyboard.line(true).await? });
+    // A whole line, not one key: the `a` of a hurried "wait" must not mean "always".
+    loop {
+        let line = keyboard.line(true).await?.unwrap_or_else(|| "n".into());
+        return Ok(match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => Answer::Once,
+            "n" | "no" => Answer::Deny { reason: None },
+            "a" if !card.always.is_empty() => Answer::AlwaysInConversation,
+            "p" if !card.always.is_empty() => Answer::AlwaysInProject,
+            "v" => {
+                show(draw(card, usize::MAX));
+                continue;
             }
-            Some('v') if is_cut(card, DIFF_LINES) => show(format!("\n{}", draw(card, usize::MAX))),
-            Some(_) => {}
-        }
-    };
-    show(match answer {
-        Answer::Once => "yes\n",
-        Answer::AlwaysInConversation => "always, in this conversation\n",
-        Answer::AlwaysInProject => "always, in this project\n",
-        Answer::Deny { .. } => "no\n",
-    });
-    Ok(answer)
+            slip if slip.chars().count() <= 1 => {
+                show("Type one of the letters, or a reason to refuse, and Enter: ");
+                continue;
+            }
+            _ => Answer::Deny { reason: Some(line) },
+        });
+    }
 }
 
 fn is_cut(card: &Card, limit: usize) -> bool {
@@ -64,7 +62,7 @@ fn draw(card: &Card, diff_lines: usize) -> String {
         frame(&format!("{} risk: {}{always_asked}", card.risk, card.reason.replace('\n', " ")))
     );
 
-    let mut choices = vec![("y", "yes"), ("n", "no"), ("t", "no, and tell it why")];
+    let mut choices = vec![("y", "yes"), ("n", "no")];
     choices.extend(is_cut(card, diff_lines).then_some(("v", "view all")));
     let list = |choices: &[(&str, &str)]| {
         choices.iter().map(|(key, meaning)| format!("[{}] {meaning}", bold(key))).collect::<Vec<_>>().join("  ")
@@ -77,5 +75,5 @@ fn draw(card: &Card, diff_lines: usize) -> String {
             list(&[("a", "in this conversation"), ("p", "in this project")])
         );
     }
-    text + &format!("{}Allow? {} ", frame("╰ "), list(&choices))
+    text + &format!("{}Allow? {}  or say what to do instead: ", frame("╰ "), list(&choices))
 }

@@ -12,6 +12,16 @@ pub fn call_line(call: &CallEntry) -> String {
     format!("{} {}", call.call.name, call.summary).trim_end().into()
 }
 
+pub fn notice_line(notice: &str) -> String {
+    let field = |name: &str| Some(notice.split_once(&format!("<{name}>"))?.1.split_once("</")?.0);
+    match field("task-id") {
+        Some(task) => {
+            format!("{task} {}: {}", field("status").unwrap_or_default(), field("summary").unwrap_or_default())
+        }
+        None => field("result").unwrap_or(notice).replace('\n', "; "),
+    }
+}
+
 /// System prompts and reasoning are left to `--json`. `result_lines` limits each tool result.
 pub fn transcript(entries: &[Entry], result_lines: usize) -> String {
     let indented = |text: &str, margin: &str, limit: usize| {
@@ -27,7 +37,7 @@ pub fn transcript(entries: &[Entry], result_lines: usize) -> String {
         Item::System { .. } | Item::Reasoning { .. } => String::new(),
         Item::User(content) => format!("\n{}\n", indented(&content.text, "> ", usize::MAX)),
         Item::Reply { text, .. } => format!("{}\n", text.trim_end()),
-        Item::Notice { text } => format!("• notice\n{}", indented(text, "    ", result_lines)),
+        Item::Notice { text } => format!("• {}\n", notice_line(text)),
         Item::ToolCall(call) => {
             let (mark, result) = match &call.result {
                 Some(result) => (if result.is_error { '✗' } else { '✓' }, result.content.text.as_str()),

@@ -60,7 +60,7 @@ impl TurnView {
             Event::Entry { entry } => {
                 (self.printed, self.received) = Default::default();
                 if let Item::Notice { text } = &entry.item {
-                    note(format!("• {}", notice_summary(text)));
+                    note(format!("• {}", timeline::notice_line(text)));
                 }
             }
             Event::CallStarted { id, tool, summary, .. } => drop(self.running.insert(*id, format!("{tool} {summary}"))),
@@ -124,10 +124,16 @@ impl TurnView {
             } else {
                 self.running.values().cloned().collect::<Vec<_>>().join(", ")
             };
-            let style = ProgressStyle::with_template("{spinner:.dim} {elapsed:.dim} {wide_msg:.dim}")
+            // Short of the last column, so that an echoed ^C does not wrap and strand the line.
+            let room = usize::from(console::Term::stderr().size().1).saturating_sub(14);
+            let style = ProgressStyle::with_template("{spinner:.dim} {elapsed:.dim} {msg:.dim}")
                 .expect("the template is valid");
             self.spinner
-                .insert(ProgressBar::new_spinner().with_style(style).with_message(inert(&doing)))
+                .insert(
+                    ProgressBar::new_spinner()
+                        .with_style(style)
+                        .with_message(console::truncate_str(&inert(&doing), room, "…").into_owned()),
+                )
                 .enable_steady_tick(Duration::from_millis(100));
         }
     }
@@ -168,16 +174,6 @@ fn excerpt(text: &str) -> String {
     lines.iter().map(|line| format!("    {}\n", dim(line))).collect()
 }
 
-fn notice_summary(notice: &str) -> String {
-    let field = |name: &str| Some(notice.split_once(&format!("<{name}>"))?.1.split_once("</")?.0);
-    match field("task-id") {
-        Some(task) => {
-            format!("{task} {}: {}", field("status").unwrap_or_default(), field("summary").unwrap_or_default())
-        }
-        None => field("result").unwrap_or(notice).replace('\n', "; "),
-    }
-}
-
 pub fn footer(summary: &TurnSummary) {
     match summary.ending {
         Ending::Finished => {}
@@ -189,13 +185,19 @@ pub fn footer(summary: &TurnSummary) {
     if summary.denied.iter().any(|denial| denial.by == "unattended") {
         warn("with no terminal to ask at, calls were denied; permit them with --allow RULE or --security LEVEL");
     }
+    if summary.denied.iter().any(|denial| denial.by == "unconfirmed") {
+        warn("a call was denied that must be confirmed at every level; run the turn at a terminal to be asked");
+    }
     if !summary.running_jobs.is_empty() {
         let ids: Vec<String> = summary.running_jobs.iter().map(ToString::to_string).collect();
-        note(format!("still running in the background: {}; see `mework jobs`", ids.join(", ")));
+        note(format!("background commands are still running, as jobs {}; see `mework jobs`", ids.join(", ")));
     }
     let usage = summary.usage;
     if usage.prompt() > 0 {
-        let cost = summary.usd.map(|usd| format!(" · ${usd:.3}")).unwrap_or_default();
+        let cost = summary
+            .usd
+            .map(|usd| if usd > 0.0 && usd < 0.001 { " · under $0.001".into() } else { format!(" · ${usd:.3}") })
+            .unwrap_or_default();
         let [prompt, cached, output] = [usage.prompt(), usage.cache_read, usage.output].map(HumanCount);
         note(format!("{prompt} tokens in ({cached} cached), {output} out{cost}"));
     }

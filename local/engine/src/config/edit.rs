@@ -50,7 +50,10 @@ pub async fn remove_provider(context: &Context, name: &str) -> Result<()> {
 /// Returns the model's full name.
 pub fn set_default_model(context: &Context, model: &str) -> Result<String> {
     let name = Choice::find(context, Some(model))?.name();
-    edit(context, |document| Ok(drop(document.insert("default_model", value(&name)))))?;
+    edit(context, |document| {
+        document["default_model"] = value(&name);
+        Ok(())
+    })?;
     Ok(name)
 }
 

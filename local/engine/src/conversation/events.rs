@@ -91,7 +91,7 @@ pub struct Denial {
     pub tool: String,
     pub machine: Option<String>,
     pub summary: String,
-    /// `user`, `rule` or `unattended`.
+    /// `user`, `rule`, `unattended`, or `unconfirmed` for a mandatory confirmation that nobody was there to give.
     pub by: String,
 }
 

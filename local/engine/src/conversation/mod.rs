@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     cards::{Card, OpenCard},
-    events::{Event, EventLog},
+    events::{Ending, Event, EventLog},
     seen::SeenFile,
     tasks::Task,
     timeline::{CallEntry, Entry, Item},
@@ -51,6 +51,8 @@ pub struct Record {
     pub usage: Usage,
     /// `None` while no model with a known price has answered.
     pub usd: Option<f64>,
+    /// How the last turn ended. `None` while one runs, and after a crash.
+    pub ending: Option<Ending>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

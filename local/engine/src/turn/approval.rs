@@ -33,13 +33,12 @@ impl Running<'_> {
 
     /// Returns once the call may run.
     pub async fn approve(&self, host: &Host, access: Access<'_>, details: Details) -> Result<(), Halt> {
-        if self.judge(Some(host), access)? == Verdict::Run {
-            return Ok(());
+        let Verdict::Ask(question) = self.judge(Some(host), access)? else { return Ok(()) };
+        match (self.turn.setup.options.unattended, question.mandatory) {
+            (true, true) => Err(self.denied("unconfirmed", prompts::nobody_to_confirm(&question.reason))),
+            (true, false) => Err(self.denied("unattended", prompts::NOBODY_TO_ASK.into())),
+            (false, _) => self.unless_stopped(self.ask(host, access, details)).await,
         }
-        if self.turn.setup.options.unattended {
-            return Err(self.denied("unattended", prompts::NOBODY_TO_ASK.into()));
-        }
-        self.unless_stopped(self.ask(host, access, details)).await
     }
 
     async fn ask(

@@ -126,6 +126,7 @@ impl Engine {
 
 impl Turn {
     async fn run(&self) -> Result<Ending> {
+        self.conversation.update_record(|record| record.ending = None)?;
         self.catch_up().await?;
         loop {
             if let Some(ending) = self.reason_to_end() {
@@ -180,6 +181,8 @@ impl Turn {
         let mut state = self.conversation.state();
         summary.running_jobs = state.running_tasks().map(|task| task.job).collect();
         state.turn = None;
+        // If this can't be stored, the turn has failed for the same reason, and says so.
+        let _ = self.conversation.append_in(&mut state, Vec::new(), |record| record.ending = Some(summary.ending));
         if summary.ending != Ending::Finished {
             state.wake_with = None;
         }

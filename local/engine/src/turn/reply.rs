@@ -55,6 +55,9 @@ impl Turn {
 
     fn explain(&self, error: &mework_models::Error) -> anyhow::Error {
         let advice = match error.kind {
+            ErrorKind::BadKey if self.setup.endpoint.key.is_none() => {
+                ". No key is set: give the provider an api_key_env".into()
+            }
             ErrorKind::BadKey => format!(". Check the key (from: {})", self.setup.key_origin),
             ErrorKind::ContextOverflow => {
                 ". The conversation no longer fits this model; go on with a larger one (--model)".into()
@@ -143,13 +146,20 @@ impl Turn {
                 call.name.extend(call.name.is_empty().then_some('_'));
                 let on_machine = parsed.as_ref().ok().filter(|parsed| parsed.tool.acts_on_a_workspace());
                 let machine = on_machine.map(|parsed| state.record.workspaces[parsed.workspace].machine.clone());
-                let summary = parsed.as_ref().map(|parsed| parsed.action.summary()).unwrap_or_default();
+                let mut summary = parsed.as_ref().map(|parsed| parsed.action.summary()).unwrap_or_default();
+                summary.extend(on_machine.and_then(|parsed| which_workspace(&state.record, parsed.workspace)));
                 parsed_calls.push(parsed);
                 Item::ToolCall(Box::new(CallEntry { call, replay, machine, summary, ticket: None, result: None }))
             }
         });
         (items.collect(), parsed_calls)
     }
+}
+
+/// The machine's name says it all, unless the conversation has several workspaces there.
+fn which_workspace(record: &Record, at: usize) -> Option<String> {
+    let own = &record.workspaces[at];
+    record.workspaces.iter().filter(|other| other.machine == own.machine).nth(1).map(|_| format!(" (in {})", own.path))
 }
 
 pub fn parse(record: &Record, call: &mework_models::ToolCall) -> Result<Parsed, String> {

@@ -56,7 +56,7 @@ impl Setup {
                 .remember_machine(&MachineRef { host: workspace.host.clone(), ssh_config: caller.ssh_config.clone() });
             Ok(Reach { host: engine.hosts.find(&workspace.host, &caller).await?, was_up: AtomicBool::new(false) })
         };
-        let machines = join_all(record.workspaces.iter().map(|workspace| reach(workspace))).await;
+        let machines = join_all(record.workspaces.iter().map(reach)).await;
         let setup = Self {
             context: context.clone(),
             options,

@@ -30,7 +30,11 @@ const PATIENCE: Duration = Duration::from_secs(10 * 60);
 pub async fn open(hosts: &Arc<Hosts>, via: &Arc<Route>, words: &[String], login: &Login) -> Result<Opened, Failure> {
     let host = hosts.handle(via.clone(), &login.caller);
     host.connect().await?;
-    let text = format!("exec {}", shlex::try_join(words.iter().map(String::as_str)).map_err(|e| Unusable.because(e))?);
+    let text = format!(
+        ": {}; exec {}",
+        shlex::try_quote(&format!("the link to {}", login.machine)).map_err(|e| Unusable.because(e))?,
+        shlex::try_join(words.iter().map(String::as_str)).map_err(|e| Unusable.because(e))?
+    );
     let job = Job::Exec(Command { shell: Some("sh".into()), text, folder: "~".into(), hidden_variables: Vec::new() });
     let (pipe, running) = host.unattended().start(job).await?;
 
