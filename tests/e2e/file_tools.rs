@@ -170,6 +170,10 @@ fn an_edit_needs_exactly_one_match_and_a_write_has_a_limit() {
     assert_has!(edit("w", false).fails(1), "not found");
     assert_has!(edit("x", true).ok(), "2 replacements");
 
+    scene.host.sh("seq 100 >lines");
+    let diff = scene.tool("edit", json!({"path": "lines", "old_text": "50\n", "new_text": "x\ny\n"})).ok();
+    assert_has!(diff, "--- lines\n+++ lines\n@@ -47,7 +47,8 @@\n 47\n 48\n 49\n-50\n+x\n+y\n 51\n");
+
     let most = "x".repeat(16 << 20);
     assert_has!(scene.tool("write", json!({"path": "big", "content": most.clone() + "x"})).fails(1), "16 MiB");
     scene.tool("write", json!({"path": "big", "content": most})).ok();

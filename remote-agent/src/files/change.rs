@@ -5,11 +5,10 @@ use std::{
     io::{self, Read, Write},
     path::Path,
     sync::{Mutex, PoisonError},
-    time::Duration,
 };
 
+use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use mework_shared::wire::{Change, ChangeKind, Changed, Fault, How, MAX_EDITED_BYTES, Outcome, Place, Stamp};
-use similar::TextDiff;
 
 use super::{Bounds, read, replace::replace, stamp::stamp};
 use crate::sys;
@@ -126,9 +125,12 @@ impl Plan {
     fn diff(&self, name: &str) -> String {
         let old = self.existing.as_ref().and_then(|existing| existing.text.as_deref()).unwrap_or_default();
         let [old, new] = [old, &self.text].map(|text| text.trim_start_matches(BOM).replace("\r\n", "\n"));
-        let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(old.as_str(), new.as_str());
-        let mut diff =
-            diff.unified_diff().header(if self.existing.is_some() { name } else { "/dev/null" }, name).to_string();
+        let input = InternedInput::new(old.as_str(), new.as_str());
+        let mut changes = Diff::compute(Algorithm::Histogram, &input);
+        changes.postprocess_lines(&input);
+        let printer = BasicLineDiffPrinter(&input.interner);
+        let hunks = changes.unified_diff(&printer, UnifiedDiffConfig::default(), &input);
+        let mut diff = format!("--- {}\n+++ {name}\n{hunks}", if self.existing.is_some() { name } else { "/dev/null" });
         if diff.len() > MAX_DIFF_BYTES {
             let dropped = diff.split_off(diff.floor_char_boundary(MAX_DIFF_BYTES));
             diff += &format!("\n… {} more lines of this diff are not shown\n", dropped.lines().count());

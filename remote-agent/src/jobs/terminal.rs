@@ -25,6 +25,10 @@ pub struct Screen {
 }
 
 impl Screen {
+    fn new(terminal: Box<dyn MasterPty + Send>, size: Size) -> Self {
+        Self { terminal, copy: vt100::Parser::new(size.rows.min(MAX_SIDE), size.columns.min(MAX_SIDE), 0) }
+    }
+
     pub fn show(&mut self, bytes: &[u8]) {
         self.copy.process(bytes);
     }
@@ -74,12 +78,60 @@ pub fn start(
         let keyboard = pair.master.take_writer().map_err(io::Error::other)?;
         let process = Process::spawn_in_terminal(&*pair.slave, invocation)?;
         let job = Job::new(About::listed(id, "terminal", &shell.name, folder, &process.group), Keep::Latest);
-        let copy = vt100::Parser::new(size.rows.min(MAX_SIDE), size.columns.min(MAX_SIDE), 0);
-        job.state().screen = Some(Screen { terminal: pair.master, copy });
+        job.state().screen = Some(Screen::new(pair.master, size));
         pump::feed(&job, keyboard);
         let pumps = vec![Pump::start(&job, Channel::Stdout, output)];
         pump::supervise(&job, process, pumps, daemon.folders.journal(), Some(Duration::from_secs(1)), |_| {});
         Ok(job)
     };
     start().map_err(|error| command::not_started(&shell, &error))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+
+    use super::*;
+
+    #[test]
+    fn no_output_or_resize_panics_the_screen() {
+        let pieces = [
+            "a",
+            "日",
+            "e\u{301}",
+            "😀",
+            "\n",
+            "\r",
+            "\t",
+            "\x08",
+            "\x1b7",
+            "\x1b8",
+            "\x1bM",
+            "\x1b[?1049h",
+            "\x1b[?1049l",
+            "\x1b[?6h",
+        ];
+        for seed in 0..400 {
+            let mut rng = StdRng::seed_from_u64(seed);
+            let size = |rng: &mut StdRng| {
+                let [rows, columns] = [(); 2].map(|()| NonZeroU16::new(rng.random_range(1..9)).unwrap());
+                Size { rows, columns }
+            };
+            let terminal = portable_pty::native_pty_system().openpty(PtySize::default()).unwrap().master;
+            let mut screen = Screen::new(terminal, size(&mut rng));
+            for _ in 0..200 {
+                let (one, two) = (rng.random_range(0..10), rng.random_range(0..10));
+                match rng.random_range(0..20) {
+                    0 => screen.resize(size(&mut rng)),
+                    1 => assert!(screen.redraw().starts_with("\x1b[?1049")),
+                    2 => screen.show(&rng.random::<[u8; 3]>()),
+                    3..8 => screen.show(
+                        format!("\x1b[{one};{two}{}", char::from(*b"@ABCDEFGHJKLMPSTXbdmr".choose(&mut rng).unwrap()))
+                            .as_bytes(),
+                    ),
+                    _ => screen.show(pieces.choose(&mut rng).unwrap().as_bytes()),
+                }
+            }
+        }
+    }
 }

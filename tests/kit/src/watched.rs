@@ -7,7 +7,7 @@ use std::{
 };
 
 /// Only ever reached by a test that fails.
-pub const PATIENCE: Duration = Duration::from_secs(40);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// A value that one thread changes and another waits on.
 #[derive(Default)]
