@@ -30,7 +30,7 @@ need_packages() {
 # A test host is an SSH server in namespaces of its own.
 need_test_host() {
     [ "$(uname -s)" = Linux ] || fail "The test hosts need Linux namespaces. Here, run: cargo test --workspace --exclude mework"
-    need_packages openssh-server openssh-client procps util-linux uidmap
+    need_packages openssh-server openssh-client procps util-linux uidmap xz-utils
     [ -x /usr/sbin/sshd ] || fail "OpenSSH's server is missing (/usr/sbin/sshd)."
     [ "$(id -u)" = 0 ] || as_root="--map-auto --map-root-user"
     # shellcheck disable=SC2086

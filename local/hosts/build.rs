@@ -2,12 +2,13 @@
 
 use std::{
     env, fs,
-    io::Write,
+    io::{self, Write},
     path::{Path, PathBuf},
     process::Command,
 };
 
 use flate2::{Compression, write::GzEncoder};
+use lzma_rust2::{CheckType, XzOptions, XzWriter};
 
 const MUSL_TARGETS: [&str; 2] = ["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl"];
 
@@ -22,18 +23,29 @@ fn main() {
     let mut table = String::from("&[");
     for target in targets() {
         let agent = fs::read(build(&root, &out, &target)).expect("cargo left the agent where it should");
-        let level = if is_release() { Compression::best() } else { Compression::fast() };
-        let mut gzipped = GzEncoder::new(fs::File::create(out.join(&target)).unwrap(), level);
-        gzipped.write_all(&agent).and_then(|()| gzipped.finish()).unwrap();
+        let [gzip_file, xz_file] = ["gz", "xz"].map(|ending| out.join(format!("{target}.{ending}")));
+        fs::write(&gzip_file, gzip(&agent).unwrap()).and_then(|()| fs::write(&xz_file, xz(&agent)?)).unwrap();
         table += &format!(
-            "Embedded {{ platform: {:?}, hash: {:?}, size: {}, gzipped: include_bytes!({:?}) }},",
+            "Embedded {{ platform: {:?}, hash: {:?}, size: {}, gzip: include_bytes!({gzip_file:?}), xz: include_bytes!({xz_file:?}) }},",
             platform(&target),
             blake3::hash(&agent).to_hex().as_str(),
             agent.len(),
-            out.join(&target),
         );
     }
     fs::write(out.join("agents.rs"), table + "]").unwrap();
+}
+
+fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), if is_release() { Compression::best() } else { Compression::fast() });
+    encoder.write_all(bytes).and_then(|()| encoder.finish())
+}
+
+fn xz(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut options = XzOptions::with_preset(if is_release() { 6 } else { 0 });
+    // The one check that BusyBox knows.
+    options.set_check_sum_type(CheckType::Crc32);
+    let mut encoder = XzWriter::new(Vec::new(), options)?;
+    encoder.write_all(bytes).and_then(|()| encoder.finish())
 }
 
 fn var(name: &str) -> String {

@@ -51,17 +51,22 @@ fn dropbear_works_with_every_login_shell_and_noisy_rc_files() {
 }
 
 #[test]
-fn a_bare_busybox_without_gzip_or_proc_is_enough() {
-    let scene = Scene::on(HostOptions {
-        login_shell: Some("/run/busybox/sh"),
-        sshd_config: "SetEnv PATH=/run/busybox",
-        // Debian's BusyBox shell prefers its own applets, so gzip is hidden from the one that reads the script.
-        setup: "mkdir /run/busybox; busybox --install -s /run/busybox; rm /run/busybox/gzip; ln -sf /bin/dash /run/busybox/sh",
-        late_setup: "mount -t tmpfs hidden /proc",
-        ..HostOptions::USUAL
+fn a_bare_busybox_without_proc_is_enough_and_gets_the_smallest_upload_that_it_can_unpack() {
+    let uploads = ["", "xz", "xz gzip"].map(|missing| {
+        // Debian's BusyBox shell prefers its own applets, so another one reads the script.
+        let setup =
+            format!("mkdir /run/busybox; cd /run/busybox; busybox --install -s .; rm sh {missing}; ln -s /bin/dash sh");
+        let scene = Scene::on(HostOptions {
+            login_shell: Some("/run/busybox/sh"),
+            sshd_config: "SetEnv PATH=/run/busybox",
+            setup: &setup,
+            late_setup: "mount -t tmpfs hidden /proc",
+            ..HostOptions::USUAL
+        });
+        assert_eq!(scene.exec("ls /proc | wc -l").ok(), "0");
+        scene.host.network.bytes(Direction::ToHost)
     });
-    assert_eq!(scene.exec("ls /proc | wc -l").ok(), "0");
-    assert!(scene.host.network.bytes(Direction::ToHost) > scene.host.read("../.mework/agent/*/mework-agent").len());
+    assert!(uploads[0] + 100_000 < uploads[1] && uploads[1] + 100_000 < uploads[2], "{uploads:?}");
 }
 
 #[test]

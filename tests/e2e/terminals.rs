@@ -81,6 +81,10 @@ fn jobs_finds_what_a_vanished_client_left_running() {
     assert_has!(scene.laptop.mework(&["jobs"]).ok(), "SSH: devbox", "exec", "running", "echo building");
     let id = scene.jobs()[0]["id"].as_str().unwrap().to_owned();
     assert_eq!(scene.laptop.mework(&["jobs", "logs", &id]).ok(), "building");
+    let other_laptop = laptop();
+    other_laptop.add_host("devbox", &scene.host, "");
+    other_laptop.mework(&["connect", "devbox"]).ok();
+    assert_has!(other_laptop.mework(&["jobs"]).ok(), id);
 
     let following = scene.laptop.start(&["jobs", "logs", "-f", &id]);
     following.stdout.wait_for("building");

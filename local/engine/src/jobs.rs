@@ -4,7 +4,7 @@ use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use mework_hosts::{Host, Machine};
+use mework_hosts::{Host, LinkState, Machine};
 use mework_shared::wire::JobSummary;
 use serde::{Deserialize, Serialize};
 
@@ -57,12 +57,18 @@ impl Engine {
         Ok(host.label().into())
     }
 
-    /// On `only`, or else on every remembered machine that can be reached without typing.
+    /// On `only`, or else on every connected machine, and every remembered one that can be reached without typing.
     pub async fn jobs(&self, context: &Context, only: Option<&Machine>) -> Result<JobList> {
         if let Some(machine) = only {
             self.connect(context, machine).await?;
         }
-        let machines = self.store.machines()?.into_iter().filter(|known| only.is_none_or(|only| *only == known.host));
+        let connected =
+            self.hosts.list(&context.caller).await.into_iter().filter(|known| known.state == LinkState::Connected);
+        let connected =
+            connected.map(|known| MachineRef { host: known.name, ssh_config: context.caller.ssh_config.clone() });
+        let mut machines = self.store.machines()?;
+        machines.extend(connected.filter(|at| machines.iter().all(|known| known.host != at.host)).collect::<Vec<_>>());
+        let machines = machines.into_iter().filter(|known| only.is_none_or(|only| *only == known.host));
         let answers = machines.map(|at| async move {
             let answer = tokio::time::timeout(PATIENCE, self.jobs_at(context, &at)).await;
             (answer.unwrap_or_else(|_| Err(anyhow::anyhow!("{}: no answer", at.host))), at)

@@ -16,7 +16,8 @@ struct Embedded {
     platform: &'static str,
     hash: &'static str,
     size: usize,
-    gzipped: &'static [u8],
+    gzip: &'static [u8],
+    xz: &'static [u8],
 }
 
 const EMBEDDED: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/agents.rs"));
@@ -47,14 +48,14 @@ pub struct Agent {
 }
 
 enum Stored {
-    Gzipped(&'static [u8]),
+    Embedded(&'static Embedded),
     Plain(Vec<u8>),
 }
 
 impl Agent {
     pub fn find(platform: &str, mework_home: &Path) -> Option<Self> {
         let (hash, size, bytes) = match EMBEDDED.iter().find(|agent| agent.platform == platform) {
-            Some(agent) => (agent.hash.to_owned(), agent.size, Stored::Gzipped(agent.gzipped)),
+            Some(agent) => (agent.hash.to_owned(), agent.size, Stored::Embedded(agent)),
             None => {
                 let bytes = fs::read(mework_home.join("agents").join(format!("mework-agent-{platform}"))).ok()?;
                 (blake3::hash(&bytes).to_string(), bytes.len(), Stored::Plain(bytes))
@@ -63,17 +64,22 @@ impl Agent {
         Some(Self { hash: hash[..16].into(), size, bytes })
     }
 
-    pub fn bytes(&self, gzipped: bool) -> io::Result<Cow<'_, [u8]>> {
-        let mut converted = Vec::new();
-        match (&self.bytes, gzipped) {
-            (Stored::Gzipped(bytes), true) => return Ok(Cow::Borrowed(bytes)),
-            (Stored::Plain(bytes), false) => return Ok(Cow::Borrowed(bytes)),
-            (Stored::Gzipped(bytes), false) => GzDecoder::new(*bytes).read_to_end(&mut converted)?,
-            (Stored::Plain(bytes), true) => {
-                GzEncoder::new(&bytes[..], Compression::fast()).read_to_end(&mut converted)?
-            }
+    /// The smallest form that one of `unpackers` can unpack, and which one that is. `cat` is always among them.
+    pub fn packed_for(&self, unpackers: &[&str]) -> io::Result<(&'static str, Cow<'_, [u8]>)> {
+        let has = |program| unpackers.contains(&program);
+        let converted = |reader: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            reader.read_to_end(&mut bytes).map(|_| Cow::Owned(bytes))
         };
-        Ok(converted.into())
+        Ok(match &self.bytes {
+            Stored::Embedded(agent) if has("xz") => ("xz", agent.xz.into()),
+            Stored::Embedded(agent) if has("gzip") => ("gzip", agent.gzip.into()),
+            Stored::Embedded(agent) => ("cat", converted(&mut GzDecoder::new(agent.gzip))?),
+            Stored::Plain(bytes) if has("gzip") => {
+                ("gzip", converted(&mut GzEncoder::new(&bytes[..], Compression::fast()))?)
+            }
+            Stored::Plain(bytes) => ("cat", bytes.into()),
+        })
     }
 }
 

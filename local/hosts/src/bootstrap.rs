@@ -129,12 +129,12 @@ impl Dialogue<'_> {
     }
 
     async fn upload(&mut self, request: &str, home: &Path) -> Result<(), Failure> {
-        let (form, uname) = request.split_once(' ').unwrap_or_default();
+        let (unpackers, uname) = request.split_once(' ').unwrap_or_default();
         let platform = HOST_PLATFORMS.iter().find(|platform| platform.unames.contains(&uname));
         let agent = platform.and_then(|platform| Agent::find(platform.name, home));
         let agent = agent.ok_or_else(|| Unusable.because(agents::why_missing(uname, home)))?;
-        let bytes = agent.bytes(form == "gzip")?;
-        self.send(format!("{}\n", bytes.len()).as_bytes()).await?;
+        let (unpacker, bytes) = agent.packed_for(&unpackers.split(',').collect::<Vec<_>>())?;
+        self.send(format!("{unpacker} {}\n", bytes.len()).as_bytes()).await?;
         let (mut sent, total) = (0, bytes.len() as u64);
         for piece in bytes.chunks(64 * 1024) {
             self.send(piece).await.map_err(|failure| failure.during("uploading the agent"))?;

@@ -32,9 +32,11 @@ for base in "$@"; do
     [ -n "$base" ] || continue;
     part=$base/agent/$hash/$link-$$.part;
     if why=$(probe 2>&1); then
-        if command -v gzip >/dev/null; then form=gzip; unpack="gzip -dc"; else form=plain; unpack=cat; fi;
-        say send $form "$platform";
-        read -r length;
+        unpackers=cat;
+        for program in gzip xz; do command -v $program >/dev/null && unpackers=$unpackers,$program; done;
+        say send $unpackers "$platform";
+        read -r unpack length;
+        [ "$unpack" = cat ] || unpack="$unpack -dc";
         head -c "$length" | $unpack >"$part" && [ $(wc -c <"$part") -eq $size ] && exec "$part" install $hash $link;
         rm -f "$part";
         exit 1;

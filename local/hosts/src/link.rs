@@ -199,11 +199,26 @@ impl Link {
                 Status::Dialled { connection, at: Instant::now() }
             }
             Err(error) => {
-                let pause = FIRST_RETRY.saturating_mul(2u32.saturating_pow(*attempts)).min(LONGEST_RETRY);
+                let pause = pause_after(*attempts);
                 *attempts = attempts.saturating_add(1);
                 Status::Failed { error, retry_at: Instant::now() + pause }
             }
         });
         result
+    }
+}
+
+fn pause_after(earlier_failures: u32) -> Duration {
+    FIRST_RETRY.saturating_mul(2u32.saturating_pow(earlier_failures)).min(LONGEST_RETRY)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn retries_back_off_to_a_ceiling() {
+        assert_eq!(
+            [0, 1, 2, 5, 6, u32::MAX].map(|failures| super::pause_after(failures).as_millis()),
+            [250, 500, 1_000, 8_000, 15_000, 15_000]
+        );
     }
 }

@@ -64,3 +64,42 @@ impl Login {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::BoxFuture;
+
+    use super::*;
+    use crate::Attendant;
+
+    struct SlowTypist;
+
+    impl Attendant for SlowTypist {
+        fn notify(&self, _: Notice) {}
+
+        fn can_ask(&self) -> bool {
+            true
+        }
+
+        fn ask(&self, _: Prompt) -> BoxFuture<'_, Option<String>> {
+            Box::pin(async {
+                tokio::time::sleep(Duration::from_secs(300)).await;
+                Some("123456".into())
+            })
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_timeout_waits_for_the_user_but_not_for_the_host() {
+        let caller = Caller {
+            variables: Arc::default(),
+            ssh_config: None,
+            hosts: Arc::default(),
+            attendant: Some(Arc::new(SlowTypist)),
+        };
+        let (login, limit) = (Login::new(&caller, "SSH: box"), Duration::from_secs(20));
+        let answer = login.within(limit, login.ask(PromptKind::Secret, "Code: ".into(), "a code")).await;
+        assert_eq!(answer.unwrap().unwrap(), "123456");
+        assert_eq!(login.within(limit, std::future::pending::<()>()).await, None);
+    }
+}

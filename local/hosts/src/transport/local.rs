@@ -30,7 +30,7 @@ pub fn open(home: &Path, link: Id, login: &Login) -> Result<Opened, Failure> {
 fn install(agent: &Agent, folder: &Path, program: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?;
-    draft.write_all(&agent.bytes(false)?)?;
+    draft.write_all(&agent.packed_for(&[])?.1)?;
     #[cfg(unix)]
     draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     Ok(draft.into_temp_path().persist(program)?)
