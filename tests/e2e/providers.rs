@@ -226,6 +226,7 @@ fn provider_commands_keep_the_rest_of_the_file() {
     .ok();
     provider(&["set", "ollama", "--api-key-command", "echo k"]).ok();
     provider(&["default", "qwen3:8b"]).ok();
+    assert_has!(provider(&["add", "nowhere"]).fails(2), "needs a base_url");
     assert_has!(
         provider(&["set", "ollama", "--base-url", "nonsense"]).fails(2),
         "must start with http",

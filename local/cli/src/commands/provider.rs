@@ -1,4 +1,4 @@
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use mework_engine::{
     WrongCall,
     config::{KeyCommand, ProviderConfig, ProviderSummary},
@@ -62,7 +62,6 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
 
 async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol: Option<Protocol>) -> Result<()> {
     let ProviderArgs { name, protocol, base_url, api_key_env, api_key_command, model } = arguments;
-    ensure!(default_protocol.is_none() || base_url.is_some(), WrongCall("a new provider needs --base-url".into()));
     let example = model.first().map_or("MODEL", String::as_str).to_owned();
     let settings = ProviderConfig {
         protocol: protocol.map(Into::into).or(default_protocol),
