@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use mework_shared::{
     Ticket,
-    wire::{Fault, Guard, Outcome, Work},
+    wire::{Browse, Fault, Guard, Outcome, Work},
 };
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -19,9 +19,19 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
     match work {
         Work::OpenFolder(path) => blocking(move || files::open_folder(&path)).await.map(Outcome::Folder),
         Work::Look(scope, look) => {
-            let abandoned = CancellationToken::new();
-            let _cancel_on_drop = abandoned.clone().drop_guard();
-            blocking(move || files::look(&files::Bounds::new(scope, &spills)?, look, &abandoned)).await
+            abandonable(move |abandoned| files::look(&files::Bounds::new(scope, &spills)?, look, abandoned)).await
+        }
+        Work::Browse(browse) => {
+            let keeper = Keeper::of(daemon);
+            abandonable(move |abandoned| match browse {
+                Browse::List(folder) => files::browse::list(&folder).map(Outcome::Entries),
+                Browse::Read(path) => files::browse::read(&path).map(Outcome::File),
+                Browse::Complete { folder, typed } => {
+                    files::browse::complete(&folder, &typed, abandoned).map(Outcome::Paths)
+                }
+                Browse::Uncommitted(folder) => keeper.uncommitted(&files::real_folder(&folder)?).map(Outcome::Changes),
+            })
+            .await
         }
         Work::Change(ticket, scope, change) => {
             let keeper = Keeper::of(daemon);
@@ -111,6 +121,13 @@ async fn outcome_of(entry: Entry, wait_ms: u64) -> Result<Outcome, Fault> {
             Ok(Outcome::Report(blocking(move || job.report()).await))
         }
     }
+}
+
+/// As [`blocking`], for work that can stop when its caller leaves.
+async fn abandonable<T: Send + 'static>(work: impl FnOnce(&CancellationToken) -> T + Send + 'static) -> T {
+    let abandoned = CancellationToken::new();
+    let _cancel_on_drop = abandoned.clone().drop_guard();
+    blocking(move || work(&abandoned)).await
 }
 
 /// Disk work leaves the daemon's one thread, so that a hung mount stalls only the call that touches it.

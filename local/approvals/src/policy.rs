@@ -2,13 +2,14 @@ use std::{fmt, str::FromStr};
 
 use mework_shared::wire::Place;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{
     Allowance, Rule,
     shell::{Analysis, Part},
 };
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     #[default]
@@ -17,7 +18,7 @@ pub enum Level {
     Full,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
     Low,

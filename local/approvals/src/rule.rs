@@ -1,12 +1,14 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::Risk;
 
 /// A tool (`edit`), or a shell and the first words of a command (`bash:cargo test`).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(into = "String", try_from = "String")]
+#[ts(type = "string")]
 pub struct Rule {
     pub tool: String,
     pub prefix: Vec<String>,

@@ -1,10 +1,10 @@
 //! Sends commands to the controller, and shows the prompts and notices that come back.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use futures_util::{SinkExt, StreamExt};
-use mework_engine::{Home, Surroundings, WrongCall};
+use mework_engine::{Home, Surroundings, WrongCall, config::Config};
 use mework_hosts::{Address, PromptKind};
 use mework_server::{
     Build,
@@ -72,6 +72,16 @@ impl Controller {
     /// For when the terminal, if there is one, is another program's.
     pub fn never_asking(&self) -> Self {
         Self { can_ask: false, ..self.clone() }
+    }
+
+    /// For a program that this one starts.
+    pub fn variables_without_keys(&self) -> BTreeMap<String, String> {
+        let (keys, mut variables) = (
+            Config::load(&self.home.config_file()).unwrap_or_default().key_variables(),
+            self.surroundings.variables.clone(),
+        );
+        variables.retain(|name, _| !keys.contains(name));
+        variables
     }
 
     pub fn workspace(&self, text: &str) -> Result<Address> {
@@ -185,7 +195,7 @@ impl Exchange {
             Update::Prompt(prompt) => {
                 self.link.clear();
                 let text = format!("{}: {}", prompt.machine, prompt.text);
-                let answer = keyboard::ask_line(&text, prompt.kind == PromptKind::Visible).await?;
+                let answer = keyboard::ask_line(&text, prompt.kind != PromptKind::Secret).await?;
                 self.send(&PromptAnswer { answer }).await?;
             }
             other => {

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use mework_engine::{Home, config::Config};
-use mework_server::{Endpoint, PROOF_HEADER};
+use mework_server::{Endpoint, PROOF_HEADER, Page};
 use tokio::net::TcpStream;
 use tokio_tungstenite::{
     WebSocketStream,
@@ -28,7 +28,9 @@ pub async fn be_the_controller(home: Home) -> Result<()> {
     #[cfg(unix)]
     let _ = rustix::process::setsid();
     let tell_starter = |text: &str| drop(writeln!(std::io::stdout(), "{text}"));
-    mework_server::run(home, || tell_starter(LISTENING)).await.inspect_err(|error| tell_starter(&format!("{error:#}")))
+    mework_server::run(home, Page(mework_web::FILES), || tell_starter(LISTENING))
+        .await
+        .inspect_err(|error| tell_starter(&format!("{error:#}")))
 }
 
 /// `None` if no controller is running.

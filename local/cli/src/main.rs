@@ -39,14 +39,15 @@ fn main() -> ExitCode {
     if let Some(code) = mework_hosts::askpass::answer_if_invoked() {
         return code;
     }
-    let cli = Cli::parse();
-    let passes_on_status = matches!(cli.command, args::Command::Exec(_) | args::Command::Shell(_));
-    let mut runtime = match cli.command {
+    let Cli { ssh_config, command } = Cli::parse();
+    let command = command.unwrap_or_default();
+    let passes_on_status = matches!(command, args::Command::Exec(_) | args::Command::Shell(_));
+    let mut runtime = match command {
         args::Command::Controller => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let result = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(commands::run(cli));
+        let result = runtime.block_on(commands::run(command, ssh_config));
         // A thread may be waiting for input that will never come.
         runtime.shutdown_background();
         result

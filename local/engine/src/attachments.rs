@@ -5,6 +5,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_models::Content;
 use mework_shared::wire::{MAX_IMAGE_BYTES, Outcome, Work};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{Context, Conversation, Engine, WrongCall, tools::images};
 
@@ -13,7 +14,7 @@ const MAX_ATTACHMENTS: usize = 20;
 /// Longer text would crowd the context, so the model gets a file to search instead.
 const MAX_QUOTED_BYTES: usize = 100_000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Attachment {
     pub name: String,
     pub base64: String,

@@ -3,10 +3,11 @@
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{Context, Key};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Unconfirmed {
     pub question: String,
     #[serde(flatten)]
@@ -14,7 +15,7 @@ pub struct Unconfirmed {
 }
 
 /// What the question says, for a client that words it itself.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "concern", rename_all = "snake_case")]
 pub enum Concern {
     Cache { keys: Vec<Key>, tokens: u64, usd: Option<f64> },

@@ -87,6 +87,10 @@ impl Engine {
         Ok(conversation)
     }
 
+    pub(crate) fn conversations_in_memory(&self) -> Vec<Arc<Conversation>> {
+        self.loaded.lock().unwrap().all.values().filter_map(Weak::upgrade).collect()
+    }
+
     /// The conversation itself, or the last of those that it was handed off to.
     pub fn latest_successor(&self, id: &str) -> Result<Arc<Conversation>> {
         let mut conversation = self.conversation(id)?;
@@ -116,7 +120,7 @@ impl Engine {
     /// Ends every turn as Stop would, so that each call gets its true result before the controller exits. A turn that
     /// waits for the user is left as it is, and goes on when its card is answered.
     pub async fn stop_all(&self) {
-        let loaded: Vec<_> = self.loaded.lock().unwrap().all.values().filter_map(Weak::upgrade).collect();
+        let loaded = self.conversations_in_memory();
         let working = loaded.iter().filter(|conversation| conversation.state().waiting_cards().next().is_none());
         futures_util::future::join_all(working.map(|conversation| conversation.stop())).await;
         self.servers.close_all().await;

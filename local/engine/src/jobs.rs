@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use mework_hosts::{Host, LinkState, Machine};
 use mework_shared::wire::JobSummary;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{Context, Engine};
 
@@ -14,13 +15,13 @@ use crate::{Context, Engine};
 const PATIENCE: Duration = Duration::from_secs(8);
 
 /// What it takes to reach a machine again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct MachineRef {
     pub host: Machine,
     pub ssh_config: Option<PathBuf>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, TS)]
 pub struct MachineJob {
     pub machine: String,
     #[serde(flatten)]
@@ -29,7 +30,7 @@ pub struct MachineJob {
     pub job: JobSummary,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, TS)]
 pub struct JobList {
     pub jobs: Vec<MachineJob>,
     /// Why some machines could not be asked.

@@ -8,15 +8,19 @@
 //! This crate knows nothing of HTTP routes or terminals.
 
 mod attachments;
+mod browse;
 mod catalog;
 pub mod config;
 mod confirmation;
 mod context;
 mod conversation;
+pub mod desktop;
+mod directory;
 mod engine;
 mod home;
 mod jobs;
 mod open;
+mod output;
 mod presets;
 mod projects;
 mod prompts;
@@ -33,10 +37,12 @@ pub use mework_mcp::Report;
 
 pub use self::{
     attachments::{Attachment, MAX_ATTACHMENT_BYTES},
+    browse::{FileShown, FileVersion, Folder, OpenedFile},
     catalog::{
         Among, Kind, Status,
         import::{Import, ImportItem},
         listing::{CatalogEntry, Section},
+        manage::LevelFolder,
         watch::CatalogWatch,
     },
     confirmation::{Concern, Unconfirmed},
@@ -51,14 +57,16 @@ pub use self::{
         queue::QueueId,
         record::{ConversationId, Record},
         timeline::{CallEntry, CallResult, Entry, HookCard, HookOutcome, Item, Topic},
-        view::{Cache, ContextUse, Overview, QueuedMessage, View},
+        view::{Cache, ContextUse, Overview, QueuedMessage, TaskView, View},
         written::Written,
     },
+    directory::{Activity, Directory, DirectoryWatch, Listed},
     engine::Engine,
     home::Home,
     jobs::{JobList, MachineJob, MachineRef},
     open::OpenOptions,
-    presets::{Preset, PresetChange, PresetSource, TemplateEdit},
+    output::OutputOf,
+    presets::{Preset, PresetChange, PresetSource, PresetView, TemplateEdit},
     projects::{DraftFrom, Project, ProjectId},
     prompts::built_in_wording,
     rules::StoredRule,

@@ -6,13 +6,14 @@ use anyhow::{Context as _, Result};
 use mework_approvals::{Level, Rule};
 use mework_models::Effort;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{
     Change, Changed, Context, Conversation, Engine, Key, Kind, Project, Record, Settings, WrongCall, config::Choice,
     presets, rules,
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct OpenOptions {
     /// Continue this one, or the one that it was handed off to.

@@ -1,9 +1,10 @@
 //! Projects, and the draft with which a conversation in one begins.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{
     Context, Conversation, Engine, Record, Settings, Surroundings, Workspace, WrongCall, conversation::Update,
@@ -12,7 +13,7 @@ use crate::{
 
 mework_shared::id_type!(ProjectId);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Project {
     pub id: ProjectId,
     pub name: String,
@@ -23,7 +24,7 @@ pub struct Project {
 }
 
 /// Which settings a brand-new draft gets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum DraftFrom {
     /// New task.
@@ -36,6 +37,13 @@ pub enum DraftFrom {
 impl Engine {
     pub fn projects(&self) -> Result<Vec<Project>> {
         self.store.projects()
+    }
+
+    /// Those of all projects, each once.
+    pub(crate) fn every_workspace(&self) -> Result<Vec<Workspace>> {
+        let (projects, mut seen) = (self.projects()?, HashSet::new());
+        let all = projects.into_iter().flat_map(|project| project.workspaces);
+        Ok(all.filter(|workspace| seen.insert((workspace.key.clone(), workspace.path.clone()))).collect())
     }
 
     /// By its name, or the start of its id.

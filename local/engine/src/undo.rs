@@ -9,13 +9,14 @@ use mework_shared::{
     wire::{ChangeSet, Selection, UndoWork},
 };
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{
     Concern, Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, conversation::changes::ask,
     prompts, words,
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Which {
     /// By default, the latest that changed something and has not been undone.
@@ -27,7 +28,7 @@ pub struct Which {
 }
 
 /// What to do about a file that someone has changed since.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum OnConflict {
     /// Ask, and overwrite it if the user agrees.
@@ -36,7 +37,7 @@ pub enum OnConflict {
     Keep,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct FileReport {
     pub turns: Vec<u32>,
     pub machines: Vec<MachineFiles>,
@@ -44,7 +45,7 @@ pub struct FileReport {
     pub is_undone: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct MachineFiles {
     pub machine: String,
     #[serde(flatten)]

@@ -10,12 +10,13 @@ use mework_shared::{
     wire::{Outcome, Work},
 };
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{Context, Conversation, Engine, Item, WrongCall, conversation::Update, prompts, settings::lock::Lock};
 
 const MAX_WORKSPACES: usize = 32;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Workspace {
     /// As shown: `SSH: devbox`.
     pub machine: String,

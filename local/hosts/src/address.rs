@@ -4,9 +4,11 @@ use std::{fmt, path::Path, str::FromStr};
 
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
 #[serde(into = "String", try_from = "String")]
+#[ts(type = "string")]
 pub enum Machine {
     Local,
     /// A host of `config.toml`, an ssh_config alias, or `user@host`.
@@ -47,6 +49,17 @@ impl Address {
             _ => path.into(),
         };
         Ok(Self { machine, path })
+    }
+}
+
+/// For an absolute path, it parses to the same address.
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.machine {
+            Machine::Local => write!(f, "{}", self.path),
+            Machine::Named(_) => write!(f, "{}:{}", self.machine.to_string().trim_end_matches(':'), self.path),
+            url => write!(f, "{url}{}", self.path),
+        }
     }
 }
 
@@ -185,6 +198,9 @@ mod tests {
             let address = Address::parse(text, Path::new("/here")).unwrap();
             assert_eq!((address.machine.to_string().as_str(), address.path.as_str()), (machine, path), "{text}");
             assert_eq!(machine.parse::<Machine>().unwrap(), address.machine, "{text}");
+            if path.starts_with('/') {
+                assert_eq!(Address::parse(&address.to_string(), Path::new("/")).unwrap(), address, "{text}");
+            }
         }
     }
 

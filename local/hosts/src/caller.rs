@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ffi::OsStr, path::PathBuf, process::Stdio, sync
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
+use ts_rs::TS;
 
 #[derive(Clone)]
 pub struct Caller {
@@ -23,21 +24,23 @@ pub trait Attendant: Send + Sync {
     fn ask(&self, prompt: Prompt) -> BoxFuture<'_, Option<String>>;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Prompt {
     pub machine: String,
     pub kind: PromptKind,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptKind {
     Secret,
     Visible,
+    /// Answered with `yes` or `no`.
+    YesOrNo,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "notice", rename_all = "snake_case")]
 pub enum Notice {
     Upload {

@@ -14,7 +14,7 @@ use crate::{
     bootstrap::Connection,
     error::Failure,
     link::Link,
-    pipe::{self, Attacher, Attachment, Pipe},
+    pipe::{self, Attacher, Attachment, Pipe, Role},
     route::Route,
 };
 
@@ -138,9 +138,21 @@ impl Host {
 
     /// Starts a job and follows it across reconnects. Dropping the future ends the job.
     pub async fn start(&self, job: Job) -> Result<(Pipe, BoxFuture<'static, Result<Exit, Error>>), Error> {
-        let attacher = OwnedJob { host: self.clone(), ticket: self.ticket().await?, job };
-        let (pipe, running) = pipe::follow(attacher, pipe::Role::Owner);
-        Ok((pipe, running.boxed()))
+        let ticket = self.ticket().await?;
+        let (pipe, running) = self.follow(ticket.id, Some((ticket.epoch, job)), Role::Owner);
+        let release = Release(self.clone(), ticket.id);
+        Ok((pipe, running.inspect(move |_| drop(release)).boxed()))
+    }
+
+    /// Follows a job across reconnects, and leaves it running. `start` makes it if it doesn't exist.
+    pub fn follow(
+        &self,
+        job: RequestId,
+        start: Option<(Epoch, Job)>,
+        role: Role,
+    ) -> (Pipe, BoxFuture<'static, Result<Exit, Error>>) {
+        let (pipe, running) = pipe::follow(FollowedJob { host: self.clone(), job, start }, role);
+        (pipe, running.boxed())
     }
 
     /// For a host that answers a call with the wrong kind of result.
@@ -180,19 +192,17 @@ async fn exchange<T: DeserializeOwned>(connection: Arc<Connection>, call: Bytes)
     open(connection, call).await?.receiver.recv().await
 }
 
-struct OwnedJob {
+struct FollowedJob {
     host: Host,
-    ticket: Ticket,
-    job: Job,
+    job: RequestId,
+    start: Option<(Epoch, Job)>,
 }
 
-impl Attacher for OwnedJob {
+impl Attacher for FollowedJob {
     type Error = Error;
 
     async fn attach(&mut self, reader: Id, from: Option<[u64; 2]>) -> Result<Attachment, Error> {
-        self.host
-            .attach(Attach { job: self.ticket.id, reader, from }, Some((self.ticket.epoch, self.job.clone())))
-            .await
+        self.host.attach(Attach { job: self.job, reader, from }, self.start.clone()).await
     }
 
     fn failed(&self, fault: Fault) -> Error {
@@ -200,8 +210,10 @@ impl Attacher for OwnedJob {
     }
 }
 
-impl Drop for OwnedJob {
+struct Release(Host, RequestId);
+
+impl Drop for Release {
     fn drop(&mut self) {
-        self.host.release(self.ticket.id);
+        self.0.release(self.1);
     }
 }

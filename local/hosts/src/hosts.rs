@@ -1,5 +1,5 @@
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::PathBuf,
     sync::{Arc, Mutex},
     time::{Duration, SystemTime},
@@ -8,6 +8,7 @@ use std::{
 use mework_shared::wire::Survival;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
+use ts_rs::TS;
 
 use crate::{
     Caller, Error, Host, LinkState, Machine,
@@ -34,7 +35,7 @@ struct Resolved {
     ssh_config_changed: Option<SystemTime>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, TS)]
 pub struct KnownHost {
     /// What to type to reach it.
     pub name: Machine,
@@ -112,6 +113,11 @@ impl Hosts {
             }
         }
         hosts
+    }
+
+    /// By [`Host::key`].
+    pub fn link_states(&self) -> BTreeMap<String, LinkState> {
+        self.links.lock().unwrap().iter().map(|(key, link)| (key.clone(), link.state())).collect()
     }
 
     /// One handle for each link that is up.

@@ -17,6 +17,7 @@ use tokio::{
     sync::{Mutex, Notify, watch},
     time::Instant,
 };
+use ts_rs::TS;
 
 use crate::{
     Caller, Error, ErrorKind, Hosts, Notice,
@@ -29,7 +30,7 @@ use crate::{
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum LinkState {
     Disconnected,

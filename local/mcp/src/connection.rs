@@ -22,6 +22,7 @@ use rmcp::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio_util::task::AbortOnDropHandle;
+use ts_rs::TS;
 
 use crate::{
     stream::{self, Log},
@@ -73,7 +74,7 @@ pub struct ToolOutput {
 }
 
 /// What a connection test finds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct Report {
     pub name: String,
     pub version: String,

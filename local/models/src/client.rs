@@ -5,13 +5,14 @@ use std::{pin::pin, sync::OnceLock, time::Duration};
 use eventsource_stream::Eventsource;
 use futures_util::{StreamExt, stream};
 use reqwest::{
-    Response,
+    Method, RequestBuilder, Response,
     header::{CONTENT_TYPE, HeaderValue},
     redirect::Policy,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
+use ts_rs::TS;
 
 use crate::{Error, ErrorKind, Model, Reply, Request, anthropic, chat, responses};
 
@@ -21,8 +22,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 const MAX_STREAM_BYTES: usize = 128 * 1024 * 1024;
 const MAX_ERROR_BYTES: usize = 64 * 1024;
+const MAX_LIST_BYTES: usize = 16 * 1024 * 1024;
+const LIST_PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
     Anthropic,
@@ -172,24 +175,11 @@ impl Client {
 
     async fn send(&self, endpoint: &Endpoint, body: &Value, betas: Option<&str>) -> Result<Response, Error> {
         let url = endpoint.url();
-        let mut request = self.http_for(&url)?.post(&url).json(body);
-        if endpoint.protocol == Protocol::Anthropic {
-            request = request.header("anthropic-version", "2023-06-01");
-        }
+        let mut request = self.request(endpoint, Method::POST, &url)?.json(body);
         if let Some(betas) = betas {
             request = request.header("anthropic-beta", betas);
         }
-        if let Some(key) = &endpoint.key {
-            let (name, value) = match endpoint.protocol {
-                Protocol::Anthropic => ("x-api-key", key.clone()),
-                _ => ("authorization", format!("Bearer {key}")),
-            };
-            let not_a_key = |_| ErrorKind::BadKey.because("the key holds a line break or another control character");
-            let mut value = HeaderValue::try_from(value).map_err(not_a_key)?;
-            value.set_sensitive(true);
-            request = request.header(name, value);
-        }
-        let mut response =
+        let response =
             request.send().await.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
 
         let header = |name| response.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok());
@@ -201,12 +191,7 @@ impl Client {
         }
         let seconds = |name, scale: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * scale).ok();
         let retry_after = seconds("retry-after-ms", 1e-3).or_else(|| seconds("retry-after", 1.0));
-        let mut text = Vec::new();
-        while text.len() < MAX_ERROR_BYTES
-            && let Ok(Some(chunk)) = response.chunk().await
-        {
-            text.extend(chunk);
-        }
+        let text = start_of(response, MAX_ERROR_BYTES).await;
         let error = Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text)));
         Err(match status.as_u16() {
             200..400 => ErrorKind::Rejected
@@ -217,6 +202,43 @@ impl Client {
             },
             _ => Error { retry_after, ..error },
         })
+    }
+
+    /// The ids of the models that the provider says it has.
+    pub async fn list_models(&self, endpoint: &Endpoint) -> Result<Vec<String>, Error> {
+        let base = endpoint.base_url.trim_end_matches('/');
+        let url = match endpoint.protocol {
+            Protocol::Anthropic => format!("{}/v1/models?limit=1000", base.trim_end_matches("/v1")),
+            Protocol::OpenaiChat | Protocol::OpenaiResponses => format!("{base}/models"),
+        };
+        let response = self.request(endpoint, Method::GET, &url)?.timeout(LIST_PATIENCE).send().await;
+        let response = response.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
+        let (status, text) = (response.status(), start_of(response, MAX_LIST_BYTES).await);
+        if !status.is_success() {
+            return Err(Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text))));
+        }
+        let list: Value = serde_json::from_slice(&text).unwrap_or_default();
+        let not_a_list = || ErrorKind::Rejected.because(format!("{url} did not answer with a list of models"));
+        let models = list["data"].as_array().ok_or_else(not_a_list)?;
+        Ok(models.iter().filter_map(|model| model["id"].as_str()).map(str::to_owned).collect())
+    }
+
+    fn request(&self, endpoint: &Endpoint, method: Method, url: &str) -> Result<RequestBuilder, Error> {
+        let mut request = self.http_for(url)?.request(method, url);
+        if endpoint.protocol == Protocol::Anthropic {
+            request = request.header("anthropic-version", "2023-06-01");
+        }
+        if let Some(key) = &endpoint.key {
+            let (name, value) = match endpoint.protocol {
+                Protocol::Anthropic => ("x-api-key", key.clone()),
+                _ => ("authorization", format!("Bearer {key}")),
+            };
+            let not_a_key = |_| ErrorKind::BadKey.because("the key holds a line break or another control character");
+            let mut value = HeaderValue::try_from(value).map_err(not_a_key)?;
+            value.set_sensitive(true);
+            request = request.header(name, value);
+        }
+        Ok(request)
     }
 
     /// Loading the system's certificates takes longer than a local model needs to answer, so plain HTTP skips it.
@@ -233,6 +255,16 @@ impl Client {
         });
         client.as_ref().map_err(|message| ErrorKind::Rejected.because(message))
     }
+}
+
+async fn start_of(mut response: Response, bytes: usize) -> Vec<u8> {
+    let mut start = Vec::new();
+    while start.len() < bytes
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        start.extend(chunk);
+    }
+    start
 }
 
 impl Endpoint {

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use ts_rs::TS;
 
 use crate::{Effort, Model, Usage};
 
@@ -35,14 +36,14 @@ pub enum Message {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Content {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Image {
     pub media_type: String,
     pub base64: Arc<str>,
@@ -67,7 +68,7 @@ pub enum BlockKind {
     Call(ToolCall),
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -76,7 +77,8 @@ pub struct ToolCall {
 }
 
 /// What a provider sent with a block and wants back untouched: signatures, encrypted reasoning, ids.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[ts(type = "unknown")]
 pub struct Replay {
     /// It means nothing to any other model, and is sent only to this one.
     pub origin: String,

@@ -1,8 +1,9 @@
 use std::{fmt, ops::AddAssign, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Model {
     pub id: String,
     pub context_window: Option<u64>,
@@ -22,7 +23,7 @@ pub struct Model {
 }
 
 /// US dollars per million tokens. Cached tokens cost as much as others unless they have a price of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
@@ -32,7 +33,7 @@ pub struct Price {
 }
 
 /// Tokens. The three kinds of prompt token don't overlap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Usage {
     pub input: u64,
     pub output: u64,
@@ -92,7 +93,7 @@ impl Model {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     None,

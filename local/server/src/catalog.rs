@@ -6,7 +6,7 @@ use anyhow::Result;
 use mework_engine::{Context, Engine};
 
 use crate::{
-    api::{CatalogCommand as Command, Update},
+    api::{CatalogCommand as Command, ShownFolder, Update},
     client::Socket,
     commands::{Answer, answer, needs_socket},
 };
@@ -26,8 +26,9 @@ pub async fn perform(
             }
         }
         Command::DeleteEntry { among, entry } => answer(engine.delete_entry(&context, &among, &entry).await?),
-        Command::MakeLevelFolder { among, workspace } => {
-            answer(engine.make_level_folder(&context, &among, workspace).await?)
+        Command::MakeLevelFolder { among, workspace, show } => {
+            let folder = engine.make_level_folder(&context, &among, workspace).await?;
+            answer(ShownFolder { is_shown: show && folder.show_in_file_manager(&context).await, folder })
         }
         Command::TestServer { among, entry } => answer(engine.test_server(&context, &among, &entry).await?),
         Command::Prompts => answer(mework_engine::built_in_wording()),

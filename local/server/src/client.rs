@@ -13,6 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::{
     api::{PromptAnswer, Request, Update},
     commands,
+    page::Session,
     process::Controller,
 };
 
@@ -71,7 +72,7 @@ impl Attendant for Client {
 }
 
 /// The command is dropped if the client leaves. A turn that it started goes on.
-pub async fn serve(controller: &Controller, socket: WebSocket) {
+pub async fn serve(controller: &Controller, session: Option<Session>, socket: WebSocket) {
     let (mut sink, mut incoming) = socket.split();
     let Some(Ok(first)) = incoming.next().await else { return };
     let request = serde_json::from_slice::<Request>(&first.into_data());
@@ -82,7 +83,7 @@ pub async fn serve(controller: &Controller, socket: WebSocket) {
     let work = async {
         let result = match request {
             Ok(request) => {
-                commands::perform(controller, request, Some(Socket { client: client.clone(), binary })).await
+                commands::perform(controller, session, request, Some(Socket { client: client.clone(), binary })).await
             }
             Err(error) => Err(WrongCall(format!("the request can't be understood: {error}")).into()),
         };

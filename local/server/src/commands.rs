@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
 use mework_engine::{Context, WrongCall, config};
 use mework_hosts::{Attendant, Check, Host, Machine, pipe::Attachment};
@@ -14,6 +14,7 @@ use crate::{
     api::{AnyCommand, Command, Connected, Failure, FailureKind, MachineTicket, Request, Update},
     client::Socket,
     conversations,
+    page::Session,
     process::Controller,
 };
 
@@ -28,8 +29,17 @@ pub fn needs_socket() -> WrongCall {
     WrongCall("this command needs /api/socket".into())
 }
 
-pub async fn perform(controller: &Controller, request: Request, socket: Option<Socket>) -> Result<Answer> {
+pub async fn perform(
+    controller: &Controller,
+    session: Option<Session>,
+    request: Request,
+    socket: Option<Socket>,
+) -> Result<Answer> {
     let (engine, Request { command, surroundings, confirmed, .. }) = (&controller.engine, request);
+    let surroundings = match session {
+        Some(session) => controller.sessions.surroundings(&session, surroundings),
+        None => surroundings,
+    };
     let attendant = socket.as_ref().map(|socket| socket.client.clone() as Arc<dyn Attendant>);
     // Only for commands that need it: a broken config.toml must not keep anyone from stopping or reading things.
     let context = || {
@@ -41,6 +51,7 @@ pub async fn perform(controller: &Controller, request: Request, socket: Option<S
     let command = match command {
         AnyCommand::Machines(command) => command,
         AnyCommand::Catalog(command) => return crate::catalog::perform(engine, command, context()?, socket).await,
+        AnyCommand::Browse(command) => return crate::browse::perform(engine, command, &context()?, socket).await,
         AnyCommand::Talk(command) => {
             return conversations::perform(engine, command, &surroundings, context, socket).await;
         }
@@ -50,6 +61,15 @@ pub async fn perform(controller: &Controller, request: Request, socket: Option<S
             let will_exit = !only_if_idle || !controller.is_busy().await;
             will_exit.then(|| controller.exit.cancel());
             answer(will_exit)
+        }
+        Command::OpenPage { workspaces } => {
+            controller.page.0.map_err(|why| anyhow!(why))?;
+            let mut url = format!("http://127.0.0.1:{}/#", controller.endpoint.port);
+            if !workspaces.is_empty() {
+                url += &format!("project={}&", engine.open_project(&context()?, &workspaces).await?.id);
+            }
+            controller.endpoint.remember_port(&engine.home)?;
+            answer(format!("{url}code={}", controller.sessions.new_code(surroundings.clone())))
         }
 
         Command::Hosts => answer(engine.hosts.list(&context()?.caller).await),
@@ -89,6 +109,14 @@ pub async fn perform(controller: &Controller, request: Request, socket: Option<S
         Command::SetProvider { name, settings } => answer(config::edit::set_provider(&context()?, &name, &settings)?),
         Command::RemoveProvider { name } => answer(config::edit::remove_provider(&context()?, &name).await?),
         Command::SetDefaultModel { model } => answer(config::edit::set_default_model(&context()?, &model)?),
+        Command::OfferedModels { provider } => answer(engine.offered_models(&context()?, &provider).await?),
+        Command::SetModel { provider, model, settings } => {
+            answer(config::edit::set_model(&context()?, &provider, &model, settings.as_ref())?)
+        }
+        Command::HoldKey { name, key } => {
+            controller.sessions.hold_key(config::edit::expect_key_in_variable(&context()?, &name, &key)?, key);
+            answer(())
+        }
         Command::StoreKey { name, key } => answer(config::edit::store_key(&context()?, &name, key).await?),
     }
 }

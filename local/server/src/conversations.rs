@@ -34,6 +34,7 @@ pub async fn perform(
 
         Command::Presets => answer(engine.presets()?),
         Command::Preset { preset } => answer(engine.preset(&preset)?),
+        Command::PresetView { preset } => answer(engine.preset_view(&preset)?),
         Command::AddPreset { source, change, replace } => {
             answer(engine.add_preset(&context()?, source, change, replace).await?)
         }
@@ -42,6 +43,16 @@ pub async fn perform(
         Command::ExportPreset { preset } => answer(engine.export_preset(&preset)?),
 
         Command::Conversations => answer(engine.conversations()?),
+        Command::WatchDirectory => {
+            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_directory());
+            loop {
+                socket.client.send(&Update::Directory(watch.next().await?)).await?;
+            }
+        }
+        Command::Search { text } => {
+            let engine = engine.clone();
+            answer(tokio::task::spawn_blocking(move || engine.search_conversations(&text)).await??)
+        }
         Command::Conversation { conversation, tail } => answer(current(&conversation)?.view(tail)),
         Command::Draft { project, from } => answer(engine.draft(&project, from)?.view(None)),
         Command::Open { options, tail } => {
@@ -78,6 +89,11 @@ pub async fn perform(
         Command::Unqueue { conversation, message } => answer(engine.conversation(&conversation)?.unqueue(message)?),
         Command::Watch { conversation, after } => {
             forward(current(&conversation)?.subscribe(after), Some(socket.ok_or_else(needs_socket)?), |_| false).await
+        }
+        Command::WatchOutput { conversation, of } => {
+            let client = &socket.ok_or_else(needs_socket)?.client;
+            let report = |text| async move { client.send(&Update::Output(text)).await };
+            answer(engine.watch_output(&context()?, &conversation, of, report).await?)
         }
         Command::Answer { conversation, card, answer: given } => {
             answer(engine.answer(client, &context, &conversation, card, given).await?)

@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 /// Carries [`Endpoint::proof`] in each answer.
 pub const PROOF_HEADER: &str = "mework-proof";
 
+const PORT_FILE: &str = "page-port";
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Endpoint {
     pub port: u16,
@@ -43,10 +45,17 @@ impl Build {
     }
 }
 
+pub(crate) fn new_secret() -> String {
+    (0..4).map(|_| Id::random().to_string()).collect()
+}
+
+pub(crate) fn is_same_secret(known: &str, given: &str) -> bool {
+    subtle::ConstantTimeEq::ct_eq(known.as_bytes(), given.as_bytes()).into()
+}
+
 impl Endpoint {
     pub(crate) fn new(port: u16) -> Self {
-        let secret = || (0..4).map(|_| Id::random().to_string()).collect();
-        Self { port, token: secret(), proof: secret(), pid: std::process::id(), build: Build::own() }
+        Self { port, token: new_secret(), proof: new_secret(), pid: std::process::id(), build: Build::own() }
     }
 
     pub fn read(home: &Home) -> Option<Self> {
@@ -63,6 +72,15 @@ impl Endpoint {
         let mut draft = tempfile::NamedTempFile::new_in(home.data())?;
         draft.write_all(&serde_json::to_vec(self)?)?;
         Ok(draft.persist(Self::file(home)).map(drop)?)
+    }
+
+    /// A browser keeps a page's theme and unsent text by its port, so the next controller tries for the same one.
+    pub(crate) fn remember_port(&self, home: &Home) -> io::Result<()> {
+        fs::write(home.data().join(PORT_FILE), self.port.to_string())
+    }
+
+    pub(crate) fn remembered_port(home: &Home) -> Option<u16> {
+        fs::read_to_string(home.data().join(PORT_FILE)).ok()?.parse().ok()
     }
 
     pub(crate) fn withdraw(home: &Home) {

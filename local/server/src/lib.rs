@@ -6,15 +6,18 @@
 //! This crate holds no rules: each command is one call into the engine.
 
 pub mod api;
+mod browse;
 mod catalog;
 mod client;
 mod commands;
 mod conversations;
 mod endpoint;
+mod page;
 mod process;
 mod routes;
 
 pub use self::{
     endpoint::{Build, Endpoint, PROOF_HEADER},
+    page::{File, Page},
     process::run,
 };

@@ -8,18 +8,24 @@ use mework_engine::{Engine, Home, config::Config};
 use tokio::{net::TcpListener, sync::Notify};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Endpoint, routes};
+use crate::{
+    Endpoint,
+    page::{Page, Sessions},
+    routes,
+};
 
 pub struct Controller {
     pub engine: Arc<Engine>,
     pub endpoint: Endpoint,
+    pub page: Page,
+    pub sessions: Sessions,
     pub clients: TaskTracker,
     pub client_came: Notify,
     pub exit: CancellationToken,
 }
 
 /// Calls `listening` once clients can connect. Returns at once if another controller serves this home.
-pub async fn run(home: Home, listening: impl FnOnce()) -> Result<()> {
+pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()> {
     home.make_data_folder().with_context(|| format!("Local: can't make {}", home.data().display()))?;
     let lock = Endpoint::lock_file(&home)?;
     match lock.try_lock() {
@@ -27,13 +33,13 @@ pub async fn run(home: Home, listening: impl FnOnce()) -> Result<()> {
         elected => elected.with_context(|| format!("Local: can't lock a file in {}", home.data().display()))?,
     }
     let engine = Engine::start(home.clone())?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("Local: can't listen on loopback")?;
+    let listener = listen(&home).await?;
     let endpoint = Endpoint::new(listener.local_addr()?.port());
     endpoint.publish(&home).with_context(|| format!("Local: can't write in {}", home.data().display()))?;
     listening();
 
-    let (clients, client_came, exit) = Default::default();
-    let controller = Arc::new(Controller { engine, endpoint, clients, client_came, exit });
+    let (sessions, clients, client_came, exit) = Default::default();
+    let controller = Arc::new(Controller { engine, endpoint, page, sessions, clients, client_came, exit });
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     tokio::select! {
         result = axum::serve(listener, routes::router(controller.clone())) => result?,
@@ -48,6 +54,20 @@ pub async fn run(home: Home, listening: impl FnOnce()) -> Result<()> {
     // The lock goes with the process, which is what `mework shutdown` waits for.
     std::mem::forget(lock);
     Ok(())
+}
+
+async fn listen(home: &Home) -> Result<TcpListener> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    let file = home.config_file();
+    if let Some(port) = Config::load(&file).unwrap_or_default().controller.port {
+        return bind(port)
+            .await
+            .with_context(|| format!("Local: can't listen on port {port}, which {} names", file.display()));
+    }
+    match bind(Endpoint::remembered_port(home).unwrap_or(0)).await {
+        Err(_) => bind(0).await.context("Local: can't listen on loopback"),
+        listener => Ok(listener?),
+    }
 }
 
 impl Controller {

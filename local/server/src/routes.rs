@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     extract::{self, DefaultBodyLimit, State, WebSocketUpgrade},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderName, StatusCode, Uri, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{get, post},
@@ -13,43 +13,83 @@ use crate::{
     PROOF_HEADER,
     api::{Failure, FailureKind, MAX_REQUEST_BYTES, Request, Update},
     client, commands,
+    endpoint::is_same_secret,
+    page::Session,
     process::Controller,
 };
+
+/// A browser can't give a WebSocket a header, so a page offers this and `bearer.TOKEN` as its protocols.
+const SOCKET_PROTOCOL: &str = "mework";
+const MAX_CODE_BYTES: usize = 1024;
 
 pub fn router(controller: Arc<Controller>) -> Router {
     Router::new()
         .route("/api/command", post(command))
         .route("/api/socket", get(socket))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
-        .layer(middleware::from_fn_with_state(controller.clone(), guard))
+        .route_layer(middleware::from_fn_with_state(controller.clone(), require_token))
+        .route("/api/token", post(token).layer(DefaultBodyLimit::max(MAX_CODE_BYTES)))
+        .fallback(get(async |State(controller): State<Arc<Controller>>, uri: Uri| controller.page.serve(uri.path())))
+        .layer(middleware::from_fn_with_state(controller.clone(), require_own_origin))
         .with_state(controller)
 }
 
-/// Host and Origin keep out web pages, which can reach loopback too. The token keeps out other users.
-async fn guard(State(controller): State<Arc<Controller>>, request: extract::Request, next: Next) -> Response {
-    let endpoint = &controller.endpoint;
-    let headers = request.headers();
-    let header = |name| headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
-    let is_ours =
-        |host: &str| ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", endpoint.port));
+fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Keeps out other web pages, which can reach loopback too.
+async fn require_own_origin(
+    State(controller): State<Arc<Controller>>,
+    request: extract::Request,
+    next: Next,
+) -> Response {
+    let port = controller.endpoint.port;
+    let is_ours = |host: &str| ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{port}"));
     let is_own_origin = |origin: &str| origin.strip_prefix("http://").is_some_and(is_ours);
-    if !header(header::HOST).is_some_and(is_ours) || !header(header::ORIGIN).is_none_or(is_own_origin) {
+    let headers = request.headers();
+    if !text_of(headers, header::HOST).is_some_and(is_ours)
+        || !text_of(headers, header::ORIGIN).is_none_or(is_own_origin)
+    {
         return (StatusCode::FORBIDDEN, "This Host or Origin is not Mework's.").into_response();
     }
-    let token = header(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
-    if !bool::from(subtle::ConstantTimeEq::ct_eq(token.as_bytes(), endpoint.token.as_bytes())) {
+    next.run(request).await
+}
+
+/// Keeps out other users.
+async fn require_token(
+    State(controller): State<Arc<Controller>>,
+    mut request: extract::Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    let in_header = text_of(headers, header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
+    let protocols = text_of(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default();
+    let in_protocols = protocols.split(',').find_map(|protocol| protocol.trim().strip_prefix("bearer."));
+    let token = in_header.or(in_protocols).unwrap_or_default();
+    let session = controller.sessions.find(token);
+    if session.is_none() && !is_same_secret(&controller.endpoint.token, token) {
         return (StatusCode::UNAUTHORIZED, "The token is missing or wrong.").into_response();
     }
+    request.extensions_mut().insert(session);
     controller.client_came.notify_one();
-    ([(PROOF_HEADER, endpoint.proof.clone())], next.run(request).await).into_response()
+    ([(PROOF_HEADER, controller.endpoint.proof.clone())], next.run(request).await).into_response()
+}
+
+async fn token(State(controller): State<Arc<Controller>>, code: String) -> Result<String, (StatusCode, &'static str)> {
+    controller
+        .sessions
+        .trade(&code)
+        .ok_or((StatusCode::UNAUTHORIZED, "The code is wrong, used or over ten minutes old."))
 }
 
 async fn command(
     State(controller): State<Arc<Controller>>,
+    Extension(session): Extension<Option<Session>>,
     Json(request): Json<Request>,
 ) -> (StatusCode, Json<Update>) {
     let _present = controller.clients.token();
-    match commands::perform(&controller, request, None).await.map_err(Into::into) {
+    match commands::perform(&controller, session, request, None).await.map_err(Into::into) {
         Ok(value) => (StatusCode::OK, Json(Update::Done(value))),
         Err(failure @ Failure { kind, .. }) => {
             let status = match kind {
@@ -62,11 +102,16 @@ async fn command(
     }
 }
 
-async fn socket(State(controller): State<Arc<Controller>>, upgrade: WebSocketUpgrade) -> Response {
+async fn socket(
+    State(controller): State<Arc<Controller>>,
+    Extension(session): Extension<Option<Session>>,
+    upgrade: WebSocketUpgrade,
+) -> Response {
     let present = controller.clients.token();
-    let upgrade = upgrade.max_message_size(MAX_REQUEST_BYTES).max_frame_size(MAX_REQUEST_BYTES);
+    let upgrade =
+        upgrade.protocols([SOCKET_PROTOCOL]).max_message_size(MAX_REQUEST_BYTES).max_frame_size(MAX_REQUEST_BYTES);
     upgrade.on_upgrade(async move |socket| {
-        client::serve(&controller, socket).await;
+        client::serve(&controller, session, socket).await;
         drop(present);
     })
 }

@@ -123,8 +123,7 @@ fn load(path: &Path) -> io::Result<Option<Existing>> {
 /// `read` shows neither a byte-order mark nor CRLF, so a model can't be expected to write them back.
 fn in_the_style_of(old: &str, mut content: String) -> (String, How) {
     let lines = content.lines().count() as u64;
-    let all_crlf = old.contains('\n') && old.matches('\n').count() == old.matches("\r\n").count();
-    let kept_crlf = all_crlf && content.contains('\n') && !content.contains('\r');
+    let kept_crlf = is_all_crlf(old) && content.contains('\n') && !content.contains('\r');
     if kept_crlf {
         content = content.replace('\n', "\r\n");
     }
@@ -132,6 +131,17 @@ fn in_the_style_of(old: &str, mut content: String) -> (String, How) {
         content.insert_str(0, BOM);
     }
     (content, How::Overwritten { lines, kept_crlf })
+}
+
+/// Takes off just what [`in_the_style_of`] puts back.
+pub fn without_style(text: &str) -> String {
+    let text = text.strip_prefix(BOM).filter(|rest| !rest.starts_with(BOM)).unwrap_or(text);
+    let plain = is_all_crlf(text).then(|| text.replace("\r\n", "\n"));
+    plain.filter(|plain| !plain.contains('\r')).unwrap_or_else(|| text.into())
+}
+
+fn is_all_crlf(text: &str) -> bool {
+    text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count()
 }
 
 impl Plan {

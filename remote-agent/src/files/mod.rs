@@ -1,6 +1,7 @@
 //! The file tools. All of this blocks, and runs off the daemon's thread.
 
 mod bounds;
+pub mod browse;
 mod change;
 mod diff;
 mod find;

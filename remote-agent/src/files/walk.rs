@@ -1,6 +1,9 @@
 //! What `ls`, `find` and `grep` skip.
 
-use std::{ffi::OsStr, path::Path};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
 use ignore::WalkBuilder;
 
@@ -19,8 +22,11 @@ pub enum Ignored {
 
 /// Never follows links. `top` itself is entered even if it is ignored, since it was asked for by name.
 pub fn walker(bounds: &Bounds, top: &Path, ignored: Ignored) -> WalkBuilder {
+    walker_without(bounds.forbidden(), top, ignored)
+}
+
+pub fn walker_without(forbidden: Option<PathBuf>, top: &Path, ignored: Ignored) -> WalkBuilder {
     let skip_generated = ignored == Ignored::Skip && !in_git(top);
-    let forbidden = bounds.forbidden();
     let mut builder = WalkBuilder::new(top);
     builder.standard_filters(ignored == Ignored::Skip).hidden(false).filter_entry(move |entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());

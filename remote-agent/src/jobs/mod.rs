@@ -17,6 +17,7 @@ mod report;
 mod server;
 mod terminal;
 mod watch;
+mod watch_folders;
 mod watch_level;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
         wire::Job::Connect { host, port } => Ok(connect::start(host.clone(), *port)),
         wire::Job::Server(server) => server::start(daemon, id, server, folder),
         wire::Job::WatchLevel(level) => Ok(watch_level::start(from_home(level))),
+        wire::Job::WatchFolders(folders) => Ok(watch_folders::start(folders.iter().map(from_home).collect())),
         wire::Job::Watch(_) => Ok(watch::start(folder.to_path_buf())),
     })
     .await

@@ -10,6 +10,7 @@ mod record;
 mod restore;
 mod shadow;
 mod tidy;
+mod uncommitted;
 mod version;
 
 use std::{

@@ -18,7 +18,7 @@ use super::{
 use crate::files;
 
 /// All the diffs of one answer together.
-const MAX_DIFF_BYTES: usize = 8 * 1024 * 1024;
+pub const MAX_DIFF_BYTES: usize = 8 * 1024 * 1024;
 
 /// Several turns as one.
 #[derive(Default)]
@@ -73,7 +73,7 @@ pub fn diff(turns: &Path, selection: &Selection) -> io::Result<ChangeSet> {
     Ok(ChangeSet { files: shown, gaps, failures: Vec::new() })
 }
 
-fn describe(name: &str, before: &Version, after: &Version) -> String {
+pub fn describe(name: &str, before: &Version, after: &Version) -> String {
     let label = |side: &str, version: &Version| match version.kind {
         Kind::Absent => "/dev/null".into(),
         _ => format!("{side}/{name}"),

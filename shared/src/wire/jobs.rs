@@ -2,6 +2,7 @@ use std::{fmt, num::NonZeroU16};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Clipped, Fault, Program};
 use crate::{HostPath, Id, RequestId};
@@ -40,6 +41,8 @@ pub enum Job {
     WatchLevel(HostPath),
     /// Writes a line for each path that changes under a folder.
     Watch(HostPath),
+    /// Writes a folder's position in the list as a line: at first, and whenever something directly in it changes.
+    WatchFolders(Vec<HostPath>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,7 +56,7 @@ pub struct Command {
 }
 
 /// Frozen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Size {
     pub rows: NonZeroU16,
     pub columns: NonZeroU16,
@@ -112,7 +115,7 @@ pub enum JobInput {
 }
 
 /// Sent to a job's whole process group. Frozen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub enum Signal {
     Interrupt,
     /// Asks every process to end, and kills those that haven't after two seconds.
@@ -120,7 +123,7 @@ pub enum Signal {
 }
 
 /// Frozen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Exit {
     Code(i32),
@@ -151,7 +154,7 @@ impl fmt::Display for Exit {
 }
 
 /// Frozen.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct JobSummary {
     pub id: RequestId,
     /// `exec`, `terminal`, `tool` or `mcp`.

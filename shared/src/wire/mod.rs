@@ -3,6 +3,7 @@
 //! A controller only talks to the agent that it carries, so most of these may change freely. The exceptions are
 //! marked *frozen*: a new daemon uses them to reach the jobs of an older one, and `golden.rs` pins their bytes.
 
+mod browse;
 mod files;
 #[cfg(test)]
 mod golden;
@@ -16,7 +17,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-pub use self::{files::*, jobs::*, level::*, platform::*, undo::*};
+pub use self::{browse::*, files::*, jobs::*, level::*, platform::*, undo::*};
 use crate::{Epoch, HostPath, Id, RequestId, Ticket};
 
 /// The daemon's first message, sent unasked to save a round trip. Frozen.
@@ -54,6 +55,7 @@ pub enum Call {
 pub enum Work {
     OpenFolder(HostPath),
     Look(Scope, Look),
+    Browse(Browse),
     Change(Ticket, Scope, Change),
     /// Starts a captured command, then goes on as [`Work::Await`].
     Run {
@@ -111,6 +113,9 @@ pub enum Outcome {
     Folder(Folder),
     /// Nothing was done: the path is in a place that the scope doesn't allow.
     NeedsApproval(Request),
+    Entries(FolderEntries),
+    File(WholeFile),
+    Paths(Vec<String>),
     Listing(Listing),
     Found(Found),
     Matches(Matches),

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::HostPath;
 
@@ -45,7 +46,7 @@ pub struct Selection {
     pub paths: Vec<HostPath>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct ChangeSet {
     pub files: Vec<FileChange>,
     /// What was not kept, or was left alone, and why.
@@ -54,7 +55,7 @@ pub struct ChangeSet {
     pub failures: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct FileChange {
     pub path: HostPath,
     pub status: FileStatus,
@@ -63,7 +64,7 @@ pub struct FileChange {
     pub changed_since: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum FileStatus {
     Created,

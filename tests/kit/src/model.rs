@@ -13,9 +13,10 @@ use axum::{
     extract::{DefaultBodyLimit, State},
     http::{HeaderMap, StatusCode, Uri},
     response::{IntoResponse, Response},
+    routing::get,
     serve::ListenerExt,
 };
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -61,6 +62,8 @@ impl Reply {
 
 pub enum Step {
     Reply(Reply),
+    /// With this long between its events.
+    Paced(Reply, Duration),
     /// The reply up to and including the event that holds this text. Then the stream ends.
     BreaksAfter(Reply, &'static str),
     /// The same, but then the stream only pings.
@@ -127,6 +130,7 @@ impl Model {
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let (url, script) = (format!("http://{}/v1", listener.local_addr().unwrap()), Arc::default());
         let router = Router::new()
+            .route("/v1/models", get(async || json!({"data": [{"id": "m"}, {"id": "other"}]}).to_string()))
             .fallback(answer)
             .layer(DefaultBodyLimit::disable())
             .with_state((protocol, Arc::clone(&script)));
@@ -234,19 +238,24 @@ async fn answer(
             return (StatusCode::from_u16(status).unwrap(), headers, body.to_string()).into_response();
         }
         Some(Step::Reply(reply)) => (protocol.events(&reply), false),
+        Some(Step::Paced(reply, pause)) => {
+            return event_stream(stream::iter(protocol.events(&reply)).then(move |event| after(pause, event)));
+        }
         Some(Step::BreaksAfter(reply, phrase)) => (up_to(&reply, phrase), false),
         Some(Step::HangsAfter(reply, phrase)) => (up_to(&reply, phrase), true),
         Some(Step::OverloadsAfter(reply, phrase)) => {
             ([up_to(&reply, phrase), vec![protocol.overload()]].concat(), false)
         }
     };
-    let pings = stream::repeat(protocol.ping()).take(if hangs { usize::MAX } else { 0 }).then(async |ping| {
-        tokio::time::sleep(Duration::from_millis(100)).await;
-        ping
-    });
-    (
-        [("content-type", "text/event-stream")],
-        Body::from_stream(stream::iter(events).chain(pings).map(Ok::<_, Infallible>)),
-    )
-        .into_response()
+    let pings = stream::repeat(protocol.ping()).take(if hangs { usize::MAX } else { 0 });
+    event_stream(stream::iter(events).chain(pings.then(|ping| after(Duration::from_millis(100), ping))))
+}
+
+async fn after(pause: Duration, event: String) -> String {
+    tokio::time::sleep(pause).await;
+    event
+}
+
+fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Response {
+    ([("content-type", "text/event-stream")], Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
 }

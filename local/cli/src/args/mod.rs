@@ -38,11 +38,21 @@ pub struct Cli {
     )]
     pub ssh_config: Option<PathBuf>,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open the web page, and print its address. Bare `mework` is `mework open .`
+    #[command(after_help = WORKSPACES)]
+    Open {
+        /// Together they make the project to show. With none, the page starts where it was, or by asking for a folder
+        #[arg(value_name = "WORKSPACE")]
+        workspaces: Vec<String>,
+        /// Only print the address
+        #[arg(long)]
+        no_browser: bool,
+    },
     /// Give a model one task, and follow it to the end
     #[command(after_help = WORKSPACES)]
     Run {
@@ -349,4 +359,10 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|amount: &f64| amount.is_finite() && *amount > 0.0)
         .ok_or("give an amount above zero, such as 0.50")
+}
+
+impl Default for Command {
+    fn default() -> Self {
+        Self::Open { workspaces: vec![".".into()], no_browser: false }
+    }
 }

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use console::Style;
 use mework_engine::{Among, CatalogEntry, Import, Report, Section, Status, words};
-use mework_server::api::{CatalogCommand as Command, Update};
+use mework_server::api::{CatalogCommand as Command, ShownFolder, Update};
 
 use crate::{
     args::{CatalogArgs, CatalogCommand, ImportArgs},
@@ -12,7 +12,7 @@ use crate::{
 pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<()> {
     let CatalogArgs { command, mut workspace, conversation, watch, json } = arguments;
     workspace.extend((workspace.is_empty() && conversation.is_none()).then(|| ".".into()));
-    let among = Among { conversation, workspaces: workspace };
+    let among = Among { conversation, workspaces: workspace, preset: None };
     match command {
         None if watch => {
             let mut exchange = controller.begin(Command::WatchCatalog { among }).await?;
@@ -43,8 +43,8 @@ pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<
             note(format!("Deleted {deleted}."));
         }
         Some(CatalogCommand::Folder { global }) => {
-            let make = Command::MakeLevelFolder { among, workspace: (!global).then_some(1) };
-            print_line(controller.call::<(String, String)>(make).await?.1)?;
+            let make = Command::MakeLevelFolder { among, workspace: (!global).then_some(1), show: false };
+            print_line(controller.call::<ShownFolder>(make).await?.folder.path)?;
         }
         Some(CatalogCommand::Prompts) => print_json(&controller.call::<serde_json::Value>(Command::Prompts).await?)?,
     }

@@ -7,12 +7,15 @@ mod forward;
 mod hosts;
 mod jobs;
 mod mcp;
+mod open;
 mod preset;
 mod provider;
 mod rules;
 mod shell;
 mod turn;
 mod undo;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -27,13 +30,14 @@ use crate::{
     terminal::{self, stdin},
 };
 
-pub async fn run(cli: Cli) -> Result<Status> {
-    let controller = &Controller::new(Home::find()?, cli.ssh_config)?;
-    if !matches!(cli.command, Command::Controller | Command::Shutdown | Command::Completions { .. }) {
+pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status> {
+    let controller = &Controller::new(Home::find()?, ssh_config)?;
+    if !matches!(command, Command::Controller | Command::Shutdown | Command::Completions { .. }) {
         controller.replace_if_older().await?;
     }
     let done = |()| Status::SUCCESS;
-    match cli.command {
+    match command {
+        Command::Open { workspaces, no_browser } => open::open(controller, workspaces, no_browser).await.map(done),
         Command::Run { options, steer, prompt } => turn::run(controller, &options, steer, prompt).await,
         Command::Chat(options) => chat::chat(controller, &options).await.map(done),
         Command::Conversation(command) => conversation::conversation(controller, command).await.map(done),

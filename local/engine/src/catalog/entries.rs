@@ -67,7 +67,7 @@ pub fn of(level: Level, mut scanned: Scanned, context: &Context) -> Read {
         if name == "CLAUDE_PROJECT_DIR" && level.workspace.is_some() {
             return Some(level.root.to_string());
         }
-        let own = context.caller.variables.get(name).filter(|_| level.is_local);
+        let own = context.caller.variables.get(name).filter(|_| level.is_local());
         own.or(scanned.variables.get(name)).filter(|_| !hidden.iter().any(|key| key == name)).cloned()
     };
     let mut add = |kind, file: Option<&TextFile>, parse: &dyn Fn(&str) -> Things| {

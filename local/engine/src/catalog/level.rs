@@ -10,9 +10,10 @@ use mework_shared::{
     wire::{InstructionsOf, LevelWork, Outcome, Scan, Scanned, TextFile, Work},
 };
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Found, Kind, Status, entries, parts_of};
-use crate::{Context, Conversation, Engine, Workspace};
+use crate::{Context, Conversation, Engine, MachineRef, Workspace};
 
 pub const GLOBAL: &str = "global";
 pub const MAX_JSON_BYTES: usize = 1024 * 1024;
@@ -30,12 +31,14 @@ const GLOBAL_PARTS: [&str; 10] = [
     "CLAUDE.local.md",
 ];
 
-/// Whose catalog: a conversation's, or that of some folders.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Whose catalog: a conversation's, a preset's, or that of some folders.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Among {
     pub conversation: Option<String>,
     pub workspaces: Vec<String>,
+    /// What this preset can select from: the workspaces of every project.
+    pub preset: Option<String>,
 }
 
 #[derive(Clone)]
@@ -47,7 +50,7 @@ pub struct Level {
     pub root: HostPath,
     /// Which of the conversation's workspaces. `None` for the global level.
     pub workspace: Option<usize>,
-    pub is_local: bool,
+    pub at: MachineRef,
     /// Or why it can't be reached.
     pub host: Result<Host, String>,
 }
@@ -81,15 +84,18 @@ pub fn level_id(machine_key: &str, root: &HostPath) -> String {
 impl Level {
     pub fn of(at: usize, workspace: &Workspace, host: Result<Host, String>) -> Self {
         let Workspace { machine, path, key, .. } = workspace;
-        let is_local = workspace.host == Machine::Local;
         Self {
             id: level_id(key, path),
             machine: machine.clone(),
             root: path.clone(),
             workspace: Some(at),
-            is_local,
+            at: MachineRef { host: workspace.host.clone(), ssh_config: workspace.ssh_config.clone() },
             host,
         }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.at.host == Machine::Local
     }
 
     pub fn folder(&self) -> HostPath {
@@ -172,7 +178,8 @@ impl Engine {
     pub(crate) async fn global_level(&self, context: &Context) -> Level {
         let host = self.hosts.find(&Machine::Local, &context.caller).await.map_err(|error| error.to_string());
         let root = self.home.path().to_string_lossy().into();
-        Level { id: GLOBAL.into(), machine: "Local".into(), root, workspace: None, is_local: true, host }
+        let at = MachineRef { host: Machine::Local, ssh_config: None };
+        Level { id: GLOBAL.into(), machine: "Local".into(), root, workspace: None, at, host }
     }
 
     /// The global level first. A machine that can't be reached says so in its own.
@@ -185,12 +192,17 @@ impl Engine {
             let conversation = self.conversation(id)?;
             return Ok((self.levels_of(context, &conversation.record().workspaces).await, Some(conversation)));
         }
+        if among.preset.is_some() {
+            // Opening a preset must not ask for a login to every machine that was ever used.
+            let context = Context { caller: context.caller.unattended(), ..context.clone() };
+            return Ok((self.levels_of(&context, &self.every_workspace()?).await, None));
+        }
         let addresses = among.workspaces.iter().map(|text| context.address(text)).collect::<Result<Vec<_>>>()?;
         let open = addresses.into_iter().enumerate().map(async |(at, address)| Level {
             host: self.connect(context, &address.machine).await.map_err(|error| format!("{error:#}")),
             id: String::new(),
             machine: mework_hosts::label(&address.machine, &context.caller),
-            is_local: address.machine == Machine::Local,
+            at: MachineRef { host: address.machine, ssh_config: context.caller.ssh_config.clone() },
             root: address.path,
             workspace: Some(at),
         });
@@ -208,7 +220,7 @@ impl Engine {
         let mut reads = join_all(levels.into_iter().map(|level| level.read(context, wanted))).await;
         // With the user's home as the workspace, its `.mework` is the global level over again.
         let home = reads.iter().find(|read| read.level.workspace.is_none()).map(|read| read.level.folder());
-        let is_home = |level: &Level| level.is_local && level.workspace.is_some() && Some(level.folder()) == home;
+        let is_home = |level: &Level| level.is_local() && level.workspace.is_some() && Some(level.folder()) == home;
         for read in reads.iter_mut().filter(|read| is_home(&read.level)) {
             (read.entries, read.problems) = Default::default();
             read.scanned.iter_mut().for_each(|scanned| scanned.memory_index = None);

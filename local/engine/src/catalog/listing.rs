@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use mework_formats::hooks::UNSUPPORTED;
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Among, Found, Kind, Level, Read, Status, Wanted, parts_of};
-use crate::{Context, Conversation, Engine, Mark, Panel, settings::lock::Lock};
+use crate::{Context, Conversation, Engine, Key, Mark, Panel, settings::lock::Lock};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Section {
     pub machine: String,
     /// The workspace, or the Mework home.
@@ -21,17 +22,19 @@ pub struct Section {
     pub entries: Vec<CatalogEntry>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct CatalogEntry {
     pub id: String,
     pub kind: Kind,
+    /// The key and the value that select it.
+    pub setting: (Key, String),
     pub name: String,
     pub status: Status,
     pub cause: Option<String>,
     pub label: String,
     pub detail: String,
     pub path: Option<HostPath>,
-    /// These two are a conversation's.
+    /// These two are a conversation's or a preset's.
     pub selected: bool,
     pub lock: Option<Mark>,
 }
@@ -45,24 +48,29 @@ impl Wanted {
 impl Engine {
     pub async fn catalog(&self, context: &Context, among: &Among) -> Result<Vec<Section>> {
         let (levels, conversation) = self.levels(context, among).await?;
-        Ok(self.sections(context, levels, conversation.as_deref()).await)
+        self.sections(context, among, levels, conversation.as_deref()).await
     }
 
     pub(super) async fn sections(
         &self,
         context: &Context,
+        among: &Among,
         levels: Vec<Level>,
         conversation: Option<&Conversation>,
-    ) -> Vec<Section> {
+    ) -> Result<Vec<Section>> {
         let mut reads = self.read_levels(context, levels, &Wanted::everything()).await;
         futures_util::future::join_all(reads.iter_mut().map(Read::check_folders)).await;
+        if let Some(name) = &among.preset {
+            let panel = self.preset(name)?.settings.for_workspaces(&self.every_workspace()?);
+            return Ok(reads.iter().map(|read| section(read, Some(&panel), None)).collect());
+        }
         conversation.iter().for_each(|conversation| conversation.refresh_model(context));
         let state = conversation.map(Conversation::state);
         let settings = state.as_ref().map(|state| &state.record.settings);
         let lock = state
             .as_ref()
             .and_then(|state| Lock::of(state.last_request.as_ref(), &state.record.settings.model, Timestamp::now()));
-        reads.iter().map(|read| section(read, settings.map(|settings| &settings.panel), lock.as_ref())).collect()
+        Ok(reads.iter().map(|read| section(read, settings.map(|settings| &settings.panel), lock.as_ref())).collect())
     }
 }
 
@@ -82,6 +90,7 @@ fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>) -> Section {
         CatalogEntry {
             id: format!("{}:{}", found.kind, found.key),
             kind: found.kind,
+            setting: found.kind.setting(&found.key),
             name: found.name.clone(),
             label: found.label.clone(),
             detail: found.detail.clone(),
@@ -101,6 +110,7 @@ fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>) -> Section {
         Some(CatalogEntry {
             id,
             kind,
+            setting: kind.setting(key),
             name,
             status,
             cause,

@@ -2,14 +2,32 @@
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use mework_formats::{hooks, mcp, mcp::Transport};
+use mework_hosts::Machine;
 use mework_mcp::{Connection, Report};
 use mework_shared::{
     HostPath, Id,
-    wire::{Change, ChangeKind, Guard, LevelWork, Place, Scope, TextFile, Work},
+    wire::{LevelWork, TextFile, Work},
 };
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Among, Kind, Level, Read, Thing, Wanted, entries, loadout::Selected, parts_of, select, servers};
-use crate::{Concern, Context, Engine, WrongCall};
+use crate::{Concern, Context, Engine, MachineRef, WrongCall, desktop};
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct LevelFolder {
+    pub machine: String,
+    #[serde(flatten)]
+    pub at: MachineRef,
+    pub path: HostPath,
+}
+
+impl LevelFolder {
+    /// False if it is on another machine, or this one has no file manager.
+    pub async fn show_in_file_manager(&self, context: &Context) -> bool {
+        self.at.host == Machine::Local && desktop::open(self.path.as_str(), &context.caller.variables).await
+    }
+}
 
 impl Engine {
     /// Returns what it removed.
@@ -54,24 +72,17 @@ impl Engine {
         as_read: Option<&TextFile>,
         content: String,
     ) -> Result<()> {
-        let host = level.host()?;
-        let allowed = vec![Place::Inside, Place::Protected, Place::Outside];
-        let scope = Scope { allowed, ..self.scope(level.is_local, level.root.clone(), Id::random()) };
-        let seen = Some(as_read.and_then(|file| file.stamp.clone()).into_iter().collect());
-        let change = Change { path: path.clone(), kind: ChangeKind::Write { content }, seen, guard: Guard::None };
-        let ticket = host.ticket().await?;
-        let outcome = host.work(Work::Change(ticket, scope, change)).await;
-        host.release(ticket.id);
-        Ok(outcome.map(drop)?)
+        let seen = as_read.and_then(|file| file.stamp.clone());
+        self.write_as_user(level.host()?, level.is_local(), path.clone(), content, seen).await.map(drop)
     }
 
-    /// Returns the machine and the folder. Without a workspace's number, the global one.
+    /// Without a workspace's number, the global one.
     pub async fn make_level_folder(
         &self,
         context: &Context,
         among: &Among,
         workspace: Option<usize>,
-    ) -> Result<(String, HostPath)> {
+    ) -> Result<LevelFolder> {
         let mut levels = self.levels(context, among).await?.0;
         levels.retain(|level| level.workspace.map(|at| at + 1) == workspace);
         let read = self.read_levels(context, levels, &Wanted::default()).await.pop();
@@ -80,7 +91,7 @@ impl Engine {
             bail!(why.clone());
         }
         level.work(LevelWork::MakeFolder(level.folder())).await?;
-        Ok((level.machine.clone(), level.folder()))
+        Ok(LevelFolder { path: level.folder(), machine: level.machine, at: level.at })
     }
 
     /// Starts it, asks what it has, and ends it.

@@ -6,7 +6,7 @@ pub mod import;
 mod level;
 pub mod listing;
 pub mod loadout;
-mod manage;
+pub mod manage;
 pub mod select;
 pub mod servers;
 pub mod watch;
@@ -14,6 +14,7 @@ pub mod watch;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 pub use self::{
     entries::{Found, Skill, Thing},
@@ -21,7 +22,7 @@ pub use self::{
 };
 use crate::Key;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Skill,
@@ -60,7 +61,7 @@ impl fmt::Display for Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Available,

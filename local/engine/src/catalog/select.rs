@@ -87,8 +87,9 @@ impl Engine {
                 selection.assignments.push(assignment);
                 continue;
             };
-            let is_meant =
-                |(other, key): &(Kind, &String)| *other == kind && (*key == name || panel.name_of(kind, key) == name);
+            let is_meant = |(other, key): &(Kind, &String)| {
+                *other == kind && (parts_of(key) == parts_of(name) || panel.name_of(kind, key) == name)
+            };
             let mut keys: Vec<String> =
                 panel.selected().filter(is_meant).map(|(_, key)| key.clone()).filter(|_| !is_on).collect();
             if keys.is_empty() {

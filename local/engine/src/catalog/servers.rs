@@ -33,10 +33,10 @@ pub fn launch(
         inherited.retain(|name| !hidden.contains(name));
         // On this machine, what the user's shell has now counts before what the agent's had when it started.
         let own = inherited.iter().filter_map(|name| Some((name.clone(), context.caller.variables.get(name)?.clone())));
-        variables.splice(0..0, own.filter(|_| level.is_local));
+        variables.splice(0..0, own.filter(|_| level.is_local()));
     }
     let host = level.host()?.unattended();
-    Ok(Launch { name: name.clone(), server, host, is_local: level.is_local, folder: level.root.clone(), owner })
+    Ok(Launch { name: name.clone(), server, host, is_local: level.is_local(), folder: level.root.clone(), owner })
 }
 
 impl Servers {

@@ -46,7 +46,7 @@ impl CatalogWatch {
                 levels.iter().for_each(|level| drop(self.watchers.spawn(follow(level.clone(), self.changed.clone()))));
             }
             let panel = conversation.as_ref().map(|conversation| conversation.record().settings);
-            let sections = self.engine.sections(&self.context, levels, conversation.as_deref()).await;
+            let sections = self.engine.sections(&self.context, &self.among, levels, conversation.as_deref()).await?;
             if self.shown.as_ref() != Some(&sections) {
                 return Ok(self.shown.insert(sections).clone());
             }

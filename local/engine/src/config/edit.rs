@@ -5,7 +5,7 @@ use std::{io::Write, sync::Mutex};
 use anyhow::{Context as _, Result, ensure};
 use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 
-use super::{Choice, Config, ProviderConfig, keys::in_keyring, summaries};
+use super::{Choice, Config, ModelConfig, ProviderConfig, keys::in_keyring, providers::key_variable};
 use crate::{Context, WrongCall, words};
 
 const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
@@ -58,12 +58,52 @@ pub fn set_default_model(context: &Context, model: &str) -> Result<String> {
 }
 
 pub async fn store_key(context: &Context, name: &str, key: String) -> Result<()> {
-    let providers = summaries(context);
-    let names = || providers.iter().map(|provider| provider.name.as_str());
-    ensure!(names().any(|known| known == name), WrongCall(words::unknown("provider", name, names())));
-    ensure!(!key.trim().is_empty(), WrongCall("the key is empty".into()));
+    check_key(context, name, &key)?;
     in_keyring(name, move |entry| entry.set_password(key.trim())).await?;
     set_provider(context, name, &ProviderConfig { keyring: Some(true), ..ProviderConfig::default() })
+}
+
+/// For a key that a client will hold. Returns the variable in which to send it.
+pub fn expect_key_in_variable(context: &Context, name: &str, key: &str) -> Result<String> {
+    let variable = check_key(context, name, key)?;
+    let settings = ProviderConfig { api_key_env: Some(variable.clone()), ..ProviderConfig::default() };
+    set_provider(context, name, &settings).map(|()| variable)
+}
+
+fn check_key(context: &Context, provider: &str, key: &str) -> Result<String> {
+    ensure!(!key.trim().is_empty(), WrongCall("the key is empty".into()));
+    key_variable(context, provider)
+}
+
+/// Makes `settings` all that the file says of a model. `None` takes the model off the list.
+pub fn set_model(context: &Context, provider: &str, id: &str, settings: Option<&ModelConfig>) -> Result<()> {
+    ensure!(!id.trim().is_empty(), WrongCall("the model's id is empty".into()));
+    let settings: Option<DocumentMut> =
+        settings.map(toml::to_string).transpose()?.map(|text| text.parse()).transpose()?;
+    edit(context, |document| {
+        if settings.is_none() && context.config.default_model == Some(format!("{provider}/{id}")) {
+            document.remove("default_model");
+        }
+        let providers = table(document.as_table_mut(), "providers", true)?;
+        let models = table(table(providers, provider, false)?, "models", true)?;
+        let Some(settings) = settings else {
+            models.remove(id);
+            return Ok(());
+        };
+        let model = table(models, id.trim(), false)?;
+        remove_all_but(model, settings.as_table());
+        merge(model, settings.as_table())
+    })
+}
+
+fn remove_all_but(from: &mut dyn TableLike, kept: &Table) {
+    for name in from.iter().map(|(name, _)| name.to_owned()).collect::<Vec<_>>() {
+        match (kept.get(&name), from.get_mut(&name).and_then(Item::as_table_like_mut)) {
+            (None, _) => drop(from.remove(&name)),
+            (Some(Item::Table(kept)), Some(inner)) => remove_all_but(inner, kept),
+            _ => {}
+        }
+    }
 }
 
 /// An implicit table gets no `[header]` of its own.

@@ -17,9 +17,10 @@ use mework_approvals::Rule;
 use mework_hosts::HostConfig;
 use mework_models::{Price, Protocol, known::VENDORS};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 pub(crate) use self::providers::Choice;
-pub use self::providers::{ProviderSummary, summaries};
+pub use self::providers::{ModelProperties, ProviderSummary, summaries};
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
@@ -33,8 +34,9 @@ pub struct Config {
     pub controller: ControllerConfig,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
+#[ts(optional_fields)]
 pub struct ProviderConfig {
     pub protocol: Option<Protocol>,
     pub base_url: Option<String>,
@@ -47,14 +49,14 @@ pub struct ProviderConfig {
     pub models: BTreeMap<String, ModelConfig>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
 pub enum KeyCommand {
     Line(String),
     Words(Vec<String>),
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelConfig {
     pub context_window: Option<u64>,
@@ -79,11 +81,13 @@ pub struct Approvals {
 pub struct ControllerConfig {
     idle_minutes: f64,
     keep_login_hours: f64,
+    /// For a page that is reached through a forwarded port.
+    pub port: Option<u16>,
 }
 
 impl Default for ControllerConfig {
     fn default() -> Self {
-        Self { idle_minutes: 10.0, keep_login_hours: 8.0 }
+        Self { idle_minutes: 10.0, keep_login_hours: 8.0, port: None }
     }
 }
 

@@ -1,6 +1,6 @@
 //! From `PROVIDER/MODEL` to an endpoint and a model.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, anyhow};
 use mework_models::{
@@ -8,9 +8,10 @@ use mework_models::{
     known::{self, VENDORS, Vendor},
 };
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
-use super::{ProviderConfig, keys::KeySource};
-use crate::{Context, WrongCall, words};
+use super::{ModelConfig, ProviderConfig, keys::KeySource};
+use crate::{Context, Engine, WrongCall, words};
 
 const IDLE_SECONDS: u32 = 300;
 const RETRIES: u32 = 4;
@@ -30,7 +31,7 @@ pub struct Choice {
     pub model: Model,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, TS)]
 pub struct ProviderSummary {
     pub name: String,
     pub protocol: Protocol,
@@ -41,6 +42,17 @@ pub struct ProviderSummary {
     pub ready: bool,
     pub models: Vec<String>,
     pub default_model: Option<String>,
+    /// For each of `models`.
+    pub properties: BTreeMap<String, ModelProperties>,
+    /// It is a vendor that needs no entry in `config.toml`.
+    pub is_built_in: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct ModelProperties {
+    /// What `config.toml` says of it, if anything.
+    pub configured: Option<ModelConfig>,
+    pub in_effect: Model,
 }
 
 fn providers(context: &Context) -> Vec<Provider> {
@@ -62,6 +74,28 @@ fn providers(context: &Context) -> Vec<Provider> {
     VENDORS.iter().map(|vendor| vendor.name).chain(others).filter_map(provider).collect()
 }
 
+fn provider(context: &Context, name: &str) -> Result<Provider> {
+    let mut all = providers(context);
+    let at = all.iter().position(|provider| provider.name == name);
+    let unknown = || WrongCall(words::unknown("provider", name, all.iter().map(|provider| provider.name.as_str())));
+    Ok(all.swap_remove(at.ok_or_else(unknown)?))
+}
+
+/// The variable that holds a provider's key, or that should.
+pub(super) fn key_variable(context: &Context, name: &str) -> Result<String> {
+    let Provider { config, vendor, .. } = provider(context, name)?;
+    let own = || format!("{}_API_KEY", name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    Ok(config.api_key_env.or(vendor.map(|vendor| vendor.key_variable.into())).unwrap_or_else(own))
+}
+
+impl Engine {
+    /// Asks the provider itself, which also tests its address and key.
+    pub async fn offered_models(&self, context: &Context, name: &str) -> Result<Vec<String>> {
+        let endpoint = provider(context, name)?.endpoint(context).await?;
+        self.models.list_models(&endpoint).await.map_err(|error| anyhow!("{name}: {error}"))
+    }
+}
+
 impl Provider {
     fn model_ids(&self) -> Vec<String> {
         let known = known::ids(&self.name).filter(|id| !self.config.models.contains_key(*id)).map(str::to_owned);
@@ -71,6 +105,22 @@ impl Provider {
     fn obvious_model(&self) -> Option<String> {
         let only = self.config.models.keys().next().filter(|_| self.config.models.len() == 1);
         self.vendor.map(|vendor| vendor.default_model.to_owned()).or(only.cloned())
+    }
+
+    fn properties(&self, id: &str) -> ModelProperties {
+        ModelProperties { configured: self.config.models.get(id).cloned(), in_effect: self.model(id) }
+    }
+
+    async fn endpoint(&self, context: &Context) -> Result<Endpoint> {
+        let Self { name, config, protocol, base_url, key, .. } = self;
+        Ok(Endpoint {
+            name: name.clone(),
+            protocol: *protocol,
+            base_url: base_url.clone(),
+            key: key.fetch(name, context).await?,
+            idle_limit: Duration::from_secs(config.idle_timeout_seconds.unwrap_or(IDLE_SECONDS).into()),
+            max_retries: config.max_retries.unwrap_or(RETRIES),
+        })
     }
 
     fn model(&self, id: &str) -> Model {
@@ -178,15 +228,7 @@ impl Choice {
     }
 
     pub async fn endpoint(&self, context: &Context) -> Result<Endpoint> {
-        let Provider { name, config, protocol, base_url, key, .. } = &self.provider;
-        Ok(Endpoint {
-            name: name.clone(),
-            protocol: *protocol,
-            base_url: base_url.clone(),
-            key: key.fetch(name, context).await?,
-            idle_limit: Duration::from_secs(config.idle_timeout_seconds.unwrap_or(IDLE_SECONDS).into()),
-            max_retries: config.max_retries.unwrap_or(RETRIES),
-        })
+        self.provider.endpoint(context).await
     }
 }
 
@@ -205,6 +247,8 @@ pub fn summaries(context: &Context) -> Vec<ProviderSummary> {
             .as_ref()
             .filter(|choice| choice.provider.name == provider.name)
             .map(|choice| choice.model.id.clone()),
+        properties: provider.model_ids().into_iter().map(|id| (id.clone(), provider.properties(&id))).collect(),
+        is_built_in: provider.vendor.is_some(),
         models: provider.model_ids(),
         key: provider.key.to_string(),
         ready: provider.key.is_ready(context),

@@ -7,13 +7,14 @@ use mework_approvals::{Risk, Rule};
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
 use super::{Conversation, State, events::Event};
 use crate::{CallResult, Entry, Question, WrongCall, prompts, tools::ask};
 
 mework_shared::id_type!(CardId);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Card {
     pub id: CardId,
     /// The entry of the call that waits.
@@ -22,7 +23,7 @@ pub struct Card {
     pub asks: Asks,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Asks {
     Approval(Box<Approval>),
@@ -30,12 +31,13 @@ pub enum Asks {
     Plan { plan: String },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Approval {
     pub tool: String,
     pub machine: String,
     /// Where a command would start, or the workspace.
     pub folder: HostPath,
+    #[ts(type = "unknown")]
     pub arguments: Value,
     /// The whole command, or the file's real path.
     pub subject: String,
@@ -48,7 +50,7 @@ pub struct Approval {
     pub always: Vec<Rule>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Answer {
     /// Allows a call, or approves a plan.

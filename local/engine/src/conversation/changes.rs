@@ -6,6 +6,7 @@ use anyhow::Result;
 use mework_hosts::Host;
 use mework_shared::wire::{ChangeSet, CheckpointId, Outcome, UndoWork, Work};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Conversation, State};
 use crate::store::Part;
@@ -13,7 +14,7 @@ use crate::store::Part;
 /// Above the time that an agent gives git.
 const SEAL_PATIENCE: Duration = Duration::from_secs(90);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct TurnChanges {
     /// Counted from 1, among all of the conversation's turns.
     pub turn: u32,
@@ -26,7 +27,7 @@ pub struct TurnChanges {
     pub(crate) first_entry: u32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct MachineChanges {
     pub machine: String,
     /// How many files. `None` until the host has been told that the turn is over.

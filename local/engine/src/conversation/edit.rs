@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Conversation, State, Update, size};
 use crate::{Entry, Item, Written, WrongCall, words};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Edit {
     /// Without `before`, at the end.

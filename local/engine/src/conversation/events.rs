@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use mework_hosts::Notice;
 use mework_models::{Content, Usage};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Conversation, State};
 use crate::{Card, CardId, ConversationId, Entry, Overview, QueueId, View};
@@ -13,8 +14,9 @@ use crate::{Card, CardId, ConversationId, Entry, Overview, QueueId, View};
 /// A client that falls further behind gets a snapshot instead.
 const KEPT_EVENTS: usize = 16 * 1024;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[ts(rename = "TurnEvent")]
 pub enum Event {
     /// Replaces all that the client knew.
     Snapshot {
@@ -80,7 +82,7 @@ pub enum Event {
     TurnEnded(TurnSummary),
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct TurnSummary {
     pub ending: Ending,
     /// The last thing that the model said.
@@ -99,7 +101,7 @@ pub struct TurnSummary {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     #[default]
@@ -117,7 +119,7 @@ impl Ending {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Denial {
     pub tool: String,
     pub machine: Option<String>,
@@ -126,7 +128,7 @@ pub struct Denial {
     pub by: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Numbered {
     pub number: u64,
     #[serde(flatten)]

@@ -6,6 +6,7 @@ use std::{collections::HashMap, sync::Arc};
 use mework_formats::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
 use super::State;
 use crate::{
@@ -54,7 +55,7 @@ pub enum Chapter {
 }
 
 /// Which passage a notice holds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct PassageMark {
     pub key: String,
     pub title: String,

@@ -47,7 +47,7 @@ pub struct Conversation {
     pub id: ConversationId,
     store: Arc<Store>,
     state: Mutex<State>,
-    /// Ticks for each event and each change to a task.
+    /// Ticks for each event and each change to a call.
     changed: watch::Sender<()>,
 }
 
@@ -154,6 +154,9 @@ impl Conversation {
             Event::Text { delta } => state.partial_text += delta,
             Event::Retry { .. } | Event::Entry { .. } | Event::TurnEnded(_) => state.partial_text.clear(),
             _ => {}
+        }
+        if matches!(event, Event::TurnStarted | Event::TurnEnded(_) | Event::Card { .. } | Event::CardClosed { .. }) {
+            self.store.changed.send_replace(());
         }
         state.events.push(event);
         self.changed.send_replace(());

@@ -6,20 +6,24 @@ use jiff::Timestamp;
 use mework_approvals::Level;
 use mework_models::Usage;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::events::Ending;
 use crate::{Project, ProjectId, Settings, Workspace};
 
 mework_shared::id_type!(ConversationId);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[ts(rename = "ConversationRecord")]
 pub struct Record {
     pub id: ConversationId,
     /// At first, the start of the first message. Empty until there is one.
     pub title: String,
     pub project: ProjectId,
     pub is_draft: bool,
+    #[ts(type = "string")]
     pub created: Timestamp,
+    #[ts(type = "string")]
     pub updated: Timestamp,
     pub workspaces: Vec<Workspace>,
     pub settings: Settings,
@@ -50,7 +54,7 @@ pub struct Record {
     pub(crate) refused_appending: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub(crate) struct Told {
     pub security: Level,
     pub roles: String,

@@ -88,6 +88,7 @@ impl Conversation {
         let task = Task { number, job, workspace, machine, command, result: None, collected: false, is_watched: false };
         self.save(&task)?;
         state.tasks.push(task.clone());
+        self.announce(&mut state);
         Ok(task)
     }
 
@@ -96,7 +97,7 @@ impl Conversation {
         change(&mut task);
         self.save(&task)?;
         state.tasks[number as usize - 1] = task;
-        self.changed.send_replace(());
+        self.announce(state);
         Ok(())
     }
 }

@@ -3,10 +3,11 @@
 use mework_models::{Content, Replay, ToolCall};
 use mework_shared::Ticket;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{Card, PassageMark};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Entry {
     pub id: u32,
     /// Shared by the entries of one reply.
@@ -18,7 +19,7 @@ pub struct Entry {
     pub item: Item,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Item {
     System {
@@ -53,7 +54,7 @@ pub enum Item {
     Hook(HookCard),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct HookCard {
     pub name: String,
     pub event: String,
@@ -64,7 +65,7 @@ pub struct HookCard {
     pub milliseconds: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum HookOutcome {
     Passed,
@@ -75,7 +76,7 @@ pub enum HookOutcome {
 }
 
 /// What a notice told the model, where that decides what it is told or offered later.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     PlanOn,
@@ -87,7 +88,7 @@ pub enum Topic {
     Brought,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct CallEntry {
     pub call: ToolCall,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -108,7 +109,7 @@ pub struct CallEntry {
     pub result: Option<CallResult>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct CallResult {
     #[serde(flatten)]
     pub content: Content,

@@ -110,6 +110,7 @@ impl Conversation {
         }
         self.store.write(self.id, |batch| batch.splice(at..at + 1, std::slice::from_ref(&entry)))?;
         state.timeline[at] = entry.clone();
+        self.changed.send_replace(());
         Ok(entry)
     }
 }

@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use mework_models::Content;
+use mework_shared::RequestId;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Conversation, State, queue::QueueId};
 use crate::{
@@ -14,9 +16,10 @@ use crate::{
 };
 
 const QUEUED_BYTES_SHOWN: usize = 4_000;
+const ENDED_TASKS_SHOWN: usize = 20;
 
 /// Everything that is small. Clients get all of it again whenever any of it changes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Overview {
     #[serde(flatten)]
     pub record: Record,
@@ -27,11 +30,26 @@ pub struct Overview {
     pub cache: Option<Cache>,
     pub context: ContextUse,
     pub queue: Vec<QueuedMessage>,
+    /// The latest background commands.
+    pub tasks: Vec<TaskView>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct TaskView {
+    pub number: u32,
+    pub job: RequestId,
+    /// Its position among the conversation's.
+    pub workspace: usize,
+    pub command: String,
+    /// `running`, `completed`, `failed`, `lost` or `handed over`.
+    pub status: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[ts(rename = "CacheState")]
 pub struct Cache {
     /// Orange marks end then.
+    #[ts(type = "string")]
     pub warm_until: Timestamp,
     /// The changes that will invalidate it, unless they are changed back.
     pub invalidated_by: Vec<Key>,
@@ -39,14 +57,14 @@ pub struct Cache {
     pub usd: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
 pub struct ContextUse {
     /// As the provider last counted them, and an estimate for what came since.
     pub tokens: u64,
     pub window: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct QueuedMessage {
     pub id: QueueId,
     pub text: String,
@@ -54,7 +72,7 @@ pub struct QueuedMessage {
 }
 
 /// A conversation as it stood after event number `event`. While it is not `running`, its queue is paused.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct View {
     pub timeline: Vec<Arc<Entry>>,
     /// How many earlier entries are left out of `timeline`.
@@ -86,7 +104,17 @@ impl State {
             text: words::shorten(&queued.content.text, QUEUED_BYTES_SHOWN),
             is_steered: queued.is_steered,
         });
+        let first_recent = self.tasks.len().saturating_sub(ENDED_TASKS_SHOWN);
+        let (older, recent) = self.tasks.split_at(first_recent);
+        let tasks = older.iter().filter(|task| task.result.is_none()).chain(recent).map(|task| TaskView {
+            number: task.number,
+            job: task.job,
+            workspace: task.workspace,
+            command: words::headline(&task.command, 300),
+            status: task.status().into(),
+        });
         Overview {
+            tasks: tasks.collect(),
             record: self.record.clone(),
             lock: lock.as_ref().map(|lock| names.marks(lock, &settings.panel, &rows)).unwrap_or_default(),
             cache: lock.as_ref().and_then(cache),

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use mework_models::{Content, Image, ToolCall};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use ts_rs::TS;
 
 use crate::{CallEntry, CallResult, Entry, Item, Record, prompts, tools};
 
 /// Far beyond any model's context.
 pub const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Written {
     System {

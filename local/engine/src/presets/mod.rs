@@ -4,17 +4,21 @@ mod file;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{
-    Among, Context, Engine, Panel, Settings, Surroundings, Written, WrongCall, catalog::select::Selection, prompts,
-    settings::Key, words,
+    Among, Context, Engine, Panel, Row, Settings, Surroundings, Written, WrongCall,
+    catalog::select::Selection,
+    prompts,
+    settings::{Key, rows},
+    words,
 };
 
 pub const BUILT_IN: &str = "mework";
 const MAX_NAME_CHARS: usize = 80;
 const MAX_TEMPLATE_MESSAGES: usize = 100_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct Preset {
     pub name: String,
@@ -23,8 +27,17 @@ pub struct Preset {
     pub template: Vec<Written>,
 }
 
+/// A preset as a client shows it.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct PresetView {
+    pub preset: Preset,
+    pub rows: Vec<Row>,
+    /// It can only be saved under a new name.
+    pub is_built_in: bool,
+}
+
 /// Where a new preset's settings and template come from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "from", rename_all = "snake_case")]
 pub enum PresetSource {
     Preset {
@@ -42,7 +55,7 @@ pub enum PresetSource {
 }
 
 /// Its parts apply in this order, together or not at all.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct PresetChange {
     pub name: Option<String>,
@@ -50,11 +63,13 @@ pub struct PresetChange {
     pub set: Vec<(String, String)>,
     /// Where to look for the entries that `set` names, besides the global level.
     pub workspaces: Vec<String>,
+    /// Look in the workspaces of every project instead.
+    pub in_every_project: bool,
     pub template: Option<TemplateEdit>,
 }
 
 /// Takes `remove` messages out of a template from position `at`, and puts `insert` there.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct TemplateEdit {
     pub at: usize,
     #[serde(default)]
@@ -119,6 +134,12 @@ impl Engine {
         Err(WrongCall(words::unknown("preset", name, all.iter().map(|preset| preset.name.as_str()))).into())
     }
 
+    pub fn preset_view(&self, name: &str) -> Result<PresetView> {
+        let preset = self.preset(name)?;
+        let rows = rows::of_preset(&preset.settings, &self.every_workspace()?);
+        Ok(PresetView { rows, is_built_in: preset.name == BUILT_IN, preset })
+    }
+
     /// One that has the same name is replaced only if that is asked for.
     pub async fn add_preset(
         &self,
@@ -180,7 +201,8 @@ impl Engine {
             key => Err(format!("{key} is not part of a preset; choose it for each conversation")),
         };
         let assignments = change.set.iter().map(assignment).collect::<Result<_, _>>().map_err(WrongCall)?;
-        let among = Among { conversation: None, workspaces: change.workspaces.clone() };
+        let (workspaces, of_preset) = (change.workspaces.clone(), change.in_every_project.then(|| preset.name.clone()));
+        let among = Among { conversation: None, workspaces, preset: of_preset };
         self.select(context, async { Ok(self.levels(context, &among).await?.0) }, &preset.settings, assignments).await
     }
 

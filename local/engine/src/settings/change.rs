@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{
     Key, Role, Settings, USUAL_SHELL,
@@ -20,7 +21,7 @@ use crate::{
 };
 
 /// Its parts apply in this order, together or not at all.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Change {
     pub preset: Option<String>,
@@ -30,7 +31,7 @@ pub struct Change {
 }
 
 /// What a change did besides what was asked.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct Changed {
     /// Put back, because the model that they are locked for was picked again.
     pub undone: Vec<Key>,

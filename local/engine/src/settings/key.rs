@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fmt, ops::RangeInclusive, str::FromStr};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use ts_rs::TS;
 
 use super::{Backend, Panel, Settings, USUAL_SHELL};
 use crate::{tools, words};
@@ -10,8 +11,9 @@ use crate::{tools, words};
 const COMPACTION_PERCENT: RangeInclusive<u8> = 20..=97;
 const MAX_SELECTED: usize = 2_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(into = "String", try_from = "String")]
+#[ts(type = "string")]
 pub enum Key {
     Model,
     Security,

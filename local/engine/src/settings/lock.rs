@@ -6,13 +6,14 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use mework_models::Model;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Backend, Key, Panel, Settings};
 use crate::store::Part;
 
 const USUAL_CACHE_MINUTES: u32 = 30;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Mark {
     /// Changing it invalidates the cache.

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mework_approvals::Level;
 use mework_models::Effort;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 pub use self::{key::Key, roles::Role};
 use crate::{
@@ -22,7 +23,7 @@ use crate::{
 /// Among a preset's tools, it stands for the usual shell of each machine that the preset is used on.
 pub const USUAL_SHELL: &str = "shell";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Settings {
     /// `PROVIDER/MODEL`. Empty, which means the default one, until a model is chosen or a message is sent.
     pub model: String,
@@ -33,7 +34,7 @@ pub struct Settings {
 }
 
 /// The settings that a preset holds. The default is the built-in preset's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct Panel {
     pub security: Level,
@@ -62,14 +63,14 @@ pub struct Panel {
     pub roles: Vec<Role>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct Memory {
     pub global: bool,
     pub project: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
     None,

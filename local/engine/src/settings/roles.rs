@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Backend, USUAL_SHELL};
 use crate::Written;
@@ -10,7 +11,7 @@ use crate::Written;
 const MAX_ROLES: usize = 64;
 const INPUT: &str = "{input}";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct Role {
     pub name: String,

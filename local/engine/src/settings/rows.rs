@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{
-    Key, Panel, Settings,
+    Key, Panel, Settings, USUAL_SHELL,
     lock::{Lock, Mark},
 };
 use crate::{Workspace, tools};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Row {
     pub key: Key,
     /// `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell` or `agents`.
@@ -39,6 +40,22 @@ pub fn rows(settings: &Settings, workspaces: &[Workspace]) -> Vec<Row> {
         .into_iter()
         .chain(entries.map(|key| row(key, "catalog", false)));
     general.into_iter().chain(tools).chain(rest).collect()
+}
+
+/// With a row for the usual shell, whichever that will be.
+pub fn of_preset(panel: &Panel, workspaces: &[Workspace]) -> Vec<Row> {
+    let mut rows = rows(&Settings { panel: panel.clone(), ..Settings::default() }, workspaces);
+    rows.retain(|row| row.key.is_in_presets());
+    let key = Key::Tool(USUAL_SHELL.into());
+    let usual = tools::switchable().find(|tool| tool.is_shell()).map(|shell| Row {
+        value: panel.get(&key),
+        key,
+        group: shell.group_name().into(),
+        needs_review: shell.needs_review(),
+    });
+    let at = rows.iter().position(|row| usual.iter().any(|usual| usual.group == row.group)).unwrap_or(rows.len());
+    rows.splice(at..at, usual);
+    rows
 }
 
 /// Puts an entry's name in the place of its key, wherever no other entry has that name.

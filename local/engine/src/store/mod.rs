@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rusqlite::{Connection, Params, params};
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::watch;
 
 pub use self::batch::{Batch, Part};
 use crate::{ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule};
@@ -21,7 +22,11 @@ const CANT_WRITE: &str = "Local: can't write to the database";
 /// Append only. The database's `user_version` counts those that it has had.
 const MIGRATIONS: [&str; 1] = [include_str!("001.sql")];
 
-pub struct Store(Mutex<Connection>);
+pub struct Store {
+    connection: Mutex<Connection>,
+    /// Ticks whenever the list of projects and conversations may have changed.
+    pub changed: watch::Sender<()>,
+}
 
 impl Store {
     pub fn open(file: &Path) -> Result<Self> {
@@ -39,7 +44,7 @@ impl Store {
             transaction.pragma_update(None, "user_version", number)?;
             transaction.commit()?;
         }
-        Ok(Self(Mutex::new(connection)))
+        Ok(Self { connection: Mutex::new(connection), changed: watch::Sender::new(()) })
     }
 
     /// Leaves the database as one file, which is what people back up.
@@ -48,7 +53,7 @@ impl Store {
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn bodies<T: DeserializeOwned>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
@@ -59,7 +64,9 @@ impl Store {
     }
 
     fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
-        self.connection().prepare_cached(sql)?.execute(parameters).context(CANT_WRITE)
+        let rows = self.connection().prepare_cached(sql)?.execute(parameters).context(CANT_WRITE)?;
+        self.changed.send_if_modified(|()| rows > 0);
+        Ok(rows)
     }
 
     /// The latest first.
@@ -89,6 +96,26 @@ impl Store {
         entries.collect::<Result<_, _>>().context(CANT_READ)
     }
 
+    /// The conversations whose turn has not ended, and has left a card open.
+    pub fn with_open_cards(&self) -> Result<Vec<ConversationId>> {
+        self.bodies(
+            "SELECT json_quote(id) FROM conversations WHERE body ->> 'ending' IS NULL AND EXISTS (
+                SELECT 1 FROM (SELECT body FROM entries WHERE conversation = id ORDER BY position DESC LIMIT 200)
+                WHERE body ->> 'card' IS NOT NULL AND body ->> 'result' IS NULL)",
+            [],
+        )
+    }
+
+    /// In a title, a user's message or a reply. Case counts only outside ASCII.
+    pub fn mentioning(&self, text: &str) -> Result<Vec<ConversationId>> {
+        self.bodies(
+            "SELECT json_quote(id) FROM conversations WHERE instr(lower(body ->> 'title'), lower(?1)) OR EXISTS (
+                SELECT 1 FROM entries WHERE conversation = id AND body ->> 'kind' IN ('user', 'reply')
+                AND instr(lower(body ->> 'text'), lower(?1)))",
+            [text],
+        )
+    }
+
     pub fn parts<P: Part>(&self, id: ConversationId) -> Result<Vec<P>> {
         self.bodies(
             "SELECT body FROM parts WHERE conversation = ? AND kind = ? ORDER BY rowid",
@@ -99,7 +126,9 @@ impl Store {
     pub fn write(&self, id: ConversationId, changes: impl FnOnce(&Batch) -> rusqlite::Result<()>) -> Result<()> {
         let mut connection = self.connection();
         let batch = Batch { transaction: connection.transaction().context(CANT_WRITE)?, conversation: id.to_string() };
-        changes(&batch).and_then(|()| batch.transaction.commit()).context(CANT_WRITE)
+        changes(&batch).and_then(|()| batch.transaction.commit()).context(CANT_WRITE)?;
+        self.changed.send_replace(());
+        Ok(())
     }
 
     pub fn delete(&self, id: ConversationId) -> Result<()> {
@@ -143,7 +172,9 @@ impl Store {
             )?;
             transaction.commit()
         };
-        save().context(CANT_WRITE)
+        save().context(CANT_WRITE)?;
+        self.changed.send_replace(());
+        Ok(())
     }
 
     pub fn rules(&self) -> Result<Vec<StoredRule>> {

@@ -14,7 +14,11 @@ const MAX_BYTES: usize = 500_000;
 const FORMATS: [ImageFormat; 4] = [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::WebP];
 
 pub fn is_image(bytes: &[u8]) -> bool {
-    image::guess_format(bytes).is_ok_and(|format| FORMATS.contains(&format))
+    media_type(bytes).is_some()
+}
+
+pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
+    image::guess_format(bytes).ok().filter(|format| FORMATS.contains(format)).map(|format| format.to_mime_type())
 }
 
 /// For one that a client says is reduced already.

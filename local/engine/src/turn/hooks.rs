@@ -91,7 +91,7 @@ impl Turn {
     /// A global hook runs in the workspace if that is on this machine or it asks to, and else in the Mework home.
     fn place_of<'a>(&'a self, hook: &'a Selected<Handler>, workspace: usize) -> &'a Level {
         let workspace = &self.setup.loadout.levels[workspace + 1];
-        if hook.level.workspace.is_none() && (workspace.is_local || hook.thing.runs_on_workspace) {
+        if hook.level.workspace.is_none() && (workspace.is_local() || hook.thing.runs_on_workspace) {
             workspace
         } else {
             &hook.level

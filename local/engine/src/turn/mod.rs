@@ -33,6 +33,7 @@ use anyhow::Result;
 use mework_shared::wire::CheckpointId;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
+use ts_rs::TS;
 
 pub use self::{
     send::{Message, Sent},
@@ -41,7 +42,7 @@ pub use self::{
 };
 use crate::{Conversation, Ending, Engine, TurnSummary, conversation::tasks::Task};
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct TurnOptions {
     pub max_rounds: Option<u32>,

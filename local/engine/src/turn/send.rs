@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use mework_models::{Content, FILLER, Image};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Setup, Starter, TurnOptions, life::Start};
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
     conversation::{State, Update, queue::Queued},
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Message {
     /// Without text or files, the conversation goes on from where it stands.
@@ -28,6 +29,8 @@ pub struct Message {
     pub answers: Vec<Vec<String>>,
     /// Ask the model to hand off now.
     pub hand_off: bool,
+    /// It was not written in the composer, so what is there stays.
+    pub keeps_composer: bool,
 }
 
 pub struct Sent {
@@ -105,7 +108,9 @@ impl Engine {
             state.waiting_cards().find(|card| matches!(card.asks, Asks::Questions { .. })).map(|card| card.id);
         let (queued, is_steered) = (QueueId::random(), message.steer || questions.is_some());
         conversation.enqueue(state, Queued { id: queued, content, is_steered, starter: Some(starter) })?;
-        conversation.set_composer_in(state, Content::default())?;
+        if !message.keeps_composer {
+            conversation.set_composer_in(state, Content::default())?;
+        }
         if let Some(card) = questions {
             conversation.answer(state, card, Answer::Answers { answers: message.answers })?;
         }
@@ -131,7 +136,9 @@ impl Engine {
             conversation.close_orphaned_cards(state, Some(&message.answers))?;
             update.append_message(Content { text: setup.endpoint.without_key(&content.text), ..content });
             conversation.commit(state, update)?;
-            conversation.set_composer_in(state, Content::default())?;
+            if !message.keeps_composer {
+                conversation.set_composer_in(state, Content::default())?;
+            }
             self.remember_settings(&state.record)?;
         } else if message.hand_off {
             ensure!(state.record.turns > 0, "there is nothing to hand off yet");

@@ -82,7 +82,7 @@ impl Turn {
         }
         let copies = targets
             .iter()
-            .map(async |target| if target.is_local { Ok(own.clone()) } else { self.copy(skill, target).await });
+            .map(async |target| if target.is_local() { Ok(own.clone()) } else { self.copy(skill, target).await });
         let places = if targets.is_empty() { vec![Ok(own)] } else { join_all(copies).await };
         let known = &mut self.conversation.state().skill_places;
         let new: Vec<_> = places.iter().flatten().filter(|place| !known.contains(place)).cloned().collect();

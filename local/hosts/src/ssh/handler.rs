@@ -65,7 +65,7 @@ impl Handler {
             }
             "ask" => {
                 let question = format!("{name} is not a known host. Its key is {described}.\nTrust it? (yes/no) ");
-                let answer = self.login.ask(PromptKind::Visible, question, &unknown).await?;
+                let answer = self.login.ask(PromptKind::YesOrNo, question, &unknown).await?;
                 let is_fingerprint = answer.trim() == key.fingerprint(HashAlg::Sha256).to_string();
                 if !is_fingerprint && !matches!(answer.trim().to_lowercase().as_str(), "yes" | "y") {
                     return Err(Refused.because("its host key was not accepted"));

@@ -62,7 +62,7 @@ async fn answer(mut helper: TcpStream, token: &str, login: &Login) -> io::Result
     tokio::time::timeout(Duration::from_secs(5), (&mut helper).take(MAX_PROMPT_BYTES).read_to_string(&mut request))
         .await??;
     let prompt = request.strip_prefix(token).ok_or(io::ErrorKind::PermissionDenied)?;
-    let kind = if prompt.contains("(yes/no") { PromptKind::Visible } else { PromptKind::Secret };
+    let kind = if prompt.contains("(yes/no") { PromptKind::YesOrNo } else { PromptKind::Secret };
     match login.ask(kind, prompt.into(), "ssh has a question").await {
         Ok(answer) => helper.write_all(format!("{answer}\n").as_bytes()).await,
         Err(_) => Ok(()),

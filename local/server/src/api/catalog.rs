@@ -1,10 +1,11 @@
 //! The commands about the catalog, and those of `mework mcp`.
 
-use mework_engine::{Among, Workspace};
+use mework_engine::{Among, LevelFolder, Workspace};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 /// An `entry` is an id, or `KIND:NAME`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, TS)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum CatalogCommand {
     Catalog {
@@ -21,11 +22,14 @@ pub enum CatalogCommand {
         among: Among,
         entry: String,
     },
-    /// Answers with the machine and the folder: a workspace's by its number, or else the global one.
+    /// Answers [`ShownFolder`]: a workspace's by its number, or else the global one.
     MakeLevelFolder {
         #[serde(flatten)]
         among: Among,
         workspace: Option<usize>,
+        /// If it is on this machine, open it in the file manager.
+        #[serde(default)]
+        show: bool,
     },
     TestServer {
         #[serde(flatten)]
@@ -47,4 +51,12 @@ pub enum CatalogCommand {
         name: String,
         arguments: String,
     },
+}
+
+#[derive(Serialize, Deserialize, TS)]
+pub struct ShownFolder {
+    #[serde(flatten)]
+    pub folder: LevelFolder,
+    /// A file manager has it. Otherwise showing it is up to the client.
+    pub is_shown: bool,
 }

@@ -3,20 +3,28 @@
 //! A client opens `/api/socket`, sends one [`Request`], and reads [`Update`]s until `done` or `failed`. A command that
 //! needs no prompts or events can also be posted to `/api/command`.
 
+mod browse;
 mod catalog;
 mod talk;
+#[cfg(test)]
+mod typescript;
 
-use mework_engine::{Numbered, QueueId, Section, Surroundings, Unconfirmed, WrongCall, config::ProviderConfig};
+use mework_engine::{
+    Directory, Numbered, QueueId, Section, Surroundings, Unconfirmed, WrongCall,
+    config::{ModelConfig, ProviderConfig},
+};
 use mework_hosts::{Machine, Notice, Prompt};
 use mework_shared::{
-    Epoch, RequestId, Ticket,
+    Epoch, HostPath, RequestId, Ticket,
     wire::{Attach, Job, Platform, Signal},
 };
 use serde::{Deserialize, Serialize, de::Error as _};
 use serde_json::value::RawValue;
+use ts_rs::TS;
 
 pub use self::{
-    catalog::CatalogCommand,
+    browse::{BrowseCommand, NewTerminal, TerminalInput},
+    catalog::{CatalogCommand, ShownFolder},
     talk::{Branched, Opened, TalkCommand},
 };
 
@@ -42,6 +50,7 @@ pub enum AnyCommand {
     Machines(Command),
     Talk(TalkCommand),
     Catalog(CatalogCommand),
+    Browse(BrowseCommand),
 }
 
 impl<'de> Deserialize<'de> for AnyCommand {
@@ -53,10 +62,11 @@ impl<'de> Deserialize<'de> for AnyCommand {
                 .to_string()
                 .starts_with(&format!("unknown variant `{}`", fields["command"].as_str().unwrap_or_default()))
         };
-        let kinds: [fn(&serde_json::Value) -> serde_json::Result<Self>; 3] = [
+        let kinds: [fn(&serde_json::Value) -> serde_json::Result<Self>; 4] = [
             |fields| Command::deserialize(fields).map(Self::Machines),
             |fields| TalkCommand::deserialize(fields).map(Self::Talk),
             |fields| CatalogCommand::deserialize(fields).map(Self::Catalog),
+            |fields| BrowseCommand::deserialize(fields).map(Self::Browse),
         ];
         let command =
             kinds.into_iter().map(|parse| parse(&fields)).find(|command| !command.as_ref().is_err_and(is_foreign));
@@ -85,12 +95,17 @@ impl From<TalkCommand> for AnyCommand {
 }
 
 /// The commands about the controller, machines and providers.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, TS)]
 #[serde(tag = "command", rename_all = "snake_case")]
+#[ts(rename = "MachineCommand")]
 pub enum Command {
     /// Answers whether it will exit.
     Shutdown {
         only_if_idle: bool,
+    },
+    /// Answers with a URL that works once. It shows the project that `workspaces` make, if there are any.
+    OpenPage {
+        workspaces: Vec<String>,
     },
 
     Hosts,
@@ -121,6 +136,7 @@ pub enum Command {
     },
     /// After [`Update::Attached`], binary messages carry the job's events and input, as on the link. It fails with
     /// [`FailureKind::Unreachable`] when the link drops; attach again to go on.
+    #[ts(skip)]
     Attach {
         host: Machine,
         attach: Attach,
@@ -150,13 +166,28 @@ pub enum Command {
     SetDefaultModel {
         model: String,
     },
+    /// Answers with the ids that the provider itself lists.
+    OfferedModels {
+        provider: String,
+    },
+    /// Without `settings`, it takes the model off the list.
+    SetModel {
+        provider: String,
+        model: String,
+        settings: Option<ModelConfig>,
+    },
+    /// Keeps a key in memory, for pages, until the controller exits.
+    HoldKey {
+        name: String,
+        key: String,
+    },
     StoreKey {
         name: String,
         key: String,
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Update {
     Notice(Notice),
@@ -166,8 +197,12 @@ pub enum Update {
     /// The message waits behind a running turn.
     Queued(QueueId),
     Catalog(Vec<Section>),
+    Directory(Directory),
+    FolderChanged(HostPath),
+    /// The end of what a command has printed so far.
+    Output(String),
     Attached,
-    Done(Box<RawValue>),
+    Done(#[ts(type = "unknown")] Box<RawValue>),
     Failed(Failure),
 }
 
@@ -183,7 +218,7 @@ pub struct PromptAnswer {
     pub answer: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, TS)]
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
@@ -192,7 +227,7 @@ pub struct Failure {
     pub unconfirmed: Option<Unconfirmed>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
     WrongCall,
@@ -201,14 +236,14 @@ pub enum FailureKind {
     Failed,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, TS)]
 pub struct Connected {
     pub machine: String,
     #[serde(flatten)]
     pub platform: Platform,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, TS)]
 pub struct MachineTicket {
     pub machine: String,
     pub ticket: Ticket,

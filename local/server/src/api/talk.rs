@@ -1,15 +1,16 @@
 //! The commands about conversations, projects and presets.
 
 use mework_engine::{
-    Answer, CardId, Change, Changed, DraftFrom, Edit, FileReport, Message, OnConflict, OpenOptions, PresetChange,
-    PresetSource, QueueId, TurnOptions, View, Which,
+    Answer, CardId, Change, Changed, DraftFrom, Edit, FileReport, Message, OnConflict, OpenOptions, OutputOf,
+    PresetChange, PresetSource, QueueId, TurnOptions, View, Which,
 };
 use mework_models::Content;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 /// A `conversation` is an id or its start, a `project` is that or a name, and a `tail` limits a timeline to its last
 /// entries.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, TS)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum TalkCommand {
     Projects,
@@ -30,6 +31,9 @@ pub enum TalkCommand {
 
     Presets,
     Preset {
+        preset: String,
+    },
+    PresetView {
         preset: String,
     },
     AddPreset {
@@ -53,6 +57,12 @@ pub enum TalkCommand {
     },
 
     Conversations,
+    /// Sends the directory, and again whenever it changes, for as long as the socket is open.
+    WatchDirectory,
+    /// Answers with the ids of the conversations whose title or messages hold this.
+    Search {
+        text: String,
+    },
     Conversation {
         conversation: String,
         tail: Option<usize>,
@@ -131,6 +141,11 @@ pub enum TalkCommand {
         conversation: String,
         after: Option<u64>,
     },
+    /// Sends the end of a command's output as it grows, until the command has its result.
+    WatchOutput {
+        conversation: String,
+        of: OutputOf,
+    },
     Answer {
         conversation: String,
         card: CardId,
@@ -161,7 +176,7 @@ pub enum TalkCommand {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, TS)]
 pub struct Opened {
     #[serde(flatten)]
     pub changed: Changed,
@@ -169,7 +184,7 @@ pub struct Opened {
     pub view: View,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, TS)]
 pub struct Branched {
     pub rewound: FileReport,
     #[serde(flatten)]

@@ -104,7 +104,7 @@ impl Chat<'_> {
     }
 
     fn among(&self) -> Among {
-        Among { conversation: Some(self.id()), workspaces: Vec::new() }
+        Among { conversation: Some(self.id()), ..Among::default() }
     }
 
     async fn names_a_skill(&self, line: &str) -> Result<bool> {

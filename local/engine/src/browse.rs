@@ -1,0 +1,180 @@
+//! The user's own look at a machine's files: folders, the editor, path completion and what is not committed.
+
+use anyhow::Result;
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use mework_hosts::{
+    Address, Host, Machine,
+    pipe::{Output, Pipe},
+};
+use mework_models::Image;
+use mework_shared::{
+    HostPath, Id,
+    wire::{
+        Browse, Change, ChangeKind, ChangeSet, Digest, FileBody, FolderEntries, Guard, Job, MAX_EDITED_BYTES, Outcome,
+        Place, Scope, Stamp, WholeFile, Work,
+    },
+};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Context, Engine, WrongCall};
+
+const MAX_WATCHED_FOLDERS: usize = 1_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct Folder {
+    pub machine: String,
+    /// What to type to open it as a workspace.
+    pub address: String,
+    #[serde(flatten)]
+    pub entries: FolderEntries,
+}
+
+/// What a file held when it was read. Saving takes it, and refuses if the file has become another.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct FileVersion {
+    path: HostPath,
+    #[ts(type = "number[]")]
+    digest: Digest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct OpenedFile {
+    pub version: FileVersion,
+    #[serde(flatten)]
+    pub shown: FileShown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum FileShown {
+    Text { text: String },
+    Image { image: Image },
+    Binary { bytes: usize },
+}
+
+async fn browse(host: &Host, browse: Browse) -> Result<Outcome> {
+    Ok(host.work(Work::Browse(browse)).await?)
+}
+
+impl Engine {
+    pub async fn list_folder(&self, context: &Context, machine: Machine, path: HostPath) -> Result<Folder> {
+        let host = self.connect(context, &machine).await?;
+        let Outcome::Entries(entries) = browse(&host, Browse::List(path)).await? else {
+            return Err(host.unexpected_answer().into());
+        };
+        let address = Address { machine, path: entries.path.clone() }.to_string();
+        Ok(Folder { machine: host.label().into(), address, entries })
+    }
+
+    pub async fn read_file(&self, context: &Context, machine: &Machine, path: HostPath) -> Result<OpenedFile> {
+        let host = self.connect(context, machine).await?;
+        let Outcome::File(WholeFile { path, digest, body }) = browse(&host, Browse::Read(path)).await? else {
+            return Err(host.unexpected_answer().into());
+        };
+        let shown = match body {
+            FileBody::Text(text) => FileShown::Text { text },
+            FileBody::Other(bytes) => match crate::tools::images::media_type(&bytes) {
+                Some(kind) => FileShown::Image {
+                    image: Image { media_type: kind.into(), base64: BASE64_STANDARD.encode(bytes).into() },
+                },
+                None => FileShown::Binary { bytes: bytes.len() },
+            },
+        };
+        Ok(OpenedFile { version: FileVersion { path, digest }, shown })
+    }
+
+    /// Without `over`, the file must not exist.
+    pub async fn save_file(
+        &self,
+        context: &Context,
+        machine: &Machine,
+        (path, content): (HostPath, String),
+        over: Option<FileVersion>,
+    ) -> Result<FileVersion> {
+        let host = self.connect(context, machine).await?;
+        let too_long =
+            || WrongCall(format!("{}: {path} is over the limit of {} MiB", host.label(), MAX_EDITED_BYTES >> 20));
+        anyhow::ensure!(content.len() <= MAX_EDITED_BYTES, too_long());
+        if over.is_none() && browse(&host, Browse::Read(path.clone())).await.is_ok() {
+            anyhow::bail!("{}: {path} exists already", host.label());
+        }
+        let seen = over.map(|FileVersion { path, digest }| Stamp { path, digest: Some(digest), metadata: 0 });
+        let Stamp { path, digest, .. } =
+            self.write_as_user(&host, *machine == Machine::Local, path, content, seen).await?;
+        Ok(FileVersion { path, digest: digest.unwrap_or_default() })
+    }
+
+    /// Refused if the file exists and is not as `seen`.
+    pub(crate) async fn write_as_user(
+        &self,
+        host: &Host,
+        is_local: bool,
+        path: HostPath,
+        content: String,
+        seen: Option<Stamp>,
+    ) -> Result<Stamp> {
+        let allowed = vec![Place::Inside, Place::Protected, Place::Outside];
+        let scope = Scope { allowed, ..self.scope(is_local, "~".into(), Id::random()) };
+        let seen = Some(seen.into_iter().collect());
+        let change = Change { path, kind: ChangeKind::Write { content }, seen, guard: Guard::None };
+        let ticket = host.ticket().await?;
+        let outcome = host.work(Work::Change(ticket, scope, change)).await;
+        host.release(ticket.id);
+        let Outcome::Changed(changed) = outcome? else { return Err(host.unexpected_answer().into()) };
+        Ok(changed.stamp)
+    }
+
+    pub async fn complete_path(
+        &self,
+        context: &Context,
+        machine: &Machine,
+        folder: HostPath,
+        typed: String,
+    ) -> Result<Vec<String>> {
+        let host = self.connect(context, machine).await?;
+        let Outcome::Paths(paths) = browse(&host, Browse::Complete { folder, typed }).await? else {
+            return Err(host.unexpected_answer().into());
+        };
+        Ok(paths)
+    }
+
+    pub async fn uncommitted(&self, context: &Context, machine: &Machine, folder: HostPath) -> Result<ChangeSet> {
+        let host = self.connect(context, machine).await?;
+        let Outcome::Changes(changes) = browse(&host, Browse::Uncommitted(folder)).await? else {
+            return Err(host.unexpected_answer().into());
+        };
+        Ok(changes)
+    }
+
+    /// Reports each folder once it is watched, and again whenever something directly in it changes.
+    pub async fn watch_folders<F: Future<Output = Result<()>>>(
+        &self,
+        context: &Context,
+        machine: &Machine,
+        folders: Vec<HostPath>,
+        report: impl Fn(HostPath) -> F,
+    ) -> Result<()> {
+        let too_many = WrongCall(format!("at most {MAX_WATCHED_FOLDERS} folders can be watched at once"));
+        anyhow::ensure!(folders.len() <= MAX_WATCHED_FOLDERS, too_many);
+        let host = self.hosts.find(machine, &context.caller).await?;
+        let (Pipe { input: _open, mut output }, running) = host.start(Job::WatchFolders(folders.clone())).await?;
+        let reports = async {
+            let mut number = 0usize;
+            while let Some(output) = output.recv().await {
+                let Output::Bytes(_, bytes) = output else { continue };
+                for byte in bytes {
+                    match char::from(byte).to_digit(10) {
+                        Some(digit) => number = number.saturating_mul(10).saturating_add(digit as usize),
+                        None => {
+                            let folder = folders.get(std::mem::take(&mut number));
+                            report(folder.ok_or_else(|| host.unexpected_answer())?.clone()).await?;
+                        }
+                    }
+                }
+            }
+            Ok(())
+        };
+        tokio::try_join!(async { Ok(running.await?) }, reports).map(drop)
+    }
+}

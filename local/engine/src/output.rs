@@ -1,0 +1,114 @@
+//! The end of what a model's command is printing, for people to watch. The model's copy is not touched.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use mework_hosts::{
+    Host,
+    pipe::{Output, Pipe, Role},
+};
+use mework_shared::RequestId;
+use serde::{Deserialize, Serialize};
+use tokio::{sync::watch, time::sleep};
+use ts_rs::TS;
+
+use crate::{CallEntry, Context, Engine, WrongCall, conversation::State};
+
+const SHOWN_BYTES: usize = 16 * 1024;
+const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
+/// A ticket is stored before its command is sent, so the host may not have it yet.
+const RETRY: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputOf {
+    /// An entry of the timeline.
+    Call(u32),
+    /// A background command, by its number.
+    Task(u32),
+}
+
+fn open_call(state: &State, entry: u32) -> Option<&CallEntry> {
+    state.timeline[state.position(entry).ok()?].open_call()
+}
+
+impl OutputOf {
+    /// The job and its machine's label, while it runs.
+    fn job(self, state: &State) -> Option<(RequestId, String)> {
+        match self {
+            Self::Call(entry) => {
+                let call = open_call(state, entry)?;
+                crate::tools::find(&call.call.name).filter(|tool| tool.is_shell())?;
+                Some((call.ticket?.id, call.machine.clone()?))
+            }
+            Self::Task(number) => {
+                state.running_tasks().find(|task| task.number == number).map(|task| (task.job, task.machine.clone()))
+            }
+        }
+    }
+
+    fn has_ended(self, state: &State) -> bool {
+        match self {
+            Self::Call(entry) => open_call(state, entry).is_none(),
+            Self::Task(_) => self.job(state).is_none(),
+        }
+    }
+}
+
+impl Engine {
+    /// Each report replaces the one before. It returns when the command has its result.
+    pub async fn watch_output<F: Future<Output = Result<()>>>(
+        &self,
+        context: &Context,
+        id: &str,
+        of: OutputOf,
+        report: impl Fn(String) -> F,
+    ) -> Result<()> {
+        let conversation = self.conversation(id)?;
+        conversation.wait_until(|state| of.job(state).is_some() || of.has_ended(state)).await;
+        let running = of.job(&conversation.state());
+        if let Some((job, machine)) = running {
+            let workspace = conversation.record().workspaces.into_iter().find(|workspace| workspace.machine == machine);
+            let workspace = workspace.context("its workspace is gone")?;
+            let caller = context.caller_or(workspace.ssh_config.as_ref()).unattended();
+            let (host, (tail, mut tails)) =
+                (self.hosts.find(&workspace.host, &caller).await?, watch::channel(Vec::new()));
+            let reports = async {
+                while tails.changed().await.is_ok() {
+                    let text = String::from_utf8_lossy(&tails.borrow_and_update()).into_owned();
+                    report(context.without_keys(&text)).await?;
+                    sleep(BETWEEN_REPORTS).await;
+                }
+                anyhow::Ok(())
+            };
+            tokio::select! {
+                () = conversation.wait_until(|state| of.has_ended(state)) => {}
+                () = follow(&host, job, &tail) => {}
+                result = reports => result?,
+            }
+        }
+        let OutputOf::Task(number) = of else { return Ok(()) };
+        let task = conversation.state().task(&number.to_string()).cloned().map_err(WrongCall)?;
+        report(task.result.map(|result| result.text).unwrap_or_default()).await
+    }
+}
+
+/// Never ends: the conversation knows when the command has.
+async fn follow(host: &Host, job: RequestId, tail: &watch::Sender<Vec<u8>>) {
+    loop {
+        let (Pipe { input: _open, mut output }, running) = host.follow(job, None, Role::Watcher);
+        let keep = async {
+            while let Some(output) = output.recv().await {
+                let Output::Bytes(_, bytes) = output else { continue };
+                tail.send_modify(|tail| {
+                    tail.extend(bytes);
+                    tail.drain(..tail.len().saturating_sub(SHOWN_BYTES));
+                });
+            }
+        };
+        if tokio::join!(running, keep).0.is_ok() || !tail.borrow().is_empty() {
+            std::future::pending::<()>().await;
+        }
+        sleep(RETRY).await;
+    }
+}

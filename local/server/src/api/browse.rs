@@ -1,0 +1,66 @@
+//! The commands with which a person looks at a machine: its files and its terminals.
+
+use mework_engine::FileVersion;
+use mework_hosts::Machine;
+use mework_shared::{Epoch, HostPath, RequestId, wire::Size};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+#[derive(Clone, Serialize, Deserialize, TS)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub enum BrowseCommand {
+    ListFolder {
+        host: Machine,
+        path: HostPath,
+    },
+    /// Sends each folder's path once it is watched, and again whenever something directly in it changes.
+    WatchFolders {
+        host: Machine,
+        folders: Vec<HostPath>,
+    },
+    ReadFile {
+        host: Machine,
+        path: HostPath,
+    },
+    /// Answers with the new version. It is refused unless the file is still as `over`, or doesn't exist.
+    SaveFile {
+        host: Machine,
+        path: HostPath,
+        text: String,
+        over: Option<FileVersion>,
+    },
+    CompletePath {
+        host: Machine,
+        folder: HostPath,
+        typed: String,
+    },
+    Uncommitted {
+        host: Machine,
+        folder: HostPath,
+    },
+    /// Binary messages carry a terminal's output from its start, and the other way, [`TerminalInput`]s as JSON.
+    /// `attached` says that the output has caught up. It waits out a lost link, and answers with the shell's exit.
+    Terminal {
+        host: Machine,
+        job: RequestId,
+        start: Option<NewTerminal>,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize, TS)]
+pub struct NewTerminal {
+    /// From the ticket whose id is the job's.
+    pub epoch: Epoch,
+    pub folder: HostPath,
+    pub shell: Option<String>,
+    pub size: Size,
+}
+
+#[derive(Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum TerminalInput {
+    Keys(String),
+    Resize(Size),
+    /// This many more bytes have been drawn. Output waits for a client that is far behind.
+    Drawn(u32),
+}

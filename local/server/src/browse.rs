@@ -1,0 +1,77 @@
+//! The commands about files and terminals, as calls into the engine.
+
+use anyhow::Result;
+use mework_engine::{Context, Engine};
+use mework_hosts::pipe::{Input, Output, Pipe, Role};
+use mework_shared::wire::Job;
+use tokio::sync::Semaphore;
+
+use crate::{
+    api::{BrowseCommand as Command, NewTerminal, TerminalInput, Update},
+    client::Socket,
+    commands::{Answer, answer, needs_socket},
+};
+
+/// How far a client may fall behind with drawing. The host keeps the rest, or skips to the latest screen.
+const UNDRAWN_BYTES: u32 = 256 * 1024;
+
+pub async fn perform(engine: &Engine, command: Command, context: &Context, socket: Option<Socket>) -> Result<Answer> {
+    match command {
+        Command::ListFolder { host, path } => answer(engine.list_folder(context, host, path).await?),
+        Command::WatchFolders { host, folders } => {
+            let client = &socket.ok_or_else(needs_socket)?.client;
+            let report = |folder| async move { client.send(&Update::FolderChanged(folder)).await };
+            answer(engine.watch_folders(context, &host, folders, report).await?)
+        }
+        Command::ReadFile { host, path } => answer(engine.read_file(context, &host, path).await?),
+        Command::SaveFile { host, path, text, over } => {
+            answer(engine.save_file(context, &host, (path, text), over).await?)
+        }
+        Command::CompletePath { host, folder, typed } => {
+            answer(engine.complete_path(context, &host, folder, typed).await?)
+        }
+        Command::Uncommitted { host, folder } => answer(engine.uncommitted(context, &host, folder).await?),
+        Command::Terminal { host, job, start } => {
+            let (socket, host) = (socket.ok_or_else(needs_socket)?, engine.hosts.find(&host, &context.caller).await?);
+            let start = start.map(|NewTerminal { epoch, folder, shell, size }| {
+                (epoch, Job::Terminal { folder, shell, term: "xterm-256color".into(), size })
+            });
+            let (pipe, running) = host.follow(job, start, Role::Owner);
+            answer(tokio::try_join!(async { Ok(running.await?) }, converse(pipe, socket))?.0)
+        }
+    }
+}
+
+/// Until the output ends.
+async fn converse(Pipe { input, mut output }: Pipe, Socket { client, mut binary }: Socket) -> Result<()> {
+    let room = Semaphore::new(UNDRAWN_BYTES as usize);
+    let typed = async {
+        while let Some(message) = binary.recv().await {
+            match serde_json::from_slice(&message)? {
+                TerminalInput::Keys(keys) => drop(input.send(Input::Bytes(keys.into())).await),
+                TerminalInput::Resize(size) => drop(input.send(Input::Resize(size)).await),
+                TerminalInput::Drawn(bytes) => {
+                    room.add_permits((bytes as usize).min(UNDRAWN_BYTES as usize - room.available_permits()))
+                }
+            }
+        }
+        Ok(())
+    };
+    let shown = async {
+        while let Some(output) = output.recv().await {
+            match output {
+                Output::Bytes(_, bytes) | Output::Screen(bytes) => {
+                    room.acquire_many(UNDRAWN_BYTES.min(bytes.len() as u32)).await?.forget();
+                    client.send_binary(bytes).await?;
+                }
+                Output::CaughtUp => client.send(&Update::Attached).await?,
+                Output::Gap(_) => {}
+            }
+        }
+        Ok(())
+    };
+    tokio::select! {
+        result = typed => result,
+        result = shown => result,
+    }
+}

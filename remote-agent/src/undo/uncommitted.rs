@@ -1,0 +1,76 @@
+//! How a folder differs from its repository's last commit, whoever changed it.
+
+use std::{
+    io::{self, Read},
+    path::Path,
+};
+
+use mework_shared::wire::{ChangeSet, Fault, FileChange, FileStatus};
+
+use super::{
+    Git, Keeper, git,
+    restore::{MAX_DIFF_BYTES, describe},
+    version::{Kind, MAX_FILE_BYTES, Version},
+};
+use crate::{files, sys};
+
+const MAX_FILES: usize = 2_000;
+
+impl Keeper {
+    pub fn uncommitted(&self, folder: &Path) -> Result<ChangeSet, Fault> {
+        let git = self.git.as_ref().ok_or_else(|| io::Error::other("git is not installed"));
+        let changes = git.and_then(|git| compare(git, folder));
+        changes.map_err(|error| Fault::failed(format!("{}: {}", folder.display(), files::cause(&error))))
+    }
+}
+
+fn compare(git: &Git, folder: &Path) -> io::Result<ChangeSet> {
+    let has_commit = !git.output(folder, &["rev-parse", "--quiet", "--verify", "HEAD"], &[])?.is_empty();
+    let differing = ["diff", "--name-only", "--relative", "--no-renames", "--ignore-submodules", "-z", "HEAD", "--"];
+    let tracked = git.output(folder, if has_commit { &differing } else { &["ls-files", "-z"] }, &[])?;
+    let untracked = git.output(folder, &["ls-files", "--others", "--exclude-standard", "-z"], &[])?;
+    let mut names: Vec<&[u8]> = git::items(&tracked).chain(git::items(&untracked)).collect();
+    names.sort_unstable();
+    names.dedup();
+
+    let (mut changes, all) = (ChangeSet::default(), names.len());
+    // `cat-file` takes one name a line.
+    names.retain(|name| !name.contains(&b'\n'));
+    names.truncate(MAX_FILES);
+    changes.gaps.extend((all > names.len()).then(|| format!("{} more files are not shown", all - names.len())));
+    let objects: Vec<u8> = names.iter().flat_map(|name| [b"HEAD:./", *name, b"\n"].concat()).collect();
+    git.stream(folder, &["cat-file", "--batch=%(objectsize)"], &objects, |output| {
+        let mut room = MAX_DIFF_BYTES;
+        for name in names.iter().map(|name| sys::path_from_bytes(name)) {
+            let path = folder.join(&name);
+            let after = Version::on_disk(&path).unwrap_or(Version { kind: Kind::Unkept, bytes: Vec::new() });
+            let before = next_blob(output, &after)?;
+            let status = match (before.kind, after.kind) {
+                (Kind::Absent, Kind::Absent) => continue,
+                (Kind::Absent, _) => FileStatus::Created,
+                (_, Kind::Absent) => FileStatus::Deleted,
+                _ => FileStatus::Changed,
+            };
+            let diff = (room > 0).then(|| describe(&name.to_string_lossy(), &before, &after));
+            room = room.saturating_sub(diff.as_ref().map_or(0, String::len));
+            changes.files.push(FileChange { path: files::host_path(&path), status, diff, changed_since: false });
+        }
+        Ok(())
+    })?;
+    Ok(changes)
+}
+
+/// A blob has no mode, so it is taken to be of the kind that the file now is.
+fn next_blob(output: &mut dyn io::BufRead, now: &Version) -> io::Result<Version> {
+    let (mut line, mut bytes) = (Vec::new(), Vec::new());
+    output.read_until(b'\n', &mut line)?;
+    let Ok(size) = String::from_utf8_lossy(&line).trim().parse::<u64>() else { return Ok(Version::ABSENT) };
+    let kept = (&mut *output).take(size.min(MAX_FILE_BYTES)).read_to_end(&mut bytes)?;
+    io::copy(&mut output.take(size - kept as u64 + 1), &mut io::sink())?;
+    let kind = match now.kind {
+        _ if size > MAX_FILE_BYTES => Kind::Unkept,
+        Kind::Absent => Kind::File { is_executable: false, mode: None },
+        kind => kind,
+    };
+    Ok(Version { kind, bytes })
+}
