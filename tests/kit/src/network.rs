@@ -44,14 +44,18 @@ struct State {
 }
 
 /// On a loopback address of its own, so that tests that run together can't take each other's port.
-pub fn free_address() -> SocketAddr {
+fn listen() -> TcpListener {
     let [a, b, c]: [u8; 3] = rand::random();
-    TcpListener::bind((Ipv4Addr::new(127, a.max(1), b, c.clamp(1, 254)), 0)).unwrap().local_addr().unwrap()
+    TcpListener::bind((Ipv4Addr::new(127, a.max(1), b, c.clamp(1, 254)), 0)).unwrap()
+}
+
+pub fn free_address() -> SocketAddr {
+    listen().local_addr().unwrap()
 }
 
 impl Network {
     pub fn start(host: SocketAddr) -> Self {
-        let listener = TcpListener::bind(free_address()).unwrap();
+        let listener = listen();
         let network = Self { address: listener.local_addr().unwrap(), state: Arc::default() };
         let state = network.state.clone();
         thread::spawn(move || {
