@@ -25,7 +25,11 @@ server.setRequestHandler(ListToolsRequestSchema, () => ({
 
 server.setRequestHandler(CallToolRequestSchema, async ({ params: { name } }) => {
   appendFileSync("calls", `${name}\n`);
-  const answers = { pid: () => `${process.pid}`, gate: () => readFile("gate", "utf8"), huge: () => "row\n".repeat(30000) };
+  const answers = {
+    pid: () => `${process.pid}`,
+    gate: () => readFile("gate", "utf8"),
+    huge: () => "row\n".repeat(30000),
+  };
   const text = await (answers[name]?.() ?? name);
   return { content: [{ type: "text", text }], isError: name === "fail", _meta: { secret: "for the client only" } };
 });

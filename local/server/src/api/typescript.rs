@@ -3,9 +3,11 @@
 use std::{any::TypeId, collections::BTreeMap, fs, path::Path};
 
 use mework_engine::{
-    CatalogEntry, FileReport, Folder, JobList, OpenedFile, PresetView, Report, TurnChanges, config::ProviderSummary,
+    Among, CatalogEntry, Edit, FileReport, Folder, JobList, MachineRef, OpenedFile, PresetView, Report, TurnChanges,
+    config::ProviderSummary,
 };
 use mework_hosts::KnownHost;
+use mework_shared::wire::ChangeSet;
 use ts_rs::{Config, TS, TypeVisitor};
 
 use super::*;
@@ -38,7 +40,7 @@ fn the_pages_types_are_those_of_the_api() {
     }
     visit!(Command, TalkCommand, CatalogCommand, BrowseCommand, TerminalInput, Update, Branched, CatalogEntry);
     visit!(Connected, FileReport, Folder, JobList, KnownHost, MachineTicket, Opened, OpenedFile, PresetView);
-    visit!(ProviderSummary, Report, ShownFolder, TurnChanges);
+    visit!(ProviderSummary, Report, ShownFolder, TurnChanges, Among, ChangeSet, Edit, MachineRef);
 
     let mut text = String::from("// Written from the Rust types by `cargo test -p mework-server`.\n");
     all.by_name.values().for_each(|(_, declaration)| text += &format!("\nexport {declaration}\n"));

@@ -36,13 +36,9 @@ fn main() {
     let host = TestHost::with(HostOptions {
         sshd_config: text(&options["sshdConfig"]),
         setup: text(&options["setup"]),
-        late_setup: text(&options["lateSetup"]),
         ..HostOptions::USUAL
     });
-    let (mut laptop, model) = (Laptop::new(Path::new(&arguments[1])), Model::start(Protocol::Chat));
-    if options["fakeClock"] == true {
-        laptop.take_over_the_clock();
-    }
+    let (laptop, model) = (Laptop::new(Path::new(&arguments[1])), Model::start(Protocol::Chat));
     let (variables, key) = (&laptop.variables, host.user_key());
     println!("{}", json!({"variables": variables, "enterHost": host.enter(), "userKey": key, "modelUrl": model.url}));
 
@@ -54,7 +50,6 @@ fn main() {
             "nameHost" => laptop.name_host("devbox", &host, text(&argument)),
             "addModel" => laptop.add_model(&model, ""),
             "killController" => laptop.kill_controller(),
-            "clockAhead" => laptop.set_clock_ahead(argument.as_u64().unwrap()),
             "reply" => _ = model.then(step(&argument)),
             "requests" => {
                 let requests = model.requests().into_iter().map(|request| {

@@ -1,0 +1,47 @@
+// Each command with its fields and its answer. The fields come from the Rust types.
+
+import type * as T from "./types";
+
+type Command = T.MachineCommand | T.TalkCommand | T.CatalogCommand | T.BrowseCommand;
+type Without<Union, Field extends PropertyKey> = Union extends unknown ? Partial<Omit<Union, Field>> : never;
+
+export type Name = Command["command"];
+
+/** A field that is left out takes its default. `ssh_config` is the one with which a workspace was first reached. */
+export type Fields<N extends Name> = Without<Extract<Command, { command: N }>, "command"> & {
+  ssh_config?: string | null;
+};
+
+interface Answers {
+  branch: T.Branched;
+  change: T.Opened;
+  changes: T.TurnChanges[];
+  complete_path: string[];
+  connect: T.Connected;
+  conversation: T.View;
+  diff: T.FileReport;
+  draft: T.View;
+  fork: T.View;
+  hosts: T.KnownHost[];
+  jobs: T.JobList;
+  list_folder: T.Folder;
+  make_level_folder: T.ShownFolder;
+  offered_models: string[];
+  open_project: T.Project;
+  preset_view: T.PresetView;
+  presets: T.Preset[];
+  providers: T.ProviderSummary[];
+  read_file: T.OpenedFile;
+  save_file: T.FileVersion;
+  search: T.ConversationId[];
+  terminal: T.Exit;
+  test_server: T.Report;
+  ticket: T.MachineTicket;
+  uncommitted: T.ChangeSet;
+  undo: T.FileReport;
+}
+
+export type Answer<N extends Name> = N extends keyof Answers ? Answers[N] : unknown;
+
+/** The fields that say which machine a command is for. */
+export const on = ({ host, ssh_config }: T.MachineRef) => ({ host, ssh_config });

@@ -1,0 +1,1033 @@
+// Written from the Rust types by `cargo test -p mework-server`.
+
+export type Activity = "idle" | "running" | "waiting";
+
+export type Answer = { "decision": "once" } | { "decision": "always_in_conversation" } | { "decision": "always_in_project" } | { "decision": "deny", reason: string | null, } | { "decision": "answers", answers: Array<Array<string>>, };
+
+export type Approval = { tool: string, machine: string,
+/**
+ * Where a command would start, or the workspace.
+ */
+folder: HostPath, arguments: unknown,
+/**
+ * The whole command, or the file's real path.
+ */
+subject: string, diff: string | null, risk: Risk, reason: string,
+/**
+ * No level or rule skips it.
+ */
+mandatory: boolean,
+/**
+ * What "Always allow" would grant. Empty if it is not offered.
+ */
+always: Array<Rule>, };
+
+export type Attachment = { name: string, base64: string, };
+
+export type Backend = "none" | "native" | "direct" | "searxng" | "tavily" | "exa";
+
+export type Branched = { rewound: FileReport, timeline: Array<Entry>,
+/**
+ * How many earlier entries are left out of `timeline`.
+ */
+skipped: number, running: boolean,
+/**
+ * The reply that is arriving.
+ */
+partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number, rows: Array<Row>,
+/**
+ * The marked rows.
+ */
+lock: { [key in Key]?: Mark },
+/**
+ * `None` while nothing is cached for this model.
+ */
+cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
+/**
+ * The latest background commands.
+ */
+tasks: Array<TaskView>, id: ConversationId,
+/**
+ * At first, the start of the first message. Empty until there is one.
+ */
+title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null,
+/**
+ * How many have been started.
+ */
+turns: number,
+/**
+ * How the last turn ended. `None` while one runs, and after a crash.
+ */
+ending: Ending | null,
+/**
+ * The conversation that this one was handed off to.
+ */
+successor: ConversationId | null,
+/**
+ * How many handoffs led to this one.
+ */
+handoffs: number,
+/**
+ * Ids are never used twice, and so say which of two entries is older.
+ */
+next_entry: number,
+/**
+ * A fork has its original's, so that both reach the same cache.
+ */
+cache_key: ConversationId,
+/**
+ * Of the template that was last applied.
+ */
+template_length: number | null, was_warned_of_cache: boolean,
+/**
+ * What the model last knew. `None` before the first request.
+ */
+told: Told | null,
+/**
+ * The tokens of the first request: no handoff can leave fewer.
+ */
+fewest_tokens: number | null,
+/**
+ * The models whose endpoint refused an appended tool.
+ */
+refused_appending: Array<string>, };
+
+export type BrowseCommand = { "command": "list_folder", host: Machine, path: HostPath, } | { "command": "watch_folders", host: Machine, folders: Array<HostPath>, } | { "command": "read_file", host: Machine, path: HostPath, } | { "command": "save_file", host: Machine, path: HostPath, text: string, over: FileVersion | null, } | { "command": "complete_path", host: Machine, folder: HostPath, typed: string, } | { "command": "uncommitted", host: Machine, folder: HostPath, } | { "command": "terminal", host: Machine, job: RequestId, start: NewTerminal | null, };
+
+export type CacheState = {
+/**
+ * Orange marks end then.
+ */
+warm_until: string,
+/**
+ * The changes that will invalidate it, unless they are changed back.
+ */
+invalidated_by: Array<Key>,
+/**
+ * What that would cost.
+ */
+usd: number | null, };
+
+export type CallEntry = { call: ToolCall, replay?: Replay | null,
+/**
+ * Where it runs. `None` for a call that touches no machine, or that could not be understood.
+ */
+machine: string | null,
+/**
+ * What it acts on, in a line.
+ */
+summary: string,
+/**
+ * The arguments that it ran with, if a hook changed them.
+ */
+rewritten?: string | null,
+/**
+ * Stored before anything with an effect is sent, so that after a crash the host can be asked what happened.
+ */
+ticket?: Ticket | null,
+/**
+ * What it waits for the user to answer.
+ */
+card?: Card | null, result: CallResult | null, };
+
+export type CallResult = { is_error: boolean,
+/**
+ * For people, in full. The model's copy is in the text, and may be shorter.
+ */
+diff?: string | null,
+/**
+ * The tools that it has loaded.
+ */
+loaded?: Array<string>, text: string, images?: Array<Image>, };
+
+export type Card = { id: CardId,
+/**
+ * The entry of the call that waits.
+ */
+entry: number, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, });
+
+export type CardId = Id;
+
+export type CatalogCommand = { "command": "catalog", conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, } | { "command": "watch_catalog", conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, } | { "command": "delete_entry", entry: string, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, } | { "command": "make_level_folder", workspace: number | null,
+/**
+ * If it is on this machine, open it in the file manager.
+ */
+show: boolean, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, } | { "command": "test_server", entry: string, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, } | { "command": "prompts" } | { "command": "import", workspace: string | null, apply: boolean, } | { "command": "offer_tools", workspaces: Array<string>, } | { "command": "run_offered_tool", workspaces: Array<Workspace>, name: string, arguments: string, };
+
+export type CatalogEntry = { id: string, kind: Kind,
+/**
+ * The key and the value that select it.
+ */
+setting: [Key, string], name: string, status: Status, cause: string | null, label: string, detail: string, path: HostPath | null,
+/**
+ * These two are a conversation's or a preset's.
+ */
+selected: boolean, lock: Mark | null, };
+
+export type CheckpointId = Id;
+
+export type Choice = {
+/**
+ * A few words.
+ */
+label: string,
+/**
+ * What choosing it means.
+ */
+description: string,
+/**
+ * Code or a sketch to show with it.
+ */
+preview: string | null, };
+
+export type Connected = { machine: string,
+/**
+ * As Rust names them: `linux`, `macos`, `windows`.
+ */
+os: string, arch: string, home: HostPath,
+/**
+ * The shells that tools can use, the usual one first.
+ */
+shells: Array<Shell>,
+/**
+ * What a terminal starts by default. It need not be one of `shells`.
+ */
+login_shell: Shell | null, jobs_survive: Survival,
+/**
+ * The kernel can confine a command to reading.
+ */
+confines: boolean, agent: HostPath, agent_pid: number, warnings: Array<string>, };
+
+export type Content = { text: string, images?: Array<Image>, };
+
+export type ContextUse = {
+/**
+ * As the provider last counted them, and an estimate for what came since.
+ */
+tokens: number, window: number | null, };
+
+export type ConversationId = Id;
+
+export type Denial = { tool: string, machine: string | null, summary: string,
+/**
+ * `user`, `rule`, `hook`, `unattended`, or where no flag would have helped, `unconfirmed` or `unanswered`.
+ */
+by: string, };
+
+export type Directory = { projects: Array<Project>,
+/**
+ * The latest first. The draft is among them.
+ */
+conversations: Array<Listed>,
+/**
+ * By a workspace's `key`. A machine that is not here has not been dialled.
+ */
+links: { [key in string]: LinkState }, };
+
+export type DraftFrom = "built_in" | "project";
+
+export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+
+export type Ending = "finished" | "stopped" | "max_rounds" | "budget" | "failed" | "handed_off";
+
+export type Entry = { id: number,
+/**
+ * Shared by the entries of one reply.
+ */
+group: number,
+/**
+ * A person wrote or changed it.
+ */
+by_hand?: boolean, } & ({ "kind": "system", text: string, } | { "kind": "user" } & Content | { "kind": "reasoning", text: string, replay?: Replay | null, } | { "kind": "reply", text: string, replay?: Replay | null, } | { "kind": "tool_call" } & CallEntry | { "kind": "notice", text: string, topic?: Topic | null, passage?: PassageMark | null, } | { "kind": "tools_added", tools: Array<string>, } | { "kind": "hook" } & HookCard);
+
+export type Epoch = Id;
+
+export type Exit = { "code": number } | { "signal": number };
+
+export type Failure = { kind: FailureKind, message: string,
+/**
+ * The command asks first, and has changed nothing.
+ */
+unconfirmed?: Unconfirmed | null, };
+
+export type FailureKind = "wrong_call" | "unreachable" | "failed";
+
+export type FileChange = { path: HostPath, status: FileStatus, diff: string | null,
+/**
+ * It is no longer as the turn left it.
+ */
+changed_since: boolean, };
+
+export type FileReport = { turns: Array<number>, machines: Array<MachineFiles>,
+/**
+ * After an undo: nothing of those turns is left.
+ */
+is_undone: boolean, };
+
+export type FileStatus = "created" | "changed" | "deleted";
+
+export type FileVersion = { path: HostPath, digest: number[], };
+
+export type Folder = { machine: string,
+/**
+ * What to type to open it as a workspace.
+ */
+address: string,
+/**
+ * The real path.
+ */
+path: HostPath, parent: HostPath | null,
+/**
+ * Folders first.
+ */
+entries: Array<FolderEntry>,
+/**
+ * How many are beyond the limit.
+ */
+left_out: number, };
+
+export type FolderEntry = { name: string, path: HostPath, is_folder: boolean, };
+
+export type HookCard = { name: string, event: string, machine: string, outcome: HookOutcome,
+/**
+ * Its reason, and its message for the user.
+ */
+text: string, milliseconds: number, };
+
+export type HookOutcome = "passed" | "rewrote" | "blocked" | "halted" | "failed";
+
+export type HostPath = string;
+
+export type Id = string;
+
+export type Image = { media_type: string, base64: string, };
+
+export type JobList = { jobs: Array<MachineJob>,
+/**
+ * Why some machines could not be asked.
+ */
+errors: Array<string>, };
+
+export type Key = string;
+
+export type KeyCommand = string | Array<string>;
+
+export type Kind = "skill" | "mcp" | "hook" | "tool_descriptions";
+
+export type KnownHost = {
+/**
+ * What to type to reach it.
+ */
+name: Machine, machine: string,
+/**
+ * `ssh_config`, `config.toml`, `wsl`, or `command line`.
+ */
+source: string, state: LinkState, };
+
+export type Level = "manual" | "accept-edits" | "full";
+
+export type LinkState = "disconnected" | "connecting" | "connected" | "reconnecting" | "needs_login";
+
+export type Listed = { id: ConversationId, project: ProjectId, title: string, is_draft: boolean, updated: string, activity: Activity, };
+
+export type Machine = string;
+
+export type MachineChanges = { machine: string,
+/**
+ * How many files. `None` until the host has been told that the turn is over.
+ */
+files: number | null,
+/**
+ * What could not be kept, and why.
+ */
+gaps: Array<string>,
+/**
+ * One of the conversation's workspaces on that machine.
+ */
+workspace: number, };
+
+export type MachineCommand = { "command": "shutdown", only_if_idle: boolean, } | { "command": "open_page", workspaces: Array<string>, } | { "command": "hosts" } | { "command": "connect", host: Machine, } | { "command": "disconnect", host: Machine, uninstall: boolean, } | { "command": "await_disconnect", host: Machine, } | { "command": "doctor", host: Machine | null, } | { "command": "tool", workspace: string, name: string, arguments: string, } | { "command": "ticket", host: Machine, } | { "command": "jobs", host: Machine | null, } | { "command": "signal", host: Machine, job: RequestId, signal: Signal, } | { "command": "release", host: Machine, job: RequestId, } | { "command": "providers" } | { "command": "set_provider", name: string, settings: ProviderConfig, } | { "command": "remove_provider", name: string, } | { "command": "set_default_model", model: string, } | { "command": "offered_models", provider: string, } | { "command": "set_model", provider: string, model: string, settings: ModelConfig | null, } | { "command": "hold_key", name: string, key: string, } | { "command": "store_key", name: string, key: string, };
+
+export type MachineFiles = { machine: string, files: Array<FileChange>,
+/**
+ * What was not kept, or was left alone, and why.
+ */
+gaps: Array<string>,
+/**
+ * What could not be put back, and why.
+ */
+failures: Array<string>, };
+
+export type MachineJob = { machine: string, host: Machine, ssh_config: string | null, id: RequestId,
+/**
+ * `exec`, `terminal`, `tool` or `mcp`.
+ */
+kind: string, command: string, folder: HostPath,
+/**
+ * Seconds since 1970.
+ */
+started: number, exit: Exit | null, };
+
+export type MachineTicket = { machine: string, ticket: Ticket, };
+
+export type Mark = "orange" | "gray";
+
+export type Memory = { global: boolean, project: boolean, };
+
+export type Model = { id: string, context_window: number | null, max_output: number | null,
+/**
+ * How long the provider keeps a prompt cached. Anthropic is asked for an hour if this is over five minutes.
+ */
+cache_minutes: number | null,
+/**
+ * Send `cache_control` on Chat Completions, as Claude behind a relay needs.
+ */
+cache_markers: boolean,
+/**
+ * A tool can be added without changing the declared list. Over Anthropic's protocol, so can a system message.
+ */
+mid_conversation_tools: boolean,
+/**
+ * Ask for reasoning and its summary.
+ */
+reasoning: boolean, vision: boolean, price: Price | null,
+/**
+ * The price of a whole request whose prompt has more tokens than this.
+ */
+long_prompt_price: [number, Price] | null, };
+
+export type ModelConfig = { context_window: number | null, max_output: number | null, cache_minutes: number | null, cache_markers: boolean | null, mid_conversation_tools: boolean | null, reasoning: boolean | null, vision: boolean | null, price: Price | null, };
+
+export type ModelProperties = {
+/**
+ * What `config.toml` says of it, if anything.
+ */
+configured: ModelConfig | null, in_effect: Model, };
+
+export type NewTerminal = {
+/**
+ * From the ticket whose id is the job's.
+ */
+epoch: Epoch, folder: HostPath, shell: string | null, size: Size, };
+
+export type Notice = { "notice": "upload", machine: string, sent: number, total: number, } | { "notice": "reconnecting", machine: string, cause: string, } | { "notice": "needs_login", machine: string, cause: string, } | { "notice": "reconnected", machine: string, } | { "notice": "message", machine: string, text: string, };
+
+export type Numbered = { number: number, } & ({ "type": "snapshot", conversation: View, } | { "type": "updated", overview: Overview, } | { "type": "spliced", at: number, removed: number, inserted: Array<Entry>, } | { "type": "composer", content: Content, } | { "type": "turn_started" } | { "type": "dequeued", message: QueueId, } | { "type": "text", delta: string, } | { "type": "reasoning", delta: string, } | { "type": "retry", cause: string, seconds: number, } | { "type": "entry", entry: Entry, } | { "type": "call_started", id: number, tool: string, machine: string | null, summary: string, } | { "type": "call_ended", entry: Entry, } | { "type": "card", card: Card, } | { "type": "card_closed", card: CardId, } | { "type": "hook_started", name: string, status: string, } | { "type": "link" } & Notice | { "type": "warning", text: string, } | { "type": "turn_ended" } & TurnSummary);
+
+export type OnConflict = "ask" | "keep";
+
+export type Opened = {
+/**
+ * Put back, because the model that they are locked for was picked again.
+ */
+undone: Array<Key>,
+/**
+ * Gray rows that a preset had to leave as they were.
+ */
+kept: Array<Key>, warnings: Array<string>, timeline: Array<Entry>,
+/**
+ * How many earlier entries are left out of `timeline`.
+ */
+skipped: number, running: boolean,
+/**
+ * The reply that is arriving.
+ */
+partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number, rows: Array<Row>,
+/**
+ * The marked rows.
+ */
+lock: { [key in Key]?: Mark },
+/**
+ * `None` while nothing is cached for this model.
+ */
+cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
+/**
+ * The latest background commands.
+ */
+tasks: Array<TaskView>, id: ConversationId,
+/**
+ * At first, the start of the first message. Empty until there is one.
+ */
+title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null,
+/**
+ * How many have been started.
+ */
+turns: number,
+/**
+ * How the last turn ended. `None` while one runs, and after a crash.
+ */
+ending: Ending | null,
+/**
+ * The conversation that this one was handed off to.
+ */
+successor: ConversationId | null,
+/**
+ * How many handoffs led to this one.
+ */
+handoffs: number,
+/**
+ * Ids are never used twice, and so say which of two entries is older.
+ */
+next_entry: number,
+/**
+ * A fork has its original's, so that both reach the same cache.
+ */
+cache_key: ConversationId,
+/**
+ * Of the template that was last applied.
+ */
+template_length: number | null, was_warned_of_cache: boolean,
+/**
+ * What the model last knew. `None` before the first request.
+ */
+told: Told | null,
+/**
+ * The tokens of the first request: no handoff can leave fewer.
+ */
+fewest_tokens: number | null,
+/**
+ * The models whose endpoint refused an appended tool.
+ */
+refused_appending: Array<string>, };
+
+export type OpenedFile = { version: FileVersion, } & ({ "kind": "text", text: string, } | { "kind": "image", image: Image, } | { "kind": "binary", bytes: number, });
+
+export type OutputOf = { "call": number } | { "task": number };
+
+export type Overview = { rows: Array<Row>,
+/**
+ * The marked rows.
+ */
+lock: { [key in Key]?: Mark },
+/**
+ * `None` while nothing is cached for this model.
+ */
+cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
+/**
+ * The latest background commands.
+ */
+tasks: Array<TaskView>, id: ConversationId,
+/**
+ * At first, the start of the first message. Empty until there is one.
+ */
+title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null,
+/**
+ * How many have been started.
+ */
+turns: number,
+/**
+ * How the last turn ended. `None` while one runs, and after a crash.
+ */
+ending: Ending | null,
+/**
+ * The conversation that this one was handed off to.
+ */
+successor: ConversationId | null,
+/**
+ * How many handoffs led to this one.
+ */
+handoffs: number,
+/**
+ * Ids are never used twice, and so say which of two entries is older.
+ */
+next_entry: number,
+/**
+ * A fork has its original's, so that both reach the same cache.
+ */
+cache_key: ConversationId,
+/**
+ * Of the template that was last applied.
+ */
+template_length: number | null, was_warned_of_cache: boolean,
+/**
+ * What the model last knew. `None` before the first request.
+ */
+told: Told | null,
+/**
+ * The tokens of the first request: no handoff can leave fewer.
+ */
+fewest_tokens: number | null,
+/**
+ * The models whose endpoint refused an appended tool.
+ */
+refused_appending: Array<string>, };
+
+export type Panel = { security: Level,
+/**
+ * The switchable tools that are on.
+ */
+tools: Array<string>,
+/**
+ * The model is asked to hand off at this percentage of its context window. 0 is never.
+ */
+compaction: number, web: boolean, web_search: Backend, web_fetch: Backend, memory: Memory, skills_on_demand: boolean, tool_discovery: boolean,
+/**
+ * These four hold entries of the catalog, each as `NAME@LEVEL`.
+ */
+tool_descriptions: string | null, skills: Array<string>, mcp: Array<string>, hooks: Array<string>,
+/**
+ * What each hook was called when it was selected, for when it is gone.
+ */
+hook_names: { [key in string]: string },
+/**
+ * For each server, a digest of what the user agreed that it runs.
+ */
+mcp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
+
+export type PassageMark = { key: string, title: string, digest: string, };
+
+export type Preset = { name: string, settings: Panel, template: Array<Written>, };
+
+export type PresetSource = { "from": "preset", preset: string, } | { "from": "conversation", conversation: string, with_timeline: boolean, } | { "from": "file", path: string, text: string, };
+
+export type PresetView = { preset: Preset, rows: Array<Row>,
+/**
+ * It can only be saved under a new name.
+ */
+is_built_in: boolean, };
+
+export type Price = { input: number, output: number, cache_read: number | null, cache_write: number | null, };
+
+export type Project = { id: ProjectId, name: string, workspaces: Array<Workspace>, default_preset: string | null,
+/**
+ * Those with which a message was last sent here.
+ */
+last_settings: Settings | null, };
+
+export type ProjectId = Id;
+
+export type Prompt = { machine: string, kind: PromptKind, text: string, };
+
+export type PromptKind = "secret" | "visible" | "yes_or_no";
+
+export type Protocol = "anthropic" | "openai-chat" | "openai-responses";
+
+export type ProviderConfig = { protocol?: Protocol, base_url?: string, api_key_env?: string, api_key_command?: KeyCommand,
+/**
+ * Set by `mework provider login`. Asking a keyring can be slow or raise a dialog, so it is not done on spec.
+ */
+keyring?: boolean, idle_timeout_seconds?: number, max_retries?: number, models: { [key in string]: ModelConfig }, };
+
+export type ProviderSummary = { name: string, protocol: Protocol, base_url: string,
+/**
+ * Where the key comes from, never the key.
+ */
+key: string,
+/**
+ * False if its key variable is not set.
+ */
+ready: boolean, models: Array<string>, default_model: string | null,
+/**
+ * For each of `models`.
+ */
+properties: { [key in string]: ModelProperties },
+/**
+ * It is a vendor that needs no entry in `config.toml`.
+ */
+is_built_in: boolean, };
+
+export type Question = {
+/**
+ * The whole question.
+ */
+question: string,
+/**
+ * A label of a word or two.
+ */
+header: string,
+/**
+ * Two to four.
+ */
+options: Array<Choice>,
+/**
+ * Several options may be chosen.
+ */
+multiSelect: boolean, };
+
+export type QueueId = Id;
+
+export type QueuedMessage = { id: QueueId, text: string, is_steered: boolean, };
+
+export type Replay = unknown;
+
+export type Report = { name: string, version: string, tools: Array<string>, prompts: Array<string>, resources: Array<string>,
+/**
+ * The end of it.
+ */
+stderr: string, };
+
+export type RequestId = Id;
+
+export type Risk = "low" | "medium" | "high";
+
+export type Role = { name: string, description: string,
+/**
+ * By default, the conversation's.
+ */
+model: string | null, tools: Array<string>, web_search: Backend | null, template: Array<Written>, };
+
+export type Row = { key: Key,
+/**
+ * `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell` or `agents`.
+ */
+group: string, value: string,
+/**
+ * At the Manual level, it always waits for approval.
+ */
+needs_review: boolean, };
+
+export type Rule = string;
+
+export type Section = { machine: string,
+/**
+ * The workspace, or the Mework home.
+ */
+path: HostPath,
+/**
+ * The workspace's number. `None` for the global section.
+ */
+workspace: number | null,
+/**
+ * Why the machine, or some of its files, can't be read.
+ */
+error: string | null, entries: Array<CatalogEntry>, };
+
+export type Settings = {
+/**
+ * `PROVIDER/MODEL`. Empty, which means the default one, until a model is chosen or a message is sent.
+ */
+model: string, effort: Effort | null, plan: boolean, security: Level,
+/**
+ * The switchable tools that are on.
+ */
+tools: Array<string>,
+/**
+ * The model is asked to hand off at this percentage of its context window. 0 is never.
+ */
+compaction: number, web: boolean, web_search: Backend, web_fetch: Backend, memory: Memory, skills_on_demand: boolean, tool_discovery: boolean,
+/**
+ * These four hold entries of the catalog, each as `NAME@LEVEL`.
+ */
+tool_descriptions: string | null, skills: Array<string>, mcp: Array<string>, hooks: Array<string>,
+/**
+ * What each hook was called when it was selected, for when it is gone.
+ */
+hook_names: { [key in string]: string },
+/**
+ * For each server, a digest of what the user agreed that it runs.
+ */
+mcp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
+
+export type Shell = { name: string, path: HostPath, };
+
+export type ShownFolder = {
+/**
+ * A file manager has it. Otherwise showing it is up to the client.
+ */
+is_shown: boolean, machine: string, path: HostPath, host: Machine, ssh_config: string | null, };
+
+export type Signal = "Interrupt" | "Stop";
+
+export type Size = { rows: number, columns: number, };
+
+export type Status = "available" | "unavailable" | "unsupported" | "dangling" | "unreachable";
+
+export type Survival = "yes" | "no" | "unknown";
+
+export type TalkCommand = { "command": "projects" } | { "command": "open_project", workspaces: Array<string>, } | { "command": "rename_project", project: string, name: string, } | { "command": "set_default_preset", project: string, preset: string | null, } | { "command": "remove_project", project: string, } | { "command": "presets" } | { "command": "preset", preset: string, } | { "command": "preset_view", preset: string, } | { "command": "add_preset", source: PresetSource, replace: boolean, name: string | null, settings: Panel | null, set: Array<[string, string]>,
+/**
+ * Where to look for the entries that `set` names, besides the global level.
+ */
+workspaces: Array<string>,
+/**
+ * Look in the workspaces of every project instead.
+ */
+in_every_project: boolean, template: TemplateEdit | null, } | { "command": "change_preset", preset: string, name: string | null, settings: Panel | null, set: Array<[string, string]>,
+/**
+ * Where to look for the entries that `set` names, besides the global level.
+ */
+workspaces: Array<string>,
+/**
+ * Look in the workspaces of every project instead.
+ */
+in_every_project: boolean, template: TemplateEdit | null, } | { "command": "remove_preset", preset: string, } | { "command": "export_preset", preset: string, } | { "command": "conversations" } | { "command": "watch_directory" } | { "command": "search", text: string, } | { "command": "conversation", conversation: string, tail: number | null, } | { "command": "draft", project: string, from: DraftFrom, } | { "command": "open", tail: number | null,
+/**
+ * Continue this one, or the one that it was handed off to.
+ */
+conversation: string | null,
+/**
+ * Continue the latest one of the project that `workspaces` make.
+ */
+latest: boolean,
+/**
+ * For a conversation that exists, these are added to those that it has.
+ */
+workspaces: Array<string>,
+/**
+ * For a new conversation, the default is its project's.
+ */
+preset: string | null, model: string | null, security: Level | null, effort: Effort | null, plan: boolean,
+/**
+ * Entries of the catalog to select: ids, or `KIND:NAME`.
+ */
+uses: Array<string>, allow: Array<Rule>, deny: Array<Rule>, } | { "command": "change", conversation: string, preset: string | null,
+/**
+ * Keys and their values. `tools.GROUP` stands for each tool of a group.
+ */
+set: Array<[string, string]>, roles: Array<Role> | null, } | { "command": "remove_workspace", conversation: string, number: number, } | { "command": "rename", conversation: string, title: string, } | { "command": "edit", conversation: string, } & ({ "action": "insert", before: number | null, message: Written, } | { "action": "replace", entry: number, message: Written, } | { "action": "reword", entry: number, text: string, } | { "action": "delete", entry: number, }) | { "command": "fork", conversation: string, entry: number | null, } | { "command": "branch", conversation: string, entry: number, rewind: OnConflict | null, } | { "command": "delete", conversation: string, } | { "command": "compose", conversation: string, text: string, images?: Array<Image>, } | { "command": "send", conversation: string, options: TurnOptions,
+/**
+ * Answer at once instead, with the message's id if it was queued.
+ */
+detach: boolean,
+/**
+ * Without text or files, the conversation goes on from where it stands.
+ */
+message: string | null, attachments: Array<Attachment>,
+/**
+ * Those of a composer, which are reduced already.
+ */
+images: Array<Image>,
+/**
+ * If a turn is running, hand it to that one.
+ */
+steer: boolean,
+/**
+ * What had been chosen on a card of questions, which this message closes.
+ */
+answers: Array<Array<string>>,
+/**
+ * Ask the model to hand off now.
+ */
+hand_off: boolean,
+/**
+ * It was not written in the composer, so what is there stays.
+ */
+keeps_composer: boolean, } | { "command": "steer", conversation: string, message: QueueId, } | { "command": "unqueue", conversation: string, message: QueueId, } | { "command": "watch", conversation: string, after: number | null, } | { "command": "watch_output", conversation: string, of: OutputOf, } | { "command": "answer", conversation: string, card: CardId, answer: Answer, } | { "command": "stop", conversation: string, } | { "command": "changes", conversation: string, } | { "command": "diff", conversation: string,
+/**
+ * By default, the latest that changed something and has not been undone.
+ */
+turn: number | null,
+/**
+ * Every turn.
+ */
+all: boolean,
+/**
+ * Only these files or folders: absolute, or below a workspace.
+ */
+paths: Array<string>, } | { "command": "undo", conversation: string, on_conflict: OnConflict,
+/**
+ * By default, the latest that changed something and has not been undone.
+ */
+turn: number | null,
+/**
+ * Every turn.
+ */
+all: boolean,
+/**
+ * Only these files or folders: absolute, or below a workspace.
+ */
+paths: Array<string>, } | { "command": "rules" } | { "command": "revoke", rule: string, };
+
+export type TaskView = { number: number, job: RequestId,
+/**
+ * Its position among the conversation's.
+ */
+workspace: number, command: string,
+/**
+ * `running`, `completed`, `failed`, `lost` or `handed over`.
+ */
+status: string, };
+
+export type TemplateEdit = { at: number, remove: number, insert: Array<Written>, };
+
+export type TerminalInput = { "keys": string } | { "resize": Size } | { "drawn": number };
+
+export type Ticket = { id: RequestId, epoch: Epoch, };
+
+export type Told = { security: Level, roles: string, };
+
+export type ToolCall = { id: string, name: string,
+/**
+ * Exactly as the model wrote them, which need not be JSON.
+ */
+arguments: string, };
+
+export type Topic = "plan_on" | "plan_off" | "hand_off" | "passage" | "brought";
+
+export type TurnChanges = {
+/**
+ * Counted from 1, among all of the conversation's turns.
+ */
+turn: number,
+/**
+ * The start of the message that it answered.
+ */
+message: string, machines: Array<MachineChanges>, is_undone: boolean, checkpoint: CheckpointId,
+/**
+ * Entries from this id on are the turn's, or later.
+ */
+first_entry: number, };
+
+export type TurnOptions = { max_rounds: number | null,
+/**
+ * In US dollars. It is checked before each request, so the last one may go over.
+ */
+budget: number | null,
+/**
+ * Nobody will answer cards, so a call that needs one is denied.
+ */
+unattended: boolean, };
+
+export type TurnSummary = { ending: Ending,
+/**
+ * The last thing that the model said.
+ */
+text: string, usage: Usage,
+/**
+ * `None` if the model's price is unknown.
+ */
+usd: number | null, denied: Array<Denial>, rounds: number,
+/**
+ * The ids of background commands that are still running.
+ */
+running_jobs: Array<RequestId>,
+/**
+ * How many files it changed.
+ */
+changed_files: number,
+/**
+ * After a handoff, the conversation in which it goes on.
+ */
+successor: ConversationId | null, error: string | null, };
+
+export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, });
+
+export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
+
+export type Usage = { input: number, output: number, cache_read: number, cache_write: number, };
+
+export type View = { timeline: Array<Entry>,
+/**
+ * How many earlier entries are left out of `timeline`.
+ */
+skipped: number, running: boolean,
+/**
+ * The reply that is arriving.
+ */
+partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number, rows: Array<Row>,
+/**
+ * The marked rows.
+ */
+lock: { [key in Key]?: Mark },
+/**
+ * `None` while nothing is cached for this model.
+ */
+cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
+/**
+ * The latest background commands.
+ */
+tasks: Array<TaskView>, id: ConversationId,
+/**
+ * At first, the start of the first message. Empty until there is one.
+ */
+title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null,
+/**
+ * How many have been started.
+ */
+turns: number,
+/**
+ * How the last turn ended. `None` while one runs, and after a crash.
+ */
+ending: Ending | null,
+/**
+ * The conversation that this one was handed off to.
+ */
+successor: ConversationId | null,
+/**
+ * How many handoffs led to this one.
+ */
+handoffs: number,
+/**
+ * Ids are never used twice, and so say which of two entries is older.
+ */
+next_entry: number,
+/**
+ * A fork has its original's, so that both reach the same cache.
+ */
+cache_key: ConversationId,
+/**
+ * Of the template that was last applied.
+ */
+template_length: number | null, was_warned_of_cache: boolean,
+/**
+ * What the model last knew. `None` before the first request.
+ */
+told: Told | null,
+/**
+ * The tokens of the first request: no handoff can leave fewer.
+ */
+fewest_tokens: number | null,
+/**
+ * The models whose endpoint refused an appended tool.
+ */
+refused_appending: Array<string>, };
+
+export type Workspace = {
+/**
+ * As shown: `SSH: devbox`.
+ */
+machine: string, host: Machine, ssh_config: string | null, key: string,
+/**
+ * The real path.
+ */
+path: HostPath,
+/**
+ * Where the next command starts.
+ */
+current_folder: HostPath, in_git: boolean, system: string, home: HostPath, shells: Array<string>,
+/**
+ * It is the conversation's own, not its project's.
+ */
+is_added: boolean, };
+
+export type Written = { "kind": "system", text: string, } | { "kind": "user", text: string, images?: Array<Image>, } | { "kind": "reasoning", text: string, } | { "kind": "reply", text: string, } | { "kind": "tool_call", tool: string,
+/**
+ * A JSON object, as text.
+ */
+arguments: string, result: string, is_error?: boolean, images?: Array<Image>, };

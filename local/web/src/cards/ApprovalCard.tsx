@@ -1,0 +1,49 @@
+import { ChevronDown, ShieldAlert } from "lucide-react";
+import type { Answer, Approval, Risk } from "../api/types";
+import { visible } from "../text/format";
+import { type Text, t } from "../text/translate";
+import { Form } from "../ui/controls";
+import { Diff } from "../ui/Diff";
+import { MachineBadge } from "../ui/Machine";
+import { Menu } from "../ui/Menu";
+
+const RISKS: Record<Risk, Text> = { low: "Low risk", medium: "Medium risk", high: "High risk" };
+
+export function ApprovalCard({ approval, answer }: { approval: Approval; answer: (answer: Answer) => void }) {
+  const { tool, machine, folder, subject, diff, risk, reason, always } = approval;
+  const rules = visible(always.join(", "));
+  const lasting = () => [
+    { label: t("{rules}, in this conversation", { rules }), run: () => answer({ decision: "always_in_conversation" }) },
+    { label: t("{rules}, in this project", { rules }), run: () => answer({ decision: "always_in_project" }) },
+  ];
+  return (
+    <section className="card" aria-label={t("Approval")}>
+      <h2>
+        <ShieldAlert /> <span className="clip">{t("Allow {tool}?", { tool })}</span>
+        <MachineBadge machine={machine} /> <small className="clip grow mono">{visible(folder)}</small>
+        <span className={risk === "high" ? "badge bad" : "badge"}>{t(RISKS[risk])}</span>
+      </h2>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
+      <div className="card-body" tabIndex={0}>
+        <pre>{visible(subject)}</pre>
+        {diff && <Diff diff={diff} />}
+        {tool.startsWith("mcp__") && <pre>{visible(JSON.stringify(approval.arguments, null, 2))}</pre>}
+      </div>
+      <small>{visible(reason)}</small>
+      <Form className="row" onSubmit={(value) => answer({ decision: "deny", reason: value("reason").trim() || null })}>
+        <button type="button" className="primary" onClick={() => answer({ decision: "once" })}>
+          {t("Allow once")}
+        </button>
+        {always.length > 0 && (
+          <Menu items={lasting}>
+            <button type="button">
+              {t("Always allow")} <ChevronDown />
+            </button>
+          </Menu>
+        )}
+        <input name="reason" aria-label={t("Why not (optional)")} placeholder={t("Why not (optional)")} />
+        <button type="submit">{t("Deny")}</button>
+      </Form>
+    </section>
+  );
+}

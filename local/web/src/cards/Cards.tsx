@@ -1,0 +1,63 @@
+// What a turn waits for the user to answer. A card never takes the focus: a key meant for the composer must not approve.
+
+import { ClipboardList, X } from "lucide-react";
+import { act } from "../api/call";
+import type { Answer, Card } from "../api/types";
+import { currentView, useView } from "../conversation/store";
+import { t } from "../text/translate";
+import { Form, IconButton } from "../ui/controls";
+import { Markdown } from "../ui/Markdown";
+import { ApprovalCard } from "./ApprovalCard";
+import { QuestionsCard } from "./QuestionsCard";
+
+export function Cards() {
+  const [card, ...later] = useView(({ cards }) => cards);
+  if (!card) return null;
+  return (
+    <div aria-live="polite">
+      <OneCard key={card.id} card={card} />
+      {later.length > 0 && <small>{t("More cards wait: {count}", { count: later.length })}</small>}
+    </div>
+  );
+}
+
+function OneCard({ card }: { card: Card }) {
+  const answer = async (answer: Answer) => {
+    await act("answer", { conversation: currentView().id, card: card.id, answer });
+    document.getElementById("message")?.focus();
+  };
+  switch (card.kind) {
+    case "approval":
+      return <ApprovalCard approval={card} answer={answer} />;
+    case "questions":
+      return <QuestionsCard questions={card.questions} answer={answer} />;
+    case "plan":
+      return <PlanCard plan={card.plan} answer={answer} />;
+  }
+}
+
+function PlanCard({ plan, answer }: { plan: string; answer: (answer: Answer) => void }) {
+  return (
+    <section className="card" aria-label={t("Plan")}>
+      <h2>
+        <ClipboardList /> <span className="grow">{t("Plan")}</span>
+        <IconButton
+          icon={X}
+          label={t("Close, and end the turn")}
+          onClick={() => answer({ decision: "deny", reason: null })}
+        />
+      </h2>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
+      <div className="card-body" tabIndex={0}>
+        <Markdown text={plan} />
+      </div>
+      <Form className="row" onSubmit={(value) => answer({ decision: "deny", reason: value("feedback") })}>
+        <button type="button" className="primary" onClick={() => answer({ decision: "once" })}>
+          {t("Approve the plan")}
+        </button>
+        <input name="feedback" aria-label={t("What should change?")} placeholder={t("What should change?")} required />
+        <button type="submit">{t("Send feedback")}</button>
+      </Form>
+    </section>
+  );
+}

@@ -1,0 +1,92 @@
+import { MessageCircleQuestionMark, X } from "lucide-react";
+import { useState } from "react";
+import type { Answer, Question } from "../api/types";
+import { t } from "../text/translate";
+import { Form, IconButton } from "../ui/controls";
+
+interface Chosen {
+  labels: string[];
+  own: string;
+}
+
+export function QuestionsCard({ questions, answer }: { questions: Question[]; answer: (answer: Answer) => void }) {
+  const [chosen, setChosen] = useState<Chosen[]>(questions.map(() => ({ labels: [], own: "" })));
+  const answers = chosen.map(({ labels, own }) => [...labels, own.trim()].filter(Boolean));
+  return (
+    <section className="card" aria-label={t("Questions")}>
+      <h2>
+        <MessageCircleQuestionMark /> <span className="grow">{t("Questions")}</span>
+        <IconButton
+          icon={X}
+          label={t("Close, and end the turn")}
+          onClick={() => answer({ decision: "deny", reason: null })}
+        />
+      </h2>
+      <Form onSubmit={() => answer({ decision: "answers", answers })}>
+        <div className="card-body">
+          {questions.map((question, at) => (
+            <Choices
+              key={at}
+              name={`question-${at}`}
+              question={question}
+              chosen={chosen[at] as Chosen}
+              choose={(next) => setChosen(chosen.with(at, next))}
+            />
+          ))}
+        </div>
+        <footer>
+          <button type="submit" className="primary" disabled={answers.every((given) => given.length === 0)}>
+            {t("Answer")}
+          </button>
+        </footer>
+      </Form>
+    </section>
+  );
+}
+
+interface Props {
+  name: string;
+  question: Question;
+  chosen: Chosen;
+  choose: (chosen: Chosen) => void;
+}
+
+function Choices({
+  name,
+  question: { question, header, options, multiSelect },
+  chosen: { labels, own },
+  choose,
+}: Props) {
+  const toggle = (label: string) => {
+    const toggled = labels.includes(label) ? labels.filter((other) => other !== label) : [...labels, label];
+    choose(multiSelect ? { labels: toggled, own } : { labels: [label], own: "" });
+  };
+  const preview = options.findLast(({ label }) => labels.includes(label))?.preview;
+  return (
+    <fieldset>
+      <legend>
+        {header && <span className="badge">{header}</span>} {question}
+      </legend>
+      {options.map(({ label, description }) => (
+        <label key={label} className="row">
+          <input
+            type={multiSelect ? "checkbox" : "radio"}
+            name={name}
+            checked={labels.includes(label)}
+            onChange={() => toggle(label)}
+          />
+          <span>
+            {label} <small>{description}</small>
+          </span>
+        </label>
+      ))}
+      {preview && <pre>{preview}</pre>}
+      <input
+        aria-label={t("Your own answer")}
+        placeholder={t("Your own answer")}
+        value={own}
+        onChange={(event) => choose({ labels: multiSelect ? labels : [], own: event.target.value })}
+      />
+    </fieldset>
+  );
+}

@@ -1,0 +1,142 @@
+import { ArrowUp, Paperclip, Square } from "lucide-react";
+import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { act } from "../api/call";
+import { currentView, useView } from "../conversation/store";
+import { askToNotify } from "../state/attention";
+import { useNavigation } from "../state/navigation";
+import { t } from "../text/translate";
+import { IconButton } from "../ui/controls";
+import { isDialogOpen } from "../ui/Dialog";
+import { isComposing } from "../ui/keys";
+import { Attached } from "./Attached";
+import { Controls } from "./Controls";
+import { Meter } from "./Meter";
+import { usePathCompletion } from "./usePathCompletion";
+import { useUnsent } from "./useUnsent";
+import { Workspaces } from "./Workspaces";
+
+export function Composer() {
+  const { text, images, files, update, attach, send } = useUnsent();
+  const isBusy = useView(({ running, cards }) => running || cards.length > 0);
+  const area = useRef<HTMLTextAreaElement>(null);
+  const chooser = useRef<HTMLInputElement>(null);
+  const [cursor, setCursor] = useState(0);
+  const { completions, active, accept, takes } = usePathCompletion(text.slice(0, cursor), (length, completed) => {
+    area.current?.setRangeText(completed, cursor - length, cursor, "end");
+    typed();
+  });
+  const typed = () => {
+    update({ text: area.current?.value ?? "" });
+    setCursor(area.current?.selectionStart ?? 0);
+  };
+
+  const visits = useNavigation(({ visits }) => visits);
+  useEffect(() => {
+    if (visits > 0 && !isDialogOpen()) area.current?.focus();
+  }, [visits]);
+  useLayoutEffect(() => area.current?.setSelectionRange(area.current.value.length, area.current.value.length), []);
+
+  const hasMessage = !!text.trim() || files.length > 0;
+  const submit = () => {
+    askToNotify();
+    if (hasMessage) send();
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (isComposing(event)) return;
+    if (takes(event)) event.preventDefault();
+    else if (event.key === "Enter" && !event.shiftKey) {
+      event.preventDefault();
+      submit();
+    }
+  };
+  const takeFiles = (event: { preventDefault: () => void }, { files }: DataTransfer) => {
+    if (files.length === 0) return;
+    event.preventDefault();
+    attach([...files]);
+  };
+  return (
+    <>
+      <section
+        className="composer"
+        aria-label={t("Composer")}
+        onDragOver={(event) => event.dataTransfer.types.includes("Files") && event.preventDefault()}
+        onDrop={(event) => takeFiles(event, event.dataTransfer)}
+      >
+        {completions.length > 0 && (
+          <div id="completions" className="menu completions" role="listbox" aria-label={t("Paths")}>
+            {completions.map((completion, at) => (
+              <div
+                key={at}
+                id={`completion-${at}`}
+                role="option"
+                tabIndex={-1}
+                aria-selected={at === active}
+                ref={(option) => void (at === active && option?.scrollIntoView({ block: "nearest" }))}
+                onMouseDown={(event) => {
+                  event.preventDefault();
+                  accept(completion);
+                }}
+              >
+                <span className="clip mono">{completion.path}</span> <small>{completion.machine}</small>
+              </div>
+            ))}
+          </div>
+        )}
+        <Attached images={images} files={files} update={update} />
+        {/* A hidden copy of the text gives the area its height. */}
+        <div className="growing" data-text={text.slice(0, 4_000)}>
+          <textarea
+            id="message"
+            ref={area}
+            rows={1}
+            aria-label={t("Message")}
+            aria-autocomplete="list"
+            aria-controls={completions.length > 0 ? "completions" : undefined}
+            aria-activedescendant={completions.length > 0 ? `completion-${active}` : undefined}
+            placeholder={isBusy ? t("Queue a message") : t("Describe a task. @ names a file.")}
+            value={text}
+            onChange={typed}
+            onSelect={(event) => setCursor(event.currentTarget.selectionStart)}
+            onKeyDown={onKeyDown}
+            onPaste={(event) => takeFiles(event, event.clipboardData)}
+          />
+        </div>
+        <div className="controls">
+          <IconButton icon={Paperclip} label={t("Attach files")} onClick={() => chooser.current?.click()} />
+          <input
+            ref={chooser}
+            type="file"
+            hidden
+            multiple
+            onChange={({ target }) => {
+              attach([...(target.files ?? [])]);
+              target.value = "";
+            }}
+          />
+          <Controls />
+          {isBusy && hasMessage && <IconButton icon={ArrowUp} label={t("Queue")} onClick={submit} />}
+          {isBusy ? (
+            <IconButton
+              icon={Square}
+              label={t("Stop")}
+              className="icon primary"
+              onClick={() => act("stop", { conversation: currentView().id })}
+            />
+          ) : (
+            <IconButton
+              icon={ArrowUp}
+              label={t("Send")}
+              className="icon primary"
+              disabled={!hasMessage}
+              onClick={submit}
+            />
+          )}
+        </div>
+      </section>
+      <div className="under-composer">
+        <Workspaces />
+        <Meter />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+// The settings that are changed most: the model, its effort, the security level and Plan.
+
+import { ChevronDown, ClipboardList, Gauge, type LucideIcon, Shield } from "lucide-react";
+import type { Effort, Level } from "../api/types";
+import { set, useView } from "../conversation/store";
+import { openProviders } from "../providers/Providers";
+import { useModel, useProviders } from "../providers/store";
+import { type Text, t } from "../text/translate";
+import { type Item, Menu } from "../ui/Menu";
+
+export const LEVELS: Record<Level, Text> = { manual: "Manual", "accept-edits": "Accept edits", full: "Full access" };
+
+const EFFORTS: Record<Effort | "default", Text> = {
+  default: "Default",
+  none: "None",
+  minimal: "Minimal",
+  low: "Low",
+  medium: "Medium",
+  high: "High",
+  xhigh: "Extra high",
+  max: "Max",
+};
+
+export function Controls() {
+  const { model, effort, security, plan } = useView(({ settings }) => settings);
+  const { name, isMissing } = useModel(model);
+  const choices = (key: string, labels: Record<string, Text>, current: string) => () =>
+    Object.entries(labels).map(([value, label]) => ({
+      label: t(label),
+      isChecked: value === current,
+      run: () => set(key, value),
+    }));
+  return (
+    <div className="chips grow">
+      {isMissing ? (
+        <button type="button" className="quiet accent" onClick={openProviders}>
+          {t("Set up a model")}
+        </button>
+      ) : (
+        <Choice label="Model" value={name} items={() => models(name)} />
+      )}
+      <Choice
+        icon={Gauge}
+        label="Reasoning effort"
+        value={t(EFFORTS[effort ?? "default"])}
+        items={choices("effort", EFFORTS, effort ?? "default")}
+      />
+      <Choice
+        icon={Shield}
+        label="Security level"
+        value={t(LEVELS[security])}
+        items={choices("security", LEVELS, security)}
+        isRisky={security === "full"}
+      />
+      <button type="button" className="quiet" aria-pressed={plan} onClick={() => set("plan", plan ? "off" : "on")}>
+        <ClipboardList /> {t("Plan")}
+      </button>
+    </div>
+  );
+}
+
+function models(current: string): Item[] {
+  const providers = useProviders.getState().providers ?? [];
+  const names = providers
+    .filter(({ ready }) => ready)
+    .flatMap(({ name, models }) => models.map((id) => `${name}/${id}`));
+  return [
+    ...names.map((name) => ({ label: name, isChecked: name === current, run: () => set("model", name) })),
+    "separator",
+    { label: t("Models and providers"), run: openProviders },
+  ];
+}
+
+interface Props {
+  icon?: LucideIcon;
+  label: Text;
+  value: string;
+  items: () => Item[];
+  isRisky?: boolean;
+}
+
+function Choice({ icon: Icon, label, value, items, isRisky }: Props) {
+  return (
+    <Menu items={items}>
+      <button
+        type="button"
+        className={isRisky ? "quiet orange" : "quiet"}
+        title={t(label)}
+        aria-label={`${t(label)}: ${value}`}
+      >
+        {Icon && <Icon />} <span className="clip">{value}</span> {!Icon && <ChevronDown />}
+      </button>
+    </Menu>
+  );
+}

@@ -1,0 +1,116 @@
+// What has been typed or attached and not sent. The controller keeps the text; the browser keeps it until the
+// controller has it, and keeps the files.
+
+import { del, get, set } from "idb-keyval";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { call, report } from "../api/call";
+import { useSession } from "../api/session";
+import { exchange } from "../api/socket";
+import type { Attachment, Image } from "../api/types";
+import { useView } from "../conversation/store";
+import { t } from "../text/translate";
+import { toast } from "../ui/Toasts";
+
+const TYPING_PAUSE_MILLISECONDS = 250;
+/** As base64, this much fits one request. */
+const MAX_ATTACHED_BYTES = 90 * 1024 * 1024;
+
+interface Unsent {
+  text: string;
+  /** Those of a message that was branched from. */
+  images: Image[];
+  files: File[];
+}
+
+/** One at a time, so that a late save can't bring a sent message back, and messages go out in order. */
+let pending: Promise<unknown> = Promise.resolve();
+
+function inOrder(work: () => Promise<unknown>) {
+  const done = pending.then(work);
+  pending = done.catch(() => {});
+  return done;
+}
+
+export function useUnsent() {
+  const conversation = useView(({ id }) => id);
+  const stored = useView(({ composer }) => composer);
+  const key = `unsent ${conversation}`;
+  const [unsent, setUnsent] = useState<Unsent>({
+    text: localStorage.getItem(key) ?? stored.text,
+    images: stored.images ?? [],
+    files: [],
+  });
+  const latest = useRef(unsent);
+  const pause = useRef<number>(undefined);
+
+  const show = (change: Partial<Unsent>) => {
+    latest.current = { ...latest.current, ...change };
+    setUnsent(latest.current);
+  };
+  const save = async ({ text, images }: Unsent) => {
+    await exchange("compose", { conversation, text, images });
+    if (localStorage.getItem(key) === text) localStorage.removeItem(key);
+  };
+  // While the controller is away, the browser's copy stands in.
+  const saveLatest = () => inOrder(() => save(latest.current)).catch(() => {});
+  const update = (change: Partial<Unsent>) => {
+    show(change);
+    clearTimeout(pause.current);
+    pause.current = setTimeout(saveLatest, TYPING_PAUSE_MILLISECONDS);
+    if (change.files) (change.files.length > 0 ? set(key, change.files) : del(key)).catch(report);
+    try {
+      localStorage.setItem(key, latest.current.text);
+    } catch {
+      localStorage.removeItem(key);
+    }
+  };
+
+  const restoreFiles = useEffectEvent((files?: File[]) => files && show({ files }));
+  useEffect(() => void get<File[]>(key).then(restoreFiles, report), [key]);
+
+  const isOnline = useSession(({ state }) => state === "online");
+  const catchUp = useEffectEvent(() => localStorage.getItem(key) !== null && saveLatest());
+  useEffect(() => void (isOnline && catchUp()), [isOnline]);
+
+  const takeFromElsewhere = useEffectEvent(({ text, images = [] }: typeof stored) => {
+    const isBeingTyped =
+      localStorage.getItem(key) !== null || (document.hasFocus() && document.activeElement?.id === "message");
+    if (!isBeingTyped) show({ text, images });
+  });
+  useEffect(() => takeFromElsewhere(stored), [stored]);
+
+  const attach = (added: File[]) => {
+    const files = [...latest.current.files, ...added];
+    if (files.reduce((sum, { size }) => sum + size, 0) <= MAX_ATTACHED_BYTES) update({ files });
+    else toast(t("A message takes at most 90 MiB of files."), "error");
+  };
+
+  /** The composer is free at once, and gets the message back if it is refused. */
+  const send = () => {
+    const message = latest.current;
+    update({ text: "", images: [], files: [] });
+    inOrder(async () => {
+      await save(message);
+      const attachments = await Promise.all(message.files.map(encoded));
+      await call("send", { conversation, message: message.text, images: message.images, attachments, detach: true });
+    }).catch((error) => {
+      const { text, files } = latest.current;
+      update({
+        text: [message.text, text].filter(Boolean).join("\n\n"),
+        images: message.images,
+        files: [...message.files, ...files],
+      });
+      report(error);
+    });
+  };
+  return { ...unsent, update, attach, send };
+}
+
+function encoded(file: File): Promise<Attachment> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve({ name: file.name, base64: String(reader.result).split(",").at(-1) ?? "" });
+    reader.onerror = () => reject(new Error(`${file.name}: ${reader.error?.message}`));
+    reader.readAsDataURL(file);
+  });
+}

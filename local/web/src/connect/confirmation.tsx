@@ -1,0 +1,43 @@
+// The engine's questions, in the user's language.
+
+import type { Unconfirmed } from "../api/types";
+import { dollars } from "../text/format";
+import { t } from "../text/translate";
+import { confirm } from "../ui/Dialog";
+
+export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
+  switch (asked.concern) {
+    case "cache":
+      return confirm(
+        t("This change invalidates the cache"),
+        <>
+          <p>
+            {t("The next request sends all {tokens} tokens afresh.", { tokens: asked.tokens.toLocaleString() })}{" "}
+            {asked.usd !== null && t("That costs about {cost}.", { cost: dollars(asked.usd) })}
+          </p>
+          <p>{t("Change it back before then, and the cache holds.")}</p>
+        </>,
+        t("Change anyway"),
+      );
+    case "timeline":
+      return confirm(
+        t("Replace the timeline?"),
+        t("The preset's template takes the place of this conversation's messages ({count}).", { count: asked.entries }),
+        t("Replace"),
+      );
+    case "deletion":
+      return confirm(
+        t("Delete from disk?"),
+        t("The entry is deleted from disk: {path} on {machine}.", { path: asked.path, machine: asked.machine }),
+        t("Delete"),
+      );
+    case "files":
+      return confirm(
+        t("Overwrite newer changes?"),
+        [t("These files have been changed since that turn:"), ...asked.files].join("\n"),
+        t("Overwrite"),
+      );
+    case "servers":
+      return confirm(t("An MCP server has changed"), asked.question, t("Continue"));
+  }
+}

@@ -1,0 +1,83 @@
+import { EllipsisVertical, PanelLeft } from "lucide-react";
+import { useEffect } from "react";
+import { Cards } from "../cards/Cards";
+import { Composer } from "../composer/Composer";
+import { Queue } from "../composer/Queue";
+import { Panel } from "../panels/Panel";
+import { PANELS, togglePanel } from "../panels/store";
+import { openSettings } from "../settings/ConversationSettings";
+import { useDirectory } from "../state/directory";
+import { prefer, usePreferences } from "../state/preferences";
+import { t } from "../text/translate";
+import { Timeline } from "../timeline/Timeline";
+import { IconButton } from "../ui/controls";
+import { shortcut } from "../ui/keys";
+import { type Item, Menu } from "../ui/Menu";
+import { conversationMenu } from "./menu";
+import { currentView, followConversation, useConversation, useView } from "./store";
+
+/** The last conversation stays until the next has arrived, so that nothing flashes and the panel keeps its place. */
+export function ConversationPane({ id }: { id: string }) {
+  useEffect(() => followConversation(id), [id]);
+  const shown = useConversation(({ view }) => view?.id);
+  if (!shown) return null;
+  return (
+    <>
+      <main className="conversation" key={shown}>
+        <Header />
+        <Timeline />
+        <div className="dock">
+          <Cards />
+          <Queue />
+          <Composer />
+        </div>
+      </main>
+      <Panel />
+    </>
+  );
+}
+
+function menu(): Item[] {
+  return [
+    { label: t("Conversation settings"), keys: shortcut("Ctrl+Shift+,"), run: openSettings },
+    { label: t("Tasks"), run: () => prefer({ panel: "tasks" }) },
+    "separator",
+    ...conversationMenu(currentView()),
+  ];
+}
+
+function Header() {
+  const title = useView(({ title }) => title);
+  const projectId = useView(({ project }) => project);
+  const project = useDirectory(({ projects }) => projects.find(({ id }) => id === projectId)?.name);
+  const running = useView(({ tasks }) => tasks.filter(({ status }) => status === "running").length);
+  const { panel, hidesSidebar } = usePreferences();
+  return (
+    <header>
+      <IconButton
+        icon={PanelLeft}
+        label={t("Sidebar")}
+        aria-expanded={!hidesSidebar}
+        onClick={() => prefer({ hidesSidebar: !hidesSidebar })}
+      />
+      <h1 className="clip grow">
+        <span className="dim">{project} / </span>
+        {title || t("New task")}
+      </h1>
+      {PANELS.map(({ name, label, icon }, at) => (
+        <IconButton
+          key={name}
+          icon={icon}
+          label={t(label)}
+          title={`${t(label)} (${shortcut(`Alt+${at + 1}`)})`}
+          aria-pressed={panel === name}
+          data-count={name === "tasks" && running > 0 ? running : undefined}
+          onClick={() => togglePanel(name)}
+        />
+      ))}
+      <Menu items={menu}>
+        <IconButton icon={EllipsisVertical} label={t("More for this conversation")} />
+      </Menu>
+    </header>
+  );
+}

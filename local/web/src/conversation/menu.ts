@@ -1,0 +1,35 @@
+import { act, call, report } from "../api/call";
+import type { Listed } from "../api/types";
+import { useDirectory } from "../state/directory";
+import { show, useNavigation } from "../state/navigation";
+import { t } from "../text/translate";
+import { askForName, confirm } from "../ui/Dialog";
+import type { Item } from "../ui/Menu";
+
+export async function fork(conversation: string, entry?: number) {
+  const copy = await act("fork", { conversation, entry });
+  if (copy) show(copy.id);
+}
+
+export function conversationMenu({
+  id: conversation,
+  title,
+  is_draft,
+}: Pick<Listed, "id" | "title" | "is_draft">): Item[] {
+  const remove = async () => {
+    const question = t("Delete {name}?", { name: title || t("Draft") });
+    if (!(await confirm(question, t("Its messages are deleted for good. Files stay as they are."), t("Delete"))))
+      return;
+    await call("delete", { conversation });
+    const next = useDirectory.getState().conversations.find(({ id }) => id !== conversation);
+    if (useNavigation.getState().conversation === conversation) show(next?.id ?? null, "replaceState");
+  };
+  return [
+    !is_draft && {
+      label: t("Rename"),
+      run: () => askForName(t("Rename"), title, (title) => call("rename", { conversation, title })),
+    },
+    !is_draft && { label: t("Fork"), run: () => fork(conversation) },
+    { label: t("Delete"), isDangerous: true, run: () => remove().catch(report) },
+  ];
+}

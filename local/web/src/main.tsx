@@ -1,0 +1,22 @@
+import { createRoot } from "react-dom/client";
+import { App } from "./App";
+import { untilOnline, useSession } from "./api/session";
+import { loadProviders } from "./providers/store";
+import { watchForWaiting } from "./state/attention";
+import { followDirectory } from "./state/directory";
+import { arrive } from "./state/navigation";
+import { applyPreferences, usePreferences } from "./state/preferences";
+import "./styles/index.css";
+
+applyPreferences();
+usePreferences.subscribe(applyPreferences);
+createRoot(document.getElementById("root") as HTMLElement).render(<App />);
+
+const goOn = await arrive();
+addEventListener("hashchange", async () => (await arrive())());
+addEventListener("focus", loadProviders);
+useSession.subscribe(({ state }, before) => state === "online" && before.state !== "online" && loadProviders());
+await untilOnline();
+watchForWaiting();
+followDirectory();
+goOn();

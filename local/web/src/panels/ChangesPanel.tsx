@@ -1,0 +1,114 @@
+// What a turn changed, or everything that is not committed, with undo and comments for the model.
+
+import { RefreshCw, Undo2 } from "lucide-react";
+import { useState } from "react";
+import { act } from "../api/call";
+import { on } from "../api/commands";
+import { useQuery } from "../api/hooks";
+import type { MachineFiles, Workspace } from "../api/types";
+import { useView } from "../conversation/store";
+import { below } from "../text/format";
+import { t } from "../text/translate";
+import { Empty, IconButton, Problem, Spinner } from "../ui/controls";
+import { confirm } from "../ui/Dialog";
+import { toast } from "../ui/Toasts";
+import { ChangedFile } from "./ChangedFile";
+import { sendComments, useComments } from "./comments";
+
+const OPEN_AT_FIRST = 20;
+
+export function ChangesPanel({ workspace }: { workspace: Workspace }) {
+  const conversation = useView(({ id }) => id);
+  const isRunning = useView(({ running }) => running);
+  const lastDone = useView(
+    ({ timeline }) =>
+      timeline.findLast((entry) => entry.kind === "notice" || (entry.kind === "tool_call" && entry.result))?.id,
+  );
+  const [reloads, setReloads] = useState(0);
+  const version = `${isRunning} ${lastDone} ${reloads}`;
+  const { data: allTurns } = useQuery("changes", { conversation }, { version });
+  const turns =
+    allTurns?.filter(({ machines }) => machines.some(({ files, gaps }) => files !== 0 || gaps.length > 0)) ?? [];
+
+  const [chosen, choose] = useState<string>();
+  const scope =
+    chosen ?? String(turns.findLast(({ is_undone }) => !is_undone)?.turn ?? (workspace.in_git ? "workspace" : "all"));
+  const which = scope === "all" ? { all: true } : { turn: Number(scope) };
+  const ofTurns = useQuery("diff", allTurns && scope !== "workspace" ? { conversation, ...which } : null, { version });
+  const ofWorkspace = useQuery(
+    "uncommitted",
+    allTurns && scope === "workspace" ? { ...on(workspace), folder: workspace.path } : null,
+    { version },
+  );
+  const machines: MachineFiles[] | undefined =
+    ofTurns.data?.machines ?? (ofWorkspace.data && [{ machine: workspace.machine, ...ofWorkspace.data }]);
+  const error = ofTurns.error ?? ofWorkspace.error;
+  const files = machines?.flatMap(({ machine, files }) => files.map((file) => ({ machine, file }))) ?? [];
+  const canUndo =
+    scope !== "workspace" &&
+    !isRunning &&
+    files.length > 0 &&
+    !turns.find(({ turn }) => turn === which.turn)?.is_undone;
+
+  const undo = async (paths: string[]) => {
+    const what = paths[0] ? below(workspace.path, paths[0]) : t("Files: {count}", { count: files.length });
+    if (!(await confirm(t("Undo these changes?"), what, t("Undo")))) return;
+    const report = await act("undo", { conversation, ...which, paths });
+    for (const { failures, machine } of report?.machines ?? [])
+      for (const failure of failures) toast(`${machine}: ${failure}`, "error");
+    if (report) toast(t("Files put back: {count}", { count: report.machines.flatMap(({ files }) => files).length }));
+    setReloads((count) => count + 1);
+  };
+  const comments = useComments((all) => all[conversation]) ?? [];
+  return (
+    <>
+      <div className="toolbar">
+        <select
+          className="grow"
+          aria-label={t("Which changes")}
+          value={scope}
+          onChange={({ target }) => choose(target.value)}
+        >
+          {turns.toReversed().map(({ turn, message, is_undone }) => (
+            <option key={turn} value={turn}>
+              {t(is_undone ? "Turn {turn} (undone): {message}" : "Turn {turn}: {message}", { turn, message })}
+            </option>
+          ))}
+          <option value="all">{t("All turns")}</option>
+          {workspace.in_git && <option value="workspace">{t("The whole workspace, since its last commit")}</option>}
+        </select>
+        <IconButton icon={RefreshCw} label={t("Refresh")} onClick={() => setReloads(reloads + 1)} />
+        {scope !== "workspace" && (
+          <button type="button" disabled={!canUndo} onClick={() => undo([])}>
+            <Undo2 /> {t("Undo")}
+          </button>
+        )}
+      </div>
+      <div className="panel-body">
+        <Problem error={error} />
+        {!machines && !error && <Spinner />}
+        {machines && files.length === 0 && <Empty>{t("Nothing has changed.")}</Empty>}
+        {machines?.flatMap(({ machine, gaps }) =>
+          gaps.map((gap) => <Problem key={gap} error={`${machine}: ${gap}`} />),
+        )}
+        {files.map(({ machine, file }, at) => (
+          <ChangedFile
+            key={`${machine} ${file.path}`}
+            machine={machine}
+            file={file}
+            startsOpen={at < OPEN_AT_FIRST}
+            undo={canUndo ? () => undo([file.path]) : undefined}
+          />
+        ))}
+      </div>
+      {comments.length > 0 && (
+        <div className="toolbar">
+          <small className="grow">{t("Comments: {count}", { count: comments.length })}</small>
+          <button type="button" className="primary" onClick={() => sendComments(conversation)}>
+            {t("Send to the model")}
+          </button>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,29 @@
+import { FileDiff, Files, ListChecks, type LucideIcon, SquareTerminal } from "lucide-react";
+import { create } from "zustand";
+import type { MachineRef } from "../api/types";
+import { type PanelName, prefer, usePreferences } from "../state/preferences";
+import type { Text } from "../text/translate";
+
+export const PANELS: { name: PanelName; label: Text; icon: LucideIcon }[] = [
+  { name: "files", label: "Files", icon: Files },
+  { name: "changes", label: "Changes", icon: FileDiff },
+  { name: "terminal", label: "Terminal", icon: SquareTerminal },
+  { name: "tasks", label: "Tasks", icon: ListChecks },
+];
+
+/** A folder on a machine. */
+export type Place = MachineRef & { machine: string; path: string };
+
+export const nameOf = ({ machine, path }: Place) => `${machine} ${path}`;
+
+/** The place that the panels show. It counts only in the conversation where it was chosen. */
+export const usePlace = create<{ chosen?: Place }>(() => ({}));
+
+export function togglePanel(name: PanelName) {
+  prefer({ panel: usePreferences.getState().panel === name ? null : name });
+}
+
+export function showFolder(chosen: Place) {
+  usePlace.setState({ chosen });
+  prefer({ panel: "files" });
+}

@@ -1,0 +1,66 @@
+import { ArrowRight, Pencil, Trash2 } from "lucide-react";
+import { act, call } from "../api/call";
+import { useQuery } from "../api/hooks";
+import { change, currentView } from "../conversation/store";
+import { t } from "../text/translate";
+import { Field, IconButton, Problem } from "../ui/controls";
+import { confirm, FormDialog, openDialog } from "../ui/Dialog";
+import { toast } from "../ui/Toasts";
+import { openPreset } from "./PresetWindow";
+
+export function PresetsPage({ leave }: { leave: () => void }) {
+  const { data: presets = [], error, reload } = useQuery("presets", {});
+  const apply = async (preset: string) =>
+    (await change({ preset })) && toast(t("{name} is applied.", { name: preset }));
+  const remove = async (preset: string) => {
+    if (await confirm(t("Delete {name}?", { name: preset }), t("Its template is deleted with it."), t("Delete"))) {
+      await act("remove_preset", { preset }).then(reload);
+    }
+  };
+  return (
+    <section aria-label={t("Conversation presets")}>
+      <h3>
+        <span className="grow">{t("Conversation presets")}</span>
+        <button type="button" onClick={() => saveAsPreset().then(reload)}>
+          {t("Save as preset")}
+        </button>
+      </h3>
+      <Problem error={error} retry={reload} />
+      <ul className="rows">
+        {presets.map(({ name, template = [] }, at) => (
+          <li key={name}>
+            <span className="clip">{name}</span>
+            {at === 0 && <span className="badge">{t("Built in")}</span>}
+            <small className="grow">{template.length > 0 && t("Template: {count}", { count: template.length })}</small>
+            <IconButton icon={Pencil} label={t("Open preset")} onClick={() => openPreset(name, leave).then(reload)} />
+            <IconButton
+              icon={Trash2}
+              label={t("Delete {name}", { name })}
+              disabled={at === 0}
+              onClick={() => remove(name)}
+            />
+            <IconButton icon={ArrowRight} label={t("Apply {name}", { name })} onClick={() => apply(name)} />
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function saveAsPreset() {
+  const save = (value: (name: string) => string) =>
+    call("add_preset", {
+      name: value("name"),
+      source: { from: "conversation", conversation: currentView().id, with_timeline: !!value("template") },
+    });
+  return openDialog((close) => (
+    <FormDialog title={t("Save as preset")} action={t("Save")} onClose={close} onSubmit={save}>
+      <Field label={t("Name")}>
+        <input name="name" required />
+      </Field>
+      <label className="row">
+        <input type="checkbox" name="template" /> {t("Use the current context as the template")}
+      </label>
+    </FormDialog>
+  ));
+}

@@ -1,0 +1,64 @@
+import { Minus, Plus } from "lucide-react";
+import type { Row } from "../api/types";
+import { type Text, t } from "../text/translate";
+import { IconButton } from "../ui/controls";
+import { SwitchRow } from "./SettingRow";
+import { onOrOff, type Subject, settingOf } from "./subject";
+
+const GROUPS: Record<string, Text> = { files: "Files", shell: "Shell", agents: "Agents" };
+
+const HINTS: Record<string, Text> = {
+  "tool.ls": "Lists folders",
+  "tool.find": "Finds files by name",
+  "tool.grep": "Searches inside files",
+  "tool.read": "Reads a file or an image",
+  "tool.write": "Creates or replaces a file",
+  "tool.edit": "Changes part of a file",
+  "tool.shell": "The usual shell of each machine",
+  "tool.ask_user": "Asks you in a card",
+};
+
+export function ToolsPage({ subject }: { subject: Subject }) {
+  const tools = subject.rows.filter(({ key }) => key.startsWith("tool."));
+  const toggle = (rows: Row[], isOn: boolean) => subject.set(rows.map(({ key }) => [key, onOrOff(isOn)]));
+  return [...new Set(tools.map(({ group }) => group))].map((group) => {
+    const rows = tools.filter((row) => row.group === group);
+    const name = GROUPS[group] ? t(GROUPS[group]) : group;
+    const isFixed = rows.every(({ key }) => subject.lock[key] === "gray");
+    return (
+      <section key={group} aria-label={name}>
+        <h3>
+          <span className="grow">{name}</span>
+          <IconButton
+            icon={Plus}
+            label={t("Turn on all of {name}", { name })}
+            disabled={isFixed}
+            onClick={() => toggle(rows, true)}
+          />
+          <IconButton
+            icon={Minus}
+            label={t("Turn off all of {name}", { name })}
+            disabled={isFixed}
+            onClick={() => toggle(rows, false)}
+          />
+        </h3>
+        <ul className="rows">
+          {rows.map((row) => {
+            const hint = HINTS[row.key];
+            return (
+              <SwitchRow
+                key={row.key}
+                label={row.key.slice("tool.".length)}
+                hint={hint && t(hint)}
+                mark={subject.lock[row.key]}
+                badges={row.needs_review && <span className="badge">{t("Needs review")}</span>}
+                isOn={settingOf(subject, row.key) === "on"}
+                toggle={(isOn) => toggle([row], isOn)}
+              />
+            );
+          })}
+        </ul>
+      </section>
+    );
+  });
+}

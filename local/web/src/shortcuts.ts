@@ -1,0 +1,57 @@
+// Keys go by their place on the keyboard, since Alt and Shift change what they type.
+
+import { flushSync } from "react-dom";
+import { useConversation } from "./conversation/store";
+import { PANELS, togglePanel } from "./panels/store";
+import { openSettings } from "./settings/ConversationSettings";
+import { useDirectory } from "./state/directory";
+import { show, startNewTask, useNavigation } from "./state/navigation";
+import { prefer } from "./state/preferences";
+import { isDialogOpen } from "./ui/Dialog";
+
+const focus = (selector: string) => document.querySelector<HTMLElement>(selector)?.focus();
+
+function step(by: number) {
+  const links = [...document.querySelectorAll<HTMLAnchorElement>(".sidebar a")];
+  links[links.findIndex((link) => link.ariaCurrent) + by]?.click();
+}
+
+function answerNext() {
+  const { conversation } = useNavigation.getState();
+  const waiting = useDirectory.getState().conversations.filter(({ activity }) => activity === "waiting");
+  if (waiting.some(({ id }) => id === conversation)) focus(".card .primary, .card input");
+  else if (waiting[0]) show(waiting[0].id);
+}
+
+function search() {
+  flushSync(() => prefer({ hidesSidebar: false }));
+  focus("#search");
+}
+
+const SHORTCUTS: Record<string, () => unknown> = {
+  "Ctrl+KeyN": startNewTask,
+  "Alt+KeyN": startNewTask,
+  "Ctrl+Shift+Comma": () => useConversation.getState().view && openSettings(),
+  "Ctrl+KeyK": search,
+  "Alt+KeyI": () => focus("#message"),
+  "Alt+KeyA": answerNext,
+  "Alt+Shift+ArrowUp": () => step(-1),
+  "Alt+Shift+ArrowDown": () => step(1),
+  ...Object.fromEntries(PANELS.map(({ name }, at) => [`Alt+Digit${at + 1}`, () => togglePanel(name)])),
+};
+
+export function handleShortcut(event: KeyboardEvent) {
+  const keys = [
+    (event.ctrlKey || event.metaKey) && "Ctrl",
+    event.altKey && "Alt",
+    event.shiftKey && "Shift",
+    event.code,
+  ];
+  const action = SHORTCUTS[keys.filter(Boolean).join("+")];
+  // In a terminal, Ctrl with a letter belongs to the shell.
+  const isTheShells = event.ctrlKey && !event.shiftKey && (event.target as Element).closest(".xterm");
+  if (!action || isTheShells || event.isComposing || isDialogOpen()) return;
+  event.preventDefault();
+  event.stopPropagation();
+  action();
+}

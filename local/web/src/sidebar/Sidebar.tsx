@@ -1,0 +1,87 @@
+import { Cpu, FolderPlus, Search, Settings, SquarePen } from "lucide-react";
+import { useEffect, useState } from "react";
+import { useQuery } from "../api/hooks";
+import { pickFolder } from "../connect/FolderPicker";
+import { openProviders } from "../providers/Providers";
+import { useDirectory } from "../state/directory";
+import { startNewTask } from "../state/navigation";
+import { prefer, usePreferences } from "../state/preferences";
+import { t } from "../text/translate";
+import { Empty, IconButton } from "../ui/controls";
+import { moveWithArrows, shortcut } from "../ui/keys";
+import { type Item, Menu } from "../ui/Menu";
+import { ProjectGroup } from "./ProjectGroup";
+
+const TYPING_PAUSE_MILLISECONDS = 150;
+
+export function Sidebar() {
+  const { projects, conversations } = useDirectory();
+  const [typed, setTyped] = useState("");
+  const found = useSearch(typed.trim());
+  const listed = found ? conversations.filter(({ id }) => found.includes(id)) : conversations;
+  return (
+    <nav className="sidebar" aria-label={t("Projects")} onKeyDown={moveWithArrows}>
+      <button type="button" className="new-task" onClick={() => startNewTask() || pickFolder()}>
+        <SquarePen /> <span className="grow">{t("New task")}</span> <kbd aria-hidden>{shortcut("Alt+N")}</kbd>
+      </button>
+      <div className="search">
+        <Search />
+        <input
+          data-stop
+          id="search"
+          type="search"
+          aria-label={t("Search conversations")}
+          placeholder={t("Search conversations")}
+          value={typed}
+          onChange={(event) => setTyped(event.target.value)}
+        />
+      </div>
+      <div className="heading">
+        <span className="grow">{t("Projects")}</span>
+        <IconButton icon={FolderPlus} label={t("Open a folder")} onClick={() => pickFolder()} />
+      </div>
+      <div className="projects">
+        {projects.map((project) => {
+          const own = listed.filter((conversation) => conversation.project === project.id);
+          return found && own.length === 0 ? null : (
+            <ProjectGroup key={project.id} project={project} conversations={own} isSearch={!!found} />
+          );
+        })}
+        {found && listed.length === 0 && <Empty>{t("No conversation holds that.")}</Empty>}
+      </div>
+      <footer>
+        <button type="button" className="quiet grow" onClick={openProviders}>
+          <Cpu /> {t("Models and providers")}
+        </button>
+        <Menu items={appearance}>
+          <IconButton icon={Settings} label={t("Theme and language")} />
+        </Menu>
+      </footer>
+    </nav>
+  );
+}
+
+/** The ids that were last found, or `null` while nothing is searched for. */
+function useSearch(text: string) {
+  const [paused, setPaused] = useState("");
+  const [found, setFound] = useState<string[] | null>(null);
+  const { data } = useQuery("search", paused ? { text: paused } : null);
+  useEffect(() => {
+    const timer = setTimeout(() => setPaused(text), TYPING_PAUSE_MILLISECONDS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  useEffect(() => setFound((last) => data ?? (paused ? last : null)), [data, paused]);
+  return text ? found : null;
+}
+
+function appearance(): Item[] {
+  const { theme, language } = usePreferences.getState();
+  return [
+    { label: t("As the system"), isChecked: theme === "system", run: () => prefer({ theme: "system" }) },
+    { label: t("Light"), isChecked: theme === "light", run: () => prefer({ theme: "light" }) },
+    { label: t("Dark"), isChecked: theme === "dark", run: () => prefer({ theme: "dark" }) },
+    "separator",
+    { label: "English", isChecked: language === "en", run: () => prefer({ language: "en" }) },
+    { label: "简体中文", isChecked: language === "zh-CN", run: () => prefer({ language: "zh-CN" }) },
+  ];
+}

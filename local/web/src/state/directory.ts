@@ -1,0 +1,18 @@
+// Every project and conversation, kept current.
+
+import { create } from "zustand";
+import { follow, report } from "../api/call";
+import type { Directory } from "../api/types";
+
+export const useDirectory = create<Directory & { isLoaded: boolean }>(() => ({
+  projects: [],
+  conversations: [],
+  links: {},
+  isLoaded: false,
+}));
+
+export function followDirectory() {
+  follow("watch_directory", () => ({}), {
+    onUpdate: (update) => "directory" in update && useDirectory.setState({ ...update.directory, isLoaded: true }),
+  }).catch(report);
+}

@@ -1,0 +1,50 @@
+// Which conversation is shown. The URL's fragment holds it, so reload, back and forward work.
+
+import { create } from "zustand";
+import { act } from "../api/call";
+import { trade } from "../api/session";
+import type { DraftFrom } from "../api/types";
+import { useDirectory } from "./directory";
+import { prefer, usePreferences } from "./preferences";
+
+const fragment = () => new URLSearchParams(location.hash.slice(1));
+
+/** `visits` counts, so that going to the same conversation again still puts the cursor in its composer. */
+export const useNavigation = create<{ conversation: string | null; visits: number }>(() => ({
+  conversation: null,
+  visits: 0,
+}));
+
+export function show(conversation: string | null, how: "pushState" | "replaceState" = "pushState") {
+  if (fragment().get("conversation") !== conversation) {
+    history[how](null, "", conversation ? `#conversation=${conversation}` : "/");
+  }
+  prefer({ lastConversation: conversation });
+  useNavigation.setState(({ visits }) => ({ conversation, visits: visits + 1 }));
+}
+
+export async function showDraft(project: string, from: DraftFrom) {
+  const draft = await act("draft", { project, from });
+  if (draft) show(draft.id);
+}
+
+/** In the selected project. False if there is no project yet. */
+export function startNewTask(): boolean {
+  const { conversations, projects } = useDirectory.getState();
+  const current = conversations.find(({ id }) => id === useNavigation.getState().conversation) ?? conversations[0];
+  const project = current?.project ?? projects[0]?.id;
+  if (project) showDraft(project, "built_in");
+  return !!project;
+}
+
+/** Takes the code out of the URL that `mework open` printed. Returns how to go on once the page is online. */
+export async function arrive() {
+  const given = fragment();
+  const [code, project] = [given.get("code"), given.get("project")];
+  if (code) {
+    history.replaceState(null, "", "/");
+    await trade(code);
+  }
+  const conversation = given.get("conversation") ?? usePreferences.getState().lastConversation;
+  return async () => (project ? await showDraft(project, "project") : show(conversation, "replaceState"));
+}

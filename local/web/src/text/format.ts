@@ -1,0 +1,32 @@
+import type { Image } from "../api/types";
+import { language } from "./translate";
+
+export const dollars = (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+
+export const compact = (number: number) => new Intl.NumberFormat("en", { notation: "compact" }).format(number);
+
+export const clockTime = (time: string) => new Date(time).toLocaleTimeString(language(), { timeStyle: "short" });
+
+/** The time for today, and the day for anything earlier. */
+export function shortDate(time: string) {
+  const date = new Date(time);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(
+    language(),
+    isToday ? { timeStyle: "short", hourCycle: "h23" } : { month: "short", day: "numeric" },
+  );
+}
+
+export const fileName = (path: string) => path.split(/[/\\]/).findLast(Boolean) ?? path;
+
+export const below = (folder: string, path: string) =>
+  path.startsWith(folder) && /[/\\]/.test(path.charAt(folder.length)) ? path.slice(folder.length + 1) : path;
+
+export const imageUrl = ({ media_type, base64 }: Image) => `data:${media_type};base64,${base64}`;
+
+/** Spells out the characters that could hide or reorder what the user is asked to approve. */
+export const visible = (text: string) =>
+  text.replace(
+    /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
+    (hidden) => `‹U+${hidden.charCodeAt(0).toString(16).toUpperCase()}›`,
+  );

@@ -1,0 +1,12 @@
+import { usePreferences } from "../state/preferences";
+import { chinese } from "./chinese";
+
+/** The English text is the key, so one that has no translation doesn't compile. */
+export type Text = keyof typeof chinese;
+
+export const language = () => usePreferences.getState().language;
+
+export function t(text: Text, values: Record<string, string | number> = {}): string {
+  const wording = language() === "zh-CN" ? chinese[text] : text;
+  return wording.replace(/\{(\w+)\}/g, (place, name) => String(values[name] ?? place));
+}

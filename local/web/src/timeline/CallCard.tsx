@@ -1,0 +1,68 @@
+import { CircleX, FilePen, Hand, Wrench } from "lucide-react";
+import type { CallEntry } from "../api/types";
+import { useView } from "../conversation/store";
+import { visible } from "../text/format";
+import { t } from "../text/translate";
+import { Preformatted, Spinner } from "../ui/controls";
+import { Diff, DiffSize } from "../ui/Diff";
+import { MachineBadge } from "../ui/Machine";
+import { Fold } from "./Fold";
+import { Images } from "./Images";
+import { LiveOutput, Output } from "./Output";
+
+type Call = CallEntry & { id: number };
+
+export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
+  const { call, summary, machine, result } = entry;
+  const head = (
+    <>
+      <b>{call.name}</b> <span className="clip grow mono">{visible(summary)}</span>
+      {result?.diff && <DiffSize diff={result.diff} />}
+      {result?.is_error && <span className="badge bad">{t("Failed")}</span>}
+      {!result && isLive && <Progress id={entry.id} />}
+      {machine && <MachineBadge machine={machine} />}
+    </>
+  );
+  const icon = result?.is_error ? CircleX : result?.diff ? FilePen : Wrench;
+  return (
+    <>
+      <Fold of={entry} icon={icon} head={head} startsOpen={!!result?.diff || !!result?.images?.length}>
+        {result?.diff ? <Diff diff={result.diff} /> : <Details entry={entry} />}
+      </Fold>
+      {!result && isLive && <Running id={entry.id} />}
+    </>
+  );
+}
+
+function Details({ entry: { call, rewritten, result } }: { entry: Call }) {
+  return (
+    <>
+      <Preformatted className="arguments">{readable(rewritten ?? call.arguments)}</Preformatted>
+      {result?.text && <Output text={result.text} />}
+      <Images images={result?.images} />
+    </>
+  );
+}
+
+/** Each argument on a line of its own, with its text unescaped. */
+function readable(json: string) {
+  try {
+    const lines = Object.entries(JSON.parse(json)).map(
+      ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+    );
+    return visible(lines.join("\n")) || "{}";
+  } catch {
+    return visible(json);
+  }
+}
+
+function Progress({ id }: { id: number }) {
+  const waits = useView(({ cards }) => cards.some(({ entry }) => entry === id));
+  const isRunning = useView(({ running }) => running);
+  if (waits) return <Hand className="waiting" role="img" aria-label={t("Waiting for you")} />;
+  return isRunning ? <Spinner label={t("Working")} /> : null;
+}
+
+function Running({ id }: { id: number }) {
+  return useView(({ running }) => running) ? <LiveOutput of={{ call: id }} /> : null;
+}

@@ -1,0 +1,58 @@
+import { act, call } from "../api/call";
+import type { Edit, Entry, OnConflict, Written } from "../api/types";
+import { fork } from "../conversation/menu";
+import { currentView } from "../conversation/store";
+import { show } from "../state/navigation";
+import { t } from "../text/translate";
+import type { Item } from "../ui/Menu";
+import { editMessage, insertItem, writtenOf } from "./MessageEditor";
+
+const edit = (change: Edit) => call("edit", { conversation: currentView().id, ...change });
+
+const insertBefore = (before: number | null) => (message: Written) => edit({ action: "insert", before, message });
+
+export const insertAtTheEnd = (): Item[] => [insertItem(t("Insert"), insertBefore(null), currentView().running)];
+
+export function entryMenu(entry: Entry): Item[] {
+  const { id: conversation, timeline, running, is_draft } = currentView();
+  const next = timeline[timeline.indexOf(entry) + 1];
+  const written = writtenOf(entry);
+  const save = (message: Written) => {
+    const isSameCall =
+      message.kind === "tool_call" &&
+      JSON.stringify({ ...written, result: message.result }) === JSON.stringify(message);
+    return edit(
+      isSameCall
+        ? { action: "reword", entry: entry.id, text: message.result }
+        : { action: "replace", entry: entry.id, message },
+    );
+  };
+  const branch = async (rewind: OnConflict | null) => {
+    const copy = await act("branch", { conversation, entry: entry.id, rewind });
+    if (copy) show(copy.id);
+  };
+  return [
+    !!written && {
+      label: t("Copy"),
+      run: () => navigator.clipboard.writeText("text" in written ? written.text : written.result),
+    },
+    !!written && { label: t("Edit"), isDisabled: running, run: () => editMessage(written, save) },
+    insertItem(t("Insert above"), insertBefore(entry.id), running),
+    insertItem(t("Insert below"), insertBefore(next?.id ?? null), running),
+    "separator",
+    !is_draft && entry.kind === "user" && { label: t("Branch from this message"), run: () => branch(null) },
+    !is_draft &&
+      entry.kind === "user" && {
+        label: t("Branch, and undo the file changes since"),
+        isDisabled: running,
+        run: () => branch("ask"),
+      },
+    !is_draft && { label: t("Fork"), run: () => fork(conversation, entry.id) },
+    {
+      label: t("Delete"),
+      isDangerous: true,
+      isDisabled: running,
+      run: () => act("edit", { conversation, action: "delete", entry: entry.id }),
+    },
+  ];
+}

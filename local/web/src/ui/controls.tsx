@@ -1,0 +1,81 @@
+import { Check, CircleAlert, Copy, LoaderCircle, type LucideIcon } from "lucide-react";
+import { type ComponentProps, type FormEvent, type ReactNode, useState } from "react";
+import { t } from "../text/translate";
+
+export function IconButton({
+  icon: Icon,
+  label,
+  ...rest
+}: { icon: LucideIcon; label: string } & ComponentProps<"button">) {
+  return (
+    <button type="button" className="icon" aria-label={label} title={label} {...rest}>
+      <Icon />
+    </button>
+  );
+}
+
+export function CopyButton({ text }: { text: string }) {
+  const [isCopied, setCopied] = useState(false);
+  return (
+    <IconButton
+      icon={isCopied ? Check : Copy}
+      label={t("Copy")}
+      onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}
+      onMouseLeave={() => setCopied(false)}
+    />
+  );
+}
+
+export function Field({ label, hint, children }: { label: string; hint?: string; children: ReactNode }) {
+  return (
+    <div className="field">
+      {/* biome-ignore lint/a11y/noLabelWithoutControl: the control is the child */}
+      <label>
+        <span>{label}</span>
+        {children}
+      </label>
+      {hint && <small>{hint}</small>}
+    </div>
+  );
+}
+
+export function Form({
+  onSubmit,
+  ...rest
+}: { onSubmit: (value: (name: string) => string) => void } & Omit<ComponentProps<"form">, "onSubmit">) {
+  const submit = (event: FormEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    // React passes it up through portals, to whatever form opened this one.
+    event.stopPropagation();
+    const data = new FormData(event.currentTarget);
+    onSubmit((name) => String(data.get(name) ?? ""));
+  };
+  return <form className="stack" autoComplete="off" spellCheck={false} onSubmit={submit} {...rest} />;
+}
+
+export function Spinner({ label = t("Loading") }: { label?: string }) {
+  return <LoaderCircle className="spinner" role="img" aria-label={label} />;
+}
+
+export function Problem({ error, retry }: { error?: string | null; retry?: () => void }) {
+  if (!error) return null;
+  return (
+    <div className="problem" role="alert">
+      <CircleAlert />
+      <span>{error}</span>
+      {retry && (
+        <button type="button" onClick={retry}>
+          {t("Try again")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export const Empty = ({ children }: { children: ReactNode }) => <div className="empty">{children}</div>;
+
+/** Scrolls, so the keyboard must be able to reach it. */
+export function Preformatted(props: ComponentProps<"pre">) {
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: see above
+  return <pre tabIndex={0} {...props} />;
+}
