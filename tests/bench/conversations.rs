@@ -41,8 +41,8 @@ impl Bench {
         }
     }
 
-    /// Opening reads it from disk, in a controller that has just started.
-    fn with_cards(&self, cards: usize) -> [f64; 3] {
+    /// Returns its id.
+    pub fn conversation_of(&self, cards: usize) -> String {
         let (name, template) = (
             format!("cards-{cards}"),
             json!({"at": 1, "insert": Vec::from_iter((1..cards).map(|number| card(number - 1)))}),
@@ -52,7 +52,12 @@ impl Bench {
             json!({"source": {"from": "preset", "preset": "mework"}, "name": name, "template": template}),
         );
         let opened = self.laptop.api("open", json!({"workspaces": ["devbox:project"], "preset": name, "tail": 0}));
-        let id = opened["id"].as_str().unwrap();
+        opened["id"].as_str().unwrap().into()
+    }
+
+    /// Opening reads it from disk, in a controller that has just started.
+    fn with_cards(&self, cards: usize) -> [f64; 3] {
+        let id = &self.conversation_of(cards);
         let starting = median(|_| {
             self.model.then(say("Done."));
             let started = Instant::now();

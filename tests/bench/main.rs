@@ -3,6 +3,7 @@
 mod catalog;
 mod conversations;
 mod link;
+mod page;
 
 use std::{
     process::{Command, ExitCode, Stdio},
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
         ("timeline", Bench::timeline),
         ("snapshot", Bench::snapshot),
         ("catalog", Bench::catalog),
+        ("page", Bench::page),
     ];
     let mut misses = 0;
     for (name, measure) in parts.into_iter().filter(|(name, _)| name.contains(&wanted)) {

@@ -114,3 +114,18 @@ fn a_database_from_a_newer_version_is_refused_untouched() {
     assert_has!(laptop.mework(&["conversation", "list"]).fails(1), "mework.db", "newer version");
     assert!(fs::read(file).unwrap() == database);
 }
+
+#[test]
+fn bare_mework_opens_this_folder_in_a_browser_that_gets_no_key() {
+    let mut laptop = laptop();
+    let port = mework_testkit::free_address().port();
+    laptop.write(".mework/config.toml", format!("[controller]\nport = {port}\n"));
+    laptop.variables.insert("OPENAI_API_KEY".into(), "sk-not-for-the-browser".into());
+    laptop.install("xdg-open", "echo \"$1 key=$OPENAI_API_KEY\" >\"$HOME/opened\"");
+
+    let url = laptop.mework(&[]).ok();
+    let project = &laptop.mework(&["project", "--json"]).json()[0];
+    assert_eq!(project["workspaces"][0]["path"], laptop.variables["HOME"]);
+    assert!(url.starts_with(&format!("http://127.0.0.1:{port}/#project={}&code=", project["id"].as_str().unwrap())));
+    assert_eq!(std::fs::read_to_string(laptop.path("opened")).unwrap(), format!("{} key=\n", url.trim()));
+}

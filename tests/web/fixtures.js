@@ -32,7 +32,12 @@ class User {
 
   /** An item of the open menu, or of its submenus in turn. */
   async pick(...names) {
-    for (const name of names) await this.page.getByRole("menu").last().getByText(name, { exact: true }).click();
+    const menu = this.page.getByRole("menu").last();
+    for (const name of names)
+      await menu
+        .getByRole("menuitem", { name, exact: true })
+        .or(menu.getByRole("menuitemcheckbox", { name, exact: true }))
+        .click();
     await expect(this.page.getByRole("menu")).toHaveCount(0);
   }
 

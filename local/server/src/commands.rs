@@ -37,7 +37,7 @@ pub async fn perform(
 ) -> Result<Answer> {
     let (engine, Request { command, surroundings, confirmed, .. }) = (&controller.engine, request);
     let surroundings = match session {
-        Some(session) => controller.sessions.surroundings(&session, surroundings),
+        Some(session) => controller.sessions.surroundings(&session, surroundings, &engine.home),
         None => surroundings,
     };
     let attendant = socket.as_ref().map(|socket| socket.client.clone() as Arc<dyn Attendant>);

@@ -4,12 +4,13 @@
 //! All of this is in memory only, and ends with the controller.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, VecDeque},
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
-use mework_engine::Surroundings;
+use mework_engine::{Home, Surroundings, config::Config};
 
 use crate::endpoint::{is_same_secret, new_secret};
 
@@ -60,9 +61,13 @@ impl Sessions {
     }
 
     /// Of what a page sends, only its `ssh_config` counts: the one with which a workspace was first reached.
-    pub fn surroundings(&self, Session(own): &Session, sent: Surroundings) -> Surroundings {
+    pub fn surroundings(&self, Session(own): &Session, sent: Surroundings, home: &Home) -> Surroundings {
         let mut surroundings = Surroundings::clone(own);
-        surroundings.variables.extend(self.0.lock().unwrap().held_keys.clone());
+        let mut held = self.0.lock().unwrap().held_keys.clone();
+        // A variable that no provider names any more would not be withheld from commands.
+        let named = LazyCell::new(|| Config::load(&home.config_file()).unwrap_or_default().key_variables());
+        held.retain(|variable, _| named.contains(variable));
+        surroundings.variables.extend(held);
         Surroundings { ssh_config: surroundings.ssh_config.or(sent.ssh_config), ..surroundings }
     }
 }

@@ -11,7 +11,7 @@ import { type Item, Menu } from "../ui/Menu";
 export const LEVELS: Record<Level, Text> = { manual: "Manual", "accept-edits": "Accept edits", full: "Full access" };
 
 const EFFORTS: Record<Effort | "default", Text> = {
-  default: "Default",
+  default: "Default effort",
   none: "None",
   minimal: "Minimal",
   low: "Low",

@@ -1,6 +1,6 @@
 // Choosing a machine, and then a folder on it.
 
-import { ArrowLeft, CornerLeftUp, Folder, Laptop, Server } from "lucide-react";
+import { ArrowLeft, CornerLeftUp, File, Folder, Laptop, Server } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt, useQuery } from "../api/hooks";
@@ -10,6 +10,9 @@ import { Empty, Form, IconButton, Problem, Spinner } from "../ui/controls";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { moveWithArrows } from "../ui/keys";
 import { LinkDot, MachineBadge } from "../ui/Machine";
+
+/** Enough to recognise a folder by. */
+const FILES_SHOWN = 20;
 
 type Open = (address: string) => Promise<unknown>;
 
@@ -111,6 +114,14 @@ function Folders({ host, back, open }: { host: string; back: () => void; open: O
             <Folder /> <span className="clip">{entry.name}</span>
           </button>
         ))}
+        {folder?.entries
+          .filter((entry) => !entry.is_folder && !isHidden(entry))
+          .slice(0, FILES_SHOWN)
+          .map(({ name }) => (
+            <p key={name} className="row dim">
+              <File /> <span className="clip">{name}</span>
+            </p>
+          ))}
       </div>
       <Problem error={opening.error} />
       <footer>

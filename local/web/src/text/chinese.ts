@@ -110,6 +110,8 @@ export const chinese = {
   Result: "结果",
   "The result is an error": "结果为错误",
   Text: "文本",
+  "Go to the card that waits": "跳到待处理的卡片",
+  "Default effort": "默认强度",
   "Go to the end": "跳到末尾",
   "This was handed off. Open its successor": "此对话已交接，打开后续对话",
   "The last turn failed.": "上一回合失败。",

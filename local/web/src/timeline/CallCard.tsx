@@ -8,7 +8,7 @@ import { Diff, DiffSize } from "../ui/Diff";
 import { MachineBadge } from "../ui/Machine";
 import { Fold } from "./Fold";
 import { Images } from "./Images";
-import { LiveOutput, Output } from "./Output";
+import { LastLines, LiveOutput, Output } from "./Output";
 
 type Call = CallEntry & { id: number };
 
@@ -23,10 +23,18 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
       {machine && <MachineBadge machine={machine} />}
     </>
   );
+  const isCommand = /"command"\s*:/.test(call.arguments);
+  const glimpse = result && (isCommand || result.is_error) && <LastLines text={result.text} />;
   const icon = result?.is_error ? CircleX : result?.diff ? FilePen : Wrench;
   return (
     <>
-      <Fold of={entry} icon={icon} head={head} startsOpen={!!result?.diff || !!result?.images?.length}>
+      <Fold
+        of={entry}
+        icon={icon}
+        head={head}
+        glimpse={glimpse}
+        startsOpen={!!result?.diff || !!result?.images?.length}
+      >
         {result?.diff ? <Diff diff={result.diff} /> : <Details entry={entry} />}
       </Fold>
       {!result && isLive && <Running id={entry.id} />}

@@ -10,10 +10,12 @@ interface Props {
   icon: LucideIcon;
   head: ReactNode;
   startsOpen?: boolean;
+  /** Shown while it is closed. */
+  glimpse?: ReactNode;
   children: ReactNode;
 }
 
-export function Fold({ of, icon: Icon, head, startsOpen = false, children }: Props) {
+export function Fold({ of, icon: Icon, head, startsOpen = false, glimpse, children }: Props) {
   const [choice, setChoice] = useState(chosen.get(of));
   const isOpen = choice ?? startsOpen;
   const toggle = () => {
@@ -25,7 +27,7 @@ export function Fold({ of, icon: Icon, head, startsOpen = false, children }: Pro
       <button type="button" className="fold-head" aria-expanded={isOpen} onClick={toggle}>
         <Icon /> {head} <ChevronRight className="chevron" />
       </button>
-      {isOpen && <div className="fold-body">{children}</div>}
+      {isOpen ? <div className="fold-body">{children}</div> : glimpse}
     </div>
   );
 }

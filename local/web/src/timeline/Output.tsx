@@ -17,6 +17,12 @@ export function Output({ text }: { text: string }) {
   return <Preformatted>{asPrinted(text)}</Preformatted>;
 }
 
+export function LastLines({ text }: { text: string }) {
+  return (
+    <pre className="last-lines">{asPrinted(text.slice(-2_000)).split("\n").filter(Boolean).slice(-3).join("\n")}</pre>
+  );
+}
+
 export function LiveOutput({ of }: { of: OutputOf }) {
   const conversation = useView(({ id }) => id);
   const [text, setText] = useState("");

@@ -1,7 +1,7 @@
 // Only the entries in sight are in the document, so a long conversation costs no more than a short one.
 
 import { ArrowDown } from "lucide-react";
-import { memo, useLayoutEffect, useRef, useState } from "react";
+import { memo, useCallback, useLayoutEffect, useRef, useState } from "react";
 import { Virtualizer } from "virtua";
 import type { Entry } from "../api/types";
 import { useView } from "../conversation/store";
@@ -9,6 +9,7 @@ import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
 import { EntryView } from "./EntryView";
 import { entryMenu } from "./entryMenu";
+import { Hints } from "./Hints";
 import { TurnStatus } from "./TurnStatus";
 
 const NEAR_THE_END_PIXELS = 60;
@@ -17,9 +18,10 @@ const Row = memo(({ entry }: { entry: Entry }) => <EntryView entry={entry} menu=
 
 export function Timeline() {
   const timeline = useView(({ timeline }) => timeline);
+  const isDraft = useView(({ is_draft }) => is_draft);
   const { scroller, content, isFollowing, follow } = useFollowing();
-  const messages = timeline.findLast(({ kind }) => kind === "user")?.id;
-  useLayoutEffect(follow, [messages]);
+  const lastMessage = timeline.findLast(({ kind }) => kind === "user")?.id;
+  useLayoutEffect(follow, [follow, lastMessage]);
   return (
     <div className="timeline">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
@@ -29,6 +31,7 @@ export function Timeline() {
             {(entry) => <Row key={entry.id} entry={entry} />}
           </Virtualizer>
           <TurnStatus />
+          {isDraft && timeline.length < 2 && <Hints />}
         </div>
       </section>
       {!isFollowing && (
@@ -83,10 +86,10 @@ function useFollowing() {
     };
   }, []);
 
-  const follow = () => {
+  const follow = useCallback(() => {
     following.current = true;
     setFollowing(true);
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  };
+  }, []);
   return { scroller, content, isFollowing, follow };
 }

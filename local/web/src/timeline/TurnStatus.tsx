@@ -62,7 +62,7 @@ function Ending({ live: { view, summary } }: { live: Live }) {
       {isCutShort && (
         <>
           <span>{view.ending === "stopped" ? t("Stopped.") : t("The last turn was cut short.")}</span>
-          <button type="button" className="quiet" onClick={goOn}>
+          <button type="button" onClick={goOn}>
             {t("Continue")}
           </button>
         </>
