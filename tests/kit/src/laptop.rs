@@ -206,13 +206,15 @@ impl Laptop {
 
     /// `kill -9`
     pub fn kill_controller(&self) {
-        let port = self.endpoint().expect("a controller is running")["port"].clone();
+        let killed = self.endpoint().expect("a controller is running");
         self.signal_controller(Signal::KILL);
-        eventually(|| TcpStream::connect(format!("127.0.0.1:{port}")).is_err(), true);
-        eventually(
-            || fs::File::open(self.path(".mework/data/controller.lock")).unwrap().try_lock_shared().is_ok(),
-            true,
-        );
+        let is_gone = || {
+            TcpStream::connect(format!("127.0.0.1:{}", killed["port"])).is_err()
+                && fs::File::open(self.path(".mework/data/controller.lock")).unwrap().try_lock_shared().is_ok()
+        };
+        // A client that was attached starts the next one at once, which may take the lock before it is seen free.
+        let is_replaced = || self.endpoint().is_some_and(|endpoint| endpoint["pid"] != killed["pid"]);
+        eventually(|| is_gone() || is_replaced(), true);
     }
 }
 
