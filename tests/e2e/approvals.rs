@@ -1,6 +1,6 @@
 //! Cards and rules, end to end. The verdicts themselves are tested in `local/approvals`.
 
-use mework_testkit::{TestHost, assert_has, assert_lacks, call, say};
+use mework_testkit::{assert_has, assert_lacks, call, say};
 use serde_json::json;
 
 use crate::scene::*;
@@ -105,7 +105,7 @@ fn a_link_is_judged_by_its_real_target_on_the_host() {
 
 #[test]
 fn an_allowance_holds_for_its_prefix_on_its_host_only() {
-    let (scene, other) = (Scene::new(), TestHost::start());
+    let (scene, other) = (Scene::new(), host());
     scene.laptop.add_host("gpu", &other, "");
     let on_gpu = call("bash", json!({"command": "touch c", "workspace": 2}));
     scene

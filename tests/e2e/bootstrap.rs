@@ -23,8 +23,12 @@ const PRETENDING: HostOptions = HostOptions {
 
 fn works_with_every_login_shell(server: Server) {
     for shell in ["/bin/bash", "/bin/zsh", "/usr/bin/fish", "/bin/tcsh", "/run/busybox/ash"] {
-        let scene =
-            Scene::on(HostOptions { server, login_shell: Some(shell), setup: NOISY_RC_FILES, ..HostOptions::USUAL });
+        let scene = Scene::without_agent(HostOptions {
+            server,
+            login_shell: Some(shell),
+            setup: NOISY_RC_FILES,
+            ..HostOptions::USUAL
+        });
         let host = scene.laptop.mework(&["connect", "devbox", "--json"]).json();
         assert_eq!((&host["login_shell"]["path"], &host["warnings"]), (&json!(shell), &json!([])));
         scene.tool("write", json!({"path": "it's", "content": "a \"b\" $c!\n"})).ok();
@@ -56,7 +60,7 @@ fn a_bare_busybox_without_proc_is_enough_and_gets_the_smallest_upload_that_it_ca
         // Debian's BusyBox shell prefers its own applets, so another one reads the script.
         let setup =
             format!("mkdir /run/busybox; cd /run/busybox; busybox --install -s .; rm sh {missing}; ln -s /bin/dash sh");
-        let scene = Scene::on(HostOptions {
+        let scene = Scene::without_agent(HostOptions {
             login_shell: Some("/run/busybox/sh"),
             sshd_config: "SetEnv PATH=/run/busybox",
             setup: &setup,
@@ -71,7 +75,8 @@ fn a_bare_busybox_without_proc_is_enough_and_gets_the_smallest_upload_that_it_ca
 
 #[test]
 fn an_rc_file_that_takes_over_either_works_or_is_named() {
-    let scene = Scene::on(HostOptions { setup: "echo 'exec zsh' >.bashrc; touch .zshrc", ..HostOptions::USUAL });
+    let scene =
+        Scene::without_agent(HostOptions { setup: "echo 'exec zsh' >.bashrc; touch .zshrc", ..HostOptions::USUAL });
     assert_eq!(scene.exec("echo through").ok(), "through");
 
     scene.laptop.mework(&["shutdown"]).ok();
@@ -88,7 +93,7 @@ fn a_home_that_cannot_hold_the_agent_gives_way_to_another_folder() {
         (remount("/home", "ro") + &remount("/var/tmp", "noexec"), "/tmp"),
         (remount("/home", "size=200k") + "mkdir -m 777 /var/tmp/mework-4242 /tmp/mework-4242", "/dev/shm"),
     ] {
-        let scene = Scene::on(HostOptions { late_setup: &late_setup, ..HostOptions::USUAL });
+        let scene = Scene::without_agent(HostOptions { late_setup: &late_setup, ..HostOptions::USUAL });
         assert_has!(
             scene.laptop.mework(&["connect", "devbox", "--json"]).json()["agent"],
             format!("\"{base}/mework-4242/agent/")
@@ -97,7 +102,10 @@ fn a_home_that_cannot_hold_the_agent_gives_way_to_another_folder() {
 
     let nowhere = remount("/home", "size=200k")
         + &["/tmp", "/var/tmp", "/dev/shm"].map(|folder| remount(folder, "noexec")).concat();
-    let scene = Scene::on(HostOptions { late_setup: &(nowhere + "mkdir -m 777 /run/scratch"), ..HostOptions::USUAL });
+    let scene = Scene::without_agent(HostOptions {
+        late_setup: &(nowhere + "mkdir -m 777 /run/scratch"),
+        ..HostOptions::USUAL
+    });
     assert_has!(
         scene.exec("true").fails(255),
         "/home/tester/.mework:",
@@ -111,7 +119,7 @@ fn a_home_that_cannot_hold_the_agent_gives_way_to_another_folder() {
 
 #[test]
 fn a_cut_upload_leaves_nothing_and_two_installs_at_once_both_work() {
-    let scene = Scene::new();
+    let scene = Scene::without_agent(HostOptions::USUAL);
     let files = || scene.host.sh("cd; find .mework -type f -printf '%f\\n' | sort");
     scene.host.network.cut_after(300_000);
     assert_has!(scene.exec("true").fails(255), "SSH: devbox");
@@ -127,7 +135,7 @@ fn a_cut_upload_leaves_nothing_and_two_installs_at_once_both_work() {
 
 #[test]
 fn twenty_commands_share_the_one_session_that_a_strict_server_allows() {
-    let scene = Scene::on(HostOptions {
+    let scene = Scene::without_agent(HostOptions {
         sshd_config: "MaxSessions 1\nDisableForwarding yes\nPermitTTY no",
         ..HostOptions::USUAL
     });
@@ -138,7 +146,7 @@ fn twenty_commands_share_the_one_session_that_a_strict_server_allows() {
 
 #[test]
 fn a_platform_without_an_agent_is_named() {
-    let scene = Scene::on(PRETENDING);
+    let scene = Scene::without_agent(PRETENDING);
     for (uname, advice) in [
         ("FreeBSD amd64", "the host is FreeBSD amd64"),
         ("MINGW64_NT-10.0 x86_64", "Windows is not supported"),
@@ -154,7 +162,7 @@ fn a_platform_without_an_agent_is_named() {
 fn a_windows_server_is_told_that_it_is_unsupported() {
     let as_cmd = "ForceCommand echo \"'sh' is not recognized as an internal or external command\" >&2";
     for sshd_config in ["VersionAddendum OpenSSH_for_Windows_9.5", as_cmd] {
-        let scene = Scene::on(HostOptions { sshd_config, ..HostOptions::USUAL });
+        let scene = Scene::without_agent(HostOptions { sshd_config, ..HostOptions::USUAL });
         assert_has!(scene.exec("true").fails(255), "Windows is not supported as an SSH host", "WSL");
     }
 }
@@ -162,7 +170,7 @@ fn a_windows_server_is_told_that_it_is_unsupported() {
 /// One home with two builds in it: another platform's, from `agents/`, stands in for an older version too.
 #[test]
 fn another_build_in_the_same_home_runs_beside_this_one_and_its_jobs_stay_reachable() {
-    let scene = Scene::on(PRETENDING);
+    let scene = Scene::without_agent(PRETENDING);
     let agent = || scene.laptop.mework(&["connect", "devbox", "--json"]).json()["agent"].as_str().unwrap().to_owned();
     let own = agent();
     scene.laptop.write(".mework/agents/mework-agent-macos-aarch64", [scene.host.read(&own), b"other".into()].concat());
@@ -193,7 +201,7 @@ fn another_build_in_the_same_home_runs_beside_this_one_and_its_jobs_stay_reachab
 fn versions_that_no_node_uses_are_removed_and_uninstall_takes_only_our_files() {
     let setup = "mkdir -p .mework/skills .mework/agent; cd .mework/agent; mkdir 1111111111111111 2222222222222222
         touch 1111111111111111/in-use 2222222222222222/in-use; touch -d '4 days ago' 1111111111111111/in-use *";
-    let scene = Scene::on(HostOptions { setup, ..HostOptions::USUAL });
+    let scene = Scene::without_agent(HostOptions { setup, ..HostOptions::USUAL });
     scene.tool("bash", json!({"command": "sleep 609", "run_in_background": true})).ok();
     eventually(|| scene.host.sh("ls ../.mework/agent | grep -xE '1+|2+'"), "2222222222222222");
 
@@ -217,7 +225,7 @@ fn powershell_is_found_and_runs() {
     let folder = std::path::Path::new("/run/shared").join(program.parent().unwrap().strip_prefix(root).unwrap());
     let dotnet = "export DOTNET_ROOT=/run/shared/lib/dotnet DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 POWERSHELL_TELEMETRY_OPTOUT=1";
     let setup = format!("echo '{dotnet} PATH=$PATH:{}' >.profile; mkdir project/sub", folder.display());
-    let scene = Scene::on(HostOptions { setup: &setup, shared_folder: Some(root), ..HostOptions::USUAL });
+    let scene = Scene::without_agent(HostOptions { setup: &setup, shared_folder: Some(root), ..HostOptions::USUAL });
     scene.laptop.mework(&["connect", "devbox"]).ok();
     assert_eq!(scene.tool("powershell", json!({"command": "'é' * (1 + 2) # comment"})).ok(), "ééé");
     assert_has!(scene.tool("powershell", json!({"command": "sh -c 'exit 5'"})).fails(1), "Exit code 5");

@@ -109,7 +109,7 @@ fn a_broken_file_names_its_machine_path_line_and_cause_and_hides_nothing_else() 
 
 #[test]
 fn a_machine_that_cannot_be_read_says_so_in_its_own_section_and_is_not_dangling() {
-    let (scene, other) = (Scene::new(), TestHost::start());
+    let (scene, other) = (Scene::new(), host());
     scene.laptop.add_host("gpu", &other, "");
     furnish(&scene.host, str::to_owned);
     other.write(".mework/skills/pdf/SKILL.md", skill("Theirs", "Body"));

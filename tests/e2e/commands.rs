@@ -8,8 +8,10 @@ use crate::scene::*;
 
 #[test]
 fn connect_installs_the_agent_once_and_reports_the_shells_that_exist() {
-    let scene =
-        Scene::on(HostOptions { late_setup: "mount --bind /dev/null $(realpath /bin/zsh)", ..HostOptions::USUAL });
+    let scene = Scene::without_agent(HostOptions {
+        late_setup: "mount --bind /dev/null $(realpath /bin/zsh)",
+        ..HostOptions::USUAL
+    });
     assert_eq!(scene.laptop.mework(&["hosts", "--json"]).json()[0]["state"], "disconnected");
     let mut first = scene.laptop.in_terminal(&["connect", "devbox"]);
     assert_has!(first.exits(0), "SSH: devbox is connected", "jobs survive a disconnect");

@@ -1,6 +1,6 @@
 //! A model at work on a host, and what is left when that is interrupted.
 
-use mework_testkit::{Direction, Protocol, TestHost, assert_has, call, eventually, say};
+use mework_testkit::{Direction, Protocol, assert_has, call, eventually, say};
 use serde_json::json;
 
 use crate::scene::*;
@@ -138,7 +138,7 @@ fn calls_that_only_read_run_side_by_side_and_writes_keep_their_order() {
 
 #[test]
 fn with_two_hosts_each_call_and_result_names_its_own() {
-    let (scene, other) = (Scene::new(), TestHost::start());
+    let (scene, other) = (Scene::new(), host());
     scene.laptop.add_host("gpu", &other, "");
     scene.host.write("name", "first");
     other.write("name", "second");

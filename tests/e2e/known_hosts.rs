@@ -1,12 +1,12 @@
 use std::fs;
 
-use mework_testkit::{HostOptions, Running, TestHost, assert_has, assert_lacks, keygen, run};
+use mework_testkit::{HostOptions, Running, assert_has, assert_lacks, keygen, run};
 
 use crate::scene::*;
 
 #[test]
 fn a_new_key_is_asked_about_and_saved_as_ssh_would() {
-    let (host, laptop) = (TestHost::start(), laptop());
+    let (host, laptop) = (host(), laptop());
     laptop.name_host("devbox", &host, &format!("HashKnownHosts yes\nIdentityFile {}", host.user_key().display()));
     laptop.write(".ssh/known_hosts", "# no newline after this");
     let fingerprint = run(laptop.command("ssh-keygen").arg("-lf").arg(laptop.write("key.pub", host.host_key())));
@@ -25,7 +25,7 @@ fn a_new_key_is_asked_about_and_saved_as_ssh_would() {
 
 #[test]
 fn a_changed_key_is_refused_before_the_login() {
-    let (host, laptop) = (TestHost::start(), laptop());
+    let (host, laptop) = (host(), laptop());
     laptop.name_host("devbox", &host, &format!("HostKeyAlias box\nIdentityFile {}", host.user_key().display()));
     let file = laptop.write(".ssh/known_hosts", format!("# mine\n\nbox {}\n", keygen(&laptop.path("old"), &[])));
     let screen = laptop.in_terminal(&["connect", "devbox"]).exits(1).replace('\n', "");
@@ -39,7 +39,7 @@ fn every_form_gets_the_verdict_that_ssh_gives() {
     let [authority, stranger] = ["ca", "stranger"].map(|name| keygen(&laptop.path(name), &[]));
     let [other_type, unknown_type] = [("second_key", "256"), ("unknown", "384")]
         .map(|(name, bits)| keygen(&laptop.path(name), &["-t", "ecdsa", "-b", bits]));
-    let host = TestHost::with(HostOptions {
+    let host = host_with(HostOptions {
         sshd_config: "HostCertificate /run/host/host_key-cert.pub\nHostKey /run/host/second_key",
         setup: "ssh-keygen -q -s /run/host/ca -h -I host -n box.example /run/host/host_key.pub",
         files: &[&laptop.path("ca"), &laptop.path("second_key")],

@@ -164,13 +164,8 @@ fn a_flood_that_nobody_reads_holds_up_nothing_else() {
 
 #[test]
 fn a_hundred_megabytes_pass_both_ways_through_delay_compression_and_constant_rekeying() {
-    let (host, laptop) = (
-        mework_testkit::TestHost::with(HostOptions {
-            sshd_config: "RekeyLimit 1M\nCompression yes",
-            ..HostOptions::USUAL
-        }),
-        laptop(),
-    );
+    let (host, laptop) =
+        (host_with(HostOptions { sshd_config: "RekeyLimit 1M\nCompression yes", ..HostOptions::USUAL }), laptop());
     laptop.add_host("devbox", &host, "Compression yes");
     host.network.shape(std::time::Duration::from_millis(10), None);
     let mut bytes = vec![b'a'; 100_000_000];

@@ -1,6 +1,6 @@
 //! The tool lock, checked against the requests that are really sent.
 
-use mework_testkit::{Protocol, Step, TestHost, assert_has, assert_lacks, call, say};
+use mework_testkit::{Protocol, Step, assert_has, assert_lacks, call, say};
 use serde_json::json;
 
 use crate::scene::*;
@@ -158,7 +158,7 @@ fn a_tool_moves_into_the_declared_list_if_the_endpoint_rejects_its_addition() {
 
 #[test]
 fn neither_the_date_nor_a_reconnect_nor_a_restart_nor_another_workspace_touches_the_head() {
-    let (mut scene, other) = (Scene::speaking(Protocol::Anthropic, ""), TestHost::start());
+    let (mut scene, other) = (Scene::speaking(Protocol::Anthropic, ""), host());
     scene.laptop.add_host("gpu", &other, "");
     scene.laptop.take_over_the_clock();
     let (talk, first) = (scene.talk(&[]), scene.model.last_request());

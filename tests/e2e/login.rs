@@ -43,7 +43,7 @@ fn authorize(host: &TestHost, line: &str) {
 
 #[test]
 fn include_and_match_mean_what_they_mean_to_ssh() {
-    let (host, laptop) = (TestHost::start(), laptop());
+    let (host, laptop) = (host(), laptop());
     let (address, folder) = (host.network.address, laptop.path(".ssh/conf.d").display().to_string());
     laptop.trust(&host);
     laptop.write(
@@ -132,7 +132,7 @@ fn a_proxy_command_carries_the_session_and_its_complaints_are_shown() {
 
 #[test]
 fn of_ten_keys_in_an_agent_only_the_chosen_one_is_offered() {
-    let (host, mut laptop) = (TestHost::start(), laptop());
+    let (host, mut laptop) = (host(), laptop());
     let keys: Vec<_> = (0..10).map(|number| laptop.path(&format!("key{number}"))).collect();
     let public: Vec<_> = keys
         .iter()
@@ -162,7 +162,7 @@ fn of_ten_keys_in_an_agent_only_the_chosen_one_is_offered() {
 
 #[test]
 fn an_encrypted_key_is_asked_for_once_and_only_if_the_host_would_take_it() {
-    let host = TestHost::start();
+    let host = host();
     let laptop = known_host(&host, "IdentityFile ~/other\nIdentityFile ~/key");
     keygen(&laptop.path("other"), &["-N", "unused", "-a", "1"]);
     authorize(&host, &keygen(&laptop.path("key"), &["-N", "open sesame", "-t", "ecdsa", "-a", "1"]));
@@ -178,7 +178,7 @@ fn an_encrypted_key_is_asked_for_once_and_only_if_the_host_would_take_it() {
 
 #[test]
 fn a_user_certificate_logs_in_from_a_file_and_from_an_agent() {
-    let host = TestHost::start();
+    let host = host();
     let mut laptop = known_host(&host, "IdentityFile ~/key");
     authorize(&host, &format!("cert-authority {}", keygen(&laptop.path("ca"), &[])));
     keygen(&laptop.path("key"), &["-t", "rsa", "-b", "2048"]);
@@ -195,7 +195,7 @@ fn a_user_certificate_logs_in_from_a_file_and_from_an_agent() {
 
 #[test]
 fn a_password_is_asked_at_the_terminal_kept_for_reconnects_and_never_stored() {
-    let host = TestHost::with(PASSWORDS);
+    let host = host_with(PASSWORDS);
     let laptop = known_host(&host, "");
     assert_has!(whoami(&laptop, "devbox").fails(255), "needs a password");
     let mut terminal = laptop.in_terminal(&["exec", "devbox:", "--", "echo ready; head -1"]);
@@ -238,7 +238,7 @@ fn a_key_and_a_slowly_typed_code_cover_install_and_work_and_a_reconnect_waits_fo
 
 #[test]
 fn a_terminal_asks_for_the_next_code_in_place() {
-    let (host, laptop) = (TestHost::with(KEY_AND_CODE), laptop());
+    let (host, laptop) = (host_with(KEY_AND_CODE), laptop());
     laptop.add_host("devbox", &host, "");
     let mut terminal = laptop.in_terminal(&["shell", "devbox:", "--shell", "sh"]);
     terminal.answer("One-time password", &format!("{}\r", CODES[0]));
@@ -255,7 +255,7 @@ fn a_terminal_asks_for_the_next_code_in_place() {
 
 #[test]
 fn a_method_that_we_lack_is_named_with_the_way_round() {
-    let host = TestHost::with(HostOptions {
+    let host = host_with(HostOptions {
         sshd_config: "PubkeyAuthentication no\nGSSAPIAuthentication yes",
         ..HostOptions::USUAL
     });
@@ -279,7 +279,7 @@ fn the_systems_ssh_can_be_the_transport_with_its_prompts_at_the_client() {
 
 #[test]
 fn a_forwarded_agent_follows_a_reconnect_and_is_offered_only_when_asked_for() {
-    let (host, mut laptop) = (TestHost::start(), laptop());
+    let (host, mut laptop) = (host(), laptop());
     laptop.add_host("plain", &host, "");
     laptop.add_host("forwarding", &host, "ForwardAgent yes");
     let (_agent, socket) = start_agent(&laptop, &[&host.user_key()]);

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use mework_testkit::{
     Finished, HostOptions, Laptop, Model, Protocol, Recorded, Reply, Running, Terminal, TestHost, call, eventually, say,
 };
@@ -7,6 +9,25 @@ pub const PROJECT: &str = "devbox:~/project";
 
 pub fn laptop() -> Laptop {
     Laptop::new(env!("CARGO_BIN_EXE_mework"))
+}
+
+pub fn host() -> TestHost {
+    host_with(HostOptions::USUAL)
+}
+
+/// The agent is already installed, since uploading and unpacking it costs more than most tests do.
+pub fn host_with(options: HostOptions) -> TestHost {
+    /// The path and the bytes that one real install left.
+    static AGENT: LazyLock<(String, Vec<u8>)> = LazyLock::new(|| {
+        let scene = Scene::without_agent(HostOptions::USUAL);
+        let connected = scene.laptop.mework(&["connect", "devbox", "--json"]).json();
+        let path = connected["agent"].as_str().unwrap();
+        (path.into(), scene.host.read(path))
+    });
+    let ((path, bytes), host) = (&*AGENT, TestHost::with(options));
+    let install = format!("umask 077; mkdir -p $(dirname {path}); cat >{path}; chmod 700 {path}");
+    host.start_script(&install).with_input(bytes.clone()).finish().ok();
+    host
 }
 
 pub fn mcp_peers() -> std::path::PathBuf {
@@ -53,10 +74,15 @@ impl Scene {
     }
 
     pub fn speaking(protocol: Protocol, provider_settings: &str) -> Self {
-        Self::of(TestHost::start(), protocol, provider_settings)
+        Self::of(host(), protocol, provider_settings)
     }
 
     pub fn on(options: HostOptions) -> Self {
+        Self::of(host_with(options), Protocol::Chat, "")
+    }
+
+    /// The first connection has to install the agent.
+    pub fn without_agent(options: HostOptions) -> Self {
         Self::of(TestHost::with(options), Protocol::Chat, "")
     }
 
@@ -72,7 +98,7 @@ impl Scene {
     pub fn with_mcp(protocol: Protocol) -> Self {
         let setup = "echo '127.0.0.1 tracker.internal' >/run/hosts; mount --bind /run/hosts /etc/hosts";
         Self::of(
-            TestHost::with(HostOptions { shared_folder: Some(&mcp_peers()), setup, ..HostOptions::USUAL }),
+            host_with(HostOptions { shared_folder: Some(&mcp_peers()), setup, ..HostOptions::USUAL }),
             protocol,
             "",
         )

@@ -5,7 +5,7 @@ use std::{
     net::TcpStream,
 };
 
-use mework_testkit::{Direction, HostOptions, TestHost, assert_has, eventually, run};
+use mework_testkit::{Direction, HostOptions, assert_has, eventually, run};
 
 use crate::scene::*;
 
@@ -13,7 +13,7 @@ const DESCRIBE: &str = "find . -mindepth 1 -printf '%p %y %m %l\\n' | LC_ALL=C s
 
 #[test]
 fn a_folder_keeps_its_modes_and_links_up_across_and_down() {
-    let (scene, other) = (Scene::new(), TestHost::start());
+    let (scene, other) = (Scene::new(), host());
     scene.laptop.add_host("gpu", &other, "");
     let here = |script: &str| run(scene.laptop.command("sh").args(["-ec", script]));
     here(

@@ -165,7 +165,7 @@ fn a_workspace_past_the_cap_still_runs_its_commands_and_says_what_was_not_kept()
 
 #[test]
 fn a_branch_can_rewind_the_files_on_each_machine_with_the_history() {
-    let (scene, other) = (Scene::new(), TestHost::start());
+    let (scene, other) = (Scene::new(), host());
     scene.laptop.add_host("gpu", &other, "");
     let talk = scene.talk(&["--security", "full", "-w", "gpu:project"]);
     talk.turn("keep this", [write("a", "1")]);
