@@ -1,6 +1,7 @@
 //! The real `mework` binary, against real SSH servers and a scripted model.
 
 mod approvals;
+mod bad_hosts;
 mod bootstrap;
 mod catalog;
 mod chat;
