@@ -14,6 +14,10 @@ if ((Get-Command rustup -ErrorAction SilentlyContinue) -and -not (Test-Path $tri
     New-Item -Force -ItemType File $tried | Out-Null
 }
 
+if (-not (Get-Command npm -ErrorAction SilentlyContinue)) {
+    Write-Warning 'The command line will work, but building the web page needs Node.js 20.19 or later: winget install OpenJS.NodeJS.LTS'
+}
+
 $program = Join-Path $target 'release/mework'
 $quiet = @(if (Test-Path "$program*") { '--quiet' })
 cargo build @quiet --release --locked --manifest-path (Join-Path $root 'Cargo.toml') --package mework

@@ -38,6 +38,24 @@ need_test_host() {
         fail "The test hosts need mount and process namespaces: run as root, or give your user a range in /etc/subuid."
 }
 
+has_node() {
+    has npm && node -e 'const [major, minor] = process.versions.node.split("."); process.exit(+(major * 100 + +minor < 2019))'
+}
+
+GET_NODE="Node.js 20.19 or later, with npm: get it from https://nodejs.org, or run \`micromamba install nodejs\` or \`brew install node\`"
+
+# Installs a folder's npm packages, unless they are those of its lock file already.
+need_modules() {
+    cmp -s "$root/$1/package-lock.json" "$root/$1/node_modules/installed" && return
+    (cd "$root/$1" && npm ci --ignore-scripts --no-audit --no-fund >&2 && cp package-lock.json node_modules/installed)
+}
+
+need_browser() {
+    has_node || fail "The page and its tests need $GET_NODE"
+    [ -n "${CHROMIUM:-}" ] || has chromium || has chromium-browser || has google-chrome || need_packages chromium
+    need_modules tests/web
+}
+
 # The build embeds an agent for each Linux target that is installed, so they are added first where rustup can.
 build_release() {
     mkdir -p "$target"
@@ -45,6 +63,13 @@ build_release() {
         rustup target add x86_64-unknown-linux-musl aarch64-unknown-linux-musl >/dev/null 2>&1 ||
             echo "rustup could not add the musl targets, so this build may serve only hosts like this machine." >&2
         touch "$target/tried-linux-targets"
+    fi
+    if ! has_node; then
+        echo "The command line will work, but building the web page needs $GET_NODE" >&2
+        touch "$target/built-without-node"
+    elif [ -e "$target/built-without-node" ]; then
+        cargo clean --quiet --release --manifest-path "$root/Cargo.toml" --package mework-web
+        rm "$target/built-without-node"
     fi
     [ -x "$target/release/mework" ] && quiet=--quiet
     cargo build ${quiet:-} --release --locked --manifest-path "$root/Cargo.toml" --package mework

@@ -81,7 +81,6 @@ test("L1: the marks go by themselves when the cache goes cold", async ({ user, s
 });
 
 test("P3 to P8: the catalog, by workspace", async ({ user, stage, page }) => {
-  await stage.order("addHost", "spare");
   stage.append(".mework/skills/tidy/SKILL.md", skill("tidy"));
   stage.append("local/.mework/skills/near/SKILL.md", skill("near"));
   stage.append("bin/xdg-open", '#!/bin/sh\necho "$1" >"$HOME/opened"\n', 0o755);

@@ -23,6 +23,9 @@ export const call = (name, input) => ({ calls: [[name, input]] });
 export const bash = (command) => call("bash", { command });
 export const write = (path, content) => call("write", { path, content });
 
+/** What one real install left. Uploading and unpacking it again would cost more than most tests do. */
+let agent;
+
 export class Stage {
   static async start(options = {}) {
     const stage = new Stage();
@@ -64,9 +67,23 @@ export class Stage {
   }
 
   /** On the host, in `~/project`. */
-  async sh(script) {
+  async sh(script, { input, encoding = "utf8" } = {}) {
     const [program, ...words] = this.enterHost;
-    return (await promisify(execFile)(program, [...words, "sh", "-ec", `cd project; ${script}`])).stdout;
+    const running = promisify(execFile)(program, [...words, "sh", "-ec", `cd project; ${script}`], {
+      encoding,
+      maxBuffer: 1e8,
+    });
+    running.child.stdin.end(input);
+    return (await running).stdout;
+  }
+
+  async installAgent() {
+    if (agent) {
+      const { path, input } = agent;
+      return this.sh(`umask 077; mkdir -p $(dirname ${path}); cat >${path}; chmod 700 ${path}`, { input });
+    }
+    const path = JSON.parse(await this.mework("connect", "devbox", "--json")).agent;
+    agent = { path, input: await this.sh(`cat ${path}`, { encoding: "buffer" }) };
   }
 
   /** On the laptop, below its home. */
@@ -83,6 +100,7 @@ export class Stage {
   /** `lab/m` and `lab/other` take tools in mid-conversation, and `lab/fixed` doesn't. */
   async furnish() {
     await this.order("addHost", "devbox");
+    await this.installAgent();
     this.append(".mework/config.toml", 'default_model = "lab/m"\n');
     await this.order("addModel");
     const more = "[providers.lab.models.other]\nmid_conversation_tools = true\n[providers.lab.models.fixed]\n";
