@@ -4,13 +4,18 @@ import { untilOnline, useSession } from "./api/session";
 import { loadProviders } from "./providers/store";
 import { watchForWaiting } from "./state/attention";
 import { followDirectory } from "./state/directory";
-import { arrive } from "./state/navigation";
+import { arrive, leaveWhenDeleted } from "./state/navigation";
 import { applyPreferences, usePreferences } from "./state/preferences";
+import { Boundary } from "./ui/Boundary";
 import "./styles/index.css";
 
 applyPreferences();
 usePreferences.subscribe(applyPreferences);
-createRoot(document.getElementById("root") as HTMLElement).render(<App />);
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <Boundary>
+    <App />
+  </Boundary>,
+);
 
 const goOn = await arrive();
 addEventListener("hashchange", async () => (await arrive())());
@@ -18,5 +23,6 @@ addEventListener("focus", loadProviders);
 useSession.subscribe(({ state }, before) => state === "online" && before.state !== "online" && loadProviders());
 await untilOnline();
 watchForWaiting();
+leaveWhenDeleted();
 followDirectory();
 goOn();

@@ -1,13 +1,13 @@
 // Keys go by their place on the keyboard, since Alt and Shift change what they type.
 
 import { flushSync } from "react-dom";
-import { useConversation } from "./conversation/store";
 import { PANELS, togglePanel } from "./panels/store";
 import { openSettings } from "./settings/ConversationSettings";
 import { useDirectory } from "./state/directory";
 import { show, startNewTask, useNavigation } from "./state/navigation";
 import { prefer } from "./state/preferences";
 import { isDialogOpen } from "./ui/Dialog";
+import { isMac } from "./ui/keys";
 
 const focus = (selector: string) => document.querySelector<HTMLElement>(selector)?.focus();
 
@@ -31,7 +31,7 @@ function search() {
 const SHORTCUTS: Record<string, () => unknown> = {
   "Ctrl+KeyN": startNewTask,
   "Alt+KeyN": startNewTask,
-  "Ctrl+Shift+Comma": () => useConversation.getState().view && openSettings(),
+  "Ctrl+Shift+Comma": () => document.getElementById("message") && openSettings(),
   "Ctrl+KeyK": search,
   "Alt+KeyI": () => focus("#message"),
   "Alt+KeyA": answerNext,
@@ -50,7 +50,9 @@ export function handleShortcut(event: KeyboardEvent) {
   const action = SHORTCUTS[keys.filter(Boolean).join("+")];
   // In a terminal, Ctrl with a letter belongs to the shell.
   const isTheShells = event.ctrlKey && !event.shiftKey && (event.target as Element).closest(".xterm");
-  if (!action || isTheShells || event.isComposing || isDialogOpen()) return;
+  // Many Mac layouts type @, # or | with Option and a digit.
+  const isPunctuation = isMac && event.altKey && /^[!-~]$/.test(event.key) && /\W/.test(event.key);
+  if (!action || isPunctuation || isTheShells || event.isComposing || isDialogOpen()) return;
   event.preventDefault();
   event.stopPropagation();
   action();

@@ -2,6 +2,12 @@
 
 export type Activity = "idle" | "running" | "waiting";
 
+export type Among = { conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, };
+
 export type Answer = { "decision": "once" } | { "decision": "always_in_conversation" } | { "decision": "always_in_project" } | { "decision": "deny", reason: string | null, } | { "decision": "answers", answers: Array<Array<string>>, };
 
 export type Approval = { tool: string, machine: string,
@@ -188,6 +194,16 @@ setting: [Key, string], name: string, status: Status, cause: string | null, labe
  */
 selected: boolean, lock: Mark | null, };
 
+export type ChangeSet = { files: Array<FileChange>,
+/**
+ * What was not kept, or was left alone, and why.
+ */
+gaps: Array<string>,
+/**
+ * What could not be put back, and why.
+ */
+failures: Array<string>, };
+
 export type CheckpointId = Id;
 
 export type Choice = {
@@ -249,6 +265,8 @@ conversations: Array<Listed>,
 links: { [key in string]: LinkState }, };
 
 export type DraftFrom = "built_in" | "project";
+
+export type Edit = { "action": "insert", before: number | null, message: Written, } | { "action": "replace", entry: number, message: Written, } | { "action": "reword", entry: number, text: string, } | { "action": "delete", entry: number, };
 
 export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
@@ -391,6 +409,8 @@ kind: string, command: string, folder: HostPath,
  * Seconds since 1970.
  */
 started: number, exit: Exit | null, };
+
+export type MachineRef = { host: Machine, ssh_config: string | null, };
 
 export type MachineTicket = { machine: string, ticket: Ticket, };
 

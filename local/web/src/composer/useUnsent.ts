@@ -36,7 +36,7 @@ export function useUnsent() {
   const stored = useView(({ composer }) => composer);
   const key = `unsent ${conversation}`;
   const [unsent, setUnsent] = useState<Unsent>({
-    text: localStorage.getItem(key) ?? stored.text,
+    text: localStorage.getItem(key) || stored.text,
     images: stored.images ?? [],
     files: [],
   });

@@ -1,7 +1,6 @@
-import { act, call, report } from "../api/call";
+import { act, call } from "../api/call";
 import type { Listed } from "../api/types";
-import { useDirectory } from "../state/directory";
-import { show, useNavigation } from "../state/navigation";
+import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import { askForName, confirm } from "../ui/Dialog";
 import type { Item } from "../ui/Menu";
@@ -20,9 +19,7 @@ export function conversationMenu({
     const question = t("Delete {name}?", { name: title || t("Draft") });
     if (!(await confirm(question, t("Its messages are deleted for good. Files stay as they are."), t("Delete"))))
       return;
-    await call("delete", { conversation });
-    const next = useDirectory.getState().conversations.find(({ id }) => id !== conversation);
-    if (useNavigation.getState().conversation === conversation) show(next?.id ?? null, "replaceState");
+    await act("delete", { conversation });
   };
   return [
     !is_draft && {
@@ -30,6 +27,6 @@ export function conversationMenu({
       run: () => askForName(t("Rename"), title, (title) => call("rename", { conversation, title })),
     },
     !is_draft && { label: t("Fork"), run: () => fork(conversation) },
-    { label: t("Delete"), isDangerous: true, run: () => remove().catch(report) },
+    { label: t("Delete"), isDangerous: true, run: remove },
   ];
 }

@@ -28,11 +28,12 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
   const version = `${isRunning} ${lastDone} ${reloads}`;
   const { data: allTurns } = useQuery("changes", { conversation }, { version });
   const turns =
-    allTurns?.filter(({ machines }) => machines.some(({ files, gaps }) => files !== 0 || gaps.length > 0)) ?? [];
+    allTurns?.filter(({ machines }) => machines.some(({ files, gaps }) => !!files || gaps.length > 0)) ?? [];
+  const isStillChanging = allTurns?.at(-1)?.machines.some(({ files }) => files === null);
 
   const [chosen, choose] = useState<string>();
-  const scope =
-    chosen ?? String(turns.findLast(({ is_undone }) => !is_undone)?.turn ?? (workspace.in_git ? "workspace" : "all"));
+  const latest = turns.findLast(({ is_undone }) => !is_undone)?.turn ?? (workspace.in_git ? "workspace" : "all");
+  const scope = chosen ?? (isStillChanging ? "all" : String(latest));
   const which = scope === "all" ? { all: true } : { turn: Number(scope) };
   const ofTurns = useQuery("diff", allTurns && scope !== "workspace" ? { conversation, ...which } : null, { version });
   const ofWorkspace = useQuery(

@@ -1,6 +1,7 @@
 // One file. Unedited, it follows the disk. Edited, it is saved only over the version that it started from.
 
 import { X } from "lucide-react";
+import { useEffect } from "react";
 import { create } from "zustand";
 import { call } from "../api/call";
 import { on } from "../api/commands";
@@ -46,6 +47,9 @@ export default function FileEditor({ place, path, version, close }: Props) {
   const saving = useAttempt();
 
   const edited = kept?.savedOver && !isSame(kept.savedOver, file?.version) ? undefined : kept;
+  useEffect(() => {
+    if (kept && !edited) useEdited.setState({ [name]: undefined });
+  }, [kept, edited, name]);
   const isUnsaved = !!edited && !edited.savedOver;
   const base = edited?.over ?? file?.version;
   const isOutdated = isUnsaved && !!file && !isSame(base, file.version) && !saving.isBusy;

@@ -3,7 +3,7 @@
 import { ChevronRight, File, FilePlus } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { create } from "zustand";
-import { call } from "../api/call";
+import { act, call } from "../api/call";
 import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
 import { visible } from "../text/format";
@@ -59,7 +59,7 @@ export function FilesPanel({ place }: { place: Place }) {
     <>
       {/* biome-ignore lint/a11y/noStaticElementInteractions: it only moves the focus among its controls */}
       <div className="tree" data-beside-editor={!!file} onKeyDown={moveWithArrows}>
-        <Problem error={watch.error} retry={watch.reload} />
+        <Problem error={watch.error} retry={() => act("connect", on(place)).then(watch.reload)} />
         <Entries path={place.path} tree={{ ...opened, place, changes, open }} />
         <button data-stop type="button" className="quiet" onClick={create}>
           <FilePlus /> {t("New file")}

@@ -3,6 +3,7 @@ import { type KeyboardEvent, lazy, type PointerEvent, Suspense, useEffect, useSt
 import { useView } from "../conversation/store";
 import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
+import { Boundary } from "../ui/Boundary";
 import { IconButton } from "../ui/controls";
 import { ChangesPanel } from "./ChangesPanel";
 import { FilesPanel } from "./FilesPanel";
@@ -52,14 +53,16 @@ export function Panel() {
         )}
         <IconButton icon={X} label={t("Close the panel")} onClick={() => prefer({ panel: null })} />
       </header>
-      {panel === "files" && <FilesPanel key={nameOf(place)} place={place} />}
-      {panel === "changes" && <ChangesPanel key={conversation} workspace={workspace} />}
-      {panel === "tasks" && <TasksPanel key={conversation} />}
-      <Suspense>
-        {attached === nameOf(workspace) && (
-          <TerminalPanel key={attached} workspace={workspace} isShown={panel === "terminal"} />
-        )}
-      </Suspense>
+      <Boundary>
+        {panel === "files" && <FilesPanel key={nameOf(place)} place={place} />}
+        {panel === "changes" && <ChangesPanel key={conversation} workspace={workspace} />}
+        {panel === "tasks" && <TasksPanel key={conversation} />}
+        <Suspense>
+          {attached === nameOf(workspace) && (
+            <TerminalPanel key={attached} workspace={workspace} isShown={panel === "terminal"} />
+          )}
+        </Suspense>
+      </Boundary>
     </aside>
   );
 }

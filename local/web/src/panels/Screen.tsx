@@ -5,7 +5,7 @@ import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal as Xterm } from "@xterm/xterm";
 import "@xterm/xterm/css/xterm.css";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import { follow, messageOf } from "../api/call";
+import { act, follow, messageOf } from "../api/call";
 import { on } from "../api/commands";
 import type { TerminalInput } from "../api/types";
 import { usePreferences } from "../state/preferences";
@@ -22,7 +22,20 @@ function themeOf(element: HTMLElement) {
   return { background, foreground, cursor: foreground, cursorAccent: background, selectionBackground: "#6aa5d866" };
 }
 
-export function Screen({ place, terminal, isShown }: { place: Place; terminal: Terminal; isShown: boolean }) {
+interface Props {
+  place: Place;
+  terminal: Terminal;
+  isShown: boolean;
+}
+
+export function Screen(props: Props) {
+  const [attempt, setAttempt] = useState(0);
+  const retry = () => act("connect", on(props.place)).then(() => setAttempt(attempt + 1));
+  return <Attached key={attempt} {...props} retry={retry} />;
+}
+
+function Attached({ place, terminal, isShown, retry }: Props & { retry: () => void }) {
+  const [ending, setEnding] = useState<string>();
   const parent = useRef<HTMLDivElement>(null);
   const xterm = useRef<Xterm>(null);
   const [error, setError] = useState<string | null>();
@@ -66,7 +79,7 @@ export function Screen({ place, terminal, isShown }: { place: Place; terminal: T
       (exit) =>
         "code" in exit && exit.code === 0
           ? closeTerminal(place, job)
-          : setError(t("The shell has ended ({status}).", { status: Object.entries(exit).flat().join(" ") })),
+          : setEnding(t("The shell has ended ({status}).", { status: Object.entries(exit).flat().join(" ") })),
       (failure) => setError(messageOf(failure)),
     );
   });
@@ -109,7 +122,7 @@ export function Screen({ place, terminal, isShown }: { place: Place; terminal: T
   useEffect(() => void (isShown && xterm.current?.focus()), [isShown]);
   return (
     <>
-      {isShown && <Problem error={error} />}
+      {isShown && <Problem error={ending ?? error} retry={ending ? undefined : retry} />}
       <div className="screen" hidden={!isShown} ref={parent} />
     </>
   );

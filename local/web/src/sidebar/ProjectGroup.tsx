@@ -81,7 +81,7 @@ export function ProjectGroup({
             title={listed.title}
           >
             {listed.is_draft ? (
-              <em className="grow">{t("Draft")}</em>
+              <span className="dim grow">{t("Draft")}</span>
             ) : (
               <span className="clip grow">{listed.title}</span>
             )}

@@ -2,6 +2,7 @@
 
 import { create } from "zustand";
 import { follow, report } from "../api/call";
+import { useSession } from "../api/session";
 import type { Directory } from "../api/types";
 
 export const useDirectory = create<Directory & { isLoaded: boolean }>(() => ({
@@ -12,6 +13,7 @@ export const useDirectory = create<Directory & { isLoaded: boolean }>(() => ({
 }));
 
 export function followDirectory() {
+  useSession.subscribe(({ state }) => state !== "online" && useDirectory.setState({ links: {} }));
   follow("watch_directory", () => ({}), {
     onUpdate: (update) => "directory" in update && useDirectory.setState({ ...update.directory, isLoaded: true }),
   }).catch(report);

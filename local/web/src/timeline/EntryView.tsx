@@ -1,6 +1,7 @@
 import { Brain, Ellipsis, Info, PackagePlus, ScrollText, Webhook } from "lucide-react";
 import type { Entry, HookOutcome } from "../api/types";
 import { type Text, t } from "../text/translate";
+import { Boundary } from "../ui/Boundary";
 import { IconButton, Preformatted } from "../ui/controls";
 import { MachineBadge } from "../ui/Machine";
 import { Markdown } from "../ui/Markdown";
@@ -26,7 +27,9 @@ export function EntryView({ entry, menu, isLive }: { entry: Entry; menu: () => I
   return (
     <RightClickMenu items={menu}>
       <article className={`entry ${entry.kind}`}>
-        <Body entry={entry} isLive={isLive} />
+        <Boundary>
+          <Body entry={entry} isLive={isLive} />
+        </Boundary>
         <Menu items={menu}>
           <IconButton icon={Ellipsis} label={t("More for this message")} className="icon entry-menu" />
         </Menu>

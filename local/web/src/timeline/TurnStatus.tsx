@@ -56,7 +56,8 @@ function Ending({ live: { view, summary } }: { live: Live }) {
     );
   }
   if (view.ending === "failed") return <Problem error={summary?.error ?? t("The last turn failed.")} retry={goOn} />;
-  const isCutShort = view.ending === null ? !!view.cache && view.turns > 0 : view.ending !== "finished";
+  const wasInterrupted = view.ending === null && view.turns > 0 && view.timeline.at(-1)?.kind === "tool_call";
+  const isCutShort = wasInterrupted || (view.ending !== null && view.ending !== "finished");
   return (
     <p>
       {isCutShort && (

@@ -37,7 +37,12 @@ interface Props {
 }
 
 export function Dialog({ title, size = "small", onClose, children }: Props) {
-  const [opener] = useState(document.activeElement);
+  const [opener] = useState(document.activeElement as HTMLElement | null);
+  const giveFocusBack = () => {
+    // A menu's item is gone by now.
+    const wanted = opener?.isConnected && opener !== document.body ? opener : document.getElementById("message");
+    if (document.activeElement === document.body) wanted?.focus();
+  };
   return (
     <Radix.Root open onOpenChange={() => onClose()}>
       <Radix.Portal>
@@ -47,7 +52,7 @@ export function Dialog({ title, size = "small", onClose, children }: Props) {
             aria-describedby={undefined}
             onInteractOutside={(event) => event.preventDefault()}
             onEscapeKeyDown={(event) => event.isComposing && event.preventDefault()}
-            onCloseAutoFocus={() => document.activeElement === document.body && (opener as HTMLElement).focus()}
+            onCloseAutoFocus={giveFocusBack}
           >
             <Radix.Title>{title}</Radix.Title>
             {children}

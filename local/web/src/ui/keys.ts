@@ -1,6 +1,6 @@
 import type { KeyboardEvent } from "react";
 
-const isMac = navigator.platform.startsWith("Mac");
+export const isMac = navigator.platform.startsWith("Mac");
 
 export const shortcut = (keys: string) =>
   isMac ? keys.replace("Ctrl+", "⌘").replace("Shift+", "⇧").replace("Alt+", "⌥") : keys;
