@@ -41,11 +41,17 @@ test("S1 to S4: New task, +, default presets and the one draft; search", async (
   await page.keyboard.type("done with about PEARS");
   await expect(user.sidebar.getByRole("link")).toHaveText([/^about pears/]);
   await page.keyboard.press("ArrowDown");
-  await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
   await expect(title).toHaveText("other / about pears");
-  await page.goBack();
+  await user.click("More for this conversation");
+  await user.pick("Delete");
+  await user.click("Delete", user.dialog);
   await expect(title).toHaveText("project / New task");
+
+  await user.click("Open a folder");
+  await page.getByRole("textbox", { name: "Host" }).fill("devbox:other");
+  await page.keyboard.press("Enter");
+  await expect(title).toHaveText("other / New task");
 });
 
 test("S5, S6 and R8: the timeline is edited, branched and forked by right-click", async ({ user, page }) => {
@@ -72,6 +78,7 @@ test("S5, S6 and R8: the timeline is edited, branched and forked by right-click"
   await user.entry("Done with two.").click({ button: "right" });
   await user.inspect("entry-menu");
   await user.pick("Delete");
+  await user.click("Delete", user.dialog);
   await expect(user.entry("Done with two.")).toHaveCount(0);
 
   const { body, results } = await user.turn("three");

@@ -36,8 +36,8 @@ test("with no config, a user reaches a host, opens a folder, adds a model and ha
   await expect(page.getByRole("progressbar", { name: "Installing the agent on SSH: devbox" })).toBeVisible();
   await stage.order("slowLink");
 
-  await user.click("project");
-  await expect(page.getByRole("textbox", { name: "Folder" })).toHaveValue("/home/tester/project");
+  await expect(user.button("project")).toBeVisible();
+  await page.getByRole("textbox", { name: "Folder" }).fill("~/project");
   await user.inspect("folders");
   await user.click("Open this folder");
   await expect(user.sidebar.getByRole("img", { name: "Connected" })).toBeVisible();
@@ -50,11 +50,7 @@ test("with no config, a user reaches a host, opens a folder, adds a model and ha
   await expect(user.panel).toContainText("tester@");
   await user.click("Close the panel");
   await user.send("too early");
-  await expect(page.getByRole("alert")).toContainText("no model is set up");
-  await expect(user.message).toHaveValue("too early");
-  await user.click("Dismiss");
-
-  await user.click("Set up a model");
+  await expect(user.dialog).toContainText("Models and providers");
   await page.getByRole("tab", { name: "Add a provider" }).click();
   await page.getByLabel("Name").fill("lab");
   await page.getByLabel("Base URL").fill(stage.modelUrl);
@@ -80,6 +76,7 @@ test("with no config, a user reaches a host, opens a folder, adds a model and ha
   await user.inspect("providers");
   await user.closeDialog();
 
+  await expect(user.message).toHaveValue("too early");
   const config = stage.read(".mework/config.toml");
   expect(config).toMatch(/context_window = 32000\ncache_minutes = 7\nmid_conversation_tools = true/);
   expect(config).not.toContain("sk-pasted");

@@ -119,6 +119,11 @@ test("a terminal runs on the host in any shell, and survives a reload, a cut lin
   await user.inspect("terminal");
   await run("seq 100000; echo after $kept", "after 42");
 
+  // As another tab would.
+  await stage.sh("stty -F /dev/$(ps -o tty= -C bash | grep pts | head -1) rows 99");
+  await run("");
+  await run("echo rows $(stty size)", `rows ${await screen.locator("> div").count()} `);
+
   await user.click("New terminal");
   await user.pick("sh");
   await expect(screen).toHaveText(/^\$/);

@@ -97,7 +97,8 @@ test("a reload and a killed controller lose neither the draft nor a waiting card
   await expect(page.getByRole("alert")).toHaveCount(0);
   await expect(user.message).toHaveValue("typed while it was away");
 
-  await user.sidebar.getByRole("link", { name: "ask me Waiting for you" }).click();
+  await expect(user.sidebar.getByRole("link", { name: "ask me Waiting for you" })).toBeVisible();
+  await page.keyboard.press("Alt+A");
   await user.click("Allow once");
   await expect(user.timeline).toContainText("Went on.");
   expect(await stage.sh("ls")).toBe("approved\n");

@@ -54,7 +54,7 @@ test("a turn streams, asks, shows live output, a diff and an image, and notifies
   await expect(user.timeline.locator(".hljs-keyword")).toHaveText("fn");
   await expect(user.timeline).toContainText("and more");
   await user.inspect("streaming");
-  await user.click("Stop");
+  await user.message.press("Escape");
   await expect(user.timeline).toContainText("Stopped.");
 
   await stage.replies(bash("touch denied"), say("As you wish."));
@@ -143,6 +143,7 @@ test("W5 and Plan: questions and a plan are answered in cards", async ({ user, s
   await page.getByRole("radio", { name: "Postgres" }).check();
   await page.getByRole("checkbox", { name: "Web" }).check();
   await page.getByLabel("Your own answer").last().fill("Watch");
+  await page.reload();
   await user.inspect("questions");
   await user.click("Answer");
   const card = page.getByRole("region", { name: "Plan" });
@@ -205,4 +206,36 @@ test("the composer completes remote paths, takes pasted files and workspaces, an
   await expect(user.entry("look at").getByRole("img", { name: "Image" })).toBeVisible();
   const sent = JSON.stringify((await stage.order("requests")).map(({ body }) => body.messages));
   for (const part of ["parser.rs 你好", "a pasted log", "Image #1", "/home/tester/other"]) expect(sent).toContain(part);
+});
+
+test("a reader keeps their place when a reply ends and across a switch, and a long card says that it hides more", async ({
+  user,
+  stage,
+  page,
+}) => {
+  const lines = (count) => Array.from({ length: count }, (_, at) => `L${at}`);
+  await user.open();
+  await stage.replies({ text: `${lines(120).join("\n\n")} ${"and on ".repeat(60)}`, pace: 20 });
+  await user.send("write a lot");
+  const line = user.timeline.getByText("L60", { exact: true });
+  await expect(user.timeline.getByText("L119")).toBeInViewport();
+  await user.timeline.hover();
+  await page.mouse.wheel(0, -1_600);
+  await expect(line).toBeInViewport();
+  await expect(user.button("Send")).toBeVisible();
+  await expect(user.entry("L119")).toBeVisible();
+  await expect(line).toBeInViewport();
+
+  await page.keyboard.press("Alt+N");
+  await expect(line).toHaveCount(0);
+  await page.goBack();
+  await expect(line).toBeInViewport();
+
+  await stage.replies(bash(`${lines(40).join("\n")}\nrm a.txt`));
+  await user.send("go");
+  await expect(user.entry("bash")).toBeInViewport();
+  await expect(user.button("There is more below")).toBeVisible();
+  await user.click("There is more below");
+  await user.inspect("long-card");
+  await expect(user.button("Allow once")).toBeInViewport();
 });

@@ -6,11 +6,19 @@ import { Form } from "../ui/controls";
 import { Diff } from "../ui/Diff";
 import { MachineBadge } from "../ui/Machine";
 import { Menu } from "../ui/Menu";
+import { CardBody, useEntered } from "./parts";
 
 const RISKS: Record<Risk, Text> = { low: "Low risk", medium: "Medium risk", high: "High risk" };
 
-export function ApprovalCard({ approval, answer }: { approval: Approval; answer: (answer: Answer) => void }) {
+export function ApprovalCard({
+  approval,
+  answer,
+}: {
+  approval: Approval & { id: string };
+  answer: (answer: Answer) => void;
+}) {
   const { tool, machine, folder, subject, diff, risk, reason, always } = approval;
+  const [whyNot, setWhyNot] = useEntered(approval.id, "");
   const rules = visible(always.join(", "));
   const lasting = () => [
     { label: t("{rules}, in this conversation", { rules }), run: () => answer({ decision: "always_in_conversation" }) },
@@ -23,14 +31,13 @@ export function ApprovalCard({ approval, answer }: { approval: Approval; answer:
         <MachineBadge machine={machine} /> <small className="clip grow mono">{visible(folder)}</small>
         <span className={risk === "high" ? "badge bad" : "badge"}>{t(RISKS[risk])}</span>
       </h2>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
-      <div className="card-body" tabIndex={0}>
+      <CardBody>
         <pre>{visible(subject)}</pre>
         {diff && <Diff diff={diff} />}
         {tool.startsWith("mcp__") && <pre>{visible(JSON.stringify(approval.arguments, null, 2))}</pre>}
-      </div>
+      </CardBody>
       <small>{visible(reason)}</small>
-      <Form className="row" onSubmit={(value) => answer({ decision: "deny", reason: value("reason").trim() || null })}>
+      <Form className="row" onSubmit={() => answer({ decision: "deny", reason: whyNot.trim() || null })}>
         <button type="button" className="primary" onClick={() => answer({ decision: "once" })}>
           {t("Allow once")}
         </button>
@@ -41,7 +48,12 @@ export function ApprovalCard({ approval, answer }: { approval: Approval; answer:
             </button>
           </Menu>
         )}
-        <input name="reason" aria-label={t("Why not (optional)")} placeholder={t("Why not (optional)")} />
+        <input
+          value={whyNot}
+          onChange={({ target }) => setWhyNot(target.value)}
+          aria-label={t("Why not (optional)")}
+          placeholder={t("Why not (optional)")}
+        />
         <button type="submit">{t("Deny")}</button>
       </Form>
     </section>

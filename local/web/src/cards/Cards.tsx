@@ -8,6 +8,7 @@ import { t } from "../text/translate";
 import { Form, IconButton } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
 import { ApprovalCard } from "./ApprovalCard";
+import { CardBody, useEntered } from "./parts";
 import { QuestionsCard } from "./QuestionsCard";
 
 export function Cards() {
@@ -30,13 +31,14 @@ function OneCard({ card }: { card: Card }) {
     case "approval":
       return <ApprovalCard approval={card} answer={answer} />;
     case "questions":
-      return <QuestionsCard questions={card.questions} answer={answer} />;
+      return <QuestionsCard id={card.id} questions={card.questions} answer={answer} />;
     case "plan":
-      return <PlanCard plan={card.plan} answer={answer} />;
+      return <PlanCard id={card.id} plan={card.plan} answer={answer} />;
   }
 }
 
-function PlanCard({ plan, answer }: { plan: string; answer: (answer: Answer) => void }) {
+function PlanCard({ id, plan, answer }: { id: string; plan: string; answer: (answer: Answer) => void }) {
+  const [feedback, setFeedback] = useEntered(id, "");
   return (
     <section className="card" aria-label={t("Plan")}>
       <h2>
@@ -47,15 +49,20 @@ function PlanCard({ plan, answer }: { plan: string; answer: (answer: Answer) => 
           onClick={() => answer({ decision: "deny", reason: null })}
         />
       </h2>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
-      <div className="card-body" tabIndex={0}>
+      <CardBody>
         <Markdown text={plan} />
-      </div>
-      <Form className="row" onSubmit={(value) => answer({ decision: "deny", reason: value("feedback") })}>
+      </CardBody>
+      <Form className="row" onSubmit={() => answer({ decision: "deny", reason: feedback })}>
         <button type="button" className="primary" onClick={() => answer({ decision: "once" })}>
           {t("Approve the plan")}
         </button>
-        <input name="feedback" aria-label={t("What should change?")} placeholder={t("What should change?")} required />
+        <input
+          value={feedback}
+          onChange={({ target }) => setFeedback(target.value)}
+          aria-label={t("What should change?")}
+          placeholder={t("What should change?")}
+          required
+        />
         <button type="submit">{t("Send feedback")}</button>
       </Form>
     </section>

@@ -1,16 +1,27 @@
 import { MessageCircleQuestionMark, X } from "lucide-react";
-import { useState } from "react";
 import type { Answer, Question } from "../api/types";
 import { t } from "../text/translate";
 import { Form, IconButton } from "../ui/controls";
+import { CardBody, useEntered } from "./parts";
 
 interface Chosen {
   labels: string[];
   own: string;
 }
 
-export function QuestionsCard({ questions, answer }: { questions: Question[]; answer: (answer: Answer) => void }) {
-  const [chosen, setChosen] = useState<Chosen[]>(questions.map(() => ({ labels: [], own: "" })));
+export function QuestionsCard({
+  id,
+  questions,
+  answer,
+}: {
+  id: string;
+  questions: Question[];
+  answer: (answer: Answer) => void;
+}) {
+  const [chosen, setChosen] = useEntered<Chosen[]>(
+    id,
+    questions.map(() => ({ labels: [], own: "" })),
+  );
   const answers = chosen.map(({ labels, own }) => [...labels, own.trim()].filter(Boolean));
   return (
     <section className="card" aria-label={t("Questions")}>
@@ -23,7 +34,7 @@ export function QuestionsCard({ questions, answer }: { questions: Question[]; an
         />
       </h2>
       <Form onSubmit={() => answer({ decision: "answers", answers })}>
-        <div className="card-body">
+        <CardBody>
           {questions.map((question, at) => (
             <Choices
               key={at}
@@ -33,9 +44,9 @@ export function QuestionsCard({ questions, answer }: { questions: Question[]; an
               choose={(next) => setChosen(chosen.with(at, next))}
             />
           ))}
-        </div>
+        </CardBody>
         <footer>
-          <button type="submit" className="primary" disabled={answers.every((given) => given.length === 0)}>
+          <button type="submit" className="primary" disabled={answers.some((given) => given.length === 0)}>
             {t("Answer")}
           </button>
         </footer>

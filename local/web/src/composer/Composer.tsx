@@ -2,6 +2,8 @@ import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { act } from "../api/call";
 import { currentView, useView } from "../conversation/store";
+import { openProviders } from "../providers/Providers";
+import { useModel } from "../providers/store";
 import { askToNotify } from "../state/attention";
 import { useNavigation } from "../state/navigation";
 import { t } from "../text/translate";
@@ -18,6 +20,7 @@ import { Workspaces } from "./Workspaces";
 export function Composer() {
   const { text, images, files, update, attach, send } = useUnsent();
   const isBusy = useView(({ running, cards }) => running || cards.length > 0);
+  const hasNoModel = useModel(useView(({ settings }) => settings.model)).isMissing;
   const area = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
   const [cursor, setCursor] = useState(0);
@@ -39,11 +42,18 @@ export function Composer() {
   const hasMessage = !!text.trim() || files.length > 0;
   const submit = () => {
     askToNotify();
-    if (hasMessage) send();
+    area.current?.focus();
+    if (hasNoModel) openProviders();
+    else if (hasMessage) send();
+  };
+  const stop = () => {
+    act("stop", { conversation: currentView().id });
+    area.current?.focus();
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (isComposing(event)) return;
     if (takes(event)) event.preventDefault();
+    else if (event.key === "Escape" && isBusy && !event.repeat) stop();
     else if (event.key === "Enter" && !event.shiftKey) {
       event.preventDefault();
       submit();
@@ -116,12 +126,7 @@ export function Composer() {
           <Controls />
           {isBusy && hasMessage && <IconButton icon={ArrowUp} label={t("Queue")} onClick={submit} />}
           {isBusy ? (
-            <IconButton
-              icon={Square}
-              label={t("Stop")}
-              className="icon primary"
-              onClick={() => act("stop", { conversation: currentView().id })}
-            />
+            <IconButton icon={Square} label={t("Stop")} className="icon primary" onClick={stop} />
           ) : (
             <IconButton
               icon={ArrowUp}

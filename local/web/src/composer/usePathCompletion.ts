@@ -25,7 +25,12 @@ async function complete(typed: string, signal: AbortSignal): Promise<Completion[
     ).catch(() => []);
     const machine = workspaces.length > 1 ? `${at + 1} · ${workspace.machine}` : undefined;
     const ending = machine ? ` (workspace ${at + 1}) ` : " ";
-    return paths.map((path, rank) => ({ path, machine, rank, text: `@${path}${path.endsWith("/") ? "" : ending}` }));
+    return paths.map((path, rank) => ({
+      path,
+      machine,
+      rank,
+      text: `@${/\s/.test(path) ? JSON.stringify(path) : path}${path.endsWith("/") ? "" : ending}`,
+    }));
   });
   return (await Promise.all(lists)).flat().sort((a, b) => a.rank - b.rank);
 }

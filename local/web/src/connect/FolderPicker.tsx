@@ -1,7 +1,7 @@
 // Choosing a machine, and then a folder on it.
 
 import { ArrowLeft, CornerLeftUp, File, Folder, Laptop, Server } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { call } from "../api/call";
 import { useAttempt, useQuery } from "../api/hooks";
 import { showDraft } from "../state/navigation";
@@ -13,6 +13,9 @@ import { LinkDot, MachineBadge } from "../ui/Machine";
 
 /** Enough to recognise a folder by. */
 const FILES_SHOWN = 20;
+
+/** `devbox:src`, `ssh://devbox/src` or `~/src`, as opposed to a machine alone. */
+const NAMES_A_FOLDER = /^[^[/]*:(?!\/\/).|:\/\/[^/]*\/.|^[/~]/;
 
 type Open = (address: string) => Promise<unknown>;
 
@@ -34,18 +37,28 @@ export function FolderPicker({ open }: { open: Open }) {
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it only moves the focus among its controls
     <div className="picker" onKeyDown={moveWithArrows}>
-      {host === null ? <Hosts choose={setHost} /> : <Folders host={host} back={() => setHost(null)} open={open} />}
+      {host === null ? (
+        <Hosts choose={setHost} open={open} />
+      ) : (
+        <Folders host={host} back={() => setHost(null)} open={open} />
+      )}
     </div>
   );
 }
 
-function Hosts({ choose }: { choose: (host: string) => void }) {
+function Hosts({ choose, open }: { choose: (host: string) => void; open: Open }) {
+  const opening = useAttempt();
   const { data: hosts = [], error, reload } = useQuery("hosts", {});
   const [typed, setTyped] = useState("");
   const matching = hosts.filter(({ name }) => name.toLowerCase().includes(typed.trim().toLowerCase()));
   return (
     <>
-      <Form className="row" onSubmit={() => choose(typed.trim())}>
+      <Form
+        className="row"
+        onSubmit={() =>
+          NAMES_A_FOLDER.test(typed.trim()) ? opening.attempt(() => open(typed.trim())) : choose(typed.trim())
+        }
+      >
         <input
           data-stop
           required
@@ -56,6 +69,7 @@ function Hosts({ choose }: { choose: (host: string) => void }) {
         />
         <button type="submit">{t("Connect")}</button>
       </Form>
+      <Problem error={opening.error} />
       <Problem error={error} retry={reload} />
       <div className="choices">
         {matching.map(({ name, machine, source, state }) => (
@@ -75,6 +89,9 @@ function Folders({ host, back, open }: { host: string; back: () => void; open: O
   const [path, setPath] = useState("~");
   const { data: folder, error, reload } = useQuery("list_folder", { host, path });
   const opening = useAttempt();
+  const field = useRef<HTMLInputElement>(null);
+  // What has been typed counts, whether or not Enter followed it.
+  const openTyped = async () => open((await call("list_folder", { host, path: field.current?.value })).address);
   const isHidden = ({ name }: { name: string }) => Number(name.startsWith("."));
   const folders = folder?.entries.filter(({ is_folder }) => is_folder).sort((a, b) => isHidden(a) - isHidden(b));
   return (
@@ -85,6 +102,7 @@ function Folders({ host, back, open }: { host: string; back: () => void; open: O
         <input
           data-stop
           key={folder?.path}
+          ref={field}
           name="path"
           aria-label={t("Folder")}
           defaultValue={folder?.path ?? path}
@@ -128,8 +146,8 @@ function Folders({ host, back, open }: { host: string; back: () => void; open: O
         <button
           type="button"
           className="primary"
-          disabled={!folder || opening.isBusy}
-          onClick={() => folder && opening.attempt(() => open(folder.address))}
+          disabled={(!folder && !error) || opening.isBusy}
+          onClick={() => opening.attempt(openTyped)}
         >
           {t("Open this folder")}
         </button>

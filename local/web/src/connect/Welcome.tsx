@@ -18,7 +18,7 @@ export function OfflineBanner() {
   return (
     <div className="banner" role="alert">
       {state === "offline" ? t("The controller is not running.") : t("This page is not signed in.")}{" "}
-      {t("Nothing is lost. To go on, run this in a terminal:")} <code>mework open</code>
+      {t("Nothing is lost. To go on, open the address that this prints:")} <code>mework open</code>
     </div>
   );
 }

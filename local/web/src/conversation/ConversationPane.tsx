@@ -47,7 +47,8 @@ function menu(): Item[] {
 }
 
 function Header() {
-  const title = useView(({ title }) => title);
+  const id = useView(({ id }) => id);
+  const title = useDirectory(({ conversations }) => conversations.find((listed) => listed.id === id)?.title);
   const projectId = useView(({ project }) => project);
   const project = useDirectory(({ projects }) => projects.find(({ id }) => id === projectId)?.name);
   const running = useView(({ tasks }) => tasks.filter(({ status }) => status === "running").length);

@@ -54,8 +54,11 @@ export function apply(live: Live, event: Numbered): Live {
       });
       return next({ partial_text: "" }, { reasoning: "", status });
     }
-    case "entry":
-      return next({ timeline: [...view.timeline, event.entry], partial_text: "" }, afresh);
+    case "entry": {
+      // A reply's text is the next entry after its reasoning.
+      const partial_text = event.entry.kind === "reasoning" ? view.partial_text : "";
+      return next({ timeline: [...view.timeline, event.entry], partial_text }, afresh);
+    }
     case "call_ended":
       return next({ timeline: replaced(view.timeline, event.entry) }, afresh);
     case "card":

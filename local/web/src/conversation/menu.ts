@@ -1,5 +1,6 @@
 import { act, call } from "../api/call";
 import type { Listed } from "../api/types";
+import { useDirectory } from "../state/directory";
 import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import { askForName, confirm } from "../ui/Dialog";
@@ -17,8 +18,12 @@ export function conversationMenu({
 }: Pick<Listed, "id" | "title" | "is_draft">): Item[] {
   const remove = async () => {
     const question = t("Delete {name}?", { name: title || t("Draft") });
-    if (!(await confirm(question, t("Its messages are deleted for good. Files stay as they are."), t("Delete"))))
-      return;
+    const isBusy = useDirectory
+      .getState()
+      .conversations.some(({ id, activity }) => id === conversation && activity !== "idle");
+    const warning = `${isBusy ? t("Its turn is stopped first.") : ""} ${t("Its messages are deleted for good. Files stay as they are.")}`;
+    if (!(await confirm(question, warning.trim(), t("Delete")))) return;
+    if (isBusy) await act("stop", { conversation });
     await act("delete", { conversation });
   };
   return [

@@ -1,5 +1,5 @@
 import { ChevronRight, Trash2, Undo2 } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import type { FileChange } from "../api/types";
 import { useView } from "../conversation/store";
 import { below, visible } from "../text/format";
@@ -31,9 +31,18 @@ export function ChangedFile({ machine, file: { path, status, diff }, startsOpen,
     workspaces.filter((workspace) => workspace.machine === machine).reduce((name, { path }) => below(path, name), path),
   );
 
+  const lineButton = useRef<Element>(null);
+  const startCommenting = (line: DiffLine) => {
+    lineButton.current = document.activeElement;
+    setCommenting(line);
+  };
+  const stopCommenting = () => {
+    (lineButton.current as HTMLElement | null)?.focus();
+    setCommenting(undefined);
+  };
   const add = (line: DiffLine, text: string) => {
     changeComments(conversation, (all) => [...all, { machine, path, line, text }]);
-    setCommenting(undefined);
+    stopCommenting();
   };
   const remove = (gone: Comment) => changeComments(conversation, (all) => all.filter((comment) => comment !== gone));
   const beneath = (line: DiffLine) => (
@@ -57,7 +66,7 @@ export function ChangedFile({ machine, file: { path, status, diff }, startsOpen,
             onKeyDown={submitOnControlEnter}
           />
           <footer>
-            <button type="button" onClick={() => setCommenting(undefined)}>
+            <button type="button" onClick={stopCommenting}>
               {t("Cancel")}
             </button>
             <button type="submit" className="primary">
@@ -87,7 +96,7 @@ export function ChangedFile({ machine, file: { path, status, diff }, startsOpen,
       </header>
       {isOpen &&
         (diff ? (
-          <Diff diff={diff} onComment={setCommenting} beneath={beneath} />
+          <Diff diff={diff} onComment={startCommenting} beneath={beneath} />
         ) : (
           <Empty>{t("The diff is too large to show.")}</Empty>
         ))}

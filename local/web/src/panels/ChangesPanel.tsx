@@ -52,7 +52,9 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
     !turns.find(({ turn }) => turn === which.turn)?.is_undone;
 
   const undo = async (paths: string[]) => {
-    const what = paths[0] ? below(workspace.path, paths[0]) : t("Files: {count}", { count: files.length });
+    const what = (paths.length > 0 ? paths : files.map(({ file }) => file.path))
+      .map((path) => below(workspace.path, path))
+      .join("\n");
     if (!(await confirm(t("Undo these changes?"), what, t("Undo")))) return;
     const report = await act("undo", { conversation, ...which, paths });
     for (const { failures, machine } of report?.machines ?? [])
@@ -76,7 +78,7 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
             </option>
           ))}
           <option value="all">{t("All turns")}</option>
-          {workspace.in_git && <option value="workspace">{t("The whole workspace, since its last commit")}</option>}
+          <option value="workspace">{t("The whole workspace, since its last commit")}</option>
         </select>
         <IconButton icon={RefreshCw} label={t("Refresh")} onClick={() => setReloads(reloads + 1)} />
         {scope !== "workspace" && (

@@ -7,7 +7,7 @@ import { Boundary } from "../ui/Boundary";
 import { IconButton } from "../ui/controls";
 import { ChangesPanel } from "./ChangesPanel";
 import { FilesPanel } from "./FilesPanel";
-import { nameOf, PANELS, type Place, usePlace } from "./store";
+import { nameOf, PANELS, type Place, togglePanel, usePlace } from "./store";
 import { TasksPanel } from "./TasksPanel";
 
 const TerminalPanel = lazy(() => import("./TerminalPanel"));
@@ -51,7 +51,7 @@ export function Panel() {
         ) : (
           <small className="clip grow">{panel !== "tasks" && nameOf(place)}</small>
         )}
-        <IconButton icon={X} label={t("Close the panel")} onClick={() => prefer({ panel: null })} />
+        <IconButton icon={X} label={t("Close the panel")} onClick={() => togglePanel(null)} />
       </header>
       <Boundary>
         {panel === "files" && <FilesPanel key={nameOf(place)} place={place} />}

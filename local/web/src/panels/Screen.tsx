@@ -48,10 +48,14 @@ function Attached({ place, terminal, isShown, retry }: Props & { retry: () => vo
     let typedEarly = "";
     // Replayed output holds old queries, whose answers must not reach the shell as keys.
     screen.onData((keys) => {
-      if (!isReplaying) send?.({ keys });
-      else if (!keys.startsWith("\x1b")) typedEarly += keys;
+      if (isReplaying) typedEarly += keys.startsWith("\x1b") ? "" : keys;
+      else send?.({ keys });
     });
-    screen.onResize(() => send?.({ resize: size() }));
+    // Another tab may have given the terminal its own size. The one that is in use wins.
+    const claimSize = () => send?.({ resize: size() });
+    screen.onResize(claimSize);
+    screen.onKey(claimSize);
+    screen.textarea?.addEventListener("focus", claimSize);
     const drawn = (bytes: number) => {
       undrawn += bytes;
       if (undrawn < RECEIPT_STEP_BYTES) return;

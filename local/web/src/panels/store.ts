@@ -1,4 +1,5 @@
 import { FileDiff, Files, ListChecks, type LucideIcon, SquareTerminal } from "lucide-react";
+import { flushSync } from "react-dom";
 import { create } from "zustand";
 import type { MachineRef } from "../api/types";
 import { type PanelName, prefer, usePreferences } from "../state/preferences";
@@ -19,8 +20,12 @@ export const nameOf = ({ machine, path }: Place) => `${machine} ${path}`;
 /** The place that the panels show. It counts only in the conversation where it was chosen. */
 export const usePlace = create<{ chosen?: Place }>(() => ({}));
 
-export function togglePanel(name: PanelName) {
-  prefer({ panel: usePreferences.getState().panel === name ? null : name });
+/** The focus goes with it: into a panel that opens, and back to the composer. */
+export function togglePanel(name: PanelName | null) {
+  const panel = usePreferences.getState().panel === name ? null : name;
+  flushSync(() => prefer({ panel }));
+  if (!panel) document.getElementById("message")?.focus();
+  else if (panel !== "terminal") document.querySelector<HTMLElement>(".panel > header button")?.focus();
 }
 
 export function showFolder(chosen: Place) {

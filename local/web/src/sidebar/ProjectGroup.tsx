@@ -44,7 +44,7 @@ export function ProjectGroup({
     <section className="project" aria-label={project.name}>
       <div className="project-row">
         <button
-          data-stop
+          data-stop={!isSearch || undefined}
           type="button"
           aria-expanded={isOpen}
           title={project.workspaces.map(({ machine, path }) => `${machine} ${path}`).join("\n")}

@@ -34,7 +34,7 @@ export const chinese = {
   // Machines and logins
   "The controller is not running.": "控制器未在运行。",
   "This page is not signed in.": "此页面尚未登录。",
-  "Nothing is lost. To go on, run this in a terminal:": "内容都还在。要继续，请在终端运行：",
+  "Nothing is lost. To go on, open the address that this prints:": "内容都还在。要继续，请打开此命令给出的地址：",
   "Where does your code live?": "你的代码在哪台机器上？",
   "Choose a machine, then a folder. Conversations and keys stay on this one.":
     "先选机器，再选文件夹。对话和密钥始终留在本机。",
@@ -112,6 +112,10 @@ export const chinese = {
   Text: "文本",
   "Go to the card that waits": "跳到待处理的卡片",
   "Default effort": "默认强度",
+  "There is more below": "下面还有内容",
+  "Delete this message?": "删除这条消息？",
+  "The model will no longer see it. This can't be undone.": "模型将不再看到它，且无法撤销。",
+  "Its turn is stopped first.": "将先停止其正在进行的回合。",
   "Go to the end": "跳到末尾",
   "This was handed off. Open its successor": "此对话已交接，打开后续对话",
   "The last turn failed.": "上一回合失败。",
@@ -298,7 +302,6 @@ export const chinese = {
   Undo: "撤销",
   "Undo {name}": "撤销 {name}",
   "Undo these changes?": "撤销这些更改？",
-  "Files: {count}": "{count} 个文件",
   "Files put back: {count}": "已还原 {count} 个文件",
   "Overwrite newer changes?": "覆盖较新的更改？",
   "These files have been changed since that turn:": "以下文件在该回合之后又被修改过：",

@@ -5,16 +5,14 @@ export const dollars = (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 
 
 export const compact = (number: number) => new Intl.NumberFormat("en", { notation: "compact" }).format(number);
 
-export const clockTime = (time: string) => new Date(time).toLocaleTimeString(language(), { timeStyle: "short" });
+export const clockTime = (time: string) =>
+  new Date(time).toLocaleTimeString(language(), { timeStyle: "short", hourCycle: "h23" });
 
 /** The time for today, and the day for anything earlier. */
 export function shortDate(time: string) {
   const date = new Date(time);
   const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(
-    language(),
-    isToday ? { timeStyle: "short", hourCycle: "h23" } : { month: "short", day: "numeric" },
-  );
+  return isToday ? clockTime(time) : date.toLocaleDateString(language(), { month: "short", day: "numeric" });
 }
 
 export const fileName = (path: string) => path.split(/[/\\]/).findLast(Boolean) ?? path;

@@ -24,7 +24,9 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
     </>
   );
   const isCommand = /"command"\s*:/.test(call.arguments);
-  const glimpse = result && (isCommand || result.is_error) && <LastLines text={result.text} />;
+  const glimpse = result && (isCommand || call.name === "ask_user" || result.is_error) && (
+    <LastLines text={result.text} />
+  );
   const icon = result?.is_error ? CircleX : result?.diff ? FilePen : Wrench;
   return (
     <>

@@ -1,34 +1,67 @@
 // Only the entries in sight are in the document, so a long conversation costs no more than a short one.
 
-import { ArrowDown } from "lucide-react";
-import { memo, useCallback, useLayoutEffect, useRef, useState } from "react";
-import { Virtualizer } from "virtua";
+import { ArrowDown, Brain } from "lucide-react";
+import { memo, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import { type CacheSnapshot, Virtualizer, type VirtualizerHandle } from "virtua";
 import type { Entry } from "../api/types";
-import { useView } from "../conversation/store";
+import { useConversation, useView } from "../conversation/store";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
+import { GrowingMarkdown } from "../ui/Markdown";
 import { EntryView } from "./EntryView";
 import { entryMenu } from "./entryMenu";
+import { Fold } from "./Fold";
 import { Hints } from "./Hints";
 import { TurnStatus } from "./TurnStatus";
+import { useFollowing } from "./useFollowing";
 
-const NEAR_THE_END_PIXELS = 60;
+/** What is arriving has the row that its entry will have, so that nothing moves when it is complete. */
+type Item = Entry | "reasoning" | "reply";
 
-const Row = memo(({ entry }: { entry: Entry }) => <EntryView entry={entry} menu={() => entryMenu(entry)} isLive />);
+/** Where the user was reading, in each conversation that was left before its end. */
+const places = new Map<string, { sizes: CacheSnapshot; offset: number; length: number }>();
+
+const Row = memo(({ item }: { item: Item }) => {
+  if (item === "reasoning") return <ArrivingReasoning />;
+  if (item === "reply") return <ArrivingReply />;
+  return <EntryView key={item.id} entry={item} menu={() => entryMenu(item)} isLive />;
+});
 
 export function Timeline() {
+  const id = useView(({ id }) => id);
   const timeline = useView(({ timeline }) => timeline);
   const isDraft = useView(({ is_draft }) => is_draft);
-  const { scroller, content, isFollowing, follow } = useFollowing();
+  const isReasoning = useConversation(({ reasoning }) => !!reasoning);
+  const isReplying = useView(({ partial_text }) => !!partial_text);
+  const items: Item[] = [...timeline];
+  if (isReasoning) items.push("reasoning");
+  if (isReplying) items.push("reply");
+
+  const list = useRef<VirtualizerHandle>(null);
+  const [place] = useState(() => (places.get(id)?.length === items.length ? places.get(id) : undefined));
+  const { scroller, content, isFollowing, follow } = useFollowing(!place);
+  const remember = () => {
+    if (isFollowing || !list.current) places.delete(id);
+    else places.set(id, { sizes: list.current.cache, offset: list.current.scrollOffset, length: items.length });
+  };
+  const leave = useEffectEvent(remember);
+  useLayoutEffect(() => {
+    if (place) list.current?.scrollTo(place.offset);
+    return () => leave();
+  }, [place]);
+
   const lastMessage = timeline.findLast(({ kind }) => kind === "user")?.id;
-  useLayoutEffect(follow, [follow, lastMessage]);
+  const [firstSeen] = useState(lastMessage);
+  useLayoutEffect(() => {
+    if (lastMessage !== firstSeen) follow();
+  }, [follow, lastMessage, firstSeen]);
   return (
     <div className="timeline">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
       <section ref={scroller} tabIndex={0} aria-label={t("Timeline")}>
         <div ref={content}>
-          <Virtualizer data={timeline} scrollRef={scroller} bufferSize={400}>
-            {(entry) => <Row key={entry.id} entry={entry} />}
+          <Virtualizer ref={list} data={items} cache={place?.sizes} scrollRef={scroller} bufferSize={400}>
+            {(item, at) => <Row key={at} item={item} />}
           </Virtualizer>
           <TurnStatus />
           {isDraft && timeline.length < 2 && <Hints />}
@@ -41,55 +74,34 @@ export function Timeline() {
   );
 }
 
-/** Keeps the end in sight as things grow, until the user scrolls up or opens a card. */
-function useFollowing() {
-  const scroller = useRef<HTMLElement>(null);
-  const content = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  const [isFollowing, setFollowing] = useState(true);
+function ArrivingReply() {
+  return (
+    <div className="entry reply">
+      <GrowingMarkdown text={useView(({ partial_text }) => partial_text)} />
+    </div>
+  );
+}
 
-  useLayoutEffect(() => {
-    const element = scroller.current as HTMLElement;
-    const left = new AbortController();
-    let last = { top: 0, height: 0 };
-    const measure = () => ({ top: element.scrollTop, height: element.scrollHeight - element.clientHeight });
-    const note = (follows: boolean) => {
-      following.current = follows;
-      setFollowing(follows);
-    };
-    const scrolled = () => {
-      const now = measure();
-      if (now.height - now.top < NEAR_THE_END_PIXELS && now.top >= last.top) note(true);
-      else if (now.top < last.top && now.height - now.top > last.height - last.top + 1) note(false);
-      last = now;
-    };
-    const resized = new ResizeObserver(() => {
-      if (following.current) element.scrollTop = element.scrollHeight;
-      last = measure();
-      if (last.height - last.top < 2) note(true);
-    });
-    resized.observe(element);
-    resized.observe(content.current as HTMLElement);
-    element.addEventListener("scroll", scrolled, left);
-    element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && element.scrollTop > 0 && note(false), {
-      passive: true,
-      signal: left.signal,
-    });
-    element.addEventListener(
-      "click",
-      ({ target }) => (target as Element).closest(".fold-head[aria-expanded=false]") && note(false),
-      left,
-    );
-    return () => {
-      resized.disconnect();
-      left.abort();
-    };
-  }, []);
-
-  const follow = useCallback(() => {
-    following.current = true;
-    setFollowing(true);
-    scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  }, []);
-  return { scroller, content, isFollowing, follow };
+function ArrivingReasoning() {
+  const text = useConversation(({ reasoning = "" }) => reasoning);
+  const [itself] = useState({});
+  const head = (
+    <>
+      <b>{t("Reasoning")}</b>{" "}
+      <span className="clip grow">
+        {text
+          .slice(-300)
+          .trim()
+          .split(/\n|(?<=[.!?。]) /)
+          .at(-1)}
+      </span>
+    </>
+  );
+  return (
+    <div className="entry reasoning">
+      <Fold of={itself} icon={Brain} head={head}>
+        <GrowingMarkdown text={text} />
+      </Fold>
+    </div>
+  );
 }

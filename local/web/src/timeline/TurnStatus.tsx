@@ -1,6 +1,6 @@
-// What comes after the last entry: the reply that is arriving, or how the turn ended.
+// What comes after the last entry: what the turn waits for, or how it ended.
 
-import { Brain, FileDiff, TriangleAlert } from "lucide-react";
+import { FileDiff, TriangleAlert } from "lucide-react";
 import { act } from "../api/call";
 import type { Live } from "../conversation/events";
 import { useConversation } from "../conversation/store";
@@ -8,25 +8,16 @@ import { show } from "../state/navigation";
 import { prefer } from "../state/preferences";
 import { t } from "../text/translate";
 import { Problem, Spinner } from "../ui/controls";
-import { GrowingMarkdown } from "../ui/Markdown";
 import { RightClickMenu } from "../ui/Menu";
 import { insertAtTheEnd } from "./entryMenu";
 
-const REASONING_CHARS_SHOWN = 400;
-
 export function TurnStatus() {
   const live = useConversation() as Live;
-  const { view, reasoning, status, warnings } = live;
+  const { view, status, warnings } = live;
   const isWriting = view.running && !view.partial_text && view.cards.length === 0;
   return (
     <RightClickMenu items={insertAtTheEnd}>
       <div className="entry turn-status">
-        {reasoning && (
-          <p className="thinking">
-            <Brain /> <span>{reasoning.slice(-REASONING_CHARS_SHOWN)}</span>
-          </p>
-        )}
-        {view.partial_text && <GrowingMarkdown text={view.partial_text} />}
         {warnings.map((warning, at) => (
           <p key={at} className="warning">
             <TriangleAlert /> <span>{warning}</span>

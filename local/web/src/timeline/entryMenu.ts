@@ -4,6 +4,7 @@ import { fork } from "../conversation/menu";
 import { currentView } from "../conversation/store";
 import { show } from "../state/navigation";
 import { t } from "../text/translate";
+import { confirm } from "../ui/Dialog";
 import type { Item } from "../ui/Menu";
 import { editMessage, insertItem, writtenOf } from "./MessageEditor";
 
@@ -31,6 +32,11 @@ export function entryMenu(entry: Entry): Item[] {
     const copy = await act("branch", { conversation, entry: entry.id, rewind });
     if (copy) show(copy.id);
   };
+  const remove = async () => {
+    const warning = t("The model will no longer see it. This can't be undone.");
+    if (await confirm(t("Delete this message?"), warning, t("Delete")))
+      await act("edit", { conversation, action: "delete", entry: entry.id });
+  };
   return [
     !!written && {
       label: t("Copy"),
@@ -52,7 +58,7 @@ export function entryMenu(entry: Entry): Item[] {
       label: t("Delete"),
       isDangerous: true,
       isDisabled: running,
-      run: () => act("edit", { conversation, action: "delete", entry: entry.id }),
+      run: remove,
     },
   ];
 }

@@ -60,7 +60,7 @@ function element(token: MarkedToken): ReactNode {
     case "list":
       return createElement(token.ordered ? "ol" : "ul", { start: token.start || undefined }, inner(token.items));
     case "list_item":
-      return <li>{inner(token.tokens)}</li>;
+      return <li className={token.task ? "task" : undefined}>{inner(token.tokens)}</li>;
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "code":

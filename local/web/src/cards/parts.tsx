@@ -1,0 +1,45 @@
+import { ChevronsUpDown } from "lucide-react";
+import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { t } from "../text/translate";
+
+/** What the user has entered in a card outlasts a reload, and a look at another conversation. */
+export function useEntered<Value>(card: string, initial: Value) {
+  const key = `card ${card}`;
+  const [value, setValue] = useState<Value>(() => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? initial);
+  const enter = (next: Value) => {
+    setValue(next);
+    sessionStorage.setItem(key, JSON.stringify(next));
+  };
+  return [value, enter] as const;
+}
+
+/** It says so when it holds more than it shows, since that may be the part of a command that matters. */
+export function CardBody({ children }: { children: ReactNode }) {
+  const body = useRef<HTMLDivElement>(null);
+  const [isTall, setTall] = useState(false);
+  const [hidesMore, setHidesMore] = useState(false);
+  const measure = () => {
+    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = body.current ?? {};
+    setHidesMore(scrollHeight - scrollTop - clientHeight > 4);
+  };
+  useLayoutEffect(measure);
+  const showMore = () => (isTall ? body.current?.scrollBy(0, body.current.clientHeight * 0.9) : setTall(true));
+  return (
+    <>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
+      <div ref={body} className="card-body" data-tall={isTall} tabIndex={0} onScroll={measure}>
+        {children}
+      </div>
+      {(hidesMore || isTall) && (
+        <button
+          type="button"
+          className="quiet orange"
+          style={{ visibility: hidesMore ? "visible" : "hidden" }}
+          onClick={showMore}
+        >
+          <ChevronsUpDown /> {t("There is more below")}
+        </button>
+      )}
+    </>
+  );
+}
