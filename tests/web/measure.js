@@ -22,7 +22,10 @@ const open = await page.evaluate(async (conversation) => {
   };
   const started = performance.now();
   location.hash = `conversation=${conversation}`;
-  while (!isAtTheEnd()) await nextFrame();
+  while (!isAtTheEnd()) {
+    if (performance.now() - started > 10_000) throw new Error("the end of the conversation did not come into sight");
+    await nextFrame();
+  }
   await nextFrame();
   return performance.now() - started;
 }, conversation);
@@ -32,7 +35,7 @@ await page.locator("#message").fill("go on");
 await browser.startTracing(page, { categories: ["toplevel"] });
 await page.keyboard.press("Enter");
 await page.waitForFunction(
-  (ending) => [...document.querySelectorAll("article")].at(-1).textContent.includes(ending),
+  (ending) => [...document.querySelectorAll("article")].at(-1)?.textContent.includes(ending),
   ending,
   { polling: 200 },
 );

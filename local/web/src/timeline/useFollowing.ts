@@ -1,6 +1,8 @@
 import { useCallback, useLayoutEffect, useRef, useState } from "react";
 
 const NEAR_THE_END_PIXELS = 60;
+/** For this long after a row is measured, the list itself may move the view. */
+const SETTLING_MILLISECONDS = 150;
 
 /** Keeps the end in sight as things grow, until the user scrolls up or opens a card. */
 export function useFollowing(atFirst: boolean) {
@@ -12,36 +14,39 @@ export function useFollowing(atFirst: boolean) {
   useLayoutEffect(() => {
     const element = scroller.current as HTMLElement;
     const left = new AbortController();
-    let last = { top: 0, height: 0 };
-    const measure = () => ({ top: element.scrollTop, height: element.scrollHeight - element.clientHeight });
+    const listening = { passive: true, signal: left.signal };
+    let [lastTop, resizedAt, isHeld] = [0, 0, false];
+    const distance = () => element.scrollHeight - element.clientHeight - element.scrollTop;
     const note = (follows: boolean) => {
       following.current = follows;
       setFollowing(follows);
     };
+    const leave = () => element.scrollTop > 0 && note(false);
+    const keepUp = () => {
+      if (following.current) element.scrollTop = element.scrollHeight;
+      lastTop = element.scrollTop;
+    };
+
     const scrolled = () => {
-      const now = measure();
-      if (now.height - now.top < NEAR_THE_END_PIXELS && now.top >= last.top) note(true);
-      else if (now.top < last.top && now.height - now.top > last.height - last.top + 1) note(false);
-      last = now;
+      const isTheUsers = isHeld || performance.now() - resizedAt > SETTLING_MILLISECONDS;
+      if (element.scrollTop > lastTop && distance() < NEAR_THE_END_PIXELS) note(true);
+      else if (element.scrollTop < lastTop && distance() > 1 && isTheUsers) note(false);
+      keepUp();
     };
     const resized = new ResizeObserver(() => {
-      if (following.current) element.scrollTop = element.scrollHeight;
-      last = measure();
-      if (last.top > 0 && last.height - last.top < 2) note(true);
-      else if (last.height === 0) setFollowing(true);
+      resizedAt = performance.now();
+      keepUp();
     });
     resized.observe(element);
     resized.observe(content.current as HTMLElement);
-    element.addEventListener("scroll", scrolled, left);
-    element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && element.scrollTop > 0 && note(false), {
-      passive: true,
-      signal: left.signal,
-    });
-    element.addEventListener(
-      "click",
-      ({ target }) => (target as Element).closest(".fold-head[aria-expanded=false]") && note(false),
-      left,
-    );
+    element.addEventListener("scroll", scrolled, listening);
+    element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && leave(), listening);
+    element.addEventListener("touchmove", leave, listening);
+    element.addEventListener("keydown", ({ key }) => ["ArrowUp", "PageUp", "Home"].includes(key) && leave(), listening);
+    element.addEventListener("click", ({ target }) => (target as Element).closest(".fold-head") && leave(), listening);
+    for (const type of ["mousedown", "mouseup"]) {
+      addEventListener(type, () => (isHeld = type === "mousedown"), listening);
+    }
     return () => {
       resized.disconnect();
       left.abort();
