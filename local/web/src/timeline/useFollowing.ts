@@ -2,7 +2,7 @@ import { useCallback, useLayoutEffect, useRef, useState } from "react";
 
 const NEAR_THE_END_PIXELS = 60;
 /** For this long after a row is measured, the list itself may move the view. */
-const SETTLING_MILLISECONDS = 150;
+const SETTLING_MILLISECONDS = 1_000;
 
 /** Keeps the end in sight as things grow, until the user scrolls up or opens a card. */
 export function useFollowing(atFirst: boolean) {
@@ -15,7 +15,7 @@ export function useFollowing(atFirst: boolean) {
     const element = scroller.current as HTMLElement;
     const left = new AbortController();
     const listening = { passive: true, signal: left.signal };
-    let [lastTop, resizedAt, isHeld] = [0, 0, false];
+    let [lastTop, lastHeight, resizedAt, isHeld] = [0, 0, performance.now(), false];
     const distance = () => element.scrollHeight - element.clientHeight - element.scrollTop;
     const note = (follows: boolean) => {
       following.current = follows;
@@ -28,13 +28,14 @@ export function useFollowing(atFirst: boolean) {
     };
 
     const scrolled = () => {
-      const isTheUsers = isHeld || performance.now() - resizedAt > SETTLING_MILLISECONDS;
+      const isResizing = element.scrollHeight !== lastHeight || performance.now() - resizedAt < SETTLING_MILLISECONDS;
+      const isTheUsers = isHeld || !isResizing;
       if (element.scrollTop > lastTop && distance() < NEAR_THE_END_PIXELS) note(true);
       else if (element.scrollTop < lastTop && distance() > 1 && isTheUsers) note(false);
       keepUp();
     };
     const resized = new ResizeObserver(() => {
-      resizedAt = performance.now();
+      [lastHeight, resizedAt] = [element.scrollHeight, performance.now()];
       keepUp();
     });
     resized.observe(element);
@@ -42,7 +43,11 @@ export function useFollowing(atFirst: boolean) {
     element.addEventListener("scroll", scrolled, listening);
     element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && leave(), listening);
     element.addEventListener("touchmove", leave, listening);
-    element.addEventListener("keydown", ({ key }) => ["ArrowUp", "PageUp", "Home"].includes(key) && leave(), listening);
+    element.addEventListener(
+      "keydown",
+      ({ key }) => ["ArrowUp", "PageUp", "Home", "Tab"].includes(key) && leave(),
+      listening,
+    );
     element.addEventListener("click", ({ target }) => (target as Element).closest(".fold-head") && leave(), listening);
     for (const type of ["mousedown", "mouseup"]) {
       addEventListener(type, () => (isHeld = type === "mousedown"), listening);
