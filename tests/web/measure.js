@@ -1,13 +1,15 @@
-// One run of the page's benchmark. It takes a URL, a conversation and the end of the reply to come, and prints JSON.
+// One run of the page's benchmark. It prints JSON.
 
 import { chromium } from "@playwright/test";
 import { launchOptions } from "./stage.js";
 
-const [url, conversation, ending] = process.argv.slice(2);
+const [url, conversation, ending, browserIs] = process.argv.slice(2);
 const browser = await chromium.launch(launchOptions);
 const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
 await page.goto(url);
 await page.getByRole("heading", { level: 1 }).waitFor();
+// A new browser is busy with itself for a moment, on the same cores.
+if (browserIs === "idle") await page.waitForTimeout(2_000);
 
 const open = await page.evaluate(async (conversation) => {
   const nextFrame = () => new Promise(requestAnimationFrame);

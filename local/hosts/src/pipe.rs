@@ -161,7 +161,8 @@ async fn send(
                 let mut progress = progress.lock().unwrap();
                 match input {
                     Some(Input::Bytes(bytes)) => progress.unconfirmed.push(&bytes),
-                    Some(Input::Resize(size)) => progress.size = Some(size),
+                    // Even the same size is sent again: another reader may have set its own.
+                    Some(Input::Resize(size)) => (progress.size, sent.size) = (Some(size), None),
                     None => progress.input_ended = true,
                 }
             }
