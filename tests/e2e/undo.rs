@@ -235,3 +235,21 @@ fn a_folder_can_be_undone_a_mode_is_shown_and_a_waiting_card_hides_no_earlier_tu
         "new file mode 120000"
     );
 }
+
+#[test]
+fn what_is_uncommitted_is_shown_for_a_subfolder_and_before_a_first_commit() {
+    let scene = Scene::new();
+    let uncommitted = |folder: &str| scene.laptop.try_api("uncommitted", json!({"host": "devbox", "folder": folder}));
+    let files = |folder: &str| {
+        let describe = |file: &serde_json::Value| format!("{} {}", file["status"], file["path"]).replace('"', "");
+        Vec::from_iter(uncommitted(folder).unwrap()["files"].as_array().unwrap().iter().map(describe))
+    };
+    let refusal = uncommitted("project").unwrap_err()["message"].to_string();
+    assert!(refusal.contains("SSH: devbox: /home/tester/project: ") && refusal.contains("git repository"), "{refusal}");
+
+    scene.host.sh("git init -q; mkdir sub; echo 1 >top; echo 1 >'sub/a b'; git add top");
+    assert_eq!(files("project"), ["created /home/tester/project/sub/a b", "created /home/tester/project/top"]);
+    scene.host.sh("git add .; git -c user.name=t -c user.email=t@t commit -qm all; echo 2 >top; echo 2 >'sub/a b'");
+    assert_eq!(files("project/sub"), ["changed /home/tester/project/sub/a b"]);
+    assert!(uncommitted("project/sub").unwrap()["files"][0]["diff"].as_str().unwrap().ends_with("-1\n+2\n"));
+}

@@ -37,6 +37,8 @@ test("S1 to S4: New task, +, default presets and the one draft; search", async (
   await expect(title).toHaveText("project / New task");
   await level("Full access");
 
+  await page.keyboard.press("Alt+Shift+ArrowUp");
+  await expect(title).toHaveText("other / about apples");
   await page.keyboard.press("Control+K");
   await page.keyboard.type("done with about PEARS");
   await expect(user.sidebar.getByRole("link")).toHaveText([/^about pears/]);

@@ -130,6 +130,8 @@ test("a terminal runs on the host in any shell, and survives a reload, a cut lin
   await run("echo second $((1 + 1))", "second 2");
   await run("exit");
   await expect(screen).toContainText("after 42");
+  await page.keyboard.press("Alt+I");
+  await expect(user.message).toBeFocused();
   await user.click("Close terminal 1");
   await expect.poll(() => stage.mework("jobs", "--json")).toBe("[]");
 });

@@ -45,6 +45,22 @@ test("only this page, with its token, reaches the API", async ({ user, stage, pa
   await stranger.close();
 });
 
+test("a key that is held in memory reaches no command, even once its provider is gone", async ({
+  user,
+  stage,
+  page,
+}) => {
+  await user.open();
+  const headers = { authorization: `Bearer ${await page.evaluate("localStorage.token")}` };
+  const api = async (data) =>
+    (await page.request.post(new URL("/api/command", page.url()).href, { headers, data })).json();
+  expect(await api({ command: "hold_key", name: "lab", key: "sk-held-in-memory" })).toEqual({ done: null });
+  expect(await api({ command: "remove_provider", name: "lab" })).toEqual({ done: null });
+  const { done } = await api({ command: "tool", workspace: ".", name: "bash", arguments: '{"command": "env"}' });
+  expect(done.text).toContain(`HOME=${stage.variables.HOME}`);
+  expect(done.text).not.toContain("sk-held");
+});
+
 test("markup from a model, a file's name or a tool stays text", async ({ user, stage, page }) => {
   const name = "<img src=x onerror=alert(1)>.txt";
   await stage.sh(`echo '${MARKUP}' >'${name}'`);

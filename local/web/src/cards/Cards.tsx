@@ -1,14 +1,14 @@
 // What a turn waits for the user to answer. A card never takes the focus: a key meant for the composer must not approve.
 
-import { ClipboardList, X } from "lucide-react";
+import { ClipboardList } from "lucide-react";
 import { act } from "../api/call";
 import type { Answer, Card } from "../api/types";
 import { currentView, useView } from "../conversation/store";
 import { t } from "../text/translate";
-import { Form, IconButton } from "../ui/controls";
+import { Form } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
 import { ApprovalCard } from "./ApprovalCard";
-import { CardBody, useEntered } from "./parts";
+import { CardBody, ClosableCard, useEntered } from "./parts";
 import { QuestionsCard } from "./QuestionsCard";
 
 export function Cards() {
@@ -40,15 +40,7 @@ function OneCard({ card }: { card: Card }) {
 function PlanCard({ id, plan, answer }: { id: string; plan: string; answer: (answer: Answer) => void }) {
   const [feedback, setFeedback] = useEntered(id, "");
   return (
-    <section className="card" aria-label={t("Plan")}>
-      <h2>
-        <ClipboardList /> <span className="grow">{t("Plan")}</span>
-        <IconButton
-          icon={X}
-          label={t("Close, and end the turn")}
-          onClick={() => answer({ decision: "deny", reason: null })}
-        />
-      </h2>
+    <ClosableCard icon={ClipboardList} title={t("Plan")} close={() => answer({ decision: "deny", reason: null })}>
       <CardBody>
         <Markdown text={plan} />
       </CardBody>
@@ -65,6 +57,6 @@ function PlanCard({ id, plan, answer }: { id: string; plan: string; answer: (ans
         />
         <button type="submit">{t("Send feedback")}</button>
       </Form>
-    </section>
+    </ClosableCard>
   );
 }

@@ -1,8 +1,8 @@
-import { MessageCircleQuestionMark, X } from "lucide-react";
+import { MessageCircleQuestionMark } from "lucide-react";
 import type { Answer, Question } from "../api/types";
 import { t } from "../text/translate";
-import { Form, IconButton } from "../ui/controls";
-import { CardBody, useEntered } from "./parts";
+import { Form } from "../ui/controls";
+import { CardBody, ClosableCard, useEntered } from "./parts";
 
 interface Chosen {
   labels: string[];
@@ -24,15 +24,11 @@ export function QuestionsCard({
   );
   const answers = chosen.map(({ labels, own }) => [...labels, own.trim()].filter(Boolean));
   return (
-    <section className="card" aria-label={t("Questions")}>
-      <h2>
-        <MessageCircleQuestionMark /> <span className="grow">{t("Questions")}</span>
-        <IconButton
-          icon={X}
-          label={t("Close, and end the turn")}
-          onClick={() => answer({ decision: "deny", reason: null })}
-        />
-      </h2>
+    <ClosableCard
+      icon={MessageCircleQuestionMark}
+      title={t("Questions")}
+      close={() => answer({ decision: "deny", reason: null })}
+    >
       <Form onSubmit={() => answer({ decision: "answers", answers })}>
         <CardBody>
           {questions.map((question, at) => (
@@ -51,7 +47,7 @@ export function QuestionsCard({
           </button>
         </footer>
       </Form>
-    </section>
+    </ClosableCard>
   );
 }
 

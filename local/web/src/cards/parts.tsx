@@ -1,6 +1,7 @@
-import { ChevronsUpDown } from "lucide-react";
+import { ChevronsUpDown, type LucideIcon, X } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { t } from "../text/translate";
+import { IconButton } from "../ui/controls";
 
 /** What the user has entered in a card outlasts a reload, and a look at another conversation. */
 export function useEntered<Value>(card: string, initial: Value) {
@@ -11,6 +12,29 @@ export function useEntered<Value>(card: string, initial: Value) {
     sessionStorage.setItem(key, JSON.stringify(next));
   };
   return [value, enter] as const;
+}
+
+/** For a card that can be closed unanswered. */
+export function ClosableCard({
+  icon: Icon,
+  title,
+  close,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  close: () => void;
+  children: ReactNode;
+}) {
+  return (
+    <section className="card" aria-label={title}>
+      <h2>
+        <Icon /> <span className="grow">{title}</span>
+        <IconButton icon={X} label={t("Close, and end the turn")} onClick={close} />
+      </h2>
+      {children}
+    </section>
+  );
 }
 
 /** It says so when it holds more than it shows, since that may be the part of a command that matters. */
