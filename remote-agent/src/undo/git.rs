@@ -64,7 +64,9 @@ impl Git {
 
         std::thread::scope(|threads| {
             threads.spawn(move || stdin.write_all(input));
-            let complaint = threads.spawn(|| BufReader::new(stderr).lines().map_while(Result::ok).last());
+            // Hints may follow the cause.
+            let lines = BufReader::new(stderr).lines().map_while(Result::ok);
+            let complaint = threads.spawn(|| lines.max_by_key(|line| line.starts_with("fatal:")));
             let timed_out = threads.spawn(move || {
                 (ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout)).then(|| group.kill())
             });
