@@ -21,7 +21,7 @@ use crate::{
     environment::Environment,
     folders::Folders,
     install,
-    jobs::journal,
+    jobs::{Offspring, journal},
     ledger::Ledger,
     level, platform, spill,
     sys::{self, Connection},
@@ -35,6 +35,7 @@ pub struct Daemon {
     pub environment: Environment,
     pub platform: Platform,
     pub ledger: Ledger,
+    pub offspring: Offspring,
     pub leave: CancellationToken,
     /// The latest connection of each link, by the token that ends it.
     links: Mutex<HashMap<Id, CancellationToken>>,
@@ -65,6 +66,7 @@ async fn serve(folders: Folders) -> io::Result<()> {
     let daemon = Arc::new(Daemon {
         platform: platform::describe(&folders, &environment),
         ledger: Ledger::new(Epoch::random()),
+        offspring: Offspring::default(),
         leave: CancellationToken::new(),
         links: Mutex::default(),
         link_ended: Notify::new(),

@@ -3,6 +3,7 @@
 //! One binary plays two parts. The *daemon* owns jobs and results, and outlives every connection. A *relay* is what
 //! SSH starts: it joins its stdio to the daemon's socket, starting the daemon if need be, and is thrown away.
 
+mod artifacts;
 mod calls;
 mod confine;
 mod daemon;
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
         ["relay", id] => link(id).and_then(relay::run),
         ["install", hash, id] => link(id).and_then(|id| install::finish(hash, id)),
         ["daemon"] => daemon::run(),
-        ["confined", scratch, copies, state, ref command @ ..] => confine::run(scratch, &[copies, state], command),
+        ["confined", ref rest @ ..] => confine::run(rest),
         ["env"] => environment::print(),
         ["version"] => {
             println!("{}", env!("CARGO_PKG_VERSION"));

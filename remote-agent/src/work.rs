@@ -9,7 +9,7 @@ use mework_shared::{
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{daemon::Daemon, elders, files, jobs, ledger::Entry, level, spill, undo::Keeper};
+use crate::{artifacts, daemon::Daemon, elders, files, jobs, ledger::Entry, level, spill, undo::Keeper};
 
 pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault> {
     if let Some(outcome) = from_an_elder(daemon, &work).await {
@@ -51,6 +51,14 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         Work::Level(work) => {
             let (variables, cache) = (daemon.environment.for_job(), daemon.folders.skill_cache());
             blocking(move || level::perform(work, &variables, &cache)).await
+        }
+        Work::Artifacts(root, work) => {
+            let git = Keeper::of(daemon).git;
+            blocking(move || artifacts::perform(&root, work, git)).await
+        }
+        Work::EndCommands(owner) => {
+            daemon.offspring.end(owner).await;
+            Ok(Outcome::Nothing)
         }
         Work::Await { job, wait_ms } => outcome_of(Entry::Job(daemon.ledger.job(job)?), wait_ms).await,
         Work::Output { job, offset } => Ok(Outcome::Output(daemon.ledger.job(job)?.excerpt(offset))),

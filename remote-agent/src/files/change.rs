@@ -45,6 +45,11 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
     if matches!(guard, Guard::Plan { .. }) && !is_left_alone() {
         return Err(Fault::failed(format!("{shown}: {REFUSED_IN_A_PLAN}")));
     }
+    if let Guard::Artifact(name) = &guard
+        && shown != *name
+    {
+        return Err(Fault::failed(format!("{shown}: this phase can write only {name}, in the workspace's root")));
+    }
     let _turn = one_change_at_a_time();
     let plan = match plan(path, change) {
         // Why it would fail says something about a file that the model has no leave to see.
@@ -57,7 +62,7 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
     }
     let applied = match &guard {
         Guard::Undo(checkpoint) => keeper.around_change(checkpoint, path, || plan.apply(path)),
-        Guard::None | Guard::Plan { .. } => plan.apply(path),
+        Guard::None | Guard::Plan { .. } | Guard::Artifact(_) => plan.apply(path),
     };
     let stamp = applied.map_err(|error| bounds.fault(path, error))?;
     Ok(Outcome::Changed(Changed { stamp, how: plan.how, diff, was_stale: plan.was_stale }))

@@ -30,7 +30,7 @@ pub use self::{
     read::open,
     replace::replace,
     stamp::{recheck, stamp},
-    walk::GENERATED,
+    walk::{GENERATED, in_git},
 };
 use crate::sys;
 
@@ -56,7 +56,7 @@ pub fn look(bounds: &Bounds, look: Look, abandoned: &CancellationToken) -> Resul
 
 pub fn open_folder(path: &HostPath) -> Result<Folder, Fault> {
     let path = real_folder(path)?;
-    Ok(Folder { in_git: walk::in_git(&path), path: host_path(&path) })
+    Ok(Folder { in_git: in_git(&path), path: host_path(&path) })
 }
 
 /// The real path of an existing folder. A relative one starts at home.

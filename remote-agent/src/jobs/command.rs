@@ -16,9 +16,10 @@ use mework_shared::{
 use super::{
     job::{About, Job},
     log::Keep,
+    offspring::OWNER_VARIABLE,
     pump::{self, Pump},
 };
-use crate::{daemon::Daemon, files, sys::Process};
+use crate::{confine, daemon::Daemon, files, sys::Process};
 
 /// Nobody can type into a model's command, so nothing may wait for that.
 const UNATTENDED: [(&str, &str); 10] = [
@@ -66,13 +67,11 @@ pub fn start_captured(
     if let Guard::Plan { forbidden } = guard {
         scratch = spills.join("scratch");
         std::fs::create_dir_all(&scratch).map_err(|error| not_started(&shell, &error))?;
-        let state = forbidden.as_ref().map_or("", |folder| folder.as_str()).into();
-        wrapper =
-            vec![daemon.folders.program.clone(), "confined".into(), scratch.clone(), daemon.folders.undo(), state];
+        wrapper = confine::wrapper(&daemon.folders, &spills, &scratch, forbidden.as_ref());
     }
     let (folder_note, is_confined) = (scratch.join(id.to_string()), !wrapper.is_empty());
     let mut invocation = invoke(daemon, wrapper, &shell, command, noting_final_folder(&shell, &command.text), folder)?;
-    invocation.envs(UNATTENDED).env("MEWORK_PWD", &folder_note);
+    invocation.envs(UNATTENDED).env("MEWORK_PWD", &folder_note).env(OWNER_VARIABLE, spill.to_string());
     if is_confined {
         invocation.env("TMPDIR", &scratch).env("GIT_OPTIONAL_LOCKS", "0");
     }
@@ -81,6 +80,8 @@ pub fn start_captured(
         let (output, output_end) = io::pipe()?;
         let (_, process) =
             Process::spawn(invocation.stdin(Stdio::null()).stdout(output_end.try_clone()?).stderr(output_end))?;
+        let offspring = daemon.offspring.clone();
+        offspring.note(spill, &process.group);
         let spill_file = spills.join(format!("shell-{id}.txt"));
         let about = About { spill_file, ..About::listed(id, "tool", &command.text, folder, &process.group) };
         let job = Job::new(about, Keep::BothEnds);
@@ -88,6 +89,7 @@ pub fn start_captured(
         pump::supervise(&job, process, pumps, daemon.folders.journal(), Some(Duration::from_secs(1)), move |job| {
             job.state().final_folder = std::fs::read_to_string(&folder_note).ok().map(|text| text.trim_end().into());
             let _ = std::fs::remove_file(&folder_note);
+            offspring.forget_ended();
         });
         Ok(job)
     };

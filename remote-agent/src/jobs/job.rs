@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{files, ledger::KEEP_RESULTS, sys::Group};
 
-const GRACE_BEFORE_KILL: Duration = Duration::from_secs(2);
+pub const GRACE_BEFORE_KILL: Duration = Duration::from_secs(2);
 /// A copy or forwarded connection is of no use once its reader has stayed away this long.
 const KEEP_UNLISTED: Duration = Duration::from_secs(24 * 60 * 60);
 

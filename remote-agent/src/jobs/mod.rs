@@ -12,6 +12,7 @@ mod job;
 pub mod journal;
 mod log;
 mod mirror;
+mod offspring;
 mod pump;
 mod report;
 mod server;
@@ -27,7 +28,7 @@ use mework_shared::{
     wire::{self, Command, Fault, Guard},
 };
 
-pub use self::{attach::attach, job::Job, mirror::mirror};
+pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring};
 use crate::{daemon::Daemon, files, ledger::Entry, work::blocking};
 
 pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {

@@ -3,7 +3,7 @@
 mod instructions;
 pub mod memory;
 mod skills;
-mod text;
+pub mod text;
 
 use std::{fs, path::Path};
 

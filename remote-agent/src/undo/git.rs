@@ -82,6 +82,13 @@ impl Git {
         })
     }
 
+    /// The tracked files below `folder` that are not as in `commit`, as [`items`]. Without a commit, that is all of them.
+    pub fn differing(&self, folder: &Path, commit: Option<&str>) -> io::Result<Vec<u8>> {
+        let diff = ["diff", "--name-only", "--relative", "--no-renames", "--ignore-submodules", "-z"];
+        let arguments = commit.map_or(vec!["ls-files", "-z"], |commit| [&diff[..], &[commit, "--"]].concat());
+        self.output(folder, &arguments, &[])
+    }
+
     /// Whether a plan may write here: to a file that Git doesn't track, and if it is new, would ignore.
     pub fn leaves_alone(&self, path: &Path) -> bool {
         let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else { return false };

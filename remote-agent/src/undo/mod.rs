@@ -4,7 +4,7 @@
 //! before a turn's first one the workspace is compared with its [`shadow`] repository. When the turn is sealed, both
 //! kinds become one list of files with their old and new bytes, which needs git no more.
 
-mod git;
+pub mod git;
 mod locks;
 mod record;
 mod restore;

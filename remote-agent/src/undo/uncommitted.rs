@@ -26,8 +26,7 @@ impl Keeper {
 
 fn compare(git: &Git, folder: &Path) -> io::Result<ChangeSet> {
     let has_commit = !git.output(folder, &["rev-parse", "--quiet", "--verify", "HEAD"], &[])?.is_empty();
-    let differing = ["diff", "--name-only", "--relative", "--no-renames", "--ignore-submodules", "-z", "HEAD", "--"];
-    let tracked = git.output(folder, if has_commit { &differing } else { &["ls-files", "-z"] }, &[])?;
+    let tracked = git.differing(folder, has_commit.then_some("HEAD"))?;
     let untracked = git.output(folder, &["ls-files", "--others", "--exclude-standard", "-z"], &[])?;
     let mut names: Vec<&[u8]> = git::items(&tracked).chain(git::items(&untracked)).collect();
     names.sort_unstable();

@@ -3,6 +3,7 @@
 //! A controller only talks to the agent that it carries, so most of these may change freely. The exceptions are
 //! marked *frozen*: a new daemon uses them to reach the jobs of an older one, and `golden.rs` pins their bytes.
 
+mod artifacts;
 mod browse;
 mod files;
 #[cfg(test)]
@@ -17,7 +18,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-pub use self::{browse::*, files::*, jobs::*, level::*, platform::*, undo::*};
+pub use self::{artifacts::*, browse::*, files::*, jobs::*, level::*, platform::*, undo::*};
 use crate::{Epoch, HostPath, Id, RequestId, Ticket};
 
 /// The daemon's first message, sent unasked to save a round trip. Frozen.
@@ -81,6 +82,9 @@ pub enum Work {
     Level(LevelWork),
     Remember(Ticket, MemoryWrite),
     Hook(Ticket, HookRun),
+    Artifacts(HostPath, ArtifactWork),
+    /// Ends the captured commands that were started with this `spill`, and whatever they left running.
+    EndCommands(Id),
     /// Saves an attached file beside spilled output, where the file tools can open it. Answered by [`Outcome::Saved`].
     Save {
         spill: Id,
@@ -97,8 +101,10 @@ pub enum Guard {
     None,
     /// It may change anything, and that can be undone.
     Undo(Checkpoint),
-    /// Plan mode. A command can only read, and not `forbidden`. A change reaches only what Git leaves alone.
+    /// Plan mode and research. A command can only read, and not `forbidden`. A change reaches only what Git leaves alone.
     Plan { forbidden: Option<HostPath> },
+    /// A change reaches only this file of the workspace's root.
+    Artifact(String),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -130,6 +136,9 @@ pub enum Outcome {
     Archive(Bytes),
     Text(String),
     HookRan(HookRan),
+    /// `None` for a file that doesn't exist.
+    Texts(Vec<Option<TextFile>>),
+    Fingerprint(Fingerprint),
     Nothing,
 }
 

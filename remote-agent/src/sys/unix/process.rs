@@ -1,7 +1,7 @@
 //! Child processes. The daemon adopts orphans, so it reaps every child itself, in one place.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, PipeReader},
     os::unix::process::CommandExt,
@@ -46,7 +46,7 @@ impl Process {
     fn watch(awaited: &mut BTreeMap<i32, oneshot::Sender<Exit>>, pid: u32) -> Self {
         let (ended, exit) = oneshot::channel();
         awaited.insert(pid as i32, ended);
-        Self { group: Group { leader: pid as i32 }, exit }
+        Self { group: Group::led_by(pid as i32), exit }
     }
 }
 
@@ -54,9 +54,32 @@ impl Process {
 #[derive(Clone)]
 pub struct Group {
     leader: i32,
+    /// When the leader started, where the system says. It tells this group from a later one with its number.
+    started: Option<u64>,
 }
 
 impl Group {
+    fn led_by(leader: i32) -> Self {
+        Self { leader, started: Status::of(leader).map(|status| status.started) }
+    }
+
+    /// Those with a process that was started with `NAME=VALUE`, found through `/proc`, if it is there.
+    pub fn with_variable(assignment: &str) -> Vec<Self> {
+        let has_it = |status: &Status| {
+            let variables = fs::read(format!("/proc/{}/environ", status.pid)).unwrap_or_default();
+            variables.split(|byte| *byte == 0).any(|variable| variable == assignment.as_bytes())
+        };
+        let sessions: BTreeSet<i32> = Status::all().filter(has_it).map(|status| status.session).collect();
+        let own = Status::of(std::process::id() as i32).map(|status| status.session);
+        sessions.into_iter().filter(|session| *session > 1 && Some(*session) != own).map(Self::led_by).collect()
+    }
+
+    /// Whether any process is left in the leader's process group.
+    pub fn is_alive(&self) -> bool {
+        let exists = Pid::from_raw(self.leader).is_some_and(|id| rustix::process::test_kill_process_group(id).is_ok());
+        exists && Status::of(self.leader).is_none_or(|now| Some(now.started) == self.started)
+    }
+
     pub fn interrupt(&self) {
         send(self.leader, &[], Signal::INT);
     }
@@ -81,19 +104,18 @@ impl Group {
 
     /// Text by which a later daemon can recognise this group, where the system allows that.
     pub fn identity(&self) -> Option<String> {
-        Some(format!("{} {} {}", self.leader, Status::of(self.leader)?.started, boot_id()?))
+        Some(format!("{} {} {}", self.leader, self.started?, boot_id()?))
     }
 
     pub fn recognise(identity: &str) -> Option<Self> {
-        let group = Self { leader: identity.split(' ').next()?.parse().ok()? };
+        let group = Self::led_by(identity.split(' ').next()?.parse().ok()?);
         (group.identity()? == identity).then_some(group)
     }
 
     /// Those that left the process group (as `timeout` and job control do) are found through `/proc`, if it is there.
     fn members(&self) -> Vec<Status> {
-        let listed = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let all = listed.filter_map(|entry| Status::of(entry.file_name().to_str()?.parse().ok()?));
-        let (mut members, mut others): (Vec<_>, Vec<_>) = all.partition(|status| status.session == self.leader);
+        let (mut members, mut others): (Vec<_>, Vec<_>) =
+            Status::all().partition(|status| status.session == self.leader);
         let mut next = 0;
         while let Some(parent) = members.get(next).map(|member| member.pid) {
             members.extend(others.extract_if(.., |status| status.parent == parent));
@@ -123,6 +145,11 @@ struct Status {
 }
 
 impl Status {
+    fn all() -> impl Iterator<Item = Self> {
+        let listed = fs::read_dir("/proc").into_iter().flatten().flatten();
+        listed.filter_map(|entry| Self::of(entry.file_name().to_str()?.parse().ok()?))
+    }
+
     fn of(pid: i32) -> Option<Self> {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();

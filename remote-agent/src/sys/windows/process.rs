@@ -20,8 +20,9 @@ use windows_sys::Win32::{
         Console::{GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle},
         JobObjects::{
             AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-            JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
-            TerminateJobObject,
+            JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+            JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation, QueryInformationJobObject,
+            SetInformationJobObject, TerminateJobObject,
         },
         Pipes::PeekNamedPipe,
         Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetExitCodeProcess, INFINITE, WaitForSingleObject},
@@ -93,6 +94,19 @@ impl Group {
         let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
         // SAFETY: the handle is open, and `limits` is the structure that the class names.
         unsafe { SetInformationJobObject(self.0.as_raw_handle(), class, (&raw const limits).cast(), size) };
+    }
+
+    /// Nothing leaves a job object, so there is nothing more to find.
+    pub fn with_variable(_assignment: &str) -> Vec<Self> {
+        Vec::new()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
+        let (class, size) = (JobObjectBasicAccountingInformation, size_of_val(&counts) as u32);
+        // SAFETY: the handle is open, and `counts` is the structure that the class names.
+        unsafe { QueryInformationJobObject(self.0.as_raw_handle(), class, (&raw mut counts).cast(), size, null_mut()) };
+        counts.ActiveProcesses > 0
     }
 
     /// A process without a console can't be asked to end.
