@@ -4,6 +4,7 @@ mod catalog;
 mod conversations;
 mod link;
 mod page;
+mod tasks;
 
 use std::{
     process::{Command, ExitCode, Stdio},
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         ("snapshot", Bench::snapshot),
         ("catalog", Bench::catalog),
         ("page", Bench::page),
+        ("tasks", Bench::tasks),
     ];
     let mut misses = 0;
     for (name, measure) in parts.into_iter().filter(|(name, _)| name.contains(&wanted)) {

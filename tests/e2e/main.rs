@@ -20,6 +20,7 @@ mod lock;
 mod login;
 mod mcp_client;
 mod mcp_server;
+mod phased;
 mod plan;
 mod presets;
 mod properties;

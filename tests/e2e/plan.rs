@@ -5,9 +5,6 @@ use serde_json::json;
 
 use crate::scene::*;
 
-const REPOSITORY: &str = "git init -q; echo 'scratch/' >.gitignore; echo old >tracked; git add -A; \
-                          git -c user.name=t -c user.email=t@t commit -qm first";
-
 fn plan(content: &str) -> Reply {
     call("plan", json!({"action": "write", "content": content})).and("exit_plan_mode", json!({}))
 }

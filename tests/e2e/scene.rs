@@ -178,6 +178,9 @@ impl Scene {
     }
 }
 
+pub const REPOSITORY: &str = "git init -q; echo 'scratch/' >.gitignore; echo old >tracked; git add -A; \
+                          git -c user.name=t -c user.email=t@t commit -qm first";
+
 pub const FULL: &[&str] = &["--security", "full"];
 
 /// Goes on in the table of `lab/m`.

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::scene::*;
 
 /// Takes `wsl.exe`'s documented flags. It writes its own text in `encoding`, as different versions of it do.
-fn install_wsl(laptop: &Laptop, distribution: &TestHost, encoding: &str) {
+pub fn install_wsl(laptop: &Laptop, distribution: &TestHost, encoding: &str) {
     let script = format!(
         r#"say() {{ printf "$1" | iconv -f UTF-8 -t {encoding}; }}
         [ "$*" = "--list --quiet" ] && {{ say 'Ubuntu\r\n開発環境\r\n'; exit; }}

@@ -23,6 +23,16 @@ export const call = (name, input) => ({ calls: [[name, input]] });
 export const bash = (command) => call("bash", { command });
 export const write = (path, content) => call("write", { path, content });
 
+/** Writes a phase's artifact, and ends the phase. */
+export function finish(phase, content) {
+  const [path, next] = {
+    research: ["_research.md", "plan"],
+    plan: ["_plan.md", "execute"],
+    execute: ["_summary.md", "verify"],
+  }[phase];
+  return { calls: [...write(path, content).calls, ["transition", { phase: next, artifact: path }]] };
+}
+
 /** What one real install left. Uploading and unpacking it again would cost more than most tests do. */
 let agent;
 

@@ -34,6 +34,8 @@ pub enum Access<'a> {
     Write(Place),
     Shell(&'a Analysis),
     Mcp,
+    /// It reaches beyond the conversation's machines, in this way.
+    Beyond(&'static str),
     /// It asks at every level, for this reason.
     Confirmed(&'static str),
 }
@@ -103,6 +105,7 @@ impl Policy {
                 (Level::Full, Risk::High, "writes to .git or .mework, which can make code run")
             }
             Access::Write(Place::Outside) => (Level::Full, Risk::High, "writes outside the workspace"),
+            Access::Beyond(reason) => (Level::Full, Risk::Medium, reason),
             Access::Mcp if self.level == Level::Full => return Verdict::Run,
             Access::Mcp => return once(Risk::Medium, "calls an MCP server", false),
             Access::Confirmed(reason) => return once(Risk::High, reason, true),

@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     Context, Conversation, ConversationId, Home, Record, Written, catalog::servers::Servers, config::Choice,
-    store::Store,
+    phased::supervisor::Supervisor, store::Store,
 };
 
 /// These stay in memory between commands.
@@ -28,6 +28,7 @@ pub struct Engine {
     /// Held from looking for the draft to making it.
     pub(crate) drafting: Mutex<()>,
     pub(crate) servers: Servers,
+    pub(crate) supervisor: Supervisor,
     /// The conversations that have had a turn since the controller started.
     pub(crate) started: Mutex<HashSet<ConversationId>>,
     loaded: Mutex<Loaded>,
@@ -57,6 +58,7 @@ impl Engine {
             library: Mutex::default(),
             drafting: Mutex::default(),
             servers: Servers::default(),
+            supervisor: Supervisor::default(),
             started: Mutex::default(),
             loaded: Mutex::default(),
         }))
@@ -108,6 +110,9 @@ impl Engine {
 
     pub fn delete(&self, id: &str) -> Result<()> {
         let conversation = self.conversation(id)?;
+        if let Some(task) = conversation.record().duty.and_then(|duty| self.store.task(duty.task).ok()) {
+            bail!("it is a transcript of the task {0}, and goes with that: mework task delete {0}", task.id);
+        }
         let state = conversation.state();
         ensure!(state.turn.is_none(), "a turn is running in it; end that with `mework conversation stop {id}`");
         let jobs: Vec<String> =
@@ -120,6 +125,7 @@ impl Engine {
     /// Ends every turn as Stop would, so that each call gets its true result before the controller exits. A turn that
     /// waits for the user is left as it is, and goes on when its card is answered.
     pub async fn stop_all(&self) {
+        self.supervisor.closing.cancel();
         let loaded = self.conversations_in_memory();
         let working = loaded.iter().filter(|conversation| conversation.state().waiting_cards().next().is_none());
         futures_util::future::join_all(working.map(|conversation| conversation.stop())).await;

@@ -8,6 +8,7 @@
 //! This crate knows nothing of HTTP routes or terminals.
 
 mod attachments;
+mod billing;
 mod browse;
 mod catalog;
 pub mod config;
@@ -21,6 +22,7 @@ mod home;
 mod jobs;
 mod open;
 mod output;
+mod phased;
 mod presets;
 mod projects;
 mod prompts;
@@ -30,6 +32,7 @@ mod store;
 mod tools;
 mod turn;
 mod undo;
+mod watch;
 pub mod words;
 mod workspaces;
 
@@ -37,6 +40,7 @@ pub use mework_mcp::Report;
 
 pub use self::{
     attachments::{Attachment, MAX_ATTACHMENT_BYTES},
+    billing::{Cost, Costs},
     browse::{FileShown, FileVersion, Folder, OpenedFile},
     catalog::{
         Among, Kind, Status,
@@ -56,16 +60,30 @@ pub use self::{
         head::PassageMark,
         queue::QueueId,
         record::{ConversationId, Record},
+        tasks::TaskKind,
         timeline::{CallEntry, CallResult, Entry, HookCard, HookOutcome, Item, Topic},
         view::{Cache, ContextUse, Overview, QueuedMessage, TaskView, View},
         written::Written,
     },
-    directory::{Activity, Directory, DirectoryWatch, Listed},
+    directory::{Activity, Directory, Listed},
     engine::Engine,
     home::Home,
     jobs::{JobList, MachineJob, MachineRef},
     open::OpenOptions,
     output::OutputOf,
+    phased::{
+        artifacts::ArtifactFile,
+        control::Decision,
+        dispatch::{Dispatch, Dispatched},
+        duty::Duty,
+        inbox::Letter,
+        phase::Phase,
+        site::Site,
+        task::{Language, PhasedTask, PhasedTaskId, Priority, Run, TaskState},
+        transition::PhaseEnd,
+        view::{Board, TaskDetails, TaskStatus, Waiting, WaitsFor},
+        worker::{Worker, WorkerChange},
+    },
     presets::{Preset, PresetChange, PresetSource, PresetView, TemplateEdit},
     projects::{DraftFrom, Project, ProjectId},
     prompts::built_in_wording,
@@ -82,6 +100,7 @@ pub use self::{
     },
     turn::{Message, Sent, TurnOptions},
     undo::{FileReport, MachineFiles, OnConflict, Which},
+    watch::Watch,
     words::WrongCall,
     workspaces::Workspace,
 };

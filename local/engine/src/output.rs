@@ -41,9 +41,10 @@ impl OutputOf {
                 crate::tools::find(&call.call.name).filter(|tool| tool.is_shell())?;
                 Some((call.ticket?.id, call.machine.clone()?))
             }
-            Self::Task(number) => {
-                state.running_tasks().find(|task| task.number == number).map(|task| (task.job, task.machine.clone()))
-            }
+            Self::Task(number) => state
+                .running_tasks()
+                .find(|task| task.number == number)
+                .and_then(|task| Some((task.command_job()?, task.machine.clone()))),
         }
     }
 

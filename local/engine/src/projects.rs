@@ -3,6 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use mework_hosts::Address;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -46,6 +47,12 @@ impl Engine {
         Ok(all.filter(|workspace| seen.insert((workspace.key.clone(), workspace.path.clone()))).collect())
     }
 
+    /// What to type for each of those.
+    pub fn known_addresses(&self) -> Result<Vec<String>> {
+        let address = |Workspace { host, path, .. }| Address { machine: host, path }.to_string();
+        Ok(self.every_workspace()?.into_iter().map(address).collect())
+    }
+
     /// By its name, or the start of its id.
     pub fn project(&self, name: &str) -> Result<Project> {
         let mut projects = self.projects()?;
@@ -58,7 +65,10 @@ impl Engine {
 
     /// The project that these folders make. It is new if they have never been opened together.
     pub async fn open_project(&self, context: &Context, addresses: &[String]) -> Result<Project> {
-        let workspaces = self.open_workspaces(context, addresses).await?;
+        self.project_of(self.open_workspaces(context, addresses).await?)
+    }
+
+    pub(crate) fn project_of(&self, workspaces: Vec<Workspace>) -> Result<Project> {
         let name = workspaces.first().context("a project needs a workspace")?.path.file_name().to_owned();
         let _one_at_a_time = self.library.lock().unwrap();
         let is_same = |project: &Project| {

@@ -71,6 +71,28 @@ prompts! {
     HANDOFF_START "handoff.start_message"
         "You are taking over from an earlier conversation whose context was full. Read its notes with read_handoff_note, \
          then go on with the work where it stopped.\n\n{notes}";
+    META_RESEARCH "phase.research_skill" include_str!("phased/skills/research.md");
+    META_PLAN "phase.plan_skill" include_str!("phased/skills/plan.md");
+    META_EXECUTE "phase.execute_skill" include_str!("phased/skills/execute.md");
+    META_VERIFY "phase.verify_skill" include_str!("phased/skills/verify.md");
+    PHASE_START "phase.start_message" "# Task\n{task}\n\n# Phase: {phase} (attempt {attempt})\n{way_out}\n\n{artifacts}";
+    PHASE_WAY_OUT "phase.way_out"
+        "When the phase's work is done, write {artifact} in the workspace's root, and call `transition` with the phase \
+         \"{next}\" and the artifact \"{artifact}\".";
+    VERIFY_WAY_OUT "phase.verify_way_out" "When you know whether the task is done, call `verdict`.";
+    PHASE_SENT_BACK "phase.sent_back" "This plan was sent back, with the feedback after it.";
+    PHASE_FAILED_BEFORE "phase.failed_before" "An earlier attempt failed its verdict, with this report.";
+    PHASE_FILES "phase.files" "Execute changed these files.\n{files}";
+    PHASE_WORKERS "phase.workers" "You can dispatch to these workers.\n{workers}";
+    PHASE_REMINDER "phase.reminder"
+        "You stopped without ending the phase, and nobody is there to read your reply. Go on, and use task_wait if you \
+         are waiting for a command. {way_out} If you only stop, the task fails.";
+    PHASE_REVIEW "phase.review"
+        "{worker} has planned the task {id} in {workspace}, and waits for your review. Judge whether the plan does the \
+         whole task, does no more, and is safe to run unattended. Then call `task_review` to approve it, or to send it \
+         back with feedback. If you can't judge it, say why and leave it to the user.\n\n# Task\n{task}\n\n{plan}";
+    LESSONS "phase.lessons" "## ⚠️ Lessons from earlier attempts (_lessons.md)\n{lessons}";
+    LESSONS_IN_CHINESE "phase.lessons_chinese" "## ⚠️ 本地试错防坑经验 (_lessons.md)\n{lessons}";
 }
 
 /// The built-in wording, with a user's changes to it.
@@ -112,6 +134,8 @@ pub const NOT_RUN_CUT_OFF: &str = "Not run: your reply reached its token limit i
 pub const MAY_HAVE_RUN: &str = "It had been sent to the machine, and may have had effects. Check before repeating it.";
 pub const OPEN_WHEN_COPIED: &str =
     "This call was still open when the conversation was copied. Check before repeating it.";
+pub const OPEN_WHEN_PHASE_ENDED: &str = "The phase ended before this call had its result.";
+pub const NOT_RUN_PHASE_ENDED: &str = "Not run: an earlier call ended the phase.";
 pub const NOBODY_TO_ASK: &str = "Denied: this call needs the user's approval, and nobody is at a terminal to give it. Don't try another way \
                                  to the same end. Do what you can without it, then say what you need. The user can permit it with \
                                  --allow or --security.";

@@ -4,10 +4,10 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use mework_hosts::{Host, Machine};
+use mework_hosts::{Address, Host, Machine};
 use mework_shared::{
     HostPath,
-    wire::{Outcome, Work},
+    wire::{Folder, Outcome, Work},
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -47,7 +47,7 @@ impl Engine {
         check_count(addresses.len())?;
         let mut workspaces: Vec<Workspace> = Vec::new();
         for address in addresses {
-            let workspace = self.open_workspace(context, address).await?;
+            let workspace = self.open_workspace(context, context.address(address)?).await?;
             if !workspaces.iter().any(|known| known.is_same(&workspace)) {
                 workspaces.push(workspace);
             }
@@ -55,12 +55,9 @@ impl Engine {
         Ok(workspaces)
     }
 
-    async fn open_workspace(&self, context: &Context, address: &str) -> Result<Workspace> {
-        let address = context.address(address)?;
+    pub(crate) async fn open_workspace(&self, context: &Context, address: Address) -> Result<Workspace> {
         let host = self.connect(context, &address.machine).await?;
-        let Outcome::Folder(folder) = host.work(Work::OpenFolder(address.path)).await? else {
-            return Err(host.unexpected_answer().into());
-        };
+        let folder = open_folder(&host, address.path).await?;
         let platform = host.connect().await?;
         Ok(Workspace {
             machine: host.label().into(),
@@ -80,6 +77,13 @@ impl Engine {
     /// A handle whose link is up.
     pub(crate) async fn reach(&self, context: &Context, workspace: &Workspace) -> Result<Host> {
         Ok(self.hosts.connect(&workspace.host, &context.caller_or(workspace.ssh_config.as_ref())).await?)
+    }
+}
+
+pub async fn open_folder(host: &Host, path: HostPath) -> Result<Folder> {
+    match host.work(Work::OpenFolder(path)).await? {
+        Outcome::Folder(folder) => Ok(folder),
+        _ => Err(host.unexpected_answer().into()),
     }
 }
 

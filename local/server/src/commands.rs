@@ -15,6 +15,7 @@ use crate::{
     client::Socket,
     conversations,
     page::Session,
+    phased,
     process::Controller,
 };
 
@@ -40,6 +41,9 @@ pub async fn perform(
         Some(session) => controller.sessions.surroundings(&session, surroundings, &engine.home),
         None => surroundings,
     };
+    if !matches!(command, AnyCommand::Machines(Command::Shutdown { .. })) {
+        engine.resume_tasks(&surroundings);
+    }
     let attendant = socket.as_ref().map(|socket| socket.client.clone() as Arc<dyn Attendant>);
     // Only for commands that need it: a broken config.toml must not keep anyone from stopping or reading things.
     let context = || {
@@ -52,6 +56,7 @@ pub async fn perform(
         AnyCommand::Machines(command) => command,
         AnyCommand::Catalog(command) => return crate::catalog::perform(engine, command, context()?, socket).await,
         AnyCommand::Browse(command) => return crate::browse::perform(engine, command, &context()?, socket).await,
+        AnyCommand::Phased(command) => return phased::perform(engine, command, &surroundings, context, socket).await,
         AnyCommand::Talk(command) => {
             return conversations::perform(engine, command, &surroundings, context, socket).await;
         }

@@ -13,6 +13,7 @@ mod commands;
 mod conversations;
 mod endpoint;
 mod page;
+mod phased;
 mod process;
 mod routes;
 

@@ -1,4 +1,5 @@
 import { useEffect } from "react";
+import { BoardPane } from "./board/BoardPane";
 import { Notices } from "./connect/notices";
 import { OfflineBanner, Welcome } from "./connect/Welcome";
 import { ConversationPane } from "./conversation/ConversationPane";
@@ -13,7 +14,7 @@ import { Toasts } from "./ui/Toasts";
 export function App() {
   const language = usePreferences(({ language }) => language);
   const hidesSidebar = usePreferences(({ hidesSidebar }) => hidesSidebar);
-  const { conversation, visits } = useNavigation();
+  const { conversation, showsBoard, visits } = useNavigation();
   const isLoaded = useDirectory(({ isLoaded }) => isLoaded);
   useEffect(() => {
     addEventListener("keydown", handleShortcut, { capture: true });
@@ -23,8 +24,8 @@ export function App() {
     <div className="app" key={language}>
       <OfflineBanner />
       <div className="app-columns">
-        {isLoaded && (!hidesSidebar || !conversation) && <Sidebar />}
-        {conversation ? <ConversationPane id={conversation} /> : visits > 0 && <Welcome />}
+        {isLoaded && (!hidesSidebar || !(conversation || showsBoard)) && <Sidebar />}
+        {showsBoard ? <BoardPane /> : conversation ? <ConversationPane id={conversation} /> : visits > 0 && <Welcome />}
       </div>
       <Dialogs />
       <div className="toasts" aria-live="polite">

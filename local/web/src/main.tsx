@@ -1,6 +1,7 @@
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
 import { untilOnline, useSession } from "./api/session";
+import { followBoard } from "./board/store";
 import { loadProviders } from "./providers/store";
 import { watchForWaiting } from "./state/attention";
 import { followDirectory } from "./state/directory";
@@ -25,4 +26,5 @@ await untilOnline();
 watchForWaiting();
 leaveWhenDeleted();
 followDirectory();
+followBoard();
 goOn();

@@ -1,10 +1,12 @@
 // Keys go by their place on the keyboard, since Alt and Shift change what they type.
 
 import { flushSync } from "react-dom";
+import { useBoard } from "./board/store";
+import { openTask } from "./board/TaskDialog";
 import { PANELS, togglePanel } from "./panels/store";
 import { openSettings } from "./settings/ConversationSettings";
 import { useDirectory } from "./state/directory";
-import { show, startNewTask, useNavigation } from "./state/navigation";
+import { show, showBoard, startNewTask, useNavigation } from "./state/navigation";
 import { prefer } from "./state/preferences";
 import { isDialogOpen } from "./ui/Dialog";
 import { isMac } from "./ui/keys";
@@ -19,8 +21,10 @@ function step(by: number) {
 function answerNext() {
   const { conversation } = useNavigation.getState();
   const waiting = useDirectory.getState().conversations.filter(({ activity }) => activity === "waiting");
+  const task = useBoard.getState().tasks.findLast(({ needs_person }) => needs_person);
   if (waiting.some(({ id }) => id === conversation)) focus(".card .primary, .card input");
   else if (waiting[0]) show(waiting[0].id);
+  else if (task) openTask(task.id);
 }
 
 function search() {
@@ -33,6 +37,7 @@ const SHORTCUTS: Record<string, () => unknown> = {
   "Alt+KeyN": startNewTask,
   "Ctrl+Shift+Comma": () => document.getElementById("message") && openSettings(),
   "Ctrl+KeyK": search,
+  "Alt+KeyB": showBoard,
   "Alt+KeyI": () => focus("#message"),
   "Alt+KeyA": answerNext,
   "Alt+Shift+ArrowUp": () => step(-1),

@@ -199,6 +199,16 @@ impl Laptop {
         fs::rename(self.write("clock.new", format!("+{minutes}m\n")), self.path("clock")).unwrap();
     }
 
+    /// From now on, a controller dies as by `kill -9` after as many commits as the returned file says.
+    pub fn crash_on_demand(&mut self) -> PathBuf {
+        let (source, library, counter) =
+            (self.write("crash.c", include_str!("crash.c")), self.path("crash.so"), self.path("commits-left"));
+        Running::start(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source])).finish().ok();
+        let variables = [("LD_PRELOAD", &library), ("CRASH_AFTER", &counter)];
+        self.variables.extend(variables.map(|(name, path)| (name.into(), path.display().to_string())));
+        counter
+    }
+
     pub fn signal_controller(&self, signal: Signal) {
         let pid = self.endpoint().expect("a controller is running")["pid"].as_i64().unwrap();
         rustix::process::kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();

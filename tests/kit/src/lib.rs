@@ -13,6 +13,7 @@ mod protocols;
 mod streams;
 mod terminal;
 mod watched;
+pub mod worker;
 
 pub use self::{
     host::{HostOptions, Server, TestHost, keygen},

@@ -99,6 +99,16 @@ impl Recorded {
         self.tools.iter().any(|name| name == tool)
     }
 
+    pub fn holds(&self, phrase: &str) -> bool {
+        self.body.to_string().contains(Value::from(phrase).to_string().trim_matches('"'))
+    }
+
+    /// The text of its first message of a role, over Chat Completions.
+    pub fn first_from(&self, role: &str) -> &str {
+        let first = self.body["messages"].as_array().unwrap().iter().find(|message| message["role"] == role);
+        first.and_then(|message| message["content"].as_str()).unwrap_or_default()
+    }
+
     pub fn last_result(&self) -> &str {
         self.results.last().expect("the request has a tool result")
     }
@@ -143,7 +153,7 @@ impl Model {
         self
     }
 
-    /// For each request that finds no step.
+    /// For each request that finds no step. Unlike steps, this serves conversations that run side by side.
     pub fn improvise(&self, answer: impl FnMut(&Recorded) -> Step + Send + 'static) {
         self.script.update(|script| script.improvise = Some(Box::new(answer)));
     }
@@ -201,15 +211,14 @@ async fn answer(
     let body: Value = serde_json::from_slice(&body).unwrap();
     let betas = headers.get("anthropic-beta").map_or("", |betas| betas.to_str().unwrap());
     let checked = protocol.check(uri.path(), betas, &body);
-    let number = script.update(|script| {
+    let (number, improvised) = script.update(|script| {
         let (results, tools) = (checked.clone().unwrap_or_default(), protocol.offered(&body));
         let request = Recorded { arrived, headers, body, results, tools };
-        if let Some(improvise) = script.improvise.as_mut().filter(|_| script.steps.is_empty()) {
-            script.steps.push_back(improvise(&request));
-        }
+        let improvise = script.improvise.as_mut().filter(|_| script.steps.is_empty());
+        let improvised = improvise.map(|improvise| improvise(&request));
         script.requests.push(request);
         script.rejections.extend(checked.clone().err());
-        script.requests.len()
+        (script.requests.len(), improvised)
     });
     if let Err(why) = checked {
         return (
@@ -220,6 +229,9 @@ async fn answer(
     }
     // A request that was given up on, and so has a successor, takes no step.
     let next_step = move || {
+        if improvised.is_some() {
+            return improvised;
+        }
         let mut script =
             script.wait_for_ever(|script| !script.steps.is_empty() || script.is_over || script.requests.len() > number);
         (script.requests.len() == number).then(|| script.steps.pop_front()).flatten()

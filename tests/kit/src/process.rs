@@ -99,6 +99,17 @@ impl Finished {
         stdout + &stderr
     }
 
+    /// With 1 or 2.
+    #[track_caller]
+    pub fn fails_with(self, reason: &str) {
+        assert!(
+            matches!(self.code, Some(1 | 2)) && self.stderr.contains(reason),
+            "{:?}, not {reason:?}: {}",
+            self.code,
+            self.stderr
+        );
+    }
+
     #[track_caller]
     pub fn json(self) -> Value {
         serde_json::from_str(&self.ok()).unwrap()

@@ -12,7 +12,7 @@ Keys:
   security manual|accept-edits|full
   compaction 20..97|off       the share of the context at which the model hands off
   tool.NAME on|off            tool.shell is each machine's usual shell
-  tools.GROUP on|off          files, shell or agents (not in a preset)
+  tools.GROUP on|off          files, shell, agents or workers (not in a preset)
   skill.NAME, mcp.NAME, hook.NAME on|off      see `mework catalog`
   memory.global, memory.project, skills_on_demand, tool_discovery on|off
   tool_descriptions NAME|off

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod conversation;
+mod task;
 
 use std::path::PathBuf;
 
@@ -10,7 +11,7 @@ use mework_approvals::{Level, Rule};
 use mework_hosts::Machine;
 use mework_models::{Effort, Protocol};
 
-pub use self::{catalog::*, conversation::*};
+pub use self::{catalog::*, conversation::*, task::*};
 
 const WORKSPACES: &str = "\
 A WORKSPACE is a folder on a machine:
@@ -69,6 +70,22 @@ pub enum Command {
     /// List, adjust, edit, copy and undo conversations
     #[command(subcommand)]
     Conversation(ConversationCommand),
+    /// Have workers take tasks through research, plan, execute and verify, unattended
+    Task {
+        #[command(subcommand)]
+        command: Option<TaskCommand>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// List, make and change the workers that take tasks
+    Worker {
+        #[command(subcommand)]
+        command: Option<WorkerCommand>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Read the plans that wait for you, and how tasks have ended
+    Inbox(InboxArgs),
     /// Save, change and share presets: settings with opening messages
     Preset {
         #[command(subcommand)]

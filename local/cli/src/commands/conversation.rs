@@ -135,7 +135,7 @@ fn written(kind: EntryKind, text: String, tool: String, arguments: String) -> Wr
 fn row(record: Record) -> [String; 5] {
     let last_turn = match record.ending {
         None => "unfinished",
-        Some(Ending::Finished) => "finished",
+        Some(Ending::Finished | Ending::Transitioned) => "finished",
         Some(Ending::Stopped) => "stopped",
         Some(Ending::MaxRounds | Ending::Budget) => "cut short",
         Some(Ending::Failed) => "failed",

@@ -12,6 +12,7 @@ mod preset;
 mod provider;
 mod rules;
 mod shell;
+mod task;
 mod turn;
 mod undo;
 
@@ -41,6 +42,9 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Run { options, steer, prompt } => turn::run(controller, &options, steer, prompt).await,
         Command::Chat(options) => chat::chat(controller, &options).await.map(done),
         Command::Conversation(command) => conversation::conversation(controller, command).await.map(done),
+        Command::Task { command, json } => task::task(controller, command, json).await,
+        Command::Worker { command, json } => task::worker(controller, command, json).await.map(done),
+        Command::Inbox(arguments) => task::inbox(controller, arguments).await.map(done),
         Command::Preset { command, json } => preset::preset(controller, command, json).await.map(done),
         Command::Project { command, json } => preset::project(controller, command, json).await.map(done),
         Command::Catalog(arguments) => catalog::catalog(controller, arguments).await.map(done),

@@ -37,7 +37,7 @@ pub async fn run(controller: &Controller, arguments: &TurnArgs, steer: bool, pro
         terminal::note(format!("Go on with: mework run -c {id} \"…\""));
     }
     Ok(match ending {
-        Ending::Finished | Ending::HandedOff => Status::SUCCESS,
+        Ending::Finished | Ending::HandedOff | Ending::Transitioned => Status::SUCCESS,
         Ending::Failed => Status::FAILURE,
         Ending::MaxRounds | Ending::Budget => Status::CUT_SHORT,
         Ending::Stopped => Status::INTERRUPTED,

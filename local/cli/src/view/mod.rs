@@ -4,6 +4,7 @@ pub mod card;
 pub mod export;
 pub mod link;
 pub mod settings;
+pub mod task;
 pub mod timeline;
 pub mod turn;
 

@@ -191,6 +191,7 @@ pub fn footer(summary: &TurnSummary, diff: &str) {
     match summary.ending {
         Ending::HandedOff => return,
         Ending::Finished => {}
+        Ending::Transitioned => note("The phase has ended; `mework task list` shows how its task goes on."),
         Ending::Stopped => warn("the turn was stopped"),
         Ending::MaxRounds => warn("the turn was cut short by --max-rounds"),
         Ending::Budget => warn("the turn was cut short by --budget"),

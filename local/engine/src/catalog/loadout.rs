@@ -11,7 +11,7 @@ use mework_formats::{
 use mework_shared::{HostPath, wire::Instructions};
 
 use super::{Found, Kind, Level, Read, Skill, Status, Thing, Wanted, entries, parts_of};
-use crate::{Concern, Context, Conversation, Engine, Key, Panel, prompts::Wording};
+use crate::{Concern, Context, Conversation, Engine, Key, Panel, Record, prompts::Wording};
 
 pub struct Selected<T> {
     pub key: String,
@@ -48,6 +48,20 @@ pub struct Loadout {
 }
 
 impl Engine {
+    /// For what is said to a model before its first turn is set up.
+    pub(crate) async fn wording_of(&self, context: &Context, record: &Record) -> Wording {
+        let Some(key) = &record.settings.panel.tool_descriptions else { return Wording::default() };
+        let (levels, wanted) = (
+            self.levels_of(context, &record.workspaces).await,
+            Wanted { descriptions: Some(key.clone()), ..Wanted::default() },
+        );
+        let reads = self.read_levels(context, levels, &wanted).await;
+        match reads.iter().find_map(|read| read.usable(Kind::ToolDescriptions, key).ok()).map(|found| &found.thing) {
+            Some(Ok(Thing::Descriptions(descriptions))) => Wording(descriptions.clone()),
+            _ => Wording::default(),
+        }
+    }
+
     pub(crate) async fn load(
         &self,
         context: &Context,

@@ -223,6 +223,13 @@ impl Choice {
         self.provider.key.check(&self.provider.name, context)
     }
 
+    pub fn check_price(&self) -> Result<()> {
+        let unknown = || {
+            WrongCall(format!("a budget needs a price for {}; add `price` to its model in config.toml", self.name()))
+        };
+        Ok(self.model.price.map(drop).ok_or_else(unknown)?)
+    }
+
     pub fn key_origin(&self) -> String {
         self.provider.key.to_string()
     }

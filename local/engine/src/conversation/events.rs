@@ -111,6 +111,8 @@ pub enum Ending {
     Budget,
     Failed,
     HandedOff,
+    /// It ended its phase of a task.
+    Transitioned,
 }
 
 impl Ending {

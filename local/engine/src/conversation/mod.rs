@@ -35,7 +35,8 @@ use self::{
     tasks::Task,
 };
 use crate::{
-    Context, ConversationId, Entry, Record,
+    Context, ConversationId, Entry, Record, TurnSummary,
+    billing::Bill,
     config::Choice,
     prompts::Wording,
     settings::lock::LastRequest,
@@ -68,6 +69,10 @@ pub(crate) struct State {
     pub turn: Option<CancellationToken>,
     /// How a task's result starts a turn. `None` after Stop, and after a restart, which forgets the key.
     pub wake_with: Option<Starter>,
+    /// How the latest turn of this controller's ended.
+    pub last_turn: TurnSummary,
+    /// Its model has ended its phase or its review, so the turn is to end.
+    pub has_done_its_duty: bool,
     /// Where those who follow a turn go on after a handoff.
     pub handed_off_to: Option<events::Subscription>,
     /// That of the latest turn.
@@ -94,6 +99,8 @@ impl Conversation {
             cards: cards::left_open(&timeline),
             turn: None,
             wake_with: None,
+            last_turn: TurnSummary::default(),
+            has_done_its_duty: false,
             handed_off_to: None,
             wording: Arc::default(),
             skill_places: Vec::new(),
@@ -138,6 +145,16 @@ impl Conversation {
         Ok(true)
     }
 
+    pub(crate) async fn turn_ended(&self) -> TurnSummary {
+        self.wait_until(|state| state.turn.is_none()).await;
+        self.state().last_turn.clone()
+    }
+
+    pub(crate) fn mark_duty_done(&self, is_done: bool) {
+        self.state().has_done_its_duty = is_done;
+        self.changed.send_replace(());
+    }
+
     pub(crate) async fn wait_until(&self, mut condition: impl FnMut(&State) -> bool) {
         let mut changes = self.changed.subscribe();
         while !condition(&self.state()) {
@@ -157,6 +174,8 @@ impl Conversation {
         }
         if matches!(event, Event::TurnStarted | Event::TurnEnded(_) | Event::Card { .. } | Event::CardClosed { .. }) {
             self.store.changed.send_replace(());
+            let concerns_a_task = state.record.duty.is_some() || state.tasks.iter().any(Task::is_outstanding);
+            self.store.tasks_changed.send_if_modified(|()| concerns_a_task);
         }
         state.events.push(event);
         self.changed.send_replace(());
@@ -170,6 +189,10 @@ impl Conversation {
     pub(crate) fn announce(&self, state: &mut State) {
         let overview = Arc::new(state.overview());
         self.emit_in(state, Event::Updated { overview });
+    }
+
+    pub(crate) fn bill(&self, bill: &Bill) -> Result<()> {
+        self.store.transact(None, |batch| batch.bill(bill))
     }
 
     pub(crate) fn save(&self, part: &impl Part) -> Result<()> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::events::Ending;
-use crate::{Project, ProjectId, Settings, Workspace};
+use crate::{Duty, Project, ProjectId, Settings, Workspace};
 
 mework_shared::id_type!(ConversationId);
 
@@ -38,6 +38,9 @@ pub struct Record {
     pub successor: Option<ConversationId>,
     /// How many handoffs led to this one.
     pub handoffs: u32,
+    /// If it is a part of a phased task.
+    #[serde(default)]
+    pub duty: Option<Duty>,
 
     /// Ids are never used twice, and so say which of two entries is older.
     pub(crate) next_entry: u32,
@@ -88,6 +91,7 @@ impl Record {
             ending: None,
             successor: None,
             handoffs: 0,
+            duty: None,
             next_entry: 1,
             cache_key: id,
             template_length: None,

@@ -86,6 +86,8 @@ pub enum Topic {
     Passage,
     /// A passage that a message or a read brought in.
     Brought,
+    /// That a phase must be ended.
+    Reminder,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]

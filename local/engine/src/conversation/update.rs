@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Conversation, State, events::Event, queue::QueueId};
-use crate::{CallEntry, Entry, Item, Record, Written, settings::lock::LastRequest};
+use crate::{CallEntry, Entry, Item, Record, Written, billing::Bill, settings::lock::LastRequest};
 
 pub(crate) struct Update {
     pub record: Record,
@@ -14,13 +14,22 @@ pub(crate) struct Update {
     pub last_request: Option<Option<LastRequest>>,
     /// A message that leaves the queue.
     pub dequeued: Option<QueueId>,
+    /// For the reply that is appended.
+    pub bill: Option<Bill>,
     spliced: Option<(Range<usize>, Vec<Arc<Entry>>)>,
     appended: Vec<Arc<Entry>>,
 }
 
 impl Update {
     pub fn of(state: &State) -> Self {
-        Self { record: state.record.clone(), last_request: None, dequeued: None, spliced: None, appended: Vec::new() }
+        Self {
+            record: state.record.clone(),
+            last_request: None,
+            dequeued: None,
+            bill: None,
+            spliced: None,
+            appended: Vec::new(),
+        }
     }
 
     /// Items that are appended together form one reply. Returns their ids.
@@ -45,12 +54,13 @@ impl Update {
 
 impl Conversation {
     pub(crate) fn commit(&self, state: &mut State, update: Update) -> Result<()> {
-        let Update { mut record, last_request, dequeued, spliced, appended } = update;
+        let Update { mut record, last_request, dequeued, bill, spliced, appended } = update;
         if spliced.is_some() || !appended.is_empty() {
             record.updated = Timestamp::now();
         }
         self.store.write(self.id, |batch| {
             batch.record(&record)?;
+            bill.iter().try_for_each(|bill| batch.bill(bill))?;
             let end = state.timeline.len();
             batch.splice(end..end, &appended)?;
             spliced.iter().try_for_each(|(range, entries)| batch.splice(range.clone(), entries))?;

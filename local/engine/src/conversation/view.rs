@@ -8,7 +8,7 @@ use mework_shared::RequestId;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Conversation, State, queue::QueueId};
+use super::{Conversation, State, queue::QueueId, tasks::TaskKind};
 use crate::{
     Card, Entry, Key, Mark, Record, Row,
     settings::{lock::Lock, rows},
@@ -30,18 +30,20 @@ pub struct Overview {
     pub cache: Option<Cache>,
     pub context: ContextUse,
     pub queue: Vec<QueuedMessage>,
-    /// The latest background commands.
+    /// The latest background tasks.
     pub tasks: Vec<TaskView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct TaskView {
     pub number: u32,
+    pub kind: TaskKind,
     pub job: RequestId,
     /// Its position among the conversation's.
     pub workspace: usize,
+    pub machine: String,
     pub command: String,
-    /// `running`, `completed`, `failed`, `lost` or `handed over`.
+    /// `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
     pub status: String,
 }
 
@@ -108,8 +110,10 @@ impl State {
         let (older, recent) = self.tasks.split_at(first_recent);
         let tasks = older.iter().filter(|task| task.result.is_none()).chain(recent).map(|task| TaskView {
             number: task.number,
+            kind: task.kind,
             job: task.job,
             workspace: task.workspace,
+            machine: task.machine.clone(),
             command: words::headline(&task.command, 300),
             status: task.status().into(),
         });

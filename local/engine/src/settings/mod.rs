@@ -17,7 +17,7 @@ pub use self::{key::Key, roles::Role};
 use crate::{
     Kind, Workspace,
     catalog::{self, GLOBAL},
-    tools,
+    tools::{self, Group},
 };
 
 /// Among a preset's tools, it stands for the usual shell of each machine that the preset is used on.
@@ -90,7 +90,9 @@ impl Default for Memory {
 
 impl Default for Panel {
     fn default() -> Self {
-        let switchable = tools::switchable().filter(|tool| !tool.is_shell()).map(|tool| tool.name.clone());
+        let switchable = tools::switchable()
+            .filter(|tool| !matches!(tool.group, Group::Shell | Group::Workers))
+            .map(|tool| tool.name.clone());
         Self {
             security: Level::Manual,
             tools: switchable.chain([USUAL_SHELL.into()]).collect(),

@@ -14,7 +14,7 @@ use crate::{Workspace, tools};
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Row {
     pub key: Key,
-    /// `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell` or `agents`.
+    /// `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell`, `agents` or `workers`.
     pub group: String,
     pub value: String,
     /// At the Manual level, it always waits for approval.

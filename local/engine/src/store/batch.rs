@@ -1,12 +1,12 @@
-//! Changes to one conversation that are stored together or not at all.
+//! Changes that are stored together or not at all.
 
-use std::{ops::Range, sync::Arc};
+use std::{cell::Cell, ops::Range, sync::Arc};
 
 use rusqlite::{Params, Result, Transaction, params};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::json;
-use crate::{Entry, Record};
+use crate::{ConversationId, Entry, Record};
 
 /// Something that belongs to a conversation, besides its record and its timeline.
 pub trait Part: Serialize + DeserializeOwned {
@@ -20,11 +20,18 @@ pub trait Part: Serialize + DeserializeOwned {
 
 pub struct Batch<'a> {
     pub(super) transaction: Transaction<'a>,
-    pub(super) conversation: String,
+    conversation: Option<String>,
+    pub(super) bills: Cell<bool>,
+    pub(super) concerns_tasks: Cell<bool>,
 }
 
-impl Batch<'_> {
-    fn execute(&self, sql: &str, parameters: impl Params) -> Result<()> {
+impl<'a> Batch<'a> {
+    pub(super) fn new(transaction: Transaction<'a>, conversation: Option<ConversationId>) -> Self {
+        let conversation = conversation.map(|id| id.to_string());
+        Self { transaction, conversation, bills: false.into(), concerns_tasks: false.into() }
+    }
+
+    pub(super) fn execute(&self, sql: &str, parameters: impl Params) -> Result<()> {
         self.transaction.prepare_cached(sql)?.execute(parameters).map(drop)
     }
 

@@ -1,9 +1,11 @@
 //! SQLite. A write is on disk when it returns.
 
 mod batch;
+mod billing;
+mod phased;
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -20,17 +22,23 @@ const CANT_READ: &str = "Local: the database holds a row that can't be read";
 const CANT_WRITE: &str = "Local: can't write to the database";
 
 /// Append only. The database's `user_version` counts those that it has had.
-const MIGRATIONS: [&str; 1] = [include_str!("001.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("001.sql"), include_str!("002.sql")];
 
 pub struct Store {
     connection: Mutex<Connection>,
     /// Ticks whenever the list of projects and conversations may have changed.
     pub changed: watch::Sender<()>,
+    /// The same for phased tasks, their cost, and what they wait for.
+    pub tasks_changed: watch::Sender<()>,
+    /// Held while the log is written.
+    billing_log: Mutex<PathBuf>,
 }
 
 impl Store {
     pub fn open(file: &Path) -> Result<Self> {
-        Self::connect(file).with_context(|| format!("Local: can't open {}", file.display()))
+        let store = Self::connect(file).with_context(|| format!("Local: can't open {}", file.display()))?;
+        store.update_billing_log();
+        Ok(store)
     }
 
     fn connect(file: &Path) -> Result<Self> {
@@ -44,7 +52,9 @@ impl Store {
             transaction.pragma_update(None, "user_version", number)?;
             transaction.commit()?;
         }
-        Ok(Self { connection: Mutex::new(connection), changed: watch::Sender::new(()) })
+        let (billing_log, (changed, tasks_changed)) =
+            (file.with_file_name("logs").join("billing.log"), Default::default());
+        Ok(Self { connection: Mutex::new(connection), changed, tasks_changed, billing_log: Mutex::new(billing_log) })
     }
 
     /// Leaves the database as one file, which is what people back up.
@@ -124,10 +134,26 @@ impl Store {
     }
 
     pub fn write(&self, id: ConversationId, changes: impl FnOnce(&Batch) -> rusqlite::Result<()>) -> Result<()> {
-        let mut connection = self.connection();
-        let batch = Batch { transaction: connection.transaction().context(CANT_WRITE)?, conversation: id.to_string() };
-        changes(&batch).and_then(|()| batch.transaction.commit()).context(CANT_WRITE)?;
-        self.changed.send_replace(());
+        self.transact(Some(id), changes)
+    }
+
+    /// `conversation` is the one that the changes to a record, a timeline or parts are for.
+    pub fn transact(
+        &self,
+        conversation: Option<ConversationId>,
+        changes: impl FnOnce(&Batch) -> rusqlite::Result<()>,
+    ) -> Result<()> {
+        let (bills, concerns_tasks) = {
+            let mut connection = self.connection();
+            let batch = Batch::new(connection.transaction().context(CANT_WRITE)?, conversation);
+            changes(&batch).and_then(|()| batch.transaction.commit()).context(CANT_WRITE)?;
+            (batch.bills.get(), batch.concerns_tasks.get())
+        };
+        if bills {
+            self.update_billing_log();
+        }
+        self.changed.send_if_modified(|()| conversation.is_some());
+        self.tasks_changed.send_if_modified(|()| concerns_tasks);
         Ok(())
     }
 

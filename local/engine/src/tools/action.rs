@@ -8,7 +8,7 @@ use mework_shared::{
     wire::{ChangeKind, Look, LookKind},
 };
 
-use super::{Parsed, ask::Question, documents::DocumentAction, plan::PlanAction};
+use super::{Parsed, ask::Question, documents::DocumentAction, phased::PhasedAction, plan::PlanAction};
 use crate::words;
 
 #[derive(Clone, Debug)]
@@ -23,6 +23,7 @@ pub enum Action {
     Skill(String),
     SearchTools { query: String, most: usize },
     Mcp(serde_json::Map<String, serde_json::Value>),
+    Phased(PhasedAction),
     HandOff,
     Nothing,
 }
@@ -60,6 +61,7 @@ impl Action {
             Self::Skill(text) | Self::SearchTools { query: text, .. } => text.clone(),
             Self::Mcp(arguments) => serde_json::to_string(arguments).unwrap_or_default(),
             Self::Document(action) => action.name().into(),
+            Self::Phased(action) => action.summary(),
             Self::Task(TaskAction::List) | Self::Plan(_) | Self::HandOff | Self::Nothing => String::new(),
         };
         words::headline(&text, 160)
@@ -83,6 +85,7 @@ impl Parsed {
             | Action::Ask(_)
             | Action::Plan(_)
             | Action::Document(_)
+            | Action::Phased(_)
             | Action::HandOff => true,
         }
     }

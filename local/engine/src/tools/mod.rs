@@ -8,6 +8,7 @@ pub mod documents;
 mod files;
 pub mod images;
 pub mod mcp;
+pub mod phased;
 pub mod plan;
 pub mod results;
 mod schema;
@@ -29,6 +30,9 @@ use crate::{Panel, conversation::head::McpTool, prompts::Wording, words};
 
 pub const BOX: &str = "box";
 pub const SKILL: &str = "skill";
+pub const VERDICT: &str = "verdict";
+pub const TASK_DISPATCH: &str = "task_dispatch";
+pub const TASK_REVIEW: &str = "task_review";
 pub const MAX_NAME_CHARS: usize = 64;
 
 /// What a tool touches, and what it takes for it to be on offer.
@@ -38,6 +42,8 @@ pub enum Group {
     Writing,
     Shell,
     Agents,
+    /// Off in the built-in preset.
+    Workers,
     /// The rest have no switch of their own.
     Tasks,
     GlobalMemory,
@@ -48,6 +54,7 @@ pub enum Group {
     Plan,
     ReadNotes,
     HandOff,
+    Phase,
     Always,
 }
 
@@ -82,6 +89,7 @@ pub struct Occasion {
     pub has_notes: bool,
     pub loads_skills: bool,
     pub searches_tools: bool,
+    pub is_a_phase: bool,
 }
 
 pub fn all() -> &'static [Arc<Tool>] {
@@ -102,6 +110,8 @@ pub fn all() -> &'static [Arc<Tool>] {
             Tool::of::<shell::Shell>("sh", Group::Shell).about("sh"),
             Tool::of::<shell::Shell>("powershell", Group::Shell).about("PowerShell"),
             Tool::of::<ask::AskUser>("ask_user", Group::Agents),
+            Tool::of::<phased::Dispatch>(TASK_DISPATCH, Group::Workers),
+            Tool::of::<phased::Review>(TASK_REVIEW, Group::Workers),
             Tool::of::<tasks::Wait>("task_wait", Group::Tasks),
             Tool::of::<tasks::List>("task_list", Group::Tasks),
             Tool::of::<tasks::Output>("task_output", Group::Tasks),
@@ -121,6 +131,8 @@ pub fn all() -> &'static [Arc<Tool>] {
             Tool::of::<documents::Create>("create_handoff_note", Group::HandOff).about(NOTE),
             Tool::of::<documents::Edit>("edit_handoff_note", Group::HandOff).about(NOTE),
             Tool::of::<documents::HandOff>("handoff", Group::HandOff),
+            Tool::of::<phased::Transition>("transition", Group::Phase),
+            Tool::of::<phased::Verdict>(VERDICT, Group::Phase),
         ];
         tools.map(Arc::new).into()
     });
@@ -138,10 +150,11 @@ pub fn switchable() -> impl Iterator<Item = &'static Arc<Tool>> {
 /// Always in the order of [`all`], whatever order they were turned on in.
 pub fn enabled(panel: &Panel, occasion: Occasion) -> Vec<Arc<Tool>> {
     let is_on = |tool: &Tool| panel.tools.contains(&tool.name);
-    let has_shell = all().iter().any(|tool| tool.is_shell() && is_on(tool));
+    let starts_tasks = all().iter().any(|tool| (tool.is_shell() || tool.name == TASK_DISPATCH) && is_on(tool));
     let is_enabled = |tool: &&Arc<Tool>| match tool.group {
-        Group::Reading | Group::Writing | Group::Shell | Group::Agents => is_on(tool),
-        Group::Tasks => has_shell,
+        Group::Reading | Group::Writing | Group::Shell | Group::Agents | Group::Workers => is_on(tool),
+        Group::Tasks => starts_tasks,
+        Group::Phase => occasion.is_a_phase,
         Group::GlobalMemory => panel.memory.global,
         Group::ProjectMemory => panel.memory.project,
         Group::Skill => occasion.loads_skills,
@@ -228,6 +241,7 @@ impl Tool {
             Group::Reading | Group::Writing => "files",
             Group::Shell => "shell",
             Group::Agents => "agents",
+            Group::Workers => "workers",
             _ => "",
         }
     }
@@ -239,6 +253,7 @@ impl Tool {
             Group::Reading => Access::Read(Place::Inside),
             Group::Writing => Access::Write(Place::Inside),
             Group::Shell => Access::Shell(&HARMLESS),
+            _ if self.name == TASK_DISPATCH => Access::Beyond(""),
             _ => Access::Free,
         };
         Policy::default().judge(Call { tool: &self.name, access, machine: "", workspace: "" }) != Verdict::Run

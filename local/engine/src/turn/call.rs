@@ -14,7 +14,7 @@ use mework_shared::{
 use super::{Turn, approval::Details, reply::PendingCall};
 use crate::{
     CallEntry, CallResult, Event, Item, Workspace, prompts,
-    tools::{Action, Group, Parsed, results::MAX_RESULT_BYTES},
+    tools::{self, Action, Group, Parsed, results::MAX_RESULT_BYTES},
     words,
 };
 
@@ -61,7 +61,9 @@ pub struct Running<'a> {
 
 impl Turn {
     pub(super) async fn run_call(&self, PendingCall { entry, call, parsed }: &PendingCall) -> Result<()> {
+        let has_done_its_duty = self.conversation.state().has_done_its_duty;
         let result = match parsed {
+            _ if has_done_its_duty => Err(Halt::told(prompts::NOT_RUN_PHASE_ENDED)),
             _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
             Ok(parsed) => self.perform_with_hooks(*entry, call, parsed).await,
             Err(why) => Err(Halt::told(why)),
@@ -116,7 +118,7 @@ impl Running<'_> {
         self.turn.conversation.emit(Event::CallStarted { id: self.entry, tool: call.name, machine, summary });
         let tool = &self.parsed.tool;
         // The others say what they touch themselves.
-        if !tool.acts_on_a_workspace() && tool.remote.is_none() {
+        if !tool.acts_on_a_workspace() && tool.remote.is_none() && tool.name != tools::TASK_DISPATCH {
             let details =
                 Details { folder: self.workspace.path.clone(), subject: self.call.summary.clone(), diff: None };
             self.approve(None, Access::Free, details).await?;
@@ -137,6 +139,7 @@ impl Running<'_> {
                 None => Err(Halt::told("It has no server.")),
             },
             Action::Document(action) => Ok(self.turn.conversation.use_notes(action)?),
+            Action::Phased(action) => self.use_phased(action).await,
             Action::HandOff => self.hand_off(),
             Action::Nothing => Ok(CallResult::ok("There is nothing new. Notices arrive without being asked for.")),
         }

@@ -6,14 +6,14 @@ use mework_approvals::{Access, Verdict};
 use mework_hosts::{Host, Machine};
 use mework_shared::{
     HostPath,
-    wire::{Change, ChangeKind, Changed, Look, LookKind, Outcome, Place, Request, Scope, Stamp, Work},
+    wire::{Change, ChangeKind, Changed, Guard, Look, LookKind, Outcome, Place, Request, Scope, Stamp, Work},
 };
 
 use super::{
     approval::Details,
     call::{Halt, Running, after_sending},
 };
-use crate::{CallResult, tools::results};
+use crate::{CallResult, phased::phase::PLAN, tools::results};
 
 impl Running<'_> {
     pub async fn look(&self, look: &Look) -> Result<CallResult, Halt> {
@@ -43,8 +43,15 @@ impl Running<'_> {
         let host = self.host().await?;
         let mut scope = self.scope(host, Access::Write)?;
         loop {
-            let seen = Some(self.turn.conversation.state().seen_as(&self.workspace.key, path));
-            let guard = if self.is_planning() { self.plan_guard() } else { self.undo_guard()? };
+            let only_file = self.turn.duty().and_then(|duty| duty.only_file());
+            let seen = self.turn.conversation.state().seen_as(&self.workspace.key, path);
+            // A plan that was sent back is in the first message.
+            let seen = (only_file != Some(PLAN)).then_some(seen);
+            let guard = match only_file {
+                Some(name) => Guard::Artifact(name.into()),
+                None if self.is_planning() => self.plan_guard(),
+                None => self.undo_guard()?,
+            };
             let ticket = self.take_ticket(host).await?;
             let work =
                 Work::Change(ticket, scope.clone(), Change { path: path.clone(), kind: kind.clone(), seen, guard });
@@ -65,6 +72,7 @@ impl Running<'_> {
 
     pub fn changed(&self, path: &HostPath, changed: Changed) -> Result<CallResult, Halt> {
         self.saw(path, &changed.stamp)?;
+        self.turn.note_written(&changed.stamp.path)?;
         Ok(results::of_change(path, changed))
     }
 

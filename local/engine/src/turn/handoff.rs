@@ -88,7 +88,8 @@ impl Engine {
         let title = old.title.strip_suffix(&format!("-handover-{}", old.handoffs)).unwrap_or(&old.title);
         let handoffs = old.handoffs + 1;
         let sibling = old.sibling(format!("{title}-handover-{handoffs}"));
-        let record = Record { handoffs, turns: old.turns, next_entry: old.next_entry + 1, ..sibling };
+        let record =
+            Record { handoffs, duty: old.duty.clone(), turns: old.turns, next_entry: old.next_entry + 1, ..sibling };
 
         let opening = state.timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).cloned();
         let text = state.wording.say(prompts::HANDOFF_START, &[("notes", &notes::index(&state.notes))]);

@@ -20,7 +20,9 @@ impl Turn {
         let (setup, conversation) = (&self.setup, &self.conversation);
         let (wording, is_fresh) = (&setup.loadout.wording, self.starts_afresh(&conversation.state()));
         setup.loadout.warnings.iter().for_each(|warning| conversation.warn(warning));
-        let (mcp_tools, skills) = tokio::join!(self.list_mcp_tools(is_fresh), self.skill_passages());
+        let (mcp_tools, mut skills, own) =
+            tokio::join!(self.list_mcp_tools(is_fresh), self.skill_passages(), self.phase_skill());
+        skills.extend(own?);
         let mut passages = self.standing_instructions();
         passages.extend(self.memory_passages().into_iter().chain(skills).chain(self.server_passages(&mcp_tools)));
 

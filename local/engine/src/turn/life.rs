@@ -10,9 +10,9 @@ use futures_util::FutureExt;
 use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
-use super::{Setup, Starter, Turn};
+use super::{Setup, Starter, Turn, TurnOptions};
 use crate::{
-    Conversation, Ending, Engine, Event, QueueId, TurnSummary,
+    Context, Conversation, Ending, Engine, Event, QueueId, TurnSummary,
     conversation::{State, Update, tasks::Task},
 };
 
@@ -35,9 +35,26 @@ impl From<Starter> for Start {
 }
 
 impl Engine {
+    /// Starts a turn from where the timeline stands, unless one is running by then.
+    pub(crate) async fn go_on(
+        self: &Arc<Self>,
+        context: &Context,
+        conversation: &Arc<Conversation>,
+        options: TurnOptions,
+    ) -> Result<()> {
+        let starter = Starter { context: context.clone(), options };
+        let start = Start { setup: Some(Setup::new(self, starter.clone(), conversation).await?), ..starter.into() };
+        let mut state = conversation.state();
+        if state.turn.is_none() {
+            self.start_turn(conversation, &mut state, start);
+        }
+        Ok(())
+    }
+
     pub(super) fn start_turn(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State, start: Start) {
         let stop = state.turn.insert(CancellationToken::new()).clone();
-        state.wake_with = Some(start.starter.clone());
+        // A phase's turns are started by its task's driver.
+        state.wake_with = state.record.duty.is_none().then(|| start.starter.clone());
         conversation.emit_in(state, Event::TurnStarted);
         let (engine, conversation) = (self.clone(), conversation.clone());
         self.work.spawn(async move {
@@ -112,7 +129,7 @@ impl Engine {
             Ok(ending) => (ending, None),
             Err(error) => (Ending::Failed, Some(format!("{error:#}"))),
         };
-        summary.running_jobs = state.running_tasks().map(|task| task.job).collect();
+        summary.running_jobs = state.running_tasks().filter_map(Task::command_job).collect();
         let open: Vec<u32> = state.cards.iter().map(|open| open.card.entry).collect();
         open.into_iter().for_each(|entry| conversation.close_card(&mut state, entry));
         for queued in state.queue.iter_mut().filter(|queued| queued.is_steered) {
@@ -131,6 +148,7 @@ impl Engine {
             state.wake_with = None;
         }
         let next = state.queue.first().filter(|_| summary.ending.lets_the_queue_go_on()).cloned();
+        state.last_turn = summary.clone();
         conversation.announce(&mut state);
         conversation.emit_in(&mut state, Event::TurnEnded(summary));
         match next {
@@ -143,7 +161,7 @@ impl Engine {
     }
 
     /// A task's result starts a turn, unless one is running or the conversation was stopped.
-    pub(super) fn wake(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State) {
+    pub(crate) fn wake(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State) {
         if state.turn.is_none()
             && state.tasks.iter().any(Task::awaits_collection)
             && let Some(starter) = state.wake_with.clone()

@@ -14,6 +14,7 @@ mod life;
 mod mcp;
 mod memory;
 mod message_hooks;
+mod phased;
 mod prepare;
 mod questions;
 mod recovery;
@@ -98,15 +99,20 @@ impl Turn {
     }
 
     fn reason_to_end(&self) -> Option<Ending> {
+        let has_done_its_duty = self.conversation.state().has_done_its_duty;
+        let is_over_budget = self.duty().is_some_and(|duty| self.engine.is_over_budget(&duty));
         let (options, summary) = (&self.setup.starter.options, self.summary.lock().unwrap());
         if self.stop.is_cancelled() {
             Some(Ending::Stopped)
+        } else if has_done_its_duty {
+            Some(Ending::Transitioned)
         } else if self.hands_off.load(std::sync::atomic::Ordering::Relaxed) {
             Some(Ending::HandedOff)
         } else if options.max_rounds.is_some_and(|most| summary.rounds >= most) {
             Some(Ending::MaxRounds)
         } else {
-            options.budget.zip(summary.usd).is_some_and(|(budget, spent)| spent >= budget).then_some(Ending::Budget)
+            let has_spent_its_own = options.budget.zip(summary.usd).is_some_and(|(budget, spent)| spent >= budget);
+            (has_spent_its_own || is_over_budget).then_some(Ending::Budget)
         }
     }
 }

@@ -48,8 +48,10 @@ impl Turn {
             has_notes: !state.notes.is_empty(),
             loads_skills: !panel.skills.is_empty() && self.loads_skills_on_demand(state),
             searches_tools: self.discovers_tools() && !state.head.mcp_tools.is_empty(),
+            is_a_phase: state.record.duty.is_some(),
         };
-        tools::enabled(panel, occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server)).collect()
+        let all = tools::enabled(panel, occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
+        all.filter(|tool| state.record.duty.as_ref().is_none_or(|duty| duty.offers(tool))).collect()
     }
 
     fn deliver_notices(&self, state: &mut State, pressure: &Pressure) -> Result<()> {

@@ -1,6 +1,10 @@
 //! One request to the model, and its reply's way into the timeline.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, anyhow, bail};
 use mework_models::{Block, BlockKind, Delta, ErrorKind, Message, Protocol, Reply, Stop};
@@ -9,6 +13,7 @@ use mework_shared::Id;
 use super::{Turn, handoff::Pressure, prepare::Round};
 use crate::{
     CallEntry, Event, Item, Record,
+    billing::Bill,
     conversation::{State, Update},
     prompts,
     settings::lock::LastRequest,
@@ -24,6 +29,19 @@ pub struct PendingCall {
     pub parsed: Result<Parsed, String>,
 }
 
+/// One sending of a request.
+#[derive(Clone, Copy)]
+struct Attempt {
+    sent: Instant,
+    has_begun: bool,
+}
+
+impl Attempt {
+    fn after(pause: Duration) -> Self {
+        Self { sent: Instant::now() + pause, has_begun: false }
+    }
+}
+
 impl Turn {
     /// Returns the reply's calls, which are in the timeline by then, without results.
     pub(super) async fn ask_model(&self, pressure: &mut Pressure) -> Result<Vec<PendingCall>> {
@@ -32,17 +50,21 @@ impl Turn {
             let round = self.prepare(pressure, refusal.is_none())?;
             // The lock holds from the moment of sending, and goes again if the request fails.
             let before = conversation.state().last_request.replace(round.sent.clone());
+            let attempt = Mutex::new(Attempt::after(Duration::ZERO));
             let completion =
-                self.engine.models.complete(&self.setup.endpoint, &round.request, |delta| self.report(delta));
-            let error = match self.stop.run_until_cancelled(completion).await {
+                self.engine.models.complete(&self.setup.endpoint, &round.request, |delta| self.report(delta, &attempt));
+            let outcome = self.stop.run_until_cancelled(completion).await;
+            let attempt = *attempt.lock().unwrap();
+            let error = match outcome {
                 Some(Ok(reply)) => {
                     refusal.iter().try_for_each(|refusal| self.note_refused_appending(refusal))?;
-                    return self.keep(round, reply);
+                    return self.keep(round, reply, self.bill(attempt));
                 }
-                None => return self.keep_partial(round.sent).map(|()| Vec::new()),
+                None => return self.keep_partial(round.sent, self.bill(attempt)).map(|()| Vec::new()),
                 Some(Err(error)) => error,
             };
             conversation.state().last_request = before;
+            self.bill_if_broken_off(attempt)?;
             match error.kind {
                 ErrorKind::ContextOverflow if self.make_room(pressure) => {}
                 ErrorKind::Rejected if self.has_appended(&round) => refusal = Some(error),
@@ -51,7 +73,22 @@ impl Turn {
         }
     }
 
-    fn report(&self, delta: Delta) {
+    fn bill(&self, attempt: Attempt) -> Bill {
+        Bill::of_request(&self.conversation.state().record, &self.setup.settings.model, Some(attempt.sent.elapsed()))
+    }
+
+    /// A provider may charge for a reply that it began, and says how much only at its end.
+    fn bill_if_broken_off(&self, attempt: Attempt) -> Result<()> {
+        if attempt.has_begun { self.conversation.bill(&self.bill(attempt)) } else { Ok(()) }
+    }
+
+    fn report(&self, delta: Delta, attempt: &Mutex<Attempt>) {
+        if let Delta::Retry { pause, .. } = &delta {
+            let lost = std::mem::replace(&mut *attempt.lock().unwrap(), Attempt::after(*pause));
+            let _ = self.bill_if_broken_off(lost);
+        } else {
+            attempt.lock().unwrap().has_begun = true;
+        }
         self.conversation.emit(match delta {
             Delta::Text(delta) => Event::Text { delta },
             Delta::Reasoning(delta) => Event::Reasoning { delta },
@@ -95,10 +132,10 @@ impl Turn {
     }
 
     /// The user has read the text so far. Half a call or unsigned thinking could only do harm.
-    fn keep_partial(&self, sent: LastRequest) -> Result<()> {
+    fn keep_partial(&self, sent: LastRequest, bill: Bill) -> Result<()> {
         let mut state = self.conversation.state();
         let (mut update, text) = (Update::of(&state), state.partial_text.clone());
-        update.last_request = Some(Some(sent));
+        (update.last_request, update.bill) = (Some(Some(sent)), Some(bill));
         if !text.trim().is_empty() {
             self.summary.lock().unwrap().text.clone_from(&text);
             update.append(vec![Item::Reply { text, replay: None }]);
@@ -110,6 +147,7 @@ impl Turn {
         &self,
         Round { tools, mut sent, .. }: Round,
         Reply { mut blocks, stop, usage }: Reply,
+        bill: Bill,
     ) -> Result<Vec<PendingCall>> {
         blocks.retain(|block| !matches!(&block.kind, BlockKind::Text(text) if text.trim().is_empty()));
         // Providers want a refused reply left out of the history, and its calls must not run.
@@ -134,6 +172,8 @@ impl Turn {
         update.record.usage += usage;
         update.record.fewest_tokens.get_or_insert(sent.tokens);
         add_cost(&mut update.record.usd);
+        let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
+        update.bill = Some(Bill { tokens, usd: tokens.and(cost), ..bill });
         update.last_request = Some(Some(sent));
         self.conversation.commit(&mut state, update)?;
         self.conversation.announce(&mut state);

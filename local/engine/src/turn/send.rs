@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use super::{Setup, Starter, TurnOptions, life::Start};
 use crate::{
-    Answer, Asks, Attachment, CardId, Context, Conversation, Engine, Item, QueueId, Subscription, Surroundings,
+    Answer, Asks, Attachment, CardId, Context, Conversation, Duty, Engine, Item, QueueId, Subscription, Surroundings,
     Written, WrongCall,
     conversation::{State, Update, queue::Queued},
 };
@@ -61,6 +61,12 @@ impl Engine {
                 if state.turn.is_some() {
                     let queued = self.queue(&conversation, &mut state, content, message, starter)?;
                     return Ok(Sent { events, queued: Some(queued) });
+                }
+                if let Some(Duty { task, .. }) = &state.record.duty {
+                    anyhow::bail!(
+                        "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
+                         talk about it, copy it with `mework conversation fork {id}`"
+                    );
                 }
                 if let Some(setup) = setup {
                     self.begin(&conversation, &mut state, content, message, setup)?;

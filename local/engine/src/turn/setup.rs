@@ -5,14 +5,14 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::future::{BoxFuture, join_all};
 use mework_hosts::{Attendant, Caller, Error, Host, Notice, Prompt};
 use mework_models::{Endpoint, Model};
 
 use super::TurnOptions;
 use crate::{
-    Context, Conversation, Engine, Event, MachineRef, Settings, Workspace, WrongCall,
+    Context, Conversation, Engine, Event, MachineRef, Settings, Workspace,
     catalog::{Level, loadout::Loadout},
     config::Choice,
 };
@@ -54,10 +54,7 @@ impl Setup {
     pub async fn new(engine: &Engine, starter: Starter, conversation: &Arc<Conversation>) -> Result<Self> {
         let (record, Starter { context, options }) = (conversation.record(), &starter);
         let choice = Choice::find(context, Some(&*record.settings.model).filter(|name| !name.is_empty()))?;
-        ensure!(
-            options.budget.is_none() || choice.model.price.is_some(),
-            WrongCall(format!("a budget needs a price for {}; add `price` to its model in config.toml", choice.name()))
-        );
+        options.budget.into_iter().try_for_each(|_| choice.check_price())?;
         let endpoint = choice.endpoint(context).await?;
 
         let attendant = Arc::new(TurnAttendant {

@@ -17,8 +17,8 @@ use super::{
     call::{Halt, Running, after_sending},
 };
 use crate::{
-    CallResult,
-    conversation::tasks::MAX_RUNNING,
+    CallResult, Phase,
+    conversation::tasks::{MAX_RUNNING, TaskKind},
     prompts,
     tools::{ShellAction, results},
 };
@@ -39,6 +39,8 @@ impl Running<'_> {
         }
 
         let guard = match self.is_planning() {
+            // A host that can't confine it refuses it.
+            _ if self.turn.phase() == Some(Phase::Research) => self.plan_guard(),
             true if confines(host) => self.plan_guard(),
             _ if analysis.only_reads() => Guard::None,
             _ => self.undo_guard()?,
@@ -79,8 +81,13 @@ impl Running<'_> {
         report: Report,
     ) -> Result<CallResult, Halt> {
         if shell.in_background || report.exit.is_none() {
-            let task =
-                self.turn.conversation.add_task(job, self.parsed.workspace, &self.workspace.machine, &shell.command)?;
+            let task = self.turn.conversation.add_task(
+                TaskKind::Shell,
+                job,
+                self.parsed.workspace,
+                &self.workspace.machine,
+                &shell.command,
+            )?;
             self.turn.watch(host, task.number);
             let handling = format!(
                 "task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",

@@ -107,10 +107,27 @@ impl Turn {
         }
     }
 
-    /// For a message that starts with `/NAME`. Any skill of the catalog can be asked for so, selected or not.
-    pub(super) async fn invoke_skill(&self, message: &str) -> Result<()> {
-        let Some(typed) = message.strip_prefix('/') else { return Ok(()) };
-        let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+    /// The built-in one, unless the catalog has one of its name.
+    pub(super) async fn phase_skill(&self) -> Result<Option<Passage>> {
+        let Some(phase) = self.phase() else { return Ok(None) };
+        let name = phase.skill_name();
+        let text = match self.find_skill(&name).await? {
+            Some(skill) => self.skill_text(&skill).await,
+            None => format!(
+                "The skill {name}.\n\n{}",
+                self.setup.loadout.wording.say(phase.built_in_skill(), &[]).trim_end()
+            ),
+        };
+        Ok(Some(Passage {
+            chapter: Chapter::SkillBodies,
+            key: format!("phase {name}"),
+            title: format!("the skill {name}"),
+            text,
+        }))
+    }
+
+    /// In the whole catalog, selected or not.
+    async fn find_skill(&self, name: &str) -> Result<Option<Selected<Skill>>> {
         let (setup, levels) = (&self.setup, self.setup.loadout.levels.clone());
         let wanted =
             Wanted { skills: levels.iter().map(|level| format!("{name}@{}", level.id)).collect(), ..Wanted::default() };
@@ -121,16 +138,22 @@ impl Turn {
         named.sort_by_key(|(level, found)| {
             (!setup.settings.panel.skills.contains(&found.key), level.workspace.is_none())
         });
-        let Some((level, found)) = named.first() else { return Ok(()) };
-        let Thing::Skill(mut skill) =
-            found.thing.clone().map_err(|why| anyhow!("the skill {name} is unavailable: {why}"))?
-        else {
-            return Ok(());
-        };
-        skill.manifest.body = mework_formats::skill::with_arguments(&skill.manifest.body, arguments);
-        let text = self
-            .skill_text(&Selected { key: found.key.clone(), name: name.into(), level: (*level).clone(), thing: skill })
-            .await;
+        let Some((level, found)) = named.first() else { return Ok(None) };
+        Ok(match found.thing.clone().map_err(|why| anyhow!("the skill {name} is unavailable: {why}"))? {
+            Thing::Skill(thing) => {
+                Some(Selected { key: found.key.clone(), name: name.into(), level: (*level).clone(), thing })
+            }
+            _ => None,
+        })
+    }
+
+    /// For a message that starts with `/NAME`.
+    pub(super) async fn invoke_skill(&self, message: &str) -> Result<()> {
+        let Some(typed) = message.strip_prefix('/') else { return Ok(()) };
+        let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+        let (Some(mut skill), setup) = (self.find_skill(name).await?, &self.setup) else { return Ok(()) };
+        skill.thing.manifest.body = mework_formats::skill::with_arguments(&skill.thing.manifest.body, arguments);
+        let text = self.skill_text(&skill).await;
         let text = format!("{}\n\n{text}", setup.loadout.wording.say(prompts::SKILL_INVOKED, &[("name", name)]));
         let passage = Passage {
             chapter: Chapter::SkillBodies,

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     CallResult,
-    conversation::tasks::{Task, TaskResult},
+    conversation::tasks::{Task, TaskKind, TaskResult},
     tools::{TaskAction, results},
     words,
 };
@@ -27,7 +27,7 @@ impl Turn {
     /// Waits for the task in the background, beyond this turn, and wakes the conversation with its result.
     pub(super) fn watch(&self, host: &Host, number: u32) {
         let job = match &mut self.conversation.state().tasks[number as usize - 1] {
-            task if task.is_watched || task.result.is_some() => return,
+            task if task.is_watched || task.result.is_some() || task.command_job().is_none() => return,
             task => (task.is_watched = true, task.job).1,
         };
         let (engine, conversation, host) = (self.engine.clone(), self.conversation.clone(), host.unattended());
@@ -128,7 +128,7 @@ impl Running<'_> {
     }
 
     async fn output(&self, task: Task, offset: Option<u64>) -> Result<String, Halt> {
-        if task.result.is_none() {
+        if task.result.is_none() && task.kind == TaskKind::Shell {
             let host = self.unless_stopped(self.turn.setup.host(task.workspace)).await?;
             // If the host no longer has the job, it has just ended, and its result is here.
             if let Ok(Outcome::Output(excerpt)) =
@@ -141,7 +141,10 @@ impl Running<'_> {
     }
 
     async fn stop(&self, task: Task) -> Result<String, Halt> {
-        if task.result.is_none() {
+        if task.is_outstanding() {
+            let id = task.job.to_string();
+            self.unless_stopped(async { self.turn.engine.cancel(&id).await.map_err(Halt::told) }).await?;
+        } else if task.result.is_none() {
             let host = self.unless_stopped(self.turn.setup.host(task.workspace)).await?;
             self.turn.watch(host, task.number);
             // An error means that it has just ended by itself. Either way, its status tells.

@@ -5,12 +5,13 @@
 
 mod browse;
 mod catalog;
+mod phased;
 mod talk;
 #[cfg(test)]
 mod typescript;
 
 use mework_engine::{
-    Directory, Numbered, QueueId, Section, Surroundings, Unconfirmed, WrongCall,
+    Board, Directory, Numbered, QueueId, Section, Surroundings, TaskStatus, Unconfirmed, WrongCall,
     config::{ModelConfig, ProviderConfig},
 };
 use mework_hosts::{Machine, Notice, Prompt};
@@ -25,6 +26,7 @@ use ts_rs::TS;
 pub use self::{
     browse::{BrowseCommand, NewTerminal, TerminalInput},
     catalog::{CatalogCommand, ShownFolder},
+    phased::PhasedCommand,
     talk::{Branched, Opened, TalkCommand},
 };
 
@@ -51,6 +53,7 @@ pub enum AnyCommand {
     Talk(TalkCommand),
     Catalog(CatalogCommand),
     Browse(BrowseCommand),
+    Phased(PhasedCommand),
 }
 
 impl<'de> Deserialize<'de> for AnyCommand {
@@ -62,11 +65,12 @@ impl<'de> Deserialize<'de> for AnyCommand {
                 .to_string()
                 .starts_with(&format!("unknown variant `{}`", fields["command"].as_str().unwrap_or_default()))
         };
-        let kinds: [fn(&serde_json::Value) -> serde_json::Result<Self>; 4] = [
+        let kinds: [fn(&serde_json::Value) -> serde_json::Result<Self>; 5] = [
             |fields| Command::deserialize(fields).map(Self::Machines),
             |fields| TalkCommand::deserialize(fields).map(Self::Talk),
             |fields| CatalogCommand::deserialize(fields).map(Self::Catalog),
             |fields| BrowseCommand::deserialize(fields).map(Self::Browse),
+            |fields| PhasedCommand::deserialize(fields).map(Self::Phased),
         ];
         let command =
             kinds.into_iter().map(|parse| parse(&fields)).find(|command| !command.as_ref().is_err_and(is_foreign));
@@ -85,6 +89,12 @@ impl From<Command> for AnyCommand {
 impl From<CatalogCommand> for AnyCommand {
     fn from(command: CatalogCommand) -> Self {
         Self::Catalog(command)
+    }
+}
+
+impl From<PhasedCommand> for AnyCommand {
+    fn from(command: PhasedCommand) -> Self {
+        Self::Phased(command)
     }
 }
 
@@ -198,6 +208,8 @@ pub enum Update {
     Queued(QueueId),
     Catalog(Vec<Section>),
     Directory(Directory),
+    Board(Board),
+    Task(Box<TaskStatus>),
     FolderChanged(HostPath),
     /// The end of what a command has printed so far.
     Output(String),

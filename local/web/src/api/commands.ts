@@ -2,7 +2,7 @@
 
 import type * as T from "./types";
 
-type Command = T.MachineCommand | T.TalkCommand | T.CatalogCommand | T.BrowseCommand;
+type Command = T.MachineCommand | T.TalkCommand | T.CatalogCommand | T.BrowseCommand | T.PhasedCommand;
 type Without<Union, Field extends PropertyKey> = Union extends unknown ? Partial<Omit<Union, Field>> : never;
 
 export type Name = Command["command"];
@@ -13,21 +13,26 @@ export type Fields<N extends Name> = Without<Extract<Command, { command: N }>, "
 };
 
 interface Answers {
+  artifact_file: T.ArtifactFile;
   branch: T.Branched;
   change: T.Opened;
   changes: T.TurnChanges[];
   complete_path: string[];
   connect: T.Connected;
   conversation: T.View;
+  costs: T.Costs;
   diff: T.FileReport;
+  dispatch: T.Dispatched;
   draft: T.View;
   fork: T.View;
   hosts: T.KnownHost[];
   jobs: T.JobList;
+  known_addresses: string[];
   list_folder: T.Folder;
   make_level_folder: T.ShownFolder;
   offered_models: string[];
   open_project: T.Project;
+  phased_task: T.TaskDetails;
   preset_view: T.PresetView;
   presets: T.Preset[];
   providers: T.ProviderSummary[];

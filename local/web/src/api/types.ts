@@ -28,9 +28,21 @@ mandatory: boolean,
  */
 always: Array<Rule>, };
 
+export type ArtifactFile = { text: string,
+/**
+ * Saving takes it, and refuses if the file has become another.
+ */
+digest: string, };
+
 export type Attachment = { name: string, base64: string, };
 
 export type Backend = "none" | "native" | "direct" | "searxng" | "tavily" | "exa";
+
+export type Board = {
+/**
+ * The latest first.
+ */
+tasks: Array<TaskStatus>, workers: Array<Worker>, inbox: Array<Letter>, };
 
 export type Branched = { rewound: FileReport, timeline: Array<Entry>,
 /**
@@ -50,7 +62,7 @@ lock: { [key in Key]?: Mark },
  */
 cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
- * The latest background commands.
+ * The latest background tasks.
  */
 tasks: Array<TaskView>, id: ConversationId,
 /**
@@ -77,6 +89,10 @@ successor: ConversationId | null,
  * How many handoffs led to this one.
  */
 handoffs: number,
+/**
+ * If it is a part of a phased task.
+ */
+duty: Duty | null,
 /**
  * Ids are never used twice, and so say which of two entries is older.
  */
@@ -248,6 +264,30 @@ tokens: number, window: number | null, };
 
 export type ConversationId = Id;
 
+export type Cost = {
+/**
+ * The task's id, the phase or the worker.
+ */
+name: string, replies: number,
+/**
+ * Those of them whose cost is unknown, and so is missing from `usd`.
+ */
+unpriced: number, tokens: Usage | null, usd: number | null,
+/**
+ * From each phase's start to its end. The queue and the wait for approval don't count.
+ */
+seconds: number, };
+
+export type Costs = { total: Cost, by_task: Array<Cost>,
+/**
+ * A worker's review of a plan counts as `review`.
+ */
+by_phase: Array<Cost>, by_worker: Array<Cost>,
+/**
+ * Outside any task. `None` in a report on one task.
+ */
+conversations_usd: number | null, };
+
 export type Denial = { tool: string, machine: string | null, summary: string,
 /**
  * `user`, `rule`, `hook`, `unattended`, or where no flag would have helped, `unconfirmed` or `unanswered`.
@@ -264,13 +304,43 @@ conversations: Array<Listed>,
  */
 links: { [key in string]: LinkState }, };
 
+export type Dispatch = { task: string,
+/**
+ * By default, `user`.
+ */
+from: string | null, priority: Priority,
+/**
+ * By default, full access.
+ */
+security: Level | null, budget: number | null,
+/**
+ * By default, 2.
+ */
+max_retries: number | null,
+/**
+ * By default, that of the client's locale.
+ */
+language: TaskLanguage | null, worker: string, workspaces: Array<string>,
+/**
+ * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
+ */
+each: boolean, model: string | null, preset: string | null, };
+
+export type Dispatched = { tasks: Array<TaskStatus>, warnings: Array<string>, };
+
 export type DraftFrom = "built_in" | "project";
+
+export type Duty = { task: PhasedTaskId, worker: string,
+/**
+ * `None` for a worker that was woken to review the task's plan.
+ */
+phase: Phase | null, attempt: number, payer: PhasedTaskId, budget: number | null, };
 
 export type Edit = { "action": "insert", before: number | null, message: Written, } | { "action": "replace", entry: number, message: Written, } | { "action": "reword", entry: number, text: string, } | { "action": "delete", entry: number, };
 
 export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
-export type Ending = "finished" | "stopped" | "max_rounds" | "budget" | "failed" | "handed_off";
+export type Ending = "finished" | "stopped" | "max_rounds" | "budget" | "failed" | "handed_off" | "transitioned";
 
 export type Entry = { id: number,
 /**
@@ -366,11 +436,29 @@ name: Machine, machine: string,
  */
 source: string, state: LinkState, };
 
+export type Letter = { time: string,
+/**
+ * A worker, or else the user.
+ */
+to: string | null, task: PhasedTaskId, title: string, worker: string,
+/**
+ * `pending_approval`, `passed` or `failed`.
+ */
+state: TaskState,
+/**
+ * The plan, the report, or why it failed.
+ */
+text: string, };
+
 export type Level = "manual" | "accept-edits" | "full";
 
 export type LinkState = "disconnected" | "connecting" | "connected" | "reconnecting" | "needs_login";
 
-export type Listed = { id: ConversationId, project: ProjectId, title: string, is_draft: boolean, updated: string, activity: Activity, };
+export type Listed = { id: ConversationId, project: ProjectId, title: string, is_draft: boolean, updated: string, activity: Activity,
+/**
+ * The phased task that it is a part of.
+ */
+task: PhasedTaskId | null, };
 
 export type Machine = string;
 
@@ -486,7 +574,7 @@ lock: { [key in Key]?: Mark },
  */
 cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
- * The latest background commands.
+ * The latest background tasks.
  */
 tasks: Array<TaskView>, id: ConversationId,
 /**
@@ -513,6 +601,10 @@ successor: ConversationId | null,
  * How many handoffs led to this one.
  */
 handoffs: number,
+/**
+ * If it is a part of a phased task.
+ */
+duty: Duty | null,
 /**
  * Ids are never used twice, and so say which of two entries is older.
  */
@@ -552,7 +644,7 @@ lock: { [key in Key]?: Mark },
  */
 cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
- * The latest background commands.
+ * The latest background tasks.
  */
 tasks: Array<TaskView>, id: ConversationId,
 /**
@@ -579,6 +671,10 @@ successor: ConversationId | null,
  * How many handoffs led to this one.
  */
 handoffs: number,
+/**
+ * If it is a part of a phased task.
+ */
+duty: Duty | null,
 /**
  * Ids are never used twice, and so say which of two entries is older.
  */
@@ -628,6 +724,14 @@ mcp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: A
 
 export type PassageMark = { key: string, title: string, digest: string, };
 
+export type Phase = "research" | "plan" | "execute" | "verify";
+
+export type PhaseRun = { phase: Phase, attempt: number, conversation: ConversationId, started: string, ended: string | null, };
+
+export type PhasedCommand = { "command": "workers" } | { "command": "known_addresses" } | { "command": "set_workers" } & WorkerChange | { "command": "remove_worker", worker: string, } | { "command": "dispatch" } & Dispatch | { "command": "phased_tasks" } | { "command": "phased_task", id: string, } | { "command": "artifact_file", id: string, name: string, edited: ArtifactFile | null, } | { "command": "wait_for_task", id: string, } | { "command": "watch_board" } | { "command": "transition", worker: string | null, id: string | null, phase: Phase, artifact: string | null, } | { "command": "verdict", worker: string | null, id: string | null, pass: boolean, report: string, } | { "command": "approve_plan", id: string, by: string | null, digest: string | null, } | { "command": "reject_plan", id: string, by: string | null, feedback: string, } | { "command": "retry_task", id: string, budget: number | null, } | { "command": "cancel_task", id: string, } | { "command": "delete_task", id: string, } | { "command": "costs", id: string | null, } | { "command": "inbox", worker: string | null, } | { "command": "clear_inbox", worker: string | null, };
+
+export type PhasedTaskId = Id;
+
 export type Preset = { name: string, settings: Panel, template: Array<Written>, };
 
 export type PresetSource = { "from": "preset", preset: string, } | { "from": "conversation", conversation: string, with_timeline: boolean, } | { "from": "file", path: string, text: string, };
@@ -639,6 +743,8 @@ export type PresetView = { preset: Preset, rows: Array<Row>,
 is_built_in: boolean, };
 
 export type Price = { input: number, output: number, cache_read: number | null, cache_write: number | null, };
+
+export type Priority = "P0" | "P1" | "P2" | "P3";
 
 export type Project = { id: ProjectId, name: string, workspaces: Array<Workspace>, default_preset: string | null,
 /**
@@ -720,7 +826,7 @@ model: string | null, tools: Array<string>, web_search: Backend | null, template
 
 export type Row = { key: Key,
 /**
- * `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell` or `agents`.
+ * `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell`, `agents` or `workers`.
  */
 group: string, value: string,
 /**
@@ -779,6 +885,16 @@ export type ShownFolder = {
 is_shown: boolean, machine: string, path: HostPath, host: Machine, ssh_config: string | null, };
 
 export type Signal = "Interrupt" | "Stop";
+
+export type Site = {
+/**
+ * As shown: `SSH: devbox`.
+ */
+machine: string, host: Machine, ssh_config: string | null, key: string, path: HostPath,
+/**
+ * Then `path` is the real one. Until then it is as it was typed.
+ */
+is_found: boolean, };
 
 export type Size = { rows: number, columns: number, };
 
@@ -880,13 +996,95 @@ all: boolean,
  */
 paths: Array<string>, } | { "command": "rules" } | { "command": "revoke", rule: string, };
 
-export type TaskView = { number: number, job: RequestId,
+export type TaskDetails = {
+/**
+ * As each was handed in. A plan that waits is as it is now, if its host answers.
+ */
+artifacts: { [key in string]: string },
+/**
+ * For approving exactly the plan above.
+ */
+plan_digest: string | null,
+/**
+ * `None` while no reply with a known price has come.
+ */
+usd: number | null, waiting: Waiting | null, needs_person: boolean,
+/**
+ * The one that is at work on it.
+ */
+conversation: ConversationId | null,
+/**
+ * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
+ */
+is_in_between: boolean, id: PhasedTaskId, state: TaskState,
+/**
+ * The one that is under way, that comes first, or in which the task ended.
+ */
+phase: Phase,
+/**
+ * Counted from 1.
+ */
+attempt: number, task: string,
+/**
+ * A worker, or any other name, which stands for the user.
+ */
+from: string, worker: string, workspace: Site, model: string, preset: string | null, priority: Priority, security: Level, budget: number | null, max_retries: number, language: TaskLanguage, created: string,
+/**
+ * Why it failed, or was cancelled.
+ */
+reason: string | null, is_over_budget: boolean, warnings: Array<string>,
+/**
+ * One for each time that a phase was begun.
+ */
+runs: Array<PhaseRun>, };
+
+export type TaskKind = "shell" | "phased";
+
+export type TaskLanguage = "en" | "zh-CN";
+
+export type TaskState = "queued" | "running" | "pending_approval" | "passed" | "failed" | "cancelled";
+
+export type TaskStatus = {
+/**
+ * `None` while no reply with a known price has come.
+ */
+usd: number | null, waiting: Waiting | null, needs_person: boolean,
+/**
+ * The one that is at work on it.
+ */
+conversation: ConversationId | null,
+/**
+ * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
+ */
+is_in_between: boolean, id: PhasedTaskId, state: TaskState,
+/**
+ * The one that is under way, that comes first, or in which the task ended.
+ */
+phase: Phase,
+/**
+ * Counted from 1.
+ */
+attempt: number, task: string,
+/**
+ * A worker, or any other name, which stands for the user.
+ */
+from: string, worker: string, workspace: Site, model: string, preset: string | null, priority: Priority, security: Level, budget: number | null, max_retries: number, language: TaskLanguage, created: string,
+/**
+ * Why it failed, or was cancelled.
+ */
+reason: string | null, is_over_budget: boolean, warnings: Array<string>,
+/**
+ * One for each time that a phase was begun.
+ */
+runs: Array<PhaseRun>, };
+
+export type TaskView = { number: number, kind: TaskKind, job: RequestId,
 /**
  * Its position among the conversation's.
  */
-workspace: number, command: string,
+workspace: number, machine: string, command: string,
 /**
- * `running`, `completed`, `failed`, `lost` or `handed over`.
+ * `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
  */
 status: string, };
 
@@ -904,7 +1102,7 @@ export type ToolCall = { id: string, name: string,
  */
 arguments: string, };
 
-export type Topic = "plan_on" | "plan_off" | "hand_off" | "passage" | "brought";
+export type Topic = "plan_on" | "plan_off" | "hand_off" | "passage" | "brought" | "reminder";
 
 export type TurnChanges = {
 /**
@@ -954,7 +1152,7 @@ successor: ConversationId | null, error: string | null, };
 
 export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, });
 
-export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
+export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
 
 export type Usage = { input: number, output: number, cache_read: number, cache_write: number, };
 
@@ -976,7 +1174,7 @@ lock: { [key in Key]?: Mark },
  */
 cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
- * The latest background commands.
+ * The latest background tasks.
  */
 tasks: Array<TaskView>, id: ConversationId,
 /**
@@ -1004,6 +1202,10 @@ successor: ConversationId | null,
  */
 handoffs: number,
 /**
+ * If it is a part of a phased task.
+ */
+duty: Duty | null,
+/**
  * Ids are never used twice, and so say which of two entries is older.
  */
 next_entry: number,
@@ -1027,6 +1229,22 @@ fewest_tokens: number | null,
  * The models whose endpoint refused an appended tool.
  */
 refused_appending: Array<string>, };
+
+export type Waiting = { for: WaitsFor, text: string, };
+
+export type WaitsFor = "workspace" | "host" | "workers" | "review" | "approval" | "card" | "login" | "key";
+
+export type Worker = { name: string, workspace: Site, model: string,
+/**
+ * By default, its project's.
+ */
+preset: string | null, };
+
+export type WorkerChange = { worker: string, workspaces: Array<string>,
+/**
+ * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
+ */
+each: boolean, model: string | null, preset: string | null, };
 
 export type Workspace = {
 /**

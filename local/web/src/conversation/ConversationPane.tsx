@@ -1,11 +1,13 @@
-import { EllipsisVertical, PanelLeft } from "lucide-react";
+import { EllipsisVertical } from "lucide-react";
 import { useEffect } from "react";
+import { DutyBar } from "../board/DutyBar";
 import { Cards } from "../cards/Cards";
 import { Composer } from "../composer/Composer";
 import { Queue } from "../composer/Queue";
 import { Panel } from "../panels/Panel";
 import { PANELS, togglePanel } from "../panels/store";
 import { openSettings } from "../settings/ConversationSettings";
+import { SidebarToggle } from "../sidebar/Sidebar";
 import { useDirectory } from "../state/directory";
 import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
@@ -20,16 +22,19 @@ import { currentView, followConversation, useConversation, useView } from "./sto
 export function ConversationPane({ id }: { id: string }) {
   useEffect(() => followConversation(id), [id]);
   const shown = useConversation(({ view }) => view?.id);
+  const duty = useConversation(({ view }) => view?.duty);
+  const takesMessages = useConversation(({ view }) => !view?.duty || view.running);
   if (!shown) return null;
   return (
     <>
       <main className="conversation" key={shown}>
         <Header />
+        {duty && <DutyBar duty={duty} />}
         <Timeline />
         <div className="dock">
           <Cards />
           <Queue />
-          <Composer />
+          {takesMessages && <Composer />}
         </div>
       </main>
       <Panel />
@@ -52,15 +57,10 @@ function Header() {
   const projectId = useView(({ project }) => project);
   const project = useDirectory(({ projects }) => projects.find(({ id }) => id === projectId)?.name);
   const running = useView(({ tasks }) => tasks.filter(({ status }) => status === "running").length);
-  const { panel, hidesSidebar } = usePreferences();
+  const { panel } = usePreferences();
   return (
     <header>
-      <IconButton
-        icon={PanelLeft}
-        label={t("Sidebar")}
-        aria-expanded={!hidesSidebar}
-        onClick={() => prefer({ hidesSidebar: !hidesSidebar })}
-      />
+      <SidebarToggle />
       <h1 className="clip grow">
         <span className="dim">{project} / </span>
         {title || t("New task")}

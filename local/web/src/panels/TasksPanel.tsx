@@ -1,9 +1,10 @@
 // What goes on beside the turn: background commands, and the terminals of the conversation's workspaces.
 
-import { SquareTerminal } from "lucide-react";
+import { ListChecks, SquareTerminal } from "lucide-react";
 import { act } from "../api/call";
 import { on } from "../api/commands";
 import type { TaskView, Workspace } from "../api/types";
+import { openTask } from "../board/TaskDialog";
 import { useView } from "../conversation/store";
 import { visible } from "../text/format";
 import { type Text, t } from "../text/translate";
@@ -18,7 +19,11 @@ const STATUSES: Record<string, Text> = {
   running: "Running",
   completed: "Completed",
   failed: "Failed",
+  stopped: "Stopped",
   lost: "Lost",
+  pending_approval: "Needs approval",
+  passed: "Passed",
+  cancelled: "Cancelled",
   "handed over": "Handed over",
 };
 
@@ -48,9 +53,21 @@ function Task({ task, workspace }: { task: TaskView; workspace: Workspace }) {
     <>
       <span className="clip grow mono">{visible(command)}</span>
       <span className={status === "running" ? "badge accent" : "badge"}>{t(STATUSES[status] ?? "Lost")}</span>
-      <MachineBadge machine={workspace.machine} />
+      <MachineBadge machine={task.machine} />
     </>
   );
+  if (task.kind === "phased") {
+    return (
+      <li>
+        <span className="fold-head">
+          <ListChecks /> {head}
+        </span>
+        <button type="button" onClick={() => openTask(job)}>
+          {t("Open the task")}
+        </button>
+      </li>
+    );
+  }
   return (
     <li>
       <Fold of={task} icon={SquareTerminal} head={head}>

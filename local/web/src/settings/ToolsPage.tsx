@@ -5,7 +5,7 @@ import { IconButton } from "../ui/controls";
 import { SwitchRow } from "./SettingRow";
 import { onOrOff, type Subject, settingOf } from "./subject";
 
-const GROUPS: Record<string, Text> = { files: "Files", shell: "Shell", agents: "Agents" };
+const GROUPS: Record<string, Text> = { files: "Files", shell: "Shell", agents: "Agents", workers: "Workers" };
 
 const HINTS: Record<string, Text> = {
   "tool.ls": "Lists folders",
@@ -16,6 +16,8 @@ const HINTS: Record<string, Text> = {
   "tool.edit": "Changes part of a file",
   "tool.shell": "The usual shell of each machine",
   "tool.ask_user": "Asks you in a card",
+  "tool.task_dispatch": "Gives a worker a phased task",
+  "tool.task_review": "Decides on the plans of the tasks that it dispatched",
 };
 
 export function ToolsPage({ subject }: { subject: Subject }) {

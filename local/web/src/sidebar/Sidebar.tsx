@@ -1,10 +1,11 @@
-import { Cpu, FolderPlus, Search, Settings, SquarePen } from "lucide-react";
+import { Cpu, FolderPlus, Hand, Kanban, PanelLeft, Search, Settings, SquarePen } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useQuery } from "../api/hooks";
+import { useBoard } from "../board/store";
 import { pickFolder } from "../connect/FolderPicker";
 import { openProviders } from "../providers/Providers";
 import { useDirectory } from "../state/directory";
-import { startNewTask } from "../state/navigation";
+import { showBoard, startNewTask, useNavigation } from "../state/navigation";
 import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
 import { Empty, IconButton } from "../ui/controls";
@@ -18,11 +19,26 @@ export function Sidebar() {
   const { projects, conversations } = useDirectory();
   const [typed, setTyped] = useState("");
   const found = useSearch(typed.trim());
-  const listed = found ? conversations.filter(({ id }) => found.includes(id)) : conversations;
+  const { conversation: current, showsBoard } = useNavigation();
+  const needsPerson = useBoard(({ tasks }) => tasks.some((task) => task.needs_person));
+  // A task's transcripts are reached through the board.
+  const listed = conversations.filter(
+    ({ id, task, activity }) => found?.includes(id) ?? (!task || activity === "waiting" || id === current),
+  );
   return (
     <nav className="sidebar" aria-label={t("Projects")} onKeyDown={moveWithArrows}>
       <button type="button" className="new-task" onClick={() => startNewTask() || pickFolder()}>
         <SquarePen /> <span className="grow">{t("New task")}</span> <kbd aria-hidden>{shortcut("Alt+N")}</kbd>
+      </button>
+      <button
+        type="button"
+        className="quiet to-board"
+        aria-current={showsBoard ? "page" : undefined}
+        onClick={showBoard}
+      >
+        <Kanban /> <span className="grow">{t("Task board")}</span>
+        {needsPerson && <Hand className="waiting" role="img" aria-label={t("Waiting for you")} />}
+        <kbd aria-hidden>{shortcut("Alt+B")}</kbd>
       </button>
       <div className="search">
         <Search />
@@ -58,6 +74,18 @@ export function Sidebar() {
         </Menu>
       </footer>
     </nav>
+  );
+}
+
+export function SidebarToggle() {
+  const hidesSidebar = usePreferences(({ hidesSidebar }) => hidesSidebar);
+  return (
+    <IconButton
+      icon={PanelLeft}
+      label={t("Sidebar")}
+      aria-expanded={!hidesSidebar}
+      onClick={() => prefer({ hidesSidebar: !hidesSidebar })}
+    />
   );
 }
 

@@ -1,4 +1,4 @@
-// Which conversation is shown. The URL's fragment holds it, so reload, back and forward work.
+// Which conversation is shown, or the board. The URL's fragment holds it, so reload, back and forward work.
 
 import { create } from "zustand";
 import { act } from "../api/call";
@@ -10,17 +10,23 @@ import { prefer, usePreferences } from "./preferences";
 const fragment = () => new URLSearchParams(location.hash.slice(1));
 
 /** `visits` counts, so that going to the same conversation again still puts the cursor in its composer. */
-export const useNavigation = create<{ conversation: string | null; visits: number }>(() => ({
+export const useNavigation = create<{ conversation: string | null; showsBoard: boolean; visits: number }>(() => ({
   conversation: null,
+  showsBoard: false,
   visits: 0,
 }));
 
 export function show(conversation: string | null, how: "pushState" | "replaceState" = "pushState") {
-  if (fragment().get("conversation") !== conversation) {
+  if (fragment().get("conversation") !== conversation || fragment().has("board")) {
     history[how](null, "", conversation ? `#conversation=${conversation}` : "/");
   }
   prefer({ lastConversation: conversation });
-  useNavigation.setState(({ visits }) => ({ conversation, visits: visits + 1 }));
+  useNavigation.setState(({ visits }) => ({ conversation, showsBoard: false, visits: visits + 1 }));
+}
+
+export function showBoard() {
+  if (!fragment().has("board")) history.pushState(null, "", "#board");
+  useNavigation.setState({ conversation: null, showsBoard: true });
 }
 
 export async function showDraft(project: string, from: DraftFrom) {
@@ -54,6 +60,7 @@ export async function arrive() {
     history.replaceState(null, "", "/");
     await trade(code);
   }
+  if (given.has("board")) return async () => showBoard();
   const conversation = given.get("conversation") ?? usePreferences.getState().lastConversation;
   return async () => (project ? await showDraft(project, "project") : show(conversation, "replaceState"));
 }

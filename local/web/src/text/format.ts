@@ -28,3 +28,12 @@ export const visible = (text: string) =>
     /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
     (hidden) => `‹U+${hidden.charCodeAt(0).toString(16).toUpperCase()}›`,
   );
+
+export function duration(seconds: number) {
+  if (seconds < 10) return `${seconds.toFixed(1)}s`;
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole}s`;
+  return whole < 3600
+    ? `${Math.floor(whole / 60)}m ${whole % 60}s`
+    : `${Math.floor(whole / 3600)}h ${Math.floor(whole / 60) % 60}m`;
+}

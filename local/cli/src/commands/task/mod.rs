@@ -1,0 +1,137 @@
+//! `task`, `worker` and `inbox`.
+
+mod wait;
+
+use anyhow::{Context, Result};
+use mework_engine::{Costs, Dispatch, Dispatched, Letter, TaskDetails, TaskStatus, Worker, WrongCall, words};
+use mework_server::api::PhasedCommand as Command;
+
+use crate::{
+    Status,
+    args::{DispatchArgs, InboxArgs, Json, TaskCommand, WhichTask, WorkerCommand},
+    controller::Controller,
+    terminal::{note, print_json, print_line, print_table, stdin::unless_dash, warn},
+    view::task as view,
+};
+
+pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: Json) -> Result<Status> {
+    let moved = async |command: Command| {
+        let status: TaskStatus = controller.call(command).await?;
+        if json.wanted {
+            print_json(&status)?
+        } else {
+            view::note_status(&status)
+        }
+        anyhow::Ok(())
+    };
+    match command.unwrap_or(TaskCommand::List) {
+        TaskCommand::Dispatch(arguments) => dispatch(controller, arguments, json).await?,
+        TaskCommand::List => match controller.call::<Vec<TaskStatus>>(Command::PhasedTasks).await? {
+            tasks if json.wanted => print_json(&tasks)?,
+            tasks if tasks.is_empty() => note("There are no tasks yet. Start one with `mework task dispatch`."),
+            tasks => view::print_list(&tasks)?,
+        },
+        TaskCommand::Show { id, artifact } => {
+            let details: TaskDetails = controller.call(Command::PhasedTask { id }).await?;
+            match artifact {
+                Some(name) => print_line(find_artifact(&details, &name)?.trim_end())?,
+                None if json.wanted => print_json(&details)?,
+                None => view::print_details(&details)?,
+            }
+        }
+        TaskCommand::Wait { id } => return wait::wait(controller, id, json).await,
+        TaskCommand::Approve { id, reviewer, digest } => {
+            moved(Command::ApprovePlan { id, by: reviewer.from, digest }).await?
+        }
+        TaskCommand::Reject { id, feedback, reviewer } => {
+            moved(Command::RejectPlan { id, by: reviewer.from, feedback: unless_dash(feedback)? }).await?
+        }
+        TaskCommand::Retry { id, budget } => moved(Command::RetryTask { id, budget }).await?,
+        TaskCommand::Cancel { id } => moved(Command::CancelTask { id }).await?,
+        TaskCommand::Delete { id } => {
+            controller.call::<()>(Command::DeleteTask { id: id.clone() }).await?;
+            note(format!("Deleted {id}."));
+        }
+        TaskCommand::Cost { id } => match controller.call::<Costs>(Command::Costs { id }).await? {
+            costs if json.wanted => print_json(&costs)?,
+            costs => view::print_costs(&costs)?,
+        },
+        TaskCommand::Transition { which: WhichTask { id, worker }, phase, artifact } => {
+            moved(Command::Transition { worker, id, phase, artifact }).await?
+        }
+        TaskCommand::Verdict { which: WhichTask { id, worker }, pass, report, .. } => {
+            moved(Command::Verdict { worker, id, pass, report: unless_dash(report)? }).await?
+        }
+    }
+    Ok(Status::SUCCESS)
+}
+
+async fn dispatch(controller: &Controller, arguments: DispatchArgs, json: Json) -> Result<()> {
+    let DispatchArgs { to, task, from, priority, worker, security, budget, max_retries, language } = arguments;
+    let dispatch = Dispatch {
+        task: unless_dash(task)?,
+        to: worker.of(to),
+        from,
+        priority,
+        security,
+        budget,
+        max_retries,
+        language,
+    };
+    let Dispatched { tasks, warnings } = controller.call(Command::Dispatch(dispatch)).await?;
+    warnings.iter().for_each(warn);
+    for status in &tasks {
+        print_line(if json.wanted { serde_json::to_string(status)? } else { status.task.id.to_string() })?;
+        status.task.warnings.iter().for_each(warn);
+    }
+    match &tasks[..] {
+        [only] => view::note_status(only),
+        several => {
+            note(format!("Dispatched to {}; see `mework task list`.", words::count(several.len() as u64, "worker")))
+        }
+    }
+    Ok(())
+}
+
+/// `plan` will do for `_plan.md`.
+fn find_artifact<'a>(TaskDetails { artifacts, .. }: &'a TaskDetails, name: &str) -> Result<&'a str> {
+    let found = artifacts.get(name).or_else(|| artifacts.get(&format!("_{name}.md")));
+    let unknown = || WrongCall(words::unknown("artifact", name, artifacts.keys().map(String::as_str)));
+    found.map(String::as_str).with_context(unknown)
+}
+
+pub async fn worker(controller: &Controller, command: Option<WorkerCommand>, json: Json) -> Result<()> {
+    let row = |Worker { name, workspace, model, preset }| {
+        [name, workspace.to_string(), model, preset.unwrap_or("(its project's)".into())]
+    };
+    match command.unwrap_or(WorkerCommand::List) {
+        WorkerCommand::List => match controller.call::<Vec<Worker>>(Command::Workers).await? {
+            workers if json.wanted => print_json(&workers)?,
+            workers if workers.is_empty() => {
+                note("There are no workers yet. Make one with `mework worker add NAME -w WORKSPACE`.")
+            }
+            workers => print_table(["NAME", "WORKSPACE", "MODEL", "PRESET"], workers.into_iter().map(row))?,
+        },
+        WorkerCommand::Add { name, worker } => {
+            controller.call::<Vec<String>>(Command::SetWorkers(worker.of(name.clone()))).await?.iter().for_each(warn);
+            note(format!("Saved {name}."));
+        }
+        WorkerCommand::Remove { name } => {
+            controller.call::<()>(Command::RemoveWorker { worker: name.clone() }).await?;
+            note(format!("Removed {name}."));
+        }
+    }
+    Ok(())
+}
+
+pub async fn inbox(controller: &Controller, InboxArgs { worker, clear, json }: InboxArgs) -> Result<()> {
+    if clear {
+        controller.call::<()>(Command::ClearInbox { worker: worker.clone() }).await?;
+    }
+    match controller.call::<Vec<Letter>>(Command::Inbox { worker }).await? {
+        letters if json.wanted => print_json(&letters)?,
+        letters if letters.is_empty() => note("The inbox is empty."),
+        letters => letters.iter().try_for_each(view::print_letter)?,
+    }
+    Ok(())
+}

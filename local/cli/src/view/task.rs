@@ -1,0 +1,142 @@
+//! Phased tasks, their cost and their letters.
+
+use std::io;
+
+use console::Style;
+use indicatif::HumanCount;
+use jiff::{SignedDuration, Timestamp};
+use mework_engine::{Cost, Costs, Letter, PhasedTask, Run, TaskDetails, TaskState, TaskStatus, words};
+
+use super::local_time;
+use crate::terminal::{note, print_line, print_table, show, styled, warn};
+
+fn dollars(usd: Option<f64>) -> String {
+    usd.map_or("-".into(), words::dollars)
+}
+
+fn time(seconds: f64) -> String {
+    match seconds {
+        ..10.0 => format!("{seconds:.1}s"),
+        _ => format!("{:#}", SignedDuration::from_secs(seconds.round() as i64)),
+    }
+}
+
+/// `running in execute, attempt 2: it waits for SSH: devbox to answer`
+pub fn status_line(TaskStatus { task, waiting, .. }: &TaskStatus) -> String {
+    let phase = match task.state {
+        TaskState::Running | TaskState::Failed | TaskState::Cancelled => format!(" in {}", task.phase),
+        _ => String::new(),
+    };
+    let attempt = if task.attempt > 1 { format!(", attempt {}", task.attempt) } else { String::new() };
+    let why = waiting.as_ref().map(|waiting| &waiting.text).or(task.reason.as_ref());
+    format!(
+        "{}{phase}{attempt}{}",
+        task.state,
+        why.map(|why| format!(": {}", words::headline(why, 400))).unwrap_or_default()
+    )
+}
+
+pub fn show_heading(line: &str) {
+    show(format!("{}\n", styled(Style::new().bold(), format!("▸ {line}"))));
+}
+
+pub fn note_status(status: &TaskStatus) {
+    note(format!("{}'s task is {}", status.task.worker, status_line(status)));
+    if !status.task.state.has_ended() {
+        note(format!("Follow it with: mework task wait {}", status.task.id));
+    }
+}
+
+fn next_steps(id: impl std::fmt::Display, state: TaskState, digest: Option<&str>) -> Option<String> {
+    let digest = digest.map(|digest| format!(" --digest {digest}")).unwrap_or_default();
+    match state {
+        TaskState::PendingApproval => Some(format!(
+            "Approve this with:  mework task approve {id}{digest}\nOr send it back:    mework task reject {id} --feedback \"…\""
+        )),
+        TaskState::Failed => Some(format!("Add what it should know to _lessons.md, then: mework task retry {id}")),
+        _ => None,
+    }
+}
+
+pub fn print_list(tasks: &[TaskStatus]) -> io::Result<()> {
+    let row = |TaskStatus { task, usd, waiting, .. }: &TaskStatus| {
+        let waits = waiting.as_ref().filter(|_| task.state != TaskState::PendingApproval);
+        let waits =
+            waits.map(|waiting| format!(" (waits: {:?})", waiting.waits_for).to_lowercase()).unwrap_or_default();
+        let attempt = if task.attempt > 1 { format!(" #{}", task.attempt) } else { String::new() };
+        let (state, phase) = (format!("{}{waits}", task.state), format!("{}{attempt}", task.phase));
+        [task.id.to_string(), state, phase, task.priority.to_string(), task.worker.clone(), dollars(*usd), task.title()]
+    };
+    print_table(["ID", "STATE", "PHASE", "PRI", "WORKER", "COST", "TASK"], tasks.iter().map(row))
+}
+
+pub fn print_details(TaskDetails { status, artifacts, plan_digest }: &TaskDetails) -> io::Result<()> {
+    let PhasedTask { id, priority, worker, from, workspace, model, text, runs, .. } = &status.task;
+    let budget = status.task.budget.map(|budget| format!(" of {}", words::dollars(budget))).unwrap_or_default();
+    let cost = status.usd.map(|usd| format!(" · {}{budget}", words::dollars(usd))).unwrap_or_default();
+    print_line(format!("{id} {}", status_line(status)))?;
+    print_line(format!("{priority} · from {from} to {worker} · {workspace} · {model}{cost}\n\n{text}\n"))?;
+    let row = |Run { phase, attempt, conversation, started, ended }: &Run| {
+        let took = time(ended.unwrap_or_else(Timestamp::now).duration_since(*started).as_secs_f64());
+        [
+            phase.to_string(),
+            attempt.to_string(),
+            local_time(*started),
+            took,
+            format!("mework conversation show {conversation}"),
+        ]
+    };
+    if !runs.is_empty() {
+        print_table(["PHASE", "ATTEMPT", "STARTED", "TOOK", "TRANSCRIPT"], runs.iter().map(row))?;
+    }
+    let latest = if plan_digest.is_some() { "_plan.md" } else { "report" };
+    if let Some(text) = artifacts.get(latest) {
+        print_line(format!("\n── {latest} ──\n{}\n", text.trim_end()))?;
+    }
+    status.task.warnings.iter().for_each(warn);
+    match next_steps(id, status.task.state, plan_digest.as_deref()) {
+        _ if status.task.is_over_budget => note(format!("Give it more with: mework task retry {id} --budget USD")),
+        steps => steps.into_iter().for_each(note),
+    }
+    Ok(())
+}
+
+pub fn print_costs(Costs { total, by_task, by_phase, by_worker, conversations_usd }: &Costs) -> io::Result<()> {
+    let row = |kind: &str, cost: &Cost| {
+        let count = |count: fn(&mework_models::Usage) -> u64| {
+            cost.tokens.as_ref().map_or("-".into(), |tokens| HumanCount(count(tokens)).to_string())
+        };
+        let [prompt, cached, output] =
+            [count(|used| used.prompt()), count(|used| used.cache_read), count(|used| used.output)];
+        [
+            kind.into(),
+            cost.name.clone(),
+            dollars(cost.usd),
+            time(cost.seconds),
+            cost.replies.to_string(),
+            prompt,
+            cached,
+            output,
+        ]
+    };
+    let groups =
+        [("phase", &by_phase[..]), ("worker", by_worker), ("task", by_task), ("", std::slice::from_ref(total))];
+    let rows = groups.into_iter().flat_map(|(kind, costs)| costs.iter().map(move |cost| row(kind, cost)));
+    print_table(["BY", "NAME", "COST", "TIME", "REPLIES", "TOKENS IN", "CACHED", "OUT"], rows)?;
+    if total.unpriced > 0 {
+        warn(format!(
+            "the cost of {} is unknown, and left out: interrupted, or of a model with no price",
+            words::count(total.unpriced.into(), "request")
+        ));
+    }
+    conversations_usd
+        .iter()
+        .for_each(|usd| note(format!("Conversations outside any task have cost {}.", words::dollars(*usd))));
+    Ok(())
+}
+
+pub fn print_letter(Letter { time, task, title, worker, state, text, .. }: &Letter) -> io::Result<()> {
+    print_line(format!("── {} · {task} {state} · {worker}: {title}\n{}", local_time(*time), text.trim_end()))?;
+    next_steps(task, *state, None).into_iter().for_each(note);
+    print_line("")
+}

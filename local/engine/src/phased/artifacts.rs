@@ -1,0 +1,146 @@
+//! A task's files in its workspace's root.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use mework_formats::digest;
+use mework_hosts::{Host, Machine};
+use mework_shared::wire::{ArtifactWork, Fingerprint, MAX_ARTIFACT_BYTES, Outcome, Stamp, Work};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::phase::{LESSONS, PLAN, RESEARCH, SUMMARY};
+use crate::{Context, Engine, Phase, PhasedTask, Site, WrongCall};
+
+#[derive(Default)]
+pub struct Artifact {
+    /// Empty if there is no such file.
+    pub text: String,
+    /// `None` if there is no such file.
+    stamp: Option<Stamp>,
+}
+
+/// For a person's editor.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct ArtifactFile {
+    pub text: String,
+    /// Saving takes it, and refuses if the file has become another.
+    pub digest: String,
+}
+
+/// A workspace whose link is up.
+pub struct Desk<'a> {
+    pub engine: &'a Engine,
+    pub context: &'a Context,
+    pub site: &'a Site,
+    pub host: Host,
+}
+
+impl Desk<'_> {
+    async fn work(&self, work: ArtifactWork) -> Result<Outcome> {
+        Ok(self.host.work(Work::Artifacts(self.site.path.clone(), work)).await?)
+    }
+
+    pub async fn read(&self, name: &str) -> Result<Artifact> {
+        let Outcome::Texts(mut files) = self.work(ArtifactWork::Read(vec![name.into()])).await? else {
+            return Err(self.host.unexpected_answer().into());
+        };
+        let Some(file) = files.pop().flatten() else { return Ok(Artifact::default()) };
+        let text = file.text.map_err(|why| anyhow!("{}: {}: {why}", self.site.machine, file.path))?;
+        Ok(Artifact { text: self.context.without_keys(&text).replace("\r\n", "\n"), stamp: file.stamp })
+    }
+
+    /// Refused if the file is no longer as it was read.
+    pub async fn replace(&self, name: &str, old: Artifact, text: String) -> Result<()> {
+        let (is_local, path) = (self.site.host == Machine::Local, self.site.path.join(name));
+        ensure!(
+            text.len() <= MAX_ARTIFACT_BYTES,
+            "{}: {path} would be over the limit of {} MiB",
+            self.site.machine,
+            MAX_ARTIFACT_BYTES >> 20
+        );
+        self.engine.write_as_user(&self.host, is_local, path, text, old.stamp).await.map(drop)
+    }
+
+    pub async fn fingerprint(&self, commit: Option<String>, also: Vec<String>) -> Result<Fingerprint> {
+        match self.work(ArtifactWork::Fingerprint { commit, also }).await? {
+            Outcome::Fingerprint(fingerprint) => Ok(fingerprint),
+            _ => Err(self.host.unexpected_answer().into()),
+        }
+    }
+
+    /// The files that are not as `before` had them.
+    pub async fn changed_since(&self, before: &Fingerprint) -> Result<Vec<String>> {
+        let now = self.fingerprint(before.commit.clone(), before.files.keys().cloned().collect()).await?;
+        let changed = now.files.into_iter().filter(|(path, digest)| before.files.get(path) != Some(digest));
+        Ok(changed.map(|(path, _)| path).filter(|path| !is_artifact(path)).collect())
+    }
+}
+
+pub fn is_artifact(path: &str) -> bool {
+    [RESEARCH, PLAN, SUMMARY, LESSONS].contains(&path)
+}
+
+impl Engine {
+    pub(super) fn desk<'a>(&'a self, context: &'a Context, site: &'a Site, host: Host) -> Desk<'a> {
+        Desk { engine: self, context, site, host }
+    }
+
+    /// As it is in the task's workspace now. With `edited`, it is saved first.
+    pub async fn artifact_file(
+        &self,
+        context: &Context,
+        id: &str,
+        name: &str,
+        edited: Option<ArtifactFile>,
+    ) -> Result<ArtifactFile> {
+        ensure!(is_artifact(name), WrongCall(format!("{name:?} is no artifact")));
+        let site = self.phased_task(id)?.workspace;
+        let desk = self.desk(context, &site, self.connect_to(context, &site).await?);
+        let found = desk.read(name).await?;
+        let Some(ArtifactFile { text, digest: over }) = edited else {
+            return Ok(ArtifactFile { digest: digest(&found.text), text: found.text });
+        };
+        ensure!(
+            over == digest(&found.text),
+            "{}: {} has changed since you began to edit it",
+            site.machine,
+            site.path.join(name)
+        );
+        desk.replace(name, found, text.clone()).await?;
+        Ok(ArtifactFile { digest: digest(&text), text })
+    }
+
+    /// Leaves exactly the artifacts of this task's earlier phases, so that no other can count for it. Lessons stay. A
+    /// text that no task has on record is somebody's work, and is kept before its file goes.
+    pub(super) async fn claim_workspace(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
+        let desk = self.desk(context, &task.workspace, self.await_link(context, &task.workspace).await?);
+        let hidden = desk.work(ArtifactWork::HideFromGit(Phase::ALL.map(|phase| phase.artifact().into()).into())).await;
+        let stored = self.store.artifacts(task.id)?;
+        for name in [RESEARCH, PLAN, SUMMARY] {
+            let found = desk.read(name).await.context("a file is in the way of an artifact; move it, and retry")?;
+            let wanted = stored.get(name);
+            if !found.text.trim().is_empty() && !self.store.has_artifact(&found.text)? {
+                let kept_as = format!("found-{}{name}", task.attempt);
+                self.move_from(task, |next| {
+                    next.keep(&kept_as, &found.text);
+                    next.task.warn(format!(
+                        "{name} was there already. Its text is kept: mework task show {} --artifact {kept_as}",
+                        task.id
+                    ));
+                    Ok(())
+                })?;
+            }
+            match wanted {
+                Some(text) if *text != found.text => desk.replace(name, found, text.clone()).await?,
+                None if found.stamp.is_some() => drop(desk.work(ArtifactWork::Remove(vec![name.into()])).await?),
+                _ => {}
+            }
+        }
+        self.move_from(task, |next| {
+            hidden.err().into_iter().for_each(|error| next.task.warn(format!("Git may list the artifacts: {error:#}")));
+            next.task.workings.has_claimed = true;
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! Decisions about a task: on its plan, and whether it goes on.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use mework_formats::digest;
+
+use super::{
+    dispatch::check_budget,
+    phase::{FEEDBACK, PLAN},
+};
+use crate::{
+    Context, Engine, Phase, PhasedTask, Surroundings, TaskState, TaskStatus, WrongCall, config::Choice, words,
+};
+
+const MAX_FEEDBACK_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Debug)]
+pub enum Decision {
+    /// With a digest, only if the plan is still the text that it stands for.
+    Approve {
+        digest: Option<String>,
+    },
+    SendBack {
+        feedback: String,
+    },
+}
+
+impl PhasedTask {
+    pub(crate) fn check_reviewer(&self, reviewer: Option<&str>) -> Result<()> {
+        let Self { id, state, phase, worker, from, .. } = self;
+        ensure!(
+            reviewer != Some(worker),
+            "{worker} can't review its own plan; {} decides on it",
+            if from == worker { "the user" } else { from }
+        );
+        match state {
+            TaskState::PendingApproval => Ok(()),
+            _ if *phase > Phase::Plan && self.priority == crate::Priority::P0 => {
+                bail!("the plan of the task {id} has been approved already")
+            }
+            _ => bail!("no plan of the task {id} waits for approval: it is {state} in {phase}"),
+        }
+    }
+}
+
+impl Engine {
+    /// The start of an id will do.
+    pub(crate) fn phased_task(&self, id: &str) -> Result<PhasedTask> {
+        let mut found = self.store.tasks_starting_with(id)?;
+        ensure!(found.len() < 2 || id.is_empty(), "several tasks start with {id:?}; give more of the id");
+        found
+            .pop()
+            .filter(|_| !id.is_empty())
+            .ok_or_else(|| anyhow::anyhow!("there is no task {id:?}; see `mework task list`"))
+    }
+
+    /// For a person, who may be speaking for a worker.
+    pub async fn review(
+        self: &Arc<Self>,
+        context: &Context,
+        id: &str,
+        by: Option<&str>,
+        decision: Decision,
+    ) -> Result<TaskStatus> {
+        context.surroundings.require_user("decide on a plan")?;
+        let task = self.phased_task(id)?;
+        task.check_reviewer(by)?;
+        let plan = self.current_plan(context, &task).await?;
+        self.lend(&task, &context.surroundings);
+        self.decide(context, &task, &plan, decision)?;
+        self.settled(task.id).await
+    }
+
+    /// As it is on the host, with any edits since it was handed in.
+    pub(crate) async fn current_plan(&self, context: &Context, task: &PhasedTask) -> Result<String> {
+        let host = self.connect_to(context, &task.workspace).await?;
+        Ok(self.desk(context, &task.workspace, host).read(PLAN).await?.text)
+    }
+
+    /// From here on the plan is the stored text, whatever becomes of the file.
+    pub(crate) fn decide(
+        self: &Arc<Self>,
+        context: &Context,
+        task: &PhasedTask,
+        plan: &str,
+        decision: Decision,
+    ) -> Result<()> {
+        let (site, has_text) = (&task.workspace, !plan.trim().is_empty());
+        match &decision {
+            Decision::Approve { digest: seen } => {
+                ensure!(
+                    has_text,
+                    "{}: {} is missing or empty, so there is nothing to approve",
+                    site.machine,
+                    site.path.join(PLAN)
+                );
+                ensure!(
+                    seen.as_ref().is_none_or(|seen| *seen == digest(plan)),
+                    "{}: {} has changed since you read it; read it again",
+                    site.machine,
+                    site.path.join(PLAN)
+                );
+            }
+            Decision::SendBack { feedback } => {
+                ensure!(!feedback.trim().is_empty(), WrongCall("the feedback is empty".into()));
+                ensure!(
+                    feedback.len() <= MAX_FEEDBACK_BYTES,
+                    WrongCall(format!("the feedback is over {} KiB", MAX_FEEDBACK_BYTES >> 10))
+                );
+            }
+        }
+        self.move_from(task, |next| {
+            if has_text {
+                next.keep(PLAN, plan);
+            }
+            let Decision::SendBack { feedback } = decision else { return next.go_to(Phase::Execute) };
+            next.keep(FEEDBACK, &context.without_keys(&feedback));
+            next.go_to(Phase::Plan)
+        })
+    }
+
+    /// One more attempt: at execute, or at the earlier phase in which it ended. It queues for its workspace again.
+    pub async fn retry(self: &Arc<Self>, context: &Context, id: &str, budget: Option<f64>) -> Result<TaskStatus> {
+        context.surroundings.require_user("retry a task")?;
+        let task = self.phased_task(id)?;
+        ensure!(
+            matches!(task.state, TaskState::Failed | TaskState::Cancelled),
+            "only a failed or cancelled task can be retried, and {} is {}",
+            task.id,
+            task.state
+        );
+        Choice::find(context, Some(&task.model))?.check_key(context)?;
+        check_budget(context, &task.model, budget)?;
+        let (budget, spent) = (budget.or(task.budget), self.store.paid_by(task.payer())?);
+        ensure!(
+            budget.is_none_or(|budget| spent < budget),
+            "{} has been spent already; give a --budget above that",
+            words::dollars(spent)
+        );
+        self.lend(&task, &context.surroundings);
+        self.move_from(&task, |next| {
+            next.try_again()?;
+            let task = &mut next.task;
+            (task.state, task.budget, task.reason, task.is_over_budget) = (TaskState::Queued, budget, None, false);
+            Ok(())
+        })?;
+        self.schedule()?;
+        self.settled(task.id).await
+    }
+
+    /// What it has changed stays. What it dispatched is cancelled with it.
+    pub async fn cancel(self: &Arc<Self>, id: &str) -> Result<TaskStatus> {
+        let id = self.phased_task(id)?.id;
+        self.alter(id, |next| {
+            ensure!(!next.task.state.has_ended(), "the task {id} has ended already: it is {}", next.task.state);
+            next.cancel("it was cancelled")
+        })?;
+        for below in self.store.open_tasks()?.iter().filter(|task| task.workings.lineage.contains(&id)) {
+            self.alter(below.id, |next| match next.task.state.has_ended() {
+                true => Ok(()),
+                false => next.cancel(&format!("the task {id}, which dispatched it, was cancelled")),
+            })?;
+        }
+        self.settled(id).await
+    }
+
+    /// With its artifacts and transcripts. Its bills stay.
+    pub fn delete_task(self: &Arc<Self>, client: &Surroundings, id: &str) -> Result<()> {
+        client.require_user("delete a task")?;
+        let mut attended = self.supervisor.lock();
+        let task = self.phased_task(id)?;
+        ensure!(task.state.has_ended(), "the task {} is {}; end it with `mework task cancel`", task.id, task.state);
+        self.store.transact(None, |batch| batch.remove_task(task.id))?;
+        self.redirect_driver(&mut attended, task.id);
+        drop(attended);
+        let records = self.store.records()?;
+        let mut own = records.iter().filter(|record| record.duty.as_ref().is_some_and(|duty| duty.task == task.id));
+        own.try_for_each(|record| self.delete(&record.id.to_string()))
+    }
+}

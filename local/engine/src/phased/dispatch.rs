@@ -1,0 +1,159 @@
+//! Giving a worker a task.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
+use jiff::Timestamp;
+use mework_approvals::Level;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{task::Workings, worker::check_name};
+use crate::{
+    Context, Engine, Language, Phase, PhasedTask, PhasedTaskId, Priority, Record, TaskState, TaskStatus, Worker,
+    WorkerChange, WrongCall, config::Choice,
+};
+
+const MAX_TEXT_BYTES: usize = 128 * 1024;
+const MAX_UNFINISHED: usize = 1_000;
+const MAX_RETRIES: u32 = 100;
+/// A task that a task dispatched, which a task dispatched, dispatches no more.
+const MAX_LINEAGE: usize = 2;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[serde(default)]
+pub struct Dispatch {
+    pub task: String,
+    #[serde(flatten)]
+    pub to: WorkerChange,
+    /// By default, `user`.
+    pub from: Option<String>,
+    pub priority: Priority,
+    /// By default, full access.
+    pub security: Option<Level>,
+    pub budget: Option<f64>,
+    /// By default, 2.
+    pub max_retries: Option<u32>,
+    /// By default, that of the client's locale.
+    pub language: Option<Language>,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Dispatched {
+    pub tasks: Vec<TaskStatus>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn check_budget(context: &Context, model: &str, budget: Option<f64>) -> Result<()> {
+    let Some(budget) = budget else { return Ok(()) };
+    ensure!(budget > 0.0, WrongCall("a budget is an amount above zero".into()));
+    Choice::find(context, Some(model))?.check_price()
+}
+
+impl Dispatch {
+    fn check(&self) -> Result<()> {
+        ensure!(!self.task.trim().is_empty(), WrongCall("the task is empty".into()));
+        let too_long = format!(
+            "the task is over the limit of {} KiB; put the rest in a file of the workspace",
+            MAX_TEXT_BYTES >> 10
+        );
+        ensure!(self.task.len() <= MAX_TEXT_BYTES, WrongCall(too_long));
+        ensure!(
+            self.max_retries <= Some(MAX_RETRIES),
+            WrongCall(format!("there can be at most {MAX_RETRIES} retries"))
+        );
+        Ok(self.from.iter().try_for_each(|name| check_name(name))?)
+    }
+
+    fn task_for(&self, context: &Context, worker: &Worker) -> Result<PhasedTask> {
+        Choice::find(context, Some(&worker.model))?.check_key(context)?;
+        check_budget(context, &worker.model, self.budget)?;
+        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| context.variable(name));
+        let is_chinese = locale.is_some_and(|locale| locale.starts_with("zh"));
+        Ok(PhasedTask {
+            id: PhasedTaskId::random(),
+            state: TaskState::Queued,
+            phase: Phase::Research,
+            attempt: 1,
+            text: context.without_keys(self.task.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n"),
+            from: self.from.clone().unwrap_or("user".into()),
+            worker: worker.name.clone(),
+            workspace: worker.workspace.clone(),
+            model: worker.model.clone(),
+            preset: worker.preset.clone(),
+            priority: self.priority,
+            security: self.security.unwrap_or(Level::Full),
+            budget: self.budget,
+            max_retries: self.max_retries.unwrap_or(2),
+            language: self.language.unwrap_or(if is_chinese { Language::Chinese } else { Language::English }),
+            created: Timestamp::now(),
+            reason: None,
+            is_over_budget: false,
+            warnings: Vec::new(),
+            runs: Vec::new(),
+            workings: Workings::default(),
+        })
+    }
+}
+
+impl Engine {
+    /// To every worker or to none. It returns once each task has begun or has to wait.
+    pub async fn dispatch(self: &Arc<Self>, context: &Context, dispatch: Dispatch) -> Result<Dispatched> {
+        context.surroundings.require_user("dispatch a task")?;
+        dispatch.check()?;
+        let mut warnings = Vec::new();
+        let workers = self.draw_up_workers(context, &dispatch.to, &mut warnings).await?;
+        let tasks = workers.iter().map(|worker| dispatch.task_for(context, worker)).collect::<Result<Vec<_>>>()?;
+        self.enqueue(context, &workers, &tasks)?;
+        Ok(Dispatched { tasks: try_join_all(tasks.iter().map(|task| self.settled(task.id))).await?, warnings })
+    }
+
+    /// For a model: to a worker that exists, and with no more rights or money than its own conversation has.
+    pub(crate) fn delegate(
+        self: &Arc<Self>,
+        context: &Context,
+        from: &Record,
+        id: PhasedTaskId,
+        dispatch: Dispatch,
+    ) -> Result<PhasedTask> {
+        dispatch.check()?;
+        let worker = self.worker(&dispatch.to.worker)?;
+        let mut task =
+            PhasedTask { id, security: from.settings.panel.security, ..dispatch.task_for(context, &worker)? };
+        (task.from, task.workings.origin) = (format!("conversation {}", from.id), Some(from.id));
+        if let Some(duty) = &from.duty {
+            let own = self.store.task(duty.task)?;
+            ensure!(own.worker != worker.name, "a worker can't dispatch to itself");
+            ensure!(
+                own.workings.lineage.len() < MAX_LINEAGE,
+                "tasks nest only {MAX_LINEAGE} deep; do this one yourself"
+            );
+            task.workings.lineage = [&own.workings.lineage[..], &[own.id]].concat();
+            (task.from, task.language) = (own.worker, own.language);
+            // It can't start until the task that holds its workspace has ended, so that one must not wait for it.
+            let mut above = task.workings.lineage.iter().filter_map(|id| self.store.task(*id).ok());
+            if above.any(|above| above.workspace.id() == task.workspace.id()) {
+                task.workings.origin = None;
+            }
+        }
+        task.workings.is_untold = task.workings.origin.is_some();
+        self.enqueue(context, &[], std::slice::from_ref(&task))?;
+        self.tell_origin(&task)?;
+        Ok(task)
+    }
+
+    fn enqueue(self: &Arc<Self>, context: &Context, workers: &[Worker], tasks: &[PhasedTask]) -> Result<()> {
+        let unfinished = self.store.open_tasks()?.len();
+        ensure!(
+            unfinished + tasks.len() <= MAX_UNFINISHED,
+            "there are {unfinished} unfinished tasks, and the limit is {MAX_UNFINISHED}"
+        );
+        self.store.transact(None, |batch| {
+            workers.iter().try_for_each(|worker| batch.worker(worker))?;
+            tasks.iter().try_for_each(|task| batch.task(task))
+        })?;
+        tasks.iter().for_each(|task| self.lend(task, &context.surroundings));
+        self.schedule()
+    }
+}

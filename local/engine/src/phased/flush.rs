@@ -1,0 +1,88 @@
+//! What is left of a phase that has ended: its turn, its open calls and its processes on the host.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use mework_hosts::Host;
+use mework_shared::{RequestId, wire::Work};
+
+use super::artifacts::is_artifact;
+use crate::{
+    CallResult, Context, Conversation, Engine, Phase, PhasedTask, Which,
+    conversation::tasks::{Task, TaskResult},
+    prompts,
+};
+
+pub const MAX_LISTED_FILES: usize = 2_000;
+
+impl Engine {
+    pub(super) async fn flush(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
+        let run = task.unflushed_run().context("no phase has ended")?;
+        let (mut chain, mut jobs, mut next) = (Vec::new(), Vec::new(), Some(run.conversation));
+        while let Some(id) = next {
+            let conversation = self.conversation(&id.to_string())?;
+            jobs.extend(conversation.wind_up().await?);
+            self.servers.let_go(id, |_| false);
+            next = conversation.record().successor;
+            chain.push(id);
+        }
+
+        let mut changed = Vec::new();
+        if run.phase != Phase::Plan {
+            let host = self.await_link(context, &task.workspace).await?;
+            end_processes(&host, &chain, jobs).await?;
+        }
+        if let Some(last) = chain.last().filter(|_| run.phase == Phase::Execute) {
+            let report = self.diff(context, &last.to_string(), &Which { all: true, ..Which::default() }).await?;
+            changed.extend(report.machines.into_iter().map(|machine| machine.changes));
+        }
+        self.alter(task.id, |next| {
+            for file in changed.iter().flat_map(|changes| &changes.files) {
+                let (path, listed) = (
+                    file.path.below(&task.workspace.path).unwrap_or(file.path.as_str()),
+                    &mut next.task.workings.changed,
+                );
+                if !is_artifact(path) && listed.len() < MAX_LISTED_FILES {
+                    listed.insert(path.into(), file.status);
+                }
+            }
+            let gaps = changed.iter().flat_map(|changes| &changes.gaps);
+            gaps.for_each(|gap| next.task.warn(format!("the list of changed files may be incomplete: {gap}")));
+            next.task.workings.flushed += 1;
+            Ok(())
+        })
+    }
+}
+
+async fn end_processes(host: &Host, chain: &[crate::ConversationId], jobs: Vec<RequestId>) -> Result<()> {
+    for conversation in chain {
+        host.work(Work::EndCommands(conversation.0)).await?;
+    }
+    jobs.into_iter().for_each(|job| host.release(job));
+    Ok(())
+}
+
+impl Conversation {
+    /// Returns what the host may still hold for it.
+    async fn wind_up(&self) -> Result<Vec<RequestId>> {
+        // A turn that has ended its own phase is about to end too, and its last results are worth having.
+        self.wait_until(|state| state.turn.is_none() || !state.has_done_its_duty).await;
+        self.stop().await?;
+
+        let mut state = self.state();
+        let open: Vec<_> =
+            state.timeline.iter().filter_map(|entry| Some((entry.id, entry.open_call()?.ticket))).collect();
+        for (entry, _) in &open {
+            self.close_card(&mut state, *entry);
+            let result = CallResult::error(prompts::OPEN_WHEN_PHASE_ENDED);
+            self.update_call(&mut state, *entry, |call| (call.card, call.result) = (None, Some(result)))?;
+        }
+        let running: Vec<u32> = state.running_tasks().map(|task| task.number).collect();
+        for number in running {
+            let result = TaskResult { status: "stopped".into(), text: "Its phase has ended.".into() };
+            self.update_task(&mut state, number, |task| (task.result, task.collected) = (Some(result), true))?;
+        }
+        let commands = state.tasks.iter().filter_map(Task::command_job);
+        Ok(open.into_iter().filter_map(|(_, ticket)| Some(ticket?.id)).chain(commands).collect())
+    }
+}

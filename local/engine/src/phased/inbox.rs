@@ -1,0 +1,41 @@
+//! What tasks have to tell the user, and the workers that dispatched them.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Engine, PhasedTaskId, TaskState};
+
+/// It is withdrawn when its task leaves that state. This is a storage format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Letter {
+    #[ts(type = "string")]
+    pub time: Timestamp,
+    /// A worker, or else the user.
+    pub to: Option<String>,
+    pub task: PhasedTaskId,
+    pub title: String,
+    pub worker: String,
+    /// `pending_approval`, `passed` or `failed`.
+    pub state: TaskState,
+    /// The plan, the report, or why it failed.
+    pub text: String,
+}
+
+impl Engine {
+    /// A name that is no worker's stands for the user.
+    fn addressee<'a>(&self, name: Option<&'a str>) -> Result<Option<&'a str>> {
+        Ok(if self.store.worker(name.unwrap_or_default())?.is_some() { name } else { None })
+    }
+
+    pub fn inbox(&self, of: Option<&str>) -> Result<Vec<Letter>> {
+        self.store.letters(self.addressee(of)?)
+    }
+
+    /// Plans stay, since they wait for a decision.
+    pub fn clear_inbox(&self, of: Option<&str>) -> Result<()> {
+        let worker = self.addressee(of)?;
+        self.store.transact(None, |batch| batch.clear_inbox(worker))
+    }
+}

@@ -1,0 +1,163 @@
+//! A change to a task, drawn up first and then stored whole.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use super::{
+    phase::{PLAN, SUMMARY},
+    supervisor::Attended,
+};
+use crate::{
+    Cost, Engine, Entry, Letter, Phase, PhasedTask, PhasedTaskId, Record, TaskState, billing::Bill, store::Store,
+};
+
+pub struct Move<'a> {
+    store: &'a Store,
+    pub task: PhasedTask,
+    /// The conversation of a phase that begins.
+    pub opening: Option<(Record, Vec<Arc<Entry>>)>,
+    artifacts: Vec<(String, Option<String>)>,
+    letters: Vec<Letter>,
+    bill: Option<Bill>,
+}
+
+impl Move<'_> {
+    pub fn keep(&mut self, name: &str, text: &str) {
+        self.artifacts.push((name.into(), Some(text.into())));
+    }
+
+    pub fn forget(&mut self, name: &str) {
+        self.artifacts.push((name.into(), None));
+    }
+
+    pub fn go_to(&mut self, phase: Phase) -> Result<()> {
+        self.end_run(phase)?;
+        (self.task.state, self.task.phase) = (TaskState::Running, phase);
+        Ok(())
+    }
+
+    /// What the last attempt left of its own phase doesn't count for this one.
+    pub fn try_again(&mut self) -> Result<()> {
+        self.go_to(self.task.phase.min(Phase::Execute))?;
+        self.task.attempt += 1;
+        self.task.workings.has_claimed = false;
+        self.forget(SUMMARY);
+        Ok(())
+    }
+
+    pub fn wait_for_approval(&mut self, plan: &str) -> Result<()> {
+        self.keep(PLAN, plan);
+        self.task.workings.shown_plan = mework_formats::digest(plan);
+        self.stop_as(TaskState::PendingApproval, plan)
+    }
+
+    pub fn fail(&mut self, reason: &str) -> Result<()> {
+        self.task.reason = Some(crate::words::shorten(reason, 8_000));
+        self.stop_as(TaskState::Failed, reason)
+    }
+
+    pub fn cancel(&mut self, reason: &str) -> Result<()> {
+        self.end_run(TaskState::Cancelled)?;
+        (self.task.state, self.task.reason) = (TaskState::Cancelled, Some(reason.into()));
+        Ok(())
+    }
+
+    /// The user gets `text`, and so does a worker that dispatched the task.
+    pub fn stop_as(&mut self, state: TaskState, text: &str) -> Result<()> {
+        self.end_run(state)?;
+        self.task.state = state;
+        let (time, task) = (Timestamp::now(), &self.task);
+        let dispatcher = self.store.worker(&task.from)?.map(|worker| worker.name).filter(|name| *name != task.worker);
+        let letter = |to| Letter {
+            time,
+            to,
+            task: task.id,
+            title: task.title(),
+            worker: task.worker.clone(),
+            state,
+            text: text.into(),
+        };
+        self.letters.extend([None].into_iter().chain(dispatcher.map(Some)).map(letter));
+        Ok(())
+    }
+
+    fn end_run(&mut self, to: impl ToString) -> Result<()> {
+        let Some(bill) = self.task.bill_for_time() else { return Ok(()) };
+        let (bills, mut total) = (self.store.bills_of(self.task.id, self.task.workings.last_bill)?, Cost::default());
+        bills.iter().filter(|reply| reply.phase == bill.phase).for_each(|reply| total.add(reply));
+        self.task.runs.last_mut().into_iter().for_each(|run| run.ended = Some(bill.time));
+        self.bill = Some(Bill { tokens: total.tokens, usd: total.usd, to: Some(to.to_string()), ..bill });
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// For what was decided on `task` as it was a moment ago. If it has moved since, nothing changes.
+    pub(super) fn move_from(
+        self: &Arc<Self>,
+        task: &PhasedTask,
+        draw_up: impl FnOnce(&mut Move) -> Result<()>,
+    ) -> Result<()> {
+        self.alter(task.id, |next| {
+            let now = &next.task;
+            ensure!(
+                now.position() == task.position(),
+                "the task {} has moved on meanwhile: it is {} in {}",
+                now.id,
+                now.state,
+                now.phase
+            );
+            draw_up(next)
+        })
+    }
+
+    pub(crate) fn alter(
+        self: &Arc<Self>,
+        id: PhasedTaskId,
+        draw_up: impl FnOnce(&mut Move) -> Result<()>,
+    ) -> Result<()> {
+        self.alter_in(&mut self.supervisor.lock(), id, draw_up)
+    }
+
+    pub(super) fn alter_in(
+        self: &Arc<Self>,
+        attended: &mut Attended,
+        id: PhasedTaskId,
+        draw_up: impl FnOnce(&mut Move) -> Result<()>,
+    ) -> Result<()> {
+        let before = self.store.task(id)?;
+        let mut next = Move {
+            store: &self.store,
+            task: before.clone(),
+            opening: None,
+            artifacts: Vec::new(),
+            letters: Vec::new(),
+            bill: None,
+        };
+        draw_up(&mut next)?;
+        let Move { mut task, opening, artifacts, letters, bill, .. } = next;
+        let has_new_state = task.state != before.state;
+        let may_wake_a_worker = task.state == TaskState::PendingApproval && letters.len() > 1;
+        if has_new_state {
+            task.workings.is_untold = task.workings.origin.is_some() || may_wake_a_worker;
+        }
+        self.store.transact(opening.as_ref().map(|(record, _)| record.id), |batch| {
+            batch.task(&task)?;
+            artifacts.iter().try_for_each(|(name, text)| batch.artifact(id, name, text.as_deref()))?;
+            if has_new_state {
+                batch.remove_letters_about(id)?;
+            }
+            letters.iter().try_for_each(|letter| batch.letter(letter))?;
+            bill.iter().try_for_each(|bill| batch.bill(bill))?;
+            opening
+                .iter()
+                .try_for_each(|(record, timeline)| batch.record(record).and_then(|()| batch.splice(0..0, timeline)))
+        })?;
+        if task.position() != before.position() {
+            self.redirect_driver(attended, id);
+        }
+        Ok(())
+    }
+}

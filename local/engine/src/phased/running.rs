@@ -1,0 +1,88 @@
+//! Keeps a phase's conversation going until the phase ends.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail};
+
+use super::opening::way_out;
+use crate::{
+    Context, Conversation, Ending, Engine, Item, PhasedTask, Topic, TurnOptions,
+    billing::Bill,
+    conversation::{State, tasks::Task},
+    prompts, words,
+};
+
+const REMINDERS: usize = 2;
+
+impl State {
+    fn has_news(&self) -> bool {
+        self.tasks.iter().any(Task::awaits_collection)
+    }
+
+    /// It has stopped, with nothing to do until it hears from what it dispatched.
+    pub fn awaits_dispatched(&self) -> bool {
+        self.turn.is_none() && self.has_stopped_talking() && self.tasks.iter().any(Task::is_outstanding)
+    }
+
+    fn has_stopped_talking(&self) -> bool {
+        self.record.ending == Some(Ending::Finished)
+            && !self.has_news()
+            && self.timeline.last().is_none_or(|last| last.item.topic() != Some(Topic::Reminder))
+    }
+}
+
+impl Engine {
+    /// One turn, or the wait before one.
+    pub(super) async fn run_phase(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
+        let run = task.open_run().context("no phase is under way")?;
+        let conversation = self.latest_successor(&run.conversation.to_string())?;
+        self.attend(task.id, |attention| attention.conversation = Some(conversation.clone()));
+        conversation.wait_until(|state| !state.awaits_dispatched()).await;
+        if conversation.state().turn.is_none() {
+            self.await_link(context, &task.workspace).await?;
+            conversation.pick_up(task)?;
+            self.go_on(context, &conversation, TurnOptions::default()).await?;
+        }
+        let summary = conversation.turn_ended().await;
+        match summary.ending {
+            // The next controller goes on from here.
+            Ending::Stopped if self.supervisor.closing.is_cancelled() => std::future::pending().await,
+            Ending::Stopped => {
+                self.move_from(task, |next| next.cancel(&format!("the turn of its {} phase was stopped", task.phase)))
+            }
+            Ending::Failed => bail!(summary.error.unwrap_or_default()),
+            Ending::Budget => {
+                let (spent, budget) = (self.store.paid_by(task.payer())?, task.budget.unwrap_or_default());
+                self.move_from(task, |next| {
+                    next.task.is_over_budget = true;
+                    next.fail(&format!(
+                        "{} has been spent, and the budget is {}",
+                        words::dollars(spent),
+                        words::dollars(budget)
+                    ))
+                })
+            }
+            Ending::Finished | Ending::HandedOff | Ending::MaxRounds | Ending::Transitioned => Ok(()),
+        }
+    }
+}
+
+impl Conversation {
+    /// Before a turn that is not the first: reminds a model that just stopped, or accounts for a crash.
+    fn pick_up(&self, task: &PhasedTask) -> Result<()> {
+        let mut state = self.state();
+        if state.has_stopped_talking() {
+            if state.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
+                bail!("the model stopped without ending the {} phase, also after {REMINDERS} reminders", task.phase);
+            }
+            let text = state.wording.say(prompts::PHASE_REMINDER, &[("way_out", &way_out(&state.wording, task.phase))]);
+            let reminder = prompts::notification(&[("status", "reminder"), ("summary", &text)]);
+            return self.append(&mut state, vec![Item::notice_on(Topic::Reminder, reminder)]);
+        }
+        let was_cut_off = state.record.turns > 0 && state.record.ending.is_none();
+        if was_cut_off && state.timeline.iter().all(|entry| entry.open_call().is_none()) {
+            self.bill(&Bill::of_request(&state.record, &state.record.settings.model, None))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Which tasks run, and what the controller holds for each only in memory.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+};
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Context, Conversation, Engine, PhasedTask, PhasedTaskId, Surroundings, TaskState, Waiting, WaitsFor, config::Choice,
+};
+
+pub const MAX_RUNNING: usize = 128;
+
+#[derive(Default)]
+pub struct Supervisor {
+    /// Held from reading a task to storing it.
+    attended: Mutex<Attended>,
+    /// No open task lacks a client's surroundings, or its key in them. False after a restart.
+    all_are_supplied: AtomicBool,
+    pub closing: CancellationToken,
+}
+
+pub type Attended = HashMap<PhasedTaskId, Attention>;
+
+#[derive(Clone, Default)]
+pub struct Attention {
+    /// Those of a client, for the key and the way to the host.
+    pub surroundings: Option<Arc<Surroundings>>,
+    /// Why they won't do for a request to the model.
+    pub lack: Option<Waiting>,
+    /// Why its driver can't reach the host.
+    pub trouble: Option<Waiting>,
+    /// While it has a driver, this makes that drop its step and look at the task again.
+    pub redirect: Option<CancellationToken>,
+    pub conversation: Option<Arc<Conversation>>,
+}
+
+impl Supervisor {
+    pub fn lock(&self) -> MutexGuard<'_, Attended> {
+        self.attended.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Engine {
+    /// Each client passes by here. Keys are never stored, so after a restart, tasks go on with the first that has theirs.
+    pub fn resume_tasks(self: &Arc<Self>, client: &Surroundings) {
+        if self.supervisor.all_are_supplied.swap(true, SeqCst) {
+            return;
+        }
+        for task in self.store.open_tasks().unwrap_or_default() {
+            let known = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
+            if known.surroundings.is_none() || known.lack.is_some() {
+                self.lend(&task, client);
+            }
+        }
+        let _ = self.schedule();
+    }
+
+    /// Surroundings that lack the key don't take the place of some that have it.
+    pub(super) fn lend(self: &Arc<Self>, task: &PhasedTask, client: &Surroundings) {
+        let surroundings = task.workspace.surroundings(client);
+        let lack = self
+            .context_in(task, &surroundings)
+            .and_then(|context| Choice::find(&context, Some(&task.model))?.check_key(&context));
+        let mut attended = self.supervisor.lock();
+        let attention = attended.entry(task.id).or_default();
+        let was_lacking = attention.surroundings.is_none() || attention.lack.is_some();
+        if lack.is_ok() || was_lacking {
+            attention.surroundings = Some(Arc::new(surroundings));
+            self.note_lack(attention, lack.as_ref().err());
+        }
+        if lack.is_ok() && was_lacking {
+            attention.redirect.iter().for_each(CancellationToken::cancel);
+        }
+    }
+
+    pub(super) fn context_in(&self, task: &PhasedTask, surroundings: &Surroundings) -> Result<Context> {
+        Context::new(&self.home, task.workspace.surroundings(surroundings), None)
+    }
+
+    pub(super) fn note_lack(&self, attention: &mut Attention, lack: Option<&anyhow::Error>) {
+        let text = |error| format!("{error:#}. It goes on with the next mework command that finds this mended");
+        attention.lack = lack.map(|error| Waiting { waits_for: WaitsFor::Key, text: text(error) });
+        self.supervisor.all_are_supplied.fetch_and(lack.is_none(), SeqCst);
+        self.store.tasks_changed.send_replace(());
+    }
+
+    /// Starts the first task of each free workspace, and sees that every task with something to do has a driver.
+    pub(super) fn schedule(self: &Arc<Self>) -> Result<()> {
+        let mut attended = self.supervisor.lock();
+        let mut open = self.store.open_tasks()?;
+        open.sort_by_key(|task| task.priority);
+        let holders = open.iter().filter(|task| task.holds_its_workspace());
+        let mut held: HashSet<_> = holders.map(|task| task.workspace.id()).collect();
+        let mut running = open.iter().filter(|task| task.state == TaskState::Running).count();
+        for task in &open {
+            let is_ready = task.state == TaskState::Queued && task.workspace.is_found && running < MAX_RUNNING;
+            if is_ready && held.insert(task.workspace.id()) {
+                running += 1;
+                self.alter_in(&mut attended, task.id, |next| next.go_to(task.phase))?;
+            } else if task.next_step().is_some() && attended.get(&task.id).is_none_or(|known| known.redirect.is_none())
+            {
+                self.redirect_driver(&mut attended, task.id);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn redirect_driver(self: &Arc<Self>, attended: &mut Attended, id: PhasedTaskId) {
+        match &mut attended.entry(id).or_default().redirect {
+            Some(redirect) => redirect.cancel(),
+            none => {
+                *none = Some(CancellationToken::new());
+                tokio::spawn(self.supervisor.closing.clone().run_until_cancelled_owned(self.clone().drive(id)));
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! A phased task as it is stored. This is a storage format.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    str::FromStr,
+};
+
+use jiff::Timestamp;
+use mework_approvals::Level;
+use mework_shared::wire::{FileStatus, Fingerprint};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{
+    ConversationId, Duty, Phase, Site,
+    billing::{Bill, BillKind},
+    words,
+};
+
+const MAX_WARNINGS: usize = 20;
+
+mework_shared::id_type!(PhasedTaskId);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct PhasedTask {
+    pub id: PhasedTaskId,
+    pub state: TaskState,
+    /// The one that is under way, that comes first, or in which the task ended.
+    pub phase: Phase,
+    /// Counted from 1.
+    pub attempt: u32,
+    #[serde(rename = "task")]
+    pub text: String,
+    /// A worker, or any other name, which stands for the user.
+    pub from: String,
+    pub worker: String,
+    pub workspace: Site,
+    pub model: String,
+    pub preset: Option<String>,
+    pub priority: Priority,
+    pub security: Level,
+    pub budget: Option<f64>,
+    pub max_retries: u32,
+    pub language: Language,
+    #[ts(type = "string")]
+    pub created: Timestamp,
+    /// Why it failed, or was cancelled.
+    pub reason: Option<String>,
+    pub is_over_budget: bool,
+    pub warnings: Vec<String>,
+    /// One for each time that a phase was begun.
+    pub runs: Vec<Run>,
+    #[serde(skip)]
+    #[ts(skip)]
+    pub(crate) workings: Workings,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[ts(rename = "PhaseRun")]
+pub struct Run {
+    pub phase: Phase,
+    pub attempt: u32,
+    pub conversation: ConversationId,
+    #[ts(type = "string")]
+    pub started: Timestamp,
+    #[ts(type = "string | null")]
+    pub ended: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Workings {
+    /// The artifacts on the host are this task's, as they are stored.
+    pub has_claimed: bool,
+    /// How many of the runs have had their processes ended.
+    pub flushed: usize,
+    /// The open run's bills come after this one.
+    pub last_bill: i64,
+    pub failed_verdicts: u32,
+
+    /// What execute changed by any means, and what it wrote with `write` and `edit`. Relative to the workspace.
+    pub changed: BTreeMap<String, FileStatus>,
+    pub written: BTreeSet<String>,
+    /// As verify found things.
+    pub fingerprint: Fingerprint,
+    pub lessons_digest: String,
+
+    /// The conversation whose model dispatched it, and waits for it.
+    pub origin: Option<ConversationId>,
+    /// The tasks that it was dispatched from, the outermost first.
+    pub lineage: Vec<PhasedTaskId>,
+    /// Its dispatcher has yet to hear of its state.
+    pub is_untold: bool,
+    /// The digest of the plan that its dispatcher was last shown.
+    pub shown_plan: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    Queued,
+    Running,
+    PendingApproval,
+    Passed,
+    Failed,
+    Cancelled,
+}
+
+/// A P0 task's plan waits for approval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, TS)]
+pub enum Priority {
+    P0,
+    P1,
+    #[default]
+    P2,
+    P3,
+}
+
+/// Of the heading above the lessons.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[ts(rename = "TaskLanguage")]
+pub enum Language {
+    #[serde(rename = "en")]
+    English,
+    #[serde(rename = "zh-CN", alias = "zh")]
+    Chinese,
+}
+
+impl TaskState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Passed | Self::Failed | Self::Cancelled)
+    }
+}
+
+impl PhasedTask {
+    pub fn title(&self) -> String {
+        words::headline(&self.text, 70)
+    }
+
+    /// It differs after every move, so what was decided on an older one can be refused.
+    pub(crate) fn position(&self) -> (TaskState, Phase, u32, usize) {
+        (self.state, self.phase, self.attempt, self.runs.len())
+    }
+
+    pub(crate) fn open_run(&self) -> Option<&Run> {
+        self.runs.last().filter(|run| run.ended.is_none())
+    }
+
+    pub(crate) fn unflushed_run(&self) -> Option<&Run> {
+        self.runs.get(self.workings.flushed).filter(|run| run.ended.is_some())
+    }
+
+    /// At the gate too: its artifacts are there, and its plan was made for those files.
+    pub(crate) fn holds_its_workspace(&self) -> bool {
+        matches!(self.state, TaskState::Running | TaskState::PendingApproval) || self.unflushed_run().is_some()
+    }
+
+    /// Whether the engine has anything left to do about it.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.state.has_ended() || self.unflushed_run().is_some() || self.workings.is_untold
+    }
+
+    /// What a task dispatches counts against its budget.
+    pub(crate) fn payer(&self) -> PhasedTaskId {
+        self.workings.lineage.first().copied().unwrap_or(self.id)
+    }
+
+    pub(crate) fn duty(&self, worker: &str, phase: Option<Phase>) -> Duty {
+        let Self { id: task, attempt, budget, .. } = *self;
+        Duty { task, worker: worker.into(), phase, attempt, payer: self.payer(), budget }
+    }
+
+    pub(crate) fn warn(&mut self, text: String) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&text) {
+            self.warnings.push(text);
+        }
+    }
+
+    /// The open run's transition, with its time so far and without its cost.
+    pub(crate) fn bill_for_time(&self) -> Option<Bill> {
+        let (run, time) = (self.open_run()?, Timestamp::now());
+        Some(Bill {
+            time,
+            kind: BillKind::Transition,
+            task: Some(self.id),
+            worker: Some(self.worker.clone()),
+            phase: Some(run.phase),
+            attempt: Some(run.attempt),
+            conversation: run.conversation,
+            model: self.model.clone(),
+            tokens: None,
+            usd: None,
+            seconds: Some(time.duration_since(run.started).as_millis().max(0) as f64 / 1e3),
+            to: None,
+            payer: None,
+        })
+    }
+}
+
+impl fmt::Display for TaskState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Priority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Priority {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(&text.to_uppercase()))
+    }
+}
+
+impl FromStr for Language {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(text))
+    }
+}

@@ -1,0 +1,226 @@
+//! Tasks as clients see them: with their cost, and what they wait for.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::{Result, bail};
+use mework_formats::digest;
+use mework_hosts::LinkState;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{
+    driver::Step,
+    phase::PLAN,
+    supervisor::{Attention, MAX_RUNNING},
+};
+use crate::{Context, ConversationId, Engine, Letter, PhasedTask, PhasedTaskId, TaskState, Watch, Worker, words};
+
+const ENDED_ON_THE_BOARD: u32 = 200;
+const TEXT_ON_THE_BOARD: usize = 300;
+/// A command waits this long for what it set going, and then says how far that has got.
+const SETTLING: Duration = Duration::from_secs(20);
+const PLAN_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct TaskStatus {
+    #[serde(flatten)]
+    pub task: PhasedTask,
+    /// `None` while no reply with a known price has come.
+    pub usd: Option<f64>,
+    pub waiting: Option<Waiting>,
+    pub needs_person: bool,
+    /// The one that is at work on it.
+    pub conversation: Option<ConversationId>,
+    /// Between two phases, or after the last: processes are being ended, or the next phase is being set up.
+    pub is_in_between: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Waiting {
+    #[serde(rename = "for")]
+    pub waits_for: WaitsFor,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitsFor {
+    Workspace,
+    Host,
+    /// The tasks that it dispatched.
+    Workers,
+    /// The worker or the conversation that dispatched it.
+    Review,
+    /// The rest need a person.
+    Approval,
+    Card,
+    Login,
+    Key,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct TaskDetails {
+    #[serde(flatten)]
+    pub status: TaskStatus,
+    /// As each was handed in. A plan that waits is as it is now, if its host answers.
+    pub artifacts: BTreeMap<String, String>,
+    /// For approving exactly the plan above.
+    pub plan_digest: Option<String>,
+}
+
+/// Long texts are cut.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Board {
+    /// The latest first.
+    pub tasks: Vec<TaskStatus>,
+    pub workers: Vec<Worker>,
+    pub inbox: Vec<Letter>,
+}
+
+impl TaskStatus {
+    fn has_settled(&self) -> bool {
+        !self.is_in_between
+            || self
+                .waiting
+                .as_ref()
+                .is_some_and(|waiting| !matches!(waiting.waits_for, WaitsFor::Approval | WaitsFor::Review))
+    }
+
+    /// Nothing more will happen to it without a person.
+    pub fn is_at_rest(&self) -> bool {
+        (self.task.state.has_ended() || self.needs_person) && self.has_settled()
+    }
+}
+
+impl Engine {
+    /// The latest first.
+    pub fn tasks(&self) -> Result<Vec<TaskStatus>> {
+        self.statuses(self.store.tasks(None)?)
+    }
+
+    pub async fn task_details(&self, context: Result<Context>, id: &str) -> Result<TaskDetails> {
+        let task = self.phased_task(id)?;
+        let (mut artifacts, is_pending) = (self.store.artifacts(task.id)?, task.state == TaskState::PendingApproval);
+        if let Some(mut context) = context.ok().filter(|_| is_pending) {
+            context.caller = context.caller.unattended();
+            if let Ok(Ok(plan)) = tokio::time::timeout(PLAN_PATIENCE, self.current_plan(&context, &task)).await {
+                artifacts.insert(PLAN.into(), plan);
+            }
+        }
+        let plan_digest = artifacts.get(PLAN).filter(|_| is_pending).map(|plan| digest(plan));
+        Ok(TaskDetails { status: self.status(task.id)?, artifacts, plan_digest })
+    }
+
+    pub fn watch_task(self: &Arc<Self>, id: &str) -> Result<Watch<TaskStatus>> {
+        let id = self.phased_task(id)?.id;
+        Ok(Watch::new(self, &self.store.tasks_changed, Box::new(move |engine| engine.status(id))))
+    }
+
+    pub fn watch_board(self: &Arc<Self>) -> Watch<Board> {
+        Watch::new(self, &self.store.tasks_changed, Box::new(Self::board))
+    }
+
+    /// Completes when the controller is shutting down.
+    pub async fn closing(&self) -> Result<()> {
+        self.supervisor.closing.cancelled().await;
+        bail!("the controller was shut down. The task goes on with the next mework command")
+    }
+
+    /// So that a script can go on from a phase that has begun, and whose predecessor's processes are gone.
+    pub(super) async fn settled(self: &Arc<Self>, id: PhasedTaskId) -> Result<TaskStatus> {
+        let mut watch = self.watch_task(&id.to_string())?;
+        let settling = async { while watch.next().await.is_ok_and(|status| !status.has_settled()) {} };
+        let _ = tokio::time::timeout(SETTLING, settling).await;
+        self.status(id)
+    }
+
+    fn board(&self) -> Result<Board> {
+        let (mut tasks, mut inbox) = (self.statuses(self.store.tasks(Some(ENDED_ON_THE_BOARD))?)?, self.inbox(None)?);
+        let texts =
+            tasks.iter_mut().map(|status| &mut status.task.text).chain(inbox.iter_mut().map(|letter| &mut letter.text));
+        texts.for_each(|text| *text = words::headline(text, TEXT_ON_THE_BOARD));
+        Ok(Board { tasks, workers: self.workers()?, inbox })
+    }
+
+    fn status(&self, id: PhasedTaskId) -> Result<TaskStatus> {
+        let task = self.store.task(id)?;
+        let others = if task.state == TaskState::Queued { self.store.open_tasks()? } else { Vec::new() };
+        self.status_among(task, &others)
+    }
+
+    fn statuses(&self, tasks: Vec<PhasedTask>) -> Result<Vec<TaskStatus>> {
+        let holders: Vec<_> = tasks.iter().filter(|task| task.holds_its_workspace()).cloned().collect();
+        tasks.into_iter().map(|task| self.status_among(task, &holders)).collect()
+    }
+
+    fn status_among(&self, mut task: PhasedTask, others: &[PhasedTask]) -> Result<TaskStatus> {
+        let attention = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
+        let waiting = self.waiting(&task, &attention, others);
+        let asks = |waiting: &Waiting| {
+            matches!(waiting.waits_for, WaitsFor::Approval | WaitsFor::Card | WaitsFor::Login | WaitsFor::Key)
+        };
+        let is_in_between = matches!(task.next_step(), Some(Step::Tell | Step::Flush | Step::Claim | Step::Open));
+        task.workings = Default::default();
+        Ok(TaskStatus {
+            usd: self.store.spent_on(Some(task.id))?,
+            needs_person: !task.state.has_ended() && waiting.as_ref().is_some_and(asks),
+            waiting,
+            conversation: attention
+                .conversation
+                .map(|conversation| conversation.id)
+                .or(task.open_run().map(|run| run.conversation)),
+            is_in_between,
+            task,
+        })
+    }
+
+    fn waiting(&self, task: &PhasedTask, attention: &Attention, others: &[PhasedTask]) -> Option<Waiting> {
+        let (site, step, waits) =
+            (&task.workspace, task.next_step(), |waits_for, text| Some(Waiting { waits_for, text }));
+        if task.state == TaskState::PendingApproval {
+            return match self.is_under_review(task) {
+                true => waits(WaitsFor::Review, format!("{} is reviewing its plan", task.from)),
+                false => waits(WaitsFor::Approval, "its plan waits for approval".into()),
+            };
+        }
+        if task.state == TaskState::Queued && site.is_found {
+            let holder = others.iter().find(|other| other.holds_its_workspace() && other.workspace.id() == site.id());
+            let is_full = others.iter().filter(|other| other.state == TaskState::Running).count() >= MAX_RUNNING;
+            let text = holder
+                .filter(|holder| holder.id != task.id)
+                .map(|holder| format!("its workspace is busy with the task {}", holder.id));
+            return waits(
+                WaitsFor::Workspace,
+                text.or(is_full.then(|| format!("{MAX_RUNNING} tasks are running already")))?,
+            );
+        }
+        step?;
+        if let Some(conversation) = &attention.conversation {
+            let state = conversation.state();
+            if state.waiting_cards().next().is_some() {
+                return waits(
+                    WaitsFor::Card,
+                    format!("a call waits for approval. Answer it with: mework chat -c {}", conversation.id),
+                );
+            } else if state.awaits_dispatched() {
+                return waits(WaitsFor::Workers, "it waits for the tasks that it dispatched".into());
+            }
+        }
+        match self.hosts.link_states().get(&site.key) {
+            Some(LinkState::Reconnecting) => waits(WaitsFor::Host, format!("it waits for {} to answer", site.machine)),
+            Some(LinkState::NeedsLogin) => {
+                waits(WaitsFor::Login, format!("{} needs a login: mework connect {}", site.machine, site.host))
+            }
+            _ => attention.trouble.clone().or(attention.lack.clone().filter(|_| task.state == TaskState::Running)),
+        }
+    }
+
+    fn is_under_review(&self, task: &PhasedTask) -> bool {
+        task.workings.is_untold
+            || self.origin_of(task).is_some_and(|origin| {
+                let state = origin.state();
+                let is_due = state.record.duty.is_some() && state.tasks.iter().any(|told| told.awaits_collection());
+                (state.turn.is_some() || is_due) && state.waiting_cards().next().is_none()
+            })
+    }
+}

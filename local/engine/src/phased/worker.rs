@@ -1,0 +1,141 @@
+//! Workers: named agents, each with a workspace, a model and a preset.
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Context, Engine, Preset, Project, Site, Surroundings, WrongCall, config::Choice, presets, words};
+
+const MAX_NAME_CHARS: usize = 64;
+const MAX_AT_ONCE: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Worker {
+    pub name: String,
+    pub workspace: Site,
+    pub model: String,
+    /// By default, its project's.
+    pub preset: Option<String>,
+}
+
+/// Names workers, and makes or changes them. What is left out stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[serde(default)]
+pub struct WorkerChange {
+    pub worker: String,
+    pub workspaces: Vec<String>,
+    /// One worker for each workspace: `NAME-1`, `NAME-2` and so on.
+    pub each: bool,
+    pub model: Option<String>,
+    pub preset: Option<String>,
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), WrongCall> {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c)) && !name.starts_with('-');
+    match is_plain && (1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
+        true => Ok(()),
+        false => Err(WrongCall(format!(
+            "{:?} won't do: a name has 1 to {MAX_NAME_CHARS} letters, digits and . _ -",
+            words::headline(name, 80)
+        ))),
+    }
+}
+
+impl WorkerChange {
+    fn names(&self) -> Result<Vec<String>, WrongCall> {
+        let wrong = |why: String| Err(WrongCall(why));
+        check_name(&self.worker)?;
+        match (self.each, self.workspaces.len()) {
+            (false, 0 | 1) => Ok(vec![self.worker.clone()]),
+            (false, _) => wrong("a worker has one workspace; add --each to make one worker for each -w".into()),
+            (true, 0) => wrong("--each needs workspaces; name each with -w".into()),
+            (true, count @ ..=MAX_AT_ONCE) => {
+                Ok((1..=count).map(|number| format!("{}-{number}", self.worker)).collect())
+            }
+            (true, _) => wrong(format!("--each takes at most {MAX_AT_ONCE} workspaces")),
+        }
+    }
+}
+
+impl Engine {
+    pub fn workers(&self) -> Result<Vec<Worker>> {
+        self.store.workers()
+    }
+
+    pub(super) fn worker(&self, name: &str) -> Result<Worker> {
+        if let Some(worker) = self.store.worker(name)? {
+            return Ok(worker);
+        }
+        let all = self.workers()?;
+        bail!(WrongCall(words::unknown("worker", name, all.iter().map(|worker| worker.name.as_str()))))
+    }
+
+    pub(super) fn preset_of(&self, worker: &Worker) -> Result<Preset> {
+        let is_its_own = |project: &Project| matches!(&project.workspaces[..], [only] if (&*only.key, only.path.as_str()) == worker.workspace.id());
+        let usual = self.projects()?.into_iter().find(is_its_own).and_then(|project| project.default_preset);
+        self.preset(worker.preset.as_deref().or(usual.as_deref()).unwrap_or(presets::BUILT_IN))
+    }
+
+    /// Returns warnings.
+    pub async fn set_workers(&self, context: &Context, change: &WorkerChange) -> Result<Vec<String>> {
+        context.surroundings.require_user("change a worker")?;
+        let mut warnings = Vec::new();
+        let workers = self.draw_up_workers(context, change, &mut warnings).await?;
+        self.store.transact(None, |batch| workers.iter().try_for_each(|worker| batch.worker(worker)))?;
+        Ok(warnings)
+    }
+
+    /// Its tasks stay.
+    pub fn remove_worker(&self, client: &Surroundings, name: &str) -> Result<()> {
+        client.require_user("remove a worker")?;
+        self.worker(name)?;
+        let unfinished =
+            self.store.open_tasks()?.into_iter().find(|task| task.worker == name && !task.state.has_ended());
+        if let Some(task) = unfinished {
+            bail!("{name} has an unfinished task; end it with `mework task cancel {}`", task.id);
+        }
+        self.store.transact(None, |batch| batch.remove_worker(name).and_then(|()| batch.clear_inbox(Some(name))))
+    }
+
+    /// Stores nothing. What is wrong with the words is said before any host is dialled.
+    pub(super) async fn draw_up_workers(
+        &self,
+        context: &Context,
+        change: &WorkerChange,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Worker>> {
+        let names = change.names()?;
+        let known = names.iter().map(|name| self.store.worker(name)).collect::<Result<Vec<_>>>()?;
+        let preset = change.preset.as_deref().map(|name| self.preset(name).map(|preset| preset.name)).transpose()?;
+        let chosen = change.model.as_deref().map(|name| Choice::pick(context, name)).transpose()?;
+        warnings.extend(chosen.as_ref().and_then(Choice::doubt));
+
+        let sites = if change.workspaces.is_empty() {
+            let with_advice = |error| WrongCall(format!("{error}. To make it, give its workspace with -w"));
+            let site = self.worker(&change.worker).map_err(with_advice)?.workspace;
+            let found = self.find_sites(&site.context(context), vec![site.address()], warnings).await?.remove(0);
+            vec![if found.is_found || found.key != site.key { found } else { site }]
+        } else {
+            let addresses = change.workspaces.iter().map(|text| context.address(text)).collect::<Result<_>>()?;
+            self.find_sites(context, addresses, warnings).await?
+        };
+        let mut workers = Vec::new();
+        for ((name, known), workspace) in names.into_iter().zip(known).zip(sites) {
+            let before = known.as_ref().map(|known| &known.workspace);
+            let moved = before.filter(|before| before.is_found && workspace.is_found && before.id() != workspace.id());
+            warnings.extend(moved.map(|before| format!("{name} now works in {workspace}, and no longer in {before}")));
+            let model = match (&chosen, &known) {
+                (Some(chosen), _) => chosen.name(),
+                (None, Some(known)) => known.model.clone(),
+                (None, None) => Choice::find(context, None)?.name(),
+            };
+            workers.push(Worker {
+                name,
+                workspace,
+                model,
+                preset: preset.clone().or(known.and_then(|known| known.preset)),
+            });
+        }
+        Ok(workers)
+    }
+}

@@ -1,0 +1,111 @@
+//! Workers, phased tasks, their artifacts and the inbox.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use rusqlite::{Params, params};
+
+use super::{Batch, Store, json};
+use crate::{Letter, PhasedTask, PhasedTaskId, Worker};
+
+impl Batch<'_> {
+    pub fn worker(&self, worker: &Worker) -> rusqlite::Result<()> {
+        self.concerns_tasks.set(true);
+        self.execute(
+            "INSERT INTO workers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2",
+            [&worker.name, &json(worker)],
+        )
+    }
+
+    pub fn remove_worker(&self, name: &str) -> rusqlite::Result<()> {
+        self.concerns_tasks.set(true);
+        self.execute("DELETE FROM workers WHERE name = ?", [name])
+    }
+
+    pub fn task(&self, task: &PhasedTask) -> rusqlite::Result<()> {
+        self.concerns_tasks.set(true);
+        self.execute(
+            "INSERT INTO phased_tasks VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT DO UPDATE SET is_open = ?2, body = ?3, workings = ?4",
+            params![task.id.to_string(), task.is_open(), json(task), json(&task.workings)],
+        )
+    }
+
+    pub fn remove_task(&self, task: PhasedTaskId) -> rusqlite::Result<()> {
+        self.concerns_tasks.set(true);
+        self.execute("DELETE FROM phased_tasks WHERE id = ?", [task.to_string()])
+    }
+
+    /// Without a text, it is removed.
+    pub fn artifact(&self, task: PhasedTaskId, name: &str, text: Option<&str>) -> rusqlite::Result<()> {
+        self.execute("DELETE FROM artifacts WHERE task = ? AND name = ?", [&task.to_string(), name])?;
+        text.into_iter().try_for_each(|text| {
+            self.execute("INSERT INTO artifacts VALUES (?, ?, ?)", [&task.to_string(), name, text])
+        })
+    }
+
+    pub fn letter(&self, letter: &Letter) -> rusqlite::Result<()> {
+        self.execute("INSERT INTO inbox VALUES (?, ?)", [letter.task.to_string(), json(letter)])
+    }
+
+    pub fn remove_letters_about(&self, task: PhasedTaskId) -> rusqlite::Result<()> {
+        self.execute("DELETE FROM inbox WHERE task = ?", [task.to_string()])
+    }
+
+    /// A plan stays until it is decided on.
+    pub fn clear_inbox(&self, worker: Option<&str>) -> rusqlite::Result<()> {
+        self.concerns_tasks.set(true);
+        self.execute("DELETE FROM inbox WHERE body ->> 'to' IS ? AND body ->> 'state' != 'pending_approval'", [worker])
+    }
+}
+
+impl Store {
+    pub fn workers(&self) -> Result<Vec<Worker>> {
+        self.bodies("SELECT body FROM workers ORDER BY name", [])
+    }
+
+    pub fn worker(&self, name: &str) -> Result<Option<Worker>> {
+        Ok(self.bodies("SELECT body FROM workers WHERE name = ?", [name])?.pop())
+    }
+
+    fn tasks_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<PhasedTask>> {
+        let sql = format!("SELECT '[' || body || ',' || workings || ']' FROM phased_tasks WHERE {condition}");
+        let rows: Vec<(PhasedTask, _)> = self.bodies(&sql, parameters)?;
+        Ok(rows.into_iter().map(|(task, workings)| PhasedTask { workings, ..task }).collect())
+    }
+
+    pub fn task(&self, id: PhasedTaskId) -> Result<PhasedTask> {
+        self.tasks_where("id = ?", [id.to_string()])?.pop().with_context(|| format!("the task {id} was deleted"))
+    }
+
+    pub fn tasks_starting_with(&self, start: &str) -> Result<Vec<PhasedTask>> {
+        self.tasks_where("substr(id, 1, length(?1)) = ?1 LIMIT 2", [start])
+    }
+
+    /// The oldest first.
+    pub fn open_tasks(&self) -> Result<Vec<PhasedTask>> {
+        self.tasks_where("is_open = 1 ORDER BY rowid", [])
+    }
+
+    /// The open ones and the `latest` others, or all. The latest first.
+    pub fn tasks(&self, latest: Option<u32>) -> Result<Vec<PhasedTask>> {
+        let condition =
+            "is_open = 1 OR rowid IN (SELECT rowid FROM phased_tasks WHERE is_open = 0 ORDER BY rowid DESC LIMIT ?)
+                         ORDER BY rowid DESC";
+        self.tasks_where(condition, [latest.map_or(-1, i64::from)])
+    }
+
+    pub fn artifacts(&self, task: PhasedTaskId) -> Result<BTreeMap<String, String>> {
+        let sql = "SELECT json_array(name, text) FROM artifacts WHERE task = ?";
+        Ok(self.bodies::<(String, String)>(sql, [task.to_string()])?.into_iter().collect())
+    }
+
+    pub fn has_artifact(&self, text: &str) -> Result<bool> {
+        Ok(!self.bodies::<u8>("SELECT '1' FROM artifacts WHERE text = ? LIMIT 1", [text])?.is_empty())
+    }
+
+    /// A worker's, or else the user's. The oldest first.
+    pub fn letters(&self, worker: Option<&str>) -> Result<Vec<Letter>> {
+        self.bodies("SELECT body FROM inbox WHERE body ->> 'to' IS ? ORDER BY rowid", [worker])
+    }
+}

@@ -1,0 +1,50 @@
+//! Something that is read from the store, followed as it changes.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use mework_hosts::LinkState;
+use tokio::{sync::watch, time::Instant};
+
+use crate::Engine;
+
+/// A link's state is derived from who waits for it, so it has no event and is sampled.
+const LINK_SAMPLING: Duration = Duration::from_millis(500);
+/// Reading takes at most one part in this many of the controller's time, however often things change.
+const SHARE_OF_TIME: u32 = 10;
+
+type Read<T> = Box<dyn Fn(&Engine) -> Result<T> + Send + Sync>;
+
+pub struct Watch<T> {
+    engine: Arc<Engine>,
+    changes: watch::Receiver<()>,
+    read: Read<T>,
+    shown: Option<T>,
+    links: BTreeMap<String, LinkState>,
+    rested_at: Instant,
+}
+
+impl<T: Clone + PartialEq> Watch<T> {
+    pub(crate) fn new(engine: &Arc<Engine>, changes: &watch::Sender<()>, read: Read<T>) -> Self {
+        let (engine, changes) = (engine.clone(), changes.subscribe());
+        Self { engine, changes, read, shown: None, links: BTreeMap::new(), rested_at: Instant::now() }
+    }
+
+    /// As it is, and after that, each time that it differs.
+    pub async fn next(&mut self) -> Result<T> {
+        loop {
+            if self.shown.is_some() {
+                tokio::time::sleep_until(self.rested_at).await;
+                while tokio::time::timeout(LINK_SAMPLING, self.changes.changed()).await.is_err()
+                    && self.engine.hosts.link_states() == self.links
+                {}
+            }
+            self.links = self.engine.hosts.link_states();
+            let (started, now) = (Instant::now(), (self.read)(&self.engine)?);
+            self.rested_at = started + started.elapsed() * SHARE_OF_TIME;
+            if self.shown.as_ref() != Some(&now) {
+                return Ok(self.shown.insert(now).clone());
+            }
+        }
+    }
+}

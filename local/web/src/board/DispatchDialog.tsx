@@ -1,0 +1,116 @@
+import { useState } from "react";
+import { call } from "../api/call";
+import { useQuery } from "../api/hooks";
+import type { Level, Priority } from "../api/types";
+import { useEntered } from "../cards/parts";
+import { LEVELS } from "../composer/Controls";
+import { useProviders } from "../providers/store";
+import { askToNotify } from "../state/attention";
+import { language, t } from "../text/translate";
+import { Field } from "../ui/controls";
+import { FormDialog, openDialog } from "../ui/Dialog";
+import { toast } from "../ui/Toasts";
+import { useBoard } from "./store";
+
+export const openDispatch = () => openDialog((close) => <DispatchDialog close={close} />);
+
+function DispatchDialog({ close }: { close: () => void }) {
+  const workers = useBoard(({ workers }) => workers);
+  const { data: folders = [] } = useQuery("known_addresses", {});
+  const providers = useProviders(({ providers }) => providers) ?? [];
+  const { data: presets = [] } = useQuery("presets", {});
+  const [task, setTask] = useEntered("dispatch", "");
+  const [name, setName] = useState("");
+  const known = workers.find((worker) => worker.name === name);
+  const models = providers
+    .filter(({ ready }) => ready)
+    .flatMap(({ name, models }) => models.map((model) => `${name}/${model}`));
+
+  const dispatch = async (value: (name: string) => string) => {
+    askToNotify();
+    const { warnings } = await call("dispatch", {
+      task,
+      worker: name,
+      workspaces: [value("workspace")].filter(Boolean),
+      model: value("model") || null,
+      preset: value("preset") || null,
+      priority: value("priority") as Priority,
+      security: value("security") as Level,
+      budget: value("budget") ? Number(value("budget")) : null,
+      max_retries: Number(value("retries")),
+      language: language(),
+    });
+    setTask("");
+    for (const warning of warnings) toast(warning);
+  };
+  return (
+    <FormDialog title={t("Dispatch a task")} size="medium" action={t("Dispatch")} onClose={close} onSubmit={dispatch}>
+      <Field
+        label={t("Task")}
+        hint={t("Say the goal, its limits, and how to tell that it is done. Nobody will be asked.")}
+      >
+        <textarea rows={6} value={task} onChange={({ target }) => setTask(target.value)} required />
+      </Field>
+      <div className="columns">
+        <Field label={t("Worker")}>
+          <input
+            list="workers"
+            value={name}
+            onChange={({ target }) => setName(target.value)}
+            placeholder={t("A new name makes one")}
+            required
+          />
+        </Field>
+        <Field label={t("Workspace")}>
+          <input
+            name="workspace"
+            list="folders"
+            placeholder={known ? `${known.workspace.machine} ${known.workspace.path}` : "devbox:~/project"}
+            required={!known}
+          />
+        </Field>
+      </div>
+      <datalist id="workers">{options(workers.map(({ name }) => name))}</datalist>
+      <datalist id="folders">{options(folders)}</datalist>
+      <div className="columns">
+        <Field label={t("Model")}>
+          <select name="model">
+            <option value="">{known?.model ?? t("The default")}</option>
+            {options(models)}
+          </select>
+        </Field>
+        <Field label={t("Preset")}>
+          <select name="preset">
+            <option value="">{known?.preset ?? t("The default")}</option>
+            {options(presets.map(({ name }) => name))}
+          </select>
+        </Field>
+        <Field label={t("Security level")}>
+          <select name="security" defaultValue="full">
+            {Object.entries(LEVELS).map(([level, label]) => (
+              <option key={level} value={level}>
+                {t(label)}
+              </option>
+            ))}
+          </select>
+        </Field>
+      </div>
+      <div className="columns">
+        <Field label={t("Priority")}>
+          <select name="priority" defaultValue="P2">
+            <option value="P0">{t("P0: I approve the plan")}</option>
+            {options(["P1", "P2", "P3"])}
+          </select>
+        </Field>
+        <Field label={t("Budget (US dollars)")}>
+          <input name="budget" type="number" min="0" step="any" placeholder={t("None")} />
+        </Field>
+        <Field label={t("Retries")}>
+          <input name="retries" type="number" min="0" defaultValue={2} required />
+        </Field>
+      </div>
+    </FormDialog>
+  );
+}
+
+const options = (values: string[]) => values.map((value) => <option key={value}>{value}</option>);

@@ -1,0 +1,57 @@
+// A plan that waits at the gate. Approving binds to the text that is shown.
+
+import { Pencil } from "lucide-react";
+import { useState } from "react";
+import { call } from "../api/call";
+import { useAttempt } from "../api/hooks";
+import type { TaskDetails } from "../api/types";
+import { useEntered } from "../cards/parts";
+import { t } from "../text/translate";
+import { Form, IconButton, Problem } from "../ui/controls";
+import { Markdown } from "../ui/Markdown";
+import { ArtifactEditor } from "./ArtifactEditor";
+
+export function PlanReview({ task, reload, done }: { task: TaskDetails; reload: () => void; done: () => void }) {
+  const { id, plan_digest: digest } = task;
+  const [feedback, setFeedback] = useEntered(`${id} ${task.runs.length}`, "");
+  const [isEditing, setEditing] = useState(false);
+  const { attempt, isBusy, error } = useAttempt();
+  const decide = (decision: Promise<unknown>) => attempt(() => decision.then(done).finally(reload));
+  if (isEditing) {
+    const stop = () => {
+      reload();
+      setEditing(false);
+    };
+    return <ArtifactEditor id={id} name="_plan.md" close={stop} />;
+  }
+  return (
+    <>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
+      <div className="fills" tabIndex={0}>
+        <Markdown text={task.artifacts["_plan.md"] ?? ""} />
+      </div>
+      <Problem error={error} />
+      <Form className="row" onSubmit={() => decide(call("reject_plan", { id, feedback }))}>
+        <button
+          type="button"
+          className="primary"
+          disabled={isBusy}
+          onClick={() => decide(call("approve_plan", { id, digest }))}
+        >
+          {t("Approve the plan")}
+        </button>
+        <IconButton icon={Pencil} label={t("Edit the plan")} onClick={() => setEditing(true)} />
+        <input
+          value={feedback}
+          onChange={({ target }) => setFeedback(target.value)}
+          aria-label={t("What should change?")}
+          placeholder={t("What should change?")}
+          required
+        />
+        <button type="submit" disabled={isBusy}>
+          {t("Send feedback")}
+        </button>
+      </Form>
+    </>
+  );
+}
