@@ -12,7 +12,7 @@ test("a P0 task is dispatched, sent back, edited, approved, steered by a lesson,
   await page.keyboard.press("Alt+b");
   await user.click("Dispatch a task");
   await user.dialog.getByLabel("Task", { exact: true }).fill("Retry <b>failed</b> card payments");
-  await user.dialog.getByLabel("Worker").fill("shop");
+  await user.dialog.getByLabel("Worker", { exact: true }).fill("shop");
   await user.dialog.getByLabel("Workspace").fill("devbox:nowhere");
   await user.dialog.getByLabel("Priority").selectOption("P0");
   await user.click("Dispatch");

@@ -120,10 +120,10 @@ impl Costs {
 }
 
 impl Engine {
-    /// Of one task, or of all. A phase that is under way counts with its time so far.
+    /// Of one task and what it dispatched, or of all. A phase that is under way counts with its time so far.
     pub fn costs(&self, task: Option<&str>) -> Result<Costs> {
         let (bills, open, conversations_usd) = match task.map(|id| self.phased_task(id)).transpose()? {
-            Some(task) => (self.store.bills_of(task.id, 0)?, vec![task], None),
+            Some(task) => (self.store.bills_under(task.id)?, vec![task], None),
             None => (self.store.bills_of_all_tasks()?, self.store.open_tasks()?, self.store.spent_on(None)?),
         };
         let by_phase = Phase::ALL.map(|phase| Cost { name: phase.to_string(), ..Cost::default() }).into();

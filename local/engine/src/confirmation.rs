@@ -23,6 +23,7 @@ pub enum Concern {
     Servers { servers: Vec<String> },
     Deletion { machine: String, path: mework_shared::HostPath },
     Files { files: Vec<String> },
+    Found { artifacts: Vec<String> },
 }
 
 impl std::fmt::Display for Unconfirmed {

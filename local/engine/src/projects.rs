@@ -22,6 +22,9 @@ pub struct Project {
     pub default_preset: Option<String>,
     /// Those with which a message was last sent here.
     pub last_settings: Option<Settings>,
+    /// Only phased tasks have worked in it.
+    #[serde(default)]
+    pub is_only_a_workers: bool,
 }
 
 /// Which settings a brand-new draft gets.
@@ -65,10 +68,10 @@ impl Engine {
 
     /// The project that these folders make. It is new if they have never been opened together.
     pub async fn open_project(&self, context: &Context, addresses: &[String]) -> Result<Project> {
-        self.project_of(self.open_workspaces(context, addresses).await?)
+        self.project_of(self.open_workspaces(context, addresses).await?, false)
     }
 
-    pub(crate) fn project_of(&self, workspaces: Vec<Workspace>) -> Result<Project> {
+    pub(crate) fn project_of(&self, workspaces: Vec<Workspace>, for_a_worker: bool) -> Result<Project> {
         let name = workspaces.first().context("a project needs a workspace")?.path.file_name().to_owned();
         let _one_at_a_time = self.library.lock().unwrap();
         let is_same = |project: &Project| {
@@ -76,9 +79,15 @@ impl Engine {
                 && project.workspaces.iter().zip(&workspaces).all(|(known, opened)| known.is_same(opened))
         };
         let project = match self.projects()?.into_iter().find(is_same) {
-            Some(known) if known.workspaces == workspaces => return Ok(known),
-            Some(known) => Project { workspaces, ..known },
-            None => Project { id: ProjectId::random(), name, workspaces, default_preset: None, last_settings: None },
+            Some(known) => Project { workspaces, is_only_a_workers: known.is_only_a_workers && for_a_worker, ..known },
+            None => Project {
+                id: ProjectId::random(),
+                name,
+                workspaces,
+                default_preset: None,
+                last_settings: None,
+                is_only_a_workers: for_a_worker,
+            },
         };
         self.store.save_project(&project).map(|()| project)
     }

@@ -15,19 +15,31 @@ impl std::error::Error for WrongCall {}
 /// `there is no tool "raed"; did you mean read?`, or the whole list if nothing is close.
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let distance = |candidate: &str| strsim::damerau_levenshtein(&candidate.to_lowercase(), &name.to_lowercase());
-    let close: Vec<&str> = known
-        .iter()
-        .copied()
-        .filter(|candidate| {
-            distance(candidate) <= (name.len() / 3).max(1) || (name.len() > 2 && candidate.contains(name))
-        })
-        .collect();
+    let close = close_to(name, known.iter().copied());
     match (&close[..], &known[..]) {
         (_, []) => format!("there is no {kind} {name:?}"),
         ([], all) => format!("there is no {kind} {name:?}; there are: {}", all.join(", ")),
         (close, _) => format!("there is no {kind} {name:?}; did you mean {}?", close.join(" or ")),
     }
+}
+
+/// The few that `name` may be a slip for, or the start of.
+pub fn close_to<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let distance = |candidate: &str| strsim::damerau_levenshtein(&candidate.to_lowercase(), &name.to_lowercase());
+    let is_close = |candidate: &&str| match name.len() {
+        0 => false,
+        1..=2 => candidate.starts_with(name) || (name.len() == 2 && distance(candidate) <= 1),
+        length => distance(candidate) <= length / 3 || candidate.contains(name),
+    };
+    known.filter(is_close).take(6).collect()
+}
+
+/// The one of `T`'s variants that is written so. The error lists them.
+pub(crate) fn variant<T: serde::de::DeserializeOwned>(value: &str) -> Result<T, String> {
+    T::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(value)).map_err(|error| {
+        let text = error.to_string().replace('`', "");
+        text.split_once(", expected ").map_or(text.clone(), |(_, choices)| format!("it is {choices}"))
+    })
 }
 
 /// The first line, cut to `limit` characters.

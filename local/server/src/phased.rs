@@ -58,7 +58,7 @@ pub async fn perform(
         }
         Command::RetryTask { id, budget } => answer(engine.retry(&context()?, &id, budget).await?),
         Command::CancelTask { id } => answer(engine.cancel(&id).await?),
-        Command::DeleteTask { id } => answer(engine.delete_task(client, &id)?),
+        Command::DeleteTask { id } => answer(engine.delete_task(&context()?, &id)?),
 
         Command::Costs { id } => answer(engine.costs(id.as_deref())?),
         Command::Inbox { worker } => answer(engine.inbox(worker.as_deref())?),

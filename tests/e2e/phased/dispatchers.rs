@@ -67,7 +67,13 @@ fn a_worker_dispatches_in_execute_waits_without_reminders_and_hears_how_it_went(
     let scene = with_a_lead();
     scene.model.improvise(|request| match request.results.last() {
         _ if !request.offers("task_dispatch") => diligent(request),
-        None => together([dispatch("lead", "P2"), dispatch("nobody", "P2"), dispatch("w", "P0")]).into(),
+        None => together([
+            dispatch("lead", "P2"),
+            dispatch("nobody", "P2"),
+            dispatch("w", "P0"),
+            finish("execute", "Too early."),
+        ])
+        .into(),
         Some(last) if last.contains("has planned") && !request.holds("Approved.") => review(last, true).into(),
         Some(last) if last.contains("<status>passed") => diligent(request),
         Some(_) => say("I wait.").into(),
@@ -80,12 +86,14 @@ fn a_worker_dispatches_in_execute_waits_without_reminders_and_hears_how_it_went(
         last.results.join("\n"),
         "can't dispatch to itself",
         "there are: lead, w",
+        "has not ended yet: task:",
         "Approved.",
         "The verify is done."
     );
     assert!(!last.holds("You stopped"));
     let part = &scene.task_cli(&["list", "--json"]).json()[0];
     assert_eq!(words(part, &["from", "worker", "state", "budget"]), "lead w passed 50.0");
+    assert_has!(job.cli("cost", &[]).ok(), "worker  lead", "worker  w");
 }
 
 #[test]

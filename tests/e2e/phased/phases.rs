@@ -50,8 +50,11 @@ fn failed_verdicts_leave_lessons_and_use_up_the_retries() {
     assert_eq!(job.wait(1), "failed verify 2");
     assert_eq!(scene.host.read("_lessons.md"), b"### Go, attempt 1\nFault 1.\n\n### Go, attempt 2\nFault 2.\n");
     assert_eq!(scene.inbox(&[]), ["failed attempt 2 failed its verdict: Fault 2."]);
+    scene.host.sh("echo 'By PowerShell.' | iconv -t utf-16 >_lessons.md");
     job.cli("retry", &[]).ok();
     assert_eq!(job.wait(1), "failed verify 3");
+    assert!(scene.model.last_request().holds("By PowerShell."));
+    assert_has!(words(&job.show(), &["reason", "warnings"]), "Fault 3.", "no lesson could be added");
 }
 
 #[test]
@@ -109,6 +112,8 @@ fn a_plan_that_is_sent_back_is_made_again_and_approval_is_bound_to_the_text_that
 
     let digest = words(&job.show(), &["plan_digest"]);
     scene.host.write("_plan.md", "Drop it after all.");
+    assert_has!(scene.laptop.mework(&["inbox"]).exits(0).stderr, &format!("approve {} --digest {digest}", job.id));
+    scene.laptop.mework(&["inbox", "--worker", "typo", "--clear"]).fails_with("there is no worker");
     job.cli("approve", &["--digest", &digest]).fails_with("_plan.md has changed since you read it");
     assert_has!(job.cli("show", &[]).ok(), "Drop it after all.");
     job.cli("approve", &["--digest", &words(&job.show(), &["plan_digest"])]).ok();

@@ -8,7 +8,7 @@ use crate::scene::*;
 #[test]
 fn a_workspace_runs_one_task_at_a_time_by_priority_and_is_held_at_the_gate() {
     let scene = Scene::new();
-    scene.host.sh("ln -s project ../alias");
+    scene.host.sh("mkdir inner; ln -s project/inner ../alias");
     scene.model.improvise(diligent);
     let gated = scene.dispatch("gated", &["--priority", "P0"]);
     gated.wait(0);

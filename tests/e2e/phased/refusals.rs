@@ -9,8 +9,9 @@ use crate::scene::*;
 fn a_wrong_dispatch_makes_neither_a_task_nor_a_worker() {
     let scene = Scene::new();
     let long = "x".repeat(200_000);
-    let cases: [(&[&str], &str); 7] = [
-        (&[], "there is no worker \"w\". To make it, give its workspace with -w"),
+    let cases: [(&[&str], &str); 8] = [
+        (&["--each", "-w", PROJECT, "-w", "devbox:project/"], "is named twice"),
+        (&[], "there is no worker \"w\"\nTo make it, give its workspace with -w"),
         (&["-w", PROJECT, "-w", "devbox:"], "add --each"),
         (
             &["--each", "-w", PROJECT, "-w", "devbox:nowhere"],
@@ -19,7 +20,7 @@ fn a_wrong_dispatch_makes_neither_a_task_nor_a_worker() {
         (&["-w", PROJECT, "--preset", "absent"], "there is no preset"),
         (&["-w", PROJECT, "--model", "lab/free", "--budget", "1"], "a budget needs a price"),
         (&["-w", PROJECT, "--from", "a b"], "a name has 1 to 64 letters"),
-        (&["-w", PROJECT, "--priority", "P4"], "P0"),
+        (&["-w", PROJECT, "--priority", "P4"], "it is one of P0, P1, P2, P3"),
     ];
     for (options, reason) in cases {
         scene.task_cli(&[&["dispatch", "--to", "w", "--task", "Go"], options].concat()).fails_with(reason);
@@ -87,4 +88,6 @@ fn stale_artifacts_never_count_and_a_text_that_no_task_wrote_is_kept() {
     assert_has!(scene.model.wait_for_request(6).last_result(), "Refused", "missing or empty");
     assert_eq!(scene.host.sh("ls 'a [1]'; grep -c . .git/info/exclude").trim(), "5");
     assert_eq!(job.show()["artifacts"], json!({"found-1_plan.md": "My own notes."}));
+    job.cli("cancel", &[]).ok();
+    job.cli("delete", &[]).fails_with("the only copy of files that were in its way: found-1_plan.md");
 }

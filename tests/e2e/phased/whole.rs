@@ -96,6 +96,6 @@ fn a_p0_task_is_confined_waits_at_the_gate_across_a_crash_and_passes_with_its_le
     assert_has!(transcript.cli("show", &[]).ok(), "git log");
     laptop.mework(&["run", "-c", &transcript.id, "more"]).fails_with("takes a message only while it is at work");
     transcript.cli("delete", &[]).fails_with("is a transcript of the task");
-    job.cli("delete", &[]).ok();
+    assert_has!(job.cli("delete", &["--yes"]).exits(0).stderr, "in its way: found-2_plan.md.");
     assert_eq!(laptop.api("conversations", json!({})), json!([]));
 }

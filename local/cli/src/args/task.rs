@@ -4,7 +4,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use mework_approvals::Level;
 use mework_engine::{Language, Phase, Priority, WorkerChange};
 
-use super::{Json, dollars};
+use super::{Json, Yes, dollars};
 
 const EXAMPLE: &str = "\
 Example:
@@ -55,7 +55,11 @@ pub enum TaskCommand {
     /// End one, and its processes. What it has changed stays
     Cancel { id: String },
     /// Delete one that has ended, with its transcripts. Its cost stays on record
-    Delete { id: String },
+    Delete {
+        id: String,
+        #[command(flatten)]
+        yes: Yes,
+    },
     /// Print cost and time by phase, worker and task
     Cost { id: Option<String> },
     /// End a worker's current phase, as its model would

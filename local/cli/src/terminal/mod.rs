@@ -131,15 +131,20 @@ pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
 
 /// Columns, aligned. The heading is only for a person.
 pub fn print_table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
-    let heading = io::stdout().is_terminal().then(|| heading.map(str::to_owned));
+    let (is_for_a_person, ends_in_text) =
+        (io::stdout().is_terminal(), matches!(heading.last(), Some(&("TASK" | "TITLE"))));
+    let heading = is_for_a_person.then(|| heading.map(str::to_owned));
     let one_line = |row: [String; N]| row.map(|cell| inert(&cell).replace(['\n', '\t'], " "));
     let rows: Vec<[String; N]> = heading.into_iter().chain(rows.into_iter().map(one_line)).collect();
     let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0);
     let widths: Vec<usize> = (0..N).map(width).collect();
+    // Only a last column of free text is cut, and only for a person.
+    let is_cut = is_for_a_person && ends_in_text;
+    let room = if is_cut { console::Term::stdout().size().1.into() } else { usize::MAX };
     rows.iter().try_for_each(|row| {
         let cells =
             row.iter().zip(&widths).map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));
-        print_line(cells.collect::<Vec<_>>().join("  ").trim_end())
+        print_line(console::truncate_str(cells.collect::<Vec<_>>().join("  ").trim_end(), room, "…"))
     })
 }
 

@@ -53,7 +53,7 @@ fn next_steps(id: impl std::fmt::Display, state: TaskState, digest: Option<&str>
         TaskState::PendingApproval => Some(format!(
             "Approve this with:  mework task approve {id}{digest}\nOr send it back:    mework task reject {id} --feedback \"…\""
         )),
-        TaskState::Failed => Some(format!("Add what it should know to _lessons.md, then: mework task retry {id}")),
+        TaskState::Failed => Some(format!("Mend the cause, or say how in _lessons.md. Then: mework task retry {id}")),
         _ => None,
     }
 }
@@ -72,8 +72,10 @@ pub fn print_list(tasks: &[TaskStatus]) -> io::Result<()> {
 
 pub fn print_details(TaskDetails { status, artifacts, plan_digest }: &TaskDetails) -> io::Result<()> {
     let PhasedTask { id, priority, worker, from, workspace, model, text, runs, .. } = &status.task;
-    let budget = status.task.budget.map(|budget| format!(" of {}", words::dollars(budget))).unwrap_or_default();
-    let cost = status.usd.map(|usd| format!(" · {}{budget}", words::dollars(usd))).unwrap_or_default();
+    let mut cost = status.usd.map(|usd| format!(" · {}", words::dollars(usd))).unwrap_or_default();
+    if let Some((spent, budget)) = status.budget_spent.zip(status.task.budget) {
+        cost += &format!(" · budget: {} of {} spent", words::dollars(spent), words::dollars(budget));
+    }
     print_line(format!("{id} {}", status_line(status)))?;
     print_line(format!("{priority} · from {from} to {worker} · {workspace} · {model}{cost}\n\n{text}\n"))?;
     let row = |Run { phase, attempt, conversation, started, ended }: &Run| {
@@ -135,8 +137,8 @@ pub fn print_costs(Costs { total, by_task, by_phase, by_worker, conversations_us
     Ok(())
 }
 
-pub fn print_letter(Letter { time, task, title, worker, state, text, .. }: &Letter) -> io::Result<()> {
+pub fn print_letter(Letter { time, task, title, worker, state, text, plan_digest, .. }: &Letter) -> io::Result<()> {
     print_line(format!("── {} · {task} {state} · {worker}: {title}\n{}", local_time(*time), text.trim_end()))?;
-    next_steps(task, *state, None).into_iter().for_each(note);
+    next_steps(task, *state, plan_digest.as_deref()).into_iter().for_each(note);
     print_line("")
 }

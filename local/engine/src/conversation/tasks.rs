@@ -77,6 +77,11 @@ impl Task {
         format!("`{}` on {}", words::headline(&self.command, 120), self.machine)
     }
 
+    /// There is nothing to wait for: it has ended, or has news.
+    pub fn is_at_rest(&self) -> bool {
+        self.awaits_collection() || (self.result.is_some() && !self.is_outstanding())
+    }
+
     pub fn awaits_collection(&self) -> bool {
         self.result.is_some() && !self.collected
     }

@@ -9,7 +9,7 @@ use mework_shared::wire::{ArtifactWork, Fingerprint, MAX_ARTIFACT_BYTES, Outcome
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::phase::{LESSONS, PLAN, RESEARCH, SUMMARY};
+use super::phase::{FOUND, LESSONS, PLAN, RESEARCH, SUMMARY};
 use crate::{Context, Engine, Phase, PhasedTask, Site, WrongCall};
 
 #[derive(Default)]
@@ -121,11 +121,12 @@ impl Engine {
             let found = desk.read(name).await.context("a file is in the way of an artifact; move it, and retry")?;
             let wanted = stored.get(name);
             if !found.text.trim().is_empty() && !self.store.has_artifact(&found.text)? {
-                let kept_as = format!("found-{}{name}", task.attempt);
+                let kept_as = format!("{FOUND}{}{name}", task.attempt);
                 self.move_from(task, |next| {
                     next.keep(&kept_as, &found.text);
                     next.task.warn(format!(
-                        "{name} was there already. Its text is kept: mework task show {} --artifact {kept_as}",
+                        "a {name} that no task wrote was in the way, and is gone from the workspace. To get it back: \
+                         mework task show {} --artifact {kept_as}",
                         task.id
                     ));
                     Ok(())

@@ -7,11 +7,9 @@ use mework_formats::digest;
 
 use super::{
     dispatch::check_budget,
-    phase::{FEEDBACK, PLAN},
+    phase::{FEEDBACK, FOUND, PLAN},
 };
-use crate::{
-    Context, Engine, Phase, PhasedTask, Surroundings, TaskState, TaskStatus, WrongCall, config::Choice, words,
-};
+use crate::{Concern, Context, Engine, Phase, PhasedTask, TaskState, TaskStatus, WrongCall, config::Choice, words};
 
 const MAX_FEEDBACK_BYTES: usize = 64 * 1024;
 
@@ -97,7 +95,7 @@ impl Engine {
                 );
                 ensure!(
                     seen.as_ref().is_none_or(|seen| *seen == digest(plan)),
-                    "{}: {} has changed since you read it; read it again",
+                    "{}: {} has changed since you read it, or the digest is wrong; read it again",
                     site.machine,
                     site.path.join(PLAN)
                 );
@@ -154,23 +152,32 @@ impl Engine {
         let id = self.phased_task(id)?.id;
         self.alter(id, |next| {
             ensure!(!next.task.state.has_ended(), "the task {id} has ended already: it is {}", next.task.state);
-            next.cancel("it was cancelled")
+            next.cancel(None)
         })?;
         for below in self.store.open_tasks()?.iter().filter(|task| task.workings.lineage.contains(&id)) {
             self.alter(below.id, |next| match next.task.state.has_ended() {
                 true => Ok(()),
-                false => next.cancel(&format!("the task {id}, which dispatched it, was cancelled")),
+                false => next.cancel(Some(format!("the task {id}, which dispatched it, was cancelled"))),
             })?;
         }
         self.settled(id).await
     }
 
     /// With its artifacts and transcripts. Its bills stay.
-    pub fn delete_task(self: &Arc<Self>, client: &Surroundings, id: &str) -> Result<()> {
-        client.require_user("delete a task")?;
+    pub fn delete_task(self: &Arc<Self>, context: &Context, id: &str) -> Result<()> {
+        context.surroundings.require_user("delete a task")?;
         let mut attended = self.supervisor.lock();
         let task = self.phased_task(id)?;
         ensure!(task.state.has_ended(), "the task {} is {}; end it with `mework task cancel`", task.id, task.state);
+        let found: Vec<String> =
+            self.store.artifacts(task.id)?.into_keys().filter(|name| name.starts_with(FOUND)).collect();
+        if !found.is_empty() {
+            let question = format!(
+                "This task holds what may be the only copy of files that were in its way: {}.",
+                words::list(&found)
+            );
+            context.confirm(question, Concern::Found { artifacts: found })?;
+        }
         self.store.transact(None, |batch| batch.remove_task(task.id))?;
         self.redirect_driver(&mut attended, task.id);
         drop(attended);

@@ -12,7 +12,7 @@ use ts_rs::TS;
 use super::{task::Workings, worker::check_name};
 use crate::{
     Context, Engine, Language, Phase, PhasedTask, PhasedTaskId, Priority, Record, TaskState, TaskStatus, Worker,
-    WorkerChange, WrongCall, config::Choice,
+    WorkerChange, WrongCall, config::Choice, words,
 };
 
 const MAX_TEXT_BYTES: usize = 128 * 1024;
@@ -105,6 +105,13 @@ impl Engine {
         let mut warnings = Vec::new();
         let workers = self.draw_up_workers(context, &dispatch.to, &mut warnings).await?;
         let tasks = workers.iter().map(|worker| dispatch.task_for(context, worker)).collect::<Result<Vec<_>>>()?;
+        let known = self.workers()?;
+        if let Some(from) = dispatch.from.filter(|from| known.iter().all(|worker| worker.name != *from)) {
+            let meant = words::close_to(&from, known.iter().map(|worker| worker.name.as_str()));
+            warnings.extend(
+                meant.first().map(|meant| format!("{from} is no worker, so it stands for you; did you mean {meant}?")),
+            );
+        }
         self.enqueue(context, &workers, &tasks)?;
         Ok(Dispatched { tasks: try_join_all(tasks.iter().map(|task| self.settled(task.id))).await?, warnings })
     }
@@ -133,7 +140,7 @@ impl Engine {
             (task.from, task.language) = (own.worker, own.language);
             // It can't start until the task that holds its workspace has ended, so that one must not wait for it.
             let mut above = task.workings.lineage.iter().filter_map(|id| self.store.task(*id).ok());
-            if above.any(|above| above.workspace.id() == task.workspace.id()) {
+            if above.any(|above| above.workspace.overlaps(&task.workspace)) {
                 task.workings.origin = None;
             }
         }

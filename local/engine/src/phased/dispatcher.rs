@@ -49,7 +49,7 @@ impl Engine {
             TaskState::Queued | TaskState::Running => None,
             TaskState::PendingApproval => Some(self.request_for_review(&state.wording, task)?),
             TaskState::Passed => self.store.artifacts(task.id)?.remove(REPORT),
-            TaskState::Failed | TaskState::Cancelled => task.reason.clone(),
+            TaskState::Failed | TaskState::Cancelled => Some(task.reason.clone().unwrap_or_default()),
         };
         let result =
             text.map(|text| TaskResult { status: task.state.to_string(), text: words::shorten(&text, MAX_TOLD_BYTES) });

@@ -21,12 +21,19 @@ pub struct Letter {
     pub state: TaskState,
     /// The plan, the report, or why it failed.
     pub text: String,
+    /// For approving exactly that plan.
+    pub plan_digest: Option<String>,
 }
 
 impl Engine {
-    /// A name that is no worker's stands for the user.
+    /// A name under which the user has dispatched stands for them.
     fn addressee<'a>(&self, name: Option<&'a str>) -> Result<Option<&'a str>> {
-        Ok(if self.store.worker(name.unwrap_or_default())?.is_some() { name } else { None })
+        match name.map(|name| (name, self.worker(name))) {
+            Some((name, Err(unknown))) => {
+                self.store.tasks(None)?.iter().any(|task| task.from == name).then_some(None).ok_or(unknown)
+            }
+            _ => Ok(name),
+        }
     }
 
     pub fn inbox(&self, of: Option<&str>) -> Result<Vec<Letter>> {

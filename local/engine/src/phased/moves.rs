@@ -28,10 +28,6 @@ impl Move<'_> {
         self.artifacts.push((name.into(), Some(text.into())));
     }
 
-    pub fn forget(&mut self, name: &str) {
-        self.artifacts.push((name.into(), None));
-    }
-
     pub fn go_to(&mut self, phase: Phase) -> Result<()> {
         self.end_run(phase)?;
         (self.task.state, self.task.phase) = (TaskState::Running, phase);
@@ -41,9 +37,12 @@ impl Move<'_> {
     /// What the last attempt left of its own phase doesn't count for this one.
     pub fn try_again(&mut self) -> Result<()> {
         self.go_to(self.task.phase.min(Phase::Execute))?;
+        if let Some(summary) = self.store.artifacts(self.task.id)?.get(SUMMARY) {
+            self.keep(&format!("attempt-{}{SUMMARY}", self.task.attempt), summary);
+            self.artifacts.push((SUMMARY.into(), None));
+        }
         self.task.attempt += 1;
         self.task.workings.has_claimed = false;
-        self.forget(SUMMARY);
         Ok(())
     }
 
@@ -58,9 +57,9 @@ impl Move<'_> {
         self.stop_as(TaskState::Failed, reason)
     }
 
-    pub fn cancel(&mut self, reason: &str) -> Result<()> {
+    pub fn cancel(&mut self, reason: Option<String>) -> Result<()> {
         self.end_run(TaskState::Cancelled)?;
-        (self.task.state, self.task.reason) = (TaskState::Cancelled, Some(reason.into()));
+        (self.task.state, self.task.reason) = (TaskState::Cancelled, reason);
         Ok(())
     }
 
@@ -78,6 +77,7 @@ impl Move<'_> {
             worker: task.worker.clone(),
             state,
             text: text.into(),
+            plan_digest: (state == TaskState::PendingApproval).then(|| mework_formats::digest(text)),
         };
         self.letters.extend([None].into_iter().chain(dispatcher.map(Some)).map(letter));
         Ok(())

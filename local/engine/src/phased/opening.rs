@@ -42,7 +42,7 @@ impl Engine {
         duty: Duty,
     ) -> Result<Opening> {
         let context = &worker.workspace.context(context);
-        let project = self.project_of(vec![self.open_workspace(context, worker.workspace.address()).await?])?;
+        let project = self.project_of(vec![self.open_workspace(context, worker.workspace.address()).await?], true)?;
         let preset = self.preset_of(worker)?;
         let mut record = Record::new(
             &project,

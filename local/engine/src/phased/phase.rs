@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::prompts::{self, Prompt};
+use crate::{
+    prompts::{self, Prompt},
+    words,
+};
 
 pub const RESEARCH: &str = "_research.md";
 pub const PLAN: &str = "_plan.md";
@@ -15,6 +18,8 @@ pub const LESSONS: &str = "_lessons.md";
 /// These two are kept with the task, and are no files.
 pub const REPORT: &str = "report";
 pub const FEEDBACK: &str = "feedback";
+/// Starts the name of a text that stood in an artifact's place.
+pub const FOUND: &str = "found-";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "lowercase")]
@@ -46,10 +51,10 @@ impl Phase {
 }
 
 impl FromStr for Phase {
-    type Err = serde::de::value::Error;
+    type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(serde::de::value::StrDeserializer::new(&text.to_lowercase()))
+        words::variant(&text.to_lowercase())
     }
 }
 

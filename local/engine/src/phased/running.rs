@@ -47,9 +47,7 @@ impl Engine {
         match summary.ending {
             // The next controller goes on from here.
             Ending::Stopped if self.supervisor.closing.is_cancelled() => std::future::pending().await,
-            Ending::Stopped => {
-                self.move_from(task, |next| next.cancel(&format!("the turn of its {} phase was stopped", task.phase)))
-            }
+            Ending::Stopped => self.move_from(task, |next| next.cancel(Some("its turn was stopped".into()))),
             Ending::Failed => bail!(summary.error.unwrap_or_default()),
             Ending::Budget => {
                 let (spent, budget) = (self.store.paid_by(task.payer())?, task.budget.unwrap_or_default());

@@ -28,6 +28,12 @@ impl Site {
         (&self.key, self.path.as_str())
     }
 
+    /// Whether it is the same folder, or one is inside the other.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.key == other.key
+            && (self.path == other.path || self.path.below(&other.path).or(other.path.below(&self.path)).is_some())
+    }
+
     pub(crate) fn address(&self) -> Address {
         Address { machine: self.host.clone(), path: self.path.clone() }
     }

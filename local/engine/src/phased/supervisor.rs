@@ -1,7 +1,7 @@
 //! Which tasks run, and what the controller holds for each only in memory.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -97,11 +97,12 @@ impl Engine {
         let mut open = self.store.open_tasks()?;
         open.sort_by_key(|task| task.priority);
         let holders = open.iter().filter(|task| task.holds_its_workspace());
-        let mut held: HashSet<_> = holders.map(|task| task.workspace.id()).collect();
+        let mut held: Vec<_> = holders.map(|task| &task.workspace).collect();
         let mut running = open.iter().filter(|task| task.state == TaskState::Running).count();
         for task in &open {
             let is_ready = task.state == TaskState::Queued && task.workspace.is_found && running < MAX_RUNNING;
-            if is_ready && held.insert(task.workspace.id()) {
+            if is_ready && !held.iter().any(|busy| busy.overlaps(&task.workspace)) {
+                held.push(&task.workspace);
                 running += 1;
                 self.alter_in(&mut attended, task.id, |next| next.go_to(task.phase))?;
             } else if task.next_step().is_some() && attended.get(&task.id).is_none_or(|known| known.redirect.is_none())

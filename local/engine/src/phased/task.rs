@@ -194,7 +194,7 @@ impl PhasedTask {
             usd: None,
             seconds: Some(time.duration_since(run.started).as_millis().max(0) as f64 / 1e3),
             to: None,
-            payer: None,
+            payer: Some(self.payer()),
         })
     }
 }
@@ -212,17 +212,17 @@ impl fmt::Display for Priority {
 }
 
 impl FromStr for Priority {
-    type Err = serde::de::value::Error;
+    type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(serde::de::value::StrDeserializer::new(&text.to_uppercase()))
+        words::variant(&text.to_uppercase())
     }
 }
 
 impl FromStr for Language {
-    type Err = serde::de::value::Error;
+    type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(serde::de::value::StrDeserializer::new(text))
+        words::variant(text)
     }
 }

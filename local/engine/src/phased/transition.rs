@@ -152,10 +152,12 @@ impl Engine {
             );
             report = format!("{lesson}\n\n{report}");
         }
-        desk.ensure_lesson(task, &lesson, !changed.is_empty()).await?;
+        // The next attempt is given the report in any case.
+        let unwritten = desk.ensure_lesson(task, &lesson, !changed.is_empty()).await.err();
         let goes_on = task.workings.failed_verdicts < task.max_retries;
         self.move_from(task, |next| {
             next.keep(REPORT, &report);
+            unwritten.into_iter().for_each(|error| next.task.warn(format!("no lesson could be added: {error:#}")));
             next.task.workings.failed_verdicts += 1;
             if goes_on {
                 next.try_again()

@@ -27,6 +27,8 @@ pub struct TaskStatus {
     pub task: PhasedTask,
     /// `None` while no reply with a known price has come.
     pub usd: Option<f64>,
+    /// If it has a budget: by all the tasks that share that.
+    pub budget_spent: Option<f64>,
     pub waiting: Option<Waiting>,
     pub needs_person: bool,
     /// The one that is at work on it.
@@ -160,8 +162,10 @@ impl Engine {
             matches!(waiting.waits_for, WaitsFor::Approval | WaitsFor::Card | WaitsFor::Login | WaitsFor::Key)
         };
         let is_in_between = matches!(task.next_step(), Some(Step::Tell | Step::Flush | Step::Claim | Step::Open));
+        let budget_spent = task.budget.map(|_| self.store.paid_by(task.payer())).transpose()?;
         task.workings = Default::default();
         Ok(TaskStatus {
+            budget_spent,
             usd: self.store.spent_on(Some(task.id))?,
             needs_person: !task.state.has_ended() && waiting.as_ref().is_some_and(asks),
             waiting,
@@ -184,7 +188,7 @@ impl Engine {
             };
         }
         if task.state == TaskState::Queued && site.is_found {
-            let holder = others.iter().find(|other| other.holds_its_workspace() && other.workspace.id() == site.id());
+            let holder = others.iter().find(|other| other.holds_its_workspace() && other.workspace.overlaps(site));
             let is_full = others.iter().filter(|other| other.state == TaskState::Running).count() >= MAX_RUNNING;
             let text = holder
                 .filter(|holder| holder.id != task.id)
@@ -195,7 +199,7 @@ impl Engine {
             );
         }
         step?;
-        if let Some(conversation) = &attention.conversation {
+        if let Some(conversation) = attention.conversation.as_ref().filter(|_| step == Some(Step::Run)) {
             let state = conversation.state();
             if state.waiting_cards().next().is_some() {
                 return waits(

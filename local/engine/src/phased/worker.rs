@@ -111,7 +111,7 @@ impl Engine {
         warnings.extend(chosen.as_ref().and_then(Choice::doubt));
 
         let sites = if change.workspaces.is_empty() {
-            let with_advice = |error| WrongCall(format!("{error}. To make it, give its workspace with -w"));
+            let with_advice = |error| WrongCall(format!("{error}\nTo make it, give its workspace with -w"));
             let site = self.worker(&change.worker).map_err(with_advice)?.workspace;
             let found = self.find_sites(&site.context(context), vec![site.address()], warnings).await?.remove(0);
             vec![if found.is_found || found.key != site.key { found } else { site }]
@@ -119,6 +119,11 @@ impl Engine {
             let addresses = change.workspaces.iter().map(|text| context.address(text)).collect::<Result<_>>()?;
             self.find_sites(context, addresses, warnings).await?
         };
+        if let Some(twice) =
+            sites.iter().enumerate().find_map(|(at, site)| sites[..at].iter().find(|other| other.id() == site.id()))
+        {
+            bail!(WrongCall(format!("{twice} is named twice")));
+        }
         let mut workers = Vec::new();
         for ((name, known), workspace) in names.into_iter().zip(known).zip(sites) {
             let before = known.as_ref().map(|known| &known.workspace);

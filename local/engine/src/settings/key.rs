@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeSet, fmt, ops::RangeInclusive, str::FromStr};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Backend, Panel, Settings, USUAL_SHELL};
-use crate::{tools, words};
+use crate::{
+    tools,
+    words::{self, variant},
+};
 
 const COMPACTION_PERCENT: RangeInclusive<u8> = 20..=97;
 const MAX_SELECTED: usize = 2_000;
@@ -221,13 +224,6 @@ impl Panel {
 
 fn on_or_off(is_on: bool) -> String {
     if is_on { "on" } else { "off" }.into()
-}
-
-fn variant<T: DeserializeOwned>(value: &str) -> Result<T, String> {
-    T::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(value)).map_err(|error| {
-        let text = error.to_string().replace('`', "");
-        text.split_once(", expected ").map_or(text.clone(), |(_, choices)| format!("it is {choices}"))
-    })
 }
 
 fn backend(value: &str, choices: &[&str]) -> Result<Backend, String> {

@@ -27,7 +27,7 @@ CREATE TABLE inbox (
 
 CREATE INDEX inbox_by_task ON inbox (task);
 
--- It outlasts the tasks and conversations that it names. `payer` and `usd` are set only for a reply.
+-- It outlasts the tasks and conversations that it names. `usd` is set only for a reply.
 CREATE TABLE billing (
     number INTEGER PRIMARY KEY,
     task   TEXT,

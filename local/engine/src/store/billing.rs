@@ -40,6 +40,11 @@ impl Store {
         self.bodies(sql, params![task.to_string(), after])
     }
 
+    /// With those of the tasks that it pays for.
+    pub fn bills_under(&self, task: PhasedTaskId) -> Result<Vec<Bill>> {
+        self.bodies("SELECT body FROM billing WHERE task = ?1 OR payer = ?1 ORDER BY number", [task.to_string()])
+    }
+
     pub fn bills_of_all_tasks(&self) -> Result<Vec<Bill>> {
         self.bodies("SELECT body FROM billing WHERE task IS NOT NULL ORDER BY number", [])
     }

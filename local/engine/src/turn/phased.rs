@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     CallResult, Decision, Dispatch, Duty, Phase, PhaseEnd, PhasedTaskId, Priority, WorkerChange,
+    conversation::tasks::Task,
     phased::{
         artifacts::{Desk, is_artifact},
         flush::MAX_LISTED_FILES,
@@ -75,6 +76,20 @@ impl Running<'_> {
 
     async fn end_phase(&self, end: &PhaseEnd) -> Result<String> {
         let Turn { engine, setup, .. } = self.turn;
+        let outstanding: Vec<_> = self
+            .turn
+            .conversation
+            .state()
+            .tasks
+            .iter()
+            .filter(|task| task.is_outstanding())
+            .map(Task::address)
+            .collect();
+        ensure!(
+            outstanding.is_empty(),
+            "this has not ended yet: {}. Wait with task_wait, or end it with task_stop",
+            outstanding.join(", ")
+        );
         let task = engine.task_at(&self.turn.duty().context("this conversation is no phase of a task")?)?;
         let desk =
             Desk { engine, context: &setup.starter.context, site: &task.workspace, host: setup.host(0).await?.clone() };

@@ -80,8 +80,15 @@ impl Running<'_> {
         let text = match action {
             TaskAction::List => self.list(),
             TaskAction::Wait { tasks, timeout } if tasks.is_empty() => {
-                let open: Vec<Task> =
-                    self.turn.conversation.state().tasks.iter().filter(|task| !task.collected).cloned().collect();
+                let open: Vec<Task> = self
+                    .turn
+                    .conversation
+                    .state()
+                    .tasks
+                    .iter()
+                    .filter(|task| !task.collected || task.is_outstanding())
+                    .cloned()
+                    .collect();
                 self.wait(&open, *timeout).await?
             }
             TaskAction::Wait { tasks, timeout } => {
@@ -109,7 +116,7 @@ impl Running<'_> {
         }
         let conversation = &self.turn.conversation;
         let all_ended = conversation
-            .wait_until(|state| tasks.iter().all(|task| state.tasks[task.number as usize - 1].result.is_some()));
+            .wait_until(|state| tasks.iter().all(|task| state.tasks[task.number as usize - 1].is_at_rest()));
         self.turn.stop.run_until_cancelled(tokio::time::timeout(timeout, all_ended)).await;
 
         let (mut state, mut reports) = (conversation.state(), Vec::new());

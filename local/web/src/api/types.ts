@@ -448,7 +448,11 @@ state: TaskState,
 /**
  * The plan, the report, or why it failed.
  */
-text: string, };
+text: string,
+/**
+ * For approving exactly that plan.
+ */
+plan_digest: string | null, };
 
 export type Level = "manual" | "accept-edits" | "full";
 
@@ -750,7 +754,11 @@ export type Project = { id: ProjectId, name: string, workspaces: Array<Workspace
 /**
  * Those with which a message was last sent here.
  */
-last_settings: Settings | null, };
+last_settings: Settings | null,
+/**
+ * Only phased tasks have worked in it.
+ */
+is_only_a_workers: boolean, };
 
 export type ProjectId = Id;
 
@@ -1008,7 +1016,11 @@ plan_digest: string | null,
 /**
  * `None` while no reply with a known price has come.
  */
-usd: number | null, waiting: Waiting | null, needs_person: boolean,
+usd: number | null,
+/**
+ * If it has a budget: by all the tasks that share that.
+ */
+budget_spent: number | null, waiting: Waiting | null, needs_person: boolean,
 /**
  * The one that is at work on it.
  */
@@ -1048,7 +1060,11 @@ export type TaskStatus = {
 /**
  * `None` while no reply with a known price has come.
  */
-usd: number | null, waiting: Waiting | null, needs_person: boolean,
+usd: number | null,
+/**
+ * If it has a budget: by all the tasks that share that.
+ */
+budget_spent: number | null, waiting: Waiting | null, needs_person: boolean,
 /**
  * The one that is at work on it.
  */
@@ -1150,7 +1166,7 @@ changed_files: number,
  */
 successor: ConversationId | null, error: string | null, };
 
-export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, });
+export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, } | { "concern": "found", artifacts: Array<string>, });
 
 export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
 

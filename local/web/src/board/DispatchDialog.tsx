@@ -1,3 +1,4 @@
+import { Plus } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/call";
 import { useQuery } from "../api/hooks";
@@ -7,7 +8,7 @@ import { LEVELS } from "../composer/Controls";
 import { useProviders } from "../providers/store";
 import { askToNotify } from "../state/attention";
 import { language, t } from "../text/translate";
-import { Field } from "../ui/controls";
+import { Field, IconButton } from "../ui/controls";
 import { FormDialog, openDialog } from "../ui/Dialog";
 import { toast } from "../ui/Toasts";
 import { useBoard } from "./store";
@@ -21,6 +22,7 @@ function DispatchDialog({ close }: { close: () => void }) {
   const { data: presets = [] } = useQuery("presets", {});
   const [task, setTask] = useEntered("dispatch", "");
   const [name, setName] = useState("");
+  const [count, setCount] = useState(1);
   const known = workers.find((worker) => worker.name === name);
   const models = providers
     .filter(({ ready }) => ready)
@@ -28,10 +30,13 @@ function DispatchDialog({ close }: { close: () => void }) {
 
   const dispatch = async (value: (name: string) => string) => {
     askToNotify();
+    const workspaces = Array.from({ length: count }, (_, at) => value(`workspace-${at}`)).filter(Boolean);
     const { warnings } = await call("dispatch", {
       task,
       worker: name,
-      workspaces: [value("workspace")].filter(Boolean),
+      from: value("from") || null,
+      workspaces,
+      each: workspaces.length > 1,
       model: value("model") || null,
       preset: value("preset") || null,
       priority: value("priority") as Priority,
@@ -63,13 +68,23 @@ function DispatchDialog({ close }: { close: () => void }) {
         </Field>
         <Field label={t("Workspace")}>
           <input
-            name="workspace"
+            name="workspace-0"
             list="folders"
             placeholder={known ? `${known.workspace.machine} ${known.workspace.path}` : "devbox:~/project"}
             required={!known}
           />
         </Field>
+        <IconButton
+          icon={Plus}
+          label={t("One more folder, with a worker of its own")}
+          onClick={() => setCount(count + 1)}
+        />
       </div>
+      {Array.from({ length: count - 1 }, (_, at) => (
+        <Field key={at} label={`${name}-${at + 2}`}>
+          <input name={`workspace-${at + 1}`} list="folders" />
+        </Field>
+      ))}
       <datalist id="workers">{options(workers.map(({ name }) => name))}</datalist>
       <datalist id="folders">{options(folders)}</datalist>
       <div className="columns">
@@ -104,6 +119,12 @@ function DispatchDialog({ close }: { close: () => void }) {
         </Field>
         <Field label={t("Budget (US dollars)")}>
           <input name="budget" type="number" min="0" step="any" placeholder={t("None")} />
+        </Field>
+        <Field label={t("Dispatched by")}>
+          <select name="from">
+            <option value="">{t("Me")}</option>
+            {options(workers.map(({ name }) => name))}
+          </select>
         </Field>
         <Field label={t("Retries")}>
           <input name="retries" type="number" min="0" defaultValue={2} required />

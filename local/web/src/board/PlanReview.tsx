@@ -8,6 +8,7 @@ import type { TaskDetails } from "../api/types";
 import { useEntered } from "../cards/parts";
 import { t } from "../text/translate";
 import { Form, IconButton, Problem } from "../ui/controls";
+import { submitOnControlEnter } from "../ui/keys";
 import { Markdown } from "../ui/Markdown";
 import { ArtifactEditor } from "./ArtifactEditor";
 
@@ -31,26 +32,31 @@ export function PlanReview({ task, reload, done }: { task: TaskDetails; reload: 
         <Markdown text={task.artifacts["_plan.md"] ?? ""} />
       </div>
       <Problem error={error} />
-      <Form className="row" onSubmit={() => decide(call("reject_plan", { id, feedback }))}>
-        <button
-          type="button"
-          className="primary"
-          disabled={isBusy}
-          onClick={() => decide(call("approve_plan", { id, digest }))}
-        >
-          {t("Approve the plan")}
-        </button>
-        <IconButton icon={Pencil} label={t("Edit the plan")} onClick={() => setEditing(true)} />
-        <input
+      <Form onSubmit={() => decide(call("reject_plan", { id, feedback }))}>
+        <textarea
+          rows={2}
           value={feedback}
           onChange={({ target }) => setFeedback(target.value)}
+          onKeyDown={submitOnControlEnter}
           aria-label={t("What should change?")}
           placeholder={t("What should change?")}
           required
         />
-        <button type="submit" disabled={isBusy}>
-          {t("Send feedback")}
-        </button>
+        <div className="row">
+          <button
+            type="button"
+            className="primary"
+            disabled={isBusy}
+            onClick={() => decide(call("approve_plan", { id, digest }))}
+          >
+            {t("Approve the plan")}
+          </button>
+          <IconButton icon={Pencil} label={t("Edit the plan")} onClick={() => setEditing(true)} />
+          <span className="grow" />
+          <button type="submit" disabled={isBusy}>
+            {t("Send feedback")}
+          </button>
+        </div>
       </Form>
     </>
   );

@@ -81,7 +81,9 @@ function Lessons({ id, version }: { id: string; version: string }) {
 
 function Overview({ task, close }: { task: TaskDetails; close: () => void }) {
   const { workspace, waiting, budget, usd } = task;
-  const cost = (usd === null ? "–" : dollars(usd)) + (budget === null ? "" : ` / ${dollars(budget)}`);
+  const cost =
+    (usd === null ? "–" : dollars(usd)) +
+    (budget === null ? "" : ` (${dollars(task.budget_spent ?? 0)} / ${dollars(budget)})`);
   const facts: [Text, string][] = [
     ["Worker", task.worker],
     ["Dispatched by", task.from],

@@ -19,6 +19,14 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
         </>,
         t("Change anyway"),
       );
+    case "found":
+      return confirm(
+        t("Delete this task?"),
+        t("It holds what may be the only copy of files that were in its way: {names}.", {
+          names: asked.artifacts.join(", "),
+        }),
+        t("Delete"),
+      );
     case "timeline":
       return confirm(
         t("Replace the timeline?"),

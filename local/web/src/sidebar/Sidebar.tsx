@@ -59,7 +59,7 @@ export function Sidebar() {
       <div className="projects">
         {projects.map((project) => {
           const own = listed.filter((conversation) => conversation.project === project.id);
-          return found && own.length === 0 ? null : (
+          return (found || project.is_only_a_workers) && own.length === 0 ? null : (
             <ProjectGroup key={project.id} project={project} conversations={own} isSearch={!!found} />
           );
         })}

@@ -431,4 +431,9 @@ export const chinese = {
   "Open the task": "打开任务",
   "Gives a worker a phased task": "给执行者派发分阶段任务",
   "Decides on the plans of the tasks that it dispatched": "审查它所派发任务的计划",
+
+  "One more folder, with a worker of its own": "再加一个文件夹（各用一个执行者）",
+  Me: "我",
+  "It holds what may be the only copy of files that were in its way: {names}.":
+    "它保存着曾与产物同名的文件，可能是唯一的副本：{names}。",
 };

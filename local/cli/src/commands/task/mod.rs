@@ -3,7 +3,9 @@
 mod wait;
 
 use anyhow::{Context, Result};
-use mework_engine::{Costs, Dispatch, Dispatched, Letter, TaskDetails, TaskStatus, Worker, WrongCall, words};
+use mework_engine::{
+    Costs, Dispatch, Dispatched, Letter, TaskDetails, TaskState, TaskStatus, Worker, WrongCall, words,
+};
 use mework_server::api::PhasedCommand as Command;
 
 use crate::{
@@ -48,8 +50,8 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
         }
         TaskCommand::Retry { id, budget } => moved(Command::RetryTask { id, budget }).await?,
         TaskCommand::Cancel { id } => moved(Command::CancelTask { id }).await?,
-        TaskCommand::Delete { id } => {
-            controller.call::<()>(Command::DeleteTask { id: id.clone() }).await?;
+        TaskCommand::Delete { id, yes } => {
+            controller.call_confirmed::<()>(Command::DeleteTask { id: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
         }
         TaskCommand::Cost { id } => match controller.call::<Costs>(Command::Costs { id }).await? {
@@ -128,9 +130,15 @@ pub async fn inbox(controller: &Controller, InboxArgs { worker, clear, json }: I
     if clear {
         controller.call::<()>(Command::ClearInbox { worker: worker.clone() }).await?;
     }
+    if worker.is_none() && !json.wanted {
+        let tasks: Vec<TaskStatus> = controller.call(Command::PhasedTasks).await?;
+        let stuck =
+            tasks.iter().filter(|status| status.needs_person && status.task.state != TaskState::PendingApproval);
+        stuck.for_each(|status| warn(format!("the task {} is {}", status.task.id, view::status_line(status))));
+    }
     match controller.call::<Vec<Letter>>(Command::Inbox { worker }).await? {
         letters if json.wanted => print_json(&letters)?,
-        letters if letters.is_empty() => note("The inbox is empty."),
+        letters if letters.is_empty() => note("There are no letters."),
         letters => letters.iter().try_for_each(view::print_letter)?,
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use futures_util::future::OptionFuture;
-use mework_engine::{ConversationId, Event, Item, TaskDetails, TaskState, TaskStatus};
+use mework_engine::{ConversationId, Event, Item, TaskDetails, TaskState, TaskStatus, WaitsFor};
 use mework_server::api::{PhasedCommand, TalkCommand, Update};
 
 use crate::{
@@ -71,6 +71,11 @@ impl Progress<'_> {
     }
 
     async fn show_status(&mut self, status: &TaskStatus) -> Result<()> {
+        // The last calls of the phase before may still be on their way.
+        if status.is_in_between && status.waiting.as_ref().is_none_or(|waiting| waiting.waits_for == WaitsFor::Approval)
+        {
+            return Ok(());
+        }
         let lines: Vec<String> = [view::status_line(status)].into_iter().chain(status.task.warnings.clone()).collect();
         for (at, line) in lines.iter().enumerate().filter(|(_, line)| !self.said.contains(line)) {
             self.turn.pause()?;
@@ -98,7 +103,18 @@ impl Progress<'_> {
                 }
                 return Ok(());
             }
-            Event::CallEnded { entry } => self.last_call = Some((id, entry.id)),
+            Event::CallEnded { entry } => {
+                self.last_call = Some((id, entry.id));
+                // A tick would say that the task went where the model asked, or passed.
+                if let Item::ToolCall(call) = &entry.item
+                    && ["transition", "verdict"].contains(&call.call.name.as_str())
+                    && let Some(result) = call.result.as_ref().filter(|result| !result.is_error)
+                {
+                    self.turn = TurnView::default();
+                    note(&result.content.text);
+                    return Ok(());
+                }
+            }
             Event::Text { .. } | Event::Reasoning { .. } => return Ok(()),
             _ => {}
         }
