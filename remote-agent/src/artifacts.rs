@@ -43,13 +43,9 @@ fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(path).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-fn line_of(git: &Git, folder: &Path, arguments: &[&str]) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&git.output(folder, arguments, &[])?).trim_end_matches('\n').into())
-}
-
 fn exclude(git: &Git, root: &Path, names: &[String]) -> io::Result<()> {
-    let file = root.join(line_of(git, root, &["rev-parse", "--git-path", "info/exclude"])?);
-    let folder = line_of(git, root, &["rev-parse", "--show-prefix"])?;
+    let file = root.join(git.line(root, &["rev-parse", "--git-path", "info/exclude"])?);
+    let folder = git.line(root, &["rev-parse", "--show-prefix"])?;
     let literal = |c: char| "\\*?[".contains(c).then_some('\\').into_iter().chain([if c == '\n' { '?' } else { c }]);
     let folder: String = folder.chars().flat_map(literal).collect();
 
@@ -74,7 +70,7 @@ fn fingerprint(
     let mut tracked = Vec::new();
     if let Some(git) = git {
         if commit.is_none() {
-            commit = Some(line_of(&git, root, &["rev-parse", "--quiet", "--verify", "HEAD"])?);
+            commit = Some(git.line(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?);
             commit.take_if(|id| id.is_empty());
         }
         tracked = git.differing(root, commit.as_deref())?;

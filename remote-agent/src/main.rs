@@ -16,11 +16,13 @@ mod jobs;
 mod ledger;
 mod level;
 mod platform;
+mod ports;
 mod relay;
 mod spill;
 mod sys;
 mod undo;
 mod work;
+mod worktrees;
 
 use std::{io, process::ExitCode};
 

@@ -9,7 +9,15 @@ use mework_shared::{
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{artifacts, daemon::Daemon, elders, files, jobs, ledger::Entry, level, spill, undo::Keeper};
+use crate::{
+    artifacts,
+    daemon::Daemon,
+    elders, files, jobs,
+    ledger::Entry,
+    level, ports, spill,
+    undo::Keeper,
+    worktrees::{self, Worktree},
+};
 
 pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault> {
     if let Some(outcome) = from_an_elder(daemon, &work).await {
@@ -55,6 +63,19 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         Work::Artifacts(root, work) => {
             let git = Keeper::of(daemon).git;
             blocking(move || artifacts::perform(&root, work, git)).await
+        }
+        Work::FreePort(port) => ports::free_one(port).await.map(Outcome::Port).map_err(Fault::failed),
+        Work::AwaitPort { port, wait_ms } => {
+            let answer = tokio::time::timeout(Duration::from_millis(wait_ms), ports::until_it_answers(port)).await;
+            Ok(answer.map_or(Outcome::Nothing, |()| Outcome::Port(port)))
+        }
+        Work::AddWorktree { root, name } => {
+            let git = Keeper::of(daemon).git;
+            blocking(move || worktrees::perform(git, &root, &name, Worktree::add)).await
+        }
+        Work::DropWorktreeIfUnused { root, name } => {
+            let git = Keeper::of(daemon).git;
+            blocking(move || worktrees::perform(git, &root, &name, Worktree::drop_if_unused)).await
         }
         Work::EndCommands(owner) => {
             daemon.offspring.end(owner).await;

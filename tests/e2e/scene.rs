@@ -31,8 +31,13 @@ pub fn host_with(options: HostOptions) -> TestHost {
 }
 
 pub fn mcp_peers() -> std::path::PathBuf {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/mcp").canonicalize().unwrap();
-    assert!(folder.join("node_modules").exists(), "scripts/test installs the MCP servers");
+    node_project("mcp")
+}
+
+pub fn node_project(name: &str) -> std::path::PathBuf {
+    let folder =
+        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(name).canonicalize().unwrap();
+    assert!(folder.join("node_modules").exists(), "scripts/test installs the packages of tests/{name}");
     folder
 }
 
@@ -54,6 +59,10 @@ pub fn write(path: &str, content: &str) -> Reply {
 
 pub fn edit(path: &str, old: &str, new: &str) -> Reply {
     call("edit", json!({"path": path, "old_text": old, "new_text": new}))
+}
+
+pub fn wait_for_tasks() -> Reply {
+    call("task_wait", json!({"timeout_seconds": 600}))
 }
 
 /// One reply with all of their calls.
@@ -263,6 +272,13 @@ impl Talk<'_> {
     #[track_caller]
     pub fn answer(&self, answer: Value) {
         self.api("answer", json!({"card": self.wait_for_card()["id"], "answer": answer}));
+    }
+
+    /// Each task's address and status.
+    pub fn tasks(&self) -> Vec<String> {
+        let describe =
+            |task: &Value| format!("{} {}", task["address"].as_str().unwrap(), task["status"].as_str().unwrap());
+        self.view()["tasks"].as_array().unwrap().iter().map(describe).collect()
     }
 
     #[track_caller]

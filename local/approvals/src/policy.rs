@@ -34,6 +34,10 @@ pub enum Access<'a> {
     Write(Place),
     Shell(&'a Analysis),
     Mcp,
+    /// It acts on a previewed page, or reads what that has logged.
+    Page,
+    /// It starts a subagent, whose own calls are judged one by one.
+    Delegates,
     /// It reaches beyond the conversation's machines, in this way.
     Beyond(&'static str),
     /// It asks at every level, for this reason.
@@ -106,6 +110,11 @@ impl Policy {
             }
             Access::Write(Place::Outside) => (Level::Full, Risk::High, "writes outside the workspace"),
             Access::Beyond(reason) => (Level::Full, Risk::Medium, reason),
+            Access::Delegates => (Level::AcceptEdits, Risk::Medium, "starts a subagent"),
+            Access::Page if self.level == Level::Full || self.allowances_for(call, Risk::Medium).next().is_some() => {
+                return Verdict::Run;
+            }
+            Access::Page => return once(Risk::Medium, "uses the previewed page", false),
             Access::Mcp if self.level == Level::Full => return Verdict::Run,
             Access::Mcp => return once(Risk::Medium, "calls an MCP server", false),
             Access::Confirmed(reason) => return once(Risk::High, reason, true),

@@ -62,6 +62,27 @@ impl Bill {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
+pub struct Spent {
+    pub usage: Usage,
+    /// `None` while no model with a known price has answered.
+    pub usd: Option<f64>,
+}
+
+impl std::ops::AddAssign for Spent {
+    fn add_assign(&mut self, more: Self) {
+        self.usage += more.usage;
+        more.usd.into_iter().for_each(|usd| *self.usd.get_or_insert_default() += usd);
+    }
+}
+
+impl std::fmt::Display for Spent {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} tokens in, {} out", self.usage.prompt(), self.usage.output)?;
+        self.usd.into_iter().try_for_each(|usd| write!(f, ", {}", crate::words::dollars(usd)))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Cost {
     /// The task's id, the phase or the worker.

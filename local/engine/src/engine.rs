@@ -1,16 +1,17 @@
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, Weak, atomic::AtomicBool},
 };
 
 use anyhow::{Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use mework_hosts::{Check, Hosts, Machine};
+use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::{
     Context, Conversation, ConversationId, Home, Record, Written, catalog::servers::Servers, config::Choice,
-    phased::supervisor::Supervisor, store::Store,
+    phased::supervisor::Supervisor, preview::MAX_BROWSERS, store::Store,
 };
 
 /// These stay in memory between commands.
@@ -29,6 +30,9 @@ pub struct Engine {
     pub(crate) drafting: Mutex<()>,
     pub(crate) servers: Servers,
     pub(crate) supervisor: Supervisor,
+    /// Every subagent and workflow that a restart cut off is at work again.
+    pub(crate) has_resumed_delegates: AtomicBool,
+    pub(crate) browsers: Arc<Semaphore>,
     /// The conversations that have had a turn since the controller started.
     pub(crate) started: Mutex<HashSet<ConversationId>>,
     loaded: Mutex<Loaded>,
@@ -59,6 +63,8 @@ impl Engine {
             drafting: Mutex::default(),
             servers: Servers::default(),
             supervisor: Supervisor::default(),
+            has_resumed_delegates: false.into(),
+            browsers: Arc::new(Semaphore::new(MAX_BROWSERS)),
             started: Mutex::default(),
             loaded: Mutex::default(),
         }))
@@ -110,11 +116,21 @@ impl Engine {
 
     pub fn delete(&self, id: &str) -> Result<()> {
         let conversation = self.conversation(id)?;
+        if let Some(parent) = conversation.record().parent {
+            bail!("it is the transcript of a subagent, and goes with the conversation {}", parent.conversation);
+        }
         if let Some(task) = conversation.record().duty.and_then(|duty| self.store.task(duty.task).ok()) {
             bail!("it is a transcript of the task {0}, and goes with that: mework task delete {0}", task.id);
         }
         let state = conversation.state();
         ensure!(state.turn.is_none(), "a turn is running in it; end that with `mework conversation stop {id}`");
+        let others = state.running_tasks().filter(|task| task.is_delegated() || task.server.is_some());
+        let others: Vec<String> = others.map(|task| task.address()).collect();
+        ensure!(
+            others.is_empty(),
+            "it has running tasks; end them with `mework conversation tasks {id} --stop`: {}",
+            others.join(", ")
+        );
         let jobs: Vec<String> =
             state.tasks.iter().filter(|task| task.is_watched).map(|task| task.job.to_string()).collect();
         ensure!(jobs.is_empty(), "it has background commands; end them with `mework jobs stop`: {}", jobs.join(", "));
@@ -127,9 +143,10 @@ impl Engine {
     pub async fn stop_all(&self) {
         self.supervisor.closing.cancel();
         let loaded = self.conversations_in_memory();
-        let working = loaded.iter().filter(|conversation| conversation.state().waiting_cards().next().is_none());
+        let working = loaded.iter().filter(|conversation| conversation.state().own_cards().next().is_none());
         futures_util::future::join_all(working.map(|conversation| conversation.stop())).await;
         self.servers.close_all().await;
+        loaded.iter().filter_map(|conversation| conversation.page.try_lock().ok()).for_each(|mut page| *page = None);
         self.hosts.finish_errands().await;
         self.store.checkpoint();
     }

@@ -15,6 +15,7 @@ pub mod config;
 mod confirmation;
 mod context;
 mod conversation;
+mod delegation;
 pub mod desktop;
 mod directory;
 mod engine;
@@ -24,11 +25,13 @@ mod open;
 mod output;
 mod phased;
 mod presets;
+mod preview;
 mod projects;
 mod prompts;
 mod rules;
 mod settings;
 mod store;
+mod tasks;
 mod tools;
 mod turn;
 mod undo;
@@ -40,7 +43,7 @@ pub use mework_mcp::Report;
 
 pub use self::{
     attachments::{Attachment, MAX_ATTACHMENT_BYTES},
-    billing::{Cost, Costs},
+    billing::{Cost, Costs, Spent},
     browse::{FileShown, FileVersion, Folder, OpenedFile},
     catalog::{
         Among, Kind, Status,
@@ -60,11 +63,12 @@ pub use self::{
         head::PassageMark,
         queue::QueueId,
         record::{ConversationId, Record},
-        tasks::TaskKind,
+        tasks::{StepView, TaskKind},
         timeline::{CallEntry, CallResult, Entry, HookCard, HookOutcome, Item, Topic},
         view::{Cache, ContextUse, Overview, QueuedMessage, TaskView, View},
         written::Written,
     },
+    delegation::Parent,
     directory::{Activity, Directory, Listed},
     engine::Engine,
     home::Home,

@@ -24,7 +24,7 @@ const RETRY: Duration = Duration::from_millis(200);
 pub enum OutputOf {
     /// An entry of the timeline.
     Call(u32),
-    /// A background command, by its number.
+    /// A task, by its number.
     Task(u32),
 }
 
@@ -44,14 +44,19 @@ impl OutputOf {
             Self::Task(number) => state
                 .running_tasks()
                 .find(|task| task.number == number)
-                .and_then(|task| Some((task.command_job()?, task.machine.clone()))),
+                .and_then(|task| Some((task.printing_job()?, task.machine.clone()))),
         }
+    }
+
+    fn progress(self, state: &State) -> &[String] {
+        let Self::Task(number) = self else { return &[] };
+        state.running_tasks().find(|task| task.number == number).map_or(&[], |task| &task.progress)
     }
 
     fn has_ended(self, state: &State) -> bool {
         match self {
             Self::Call(entry) => open_call(state, entry).is_none(),
-            Self::Task(_) => self.job(state).is_none(),
+            Self::Task(number) => state.running_tasks().all(|task| task.number != number),
         }
     }
 }
@@ -66,7 +71,21 @@ impl Engine {
         report: impl Fn(String) -> F,
     ) -> Result<()> {
         let conversation = self.conversation(id)?;
-        conversation.wait_until(|state| of.job(state).is_some() || of.has_ended(state)).await;
+        let mut shown = Vec::new();
+        // What has no job has the lines that it reports.
+        loop {
+            conversation
+                .wait_until(|state| of.job(state).is_some() || of.has_ended(state) || of.progress(state) != shown)
+                .await;
+            {
+                let state = conversation.state();
+                if of.job(&state).is_some() || of.has_ended(&state) {
+                    break;
+                }
+                shown = of.progress(&state).to_vec();
+            }
+            report(shown.join("\n")).await?;
+        }
         let running = of.job(&conversation.state());
         if let Some((job, machine)) = running {
             let workspace = conversation.record().workspaces.into_iter().find(|workspace| workspace.machine == machine);

@@ -5,7 +5,7 @@ use mework_approvals::Level;
 use mework_formats::descriptions::{Descriptions, tool_key};
 use serde_json::{Map, Value, json};
 
-use crate::{Role, Workspace, words};
+use crate::{Panel, Workspace, words};
 
 pub const ENGINEERING: &str = include_str!("engineering.md");
 
@@ -60,6 +60,15 @@ prompts! {
     PLAN_FEEDBACK "plan.feedback"
         "The user sent the plan back with this feedback. Revise it, then call exit_plan_mode again.\n{feedback}";
     SECURITY_CHANGED "notice.security" "The user set the security level to {level}: {meaning}";
+    ROLES "system.roles" "# Agent roles\n{roles}";
+    SUBAGENT "subagent.addendum"
+        "# You are a subagent\nAnother agent gave you the task in the last message, and waits for your result. Nobody can \
+         answer questions: choose sensibly, and say what you chose. Other agents may be at work in the same files, so \
+         change only what your task needs. Your background commands end when you do. {result}";
+    SUBAGENT_TEXT "subagent.result"
+        "Your last message is all that it gets, so make that stand on its own: the answer, the files that matter, and \
+         what is left undone.";
+    SUBAGENT_OBJECT "subagent.structured_result" "Give your result by calling structured_output. Nothing else reaches it.";
     ROLES_CHANGED "notice.roles" "The user changed the agent roles. They are now:\n{roles}";
     FILES_CHANGED "notice.files_changed" "Files have changed since you read them. Read them again before you rely on them.";
     HANDOFF_DUE "handoff.request"
@@ -134,8 +143,8 @@ pub const NOT_RUN_CUT_OFF: &str = "Not run: your reply reached its token limit i
 pub const MAY_HAVE_RUN: &str = "It had been sent to the machine, and may have had effects. Check before repeating it.";
 pub const OPEN_WHEN_COPIED: &str =
     "This call was still open when the conversation was copied. Check before repeating it.";
-pub const OPEN_WHEN_PHASE_ENDED: &str = "The phase ended before this call had its result.";
-pub const NOT_RUN_PHASE_ENDED: &str = "Not run: an earlier call ended the phase.";
+pub const OPEN_WHEN_WORK_ENDED: &str = "The work ended before this call had its result.";
+pub const NOT_RUN_WORK_ENDED: &str = "Not run: an earlier call ended your work.";
 pub const NOBODY_TO_ASK: &str = "Denied: this call needs the user's approval, and nobody is at a terminal to give it. Don't try another way \
                                  to the same end. Do what you can without it, then say what you need. The user can permit it with \
                                  --allow or --security.";
@@ -169,8 +178,13 @@ pub fn security_changed(wording: &Wording, level: Level) -> String {
     notification(&[("status", "security_changed"), ("summary", &summary)])
 }
 
-pub fn roles(roles: &[Role]) -> String {
-    roles.iter().map(|role| format!("- {}: {}", role.name, role.description)).collect::<Vec<_>>().join("\n")
+pub fn roles(panel: &Panel) -> String {
+    let rule = match panel.roles[..] {
+        [] => "There are none, so leave agent_type out.",
+        _ if panel.requires_a_role() => "agent_spawn must name one as agent_type.",
+        _ => "Without an agent_type, a subagent has your own tools.",
+    };
+    panel.roles.iter().map(|role| format!("- {}: {}\n", role.name, role.description)).collect::<String>() + rule
 }
 
 pub fn nobody_to_confirm(reason: &str) -> String {
@@ -205,7 +219,19 @@ pub fn hook_context(wording: &Wording, text: &str) -> String {
 
 /// A file's text must not be able to close the frame that it stands in.
 pub fn defused(text: &str, frame: &str) -> String {
-    text.replace(&format!("</{frame}"), &format!("<\\/{frame}"))
+    let mut defused = text.to_owned();
+    for (at, _) in text.to_ascii_lowercase().rmatch_indices(&format!("</{}", frame.to_ascii_lowercase())) {
+        defused.insert(at + 1, '\\');
+    }
+    defused
+}
+
+/// Text from the web or a page, without the characters that could hide a part of it from a person.
+pub fn untrusted(text: &str) -> String {
+    const FRAME: &str = "untrustedWebContent";
+    let hides = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
+    let plain = text.replace(|c: char| hides(c) || (c.is_control() && c != '\n' && c != '\t'), "");
+    format!("<{FRAME}>\n{}\n</{FRAME}>", defused(plain.trim_end(), FRAME))
 }
 
 pub fn files_changed(wording: &Wording, lines: &[String]) -> String {

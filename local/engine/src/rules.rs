@@ -37,10 +37,11 @@ fn check_built_in(rule: &Rule) -> Result<(), String> {
 
 /// A rule that the user wrote holds on every machine. `edit` means edits in the workspace, not everywhere.
 pub fn written(rule: &Rule) -> Allowance {
-    let is_shell = tools::find(&rule.tool).is_some_and(|tool| tool.is_shell());
+    let runs_commands =
+        tools::find(&rule.tool).is_some_and(|tool| tool.is_shell() || tool.name == tools::PREVIEW_START);
     Allowance {
         rule: rule.clone(),
-        up_to: if is_shell { Risk::High } else { Risk::Medium },
+        up_to: if runs_commands { Risk::High } else { Risk::Medium },
         machine: None,
         workspace: None,
     }

@@ -107,7 +107,8 @@ impl Engine {
     ) -> Result<Vec<TurnChanges>> {
         let (record, unsealed, running) = {
             let state = conversation.state();
-            let running = state.changes.last().filter(|last| state.turn.is_some() && last.turn == state.record.turns);
+            let is_busy = state.turn.is_some() || state.delegates().is_some();
+            let running = state.changes.last().filter(|last| is_busy && last.turn == state.record.turns);
             (state.record.clone(), state.unsealed(), running.map(|turn| turn.checkpoint))
         };
         let mut untouched = Vec::new();
@@ -179,6 +180,9 @@ impl Engine {
     ) -> Result<FileReport> {
         context.surroundings.require_user("undo a turn")?;
         ensure!(conversation.state().turn.is_none(), "a turn is running; stop it first");
+        if let Some(delegates) = conversation.state().delegates() {
+            anyhow::bail!("subagents are at work in these files; stop them first: {delegates}");
+        }
         let shares = self.shares(context, conversation, turns, paths).await?;
         let (mut overwrites, mut conflicts) = (Vec::new(), Vec::new());
         for Share { host, selection } in &shares {

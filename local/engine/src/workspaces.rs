@@ -33,9 +33,17 @@ pub struct Workspace {
     pub shells: Vec<String>,
     /// It is the conversation's own, not its project's.
     pub is_added: bool,
+    /// For a worktree that a workflow made, the workspace that it was made of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree_of: Option<HostPath>,
 }
 
 impl Workspace {
+    /// The folder whose `.mework` and allowances count here.
+    pub(crate) fn original(&self) -> &HostPath {
+        self.worktree_of.as_ref().unwrap_or(&self.path)
+    }
+
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         (&self.key, &self.path) == (&other.key, &other.path)
     }
@@ -71,6 +79,7 @@ impl Engine {
             home: platform.home,
             shells: platform.shells.into_iter().map(|shell| shell.name).collect(),
             is_added: false,
+            worktree_of: None,
         })
     }
 

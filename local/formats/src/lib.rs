@@ -8,6 +8,7 @@ mod front_matter;
 pub mod hook_output;
 pub mod hooks;
 mod json;
+pub mod launch;
 pub mod mcp;
 pub mod rule;
 pub mod skill;

@@ -2,7 +2,10 @@ use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use mework_formats::mcp::{Server, Transport};
-use mework_hosts::Host;
+use mework_hosts::{
+    Host,
+    carry::{self, Log},
+};
 use mework_shared::{
     HostPath,
     wire::{Job, Program},
@@ -24,10 +27,7 @@ use serde_json::{Map, Value};
 use tokio_util::task::AbortOnDropHandle;
 use ts_rs::TS;
 
-use crate::{
-    stream::{self, Log},
-    tunnel,
-};
+use crate::tunnel;
 
 const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 const MAX_TOOLS: usize = 1_000;
@@ -96,8 +96,8 @@ impl Connection {
             Transport::Stdio { command: program, arguments, folder: own, inherited, variables } => {
                 let (folder, owner) = (own.map_or(folder.clone(), Into::into), owner.clone());
                 let job = Job::Server(Program { program, arguments, folder, inherited, variables, owner });
-                let ((ours, theirs), host) = (stream::pair(), host.clone());
-                let carrier = tokio::spawn(async move { drop(stream::serve(&host, job, theirs, &log).await) });
+                let ((ours, theirs), host) = (carry::pair(), host.clone());
+                let carrier = tokio::spawn(async move { drop(carry::serve(&host, job, theirs, &log).await) });
                 let (carrier, (reader, writer)) = (AbortOnDropHandle::new(carrier), tokio::io::split(ours));
                 let transport = AsyncRwTransport::new_client(reader, writer).with_max_line_length(MAX_MESSAGE_BYTES);
                 (peer.in_time(client.serve(transport)).await?, Some(carrier))

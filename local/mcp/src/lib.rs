@@ -4,7 +4,6 @@
 //! link. Dropping a [`Connection`] ends the server, children included. This crate knows nothing of conversations.
 
 mod connection;
-mod stream;
 mod tunnel;
 
 pub use self::connection::{Connection, Launch, Report, ServerTool, ToolOutput};

@@ -163,17 +163,15 @@ pub struct Assembly {
     usage: Usage,
 }
 
-impl Assembly {
-    fn count(&mut self, usage: &Value) {
-        let Usage { input, output, cache_read, cache_write } = &mut self.usage;
-        for (count, name) in [
-            (input, "input_tokens"),
-            (output, "output_tokens"),
-            (cache_read, "cache_read_input_tokens"),
-            (cache_write, "cache_creation_input_tokens"),
-        ] {
-            *count = usage[name].as_u64().unwrap_or(*count);
-        }
+/// A count that is left out stays as it is.
+pub fn count(Usage { input, output, cache_read, cache_write }: &mut Usage, usage: &Value) {
+    for (count, name) in [
+        (input, "input_tokens"),
+        (output, "output_tokens"),
+        (cache_read, "cache_read_input_tokens"),
+        (cache_write, "cache_creation_input_tokens"),
+    ] {
+        *count = usage[name].as_u64().unwrap_or(*count);
     }
 }
 
@@ -181,7 +179,7 @@ impl Assembler for Assembly {
     fn event(&mut self, event: Value, report: &mut dyn FnMut(Delta)) -> Result<Flow, Error> {
         let index = event["index"].as_u64().unwrap_or(0);
         match text(&event["type"]) {
-            "message_start" => self.count(&event["message"]["usage"]),
+            "message_start" => count(&mut self.usage, &event["message"]["usage"]),
             "content_block_start" => {
                 self.blocks.insert(index, event["content_block"].as_object().cloned().unwrap_or_default());
             }
@@ -201,7 +199,7 @@ impl Assembler for Assembly {
                 }
             }
             "message_delta" => {
-                self.count(&event["usage"]);
+                count(&mut self.usage, &event["usage"]);
                 self.stop = Some(match text(&event["delta"]["stop_reason"]) {
                     "max_tokens" | "model_context_window_exceeded" => Stop::TokenLimit,
                     "refusal" => Stop::Refused,

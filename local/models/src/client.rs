@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 use ts_rs::TS;
 
-use crate::{Error, ErrorKind, Model, Reply, Request, anthropic, chat, responses};
+use crate::{Error, ErrorKind, Model, Reply, Request, WebAnswer, WebUse, anthropic, chat, responses, web};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -22,7 +22,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 const MAX_STREAM_BYTES: usize = 128 * 1024 * 1024;
 const MAX_ERROR_BYTES: usize = 64 * 1024;
-const MAX_LIST_BYTES: usize = 16 * 1024 * 1024;
+const MAX_JSON_BYTES: usize = 16 * 1024 * 1024;
 const LIST_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -211,16 +211,17 @@ impl Client {
             Protocol::Anthropic => format!("{}/v1/models?limit=1000", base.trim_end_matches("/v1")),
             Protocol::OpenaiChat | Protocol::OpenaiResponses => format!("{base}/models"),
         };
-        let response = self.request(endpoint, Method::GET, &url)?.timeout(LIST_PATIENCE).send().await;
-        let response = response.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
-        let (status, text) = (response.status(), start_of(response, MAX_LIST_BYTES).await);
-        if !status.is_success() {
-            return Err(Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text))));
-        }
-        let list: Value = serde_json::from_slice(&text).unwrap_or_default();
+        let list =
+            json_answer(endpoint, &url, self.request(endpoint, Method::GET, &url)?.timeout(LIST_PATIENCE)).await?;
         let not_a_list = || ErrorKind::Rejected.because(format!("{url} did not answer with a list of models"));
         let models = list["data"].as_array().ok_or_else(not_a_list)?;
         Ok(models.iter().filter_map(|model| model["id"].as_str()).map(str::to_owned).collect())
+    }
+
+    pub async fn use_web(&self, endpoint: &Endpoint, model: &Model, wanted: WebUse<'_>) -> Result<WebAnswer, Error> {
+        let (url, body) = (endpoint.url(), web::body(endpoint.protocol, model, &wanted)?);
+        let request = self.request(endpoint, Method::POST, &url)?.json(&body).timeout(endpoint.idle_limit);
+        Ok(web::read(endpoint.protocol, &wanted, &json_answer(endpoint, &url, request).await?))
     }
 
     fn request(&self, endpoint: &Endpoint, method: Method, url: &str) -> Result<RequestBuilder, Error> {
@@ -255,6 +256,16 @@ impl Client {
         });
         client.as_ref().map_err(|message| ErrorKind::Rejected.because(message))
     }
+}
+
+/// Null if it is not JSON.
+async fn json_answer(endpoint: &Endpoint, url: &str, request: RequestBuilder) -> Result<Value, Error> {
+    let response = request.send().await.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
+    let (status, text) = (response.status(), start_of(response, MAX_JSON_BYTES).await);
+    if !status.is_success() {
+        return Err(Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text))));
+    }
+    Ok(serde_json::from_slice(&text).unwrap_or_default())
 }
 
 async fn start_of(mut response: Response, bytes: usize) -> Vec<u8> {

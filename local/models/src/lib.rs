@@ -14,10 +14,12 @@ pub mod known;
 mod message;
 mod model;
 mod responses;
+mod web;
 
 pub use self::{
     client::{Client, Delta, Endpoint, Protocol, without_key},
     error::{Error, ErrorKind},
     message::*,
     model::{Effort, Model, Price, Usage},
+    web::{WebAnswer, WebUse},
 };

@@ -118,6 +118,8 @@ pub async fn perform(
         Command::SetModel { provider, model, settings } => {
             answer(config::edit::set_model(&context()?, &provider, &model, settings.as_ref())?)
         }
+        Command::WebSettings => answer(config::WebConfig::summary(&context()?)),
+        Command::SetWebSettings { settings } => answer(config::edit::set_web(&context()?, &settings)?),
         Command::HoldKey { name, key } => {
             controller.sessions.hold_key(config::edit::expect_key_in_variable(&context()?, &name, &key)?, key);
             answer(())

@@ -103,6 +103,11 @@ pub async fn perform(
             answer(was_running || engine.latest_successor(&conversation)?.stop().await?)
         }
 
+        Command::StopTask { conversation, task } => answer(engine.stop_task(&context()?, &conversation, &task).await?),
+        Command::OpenPreview { conversation, task } => {
+            answer(engine.open_preview(&context()?, &conversation, &task).await?)
+        }
+
         Command::Changes { conversation } => answer(engine.conversation(&conversation)?.changes()),
         Command::Diff { conversation, which } => answer(engine.diff(&context()?, &conversation, &which).await?),
         Command::Undo { conversation, which, on_conflict } => {

@@ -46,6 +46,10 @@ impl Git {
         })
     }
 
+    pub fn line(&self, folder: &Path, arguments: &[&str]) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&self.output(folder, arguments, &[])?).trim_end_matches('\n').into())
+    }
+
     pub fn stream<T>(
         &self,
         folder: &Path,

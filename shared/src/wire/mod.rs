@@ -21,6 +21,9 @@ use serde::{Deserialize, Serialize};
 pub use self::{artifacts::*, browse::*, files::*, jobs::*, level::*, platform::*, undo::*};
 use crate::{Epoch, HostPath, Id, RequestId, Ticket};
 
+/// Before the name of a worktree's branch.
+pub const WORKTREE_BRANCHES: &str = "mework/";
+
 /// The daemon's first message, sent unasked to save a round trip. Frozen.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Hello {
@@ -85,6 +88,24 @@ pub enum Work {
     Artifacts(HostPath, ArtifactWork),
     /// Ends the captured commands that were started with this `spill`, and whatever they left running.
     EndCommands(Id),
+    /// Answered by [`Outcome::Port`]: this one if it is free, and else another.
+    FreePort(u16),
+    /// Answered by [`Outcome::Port`] once something listens there on loopback, or by nothing after `wait_ms`.
+    AwaitPort {
+        port: u16,
+        wait_ms: u64,
+    },
+    /// Makes a Git worktree of a workspace's last commit, on a branch of this name, unless that exists. Answered by
+    /// [`Outcome::Saved`]: the workspace's own folder in it.
+    AddWorktree {
+        root: HostPath,
+        name: String,
+    },
+    /// Removes it and its branch, unless it holds any work. Then it is answered as [`Work::AddWorktree`].
+    DropWorktreeIfUnused {
+        root: HostPath,
+        name: String,
+    },
     /// Saves an attached file beside spilled output, where the file tools can open it. Answered by [`Outcome::Saved`].
     Save {
         spill: Id,
@@ -139,6 +160,7 @@ pub enum Outcome {
     /// `None` for a file that doesn't exist.
     Texts(Vec<Option<TextFile>>),
     Fingerprint(Fingerprint),
+    Port(u16),
     Nothing,
 }
 

@@ -29,6 +29,8 @@ pub struct HostOptions<'a> {
     pub files: &'a [&'a Path],
     /// Seen at `/run/shared`.
     pub shared_folder: Option<&'a Path>,
+    /// Its sessions get a loopback of their own, and no other network. Only for OpenSSH.
+    pub has_own_network: bool,
 }
 
 impl HostOptions<'_> {
@@ -40,6 +42,7 @@ impl HostOptions<'_> {
         late_setup: "",
         files: &[],
         shared_folder: None,
+        has_own_network: false,
     };
 }
 
@@ -104,6 +107,16 @@ impl TestHost {
             .env("LATE_SETUP", options.late_setup);
         command.env("SHARED", options.shared_folder.unwrap_or(Path::new("")));
         let listening = match options.server {
+            Server::OpenSsh if options.has_own_network => {
+                let start = format!(
+                    "touch /run/net; unshare --net=/run/net ip link set lo up; exec socat -d -d TCP-LISTEN:{},bind={},fork,nodelay \
+                     'EXEC:nsenter --net=/run/net /usr/sbin/sshd -i -e -f /run/host/sshd_config,nofork'",
+                    address.port(),
+                    address.ip()
+                );
+                command.args(["sh", "-ec", &start]);
+                "listening on"
+            }
             Server::OpenSsh => {
                 command.args(["/usr/sbin/sshd", "-D", "-e", "-f", "/run/host/sshd_config"]);
                 "Server listening"

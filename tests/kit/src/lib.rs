@@ -13,6 +13,7 @@ mod protocols;
 mod streams;
 mod terminal;
 mod watched;
+mod web;
 pub mod worker;
 
 pub use self::{
@@ -24,4 +25,5 @@ pub use self::{
     protocols::Protocol,
     terminal::Terminal,
     watched::eventually,
+    web::{Page, Visit, WebServer},
 };

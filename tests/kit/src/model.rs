@@ -70,6 +70,8 @@ pub enum Step {
     HangsAfter(Reply, &'static str),
     /// The same, but then the stream reports an overload.
     OverloadsAfter(Reply, &'static str),
+    /// The body of an answer that is not streamed.
+    Whole(Value),
     Error {
         status: u16,
         retry_after: Option<u32>,
@@ -107,6 +109,15 @@ impl Recorded {
     pub fn first_from(&self, role: &str) -> &str {
         let first = self.body["messages"].as_array().unwrap().iter().find(|message| message["role"] == role);
         first.and_then(|message| message["content"].as_str()).unwrap_or_default()
+    }
+
+    fn replies(&self) -> usize {
+        let is_a_notice = |message: &Value| {
+            message["tool_calls"][0]["function"]["name"] == "box"
+                && message["content"].as_str().is_none_or(str::is_empty)
+        };
+        let is_own = |message: &&Value| message["role"] == "assistant" && !is_a_notice(message);
+        self.body["messages"].as_array().unwrap().iter().filter(is_own).count()
     }
 
     pub fn last_result(&self) -> &str {
@@ -156,6 +167,26 @@ impl Model {
     /// For each request that finds no step. Unlike steps, this serves conversations that run side by side.
     pub fn improvise(&self, answer: impl FnMut(&Recorded) -> Step + Send + 'static) {
         self.script.update(|script| script.improvise = Some(Box::new(answer)));
+    }
+
+    /// Gives each conversation, by a phrase of its first message, its own replies and then "Done.". Over Chat Completions.
+    pub fn cast(&self, parts: impl IntoIterator<Item = (impl Into<String>, Vec<Reply>)>) {
+        let parts: Vec<(String, _)> = parts.into_iter().map(|(phrase, replies)| (phrase.into(), replies)).collect();
+        self.improvise(move |request| {
+            let part = parts.iter().find(|(phrase, _)| request.first_from("user").contains(phrase));
+            part.and_then(|(_, replies)| replies.get(request.replies()).cloned()).unwrap_or_else(|| say("Done.")).into()
+        });
+    }
+
+    /// The requests of the conversation whose first message holds `phrase`. Over Chat Completions.
+    pub fn requests_of(&self, phrase: &str) -> Vec<Recorded> {
+        self.script
+            .get()
+            .requests
+            .iter()
+            .filter(|request| request.first_from("user").contains(phrase))
+            .cloned()
+            .collect()
     }
 
     /// A larger request is refused as too long for the context, and is not recorded.
@@ -249,6 +280,7 @@ async fn answer(
                 axum::response::AppendHeaders(retry_after.map(|seconds| ("retry-after", seconds.to_string())));
             return (StatusCode::from_u16(status).unwrap(), headers, body.to_string()).into_response();
         }
+        Some(Step::Whole(body)) => return body.to_string().into_response(),
         Some(Step::Reply(reply)) => (protocol.events(&reply), false),
         Some(Step::Paced(reply, pause)) => {
             return event_stream(stream::iter(protocol.events(&reply)).then(move |event| after(pause, event)));

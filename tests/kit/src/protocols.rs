@@ -115,7 +115,15 @@ impl Protocol {
             path == ["/v1/messages", "/v1/chat/completions", "/v1/responses"][self as usize],
             "there is nothing at {path}"
         );
-        require!(body["stream"] == true && body["model"].is_string(), "stream or model is missing");
+        require!(body["stream"].is_boolean() && body["model"].is_string(), "stream or model is missing");
+        if body["stream"] == false {
+            let is_the_vendors = |tool: &Value| text(&tool["type"]).starts_with("web_");
+            require!(
+                matches!(list(&body["tools"]), [tool] if is_the_vendors(tool)),
+                "only a use of the web is not streamed"
+            );
+            return Ok(Vec::new());
+        }
         let mut pairing = Pairing::default();
         match self {
             Self::Anthropic => check_messages(body, betas, &mut pairing)?,

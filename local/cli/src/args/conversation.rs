@@ -12,10 +12,12 @@ Keys:
   security manual|accept-edits|full
   compaction 20..97|off       the share of the context at which the model hands off
   tool.NAME on|off            tool.shell is each machine's usual shell
-  tools.GROUP on|off          files, shell, agents or workers (not in a preset)
+  tools.GROUP on|off          files, shell, agents, preview or workers (not in a preset)
   skill.NAME, mcp.NAME, hook.NAME on|off      see `mework catalog`
   memory.global, memory.project, skills_on_demand, tool_discovery on|off
   tool_descriptions NAME|off
+  web on|off, web_search none|native|searxng|tavily|exa, web_fetch none|native|direct
+  roleless_subagents on|off
 
 Example:
   security=accept-edits tool.write=off";
@@ -98,8 +100,16 @@ pub enum ConversationCommand {
         #[arg(long, value_name = "N", conflicts_with = "steer")]
         delete: Option<usize>,
     },
-    /// End its running turn, and pause its queue
+    /// End its running turn, and pause its queue. Its tasks go on
     Stop { id: String },
+    /// List its subagents, workflows, dev servers and background commands
+    Tasks {
+        id: String,
+        #[command(flatten)]
+        action: TasksArgs,
+        #[command(flatten)]
+        json: Json,
+    },
     /// List the turns that changed files
     Changes {
         id: String,
@@ -130,6 +140,19 @@ pub enum ConversationCommand {
     },
     /// Delete one
     Delete { id: String },
+}
+
+#[derive(Args)]
+pub struct TasksArgs {
+    /// End these, or without any, all that are running
+    #[arg(long, value_name = "TASK", num_args = 0..)]
+    pub stop: Option<Vec<String>>,
+    /// Bring a dev server to this machine, print its URL, and open it in your browser [default: the latest]
+    #[arg(long, value_name = "TASK", conflicts_with = "stop")]
+    pub open: Option<Option<String>>,
+    /// Only print the URL
+    #[arg(long, requires = "open")]
+    pub no_browser: bool,
 }
 
 #[derive(Args, Clone, Copy, Default)]

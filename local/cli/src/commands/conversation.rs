@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use mework_engine::{Change, Edit, Ending, QueueId, Record, View, Written, WrongCall};
 use mework_server::api::{Opened, TalkCommand as Command};
 
-use super::undo;
+use super::{background, undo};
 use crate::{
     args::{ConversationCommand, EntryKind},
     controller::Controller,
@@ -62,6 +62,9 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
         ConversationCommand::Stop { id } => {
             let was_running: bool = controller.call(Command::Stop { conversation: id }).await?;
             note(if was_running { "The turn has stopped." } else { "No turn was running." });
+        }
+        ConversationCommand::Tasks { id, action, json } => {
+            background::tasks(controller, &id, action, json.wanted).await?
         }
         ConversationCommand::Changes { id, json } => undo::list(controller, &id, json.wanted).await?,
         ConversationCommand::Diff { id, which, json } => undo::diff(controller, &id, which, json.wanted).await?,

@@ -1,3 +1,4 @@
+mod background;
 mod catalog;
 mod chat;
 mod conversation;

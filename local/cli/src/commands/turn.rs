@@ -126,7 +126,7 @@ pub async fn follow(
     drop(follower);
     match result {
         Ok(summary) => {
-            view::turn::footer(&summary, &format!("mework conversation diff {id}"));
+            view::turn::footer(&summary, |command| format!("mework conversation {command} {id}"));
             Ok((id, summary.ending))
         }
         Err(error) if error.is::<ControllerGone>() => Err(anyhow::anyhow!(
@@ -212,12 +212,21 @@ impl Follower<'_> {
         match answer {
             Err(error) if error.is::<Interrupted>() => Ok(true),
             answer => {
-                let command = Command::Answer { conversation: self.id.to_string(), card, answer: answer? };
-                self.controller.call::<()>(command).await.err().iter().for_each(terminal::warn);
+                answer_card(self.controller, self.id.to_string(), card, answer?)
+                    .await
+                    .err()
+                    .iter()
+                    .for_each(terminal::warn);
                 Ok(false)
             }
         }
     }
+}
+
+pub async fn answer_card(controller: &Controller, conversation: String, card: CardId, answer: Answer) -> Result<()> {
+    let fork: Option<ConversationId> = controller.call(Command::Answer { conversation, card, answer }).await?;
+    fork.into_iter().for_each(|id| terminal::note(format!("The fork has started. Join it with: mework chat -c {id}")));
+    Ok(())
 }
 
 fn closes(update: &Update, open: CardId) -> bool {

@@ -34,7 +34,7 @@ impl Dialog {
     /// Shows the card, all but its prompt.
     pub fn open(card: Card) -> Self {
         show(match &card.asks {
-            Asks::Approval(approval) => draw_approval(approval, DIFF_LINES),
+            Asks::Approval(approval) => draw_approval(approval, card.agent.as_deref(), DIFF_LINES),
             Asks::Questions { questions } => draw_question(questions, 0),
             Asks::Plan { plan } => framed(&Style::new().cyan(), bold("The plan"), plan.lines().map(plain)),
         });
@@ -81,7 +81,9 @@ impl Dialog {
             "n" | "no" => return Some(Answer::Deny { reason: None }),
             "a" if offers_always => return Some(Answer::AlwaysInConversation),
             "p" if offers_always => return Some(Answer::AlwaysInProject),
-            "v" if let Some(approval) = approval => show(draw_approval(approval, usize::MAX)),
+            "v" if let Some(approval) = approval => {
+                show(draw_approval(approval, self.card.agent.as_deref(), usize::MAX))
+            }
             slip if slip.chars().count() <= 1 || ["ok", "okay", "sure", "yep", "yeah"].contains(&slip) => {
                 terminal::note("Type one of the letters, or a few words, and Enter.")
             }
@@ -135,7 +137,7 @@ fn framed(colour: &Style, title: String, lines: impl IntoIterator<Item = String>
     format!("{}{}\n{}", frame("╭ "), title.replace('\n', " "), lines.collect::<String>())
 }
 
-fn draw_approval(card: &Approval, diff_lines: usize) -> String {
+fn draw_approval(card: &Approval, agent: Option<&str>, diff_lines: usize) -> String {
     let colour = colour_of(card.risk);
     // Split on the newline alone: a carriage return must show, since it is part of what will run.
     let mut lines: Vec<String> = card.subject.split('\n').map(bold).collect();
@@ -146,9 +148,10 @@ fn draw_approval(card: &Approval, diff_lines: usize) -> String {
         let choices = list(&[("a", "in this conversation"), ("p", "in this project")]);
         lines.push(format!("Always allow {}: {choices}", bold(&mework_engine::words::list(&card.always))));
     }
+    let asker = agent.map(|name| format!("{}: ", bold(name))).unwrap_or_default();
     framed(
         &colour,
-        format!("{} on {} {}", bold(&card.tool), bold(&card.machine), dim(format!("in {}", card.folder))),
+        format!("{asker}{} on {} {}", bold(&card.tool), bold(&card.machine), dim(format!("in {}", card.folder))),
         lines,
     )
 }

@@ -186,8 +186,8 @@ fn excerpt(text: &str) -> String {
     lines.iter().map(|line| format!("    {}\n", dim(line))).collect()
 }
 
-/// `diff` is the command that shows the turn's changes.
-pub fn footer(summary: &TurnSummary, diff: &str) {
+/// `command` says how one of the conversation's commands is typed here.
+pub fn footer(summary: &TurnSummary, command: impl Fn(&str) -> String) {
     match summary.ending {
         Ending::HandedOff => return,
         Ending::Finished => {}
@@ -207,11 +207,18 @@ pub fn footer(summary: &TurnSummary, diff: &str) {
         warn("with no terminal to approve it at, the plan waits; see `mework conversation show`, then set plan=off");
     }
     if summary.changed_files > 0 {
-        note(format!("{} changed; see {diff}, or undo likewise", words::count(summary.changed_files as u64, "file")));
+        note(format!(
+            "{} changed; see {}, or undo likewise",
+            words::count(summary.changed_files as u64, "file"),
+            command("diff")
+        ));
     }
     if !summary.running_jobs.is_empty() {
         let ids: Vec<String> = summary.running_jobs.iter().map(ToString::to_string).collect();
         note(format!("background commands are still running, as jobs {}; see `mework jobs`", ids.join(", ")));
+    }
+    if !summary.running_tasks.is_empty() {
+        note(format!("still running: {}; see {}", words::list(&summary.running_tasks), command("tasks")));
     }
     let usage = summary.usage;
     if usage.prompt() > 0 {

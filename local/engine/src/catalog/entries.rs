@@ -52,7 +52,7 @@ pub fn parsed<T>(level: &Level, file: &TextFile, parse: impl FnOnce(&str) -> Res
     parse(text).map_err(|problem| located(level, &file.path, &problem))
 }
 
-fn located(level: &Level, path: &HostPath, problem: &Problem) -> String {
+pub fn located(level: &Level, path: &HostPath, problem: &Problem) -> String {
     format!("{}: {path}, {problem}", level.machine)
 }
 

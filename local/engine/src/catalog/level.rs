@@ -83,7 +83,7 @@ pub fn level_id(machine_key: &str, root: &HostPath) -> String {
 
 impl Level {
     pub fn of(at: usize, workspace: &Workspace, host: Result<Host, String>) -> Self {
-        let Workspace { machine, path, key, .. } = workspace;
+        let (Workspace { machine, key, .. }, path) = (workspace, workspace.original());
         Self {
             id: level_id(key, path),
             machine: machine.clone(),

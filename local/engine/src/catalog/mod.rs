@@ -1,9 +1,9 @@
 //! The catalog: the skills, MCP servers, hooks and tool descriptions of the Mework home and of each workspace's
 //! `.mework`, each read on its own machine. Reading runs nothing.
 
-mod entries;
+pub mod entries;
 pub mod import;
-mod level;
+pub mod level;
 pub mod listing;
 pub mod loadout;
 pub mod manage;

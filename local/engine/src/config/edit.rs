@@ -5,7 +5,7 @@ use std::{io::Write, sync::Mutex};
 use anyhow::{Context as _, Result, ensure};
 use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 
-use super::{Choice, Config, ModelConfig, ProviderConfig, keys::in_keyring, providers::key_variable};
+use super::{Choice, Config, ModelConfig, ProviderConfig, WebConfig, keys::in_keyring, providers::key_variable};
 use crate::{Context, WrongCall, words};
 
 const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
@@ -16,7 +16,9 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 pub fn set_provider(context: &Context, name: &str, changes: &ProviderConfig) -> Result<()> {
     let changes: DocumentMut = toml::to_string(changes)?.parse()?;
     edit(context, |document| {
-        let provider = table(table(document.as_table_mut(), "providers", true)?, name, false)?;
+        let is_about_a_key = changes.iter().all(|(name, value)| KEY_SOURCES.contains(&name) || value.is_table());
+        let section = if is_about_a_key && search_key_variable(context, name).is_some() { "web" } else { "providers" };
+        let provider = table(table(document.as_table_mut(), section, true)?, name, false)?;
         if KEY_SOURCES.iter().any(|source| changes.contains_key(source)) {
             KEY_SOURCES.iter().for_each(|source| drop(provider.remove(source)));
         }
@@ -72,7 +74,25 @@ pub fn expect_key_in_variable(context: &Context, name: &str, key: &str) -> Resul
 
 fn check_key(context: &Context, provider: &str, key: &str) -> Result<String> {
     ensure!(!key.trim().is_empty(), WrongCall("the key is empty".into()));
-    key_variable(context, provider)
+    search_key_variable(context, provider).map_or_else(|| key_variable(context, provider), Ok)
+}
+
+/// A search service's key is set as a provider's is.
+fn search_key_variable(context: &Context, name: &str) -> Option<String> {
+    let service = context.config.web.services().into_iter().find(|service| service.name == name)?;
+    service.key_variable().filter(|_| !context.config.providers.contains_key(name)).map(str::to_owned)
+}
+
+/// Makes `settings` all that the file says under `[web]`.
+pub fn set_web(context: &Context, settings: &WebConfig) -> Result<()> {
+    let (mut wanted, usual) = (toml::Table::try_from(settings)?, toml::Table::try_from(WebConfig::default())?);
+    wanted.retain(|name, value| usual.get(name) != Some(value));
+    let wanted: DocumentMut = wanted.to_string().parse()?;
+    edit(context, |document| {
+        let web = table(document.as_table_mut(), "web", true)?;
+        remove_all_but(web, wanted.as_table());
+        merge(web, wanted.as_table())
+    })
 }
 
 /// Makes `settings` all that the file says of a model. `None` takes the model off the list.

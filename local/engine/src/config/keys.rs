@@ -21,11 +21,21 @@ pub enum KeySource {
 
 impl KeySource {
     pub fn of(config: &ProviderConfig, vendor: Option<&Vendor>) -> Self {
-        match config {
-            ProviderConfig { api_key_env: Some(name), .. } => Self::Variable(name.clone()),
-            ProviderConfig { api_key_command: Some(command), .. } => Self::Command(command.clone()),
-            ProviderConfig { keyring: Some(true), .. } => Self::Keyring,
-            _ => vendor.map_or(Self::None, |vendor| Self::Variable(vendor.key_variable.into())),
+        let usual = vendor.map(|vendor| vendor.key_variable);
+        Self::first_of(&config.api_key_env, &config.api_key_command, config.keyring, usual)
+    }
+
+    pub fn first_of(
+        variable: &Option<String>,
+        command: &Option<KeyCommand>,
+        keyring: Option<bool>,
+        usual_variable: Option<&str>,
+    ) -> Self {
+        match (variable, command, keyring) {
+            (Some(name), ..) => Self::Variable(name.clone()),
+            (_, Some(command), _) => Self::Command(command.clone()),
+            (.., Some(true)) => Self::Keyring,
+            _ => usual_variable.map_or(Self::None, |name| Self::Variable(name.into())),
         }
     }
 

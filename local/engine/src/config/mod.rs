@@ -3,16 +3,17 @@
 pub mod edit;
 mod keys;
 mod providers;
+mod web;
 
 use std::{
     collections::BTreeMap,
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use mework_approvals::Rule;
 use mework_hosts::HostConfig;
 use mework_models::{Price, Protocol, known::VENDORS};
@@ -20,7 +21,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub(crate) use self::providers::Choice;
-pub use self::providers::{ModelProperties, ProviderSummary, summaries};
+pub use self::{
+    providers::{ModelProperties, ProviderSummary, summaries},
+    web::{ServiceConfig, WebConfig, WebSummary},
+};
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
@@ -31,6 +35,8 @@ pub struct Config {
     pub providers: BTreeMap<String, ProviderConfig>,
     pub hosts: BTreeMap<String, HostConfig>,
     pub approvals: Approvals,
+    pub web: WebConfig,
+    pub preview: PreviewConfig,
     pub controller: ControllerConfig,
 }
 
@@ -74,6 +80,13 @@ pub struct ModelConfig {
 pub struct Approvals {
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PreviewConfig {
+    /// By default, the first Chromium, Chrome or Edge that is installed.
+    pub browser: Option<PathBuf>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -130,26 +143,31 @@ impl Config {
                 );
                 ensure!(provider.base_url.is_some(), "[providers.{name}] needs a base_url");
             }
-            if provider.base_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://"))
-            {
-                bail!("[providers.{name}]: base_url must start with http:// or https://");
-            }
-            if provider
-                .api_key_env
-                .as_ref()
-                .is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-            {
-                bail!("[providers.{name}]: api_key_env is the name of a variable, such as LAB_KEY, not the key itself");
-            }
+            check_address(&format!("providers.{name}"), provider.base_url.as_deref(), provider.api_key_env.as_deref())?;
         }
+        self.web.check()?;
         crate::rules::check(&self.approvals.allow, &self.approvals.deny).map_err(|why| anyhow!("[approvals]: {why}"))
     }
 
     /// The variables that hold API keys, which no host and no model's process may see.
     pub fn key_variables(&self) -> Vec<String> {
         let configured = self.providers.values().filter_map(|provider| provider.api_key_env.clone());
-        VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).collect()
+        let of_search =
+            self.web.services().map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
+        VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).chain(of_search).collect()
     }
+}
+
+fn check_address(table: &str, base_url: Option<&str>, key_variable: Option<&str>) -> Result<()> {
+    ensure!(
+        base_url.is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
+        "[{table}]: base_url must start with http:// or https://"
+    );
+    ensure!(
+        key_variable.is_none_or(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')),
+        "[{table}]: api_key_env is the name of a variable, such as LAB_KEY, not the key itself"
+    );
+    Ok(())
 }
 
 /// A missing file is an empty one.

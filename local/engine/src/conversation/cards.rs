@@ -14,11 +14,16 @@ use crate::{CallResult, Entry, Question, WrongCall, prompts, tools::ask};
 
 mework_shared::id_type!(CardId);
 
+pub const NOT_OPEN: &str = "that card has been answered already, or its turn has ended";
+
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Card {
     pub id: CardId,
-    /// The entry of the call that waits.
+    /// The entry of the call that waits. 0 if no call of this conversation does.
     pub entry: u32,
+    /// The subagent that asks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     #[serde(flatten)]
     pub asks: Asks,
 }
@@ -67,6 +72,22 @@ pub enum Answer {
     },
 }
 
+impl Card {
+    pub(crate) fn check(&self, answer: &Answer) -> Result<()> {
+        let fits = match (&self.asks, answer) {
+            (_, Answer::Deny { .. }) | (Asks::Approval(_) | Asks::Plan { .. }, Answer::Once) => true,
+            (Asks::Approval(approval), Answer::AlwaysInConversation | Answer::AlwaysInProject) => {
+                ensure!(!approval.always.is_empty(), "this call can only be allowed once");
+                true
+            }
+            (Asks::Questions { questions }, Answer::Answers { answers }) => answers.len() <= questions.len(),
+            _ => false,
+        };
+        ensure!(fits, WrongCall("that answer doesn't fit this card".into()));
+        Ok(())
+    }
+}
+
 pub struct OpenCard {
     pub card: Card,
     pub answer: Option<Answer>,
@@ -79,6 +100,11 @@ pub fn left_open(timeline: &[Arc<Entry>]) -> Vec<OpenCard> {
 
 impl State {
     pub fn waiting_cards(&self) -> impl Iterator<Item = &Card> {
+        self.own_cards().chain(self.side_cards())
+    }
+
+    /// Those for which its turn waits.
+    pub fn own_cards(&self) -> impl Iterator<Item = &Card> {
         self.cards.iter().filter(|open| open.answer.is_none()).map(|open| &open.card)
     }
 
@@ -98,7 +124,7 @@ impl Conversation {
                 Some((card, false)) => self.emit_in(&mut state, Event::Card { card }),
                 None => {
                     self.close_card(&mut state, entry);
-                    let card = Card { id: CardId::random(), entry, asks };
+                    let card = Card { id: CardId::random(), entry, agent: None, asks };
                     self.update_call(&mut state, entry, |call| call.card = Some(card.clone()))?;
                     state.cards.push(OpenCard { card: card.clone(), answer: None });
                     self.emit_in(&mut state, Event::Card { card });
@@ -114,17 +140,8 @@ impl Conversation {
 
     pub(crate) fn answer(&self, state: &mut State, card: CardId, answer: Answer) -> Result<()> {
         let open = state.cards.iter_mut().find(|open| open.card.id == card && open.answer.is_none());
-        let open = open.context("that card has been answered already, or its turn has ended")?;
-        let fits = match (&open.card.asks, &answer) {
-            (_, Answer::Deny { .. }) | (Asks::Approval(_) | Asks::Plan { .. }, Answer::Once) => true,
-            (Asks::Approval(approval), Answer::AlwaysInConversation | Answer::AlwaysInProject) => {
-                ensure!(!approval.always.is_empty(), "this call can only be allowed once");
-                true
-            }
-            (Asks::Questions { questions }, Answer::Answers { answers }) => answers.len() <= questions.len(),
-            _ => false,
-        };
-        ensure!(fits, WrongCall("that answer doesn't fit this card".into()));
+        let open = open.context(NOT_OPEN)?;
+        open.card.check(&answer)?;
         open.answer = Some(answer);
         self.emit_in(state, Event::CardClosed { card });
         Ok(())

@@ -104,7 +104,7 @@ fn carry_over(batch: &crate::store::Batch, state: &State, cut: &[Arc<Entry>]) ->
 }
 
 /// A call that is still open belongs to the original. A reply that is cut in two loses its links.
-fn history(kept: &[Arc<Entry>], cut: &[Arc<Entry>]) -> Vec<Arc<Entry>> {
+pub fn history(kept: &[Arc<Entry>], cut: &[Arc<Entry>]) -> Vec<Arc<Entry>> {
     let copy = |entry: &Arc<Entry>| {
         let is_parted = cut.first().is_some_and(|next| next.group == entry.group);
         let mut entry = if is_parted { Arc::new(entry.unlinked()) } else { entry.clone() };

@@ -94,11 +94,22 @@ pub struct TurnSummary {
     pub rounds: u32,
     /// The ids of background commands that are still running.
     pub running_jobs: Vec<mework_shared::RequestId>,
+    /// The addresses of the subagents, workflows and dev servers that are.
+    #[serde(default)]
+    pub running_tasks: Vec<String>,
     /// How many files it changed.
     pub changed_files: usize,
     /// After a handoff, the conversation in which it goes on.
     pub successor: Option<ConversationId>,
     pub error: Option<String>,
+}
+
+impl TurnSummary {
+    pub(crate) fn count(&mut self, spent: crate::Spent) {
+        let mut total = crate::Spent { usage: self.usage, usd: self.usd };
+        total += spent;
+        (self.usage, self.usd) = (total.usage, total.usd);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]

@@ -11,16 +11,19 @@ pub mod queue;
 pub mod record;
 pub mod request;
 pub mod seen;
+pub mod side_cards;
 pub mod size;
 pub mod tasks;
 pub mod timeline;
 mod update;
 pub mod view;
+mod wind_up;
 pub mod written;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use mework_shared::wire::CheckpointId;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -32,12 +35,15 @@ use self::{
     notes::{Note, Plan},
     queue::{Composer, Queued},
     seen::SeenFile,
+    side_cards::{ForkOffer, Relayed},
     tasks::Task,
 };
 use crate::{
     Context, ConversationId, Entry, Record, TurnSummary,
     billing::Bill,
     config::Choice,
+    delegation::Delegated,
+    preview::Page,
     prompts::Wording,
     settings::lock::LastRequest,
     store::{Part, Store},
@@ -50,6 +56,7 @@ pub struct Conversation {
     state: Mutex<State>,
     /// Ticks for each event and each change to a call.
     changed: watch::Sender<()>,
+    pub(crate) page: tokio::sync::Mutex<Option<Page>>,
 }
 
 pub(crate) struct State {
@@ -65,13 +72,19 @@ pub(crate) struct State {
     pub seen: Vec<SeenFile>,
     pub tasks: Vec<Task>,
     pub cards: Vec<OpenCard>,
+    pub relayed: Vec<Relayed>,
+    pub offers: Vec<ForkOffer>,
+    /// What its subagents have to add to the next turn's summary.
+    pub delegated: Delegated,
+    /// That of the latest turn, which its subagents share, and the id of that turn's first entry.
+    pub checkpoint: (CheckpointId, u32),
     /// Stops the running turn.
     pub turn: Option<CancellationToken>,
     /// How a task's result starts a turn. `None` after Stop, and after a restart, which forgets the key.
     pub wake_with: Option<Starter>,
     /// How the latest turn of this controller's ended.
     pub last_turn: TurnSummary,
-    /// Its model has ended its phase or its review, so the turn is to end.
+    /// Its model has ended its phase or its review, or given a subagent's result, so the turn is to end.
     pub has_done_its_duty: bool,
     /// Where those who follow a turn go on after a handoff.
     pub handed_off_to: Option<events::Subscription>,
@@ -97,6 +110,10 @@ impl Conversation {
             seen: store.parts(id)?,
             tasks: store.parts(id)?,
             cards: cards::left_open(&timeline),
+            relayed: Vec::new(),
+            offers: store.parts(id)?,
+            delegated: Delegated::default(),
+            checkpoint: (CheckpointId::random(), record.next_entry - 1),
             turn: None,
             wake_with: None,
             last_turn: TurnSummary::default(),
@@ -110,7 +127,7 @@ impl Conversation {
             record,
             timeline,
         };
-        Ok(Self { id, store, state: Mutex::new(state), changed: watch::Sender::new(()) })
+        Ok(Self { id, store, state: Mutex::new(state), changed: watch::Sender::new(()), page: Default::default() })
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
@@ -130,7 +147,7 @@ impl Conversation {
         }
     }
 
-    /// Ends the turn, the commands that it waits for and its cards, and pauses the queue. Background commands go on.
+    /// Ends the turn, the commands that it waits for and its cards, and pauses the queue. Its tasks go on.
     pub async fn stop(&self) -> Result<bool> {
         let turn = {
             let mut state = self.state();

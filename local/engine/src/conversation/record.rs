@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::events::Ending;
-use crate::{Duty, Project, ProjectId, Settings, Workspace};
+use crate::{Duty, Parent, Project, ProjectId, Settings, Spent, Workspace};
 
 mework_shared::id_type!(ConversationId);
 
@@ -41,6 +41,9 @@ pub struct Record {
     /// If it is a part of a phased task.
     #[serde(default)]
     pub duty: Option<Duty>,
+    /// If it is a subagent's.
+    #[serde(default)]
+    pub parent: Option<Parent>,
 
     /// Ids are never used twice, and so say which of two entries is older.
     pub(crate) next_entry: u32,
@@ -55,6 +58,12 @@ pub struct Record {
     pub(crate) fewest_tokens: Option<u64>,
     /// The models whose endpoint refused an appended tool.
     pub(crate) refused_appending: BTreeSet<String>,
+    /// The conversation from which its branches, forks and successors all stem, unless it is that one.
+    #[serde(default)]
+    pub(crate) family: Option<ConversationId>,
+    /// The `fork` tool started it.
+    #[serde(default)]
+    pub(crate) is_forked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -71,7 +80,27 @@ impl Record {
     /// Another conversation in the same places, with the same settings and no past.
     pub(crate) fn sibling(&self, title: String) -> Self {
         let blank = Self::blank(self.project, self.workspaces.clone(), self.settings.clone());
-        Self { title, refused_appending: self.refused_appending.clone(), ..blank }
+        let (refused_appending, family) = (self.refused_appending.clone(), Some(self.family()));
+        Self { title, refused_appending, family, is_forked: self.is_forked, ..blank }
+    }
+
+    pub(crate) fn family(&self) -> ConversationId {
+        self.family.unwrap_or(self.id)
+    }
+
+    /// The turns of a phase or a subagent are started by what drives it.
+    pub(crate) fn wakes_by_itself(&self) -> bool {
+        self.duty.is_none() && self.parent.is_none()
+    }
+
+    pub(crate) fn is_a_step(&self) -> bool {
+        self.parent.as_ref().is_some_and(|parent| parent.is_step)
+    }
+
+    pub(crate) fn count(&mut self, spent: Spent) {
+        let mut total = Spent { usage: self.usage, usd: self.usd };
+        total += spent;
+        (self.usage, self.usd) = (total.usage, total.usd);
     }
 
     fn blank(project: ProjectId, workspaces: Vec<Workspace>, settings: Settings) -> Self {
@@ -92,6 +121,9 @@ impl Record {
             successor: None,
             handoffs: 0,
             duty: None,
+            parent: None,
+            family: None,
+            is_forked: false,
             next_entry: 1,
             cache_key: id,
             template_length: None,

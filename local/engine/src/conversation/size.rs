@@ -7,7 +7,7 @@ use mework_models::Content;
 use super::State;
 use crate::{Entry, Item, prompts, words};
 
-const BYTES_PER_TOKEN: u64 = 4;
+pub const BYTES_PER_TOKEN: u64 = 4;
 const TOKENS_PER_IMAGE: u64 = 1_500;
 
 /// An estimate.
@@ -51,6 +51,20 @@ impl State {
     pub fn next_image(&mut self) -> usize {
         self.images += 1;
         self.images
+    }
+
+    /// The one whose text calls it `[Image #number]`.
+    pub fn image(&self, number: usize) -> Option<mework_models::Image> {
+        let label = format!("{number}]");
+        self.timeline.iter().rev().find_map(|entry| {
+            let content = match &entry.item {
+                Item::User(content) => content,
+                Item::ToolCall(call) => &call.result.as_ref()?.content,
+                _ => return None,
+            };
+            let at = content.text.split("[Image #").skip(1).position(|rest| rest.starts_with(&label))?;
+            content.images.get(at).cloned()
+        })
     }
 }
 

@@ -3,19 +3,22 @@
 use anyhow::Result;
 use mework_shared::RequestId;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
 use super::{Conversation, State};
-use crate::{TaskState, prompts, store::Part, words};
+use crate::{ConversationId, Spent, TaskState, TurnOptions, preview::DevServer, prompts, store::Part, words};
 
 pub const MAX_RUNNING: usize = 32;
+const KEPT_LINES: usize = 50;
+const KEPT_STEPS: usize = 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub number: u32,
     #[serde(default)]
     pub kind: TaskKind,
-    /// A command's job, or a phased task's id.
+    /// The id of a command's job, a phased task, a subagent's conversation or a workflow's run.
     pub job: RequestId,
     pub workspace: usize,
     pub machine: String,
@@ -23,8 +26,38 @@ pub struct Task {
     pub result: Option<TaskResult>,
     /// The model has been given the result.
     pub collected: bool,
+    /// That of a subagent or a dev server.
+    #[serde(default)]
+    pub name: String,
+    /// The last lines that it reported.
+    #[serde(default)]
+    pub progress: Vec<String>,
+    /// A workflow's latest.
+    #[serde(default)]
+    pub steps: Vec<StepView>,
+    #[serde(default)]
+    pub spent: Option<Spent>,
+    /// The limits under which its subagents go on after a restart.
+    #[serde(default)]
+    pub options: TurnOptions,
+    #[serde(default)]
+    pub server: Option<DevServer>,
+    /// Something in this controller is seeing it to its result.
     #[serde(skip)]
     pub is_watched: bool,
+    #[serde(skip)]
+    pub stop: CancellationToken,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct StepView {
+    pub number: u32,
+    /// The start of its prompt.
+    pub title: String,
+    /// `None` if it failed before it had a subagent.
+    pub conversation: Option<ConversationId>,
+    /// `running`, `completed`, `failed` or `stopped`.
+    pub status: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -34,6 +67,9 @@ pub enum TaskKind {
     Shell,
     /// One that was dispatched to a worker.
     Phased,
+    Agent,
+    Workflow,
+    Preview,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +77,12 @@ pub struct TaskResult {
     /// `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
     pub status: String,
     pub text: String,
+}
+
+impl TaskResult {
+    pub fn new(status: &str, text: impl Into<String>) -> Self {
+        Self { status: status.into(), text: text.into() }
+    }
 }
 
 impl Part for Task {
@@ -52,21 +94,75 @@ impl Part for Task {
 }
 
 impl Task {
+    pub fn new(kind: TaskKind, job: RequestId, workspace: usize, machine: &str, command: &str) -> Self {
+        Self {
+            number: 0,
+            kind,
+            job,
+            workspace,
+            machine: machine.into(),
+            command: command.into(),
+            result: None,
+            collected: false,
+            name: String::new(),
+            progress: Vec::new(),
+            steps: Vec::new(),
+            spent: None,
+            options: TurnOptions::default(),
+            server: None,
+            is_watched: false,
+            stop: CancellationToken::new(),
+        }
+    }
+
     pub fn address(&self) -> String {
         match self.kind {
             TaskKind::Shell => format!("shell:{}", self.number),
             TaskKind::Phased => format!("task:{}", self.job),
+            TaskKind::Agent => self.name.clone(),
+            TaskKind::Workflow => format!("workflow:{}", self.number),
+            TaskKind::Preview if self.workspace == 0 => format!("preview:{}", self.name),
+            TaskKind::Preview => format!("preview:{}@{}", self.name, self.workspace + 1),
         }
     }
 
+    /// The job on a host that it started, and that ends with it.
     pub fn command_job(&self) -> Option<RequestId> {
-        (self.kind == TaskKind::Shell).then_some(self.job)
+        self.printing_job().filter(|job| *job == self.job)
+    }
+
+    /// The job whose output is its own, though another conversation may have started that.
+    pub fn printing_job(&self) -> Option<RequestId> {
+        if self.kind == TaskKind::Shell { Some(self.job) } else { self.server.as_ref()?.job }
+    }
+
+    pub fn subagent(&self) -> Option<ConversationId> {
+        (self.kind == TaskKind::Agent).then_some(ConversationId(self.job.0))
+    }
+
+    pub fn is_delegated(&self) -> bool {
+        matches!(self.kind, TaskKind::Agent | TaskKind::Workflow)
+    }
+
+    pub fn report(&mut self, line: &str) {
+        self.progress.push(words::headline(line, 300));
+        self.progress.drain(..self.progress.len().saturating_sub(KEPT_LINES));
+    }
+
+    pub fn show_step(&mut self, step: StepView) {
+        match self.steps.iter_mut().find(|shown| shown.number == step.number) {
+            Some(shown) => *shown = step,
+            None => self.steps.push(step),
+        }
+        if self.steps.len() > KEPT_STEPS {
+            self.steps.remove(self.steps.iter().position(|step| step.status != "running").unwrap_or(0));
+        }
     }
 
     /// It is sure to have another result, unlike a command, which may be a server.
     pub fn is_outstanding(&self) -> bool {
         let is_at_the_gate = self.status() == TaskState::PendingApproval.to_string();
-        self.kind == TaskKind::Phased && (self.result.is_none() || is_at_the_gate)
+        (self.kind == TaskKind::Phased || self.is_delegated()) && (self.result.is_none() || is_at_the_gate)
     }
 
     pub fn status(&self) -> &str {
@@ -74,7 +170,8 @@ impl Task {
     }
 
     pub fn summary(&self) -> String {
-        format!("`{}` on {}", words::headline(&self.command, 120), self.machine)
+        let headline = words::headline(&self.command, 120);
+        if self.is_delegated() { headline } else { format!("`{headline}` on {}", self.machine) }
     }
 
     /// There is nothing to wait for: it has ended, or has news.
@@ -88,12 +185,11 @@ impl Task {
 
     pub fn notification(&self) -> String {
         let text = self.result.as_ref().map_or("", |result| &result.text);
-        prompts::notification(&[
-            ("task-id", &self.address()),
-            ("status", self.status()),
-            ("summary", &self.summary()),
-            ("result", text),
-        ])
+        let (address, summary, usage) = (self.address(), self.summary(), self.spent.map(|spent| spent.to_string()));
+        let mut fields =
+            vec![("task-id", &*address), ("status", self.status()), ("summary", &summary), ("result", text)];
+        fields.extend(usage.as_deref().map(|usage| ("usage", usage)));
+        prompts::notification(&fields)
     }
 }
 
@@ -102,42 +198,61 @@ impl State {
         self.tasks.iter().filter(|task| task.result.is_none())
     }
 
+    pub fn numbered(&self, number: u32) -> &Task {
+        &self.tasks[number as usize - 1]
+    }
+
+    /// For what is not stored.
+    pub fn numbered_mut(&mut self, number: u32) -> &mut Task {
+        &mut self.tasks[number as usize - 1]
+    }
+
+    /// A dev server's address is used again, so it means the latest.
     pub fn task(&self, address: &str) -> Result<&Task, String> {
         let names = |task: &Task| [task.address(), task.number.to_string(), task.job.to_string()];
-        let found = self.tasks.iter().find(|task| names(task).iter().any(|name| name == address));
+        let found = self.tasks.iter().rfind(|task| names(task).iter().any(|name| name == address));
         found.ok_or_else(|| format!("There is no task {address:?}. task_list shows those that there are."))
+    }
+
+    pub fn require_room_for_a_task(&self) -> Result<(), String> {
+        match self.running_tasks().count() {
+            MAX_RUNNING.. => {
+                Err(format!("Not run: {MAX_RUNNING} tasks are running already. Stop one, or wait for one."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The addresses of the subagents and workflows that are at work, if any.
+    pub fn delegates(&self) -> Option<String> {
+        let addresses: Vec<_> = self.running_tasks().filter(|task| task.is_delegated()).map(Task::address).collect();
+        (!addresses.is_empty()).then(|| addresses.join(", "))
     }
 }
 
 impl Conversation {
-    /// A job that is a task already stays the one that it is.
-    pub(crate) fn add_task(
-        &self,
-        kind: TaskKind,
-        job: RequestId,
-        workspace: usize,
-        machine: &str,
-        command: &str,
-    ) -> Result<Task> {
-        let mut state = self.state();
-        if let Some(task) = state.tasks.iter().find(|task| task.job == job) {
-            return Ok(task.clone());
+    /// Numbers it. A job that is a task already stays the one that it is.
+    pub(crate) fn add_task(&self, state: &mut State, task: Task) -> Result<Task> {
+        if let Some(known) = state.tasks.iter().find(|known| known.job == task.job) {
+            return Ok(known.clone());
         }
-        let (number, machine, command) = (state.tasks.len() as u32 + 1, machine.into(), command.into());
-        let task =
-            Task { number, kind, job, workspace, machine, command, result: None, collected: false, is_watched: false };
+        let task = Task { number: state.tasks.len() as u32 + 1, ..task };
         self.save(&task)?;
         state.tasks.push(task.clone());
-        self.announce(&mut state);
+        self.announce(state);
         Ok(task)
     }
 
     pub(crate) fn update_task(&self, state: &mut State, number: u32, change: impl FnOnce(&mut Task)) -> Result<()> {
-        let mut task = state.tasks[number as usize - 1].clone();
+        let mut task = state.numbered(number).clone();
         change(&mut task);
         self.save(&task)?;
-        state.tasks[number as usize - 1] = task;
+        *state.numbered_mut(number) = task;
         self.announce(state);
         Ok(())
+    }
+
+    pub(crate) async fn task_ended(&self, number: u32) {
+        self.wait_until(|state| state.numbered(number).result.is_some()).await;
     }
 }

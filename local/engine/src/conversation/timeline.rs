@@ -86,7 +86,7 @@ pub enum Topic {
     Passage,
     /// A passage that a message or a read brought in.
     Brought,
-    /// That a phase must be ended.
+    /// That a phase must be ended, or a subagent's result be given.
     Reminder,
 }
 

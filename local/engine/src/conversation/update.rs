@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Conversation, State, events::Event, queue::QueueId};
+use super::{Conversation, State, events::Event, queue::QueueId, tasks::Task};
 use crate::{CallEntry, Entry, Item, Record, Written, billing::Bill, settings::lock::LastRequest};
 
 pub(crate) struct Update {
@@ -16,6 +16,8 @@ pub(crate) struct Update {
     pub dequeued: Option<QueueId>,
     /// For the reply that is appended.
     pub bill: Option<Bill>,
+    /// It takes the place of the one with its number.
+    pub task: Option<Task>,
     spliced: Option<(Range<usize>, Vec<Arc<Entry>>)>,
     appended: Vec<Arc<Entry>>,
 }
@@ -27,6 +29,7 @@ impl Update {
             last_request: None,
             dequeued: None,
             bill: None,
+            task: None,
             spliced: None,
             appended: Vec::new(),
         }
@@ -54,13 +57,14 @@ impl Update {
 
 impl Conversation {
     pub(crate) fn commit(&self, state: &mut State, update: Update) -> Result<()> {
-        let Update { mut record, last_request, dequeued, bill, spliced, appended } = update;
+        let Update { mut record, last_request, dequeued, bill, task, spliced, appended } = update;
         if spliced.is_some() || !appended.is_empty() {
             record.updated = Timestamp::now();
         }
         self.store.write(self.id, |batch| {
             batch.record(&record)?;
             bill.iter().try_for_each(|bill| batch.bill(bill))?;
+            batch.put_all(&task)?;
             let end = state.timeline.len();
             batch.splice(end..end, &appended)?;
             spliced.iter().try_for_each(|(range, entries)| batch.splice(range.clone(), entries))?;
@@ -77,6 +81,10 @@ impl Conversation {
         })?;
 
         state.record = record;
+        if let Some(task) = task {
+            let number = task.number;
+            *state.numbered_mut(number) = task;
+        }
         state.queue.retain(|queued| Some(queued.id) != dequeued);
         last_request.into_iter().for_each(|last| state.last_request = last);
         if let Some((range, inserted)) = spliced {

@@ -10,7 +10,7 @@ use ts_rs::TS;
 
 use super::{Conversation, State, queue::QueueId, tasks::TaskKind};
 use crate::{
-    Card, Entry, Key, Mark, Record, Row,
+    Card, ConversationId, Entry, Key, Mark, Record, Row, Spent, StepView,
     settings::{lock::Lock, rows},
     words,
 };
@@ -45,6 +45,18 @@ pub struct TaskView {
     pub command: String,
     /// `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
     pub status: String,
+    /// What the model calls it.
+    pub address: String,
+    /// The last line that it reported.
+    pub progress: Option<String>,
+    /// By its subagents.
+    pub spent: Option<Spent>,
+    /// A subagent's transcript.
+    pub conversation: Option<ConversationId>,
+    /// A workflow's latest.
+    pub steps: Vec<StepView>,
+    /// A dev server's, as its machine sees it.
+    pub url: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -116,6 +128,12 @@ impl State {
             machine: task.machine.clone(),
             command: words::headline(&task.command, 300),
             status: task.status().into(),
+            address: task.address(),
+            progress: task.progress.last().cloned(),
+            spent: task.spent,
+            conversation: task.subagent(),
+            steps: task.steps.clone(),
+            url: task.server.as_ref().map(|server| server.url.clone()),
         });
         Overview {
             tasks: tasks.collect(),

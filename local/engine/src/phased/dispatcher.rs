@@ -11,9 +11,11 @@ use super::{
 };
 use crate::{
     Context, Conversation, Engine, PhasedTask, TaskState, TurnOptions,
-    conversation::tasks::{TaskKind, TaskResult},
+    conversation::tasks::{Task, TaskKind, TaskResult},
     prompts::{self, Wording},
-    tools, words,
+    tools,
+    turn::Starter,
+    words,
 };
 
 const MAX_TOLD_BYTES: usize = 200 * 1024;
@@ -41,9 +43,9 @@ impl Engine {
     pub(crate) fn tell_origin(self: &Arc<Self>, task: &PhasedTask) -> Result<bool> {
         let Some(origin) = self.origin_of(task) else { return Ok(false) };
         let summary = format!("{}: {}", task.worker, task.title());
-        let number =
-            origin.add_task(TaskKind::Phased, RequestId(task.id.0), 0, &task.workspace.machine, &summary)?.number;
         let mut state = origin.state();
+        let told = Task::new(TaskKind::Phased, RequestId(task.id.0), 0, &task.workspace.machine, &summary);
+        let number = origin.add_task(&mut state, told)?.number;
         let task = &self.store.task(task.id)?;
         let text = match task.state {
             TaskState::Queued | TaskState::Running => None,
@@ -85,12 +87,8 @@ impl Engine {
                     .write(record.id, |batch| batch.record(&record).and_then(|()| batch.splice(0..0, &timeline)))?;
                 let conversation = self.conversation(&record.id.to_string())?;
                 self.attend(task.id, |attention| attention.conversation = Some(conversation.clone()));
-                self.go_on(
-                    context,
-                    &conversation,
-                    TurnOptions { unattended: true, max_rounds: Some(MAX_REVIEW_ROUNDS), budget: None },
-                )
-                .await?;
+                let options = TurnOptions { unattended: true, max_rounds: Some(MAX_REVIEW_ROUNDS), budget: None };
+                self.go_on(Starter::new(context.clone(), options), &conversation).await?;
                 if let Some(error) = conversation.turn_ended().await.error {
                     bail!(error);
                 }

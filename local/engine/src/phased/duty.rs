@@ -29,7 +29,7 @@ impl Duty {
         match tool.group {
             Group::Reading | Group::Writing | Group::Always | Group::ReadNotes | Group::HandOff => true,
             Group::Phase => (tool.name == tools::VERDICT) == (phase == Phase::Verify),
-            Group::Agents | Group::Plan => false,
+            Group::Agents | Group::Plan if !tool.starts_subagents() => false,
             _ if phase == Phase::Execute => true,
             Group::Shell | Group::Tasks => phase != Phase::Plan,
             Group::GlobalMemory | Group::ProjectMemory => tool.name.starts_with("read_"),

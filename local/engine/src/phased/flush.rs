@@ -7,11 +7,7 @@ use mework_hosts::Host;
 use mework_shared::{RequestId, wire::Work};
 
 use super::artifacts::is_artifact;
-use crate::{
-    CallResult, Context, Conversation, Engine, Phase, PhasedTask, Which,
-    conversation::tasks::{Task, TaskResult},
-    prompts,
-};
+use crate::{Context, Engine, Phase, PhasedTask, Which};
 
 pub const MAX_LISTED_FILES: usize = 2_000;
 
@@ -21,7 +17,7 @@ impl Engine {
         let (mut chain, mut jobs, mut next) = (Vec::new(), Vec::new(), Some(run.conversation));
         while let Some(id) = next {
             let conversation = self.conversation(&id.to_string())?;
-            jobs.extend(conversation.wind_up().await?);
+            jobs.extend(conversation.wind_up().await?.into_iter().map(|leftover| leftover.job));
             self.servers.let_go(id, |_| false);
             next = conversation.record().successor;
             chain.push(id);
@@ -60,29 +56,4 @@ async fn end_processes(host: &Host, chain: &[crate::ConversationId], jobs: Vec<R
     }
     jobs.into_iter().for_each(|job| host.release(job));
     Ok(())
-}
-
-impl Conversation {
-    /// Returns what the host may still hold for it.
-    async fn wind_up(&self) -> Result<Vec<RequestId>> {
-        // A turn that has ended its own phase is about to end too, and its last results are worth having.
-        self.wait_until(|state| state.turn.is_none() || !state.has_done_its_duty).await;
-        self.stop().await?;
-
-        let mut state = self.state();
-        let open: Vec<_> =
-            state.timeline.iter().filter_map(|entry| Some((entry.id, entry.open_call()?.ticket))).collect();
-        for (entry, _) in &open {
-            self.close_card(&mut state, *entry);
-            let result = CallResult::error(prompts::OPEN_WHEN_PHASE_ENDED);
-            self.update_call(&mut state, *entry, |call| (call.card, call.result) = (None, Some(result)))?;
-        }
-        let running: Vec<u32> = state.running_tasks().map(|task| task.number).collect();
-        for number in running {
-            let result = TaskResult { status: "stopped".into(), text: "Its phase has ended.".into() };
-            self.update_task(&mut state, number, |task| (task.result, task.collected) = (Some(result), true))?;
-        }
-        let commands = state.tasks.iter().filter_map(Task::command_job);
-        Ok(open.into_iter().filter_map(|(_, ticket)| Some(ticket?.id)).chain(commands).collect())
-    }
 }

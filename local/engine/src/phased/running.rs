@@ -9,7 +9,9 @@ use crate::{
     Context, Conversation, Ending, Engine, Item, PhasedTask, Topic, TurnOptions,
     billing::Bill,
     conversation::{State, tasks::Task},
-    prompts, words,
+    prompts,
+    turn::Starter,
+    words,
 };
 
 const REMINDERS: usize = 2;
@@ -24,7 +26,7 @@ impl State {
         self.turn.is_none() && self.has_stopped_talking() && self.tasks.iter().any(Task::is_outstanding)
     }
 
-    fn has_stopped_talking(&self) -> bool {
+    pub fn has_stopped_talking(&self) -> bool {
         self.record.ending == Some(Ending::Finished)
             && !self.has_news()
             && self.timeline.last().is_none_or(|last| last.item.topic() != Some(Topic::Reminder))
@@ -41,7 +43,7 @@ impl Engine {
         if conversation.state().turn.is_none() {
             self.await_link(context, &task.workspace).await?;
             conversation.pick_up(task)?;
-            self.go_on(context, &conversation, TurnOptions::default()).await?;
+            self.go_on(Starter::new(context.clone(), TurnOptions::default()), &conversation).await?;
         }
         let summary = conversation.turn_ended().await;
         match summary.ending {
@@ -66,16 +68,21 @@ impl Engine {
 }
 
 impl Conversation {
+    /// For a model that has stopped without `doing` what ends its work. Fails once it has been reminded enough.
+    pub(crate) fn remind(&self, state: &mut State, text: &str, doing: &str) -> Result<()> {
+        if state.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
+            bail!("the model stopped without {doing}, also after {REMINDERS} reminders");
+        }
+        let reminder = prompts::notification(&[("status", "reminder"), ("summary", text)]);
+        self.append(state, vec![Item::notice_on(Topic::Reminder, reminder)])
+    }
+
     /// Before a turn that is not the first: reminds a model that just stopped, or accounts for a crash.
     fn pick_up(&self, task: &PhasedTask) -> Result<()> {
         let mut state = self.state();
         if state.has_stopped_talking() {
-            if state.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
-                bail!("the model stopped without ending the {} phase, also after {REMINDERS} reminders", task.phase);
-            }
             let text = state.wording.say(prompts::PHASE_REMINDER, &[("way_out", &way_out(&state.wording, task.phase))]);
-            let reminder = prompts::notification(&[("status", "reminder"), ("summary", &text)]);
-            return self.append(&mut state, vec![Item::notice_on(Topic::Reminder, reminder)]);
+            return self.remind(&mut state, &text, &format!("ending the {} phase", task.phase));
         }
         let was_cut_off = state.record.turns > 0 && state.record.ending.is_none();
         if was_cut_off && state.timeline.iter().all(|entry| entry.open_call().is_none()) {

@@ -50,6 +50,7 @@ impl Supervisor {
 impl Engine {
     /// Each client passes by here. Keys are never stored, so after a restart, tasks go on with the first that has theirs.
     pub fn resume_tasks(self: &Arc<Self>, client: &Surroundings) {
+        self.resume_delegates(client);
         if self.supervisor.all_are_supplied.swap(true, SeqCst) {
             return;
         }

@@ -23,13 +23,6 @@ pub fn parse(path: &str, text: &str) -> Result<Preset> {
     Ok(preset)
 }
 
-/// Settings that no tool reads are left out, unless they have been changed.
 pub fn write(preset: &Preset) -> Result<String> {
-    let (mut file, usual) = (toml::Table::try_from(preset)?, toml::Table::try_from(crate::Panel::default())?);
-    if let Some(settings) = file["settings"].as_table_mut() {
-        settings.retain(|name, value| {
-            !(name.starts_with("web") || name.starts_with("role")) || usual.get(name) != Some(value)
-        });
-    }
-    Ok(toml::to_string(&file)?)
+    Ok(toml::to_string(preset)?)
 }

@@ -61,6 +61,7 @@ pub struct PresetChange {
     pub name: Option<String>,
     pub settings: Option<Panel>,
     pub set: Vec<(String, String)>,
+    pub roles: Option<Vec<crate::Role>>,
     /// Where to look for the entries that `set` names, besides the global level.
     pub workspaces: Vec<String>,
     /// Look in the workspaces of every project instead.
@@ -90,6 +91,9 @@ impl Preset {
         let mut settings = Settings { panel, ..Settings::default() };
         selection.remember_in(&mut settings.panel);
         selection.assignments.iter().try_for_each(|(key, value)| settings.set(key, value))?;
+        if let Some(roles) = change.roles {
+            settings.panel.roles = roles;
+        }
         self.settings = settings.panel;
         if let Some(TemplateEdit { at, remove, insert }) = change.template {
             if at.saturating_add(remove) > self.template.len() {

@@ -44,6 +44,8 @@ impl Engine {
     pub async fn change(&self, context: &Context, conversation: &Arc<Conversation>, change: Change) -> Result<Changed> {
         let preset = change.preset.as_deref().map(|name| self.preset(name)).transpose()?;
         let (record, mut changed) = (conversation.record(), Changed::default());
+        let is_empty = preset.is_none() && change.set.is_empty() && change.roles.is_none();
+        ensure!(is_empty || record.parent.is_none(), "a subagent has the settings of the conversation that started it");
         let assignments = assignments(context, &record, &change.set, &mut changed.warnings)?;
         let levels = async { Ok(self.levels_of(context, &record.workspaces).await) };
         let selection = self.select(context, levels, &record.settings.panel, assignments).await?;
@@ -84,6 +86,12 @@ impl Engine {
         super::roles::check(&settings.panel.roles).map_err(WrongCall)?;
 
         let names = Names::of(&[&state.record.settings.panel, &settings.panel], &[]);
+        let mut native_uses = lock.iter().flat_map(|lock| &lock.last.native_uses);
+        if let Some(key) = native_uses.find(|key| settings.panel.get(key) != before.get(key)) {
+            bail!(
+                "{key} can't change: the provider's own tool has been used, which fixes it (gray). Branch or start a conversation"
+            );
+        }
         if let fixed @ [_, ..] = &marked(&settings, Mark::Gray)[..] {
             bail!(
                 "{} can't change: {} can't take tool changes in mid-conversation, so its tool set-up is fixed (gray). \
@@ -141,7 +149,6 @@ fn assignments(
         for key in keys(name.trim(), record).map_err(WrongCall)? {
             let model = (key == Key::Model).then(|| Choice::pick(context, value.trim())).transpose()?;
             warnings.extend(model.as_ref().and_then(Choice::doubt));
-            warnings.extend((!key.has_a_feature()).then(|| format!("{key} is stored, but there are no such tools")));
             let value = model.map_or(value.clone(), |model| model.name());
             assignments.push((key, value));
         }

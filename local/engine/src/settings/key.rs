@@ -68,11 +68,6 @@ impl Key {
         keys
     }
 
-    /// The others are stored and locked, but change nothing that a model can do.
-    pub(crate) fn has_a_feature(&self) -> bool {
-        !matches!(self, Self::Web | Self::WebSearch | Self::WebFetch | Self::RolelessSubagents)
-    }
-
     pub(crate) fn is_in_presets(&self) -> bool {
         !matches!(self, Self::Model | Self::Effort | Self::Plan)
     }
@@ -96,7 +91,7 @@ impl FromStr for Key {
             Some(("hook", name)) => Ok(Self::Hook(name.into())),
             _ => NAMED.into_iter().find(|(name, _)| *name == text).map(|(_, key)| key).ok_or_else(|| {
                 let tools: Vec<String> = tool_names().map(|name| format!("tool.{name}")).collect();
-                let offered = NAMED.iter().filter(|(_, key)| key.has_a_feature()).map(|(name, _)| *name);
+                let offered = NAMED.iter().map(|(name, _)| *name);
                 let known =
                     offered.chain(tools.iter().map(String::as_str)).chain(["skill.NAME", "mcp.NAME", "hook.NAME"]);
                 words::unknown("setting", text, known.collect::<Vec<_>>())

@@ -36,6 +36,9 @@ pub struct LastRequest {
     pub next_entry: u32,
     /// Its prompt and its reply together.
     pub tokens: u64,
+    /// The web settings whose native backend has been used.
+    #[serde(default)]
+    pub native_uses: BTreeSet<Key>,
 }
 
 impl Part for LastRequest {
@@ -62,6 +65,7 @@ impl<'a> Lock<'a> {
         let sent = &self.last.panel;
         let is_ours = |backend| sent.web && !matches!(backend, Backend::None | Backend::Native);
         let invalidates = match key {
+            _ if self.last.native_uses.contains(key) => return Some(Mark::Gray),
             Key::Model | Key::Security | Key::Effort | Key::Plan | Key::Compaction | Key::RolelessSubagents => {
                 return None;
             }

@@ -82,6 +82,12 @@ pub enum Backend {
     Exa,
 }
 
+impl Backend {
+    pub(crate) fn works_where(self, provider_has_its_own: bool) -> bool {
+        self != Self::None && (self != Self::Native || provider_has_its_own)
+    }
+}
+
 impl Default for Memory {
     fn default() -> Self {
         Self { global: true, project: true }
@@ -122,6 +128,27 @@ impl Panel {
         sets.into_iter().flat_map(|(kind, keys)| keys.iter().map(move |key| (kind, key))).chain(descriptions)
     }
 
+    pub(crate) fn starts_subagents(&self) -> bool {
+        tools::all().iter().any(|tool| tool.starts_subagents() && self.tools.contains(&tool.name))
+    }
+
+    /// Turns off the tools that `parent` has off.
+    pub(crate) fn keep_within(&mut self, parent: &Self) {
+        self.tools.retain(|name| parent.tools.contains(name));
+        self.web &= parent.web;
+        self.memory.global &= parent.memory.global;
+        self.memory.project &= parent.memory.project;
+        for (own, theirs) in [(&mut self.web_search, parent.web_search), (&mut self.web_fetch, parent.web_fetch)] {
+            if theirs == Backend::None {
+                *own = theirs;
+            }
+        }
+    }
+
+    pub(crate) fn requires_a_role(&self) -> bool {
+        !self.roles.is_empty() && !self.roleless_subagents
+    }
+
     pub(crate) fn name_of(&self, kind: Kind, key: &str) -> String {
         self.hook_names.get(key).filter(|_| kind == Kind::Hook).map_or(catalog::parts_of(key).0, String::as_str).into()
     }
@@ -136,7 +163,7 @@ impl Panel {
         self.tools.retain(|name| is_there(name) || tools::find(name).is_some_and(|tool| !tool.is_shell()));
 
         let levels: Vec<String> =
-            workspaces.iter().map(|workspace| catalog::level_id(&workspace.key, &workspace.path)).collect();
+            workspaces.iter().map(|workspace| catalog::level_id(&workspace.key, workspace.original())).collect();
         let placed = |key: &String| {
             let (name, level) = catalog::parts_of(key);
             (level == GLOBAL || levels.iter().any(|id| id == level)).then(|| format!("{name}@{level}"))

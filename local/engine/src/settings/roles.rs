@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Backend, USUAL_SHELL};
-use crate::Written;
+use crate::{Written, tools, words};
 
 const MAX_ROLES: usize = 64;
+const MAX_DESCRIPTION_BYTES: usize = 4_000;
 const INPUT: &str = "{input}";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -18,13 +19,28 @@ pub struct Role {
     pub description: String,
     /// By default, the conversation's.
     pub model: Option<String>,
+    /// Of the conversation's tools, it has these. `mcp__SERVER` stands for all of a server's.
     pub tools: BTreeSet<String>,
+    /// By default, the conversation's. With `none`, it has no web access at all.
     pub web_search: Option<Backend>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub template: Vec<Written>,
 }
 
 impl Role {
+    fn check(&self) -> Result<(), String> {
+        let known = || tools::switchable().map(|tool| tool.name.as_str()).chain([USUAL_SHELL]);
+        let is_known = |name: &&String| name.starts_with(tools::mcp::PREFIX) || known().any(|known| known == *name);
+        match self.tools.iter().find(|name| !is_known(name)) {
+            Some(name) => Err(words::unknown("tool", name, known())),
+            None if self.web_search == Some(Backend::Direct) => Err("direct is a way to fetch, not to search".into()),
+            None if self.description.len() > MAX_DESCRIPTION_BYTES => {
+                Err(format!("its description is over {MAX_DESCRIPTION_BYTES} bytes"))
+            }
+            None => self.template.iter().try_for_each(Written::check),
+        }
+    }
+
     /// A subagent's first messages. A template that has no place for the task is followed by it.
     pub fn opening(&self, task: &str) -> Vec<Written> {
         let (mut opening, mut is_placed) = (self.template.clone(), false);
@@ -59,7 +75,7 @@ pub fn check(roles: &[Role]) -> Result<(), String> {
     roles.iter().try_for_each(|role| match role.name.trim() {
         "" => Err("a role has no name".into()),
         name if !names.insert(name) => Err(format!("two roles are named {name}")),
-        name => role.template.iter().try_for_each(Written::check).map_err(|why| format!("the role {name}: {why}")),
+        name => role.check().map_err(|why| format!("the role {name}: {why}")),
     })
 }
 

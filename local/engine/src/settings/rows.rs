@@ -14,7 +14,7 @@ use crate::{Workspace, tools};
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Row {
     pub key: Key,
-    /// `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell`, `agents` or `workers`.
+    /// `general`, `advanced`, `roles`, `catalog`, or a group of tools: `files`, `shell`, `agents`, `preview` or `workers`.
     pub group: String,
     pub value: String,
     /// At the Manual level, it always waits for approval.
@@ -31,13 +31,22 @@ pub fn rows(settings: &Settings, workspaces: &[Workspace]) -> Vec<Row> {
     let is_there = |name| workspaces.iter().any(|workspace| workspace.shells.contains(name));
     let tools = tools::switchable().filter(|tool| !tool.is_shell() || is_there(&tool.name));
     let tools = tools.map(|tool| row(Key::Tool(tool.name.clone()), tool.group_name(), tool.needs_review()));
-    let advanced =
-        [Key::GlobalMemory, Key::ProjectMemory, Key::SkillsOnDemand, Key::ToolDiscovery, Key::ToolDescriptions];
+    let advanced = [
+        Key::Web,
+        Key::WebSearch,
+        Key::WebFetch,
+        Key::GlobalMemory,
+        Key::ProjectMemory,
+        Key::SkillsOnDemand,
+        Key::ToolDiscovery,
+        Key::ToolDescriptions,
+    ];
     let entries =
         settings.panel.selected().map(|(kind, key)| kind.setting(key).0).filter(|key| *key != Key::ToolDescriptions);
     let rest = advanced
         .map(|key| row(key, "advanced", false))
         .into_iter()
+        .chain([row(Key::RolelessSubagents, "roles", false)])
         .chain(entries.map(|key| row(key, "catalog", false)));
     general.into_iter().chain(tools).chain(rest).collect()
 }

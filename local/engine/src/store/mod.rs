@@ -16,7 +16,9 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::watch;
 
 pub use self::batch::{Batch, Part};
-use crate::{ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule};
+use crate::{
+    ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule, conversation::tasks::Task,
+};
 
 const CANT_READ: &str = "Local: the database holds a row that can't be read";
 const CANT_WRITE: &str = "Local: can't write to the database";
@@ -79,9 +81,9 @@ impl Store {
         Ok(rows)
     }
 
-    /// The latest first.
+    /// The latest first, without those of subagents.
     pub fn records(&self) -> Result<Vec<Record>> {
-        self.bodies("SELECT body FROM conversations ORDER BY updated DESC", [])
+        self.bodies("SELECT body FROM conversations WHERE body ->> 'parent' IS NULL ORDER BY updated DESC", [])
     }
 
     pub fn ids_starting_with(&self, start: &str) -> Result<Vec<ConversationId>> {
@@ -109,7 +111,8 @@ impl Store {
     /// The conversations whose turn has not ended, and has left a card open.
     pub fn with_open_cards(&self) -> Result<Vec<ConversationId>> {
         self.bodies(
-            "SELECT json_quote(id) FROM conversations WHERE body ->> 'ending' IS NULL AND EXISTS (
+            "SELECT json_quote(coalesce(body ->> '$.parent.conversation', id)) FROM conversations
+             WHERE body ->> 'ending' IS NULL AND EXISTS (
                 SELECT 1 FROM (SELECT body FROM entries WHERE conversation = id ORDER BY position DESC LIMIT 200)
                 WHERE body ->> 'card' IS NOT NULL AND body ->> 'result' IS NULL)",
             [],
@@ -130,6 +133,21 @@ impl Store {
         self.bodies(
             "SELECT body FROM parts WHERE conversation = ? AND kind = ? ORDER BY rowid",
             [&id.to_string(), P::KIND],
+        )
+    }
+
+    /// Those of every conversation that have no result.
+    pub fn running_tasks(&self) -> Result<Vec<(ConversationId, Task)>> {
+        let sql = "SELECT json_array(conversation, json(body)) FROM parts WHERE kind = ? AND body ->> 'result' IS NULL";
+        self.bodies(sql, [Task::KIND])
+    }
+
+    pub fn subagent_names(&self, family: ConversationId) -> Result<Vec<String>> {
+        self.bodies(
+            "SELECT parts.body -> 'name' FROM conversations CROSS JOIN parts ON conversation = conversations.id
+             WHERE coalesce(conversations.body ->> 'family', conversations.id) = ? AND kind = ?
+             AND parts.body ->> 'kind' = 'agent'",
+            [&family.to_string(), Task::KIND],
         )
     }
 
@@ -157,8 +175,10 @@ impl Store {
         Ok(())
     }
 
+    /// With its subagents.
     pub fn delete(&self, id: ConversationId) -> Result<()> {
-        self.execute("DELETE FROM conversations WHERE id = ?", [id.to_string()]).map(drop)
+        let sql = "DELETE FROM conversations WHERE ? IN (id, body ->> '$.parent.conversation')";
+        self.execute(sql, [id.to_string()]).map(drop)
     }
 
     pub fn projects(&self) -> Result<Vec<Project>> {

@@ -7,8 +7,12 @@ use mework_shared::{
     HostPath,
     wire::{ChangeKind, Look, LookKind},
 };
+use url::Url;
 
-use super::{Parsed, ask::Question, documents::DocumentAction, phased::PhasedAction, plan::PlanAction};
+use super::{
+    Parsed, agents::AgentAction, ask::Question, documents::DocumentAction, phased::PhasedAction, plan::PlanAction,
+    preview::PreviewAction,
+};
 use crate::words;
 
 #[derive(Clone, Debug)]
@@ -24,6 +28,10 @@ pub enum Action {
     SearchTools { query: String, most: usize },
     Mcp(serde_json::Map<String, serde_json::Value>),
     Phased(PhasedAction),
+    Agent(AgentAction),
+    Search(String),
+    Fetch(Vec<Url>),
+    Preview(PreviewAction),
     HandOff,
     Nothing,
 }
@@ -58,7 +66,10 @@ impl Action {
             Self::Task(TaskAction::Output { task, .. } | TaskAction::Stop { task }) => task.clone(),
             Self::Ask(questions) => questions.iter().map(|asked| &*asked.question).collect::<Vec<_>>().join(" "),
             Self::Plan(PlanAction::Write(plan)) => plan.trim_start_matches(['#', ' ']).into(),
-            Self::Skill(text) | Self::SearchTools { query: text, .. } => text.clone(),
+            Self::Skill(text) | Self::Search(text) | Self::SearchTools { query: text, .. } => text.clone(),
+            Self::Fetch(urls) => words::list(urls),
+            Self::Agent(action) => action.summary(),
+            Self::Preview(action) => action.subject(),
             Self::Mcp(arguments) => serde_json::to_string(arguments).unwrap_or_default(),
             Self::Document(action) => action.name().into(),
             Self::Phased(action) => action.summary(),
@@ -74,7 +85,7 @@ impl Parsed {
         match &self.action {
             Action::Look(_) | Action::Nothing | Action::Task(TaskAction::List | TaskAction::Output { .. }) => false,
             Action::Document(DocumentAction::Read { .. }) | Action::Plan(PlanAction::Read) => false,
-            Action::Skill(_) | Action::SearchTools { .. } => false,
+            Action::Skill(_) | Action::SearchTools { .. } | Action::Search(_) | Action::Fetch(_) => false,
             Action::Shell(shell) => {
                 shell.in_background || !Analysis::anywhere(&self.tool.name, &shell.command).only_reads()
             }
@@ -86,6 +97,8 @@ impl Parsed {
             | Action::Plan(_)
             | Action::Document(_)
             | Action::Phased(_)
+            | Action::Agent(_)
+            | Action::Preview(_)
             | Action::HandOff => true,
         }
     }

@@ -2,6 +2,7 @@
 //! checks all come from that type. Parsing a call gives an [`Action`]; [`results`] turns what a host answers into text.
 
 mod action;
+pub mod agents;
 pub mod ask;
 pub mod direct;
 pub mod documents;
@@ -10,13 +11,21 @@ pub mod images;
 pub mod mcp;
 pub mod phased;
 pub mod plan;
+pub mod preview;
+#[cfg(test)]
+mod reference;
 pub mod results;
 mod schema;
 pub mod served;
 mod shell;
+mod table;
 mod tasks;
+mod web;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    ops::RangeInclusive,
+    sync::{Arc, LazyLock},
+};
 
 use mework_approvals::{Access, Call, Policy, Verdict, shell::Analysis};
 use mework_models::ToolSpec;
@@ -25,9 +34,17 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-pub use self::action::{Action, ShellAction, TaskAction};
-use crate::{Panel, conversation::head::McpTool, prompts::Wording, words};
+pub use self::{
+    action::{Action, ShellAction, TaskAction},
+    table::{Occasion, all, enabled, find, switchable},
+};
+use crate::{conversation::head::McpTool, prompts::Wording, words};
 
+pub const AGENT_SPAWN: &str = "agent_spawn";
+pub const WORKFLOW: &str = "workflow";
+pub const FORK: &str = "fork";
+pub const STRUCTURED_OUTPUT: &str = "structured_output";
+pub const PREVIEW_START: &str = "preview_start";
 pub const BOX: &str = "box";
 pub const SKILL: &str = "skill";
 pub const VERDICT: &str = "verdict";
@@ -42,10 +59,15 @@ pub enum Group {
     Writing,
     Shell,
     Agents,
+    Preview,
     /// Off in the built-in preset.
     Workers,
     /// The rest have no switch of their own.
     Tasks,
+    DevServers,
+    WebSearch,
+    WebFetch,
+    Subagent,
     GlobalMemory,
     ProjectMemory,
     Skill,
@@ -63,11 +85,14 @@ trait Arguments: DeserializeOwned + JsonSchema {
     fn into_action(self) -> Result<Action, String>;
 }
 
+#[derive(Clone)]
 pub struct Tool {
     pub name: String,
     pub group: Group,
     /// For a tool of an MCP server.
     pub remote: Option<McpTool>,
+    /// What a call is judged as, unless its arguments decide that.
+    pub access: Access<'static>,
     description: String,
     parameters: Value,
     parse: fn(Map<String, Value>) -> Result<Action, String>,
@@ -79,92 +104,6 @@ pub struct Parsed {
     pub action: Action,
     /// Counted from 0.
     pub workspace: usize,
-}
-
-/// What brings in the tools that have no switch.
-#[derive(Clone, Copy, Default)]
-pub struct Occasion {
-    pub plans: bool,
-    pub hands_off: bool,
-    pub has_notes: bool,
-    pub loads_skills: bool,
-    pub searches_tools: bool,
-    pub is_a_phase: bool,
-}
-
-pub fn all() -> &'static [Arc<Tool>] {
-    const NOTE: &str = "handoff note, which a fresh conversation gets in place of this one's history";
-    const GLOBAL: &str = "document of global memory, which holds what is true of the user in every project";
-    const PROJECT: &str =
-        "document of project memory, which holds what later conversations in this workspace should know";
-    static ALL: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
-        let tools = [
-            Tool::of::<files::Ls>("ls", Group::Reading),
-            Tool::of::<files::Find>("find", Group::Reading),
-            Tool::of::<files::Grep>("grep", Group::Reading),
-            Tool::of::<files::Read>("read", Group::Reading),
-            Tool::of::<files::Write>("write", Group::Writing),
-            Tool::of::<files::Edit>("edit", Group::Writing),
-            Tool::of::<shell::Shell>("bash", Group::Shell).about("bash"),
-            Tool::of::<shell::Shell>("zsh", Group::Shell).about("zsh"),
-            Tool::of::<shell::Shell>("sh", Group::Shell).about("sh"),
-            Tool::of::<shell::Shell>("powershell", Group::Shell).about("PowerShell"),
-            Tool::of::<ask::AskUser>("ask_user", Group::Agents),
-            Tool::of::<phased::Dispatch>(TASK_DISPATCH, Group::Workers),
-            Tool::of::<phased::Review>(TASK_REVIEW, Group::Workers),
-            Tool::of::<tasks::Wait>("task_wait", Group::Tasks),
-            Tool::of::<tasks::List>("task_list", Group::Tasks),
-            Tool::of::<tasks::Output>("task_output", Group::Tasks),
-            Tool::of::<tasks::Stop>("task_stop", Group::Tasks),
-            Tool::of::<tasks::Notices>(BOX, Group::Always),
-            Tool::of::<documents::Read>("read_global_memory", Group::GlobalMemory).about(GLOBAL),
-            Tool::of::<documents::Create>("create_global_memory", Group::GlobalMemory).about(GLOBAL),
-            Tool::of::<documents::Edit>("edit_global_memory", Group::GlobalMemory).about(GLOBAL),
-            Tool::of::<documents::Read>("read_project_memory", Group::ProjectMemory).about(PROJECT),
-            Tool::of::<documents::Create>("create_project_memory", Group::ProjectMemory).about(PROJECT),
-            Tool::of::<documents::Edit>("edit_project_memory", Group::ProjectMemory).about(PROJECT),
-            Tool::of::<mcp::LoadSkill>(SKILL, Group::Skill),
-            Tool::of::<mcp::ToolSearch>("tool_search", Group::ToolSearch),
-            Tool::of::<plan::Plan>("plan", Group::Plan),
-            Tool::of::<plan::Exit>("exit_plan_mode", Group::Plan),
-            Tool::of::<documents::Read>("read_handoff_note", Group::ReadNotes).about(NOTE),
-            Tool::of::<documents::Create>("create_handoff_note", Group::HandOff).about(NOTE),
-            Tool::of::<documents::Edit>("edit_handoff_note", Group::HandOff).about(NOTE),
-            Tool::of::<documents::HandOff>("handoff", Group::HandOff),
-            Tool::of::<phased::Transition>("transition", Group::Phase),
-            Tool::of::<phased::Verdict>(VERDICT, Group::Phase),
-        ];
-        tools.map(Arc::new).into()
-    });
-    &ALL
-}
-
-pub fn find(name: &str) -> Option<&'static Arc<Tool>> {
-    all().iter().find(|tool| tool.name == name)
-}
-
-pub fn switchable() -> impl Iterator<Item = &'static Arc<Tool>> {
-    all().iter().filter(|tool| !tool.group_name().is_empty())
-}
-
-/// Always in the order of [`all`], whatever order they were turned on in.
-pub fn enabled(panel: &Panel, occasion: Occasion) -> Vec<Arc<Tool>> {
-    let is_on = |tool: &Tool| panel.tools.contains(&tool.name);
-    let starts_tasks = all().iter().any(|tool| (tool.is_shell() || tool.name == TASK_DISPATCH) && is_on(tool));
-    let is_enabled = |tool: &&Arc<Tool>| match tool.group {
-        Group::Reading | Group::Writing | Group::Shell | Group::Agents | Group::Workers => is_on(tool),
-        Group::Tasks => starts_tasks,
-        Group::Phase => occasion.is_a_phase,
-        Group::GlobalMemory => panel.memory.global,
-        Group::ProjectMemory => panel.memory.project,
-        Group::Skill => occasion.loads_skills,
-        Group::ToolSearch => occasion.searches_tools,
-        Group::Plan => occasion.plans,
-        Group::ReadNotes => occasion.hands_off || occasion.has_notes,
-        Group::HandOff => occasion.hands_off,
-        Group::Always | Group::Mcp => true,
-    };
-    all().iter().filter(is_enabled).cloned().collect()
 }
 
 /// Providers refuse a history with a name that no tool could have.
@@ -181,8 +120,9 @@ pub fn parse(among: &[Arc<Tool>], name: &str, arguments: &str, workspaces: usize
     let call = mework_models::ToolCall { arguments: arguments.into(), ..Default::default() };
     let mut arguments =
         call.parsed_arguments().map_err(|error| invalid(&format!("they are not a JSON object ({error})")))?;
-    if tool.remote.is_some() {
-        return Ok(Parsed { tool: tool.clone(), workspace: 0, action: Action::Mcp(arguments) });
+    // Their schemas are somebody else's.
+    if tool.remote.is_some() || tool.name == STRUCTURED_OUTPUT {
+        return Ok(Parsed { tool: tool.clone(), workspace: 0, action: (tool.parse)(arguments)? });
     }
     // Models that were trained on strict schemas send null for what they leave out.
     arguments.retain(|_, value| !value.is_null());
@@ -194,6 +134,11 @@ pub fn parse(among: &[Arc<Tool>], name: &str, arguments: &str, workspaces: usize
     Ok(Parsed { tool: tool.clone(), workspace, action: (tool.parse)(arguments).map_err(|why| invalid(&why))? })
 }
 
+fn check_length(name: &str, text: &str, chars: RangeInclusive<usize>) -> Result<(), String> {
+    let fits = text.trim().chars().count() >= *chars.start() && text.chars().count() <= *chars.end();
+    if fits { Ok(()) } else { Err(format!("{name} has from {} to {} characters", chars.start(), chars.end())) }
+}
+
 impl Tool {
     fn of<A: Arguments>(name: &str, group: Group) -> Self {
         let (description, parameters) = schema::of::<A>();
@@ -202,7 +147,7 @@ impl Tool {
                 serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())?;
             typed.into_action()
         };
-        Self { name: name.into(), group, remote: None, description, parameters, parse }
+        Self { name: name.into(), group, remote: None, access: Access::Free, description, parameters, parse }
     }
 
     /// Its server checks its arguments.
@@ -212,6 +157,7 @@ impl Tool {
             name,
             group: Group::Mcp,
             remote: Some(tool.clone()),
+            access: Access::Mcp,
             description,
             parameters,
             parse: |arguments| Ok(Action::Mcp(arguments)),
@@ -223,6 +169,18 @@ impl Tool {
         Self { description: self.description.replace("{subject}", subject), ..self }
     }
 
+    fn needing(self, access: Access<'static>) -> Self {
+        Self { access, ..self }
+    }
+
+    pub fn taking(&self, schema: &Map<String, Value>) -> Arc<Self> {
+        Arc::new(Self { parameters: mcp::sendable_schema(schema.clone()), ..self.clone() })
+    }
+
+    pub fn starts_subagents(&self) -> bool {
+        self.name == AGENT_SPAWN || self.name == WORKFLOW
+    }
+
     pub fn is_shell(&self) -> bool {
         self.group == Group::Shell
     }
@@ -231,8 +189,13 @@ impl Tool {
         matches!(self.group, Group::Reading | Group::Writing | Group::Shell)
     }
 
-    pub fn takes_a_workspace(&self) -> bool {
+    /// Then that host knows what became of a call.
+    pub fn is_done_by_a_host(&self) -> bool {
         self.acts_on_a_workspace() || self.group == Group::ProjectMemory
+    }
+
+    pub fn takes_a_workspace(&self) -> bool {
+        self.is_done_by_a_host() || self.name == WORKFLOW || self.name == PREVIEW_START
     }
 
     /// Where its switch is listed. Empty if it has none.
@@ -241,6 +204,7 @@ impl Tool {
             Group::Reading | Group::Writing => "files",
             Group::Shell => "shell",
             Group::Agents => "agents",
+            Group::Preview => "preview",
             Group::Workers => "workers",
             _ => "",
         }
@@ -253,8 +217,7 @@ impl Tool {
             Group::Reading => Access::Read(Place::Inside),
             Group::Writing => Access::Write(Place::Inside),
             Group::Shell => Access::Shell(&HARMLESS),
-            _ if self.name == TASK_DISPATCH => Access::Beyond(""),
-            _ => Access::Free,
+            _ => self.access,
         };
         Policy::default().judge(Call { tool: &self.name, access, machine: "", workspace: "" }) != Verdict::Run
     }

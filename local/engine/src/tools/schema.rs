@@ -18,12 +18,13 @@ fn plain(schema: &Value) -> Value {
         plain["description"] = text.replace("\n\n", "\0").replace('\n', " ").replace('\0', "\n").into();
     }
     if let Some(choices) = schema.get("enum") {
-        plain["enum"] = choices.clone();
+        plain["enum"] = choices.as_array().into_iter().flatten().filter(|choice| !choice.is_null()).cloned().collect();
     }
     if let Some(items) = schema.get("items") {
         plain["items"] = self::plain(items);
     }
-    if plain["type"] == "object" {
+    // An object of any shape lists nothing, or a strict grammar would allow nothing in it.
+    if plain["type"] == "object" && schema["additionalProperties"] != true {
         let properties = schema["properties"].as_object().into_iter().flatten();
         plain["properties"] =
             properties.map(|(name, schema)| (name.clone(), self::plain(schema))).collect::<Map<_, _>>().into();

@@ -11,7 +11,8 @@ const MAX_AWAITED: usize = 16;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
-    /// Up to 16 addresses, such as `shell:1`. Default: every task whose result you don't have yet.
+    /// Up to 16 addresses, such as `shell:1` or a subagent's name. Default: every task whose result you don't have yet,
+    /// but for dev servers.
     tasks: Option<Vec<String>>,
     /// From 5 to 600. Default: 60.
     timeout_seconds: Option<u64>,

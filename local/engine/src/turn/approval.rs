@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use mework_approvals::{Access, Call, Level, Verdict};
+use mework_approvals::{Access, Call, Level, Question, Verdict};
 use mework_formats::hook_output::Permission;
 use mework_hosts::Host;
 use mework_shared::HostPath;
@@ -21,7 +21,7 @@ pub struct Details {
 impl Running<'_> {
     /// Allowances go by where the host's name leads now, so an alias that was pointed elsewhere asks again.
     pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Verdict, Halt> {
-        let record = self.turn.conversation.record();
+        let record = self.turn.authority.record();
         let mut policy = self.turn.engine.policy(&self.turn.setup.starter.context, &record)?;
         policy.plans_unconfined = record.settings.plan && !host.is_some_and(super::shell::confines);
         match &self.permission {
@@ -37,7 +37,7 @@ impl Running<'_> {
             tool: &self.parsed.tool.name,
             access,
             machine,
-            workspace: self.workspace.path.as_str(),
+            workspace: self.workspace.original().as_str(),
         }) {
             Verdict::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
             verdict => Ok(verdict),
@@ -57,32 +57,46 @@ impl Running<'_> {
         }
     }
 
+    /// For a tool whose arguments don't decide how it is judged.
+    pub async fn approve_as_declared(&self, subject: String) -> Result<(), Halt> {
+        self.approve(None, self.parsed.tool.access, self.details(subject)).await
+    }
+
+    pub fn details(&self, subject: String) -> Details {
+        Details { folder: self.workspace.path.clone(), subject, diff: None }
+    }
+
+    pub fn approval(&self, host: Option<&Host>, question: &Question, details: &Details) -> Approval {
+        Approval {
+            tool: self.parsed.tool.name.clone(),
+            machine: self.call.machine.as_deref().or(host.map(Host::label)).unwrap_or("Local").into(),
+            arguments: self.call.arguments().into(),
+            folder: details.folder.clone(),
+            subject: details.subject.clone(),
+            diff: details.diff.clone(),
+            risk: question.risk,
+            reason: question.reason.clone(),
+            mandatory: question.mandatory,
+            always: question.always.iter().map(|allowance| allowance.rule.clone()).collect(),
+        }
+    }
+
     async fn ask(&self, host: Option<&Host>, access: Access<'_>, details: Details) -> Result<(), Halt> {
         let (conversation, _one_at_a_time) = (&self.turn.conversation, self.turn.asking.lock().await);
+        let authority = &self.turn.authority;
         let (question, answer) = loop {
             let mode = |state: &State| (state.record.settings.panel.security, state.record.settings.plan);
-            let judged_in = mode(&conversation.state());
+            let judged_in = mode(&authority.state());
             let Verdict::Ask(question) = self.judge(host, access)? else {
                 conversation.close_card(&mut conversation.state(), self.entry);
                 return Ok(());
             };
-            let approval = Approval {
-                tool: self.parsed.tool.name.clone(),
-                machine: self.call.machine.clone().unwrap_or("Local".into()),
-                arguments: self.call.arguments().into(),
-                folder: details.folder.clone(),
-                subject: details.subject.clone(),
-                diff: details.diff.clone(),
-                risk: question.risk,
-                reason: question.reason.clone(),
-                mandatory: question.mandatory,
-                always: question.always.iter().map(|allowance| allowance.rule.clone()).collect(),
-            };
+            let approval = self.approval(host, &question, &details);
             // A new level applies to a call that is waiting too.
             tokio::select! {
                 biased;
                 answer = conversation.ask(self.entry, Asks::Approval(approval.into())) => break (question, answer?),
-                () = conversation.wait_until(|state| mode(state) != judged_in) => {}
+                () = authority.wait_until(|state| mode(state) != judged_in) => {}
             }
         };
         let for_project = match answer {
@@ -92,7 +106,7 @@ impl Running<'_> {
             Answer::AlwaysInConversation => false,
             Answer::AlwaysInProject => true,
         };
-        let record = self.turn.conversation.record();
+        let record = authority.record();
         Ok(question
             .always
             .into_iter()
@@ -102,7 +116,11 @@ impl Running<'_> {
     pub fn denied(&self, by: &str, text: String) -> Halt {
         let (tool, machine, summary) =
             (self.parsed.tool.name.clone(), self.call.machine.clone(), self.call.summary.clone());
-        self.turn.summary.lock().unwrap().denied.push(Denial { tool, machine, summary, by: by.into() });
+        let denial = Denial { tool, machine, summary, by: by.into() };
+        if self.turn.parent.is_some() {
+            self.turn.authority.state().delegated.note_denial(denial.clone());
+        }
+        self.turn.summary.lock().unwrap().denied.push(denial);
         self.was_denied.store(true, Relaxed);
         Halt::told(text)
     }

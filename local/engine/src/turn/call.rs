@@ -7,14 +7,16 @@ use mework_approvals::Access;
 use mework_formats::hook_output::Permission;
 use mework_hosts::Host;
 use mework_shared::{
-    Ticket,
+    Epoch, Id, RequestId, Ticket,
     wire::{Outcome, Work},
 };
 
-use super::{Turn, approval::Details, reply::PendingCall};
+use super::{Turn, reply::PendingCall};
 use crate::{
-    CallEntry, CallResult, Event, Item, Workspace, prompts,
-    tools::{self, Action, Group, Parsed, results::MAX_RESULT_BYTES},
+    CallEntry, CallResult, Event, Item, Workspace,
+    conversation::{State, tasks::Task},
+    prompts,
+    tools::{Action, Group, Parsed, results::MAX_RESULT_BYTES},
     words,
 };
 
@@ -63,7 +65,7 @@ impl Turn {
     pub(super) async fn run_call(&self, PendingCall { entry, call, parsed }: &PendingCall) -> Result<()> {
         let has_done_its_duty = self.conversation.state().has_done_its_duty;
         let result = match parsed {
-            _ if has_done_its_duty => Err(Halt::told(prompts::NOT_RUN_PHASE_ENDED)),
+            _ if has_done_its_duty => Err(Halt::told(prompts::NOT_RUN_WORK_ENDED)),
             _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
             Ok(parsed) => self.perform_with_hooks(*entry, call, parsed).await,
             Err(why) => Err(Halt::told(why)),
@@ -118,10 +120,8 @@ impl Running<'_> {
         self.turn.conversation.emit(Event::CallStarted { id: self.entry, tool: call.name, machine, summary });
         let tool = &self.parsed.tool;
         // The others say what they touch themselves.
-        if !tool.acts_on_a_workspace() && tool.remote.is_none() && tool.name != tools::TASK_DISPATCH {
-            let details =
-                Details { folder: self.workspace.path.clone(), subject: self.call.summary.clone(), diff: None };
-            self.approve(None, Access::Free, details).await?;
+        if !tool.acts_on_a_workspace() && matches!(tool.access, Access::Free) {
+            self.approve_as_declared(self.call.summary.clone()).await?;
         }
         match &self.parsed.action {
             Action::Look(look) => self.look(look).await,
@@ -140,6 +140,10 @@ impl Running<'_> {
             },
             Action::Document(action) => Ok(self.turn.conversation.use_notes(action)?),
             Action::Phased(action) => self.use_phased(action).await,
+            Action::Agent(action) => self.delegate(action).await,
+            Action::Search(query) => self.search_the_web(query).await,
+            Action::Fetch(urls) => self.fetch(urls).await,
+            Action::Preview(action) => self.use_preview(action).await,
             Action::HandOff => self.hand_off(),
             Action::Nothing => Ok(CallResult::ok("There is nothing new. Notices arrive without being asked for.")),
         }
@@ -164,6 +168,31 @@ impl Running<'_> {
         self.turn.send(host, &self.workspace.key, work).await
     }
 
+    /// Saves a long result on the first workspace's machine, where the file tools can open it, and says so.
+    pub async fn spill(&self, text: &str) -> String {
+        let save = Work::Save {
+            spill: self.turn.spill(),
+            name: format!("{}.txt", self.parsed.tool.name),
+            bytes: text.to_owned().into(),
+        };
+        match self.unless_stopped(async { self.turn.setup.host(0).await?.work(save).await }).await {
+            Ok(Outcome::Saved(file)) => format!("The result has {} bytes. Use grep or read on {file}", text.len()),
+            _ => "The whole result could not be saved.".into(),
+        }
+    }
+
+    /// For work that the controller does itself. After a crash, the ticket says that it may exist.
+    pub fn note_own_ticket(&self, state: &mut State, id: Id) -> Result<()> {
+        let ticket = Ticket { id: RequestId(id), epoch: Epoch::random() };
+        let note = |call: &mut CallEntry| (call.ticket, call.card) = (Some(ticket), None);
+        self.turn.conversation.update_call(state, self.entry, note).map(drop)
+    }
+
+    pub fn add_with_ticket(&self, state: &mut State, task: Task) -> Result<Task> {
+        self.note_own_ticket(state, task.job.0)?;
+        self.turn.conversation.add_task(state, task)
+    }
+
     pub async fn take_ticket(&self, host: &Host) -> Result<Ticket, Halt> {
         let ticket = self.unless_stopped(host.ticket()).await?;
         self.note_ticket(Some(ticket))?;
@@ -178,6 +207,11 @@ impl Running<'_> {
 }
 
 impl Turn {
+    /// Names the folder for long output on each host. A parent can read what its subagents point to.
+    pub(super) fn spill(&self) -> Id {
+        self.authority.id.0
+    }
+
     pub(super) async fn send(
         &self,
         host: &Host,

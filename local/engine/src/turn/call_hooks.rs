@@ -23,7 +23,16 @@ use crate::{
 const ALIASES: [(&str, &str); 3] = [("path", "file_path"), ("old_text", "old_string"), ("new_text", "new_string")];
 
 fn name_in_claude_code(parsed: &Parsed) -> Option<&'static str> {
-    let names = [("read", "Read"), ("write", "Write"), ("edit", "Edit"), ("grep", "Grep"), ("find", "Glob")];
+    let names = [
+        ("read", "Read"),
+        ("write", "Write"),
+        ("edit", "Edit"),
+        ("grep", "Grep"),
+        ("find", "Glob"),
+        ("web_fetch", "WebFetch"),
+        ("web_search", "WebSearch"),
+        (tools::AGENT_SPAWN, "Task"),
+    ];
     let known = names.into_iter().find(|(ours, _)| *ours == parsed.tool.name).map(|(_, theirs)| theirs);
     known.or(parsed.tool.is_shell().then_some("Bash"))
 }

@@ -10,18 +10,24 @@ use crate::{Item, MachineChanges, TurnChanges, conversation::State, words};
 impl Running<'_> {
     /// Read afresh for each call, since the Plan switch acts at once.
     pub fn is_planning(&self) -> bool {
-        self.turn.conversation.state().record.settings.plan
+        self.turn.authority.state().record.settings.plan
     }
 
     pub fn plan_guard(&self) -> Guard {
         Guard::Plan { forbidden: self.turn.engine.forbidden_on(&self.workspace.host) }
     }
 
-    /// That the machine has a checkpoint is on disk before anything is sent there.
+    /// That the machine has a checkpoint is on disk before anything is sent there. What a subagent changes counts as
+    /// its parent's latest turn's.
     pub fn undo_guard(&self) -> Result<Guard> {
-        let (turn, mut state) = (self.turn, self.turn.conversation.state());
+        if self.workspace.worktree_of.is_some() {
+            return Ok(Guard::None);
+        }
+        let (turn, mut state) = (self.turn, self.turn.authority.state());
+        let (id, first_entry) = state.checkpoint;
+        *turn.checkpoint.lock().unwrap() = id;
         let (workspace, checkpoint) = turn.checkpoint_on(&state, self.parsed.workspace);
-        let known = state.changes.iter().rfind(|changes| changes.checkpoint == turn.checkpoint);
+        let known = state.changes.iter().rfind(|changes| changes.checkpoint == id);
         let mut changes = known.cloned().unwrap_or_else(|| {
             let message = state.timeline.iter().rev().find_map(|entry| match &entry.item {
                 Item::User(content) => Some(words::headline(&content.text, 70)),
@@ -32,14 +38,20 @@ impl Running<'_> {
                 message: message.unwrap_or_default(),
                 machines: Vec::new(),
                 is_undone: false,
-                checkpoint: turn.checkpoint,
-                first_entry: turn.first_entry,
+                checkpoint: id,
+                first_entry,
             }
         });
-        if changes.machines.iter().all(|machine| machine.workspace != workspace) {
-            let machine = self.workspace.machine.clone();
-            changes.machines.push(MachineChanges { machine, files: None, gaps: Vec::new(), workspace });
-            turn.conversation.put_changes(&mut state, changes)?;
+        if !state.unsealed().contains(&(id, workspace)) {
+            match changes.machines.iter_mut().find(|machine| machine.workspace == workspace) {
+                Some(sealed) => sealed.files = None,
+                None => {
+                    let machine = self.workspace.machine.clone();
+                    changes.machines.push(MachineChanges { machine, files: None, gaps: Vec::new(), workspace });
+                }
+            }
+            changes.is_undone = false;
+            turn.authority.put_changes(&mut state, changes)?;
         }
         Ok(Guard::Undo(checkpoint))
     }
@@ -52,25 +64,34 @@ impl Turn {
         let here = || state.record.workspaces.iter().enumerate().filter(|(_, other)| other.key == own.key);
         let (roots, forbidden) =
             (here().map(|(_, other)| other.path.clone()).collect(), self.engine.forbidden_on(&own.host));
-        (here().next().map_or(workspace, |(at, _)| at), Checkpoint { id: self.checkpoint, roots, forbidden })
+        (
+            here().next().map_or(workspace, |(at, _)| at),
+            Checkpoint { id: *self.checkpoint.lock().unwrap(), roots, forbidden },
+        )
     }
 
     /// `None` unless the turn has changed something on that workspace's machine.
     pub(super) fn open_checkpoint(&self, workspace: usize) -> Option<Checkpoint> {
-        let state = self.conversation.state();
+        let state = self.authority.state();
         let (first, checkpoint) = self.checkpoint_on(&state, workspace);
-        state.unsealed().contains(&(self.checkpoint, first)).then_some(checkpoint)
+        state.unsealed().contains(&(checkpoint.id, first)).then_some(checkpoint)
     }
 
     /// Seals every open checkpoint on the hosts that are up. One that can't be sealed now is sealed late, and then
     /// asks before it overwrites a file.
     pub(super) async fn seal(&self) {
-        let unsealed = self.conversation.state().unsealed();
-        let seals = unsealed.into_iter().map(async |(checkpoint, workspace)| {
+        let (own, mut due) = (*self.checkpoint.lock().unwrap(), Vec::new());
+        {
+            let state = self.authority.state();
+            // Also where it is sealed already, by another who shares it.
+            let machines = state.changes.iter().filter(|turn| turn.checkpoint == own).flat_map(|turn| &turn.machines);
+            due.extend(machines.map(|machine| (own, machine.workspace)));
+            due.extend(state.unsealed().into_iter().filter(|(other, _)| *other != own && self.parent.is_none()));
+        }
+        let seals = due.into_iter().map(async |(checkpoint, workspace)| {
             let host = self.setup.host_if_up(workspace).filter(|host| host.platform().is_some())?;
-            let is_own = checkpoint == self.checkpoint;
-            let changes =
-                self.conversation.seal(host, (checkpoint, workspace), !is_own).await.ok().filter(|_| is_own)?;
+            let is_own = checkpoint == own;
+            let changes = self.authority.seal(host, (checkpoint, workspace), !is_own).await.ok().filter(|_| is_own)?;
             self.summary.lock().unwrap().changed_files += changes.files.len();
             Some(())
         });

@@ -82,7 +82,8 @@ impl Running<'_> {
 
     fn scope(&self, host: &Host, access: fn(Place) -> Access<'static>) -> Result<Scope, Halt> {
         let (record, workspace) = (self.turn.conversation.record(), &self.workspace);
-        let mut scope = self.turn.engine.scope(workspace.host == Machine::Local, workspace.path.clone(), record.id.0);
+        let mut scope =
+            self.turn.engine.scope(workspace.host == Machine::Local, workspace.path.clone(), self.turn.spill());
         scope.other_roots =
             record.workspaces.into_iter().filter(|other| other.key == workspace.key).map(|other| other.path).collect();
         scope.skill_roots = self.turn.skill_roots(&workspace.machine);

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     CallResult, Conversation, ConversationId, Engine, Entry, Item, Record, Topic, TurnChanges,
     conversation::{State, Update, notes, size, tasks::TaskResult},
+    delegation::journal::{Run, Step},
     prompts::{self, Wording},
 };
 
@@ -71,6 +72,11 @@ impl Running<'_> {
         if self.turn.conversation.state().notes.is_empty() {
             return Err(Halt::told("Refused: there are no notes to hand over. Write them with create_handoff_note."));
         }
+        if let Some(delegates) = self.turn.conversation.state().delegates() {
+            return Err(Halt::told(format!(
+                "Refused: these report to this conversation: {delegates}. Wait with task_wait, or end them with task_stop."
+            )));
+        }
         self.turn.hands_off.store(true, Relaxed);
         Ok(CallResult::ok("A fresh conversation takes over."))
     }
@@ -88,8 +94,14 @@ impl Engine {
         let title = old.title.strip_suffix(&format!("-handover-{}", old.handoffs)).unwrap_or(&old.title);
         let handoffs = old.handoffs + 1;
         let sibling = old.sibling(format!("{title}-handover-{handoffs}"));
-        let record =
-            Record { handoffs, duty: old.duty.clone(), turns: old.turns, next_entry: old.next_entry + 1, ..sibling };
+        let record = Record {
+            handoffs,
+            duty: old.duty.clone(),
+            parent: old.parent.clone(),
+            turns: old.turns,
+            next_entry: old.next_entry + 1,
+            ..sibling
+        };
 
         let opening = state.timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).cloned();
         let text = state.wording.say(prompts::HANDOFF_START, &[("notes", &notes::index(&state.notes))]);
@@ -100,12 +112,15 @@ impl Engine {
             item: Item::User(if text.trim().is_empty() { mework_models::FILLER.into() } else { text.into() }),
         };
         let changes: Vec<_> = state.changes.iter().map(|turn| TurnChanges { first_entry: 0, ..turn.clone() }).collect();
+        let (runs, steps) = (self.store.parts::<Run>(old.id)?, self.store.parts::<Step>(old.id)?);
         self.store.write(record.id, |batch| {
             batch.record(&record)?;
             batch.splice(0..0, &opening.chain([Arc::new(first)]).collect::<Vec<_>>())?;
             batch.put_all(&state.notes)?;
             batch.put_all(&state.plan)?;
             batch.put_all(&state.tasks)?;
+            batch.put_all(&runs)?;
+            batch.put_all(&steps)?;
             batch.put_all(&state.queue)?;
             batch.put_all(&changes)
         })?;

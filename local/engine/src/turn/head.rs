@@ -20,9 +20,10 @@ impl Turn {
         let (setup, conversation) = (&self.setup, &self.conversation);
         let (wording, is_fresh) = (&setup.loadout.wording, self.starts_afresh(&conversation.state()));
         setup.loadout.warnings.iter().for_each(|warning| conversation.warn(warning));
-        let (mcp_tools, mut skills, own) =
+        let (mut mcp_tools, mut skills, own) =
             tokio::join!(self.list_mcp_tools(is_fresh), self.skill_passages(), self.phase_skill());
         skills.extend(own?);
+        mcp_tools.retain(|tool| self.parent.as_ref().is_none_or(|parent| parent.lends(&tool.name)));
         let mut passages = self.standing_instructions();
         passages.extend(self.memory_passages().into_iter().chain(skills).chain(self.server_passages(&mcp_tools)));
 
@@ -35,7 +36,7 @@ impl Turn {
         };
         if is_fresh {
             if state.last_request.is_none() || head.wording != self.wording_digest() {
-                head.briefing = prompts::workspaces(wording, &state.record.workspaces);
+                head.briefing = self.briefing(&state);
             }
             (head.passages, head.since) = (passages, state.record.next_entry);
             (head.panel, head.wording) = (setup.settings.panel.clone(), self.wording_digest());
@@ -51,6 +52,17 @@ impl Turn {
         drop(state);
         self.announce_instructions(&untold);
         Ok(())
+    }
+
+    fn briefing(&self, state: &State) -> String {
+        let (wording, panel) = (&self.setup.loadout.wording, &self.setup.settings.panel);
+        let roles = panel.starts_subagents().then(|| wording.say(prompts::ROLES, &[("roles", &prompts::roles(panel))]));
+        let addendum = self.parent.as_ref().map(|parent| {
+            let result = if parent.schema.is_some() { prompts::SUBAGENT_OBJECT } else { prompts::SUBAGENT_TEXT };
+            wording.say(prompts::SUBAGENT, &[("result", &wording.say(result, &[]))])
+        });
+        let parts = [prompts::workspaces(wording, &state.record.workspaces)].into_iter().chain(roles).chain(addendum);
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
     /// Whether there is no cache to keep: it is cold, it is another model's, or an orange change has given it up.

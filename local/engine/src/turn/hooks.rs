@@ -110,13 +110,13 @@ impl Turn {
     fn hook_run(&self, hook: &Selected<Handler>, subject: &str, happening: &Happening) -> HookRun {
         let (setup, place, handler) = (&self.setup, self.place_of(hook, happening.workspace), &hook.thing);
         let (about, record) = (&setup.loadout.levels[happening.workspace + 1], self.conversation.record());
-        let mode = match record.settings.panel.security {
+        let mode = match self.authority.record().settings.panel.security {
             Security::Manual => "default",
             Security::AcceptEdits => "acceptEdits",
             Security::Full => "bypassPermissions",
         };
         let mut input = json!({
-            "session_id": record.id, "turn_id": self.checkpoint, "transcript_path": null, "cwd": about.root, "machine": about.machine,
+            "session_id": record.id, "turn_id": self.id, "transcript_path": null, "cwd": about.root, "machine": about.machine,
             "hook_event_name": happening.event, "model": setup.settings.model, "permission_mode": mode,
         });
         input

@@ -10,9 +10,9 @@ use futures_util::FutureExt;
 use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
-use super::{Setup, Starter, Turn, TurnOptions};
+use super::{Setup, Starter, Turn};
 use crate::{
-    Context, Conversation, Ending, Engine, Event, QueueId, TurnSummary,
+    Conversation, Ending, Engine, Event, QueueId, TaskKind, TurnSummary,
     conversation::{State, Update, tasks::Task},
 };
 
@@ -36,13 +36,7 @@ impl From<Starter> for Start {
 
 impl Engine {
     /// Starts a turn from where the timeline stands, unless one is running by then.
-    pub(crate) async fn go_on(
-        self: &Arc<Self>,
-        context: &Context,
-        conversation: &Arc<Conversation>,
-        options: TurnOptions,
-    ) -> Result<()> {
-        let starter = Starter { context: context.clone(), options };
+    pub(crate) async fn go_on(self: &Arc<Self>, starter: Starter, conversation: &Arc<Conversation>) -> Result<()> {
         let start = Start { setup: Some(Setup::new(self, starter.clone(), conversation).await?), ..starter.into() };
         let mut state = conversation.state();
         if state.turn.is_none() {
@@ -53,9 +47,9 @@ impl Engine {
 
     pub(super) fn start_turn(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State, start: Start) {
         let stop = state.turn.insert(CancellationToken::new()).clone();
-        // A phase's turns are started by its task's driver.
-        state.wake_with = state.record.duty.is_none().then(|| start.starter.clone());
+        state.wake_with = state.record.wakes_by_itself().then(|| start.starter.clone());
         conversation.emit_in(state, Event::TurnStarted);
+        conversation.repeat_side_cards(state);
         let (engine, conversation) = (self.clone(), conversation.clone());
         self.work.spawn(async move {
             let (starter, so_far) = (start.starter.clone(), start.so_far.clone());
@@ -78,6 +72,11 @@ impl Engine {
             Some(setup) => setup,
             None => Setup::new(self, start.starter.refreshed()?, conversation).await?,
         };
+        let parent = conversation.record().parent;
+        let authority = match &parent {
+            Some(parent) => self.conversation(&parent.conversation.to_string())?,
+            None => conversation.clone(),
+        };
         let mut state = conversation.state();
         state.wording = setup.loadout.wording.clone();
         let first_entry = start.first_entry.unwrap_or(state.record.next_entry);
@@ -91,14 +90,19 @@ impl Engine {
         }
         conversation.commit(&mut state, update)?;
         let usd = start.so_far.usd.or(setup.model.price.map(|_| 0.0));
+        let id = CheckpointId::random();
+        state.checkpoint = (id, first_entry);
         Ok(Turn {
+            authority,
+            parent,
+            id,
             engine: self.clone(),
             conversation: conversation.clone(),
             summary: Mutex::new(TurnSummary { usd, ..start.so_far }),
             setup,
             stop: stop.clone(),
             asking: Default::default(),
-            checkpoint: CheckpointId::random(),
+            checkpoint: Mutex::new(id),
             first_entry,
             hands_off: Default::default(),
             halted: Default::default(),
@@ -118,6 +122,7 @@ impl Engine {
         if state.is_stopping() && ending.is_ok() {
             ending = Ok(Ending::Stopped);
         }
+        std::mem::take(&mut state.delegated).add_to(&mut summary);
         if matches!(ending, Ok(Ending::HandedOff)) {
             let start = Start { so_far: summary.clone(), ..starter.clone().into() };
             match self.hand_off(conversation, &mut state, start) {
@@ -129,7 +134,13 @@ impl Engine {
             Ok(ending) => (ending, None),
             Err(error) => (Ending::Failed, Some(format!("{error:#}"))),
         };
-        summary.running_jobs = state.running_tasks().filter_map(Task::command_job).collect();
+        for task in state.running_tasks() {
+            match task.kind {
+                TaskKind::Shell => summary.running_jobs.push(task.job),
+                TaskKind::Agent | TaskKind::Workflow | TaskKind::Preview => summary.running_tasks.push(task.address()),
+                TaskKind::Phased => {}
+            }
+        }
         let open: Vec<u32> = state.cards.iter().map(|open| open.card.entry).collect();
         open.into_iter().for_each(|entry| conversation.close_card(&mut state, entry));
         for queued in state.queue.iter_mut().filter(|queued| queued.is_steered) {
@@ -153,7 +164,8 @@ impl Engine {
         conversation.emit_in(&mut state, Event::TurnEnded(summary));
         match next {
             Some(next) => {
-                let start = Start { queued: Some(next.id), ..next.starter.unwrap_or(starter).into() };
+                let starter = next.starter.unwrap_or_else(|| Starter::new(starter.context, starter.options));
+                let start = Start { queued: Some(next.id), ..starter.into() };
                 self.start_turn(conversation, &mut state, start);
             }
             None => self.wake(conversation, &mut state),

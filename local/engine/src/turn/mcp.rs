@@ -7,7 +7,6 @@ use futures_util::future::join_all;
 use mework_approvals::Access;
 use mework_formats::mcp::Server;
 use mework_mcp::{Connection, ServerTool, ToolOutput};
-use mework_shared::wire::{Outcome, Work};
 use serde_json::{Map, Value};
 
 use super::{
@@ -189,18 +188,5 @@ impl Running<'_> {
             _ => format!("{}\n[{}]", words::shorten(&text, SHOWN_BYTES), self.spill(&text).await),
         };
         result
-    }
-
-    /// To the first workspace's machine, where the file tools can open it.
-    async fn spill(&self, text: &str) -> String {
-        let save = Work::Save {
-            spill: self.turn.conversation.id.0,
-            name: format!("{}.txt", self.parsed.tool.name),
-            bytes: text.to_owned().into(),
-        };
-        match self.unless_stopped(async { self.turn.setup.host(0).await?.work(save).await }).await {
-            Ok(Outcome::Saved(file)) => format!("The result has {} bytes. Use grep or read on {file}", text.len()),
-            _ => "The whole result could not be saved.".into(),
-        }
     }
 }

@@ -1,4 +1,5 @@
-//! The hooks around a turn: at its start, on each of the user's messages, and when the model stops.
+//! The hooks around a turn: at its start, on each of the user's messages, and when the model stops. A subagent
+//! has no user, so it has none of these.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,6 +17,9 @@ impl Turn {
     /// Takes the steered messages, and passes each message that the model has yet to see by the hooks. One that they
     /// block goes back to the composer, so that no later request has it either.
     pub(super) async fn admit_messages(&self) -> Result<()> {
+        if self.parent.is_some() {
+            return Ok(());
+        }
         let messages = self.unsent_messages()?;
         let mut refusal = self.start_session().await?.map(|reason| (reason, 0));
         for (at, (_, message)) in messages.iter().enumerate() {
@@ -79,6 +83,9 @@ impl Turn {
 
     /// Whether a hook has the model go on. `resumptions` counts how often one has.
     pub(super) async fn is_sent_back(&self, resumptions: &mut u32) -> Result<bool> {
+        if self.parent.is_some() {
+            return Ok(false);
+        }
         let input =
             json!({"stop_hook_active": *resumptions > 0, "last_assistant_message": self.summary.lock().unwrap().text});
         let verdict = self.fire(Happening { event: Event::Stop, subjects: &[""], workspace: 0, input }).await?;

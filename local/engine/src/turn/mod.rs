@@ -5,6 +5,8 @@ mod batch;
 mod call;
 mod call_hooks;
 mod checkpoint;
+mod delegating;
+mod dev_server;
 mod files;
 mod handoff;
 mod head;
@@ -16,6 +18,7 @@ mod memory;
 mod message_hooks;
 mod phased;
 mod prepare;
+mod preview;
 mod questions;
 mod recovery;
 mod reply;
@@ -24,6 +27,7 @@ mod setup;
 mod shell;
 mod skills;
 mod tasks;
+mod web;
 
 use std::sync::{
     Arc, Mutex, OnceLock,
@@ -41,7 +45,7 @@ pub use self::{
     setup::{Setup, Starter},
     skills::SkillPlace,
 };
-use crate::{Conversation, Ending, Engine, TurnSummary, conversation::tasks::Task};
+use crate::{Conversation, Ending, Engine, Parent, TurnSummary, conversation::tasks::Task};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
@@ -56,12 +60,18 @@ pub struct TurnOptions {
 struct Turn {
     engine: Arc<Engine>,
     conversation: Arc<Conversation>,
+    /// Whose level, rules and Plan switch hold: the conversation itself, or a subagent's parent. Its state may be locked
+    /// while a subagent's is, never the other way round.
+    authority: Arc<Conversation>,
+    parent: Option<Parent>,
     setup: Setup,
     stop: CancellationToken,
     summary: Mutex<TurnSummary>,
     /// One card at a time: the answer to one may settle the next.
     asking: tokio::sync::Mutex<()>,
-    checkpoint: CheckpointId,
+    id: CheckpointId,
+    /// The one under which it last changed something. That is its own id, unless it is a subagent's.
+    checkpoint: Mutex<CheckpointId>,
     /// Entries from this id on are this turn's.
     first_entry: u32,
     /// The model has called `handoff`.
@@ -101,18 +111,17 @@ impl Turn {
     fn reason_to_end(&self) -> Option<Ending> {
         let has_done_its_duty = self.conversation.state().has_done_its_duty;
         let is_over_budget = self.duty().is_some_and(|duty| self.engine.is_over_budget(&duty));
-        let (options, summary) = (&self.setup.starter.options, self.summary.lock().unwrap());
+        let (starter, summary) = (&self.setup.starter, self.summary.lock().unwrap());
         if self.stop.is_cancelled() {
             Some(Ending::Stopped)
         } else if has_done_its_duty {
             Some(Ending::Transitioned)
         } else if self.hands_off.load(std::sync::atomic::Ordering::Relaxed) {
             Some(Ending::HandedOff)
-        } else if options.max_rounds.is_some_and(|most| summary.rounds >= most) {
+        } else if starter.options.max_rounds.is_some_and(|most| summary.rounds >= most) {
             Some(Ending::MaxRounds)
         } else {
-            let has_spent_its_own = options.budget.zip(summary.usd).is_some_and(|(budget, spent)| spent >= budget);
-            (has_spent_its_own || is_over_budget).then_some(Ending::Budget)
+            (starter.budget_left().is_some_and(|left| left <= 0.0) || is_over_budget).then_some(Ending::Budget)
         }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use mework_approvals::Access;
 use mework_formats::digest;
-use mework_shared::{Epoch, HostPath, RequestId, Ticket};
+use mework_shared::HostPath;
 
 use super::{
     Turn,
@@ -111,8 +111,7 @@ impl Running<'_> {
             budget: self.turn.duty().map_or(setup.starter.options.budget, |duty| duty.budget),
             ..Dispatch::default()
         };
-        // After a crash, the ticket says that the task may exist.
-        self.note_ticket(Some(Ticket { id: RequestId(id.0), epoch: Epoch::random() }))?;
+        self.note_own_ticket(&mut conversation.state(), id.0)?;
         let task = engine.delegate(&setup.starter.context, &conversation.record(), id, dispatch).map_err(refused)?;
         Ok(CallResult::ok(match task.workings.origin {
             Some(_) => format!(

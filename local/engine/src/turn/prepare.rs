@@ -1,7 +1,7 @@
 //! Before each request: appends what the model has yet to hear, and draws the request up. Nothing earlier is touched,
 //! which is why the cache holds.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -39,26 +39,42 @@ impl Turn {
 
     /// Those that are on offer now.
     pub(super) fn tools(&self, state: &State) -> Vec<Arc<Tool>> {
-        let (panel, has) = (&self.setup.settings.panel, |wanted| {
-            state.timeline.iter().any(|entry| entry.item.topic() == Some(wanted))
-        });
+        let has = |wanted| state.timeline.iter().any(|entry| entry.item.topic() == Some(wanted));
+        let mut panel = Cow::Borrowed(&self.setup.settings.panel);
+        if self.parent.is_some() {
+            panel.to_mut().keep_within(&self.authority.state().record.settings.panel);
+        }
+        let (panel, protocol) = (&*panel, self.setup.endpoint.protocol);
         let occasion = Occasion {
-            plans: has(Topic::PlanOn) || !self.setup.model.mid_conversation_tools,
+            plans: self.parent.is_none() && (has(Topic::PlanOn) || !self.setup.model.mid_conversation_tools),
             hands_off: has(Topic::HandOff),
             has_notes: !state.notes.is_empty(),
             loads_skills: !panel.skills.is_empty() && self.loads_skills_on_demand(state),
             searches_tools: self.discovers_tools() && !state.head.mcp_tools.is_empty(),
-            is_a_phase: state.record.duty.is_some(),
+            searches_the_web: panel.web && panel.web_search.works_where(protocol.can_search()),
+            fetches_pages: panel.web && panel.web_fetch.works_where(protocol.can_fetch()),
+            sees_images: self.setup.model.vision,
+            is_a_phase: state.record.duty.is_some() && self.parent.is_none(),
+            is_a_subagent: self.parent.is_some(),
+            is_forked: state.record.is_forked,
         };
         let all = tools::enabled(panel, occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
-        all.filter(|tool| state.record.duty.as_ref().is_none_or(|duty| duty.offers(tool))).collect()
+        let all = all.filter(|tool| state.record.duty.as_ref().is_none_or(|duty| duty.offers(tool)));
+        match &self.parent {
+            Some(parent) => all.filter_map(|tool| parent.fit(tool, panel)).collect(),
+            None => all.collect(),
+        }
     }
 
     fn deliver_notices(&self, state: &mut State, pressure: &Pressure) -> Result<()> {
         let (conversation, wording, settings) =
             (&self.conversation, &self.setup.loadout.wording, &state.record.settings);
         let mut notices = Vec::new();
-        let told = Told { security: settings.panel.security, roles: prompts::roles(&self.setup.settings.panel.roles) };
+        let roles = match &self.setup.settings.panel {
+            panel if panel.starts_subagents() => prompts::roles(panel),
+            _ => state.record.told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
+        };
+        let told = Told { security: settings.panel.security, roles };
         if let Some(before) = &state.record.told {
             notices
                 .extend((before.security != told.security).then(|| prompts::security_changed(wording, told.security)));
@@ -114,6 +130,7 @@ impl Turn {
             appended: request.added_tools().map(|tool| tool.name.clone()).collect::<BTreeSet<_>>(),
             next_entry: state.record.next_entry,
             tokens: state.context_tokens(),
+            native_uses: state.last_request.as_ref().map(|last| last.native_uses.clone()).unwrap_or_default(),
         };
         Round { request, tools, sent }
     }

@@ -66,10 +66,16 @@ impl Turn {
         let result = match (call.ticket, &parsed) {
             (None, _) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
             (Some(ticket), Some(parsed))
-                if parsed.tool.takes_a_workspace()
+                if parsed.tool.is_done_by_a_host()
                     && let Some(host) = self.setup.host_if_up(parsed.workspace) =>
             {
                 self.running(entry, call, parsed).recall(host, ticket, prompts::NOT_RUN_INTERRUPTED).await
+            }
+            (Some(ticket), Some(Parsed { action: Action::Agent(_) | Action::Preview(_), .. })) => {
+                match self.conversation.state().task(&ticket.id.to_string()) {
+                    Ok(task) => Ok(CallResult::ok(format!("It was started as task {}.", task.address()))),
+                    Err(_) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
+                }
             }
             (Some(_), _) => {
                 Err(Halt::told(format!("Mework was interrupted during this call. {}", prompts::MAY_HAVE_RUN)))

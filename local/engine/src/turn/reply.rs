@@ -7,14 +7,15 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
-use mework_models::{Block, BlockKind, Delta, ErrorKind, Message, Protocol, Reply, Stop};
+use mework_models::{Block, BlockKind, Delta, ErrorKind, Message, Protocol, Reply, Stop, Usage};
 use mework_shared::Id;
 
 use super::{Turn, handoff::Pressure, prepare::Round};
 use crate::{
-    CallEntry, Event, Item, Record,
+    CallEntry, Event, Item, Record, Spent,
     billing::Bill,
     conversation::{State, Update},
+    delegation::STEP_RETRIES,
     prompts,
     settings::lock::LastRequest,
     tools::{self, Parsed, Tool},
@@ -45,7 +46,7 @@ impl Attempt {
 impl Turn {
     /// Returns the reply's calls, which are in the timeline by then, without results.
     pub(super) async fn ask_model(&self, pressure: &mut Pressure) -> Result<Vec<PendingCall>> {
-        let (conversation, mut refusal) = (&self.conversation, None);
+        let (conversation, mut refusal, mut silences) = (&self.conversation, None, 0);
         loop {
             let round = self.prepare(pressure, refusal.is_none())?;
             // The lock holds from the moment of sending, and goes again if the request fails.
@@ -68,6 +69,10 @@ impl Turn {
             match error.kind {
                 ErrorKind::ContextOverflow if self.make_room(pressure) => {}
                 ErrorKind::Rejected if self.has_appended(&round) => refusal = Some(error),
+                ErrorKind::Idle if silences < STEP_RETRIES && conversation.state().record.is_a_step() => {
+                    silences += 1;
+                    conversation.emit(Event::Retry { cause: error.message, seconds: 0.0 });
+                }
                 _ => return Err(self.explain(&error)),
             }
         }
@@ -143,6 +148,25 @@ impl Turn {
         self.conversation.commit(&mut state, update)
     }
 
+    /// The cost counts toward the turn, the conversation, the budget, and a subagent's parent.
+    pub(super) fn commit_with_cost(
+        &self,
+        state: &mut State,
+        mut update: Update,
+        usage: Usage,
+        bill: Bill,
+    ) -> Result<()> {
+        let spent = Spent { usage, usd: self.setup.model.cost(usage) };
+        let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
+        update.record.count(spent);
+        update.bill = Some(Bill { tokens, usd: tokens.and(spent.usd), ..bill });
+        self.conversation.commit(state, update)?;
+        self.conversation.announce(state);
+        self.summary.lock().unwrap().count(spent);
+        self.setup.starter.count(spent.usd);
+        self.parent.iter().try_for_each(|parent| self.authority.count_delegated(parent, spent))
+    }
+
     fn keep(
         &self,
         Round { tools, mut sent, .. }: Round,
@@ -163,26 +187,18 @@ impl Turn {
             .map(|item| if let Item::ToolCall(call) = item { Some((**call).clone()) } else { None })
             .collect();
 
-        let cost = self.setup.model.cost(usage);
-        let add_cost = |total: &mut Option<f64>| *total = cost.map(|cost| cost + total.unwrap_or(0.0)).or(*total);
         // Some servers count nothing.
         sent.tokens = if usage.prompt() > 0 { usage.prompt().saturating_add(usage.output) } else { sent.tokens };
         let mut update = Update::of(&state);
         let entries = update.append(items);
-        update.record.usage += usage;
         update.record.fewest_tokens.get_or_insert(sent.tokens);
-        add_cost(&mut update.record.usd);
-        let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
-        update.bill = Some(Bill { tokens, usd: tokens.and(cost), ..bill });
         update.last_request = Some(Some(sent));
-        self.conversation.commit(&mut state, update)?;
-        self.conversation.announce(&mut state);
+        self.commit_with_cost(&mut state, update, usage, bill)?;
         drop(state);
         {
             let mut summary = self.summary.lock().unwrap();
             summary.rounds += 1;
-            summary.usage += usage;
-            add_cost(&mut summary.usd);
+
             if !said.is_empty() {
                 summary.text.clone_from(&said);
             }

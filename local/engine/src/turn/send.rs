@@ -9,8 +9,8 @@ use ts_rs::TS;
 
 use super::{Setup, Starter, TurnOptions, life::Start};
 use crate::{
-    Answer, Asks, Attachment, CardId, Context, Conversation, Duty, Engine, Item, QueueId, Subscription, Surroundings,
-    Written, WrongCall,
+    Answer, Asks, Attachment, CardId, Context, Conversation, ConversationId, Duty, Engine, Item, QueueId, Subscription,
+    Surroundings, Written, WrongCall,
     conversation::{State, Update, queue::Queued},
 };
 
@@ -50,7 +50,13 @@ impl Engine {
         options: TurnOptions,
     ) -> Result<Sent> {
         let conversation = self.conversation(id)?;
-        let starter = Starter { context: context.clone(), options };
+        if let Some(parent) = conversation.record().parent {
+            anyhow::bail!(
+                "this is the subagent {}, which takes no messages. To talk about its work, copy it with `mework conversation fork {id}`",
+                parent.name
+            );
+        }
+        let starter = Starter::new(context.clone(), options);
         let content = self.content_of(context, &conversation, &mut message).await?;
         let mut setup = None;
         loop {
@@ -161,7 +167,8 @@ impl Engine {
         Ok(())
     }
 
-    /// After a restart, the turn goes on with the key of the client that answers.
+    /// After a restart, the turn goes on with the key of the client that answers. Returns the conversation that an
+    /// approved fork has started.
     pub async fn answer(
         self: &Arc<Self>,
         client: &Surroundings,
@@ -169,20 +176,24 @@ impl Engine {
         id: &str,
         card: CardId,
         answer: Answer,
-    ) -> Result<()> {
+    ) -> Result<Option<ConversationId>> {
         if !matches!(answer, Answer::Deny { .. }) {
             client.require_user("approve a call")?;
         }
         let conversation = self.conversation(id)?;
+        let offer = conversation.state().open_offers().find(|offer| offer.card.id == card).cloned();
+        if let Some(offer) = offer {
+            return self.answer_offer(context, &conversation, offer, answer).await;
+        }
+        let subagent = conversation.state().relayed.iter().find(|shown| shown.card.id == card).map(|shown| shown.from);
+        let conversation = subagent.map_or(Ok(conversation), |id| self.conversation(&id.to_string()))?;
         let is_orphan = {
             let state = conversation.state();
-            state.turn.is_none() && state.waiting_cards().any(|waiting| waiting.id == card)
+            // A subagent's driver starts its turn, within the limits that it was given.
+            state.turn.is_none() && state.record.parent.is_none() && state.own_cards().any(|waiting| waiting.id == card)
         };
         let setup = match is_orphan {
-            true => Some(
-                Setup::new(self, Starter { context: context()?, options: TurnOptions::default() }, &conversation)
-                    .await?,
-            ),
+            true => Some(Setup::new(self, Starter::new(context()?, TurnOptions::default()), &conversation).await?),
             false => None,
         };
         let mut state = conversation.state();
@@ -191,12 +202,12 @@ impl Engine {
             let start = Start::from(setup.starter.clone());
             self.start_turn(&conversation, &mut state, Start { setup: Some(setup), ..start });
         }
-        Ok(())
+        Ok(None)
     }
 }
 
 impl State {
-    fn awaits_model(&self) -> bool {
+    pub fn awaits_model(&self) -> bool {
         let last = self
             .timeline
             .iter()

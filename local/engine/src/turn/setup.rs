@@ -1,7 +1,7 @@
 //! What a turn takes from the client that started it: the key, the way to each machine, and someone to ask.
 
 use std::sync::{
-    Arc, Weak,
+    Arc, Mutex, Weak,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -15,6 +15,7 @@ use crate::{
     Context, Conversation, Engine, Event, MachineRef, Settings, Workspace,
     catalog::{Level, loadout::Loadout},
     config::Choice,
+    delegation::STEP_IDLE_LIMIT,
 };
 
 /// What it takes to start a turn. It may hold keys, so it lives only in memory.
@@ -22,9 +23,23 @@ use crate::{
 pub struct Starter {
     pub context: Context,
     pub options: TurnOptions,
+    /// The dollars that count against `options.budget`. The subagents that it leads to share them.
+    spent: Arc<Mutex<f64>>,
 }
 
 impl Starter {
+    pub fn new(context: Context, options: TurnOptions) -> Self {
+        Self { context, options, spent: Arc::default() }
+    }
+
+    pub fn count(&self, usd: Option<f64>) {
+        *self.spent.lock().unwrap() += usd.unwrap_or(0.0);
+    }
+
+    pub fn budget_left(&self) -> Option<f64> {
+        self.options.budget.map(|budget| budget - *self.spent.lock().unwrap())
+    }
+
     /// With the configuration as it is now.
     pub(super) fn refreshed(self) -> Result<Self> {
         let Context { home, surroundings, caller, .. } = self.context;
@@ -52,10 +67,13 @@ struct Reach {
 impl Setup {
     /// Fails if no workspace can be reached. If only some can't, calls to those fail.
     pub async fn new(engine: &Engine, starter: Starter, conversation: &Arc<Conversation>) -> Result<Self> {
-        let (record, Starter { context, options }) = (conversation.record(), &starter);
+        let (record, Starter { context, options, .. }) = (conversation.record(), &starter);
         let choice = Choice::find(context, Some(&*record.settings.model).filter(|name| !name.is_empty()))?;
         options.budget.into_iter().try_for_each(|_| choice.check_price())?;
-        let endpoint = choice.endpoint(context).await?;
+        let mut endpoint = choice.endpoint(context).await?;
+        if record.is_a_step() {
+            endpoint.idle_limit = endpoint.idle_limit.min(STEP_IDLE_LIMIT);
+        }
 
         let attendant = Arc::new(TurnAttendant {
             conversation: Arc::downgrade(conversation),

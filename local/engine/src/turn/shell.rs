@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     CallResult, Phase,
-    conversation::tasks::{MAX_RUNNING, TaskKind},
+    conversation::tasks::{MAX_RUNNING, Task, TaskKind},
     prompts,
     tools::{ShellAction, results},
 };
@@ -30,12 +30,10 @@ impl Running<'_> {
     pub async fn run_command(&self, shell: &ShellAction) -> Result<CallResult, Halt> {
         let (host, folder) = (self.host().await?, &self.workspace.current_folder);
         let details = Details { folder: folder.clone(), subject: shell.command.clone(), diff: None };
-        let analysis = self.analyse(&shell.command);
+        let analysis = self.analyse(&self.parsed.tool.name, &shell.command, folder);
         self.approve(Some(host), Access::Shell(&analysis), details).await?;
-        if shell.in_background && self.has_most_tasks() {
-            return Err(Halt::told(format!(
-                "Not run: {MAX_RUNNING} tasks are running already. Stop one, or wait for one."
-            )));
+        if shell.in_background {
+            self.turn.conversation.state().require_room_for_a_task().map_err(Halt::told)?;
         }
 
         let guard = match self.is_planning() {
@@ -53,7 +51,7 @@ impl Running<'_> {
             folder: folder.clone(),
             hidden_variables,
         };
-        let work = Work::Run { ticket, command, spill: self.turn.conversation.id.0, wait_ms: shell.wait_ms(), guard };
+        let work = Work::Run { ticket, command, spill: self.turn.spill(), wait_ms: shell.wait_ms(), guard };
         match self.turn.stop.run_until_cancelled(self.send(host, work)).await {
             Some(Ok(Outcome::Report(report))) if report.exit.is_none() && self.has_most_tasks() => Ok(end_command(
                 host,
@@ -81,13 +79,8 @@ impl Running<'_> {
         report: Report,
     ) -> Result<CallResult, Halt> {
         if shell.in_background || report.exit.is_none() {
-            let task = self.turn.conversation.add_task(
-                TaskKind::Shell,
-                job,
-                self.parsed.workspace,
-                &self.workspace.machine,
-                &shell.command,
-            )?;
+            let task = Task::new(TaskKind::Shell, job, self.parsed.workspace, &self.workspace.machine, &shell.command);
+            let task = self.turn.conversation.add_task(&mut self.turn.conversation.state(), task)?;
             self.turn.watch(host, task.number);
             let handling = format!(
                 "task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",
@@ -117,17 +110,16 @@ impl Running<'_> {
         Ok(result)
     }
 
-    fn analyse(&self, command: &str) -> Analysis {
+    pub fn analyse(&self, shell: &str, command: &str, folder: &HostPath) -> Analysis {
         let (record, own) = (self.turn.conversation.record(), &self.workspace);
         let workspaces: Vec<&str> =
             record.workspaces.iter().filter(|other| other.key == own.key).map(|other| other.path.as_str()).collect();
-        let surroundings =
-            Surroundings { folder: own.current_folder.as_str(), home: own.home.as_str(), workspaces: &workspaces };
-        Analysis::of(&self.parsed.tool.name, command, &surroundings)
+        let surroundings = Surroundings { folder: folder.as_str(), home: own.home.as_str(), workspaces: &workspaces };
+        Analysis::of(shell, command, &surroundings)
     }
 
     fn has_most_tasks(&self) -> bool {
-        self.turn.conversation.state().running_tasks().count() >= MAX_RUNNING
+        self.turn.conversation.state().require_room_for_a_task().is_err()
     }
 
     fn move_to(&self, folder: HostPath) -> anyhow::Result<()> {

@@ -109,7 +109,7 @@ impl Turn {
 
     /// The built-in one, unless the catalog has one of its name.
     pub(super) async fn phase_skill(&self) -> Result<Option<Passage>> {
-        let Some(phase) = self.phase() else { return Ok(None) };
+        let Some(phase) = self.phase().filter(|_| self.parent.is_none()) else { return Ok(None) };
         let name = phase.skill_name();
         let text = match self.find_skill(&name).await? {
             Some(skill) => self.skill_text(&skill).await,

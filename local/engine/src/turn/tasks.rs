@@ -1,21 +1,18 @@
-//! Watches background commands, and answers the `task_*` tools.
+//! The `task_*` tools.
 
 use std::time::Duration;
 
 use mework_hosts::Host;
-use mework_shared::{
-    RequestId,
-    wire::{Outcome, Signal, Work},
-};
+use mework_shared::wire::{Outcome, Work};
 
 use super::{
     Turn,
     call::{Halt, Running},
-    shell::STOP_PATIENCE,
 };
 use crate::{
     CallResult,
-    conversation::tasks::{Task, TaskKind, TaskResult},
+    conversation::tasks::{Task, TaskKind},
+    tasks::END_PATIENCE,
     tools::{TaskAction, results},
     words,
 };
@@ -24,53 +21,9 @@ use crate::{
 const MAX_BYTES: usize = 64 * 1024;
 
 impl Turn {
-    /// Waits for the task in the background, beyond this turn, and wakes the conversation with its result.
     pub(super) fn watch(&self, host: &Host, number: u32) {
-        let job = match &mut self.conversation.state().tasks[number as usize - 1] {
-            task if task.is_watched || task.result.is_some() || task.command_job().is_none() => return,
-            task => (task.is_watched = true, task.job).1,
-        };
-        let (engine, conversation, host) = (self.engine.clone(), self.conversation.clone(), host.unattended());
         let endpoint = self.setup.endpoint.clone();
-        self.engine.work.spawn(async move {
-            let handed_over = conversation.wait_until(|state| state.tasks[number as usize - 1].result.is_some());
-            let result = tokio::select! {
-                biased;
-                () = handed_over => None,
-                result = result_of(&host, job) => result,
-            };
-            let result = result.map(|TaskResult { status, text }| TaskResult {
-                status,
-                text: endpoint.without_key(&words::shorten(&text, results::MAX_RESULT_BYTES)),
-            });
-            let mut state = conversation.state();
-            state.tasks[number as usize - 1].is_watched = false;
-            if result.is_some() && conversation.update_task(&mut state, number, |task| task.result = result).is_ok() {
-                host.release(job);
-                engine.wake(&conversation, &mut state);
-            }
-        });
-    }
-}
-
-/// `None` if the user closed the link. The next turn watches again.
-async fn result_of(host: &Host, job: RequestId) -> Option<TaskResult> {
-    loop {
-        return match host.work(Work::Await { job, wait_ms: 60 * 60 * 1000 }).await {
-            Ok(Outcome::Report(report)) if report.exit.is_none() => continue,
-            Ok(Outcome::Report(report)) => {
-                let result = results::of_report(report);
-                Some(TaskResult {
-                    status: if result.is_error { "failed" } else { "completed" }.into(),
-                    text: result.content.text,
-                })
-            }
-            Err(error) if error.is_about_the_link() => None,
-            other => {
-                let error = other.err().unwrap_or_else(|| host.unexpected_answer());
-                Some(TaskResult { status: "lost".into(), text: format!("{error}. Its outcome is unknown.") })
-            }
-        };
+        self.engine.watch_job(&self.conversation, host, number, move |text| endpoint.without_key(text));
     }
 }
 
@@ -86,7 +39,7 @@ impl Running<'_> {
                     .state()
                     .tasks
                     .iter()
-                    .filter(|task| !task.collected || task.is_outstanding())
+                    .filter(|task| task.kind != TaskKind::Preview && (!task.collected || task.is_outstanding()))
                     .cloned()
                     .collect();
                 self.wait(&open, *timeout).await?
@@ -115,15 +68,15 @@ impl Running<'_> {
             return Ok("There is no task to wait for.".into());
         }
         let conversation = &self.turn.conversation;
-        let all_ended = conversation
-            .wait_until(|state| tasks.iter().all(|task| state.tasks[task.number as usize - 1].is_at_rest()));
+        let all_ended =
+            conversation.wait_until(|state| tasks.iter().all(|task| state.numbered(task.number).is_at_rest()));
         self.turn.stop.run_until_cancelled(tokio::time::timeout(timeout, all_ended)).await;
 
         let (mut state, mut reports) = (conversation.state(), Vec::new());
         for number in tasks.iter().map(|task| task.number) {
-            let task = state.tasks[number as usize - 1].clone();
-            let text = task.result.as_ref().map_or("", |result| &result.text);
-            let text = words::shorten(text, (MAX_BYTES / tasks.len()).saturating_sub(400));
+            let task = state.numbered(number).clone();
+            let text = task.result.as_ref().map_or_else(|| task.progress.join("\n"), |result| result.text.clone());
+            let text = words::shorten(&text, (MAX_BYTES / tasks.len()).saturating_sub(400));
             reports.push(
                 format!("{} {}: {}\n{text}", task.address(), task.status(), task.summary()).trim_end().to_owned(),
             );
@@ -135,28 +88,21 @@ impl Running<'_> {
     }
 
     async fn output(&self, task: Task, offset: Option<u64>) -> Result<String, Halt> {
-        if task.result.is_none() && task.kind == TaskKind::Shell {
+        if let Some(job) = task.printing_job().filter(|_| task.result.is_none()) {
             let host = self.unless_stopped(self.turn.setup.host(task.workspace)).await?;
             // If the host no longer has the job, it has just ended, and its result is here.
-            if let Ok(Outcome::Output(excerpt)) =
-                self.unless_stopped(host.work(Work::Output { job: task.job, offset })).await
-            {
+            if let Ok(Outcome::Output(excerpt)) = self.unless_stopped(host.work(Work::Output { job, offset })).await {
                 return Ok(results::of_excerpt(excerpt));
             }
         }
         self.wait(&[task], Duration::ZERO).await
     }
 
-    async fn stop(&self, task: Task) -> Result<String, Halt> {
-        if task.is_outstanding() {
-            let id = task.job.to_string();
-            self.unless_stopped(async { self.turn.engine.cancel(&id).await.map_err(Halt::told) }).await?;
-        } else if task.result.is_none() {
-            let host = self.unless_stopped(self.turn.setup.host(task.workspace)).await?;
-            self.turn.watch(host, task.number);
-            // An error means that it has just ended by itself. Either way, its status tells.
-            self.turn.stop.run_until_cancelled(host.signal(task.job, Signal::Stop)).await;
-        }
-        self.wait(&[task], STOP_PATIENCE).await
+    pub async fn stop(&self, task: Task) -> Result<String, Halt> {
+        let Turn { engine, conversation, setup, .. } = self.turn;
+        setup.host_if_up(task.workspace).into_iter().for_each(|host| self.turn.watch(host, task.number));
+        let ending = engine.end_task(&setup.starter.context, conversation, &task);
+        self.unless_stopped(async { ending.await.map_err(Halt::told) }).await?;
+        self.wait(&[task], END_PATIENCE).await
     }
 }

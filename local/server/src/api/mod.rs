@@ -12,7 +12,7 @@ mod typescript;
 
 use mework_engine::{
     Board, Directory, Numbered, QueueId, Section, Surroundings, TaskStatus, Unconfirmed, WrongCall,
-    config::{ModelConfig, ProviderConfig},
+    config::{ModelConfig, ProviderConfig, WebConfig},
 };
 use mework_hosts::{Machine, Notice, Prompt};
 use mework_shared::{
@@ -185,6 +185,11 @@ pub enum Command {
         provider: String,
         model: String,
         settings: Option<ModelConfig>,
+    },
+    /// Answers with what config.toml says under `[web]`.
+    WebSettings,
+    SetWebSettings {
+        settings: Box<WebConfig>,
     },
     /// Keeps a key in memory, for pages, until the controller exits.
     HoldKey {

@@ -146,6 +146,7 @@ pub enum TalkCommand {
         conversation: String,
         of: OutputOf,
     },
+    /// Answers with the id of the conversation that an approved fork has started, or else with null.
     Answer {
         conversation: String,
         card: CardId,
@@ -153,6 +154,16 @@ pub enum TalkCommand {
     },
     Stop {
         conversation: String,
+    },
+    /// A `task` is an address or a number.
+    StopTask {
+        conversation: String,
+        task: String,
+    },
+    /// Answers with a URL at which the controller's machine reaches a dev server.
+    OpenPreview {
+        conversation: String,
+        task: String,
     },
 
     Changes {

@@ -4,7 +4,8 @@ use std::{any::TypeId, collections::BTreeMap, fs, path::Path};
 
 use mework_engine::{
     Among, CatalogEntry, Costs, Dispatched, Edit, FileReport, Folder, JobList, MachineRef, OpenedFile, PresetView,
-    Report, TaskDetails, TurnChanges, config::ProviderSummary,
+    Report, TaskDetails, TurnChanges,
+    config::{ProviderSummary, WebSummary},
 };
 use mework_hosts::KnownHost;
 use mework_shared::wire::ChangeSet;
@@ -41,7 +42,7 @@ fn the_pages_types_are_those_of_the_api() {
     visit!(Command, TalkCommand, CatalogCommand, BrowseCommand, TerminalInput, Update, Branched, CatalogEntry);
     visit!(Connected, FileReport, Folder, JobList, KnownHost, MachineTicket, Opened, OpenedFile, PresetView);
     visit!(ProviderSummary, Report, ShownFolder, TurnChanges, Among, ChangeSet, Edit, MachineRef);
-    visit!(PhasedCommand, Costs, Dispatched, TaskDetails);
+    visit!(PhasedCommand, Costs, Dispatched, TaskDetails, WebSummary);
 
     let mut text = String::from("// Written from the Rust types by `cargo test -p mework-server`.\n");
     all.by_name.values().for_each(|(_, declaration)| text += &format!("\nexport {declaration}\n"));

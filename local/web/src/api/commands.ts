@@ -13,6 +13,7 @@ export type Fields<N extends Name> = Without<Extract<Command, { command: N }>, "
 };
 
 interface Answers {
+  answer: T.ConversationId | null;
   artifact_file: T.ArtifactFile;
   branch: T.Branched;
   change: T.Opened;
@@ -31,6 +32,7 @@ interface Answers {
   list_folder: T.Folder;
   make_level_folder: T.ShownFolder;
   offered_models: string[];
+  open_preview: string;
   open_project: T.Project;
   phased_task: T.TaskDetails;
   preset_view: T.PresetView;
@@ -44,6 +46,7 @@ interface Answers {
   ticket: T.MachineTicket;
   uncommitted: T.ChangeSet;
   undo: T.FileReport;
+  web_settings: T.WebSummary;
 }
 
 export type Answer<N extends Name> = N extends keyof Answers ? Answers[N] : unknown;

@@ -94,6 +94,10 @@ handoffs: number,
  */
 duty: Duty | null,
 /**
+ * If it is a subagent's.
+ */
+parent: Parent | null,
+/**
  * Ids are never used twice, and so say which of two entries is older.
  */
 next_entry: number,
@@ -116,7 +120,15 @@ fewest_tokens: number | null,
 /**
  * The models whose endpoint refused an appended tool.
  */
-refused_appending: Array<string>, };
+refused_appending: Array<string>,
+/**
+ * The conversation from which its branches, forks and successors all stem, unless it is that one.
+ */
+family: ConversationId | null,
+/**
+ * The `fork` tool started it.
+ */
+is_forked: boolean, };
 
 export type BrowseCommand = { "command": "list_folder", host: Machine, path: HostPath, } | { "command": "watch_folders", host: Machine, folders: Array<HostPath>, } | { "command": "read_file", host: Machine, path: HostPath, } | { "command": "save_file", host: Machine, path: HostPath, text: string, over: FileVersion | null, } | { "command": "complete_path", host: Machine, folder: HostPath, typed: string, } | { "command": "uncommitted", host: Machine, folder: HostPath, } | { "command": "terminal", host: Machine, job: RequestId, start: NewTerminal | null, };
 
@@ -168,9 +180,13 @@ loaded?: Array<string>, text: string, images?: Array<Image>, };
 
 export type Card = { id: CardId,
 /**
- * The entry of the call that waits.
+ * The entry of the call that waits. 0 if no call of this conversation does.
  */
-entry: number, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, });
+entry: number,
+/**
+ * The subagent that asks.
+ */
+agent?: string | null, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, });
 
 export type CardId = Id;
 
@@ -480,7 +496,7 @@ gaps: Array<string>,
  */
 workspace: number, };
 
-export type MachineCommand = { "command": "shutdown", only_if_idle: boolean, } | { "command": "open_page", workspaces: Array<string>, } | { "command": "hosts" } | { "command": "connect", host: Machine, } | { "command": "disconnect", host: Machine, uninstall: boolean, } | { "command": "await_disconnect", host: Machine, } | { "command": "doctor", host: Machine | null, } | { "command": "tool", workspace: string, name: string, arguments: string, } | { "command": "ticket", host: Machine, } | { "command": "jobs", host: Machine | null, } | { "command": "signal", host: Machine, job: RequestId, signal: Signal, } | { "command": "release", host: Machine, job: RequestId, } | { "command": "providers" } | { "command": "set_provider", name: string, settings: ProviderConfig, } | { "command": "remove_provider", name: string, } | { "command": "set_default_model", model: string, } | { "command": "offered_models", provider: string, } | { "command": "set_model", provider: string, model: string, settings: ModelConfig | null, } | { "command": "hold_key", name: string, key: string, } | { "command": "store_key", name: string, key: string, };
+export type MachineCommand = { "command": "shutdown", only_if_idle: boolean, } | { "command": "open_page", workspaces: Array<string>, } | { "command": "hosts" } | { "command": "connect", host: Machine, } | { "command": "disconnect", host: Machine, uninstall: boolean, } | { "command": "await_disconnect", host: Machine, } | { "command": "doctor", host: Machine | null, } | { "command": "tool", workspace: string, name: string, arguments: string, } | { "command": "ticket", host: Machine, } | { "command": "jobs", host: Machine | null, } | { "command": "signal", host: Machine, job: RequestId, signal: Signal, } | { "command": "release", host: Machine, job: RequestId, } | { "command": "providers" } | { "command": "set_provider", name: string, settings: ProviderConfig, } | { "command": "remove_provider", name: string, } | { "command": "set_default_model", model: string, } | { "command": "offered_models", provider: string, } | { "command": "set_model", provider: string, model: string, settings: ModelConfig | null, } | { "command": "web_settings" } | { "command": "set_web_settings", settings: WebConfig, } | { "command": "hold_key", name: string, key: string, } | { "command": "store_key", name: string, key: string, };
 
 export type MachineFiles = { machine: string, files: Array<FileChange>,
 /**
@@ -610,6 +626,10 @@ handoffs: number,
  */
 duty: Duty | null,
 /**
+ * If it is a subagent's.
+ */
+parent: Parent | null,
+/**
  * Ids are never used twice, and so say which of two entries is older.
  */
 next_entry: number,
@@ -632,7 +652,15 @@ fewest_tokens: number | null,
 /**
  * The models whose endpoint refused an appended tool.
  */
-refused_appending: Array<string>, };
+refused_appending: Array<string>,
+/**
+ * The conversation from which its branches, forks and successors all stem, unless it is that one.
+ */
+family: ConversationId | null,
+/**
+ * The `fork` tool started it.
+ */
+is_forked: boolean, };
 
 export type OpenedFile = { version: FileVersion, } & ({ "kind": "text", text: string, } | { "kind": "image", image: Image, } | { "kind": "binary", bytes: number, });
 
@@ -680,6 +708,10 @@ handoffs: number,
  */
 duty: Duty | null,
 /**
+ * If it is a subagent's.
+ */
+parent: Parent | null,
+/**
  * Ids are never used twice, and so say which of two entries is older.
  */
 next_entry: number,
@@ -702,7 +734,15 @@ fewest_tokens: number | null,
 /**
  * The models whose endpoint refused an appended tool.
  */
-refused_appending: Array<string>, };
+refused_appending: Array<string>,
+/**
+ * The conversation from which its branches, forks and successors all stem, unless it is that one.
+ */
+family: ConversationId | null,
+/**
+ * The `fork` tool started it.
+ */
+is_forked: boolean, };
 
 export type Panel = { security: Level,
 /**
@@ -725,6 +765,20 @@ hook_names: { [key in string]: string },
  * For each server, a digest of what the user agreed that it runs.
  */
 mcp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
+
+export type Parent = { conversation: ConversationId,
+/**
+ * What cards call the subagent.
+ */
+name: string, role: string | null,
+/**
+ * The number of its task there, or of its workflow.
+ */
+task: number, is_step: boolean,
+/**
+ * The MCP tools and servers that its role names. `None` without a role.
+ */
+mcp_tools: Array<string> | null, };
 
 export type PassageMark = { key: string, title: string, digest: string, };
 
@@ -830,11 +884,19 @@ export type Role = { name: string, description: string,
 /**
  * By default, the conversation's.
  */
-model: string | null, tools: Array<string>, web_search: Backend | null, template: Array<Written>, };
+model: string | null,
+/**
+ * Of the conversation's tools, it has these. `mcp__SERVER` stands for all of a server's.
+ */
+tools: Array<string>,
+/**
+ * By default, the conversation's. With `none`, it has no web access at all.
+ */
+web_search: Backend | null, template: Array<Written>, };
 
 export type Row = { key: Key,
 /**
- * `general`, `advanced`, `catalog`, or a group of tools: `files`, `shell`, `agents` or `workers`.
+ * `general`, `advanced`, `roles`, `catalog`, or a group of tools: `files`, `shell`, `agents`, `preview` or `workers`.
  */
 group: string, value: string,
 /**
@@ -857,6 +919,8 @@ workspace: number | null,
  * Why the machine, or some of its files, can't be read.
  */
 error: string | null, entries: Array<CatalogEntry>, };
+
+export type ServiceConfig = { base_url: string | null, api_key_env: string | null, api_key_command: KeyCommand | null, keyring: boolean | null, };
 
 export type Settings = {
 /**
@@ -906,11 +970,31 @@ is_found: boolean, };
 
 export type Size = { rows: number, columns: number, };
 
+export type Spent = { usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null, };
+
 export type Status = "available" | "unavailable" | "unsupported" | "dangling" | "unreachable";
+
+export type StepView = { number: number,
+/**
+ * The start of its prompt.
+ */
+title: string,
+/**
+ * `None` if it failed before it had a subagent.
+ */
+conversation: ConversationId | null,
+/**
+ * `running`, `completed`, `failed` or `stopped`.
+ */
+status: string, };
 
 export type Survival = "yes" | "no" | "unknown";
 
-export type TalkCommand = { "command": "projects" } | { "command": "open_project", workspaces: Array<string>, } | { "command": "rename_project", project: string, name: string, } | { "command": "set_default_preset", project: string, preset: string | null, } | { "command": "remove_project", project: string, } | { "command": "presets" } | { "command": "preset", preset: string, } | { "command": "preset_view", preset: string, } | { "command": "add_preset", source: PresetSource, replace: boolean, name: string | null, settings: Panel | null, set: Array<[string, string]>,
+export type TalkCommand = { "command": "projects" } | { "command": "open_project", workspaces: Array<string>, } | { "command": "rename_project", project: string, name: string, } | { "command": "set_default_preset", project: string, preset: string | null, } | { "command": "remove_project", project: string, } | { "command": "presets" } | { "command": "preset", preset: string, } | { "command": "preset_view", preset: string, } | { "command": "add_preset", source: PresetSource, replace: boolean, name: string | null, settings: Panel | null, set: Array<[string, string]>, roles: Array<Role> | null,
 /**
  * Where to look for the entries that `set` names, besides the global level.
  */
@@ -918,7 +1002,7 @@ workspaces: Array<string>,
 /**
  * Look in the workspaces of every project instead.
  */
-in_every_project: boolean, template: TemplateEdit | null, } | { "command": "change_preset", preset: string, name: string | null, settings: Panel | null, set: Array<[string, string]>,
+in_every_project: boolean, template: TemplateEdit | null, } | { "command": "change_preset", preset: string, name: string | null, settings: Panel | null, set: Array<[string, string]>, roles: Array<Role> | null,
 /**
  * Where to look for the entries that `set` names, besides the global level.
  */
@@ -978,7 +1062,7 @@ hand_off: boolean,
 /**
  * It was not written in the composer, so what is there stays.
  */
-keeps_composer: boolean, } | { "command": "steer", conversation: string, message: QueueId, } | { "command": "unqueue", conversation: string, message: QueueId, } | { "command": "watch", conversation: string, after: number | null, } | { "command": "watch_output", conversation: string, of: OutputOf, } | { "command": "answer", conversation: string, card: CardId, answer: Answer, } | { "command": "stop", conversation: string, } | { "command": "changes", conversation: string, } | { "command": "diff", conversation: string,
+keeps_composer: boolean, } | { "command": "steer", conversation: string, message: QueueId, } | { "command": "unqueue", conversation: string, message: QueueId, } | { "command": "watch", conversation: string, after: number | null, } | { "command": "watch_output", conversation: string, of: OutputOf, } | { "command": "answer", conversation: string, card: CardId, answer: Answer, } | { "command": "stop", conversation: string, } | { "command": "stop_task", conversation: string, task: string, } | { "command": "open_preview", conversation: string, task: string, } | { "command": "changes", conversation: string, } | { "command": "diff", conversation: string,
 /**
  * By default, the latest that changed something and has not been undone.
  */
@@ -1050,7 +1134,7 @@ reason: string | null, is_over_budget: boolean, warnings: Array<string>,
  */
 runs: Array<PhaseRun>, };
 
-export type TaskKind = "shell" | "phased";
+export type TaskKind = "shell" | "phased" | "agent" | "workflow" | "preview";
 
 export type TaskLanguage = "en" | "zh-CN";
 
@@ -1102,7 +1186,31 @@ workspace: number, machine: string, command: string,
 /**
  * `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
  */
-status: string, };
+status: string,
+/**
+ * What the model calls it.
+ */
+address: string,
+/**
+ * The last line that it reported.
+ */
+progress: string | null,
+/**
+ * By its subagents.
+ */
+spent: Spent | null,
+/**
+ * A subagent's transcript.
+ */
+conversation: ConversationId | null,
+/**
+ * A workflow's latest.
+ */
+steps: Array<StepView>,
+/**
+ * A dev server's, as its machine sees it.
+ */
+url: string | null, };
 
 export type TemplateEdit = { at: number, remove: number, insert: Array<Written>, };
 
@@ -1157,6 +1265,10 @@ usd: number | null, denied: Array<Denial>, rounds: number,
  * The ids of background commands that are still running.
  */
 running_jobs: Array<RequestId>,
+/**
+ * The addresses of the subagents, workflows and dev servers that are.
+ */
+running_tasks: Array<string>,
 /**
  * How many files it changed.
  */
@@ -1222,6 +1334,10 @@ handoffs: number,
  */
 duty: Duty | null,
 /**
+ * If it is a subagent's.
+ */
+parent: Parent | null,
+/**
  * Ids are never used twice, and so say which of two entries is older.
  */
 next_entry: number,
@@ -1244,11 +1360,35 @@ fewest_tokens: number | null,
 /**
  * The models whose endpoint refused an appended tool.
  */
-refused_appending: Array<string>, };
+refused_appending: Array<string>,
+/**
+ * The conversation from which its branches, forks and successors all stem, unless it is that one.
+ */
+family: ConversationId | null,
+/**
+ * The `fork` tool started it.
+ */
+is_forked: boolean, };
 
 export type Waiting = { for: WaitsFor, text: string, };
 
 export type WaitsFor = "workspace" | "host" | "workers" | "review" | "approval" | "card" | "login" | "key";
+
+export type WebConfig = { allowed_domains: Array<string>, blocked_domains: Array<string>,
+/**
+ * Of one search.
+ */
+results: number,
+/**
+ * Of one call's result.
+ */
+max_tokens: number, searxng: ServiceConfig, tavily: ServiceConfig, exa: ServiceConfig, };
+
+export type WebSummary = { config: WebConfig,
+/**
+ * By service: what it lacks before it can search.
+ */
+lacks: { [key in string]: string }, };
 
 export type Worker = { name: string, workspace: Site, model: string,
 /**
@@ -1278,7 +1418,11 @@ current_folder: HostPath, in_git: boolean, system: string, home: HostPath, shell
 /**
  * It is the conversation's own, not its project's.
  */
-is_added: boolean, };
+is_added: boolean,
+/**
+ * For a worktree that a workflow made, the workspace that it was made of.
+ */
+worktree_of?: HostPath | null, };
 
 export type Written = { "kind": "system", text: string, } | { "kind": "user", text: string, images?: Array<Image>, } | { "kind": "reasoning", text: string, } | { "kind": "reply", text: string, } | { "kind": "tool_call", tool: string,
 /**

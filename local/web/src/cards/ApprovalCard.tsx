@@ -1,4 +1,4 @@
-import { ChevronDown, ShieldAlert } from "lucide-react";
+import { Bot, ChevronDown, ShieldAlert } from "lucide-react";
 import type { Answer, Approval, Risk } from "../api/types";
 import { visible } from "../text/format";
 import { type Text, t } from "../text/translate";
@@ -14,10 +14,10 @@ export function ApprovalCard({
   approval,
   answer,
 }: {
-  approval: Approval & { id: string };
+  approval: Approval & { id: string; agent?: string | null };
   answer: (answer: Answer) => void;
 }) {
-  const { tool, machine, folder, subject, diff, risk, reason, always } = approval;
+  const { agent, tool, machine, folder, subject, diff, risk, reason, always } = approval;
   const [whyNot, setWhyNot] = useEntered(approval.id, "");
   const rules = visible(always.join(", "));
   const lasting = () => [
@@ -28,6 +28,11 @@ export function ApprovalCard({
     <section className="card" aria-label={t("Approval")}>
       <h2>
         <ShieldAlert /> <span className="clip">{t("Allow {tool}?", { tool })}</span>
+        {agent && (
+          <span className="badge accent">
+            <Bot /> {visible(agent)}
+          </span>
+        )}
         <MachineBadge machine={machine} /> <small className="clip grow mono">{visible(folder)}</small>
         <span className={risk === "high" ? "badge bad" : "badge"}>{t(RISKS[risk])}</span>
       </h2>

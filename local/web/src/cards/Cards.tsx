@@ -7,12 +7,16 @@ import { currentView, useView } from "../conversation/store";
 import { t } from "../text/translate";
 import { Form } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
+import { toast } from "../ui/Toasts";
 import { ApprovalCard } from "./ApprovalCard";
 import { CardBody, ClosableCard, useEntered } from "./parts";
 import { QuestionsCard } from "./QuestionsCard";
 
 export function Cards() {
-  const [card, ...later] = useView(({ cards }) => cards);
+  const cards = useView(({ cards }) => cards);
+  // An offer of a fork holds nothing up, so it must not hide a card that does.
+  const isOffer = (card: Card) => Number(card.kind === "approval" && card.tool === "fork");
+  const [card, ...later] = cards.toSorted((one, other) => isOffer(one) - isOffer(other));
   if (!card) return null;
   return (
     <div aria-live="polite">
@@ -24,7 +28,8 @@ export function Cards() {
 
 function OneCard({ card }: { card: Card }) {
   const answer = async (answer: Answer) => {
-    await act("answer", { conversation: currentView().id, card: card.id, answer });
+    const fork = await act("answer", { conversation: currentView().id, card: card.id, answer });
+    if (fork) toast(t("The fork has started. It is in the sidebar."));
     document.getElementById("message")?.focus();
   };
   switch (card.kind) {

@@ -4,7 +4,7 @@ import { ChevronDown, ClipboardList, Gauge, type LucideIcon, Shield } from "luci
 import type { Effort, Level } from "../api/types";
 import { set, useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
-import { useModel, useProviders } from "../providers/store";
+import { readyModels, useModel } from "../providers/store";
 import { type Text, t } from "../text/translate";
 import { type Item, Menu } from "../ui/Menu";
 
@@ -60,12 +60,8 @@ export function Controls() {
 }
 
 function models(current: string): Item[] {
-  const providers = useProviders.getState().providers ?? [];
-  const names = providers
-    .filter(({ ready }) => ready)
-    .flatMap(({ name, models }) => models.map((id) => `${name}/${id}`));
   return [
-    ...names.map((name) => ({ label: name, isChecked: name === current, run: () => set("model", name) })),
+    ...readyModels().map((name) => ({ label: name, isChecked: name === current, run: () => set("model", name) })),
     "separator",
     { label: t("Models and providers"), run: openProviders },
   ];

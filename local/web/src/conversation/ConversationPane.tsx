@@ -16,6 +16,7 @@ import { IconButton } from "../ui/controls";
 import { shortcut } from "../ui/keys";
 import { type Item, Menu } from "../ui/Menu";
 import { conversationMenu } from "./menu";
+import { ParentBar } from "./ParentBar";
 import { currentView, followConversation, useConversation, useView } from "./store";
 
 /** The last conversation stays until the next has arrived, so that nothing flashes and the panel keeps its place. */
@@ -23,13 +24,14 @@ export function ConversationPane({ id }: { id: string }) {
   useEffect(() => followConversation(id), [id]);
   const shown = useConversation(({ view }) => view?.id);
   const duty = useConversation(({ view }) => view?.duty);
-  const takesMessages = useConversation(({ view }) => !view?.duty || view.running);
+  const parent = useConversation(({ view }) => view?.parent);
+  const takesMessages = useConversation(({ view }) => !view?.parent && (!view?.duty || view.running));
   if (!shown) return null;
   return (
     <>
       <main className="conversation" key={shown}>
         <Header />
-        {duty && <DutyBar duty={duty} />}
+        {parent ? <ParentBar parent={parent} /> : duty && <DutyBar duty={duty} />}
         <Timeline />
         <div className="dock">
           <Cards />
@@ -54,6 +56,7 @@ function menu(): Item[] {
 function Header() {
   const id = useView(({ id }) => id);
   const title = useDirectory(({ conversations }) => conversations.find((listed) => listed.id === id)?.title);
+  const subagent = useView(({ parent }) => parent?.name);
   const projectId = useView(({ project }) => project);
   const project = useDirectory(({ projects }) => projects.find(({ id }) => id === projectId)?.name);
   const running = useView(({ tasks }) => tasks.filter(({ status }) => status === "running").length);
@@ -63,7 +66,7 @@ function Header() {
       <SidebarToggle />
       <h1 className="clip grow">
         <span className="dim">{project} / </span>
-        {title || t("New task")}
+        {title || subagent || t("New task")}
       </h1>
       {PANELS.map(({ name, label, icon }, at) => (
         <IconButton

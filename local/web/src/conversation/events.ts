@@ -62,7 +62,9 @@ export function apply(live: Live, event: Numbered): Live {
     case "call_ended":
       return next({ timeline: replaced(view.timeline, event.entry) }, afresh);
     case "card":
-      return next({ cards: [...view.cards.filter(({ id }) => id !== event.card.id), event.card] });
+      return next({
+        cards: view.cards.some(({ id }) => id === event.card.id) ? view.cards : [...view.cards, event.card],
+      });
     case "card_closed":
       return next({ cards: view.cards.filter(({ id }) => id !== event.card) });
     case "hook_started":

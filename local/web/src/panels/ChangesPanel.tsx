@@ -72,8 +72,8 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
           value={scope}
           onChange={({ target }) => choose(target.value)}
         >
-          {turns.toReversed().map(({ turn, message, is_undone }) => (
-            <option key={turn} value={turn}>
+          {turns.toReversed().map(({ turn, message, is_undone, checkpoint }) => (
+            <option key={checkpoint} value={turn}>
               {t(is_undone ? "Turn {turn} (undone): {message}" : "Turn {turn}: {message}", { turn, message })}
             </option>
           ))}

@@ -1,42 +1,25 @@
-// What goes on beside the turn: background commands, and the terminals of the conversation's workspaces.
+// What goes on beside the turn: what the model has started, and the terminals of the conversation's workspaces.
 
-import { ListChecks, SquareTerminal } from "lucide-react";
-import { act } from "../api/call";
-import { on } from "../api/commands";
-import type { TaskView, Workspace } from "../api/types";
-import { openTask } from "../board/TaskDialog";
+import { SquareTerminal } from "lucide-react";
+import type { Workspace } from "../api/types";
 import { useView } from "../conversation/store";
-import { visible } from "../text/format";
-import { type Text, t } from "../text/translate";
-import { Fold } from "../timeline/Fold";
-import { LiveOutput } from "../timeline/Output";
+import { t } from "../text/translate";
 import { Empty, Problem } from "../ui/controls";
 import { MachineBadge } from "../ui/Machine";
 import { nameOf } from "./store";
+import { TaskRow } from "./TaskRow";
 import { closeTerminal, useTerminals } from "./terminals";
-
-const STATUSES: Record<string, Text> = {
-  running: "Running",
-  completed: "Completed",
-  failed: "Failed",
-  stopped: "Stopped",
-  lost: "Lost",
-  pending_approval: "Needs approval",
-  passed: "Passed",
-  cancelled: "Cancelled",
-  "handed over": "Handed over",
-};
 
 export function TasksPanel() {
   const tasks = useView(({ tasks }) => tasks);
   const workspaces = useView(({ workspaces }) => workspaces);
   return (
     <div className="panel-body tasks">
-      <h3>{t("Background commands")}</h3>
-      {tasks.length === 0 && <Empty>{t("The model has started none.")}</Empty>}
+      <h3>{t("Started by the model")}</h3>
+      {tasks.length === 0 && <Empty>{t("No subagent, workflow, dev server or background command yet.")}</Empty>}
       <ul>
         {tasks.toReversed().map((task) => (
-          <Task key={task.number} task={task} workspace={workspaces[task.workspace] as Workspace} />
+          <TaskRow key={task.number} task={task} />
         ))}
       </ul>
       <h3>{t("Terminals")}</h3>
@@ -44,41 +27,6 @@ export function TasksPanel() {
         <Terminals key={nameOf(workspace)} workspace={workspace} />
       ))}
     </div>
-  );
-}
-
-function Task({ task, workspace }: { task: TaskView; workspace: Workspace }) {
-  const { number, job, command, status } = task;
-  const head = (
-    <>
-      <span className="clip grow mono">{visible(command)}</span>
-      <span className={status === "running" ? "badge accent" : "badge"}>{t(STATUSES[status] ?? "Lost")}</span>
-      <MachineBadge machine={task.machine} />
-    </>
-  );
-  if (task.kind === "phased") {
-    return (
-      <li>
-        <span className="fold-head">
-          <ListChecks /> {head}
-        </span>
-        <button type="button" onClick={() => openTask(job)}>
-          {t("Open the task")}
-        </button>
-      </li>
-    );
-  }
-  return (
-    <li>
-      <Fold of={task} icon={SquareTerminal} head={head}>
-        <LiveOutput of={{ task: number }} />
-      </Fold>
-      {status === "running" && (
-        <button type="button" onClick={() => act("signal", { ...on(workspace), job, signal: "Stop" })}>
-          {t("Stop it")}
-        </button>
-      )}
-    </li>
   );
 }
 

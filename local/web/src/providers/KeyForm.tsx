@@ -1,10 +1,8 @@
 import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt } from "../api/hooks";
-import type { ProviderSummary } from "../api/types";
 import { type Text, t } from "../text/translate";
 import { Field, Form, Problem } from "../ui/controls";
-import { loadProviders } from "./store";
 
 interface Way {
   label: Text;
@@ -35,15 +33,25 @@ const WAYS = {
   },
 } satisfies Record<string, Way>;
 
-export function KeyForm({ provider }: { provider: ProviderSummary }) {
+interface Props {
+  /** A provider's or a search service's. */
+  name: string;
+  title: string;
+  status: string;
+  /** Nothing works without it. */
+  isUrgent?: boolean;
+  onSaved: () => unknown;
+}
+
+export function KeyForm({ name, title, status, isUrgent, onSaved }: Props) {
   const [way, setWay] = useState<keyof typeof WAYS>("keyring");
   const [value, setValue] = useState("");
   const { attempt, isBusy, error } = useAttempt();
   const isSecret = WAYS[way].field === "API key";
   const save = async () => {
-    await WAYS[way].save(provider.name, value.trim());
+    await WAYS[way].save(name, value.trim());
     setValue("");
-    await loadProviders();
+    await onSaved();
   };
   const choose = (next: keyof typeof WAYS) => {
     // A key must not be shown, or saved as a variable's name.
@@ -51,14 +59,9 @@ export function KeyForm({ provider }: { provider: ProviderSummary }) {
     setWay(next);
   };
   return (
-    <Form onSubmit={() => attempt(save)}>
+    <Form aria-label={title} onSubmit={() => attempt(save)}>
       <h3>
-        {t("Key")}{" "}
-        <small>
-          {provider.key === "none"
-            ? t("None is sent")
-            : t(provider.ready ? "From {source}" : "{source} is not set", { source: provider.key })}
-        </small>
+        {title} <small>{status}</small>
       </h3>
       <div className="columns">
         <Field label={t("Keep the key")}>
@@ -78,7 +81,7 @@ export function KeyForm({ provider }: { provider: ProviderSummary }) {
             required
           />
         </Field>
-        <button type="submit" className={provider.ready ? undefined : "primary"} disabled={isBusy}>
+        <button type="submit" className={isUrgent ? "primary" : undefined} disabled={isBusy}>
           {t("Save the key")}
         </button>
       </div>

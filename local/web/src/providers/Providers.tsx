@@ -59,9 +59,11 @@ function Providers({ close }: { close: () => void }) {
 }
 
 function Provider({ provider }: { provider: ProviderSummary }) {
+  const { name, key: source, ready } = provider;
+  const status = source === "none" ? t("None is sent") : t(ready ? "From {source}" : "{source} is not set", { source });
   return (
     <>
-      <KeyForm provider={provider} />
+      <KeyForm name={name} title={t("Key")} status={status} isUrgent={!ready} onSaved={loadProviders} />
       <Models provider={provider} />
       <Address provider={provider} />
     </>

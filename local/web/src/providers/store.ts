@@ -21,3 +21,8 @@ export function useModel(chosen: string) {
   const properties = provider?.properties[name.slice(provider.name.length + 1)]?.in_effect;
   return { name, properties, isMissing: !!providers && !name };
 }
+
+export const readyModels = () =>
+  (useProviders.getState().providers ?? [])
+    .filter(({ ready }) => ready)
+    .flatMap(({ name, models }) => models.map((id) => `${name}/${id}`));

@@ -2,6 +2,7 @@ import { LEVELS } from "../composer/Controls";
 import { type Text, t } from "../text/translate";
 import { SelectRow, SwitchRow } from "./SettingRow";
 import { type Catalog, onOrOff, type Subject, settingOf } from "./subject";
+import { WebRows } from "./WebRows";
 
 const SWITCHES: [key: string, label: Text, hint: Text][] = [
   ["memory.global", "Global memory", "Notes that the model keeps for every project"],
@@ -28,6 +29,7 @@ export function AdvancedPage({ subject, catalog }: { subject: Subject; catalog: 
   );
   return (
     <ul className="rows">
+      <WebRows subject={subject} />
       {SWITCHES.map(([key, label, hint]) => (
         <SwitchRow
           key={key}

@@ -1,6 +1,7 @@
 import { Lock, TriangleAlert } from "lucide-react";
 import { useState } from "react";
-import { change, useView } from "../conversation/store";
+import { call } from "../api/call";
+import { change, currentView, useView } from "../conversation/store";
 import { clockTime, dollars } from "../text/format";
 import { t } from "../text/translate";
 import { Dialog, openDialog } from "../ui/Dialog";
@@ -20,6 +21,8 @@ function ConversationSettings({ close }: { close: () => void }) {
     among: { conversation: useView(({ id }) => id) },
     pending: {},
     set: (set) => change({ set }),
+    roles: useView(({ settings }) => settings.roles),
+    setRoles: (roles) => call("change", { conversation: currentView().id, roles }),
   };
   // The entries' marks change with each request and when the cache goes cold, which no file shows.
   const catalog = useCatalog(subject.among, `${subject.cache?.warm_until} ${subject.lock.tool_discovery}`);
@@ -46,7 +49,8 @@ function LockNote({ subject: { lock, cache } }: { subject: Subject }) {
       </p>
     );
   }
-  if (Object.values(lock).includes("gray")) {
+  const fixed = Object.keys(lock).filter((key) => lock[key] === "gray");
+  if (fixed.some((key) => key.startsWith("tool."))) {
     return (
       <p>
         <Lock /> {t("Tool lock")}: {t("This model can't take tool changes in mid-conversation.")}

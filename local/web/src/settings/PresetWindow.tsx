@@ -3,7 +3,7 @@
 import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt, useQuery } from "../api/hooks";
-import type { PresetView, TemplateEdit, Written } from "../api/types";
+import type { PresetView, Role, TemplateEdit, Written } from "../api/types";
 import { t } from "../text/translate";
 import { Problem } from "../ui/controls";
 import { askForName, confirm, Dialog, openDialog } from "../ui/Dialog";
@@ -36,9 +36,10 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
   const [page, setPage] = useState("tools");
   const [pending, setPending] = useState<Record<string, string>>({});
   const [edited, setEdited] = useState<Written[]>();
+  const [roles, setRoles] = useState<Role[]>();
   const { attempt, isBusy, error } = useAttempt();
   const template = edited ?? saved.template ?? [];
-  const settings = { set: Object.entries(pending), in_every_project: true };
+  const settings = { set: Object.entries(pending), roles, in_every_project: true };
   const subject: Subject = {
     rows,
     lock: {},
@@ -46,6 +47,8 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
     among: { preset },
     pending,
     set: (set) => setPending({ ...pending, ...Object.fromEntries(set) }),
+    roles: roles ?? saved.settings.roles,
+    setRoles: async (roles) => setRoles(roles),
   };
   const catalog = useCatalog(subject.among, null);
 
@@ -60,7 +63,7 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
       close();
     });
   const closeUnlessUnsaved = async () => {
-    const isUnsaved = settings.set.length > 0 || (is_built_in && !!edited);
+    const isUnsaved = settings.set.length > 0 || !!roles || (is_built_in && !!edited);
     const closes =
       !isUnsaved || (await confirm(t("Discard the changes?"), t("They have not been saved."), t("Discard")));
     if (closes) close();
@@ -69,7 +72,14 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
   const templatePage = {
     id: "template",
     label: t("Conversation template"),
-    content: <TemplatePage template={template} edit={editTemplate} />,
+    content: (
+      <TemplatePage
+        title={t("The messages that a conversation opens with")}
+        empty={t("This preset has no template.")}
+        template={template}
+        edit={editTemplate}
+      />
+    ),
   };
   const pages = settingsPages(subject, catalog, async () => (await closeUnlessUnsaved()) && leave());
   return (

@@ -7,12 +7,13 @@ interface Props {
   label: string;
   hint?: string | null;
   mark?: Mark | null;
+  whyFixed?: string;
   badges?: ReactNode;
   actions?: ReactNode;
   control: (props: { id: string; "aria-describedby": string }) => ReactNode;
 }
 
-export function SettingRow({ label, hint, mark, badges, actions, control }: Props) {
+export function SettingRow({ label, hint, mark, whyFixed, badges, actions, control }: Props) {
   const id = useId();
   return (
     <li className="setting" data-mark={mark ?? undefined}>
@@ -31,7 +32,7 @@ export function SettingRow({ label, hint, mark, badges, actions, control }: Prop
           </span>
         )}
         {mark === "gray" && (
-          <span className="badge" title={t("This model can't take tool changes in mid-conversation.")}>
+          <span className="badge" title={whyFixed ?? t("This model can't take tool changes in mid-conversation.")}>
             <Lock /> {t("Fixed for this model")}
           </span>
         )}

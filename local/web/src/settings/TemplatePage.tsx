@@ -11,9 +11,13 @@ import { type Item, Menu } from "../ui/Menu";
 const SHOWN_AT_A_TIME = 100;
 
 export function TemplatePage({
+  title,
+  empty,
   template,
   edit,
 }: {
+  title: string;
+  empty: string;
   template: Written[];
   edit: (edit: TemplateEdit) => Promise<unknown>;
 }) {
@@ -29,14 +33,14 @@ export function TemplatePage({
   return (
     <section aria-label={t("Conversation template")}>
       <h3>
-        <span className="grow">{t("The messages that a conversation opens with")}</span>
+        <span className="grow">{title}</span>
         <Menu items={() => insertItems(put(template.length, 0))}>
           <button type="button">
             <Plus /> {t("Add a message")}
           </button>
         </Menu>
       </h3>
-      {entries.length === 0 && <Empty>{t("This preset has no template.")}</Empty>}
+      {entries.length === 0 && <Empty>{empty}</Empty>}
       {entries.map((entry, at) => (
         <EntryView key={at} entry={entry} menu={() => menu(at)} isLive={false} />
       ))}

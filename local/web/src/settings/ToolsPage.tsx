@@ -5,7 +5,13 @@ import { IconButton } from "../ui/controls";
 import { SwitchRow } from "./SettingRow";
 import { onOrOff, type Subject, settingOf } from "./subject";
 
-const GROUPS: Record<string, Text> = { files: "Files", shell: "Shell", agents: "Agents", workers: "Workers" };
+const GROUPS: Record<string, Text> = {
+  files: "Files",
+  shell: "Shell",
+  agents: "Agents",
+  preview: "Preview",
+  workers: "Workers",
+};
 
 const HINTS: Record<string, Text> = {
   "tool.ls": "Lists folders",
@@ -16,6 +22,21 @@ const HINTS: Record<string, Text> = {
   "tool.edit": "Changes part of a file",
   "tool.shell": "The usual shell of each machine",
   "tool.ask_user": "Asks you in a card",
+  "tool.agent_spawn": "Starts a subagent",
+  "tool.workflow": "Runs a script that starts many subagents",
+  "tool.fork": "Offers you a separate conversation",
+  "tool.preview_logs": "Reads a dev server's log",
+  "tool.preview_snapshot": "Reads the page's outline",
+  "tool.preview_inspect": "Reads an element's box and styles",
+  "tool.preview_resize": "Sets the viewport and the colour scheme",
+  "tool.preview_console_logs": "Reads the page's console",
+  "tool.preview_network": "Reads the page's requests",
+  "tool.preview_screenshot": "Takes a picture of the page",
+  "tool.preview_click": "Clicks an element",
+  "tool.preview_fill": "Fills a field",
+  "tool.preview_eval": "Runs JavaScript in the page",
+  "tool.preview_dialog": "Answers the page's dialog",
+  "tool.preview_upload_image": "Puts an image in a file input",
   "tool.task_dispatch": "Gives a worker a phased task",
   "tool.task_review": "Decides on the plans of the tasks that it dispatched",
 };

@@ -2,6 +2,7 @@ import { t } from "../text/translate";
 import type { Page } from "../ui/Pages";
 import { AdvancedPage } from "./AdvancedPage";
 import { CatalogPage } from "./CatalogPage";
+import { RolesPage } from "./RolesPage";
 import type { Catalog, Subject } from "./subject";
 import { ToolsPage } from "./ToolsPage";
 
@@ -14,5 +15,6 @@ export function settingsPages(subject: Subject, catalog: Catalog, leave: () => v
     { id: "skill", label: t("Skills"), content: <CatalogPage kind="skill" {...shared} /> },
     { id: "mcp", label: "MCP", content: <CatalogPage kind="mcp" {...shared} /> },
     { id: "hook", label: t("Hooks"), content: <CatalogPage kind="hook" {...shared} /> },
+    { id: "roles", label: t("Agent roles"), content: <RolesPage subject={subject} /> },
   ];
 }

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useQuery } from "../api/hooks";
-import type { Among, CacheState, Mark, Row, Section } from "../api/types";
+import type { Among, CacheState, Mark, Role, Row, Section } from "../api/types";
 
 /** What the pages of settings show and change: a conversation or a preset. */
 export interface Subject {
@@ -11,6 +11,9 @@ export interface Subject {
   /** Changes that are not in `rows` or the catalog yet. */
   pending: Record<string, string>;
   set: (assignments: [key: string, value: string][]) => void;
+  roles: Role[];
+  /** Fails if they are refused. */
+  setRoles: (roles: Role[]) => Promise<unknown>;
 }
 
 export interface Catalog {

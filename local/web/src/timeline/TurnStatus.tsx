@@ -46,7 +46,7 @@ function Ending({ live: { view, summary } }: { live: Live }) {
       </button>
     );
   }
-  if (view.duty) return null;
+  if (view.duty || view.parent) return null;
   if (view.ending === "failed") return <Problem error={summary?.error ?? t("The last turn failed.")} retry={goOn} />;
   const wasInterrupted = view.ending === null && view.turns > 0 && view.timeline.at(-1)?.kind === "tool_call";
   const isCutShort = wasInterrupted || (view.ending !== null && view.ending !== "finished");

@@ -12,14 +12,18 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn step(script: &Value) -> Step {
+fn reply(script: &Value) -> Reply {
     let calls = script["calls"].as_array().into_iter().flatten();
-    let reply = Reply {
+    Reply {
         text: text(&script["text"]).into(),
         reasoning: script["reasoning"].as_str().map(str::to_owned),
         calls: calls.map(|call| (text(&call[0]).into(), call[1].to_string())).collect(),
         ..Reply::default()
-    };
+    }
+}
+
+fn step(script: &Value) -> Step {
+    let reply = reply(script);
     match (script["hangsAfter"].as_str(), script["pace"].as_u64(), script["status"].as_u64()) {
         (Some(phrase), ..) => Step::HangsAfter(reply, phrase.to_owned().leak()),
         (_, Some(pace), _) => Step::Paced(reply, Duration::from_millis(pace)),
@@ -36,6 +40,7 @@ fn main() {
     let host = TestHost::with(HostOptions {
         sshd_config: text(&options["sshdConfig"]),
         setup: text(&options["setup"]),
+        has_own_network: options["hasOwnNetwork"] == true,
         ..HostOptions::USUAL
     });
     let (laptop, model) = (Laptop::new(Path::new(&arguments[1])), Model::start(Protocol::Chat));
@@ -51,6 +56,12 @@ fn main() {
             "addModel" => laptop.add_model(&model, ""),
             "killController" => laptop.kill_controller(),
             "reply" => _ = model.then(step(&argument)),
+            "cast" => {
+                let part = |(phrase, replies): (&String, &Value)| {
+                    (phrase.clone(), replies.as_array().unwrap().iter().map(reply).collect())
+                };
+                model.cast(argument.as_object().unwrap().iter().map(part));
+            }
             "requests" => {
                 let requests = model.requests().into_iter().map(|request| {
                     let key = request.headers.get("authorization").map(|key| key.to_str().unwrap());

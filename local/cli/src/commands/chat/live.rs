@@ -14,7 +14,7 @@ use super::{
     slash,
 };
 use crate::{
-    commands::conversation,
+    commands::{conversation, turn},
     controller::{ControllerGone, Exchange},
     terminal::{self, Interrupted, dim, note, overhead, signals::Signals, styled},
     view::{self, card::Dialog, settings, timeline, turn::TurnView},
@@ -110,7 +110,7 @@ impl Live<'_, '_> {
             }
             Event::TurnEnded(summary) => {
                 view.running = false;
-                view::turn::footer(&summary, "/diff");
+                view::turn::footer(&summary, |command| format!("/{command}"));
             }
             _ => {}
         }
@@ -142,6 +142,8 @@ impl Live<'_, '_> {
                 .filter(|files| *files > 0)
                 .map(|files| words::count(files, "attachment")),
         );
+        let tasks = view.overview.tasks.iter().filter(|task| task.status == "running").count();
+        parts.extend((tasks > 0).then(|| words::count(tasks as u64, "task")));
         let parts = parts.join(" · ");
         match (&view.cards[..], &self.dialog) {
             ([Card { .. }, ..], None) => {
@@ -185,7 +187,7 @@ impl Live<'_, '_> {
         if let Some(answer) = dialog.take(&line) {
             let (conversation, card) = (self.chat.id(), dialog.card.id);
             self.dialog = None;
-            self.chat.controller.call::<()>(Command::Answer { conversation, card, answer }).await?;
+            turn::answer_card(self.chat.controller, conversation, card, answer).await?;
             self.chat.view.cards.retain(|known| known.id != card);
         }
         Ok(())

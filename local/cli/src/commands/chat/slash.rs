@@ -9,8 +9,8 @@ use mework_server::api::TalkCommand as Command;
 
 use super::Chat;
 use crate::{
-    args::{self, Conflicts, Json, WhichArgs},
-    commands::{catalog, conversation, preset, provider, turn, undo},
+    args::{self, Conflicts, Json, TasksArgs, WhichArgs},
+    commands::{background, catalog, conversation, preset, provider, turn, undo},
     terminal::{note, print_line},
     view::settings,
 };
@@ -30,6 +30,8 @@ pub enum Slash {
     Unqueue { number: Option<usize> },
     /// End the turn, and pause the queue
     Stop,
+    /// List the subagents, workflows, dev servers and background commands, or stop or open one
+    Tasks(TasksArgs),
     /// Go on without a new message
     Continue,
     /// Send files or images of this machine with the next message; without any, forget them
@@ -205,6 +207,7 @@ impl Chat<'_> {
         match command {
             Slash::Queue => conversation::queue(controller, view, None, None).await?,
             Slash::Stop => self.stop().await?,
+            Slash::Tasks(arguments) => background::tasks(controller, &id, arguments, false).await?,
             Slash::Continue => self.send(Message::default()).await?,
             Slash::Compact => self.send(Message { hand_off: true, ..Message::default() }).await?,
             Slash::Attach { files } if files.is_empty() => self.attachments.clear(),

@@ -1,24 +1,33 @@
 //! A job on a host, as a stream of bytes.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::{Arc, Mutex},
+};
 
-use anyhow::Result;
 use bytes::Bytes;
-use mework_hosts::{
-    Host,
+use mework_shared::wire::{CHUNK, Channel, Job};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt, DuplexStream},
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
+
+use crate::{
+    Error, Host,
     pipe::{Input, Output, Pipe},
 };
-use mework_shared::wire::{CHUNK, Channel, Job};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 const KEPT_BYTES: usize = 2_000;
+const MAX_CONNECTIONS: usize = 256;
 
 /// The end of what jobs said on stderr, and of why they ended.
 #[derive(Clone, Default)]
 pub struct Log(Arc<Mutex<Vec<u8>>>);
 
 impl Log {
-    fn add(&self, bytes: &[u8]) {
+    pub fn add(&self, bytes: &[u8]) {
         let mut kept = self.0.lock().unwrap();
         kept.extend(bytes);
         let excess = kept.len().saturating_sub(KEPT_BYTES);
@@ -31,7 +40,7 @@ impl Log {
 }
 
 /// Runs `job` with `stream` as its stdio, until either ends. Dropping the future ends the job.
-pub async fn serve(host: &Host, job: Job, stream: impl AsyncReadExt + AsyncWriteExt, log: &Log) -> Result<()> {
+pub async fn serve(host: &Host, job: Job, stream: impl AsyncReadExt + AsyncWriteExt, log: &Log) -> Result<(), Error> {
     let is_server = matches!(job, Job::Server(_));
     let (Pipe { input, mut output }, running) = host.start(job).await?;
     let (mut reader, mut writer) = tokio::io::split(stream);
@@ -67,4 +76,24 @@ pub async fn serve(host: &Host, job: Job, stream: impl AsyncReadExt + AsyncWrite
 
 pub fn pair() -> (DuplexStream, DuplexStream) {
     tokio::io::duplex(2 * CHUNK)
+}
+
+/// Listens on a port of loopback, or with 0 on any. Returns the port, and a future that has `serve` take each
+/// connection. Dropping that closes them all.
+pub async fn listen<F: Future<Output: Send> + Send + 'static>(
+    port: u16,
+    serve: impl Fn(TcpStream) -> F,
+) -> io::Result<(u16, impl Future<Output = ()>)> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+    let port = listener.local_addr()?.port();
+    let accept = async move {
+        let mut connections = JoinSet::new();
+        while let Ok((socket, _)) = listener.accept().await {
+            while connections.try_join_next().is_some() {}
+            if connections.len() < MAX_CONNECTIONS && socket.set_nodelay(true).is_ok() {
+                connections.spawn(serve(socket));
+            }
+        }
+    };
+    Ok((port, accept))
 }

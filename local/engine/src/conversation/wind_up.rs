@@ -1,0 +1,45 @@
+//! The end of a conversation that was made for one piece of work: a phase, or a subagent's task.
+
+use anyhow::Result;
+use mework_shared::RequestId;
+
+use super::{
+    Conversation,
+    tasks::{Task, TaskResult},
+};
+use crate::{CallResult, prompts};
+
+/// What a host may still hold for it.
+pub struct Leftover {
+    pub machine: String,
+    pub job: RequestId,
+}
+
+impl Conversation {
+    /// Ends its turn, its open calls and its tasks.
+    pub(crate) async fn wind_up(&self) -> Result<Vec<Leftover>> {
+        // A turn that has done its duty is about to end too, and its last results are worth having.
+        self.wait_until(|state| state.turn.is_none() || !state.has_done_its_duty).await;
+        self.stop().await?;
+        self.state().running_tasks().for_each(|task| task.stop.cancel());
+        self.wait_until(|state| !state.tasks.iter().any(|task| task.is_delegated() && task.is_watched)).await;
+
+        let (mut state, mut leftovers) = (self.state(), Vec::new());
+        let open: Vec<_> =
+            state.timeline.iter().filter_map(|entry| Some((entry.id, entry.open_call()?.clone()))).collect();
+        for (entry, call) in open {
+            self.close_card(&mut state, entry);
+            let result = CallResult::error(prompts::OPEN_WHEN_WORK_ENDED);
+            self.update_call(&mut state, entry, |call| (call.card, call.result) = (None, Some(result)))?;
+            leftovers
+                .extend(call.machine.zip(call.ticket).map(|(machine, ticket)| Leftover { machine, job: ticket.id }));
+        }
+        for number in state.running_tasks().map(|task| task.number).collect::<Vec<_>>() {
+            let result = TaskResult::new("stopped", "The work that it was started for has ended.");
+            self.update_task(&mut state, number, |task| (task.result, task.collected) = (Some(result), true))?;
+        }
+        let leftover = |task: &Task| Some(Leftover { machine: task.machine.clone(), job: task.command_job()? });
+        leftovers.extend(state.tasks.iter().filter_map(leftover));
+        Ok(leftovers)
+    }
+}

@@ -1,0 +1,82 @@
+//! Gives each subagent and workflow a driver, also after a restart.
+
+use std::sync::{Arc, atomic::Ordering::SeqCst};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::attend::Verdict;
+use crate::{
+    Context, Conversation, ConversationId, Ending, Engine, Surroundings,
+    config::Choice,
+    conversation::tasks::{Task, TaskResult},
+    tools::results::MAX_RESULT_BYTES,
+    turn::Starter,
+    words,
+};
+
+impl From<Verdict> for TaskResult {
+    fn from(verdict: Verdict) -> Self {
+        let (status, text) = match verdict {
+            Verdict::Done(Value::String(text)) => ("completed", text),
+            Verdict::Done(value) => ("completed", value.to_string()),
+            Verdict::Failed(why) => ("failed", why),
+            Verdict::Stopped => ("stopped", "It was stopped before it had a result. What it had changed stays.".into()),
+        };
+        Self::new(status, words::shorten(&text, MAX_RESULT_BYTES))
+    }
+}
+
+impl Engine {
+    /// Does nothing if the task has a driver or a result.
+    pub(crate) fn drive_delegate(self: &Arc<Self>, parent: &Arc<Conversation>, number: u32, starter: Starter) {
+        let task = match parent.state().numbered_mut(number) {
+            task if task.is_watched || task.result.is_some() => return,
+            task => (task.is_watched = true, task.clone()).1,
+        };
+        let (engine, parent) = (self.clone(), parent.clone());
+        self.work.spawn(self.supervisor.closing.clone().run_until_cancelled_owned(async move {
+            let result = match task.subagent() {
+                Some(child) => engine.attend_subagent(&parent, child, &starter, &task.stop).await.into(),
+                None => engine.run_workflow(&parent, &task, &starter).await,
+            };
+            let mut state = parent.state();
+            state.numbered_mut(number).is_watched = false;
+            match parent.update_task(&mut state, number, |task| task.result = Some(result)) {
+                Ok(()) => engine.wake(&parent, &mut state),
+                Err(error) => {
+                    engine.has_resumed_delegates.store(false, SeqCst);
+                    parent
+                        .emit_in(&mut state, crate::Event::Warning { text: format!("{}: {error:#}", task.address()) });
+                }
+            }
+        }));
+    }
+
+    /// Keys are never stored, so after a restart, each goes on with the first client that has its key.
+    pub(crate) fn resume_delegates(self: &Arc<Self>, client: &Surroundings) {
+        if self.has_resumed_delegates.swap(true, SeqCst) {
+            return;
+        }
+        for (parent, task) in self.store.running_tasks().unwrap_or_default() {
+            if task.is_delegated() && self.resume_delegate(client, parent, &task).is_err() {
+                self.has_resumed_delegates.store(false, SeqCst);
+            }
+        }
+    }
+
+    fn resume_delegate(self: &Arc<Self>, client: &Surroundings, parent: ConversationId, task: &Task) -> Result<()> {
+        let context = Context::new(&self.home, client.clone(), None)?;
+        let model = self.store.record(task.subagent().unwrap_or(parent))?.settings.model;
+        Choice::find(&context, Some(&model))?.check_key(&context)?;
+        let (parent, starter) = (self.conversation(&parent.to_string())?, Starter::new(context, task.options));
+        {
+            let mut state = parent.state();
+            if state.record.wakes_by_itself() && matches!(state.record.ending, None | Some(Ending::Finished)) {
+                state.wake_with.get_or_insert(starter.clone());
+            }
+        }
+        self.drive_delegate(&parent, task.number, starter);
+        Ok(())
+    }
+}

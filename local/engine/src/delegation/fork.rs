@@ -1,0 +1,78 @@
+//! A model's offer of a separate conversation, and what becomes of it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use super::child::prompts_at_the_top;
+use crate::{
+    Answer, Approval, Asks, Card, CardId, Context, Conversation, ConversationId, Engine, Message, Record, TurnOptions,
+    Written, conversation::side_cards::ForkOffer,
+};
+
+const MAX_OPEN: usize = 16;
+const LIFE: SignedDuration = SignedDuration::from_mins(30);
+
+impl Conversation {
+    /// The inner error is for the model.
+    pub(crate) fn offer_fork(self: &Arc<Self>, approval: Approval) -> Result<Result<(), String>> {
+        let mut state = self.state();
+        if state.open_offers().count() >= MAX_OPEN {
+            return Ok(Err(format!("Not offered: the user has yet to answer {MAX_OPEN} earlier offers.")));
+        }
+        let (id, prompt) = (CardId::random(), approval.subject.clone());
+        let card = Card { id, entry: 0, agent: None, asks: Asks::Approval(approval.into()) };
+        self.add_offer(&mut state, ForkOffer { card, prompt, expires: Timestamp::now() + LIFE })?;
+        let conversation = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(LIFE.unsigned_abs()).await;
+            conversation.upgrade().map(|conversation| conversation.take_offer(id))
+        });
+        Ok(Ok(()))
+    }
+}
+
+impl Engine {
+    /// If the new conversation can't start, the offer stays open.
+    pub(crate) async fn answer_offer(
+        self: &Arc<Self>,
+        context: impl FnOnce() -> Result<Context>,
+        original: &Conversation,
+        offer: ForkOffer,
+        answer: Answer,
+    ) -> Result<Option<ConversationId>> {
+        offer.card.check(&answer)?;
+        let offer = original.take_offer(offer.card.id)?;
+        if matches!(answer, Answer::Deny { .. }) {
+            return Ok(None);
+        }
+        let started = async { self.start_fork(&context()?, original, &offer.prompt).await }.await;
+        if started.is_err() {
+            original.add_offer(&mut original.state(), offer)?;
+        }
+        started.map(Some)
+    }
+
+    async fn start_fork(
+        self: &Arc<Self>,
+        context: &Context,
+        original: &Conversation,
+        prompt: &str,
+    ) -> Result<ConversationId> {
+        let (original, prompts) = {
+            let state = original.state();
+            let prompts = state.timeline[..prompts_at_the_top(&state.timeline)].iter();
+            (state.record.clone(), prompts.filter_map(|entry| Written::of(&entry.item)).collect::<Vec<_>>())
+        };
+        let mut record = Record { family: None, is_forked: true, ..original.sibling(String::new()) };
+        record.workspaces.iter_mut().for_each(|workspace| workspace.current_folder = workspace.path.clone());
+        let id = self.create(record.clone(), &prompts)?.id;
+        self.adopt_copy(&original, &record)?;
+        let message = Message { text: Some(prompt.into()), ..Message::default() };
+        match self.send(context, &id.to_string(), message, TurnOptions::default()).await {
+            Ok(_) => Ok(id),
+            Err(error) => self.store.delete(id).and(Err(error)),
+        }
+    }
+}

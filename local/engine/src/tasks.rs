@@ -1,0 +1,128 @@
+//! Sees a conversation's tasks to their results, and ends them.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use mework_hosts::Host;
+use mework_shared::{
+    RequestId,
+    wire::{Outcome, Signal, Work},
+};
+
+use crate::{
+    Context, Conversation, Engine, TaskKind, WrongCall,
+    conversation::tasks::{Task, TaskResult},
+    tools::results,
+    turn::Starter,
+    words,
+};
+
+/// A subagent first ends its own commands.
+pub const END_PATIENCE: Duration = Duration::from_secs(10);
+
+impl Engine {
+    /// Waits for the task's job in the background, and wakes the conversation with its result.
+    pub(crate) fn watch_job(
+        self: &Arc<Self>,
+        conversation: &Arc<Conversation>,
+        host: &Host,
+        number: u32,
+        without_keys: impl FnOnce(&str) -> String + Send + 'static,
+    ) {
+        let (job, task) = {
+            let mut state = conversation.state();
+            let task = state.numbered_mut(number);
+            let Some(job) = task.printing_job().filter(|_| !task.is_watched && task.result.is_none()) else { return };
+            task.is_watched = true;
+            (job, task.clone())
+        };
+        let (engine, conversation, host) = (self.clone(), conversation.clone(), host.unattended());
+        self.work.spawn(async move {
+            let result = tokio::select! {
+                biased;
+                () = conversation.task_ended(number) => None,
+                result = result_of(&host, job) => result,
+            };
+            let mut state = conversation.state();
+            state.numbered_mut(number).is_watched = false;
+            let Some(TaskResult { status, text }) = result else { return };
+            let text = without_keys(&words::shorten(&text, results::MAX_RESULT_BYTES));
+            let (is_own, was_stopped) = (task.command_job().is_some(), task.stop.is_cancelled());
+            let result = match is_own {
+                true => TaskResult::new(if was_stopped { "stopped" } else { &status }, text),
+                false => TaskResult::new("stopped", "The conversation that started it no longer runs it."),
+            };
+            // A dev server that was ended on purpose is no news.
+            let is_news = task.kind != TaskKind::Preview || (is_own && !was_stopped);
+            let end = |task: &mut Task| (task.result, task.collected) = (Some(result), !is_news);
+            if conversation.update_task(&mut state, number, end).is_ok() {
+                task.command_job().into_iter().for_each(|job| host.release(job));
+                engine.wake(&conversation, &mut state);
+            }
+        });
+    }
+
+    /// Returns once it has ended, or a while after it was told to.
+    pub async fn stop_task(self: &Arc<Self>, context: &Context, id: &str, address: &str) -> Result<()> {
+        let conversation = self.conversation(id)?;
+        let unknown = |_| WrongCall(format!("there is no task {address:?}; see `mework conversation tasks {id}`"));
+        let task = conversation.state().task(address).cloned().map_err(unknown)?;
+        self.end_task(context, &conversation, &task).await?;
+        let _ = tokio::time::timeout(END_PATIENCE, conversation.task_ended(task.number)).await;
+        Ok(())
+    }
+
+    /// Its result follows by itself.
+    pub(crate) async fn end_task(
+        self: &Arc<Self>,
+        context: &Context,
+        conversation: &Arc<Conversation>,
+        task: &Task,
+    ) -> Result<()> {
+        if task.result.is_some() && !task.is_outstanding() {
+            return Ok(());
+        }
+        match (task.kind, task.command_job()) {
+            (TaskKind::Phased, _) => drop(self.cancel(&task.job.to_string()).await?),
+            (TaskKind::Agent | TaskKind::Workflow, _) => {
+                task.stop.cancel();
+                self.drive_delegate(conversation, task.number, Starter::new(context.clone(), task.options));
+            }
+            (_, Some(job)) => {
+                let (host, context) =
+                    (self.reach(context, &conversation.record().workspaces[task.workspace]).await?, context.clone());
+                task.stop.cancel();
+                self.watch_job(conversation, &host, task.number, move |text| context.without_keys(text));
+                // An error means that it has just ended by itself. Either way, its status tells.
+                let _ = host.signal(job, Signal::Stop).await;
+            }
+            (_, None) => {
+                let result = TaskResult::new("stopped", "It was not started here, so it was only let go.");
+                let end = |task: &mut Task| (task.result, task.collected) = (Some(result), true);
+                conversation.update_task(&mut conversation.state(), task.number, end)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `None` if the user closed the link. The next turn watches again.
+async fn result_of(host: &Host, job: RequestId) -> Option<TaskResult> {
+    loop {
+        return match host.work(Work::Await { job, wait_ms: 60 * 60 * 1000 }).await {
+            Ok(Outcome::Report(report)) if report.exit.is_none() => continue,
+            Ok(Outcome::Report(report)) => {
+                let result = results::of_report(report);
+                Some(TaskResult {
+                    status: if result.is_error { "failed" } else { "completed" }.into(),
+                    text: result.content.text,
+                })
+            }
+            Err(error) if error.is_about_the_link() => None,
+            other => {
+                let error = other.err().unwrap_or_else(|| host.unexpected_answer());
+                Some(TaskResult { status: "lost".into(), text: format!("{error}. Its outcome is unknown.") })
+            }
+        };
+    }
+}

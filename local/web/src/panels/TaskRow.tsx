@@ -1,0 +1,120 @@
+import { AppWindow, Bot, ListChecks, type LucideIcon, SquareTerminal, Workflow } from "lucide-react";
+import { act } from "../api/call";
+import type { StepView, TaskKind, TaskView } from "../api/types";
+import { openTask } from "../board/TaskDialog";
+import { currentView } from "../conversation/store";
+import { show } from "../state/navigation";
+import { dollars, visible } from "../text/format";
+import { type Text, t } from "../text/translate";
+import { Fold } from "../timeline/Fold";
+import { LiveOutput } from "../timeline/Output";
+import { MachineBadge } from "../ui/Machine";
+
+const STATUSES: Record<string, Text> = {
+  running: "Running",
+  completed: "Completed",
+  failed: "Failed",
+  stopped: "Stopped",
+  lost: "Lost",
+  pending_approval: "Needs approval",
+  passed: "Passed",
+  cancelled: "Cancelled",
+  "handed over": "Handed over",
+};
+
+const ICONS: Record<TaskKind, LucideIcon> = {
+  shell: SquareTerminal,
+  phased: ListChecks,
+  agent: Bot,
+  workflow: Workflow,
+  preview: AppWindow,
+};
+
+function Status({ status }: { status: string }) {
+  const tone = { running: " accent", failed: " bad" }[status] ?? "";
+  return <span className={`badge${tone}`}>{t(STATUSES[status] ?? "Lost")}</span>;
+}
+
+export function TaskRow({ task }: { task: TaskView }) {
+  const { number, kind, job, address, command, status, spent, conversation, url } = task;
+  const isRunning = status === "running";
+  const isOnAMachine = kind !== "agent" && kind !== "workflow";
+  const head = (
+    <>
+      {kind === "agent" && <b className="clip">{visible(address)}</b>}
+      <span className={isOnAMachine ? "clip grow mono" : "clip grow"}>{visible(command)}</span>
+      {typeof spent?.usd === "number" && <small>{dollars(spent.usd)}</small>}
+      <Status status={status} />
+      {isOnAMachine && <MachineBadge machine={task.machine} />}
+    </>
+  );
+  if (kind === "phased") {
+    return (
+      <li>
+        <span className="fold-head">
+          <ListChecks /> {head}
+        </span>
+        <button type="button" onClick={() => openTask(job)}>
+          {t("Open the task")}
+        </button>
+      </li>
+    );
+  }
+  const latest = isRunning && (url ?? task.progress);
+  return (
+    <li>
+      <Fold
+        of={task}
+        icon={ICONS[kind]}
+        head={head}
+        glimpse={latest && <pre className="last-lines">{visible(latest)}</pre>}
+      >
+        <LiveOutput of={{ task: number }} />
+        {conversation && (
+          <button type="button" className="quiet" onClick={() => show(conversation)}>
+            {t("Show its transcript")}
+          </button>
+        )}
+        {task.steps.length > 0 && (
+          <ol className="steps">
+            {task.steps.map((step) => (
+              <Step key={step.number} step={step} />
+            ))}
+          </ol>
+        )}
+      </Fold>
+      {isRunning && url && (
+        <button type="button" onClick={() => openPreview(number)}>
+          {t("Open it")}
+        </button>
+      )}
+      {isRunning && (
+        <button
+          type="button"
+          onClick={() => act("stop_task", { conversation: currentView().id, task: String(number) })}
+        >
+          {t("Stop it")}
+        </button>
+      )}
+    </li>
+  );
+}
+
+function Step({ step: { number, title, status, conversation } }: { step: StepView }) {
+  return (
+    <li>
+      <button type="button" className="fold-head" disabled={!conversation} onClick={() => show(conversation)}>
+        <small>{number}</small> <span className="clip grow">{visible(title)}</span> <Status status={status} />
+      </button>
+    </li>
+  );
+}
+
+/** The tab opens first: a browser lets only a click open one, and the forward may take a moment. */
+async function openPreview(task: number) {
+  const tab = window.open("", "_blank");
+  if (tab) tab.opener = null;
+  const url = await act("open_preview", { conversation: currentView().id, task: String(task) });
+  if (url) tab?.location.replace(url);
+  else tab?.close();
+}

@@ -1,0 +1,84 @@
+//! Git worktrees for the steps of a workflow. All of this blocks.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+};
+
+use mework_shared::{
+    HostPath,
+    wire::{Fault, Outcome, WORKTREE_BRANCHES},
+};
+
+use crate::{files, sys, undo::Git};
+
+/// Git's own locks fail instead of waiting.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+pub struct Worktree {
+    git: Git,
+    root: PathBuf,
+    /// Outside the agent's own folder, so that an uninstall takes nobody's work.
+    folder: PathBuf,
+    branch: String,
+}
+
+pub fn perform(
+    git: Option<Git>,
+    root: &HostPath,
+    name: &str,
+    work: fn(&Worktree) -> io::Result<Outcome>,
+) -> Result<Outcome, Fault> {
+    let (git, root) =
+        (git.ok_or_else(|| Fault::failed("a worktree needs git, which is not installed"))?, files::real_folder(root)?);
+    let worktree = Worktree {
+        git,
+        root,
+        folder: files::home().join(".mework/worktrees").join(name),
+        branch: format!("{WORKTREE_BRANCHES}{name}"),
+    };
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    work(&worktree)
+        .map_err(|error| Fault::failed(format!("a worktree of {}: {}", worktree.root.display(), files::cause(&error))))
+}
+
+impl Worktree {
+    fn git(&self, folder: &Path, arguments: &[&str]) -> io::Result<String> {
+        self.git.line(folder, &[&["-c", "core.hooksPath=/dev/null"], arguments].concat())
+    }
+
+    fn workspace(&self) -> io::Result<Outcome> {
+        let inside = self.folder.join(self.git(&self.root, &["rev-parse", "--show-prefix"])?);
+        Ok(Outcome::Saved(files::host_path(&sys::canonicalize(inside)?)))
+    }
+
+    pub fn add(&self) -> io::Result<Outcome> {
+        if !self.folder.exists() {
+            self.git(&self.root, &["worktree", "add", "-b", &self.branch, &self.folder.to_string_lossy(), "HEAD"])?;
+        }
+        self.workspace()
+    }
+
+    pub fn drop_if_unused(&self) -> io::Result<Outcome> {
+        if !self.folder.exists() {
+            return Ok(Outcome::Nothing);
+        }
+        let own_commits = self.git(
+            &self.folder,
+            &[
+                "rev-list",
+                "--max-count=1",
+                "HEAD",
+                &self.branch,
+                "--not",
+                &self.git(&self.root, &["rev-parse", "HEAD"])?,
+            ],
+        )?;
+        if !own_commits.is_empty() || !self.git(&self.folder, &["status", "--porcelain"])?.is_empty() {
+            return self.workspace();
+        }
+        self.git(&self.root, &["worktree", "remove", &self.folder.to_string_lossy()])?;
+        self.git(&self.root, &["branch", "-D", &self.branch]).map(|_| Outcome::Nothing)
+    }
+}
