@@ -103,7 +103,7 @@ fn slash_commands_change_settings_show_the_locks_and_undo() {
 
     assert_eq!(scene.host.sh("ls"), "");
     let saved = scene.laptop.mework(&["preset", "export", "mine"]).ok();
-    assert_has!(saved, r#"tools = ["ask_user", "edit", "find", "ls", "read", "shell", "write", "zsh"]"#);
+    assert_has!(saved, r#""edit", "find", "fork", "ls""#, r#""read", "shell", "workflow", "write", "zsh"]"#);
 }
 
 #[test]

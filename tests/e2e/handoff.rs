@@ -111,7 +111,7 @@ fn an_overflow_shortens_the_history_until_the_model_can_hand_off() {
         scene.host.sh("seq -f 'line %g of a long file' 2000 >big");
         let talk = scene.talk(&[]);
         talk.set(&["compaction=off"]).ok();
-        scene.model.limit_context(30_000);
+        scene.model.limit_context(45_000);
         scene.model.then(together([read("big"), read("big"), read("big")]).thinking("All three."));
         scene.model.then(together([note("state", "Read less at once."), hand_off()])).then(say("Recovered."));
         let run = scene.laptop.mework(&["run", "-c", &talk.id, "read it"]).exits(0);
@@ -125,7 +125,7 @@ fn an_overflow_shortens_the_history_until_the_model_can_hand_off() {
 #[test]
 fn one_message_that_is_too_long_is_shortened_and_a_hopeless_model_is_named() {
     let scene = Scene::new();
-    scene.model.limit_context(30_000);
+    scene.model.limit_context(45_000);
     scene.model.then(say("That was long."));
     let run = scene.laptop.start(&["run", "-w", PROJECT, "-"]).with_input("word ".repeat(100_000)).finish();
     assert_eq!(run.ok(), "That was long.");

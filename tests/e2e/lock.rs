@@ -27,9 +27,9 @@ fn what_would_invalidate_the_cache_is_orange_and_turning_a_tool_on_never_is() {
     let scene = Scene::appending(Protocol::Anthropic);
     let talk = scene.talk(&[]);
     let lock = talk.cli("show", &["--json"]).json()["lock"].take();
-    let orange = "tool.ask_user tool.bash tool.edit tool.find tool.grep tool.ls tool.read tool.write web web_fetch \
-                  memory.global memory.project skills_on_demand tool_discovery tool_descriptions";
-    assert_eq!(lock, orange.split(' ').map(|key| (key, "orange")).collect::<serde_json::Value>());
+    let others = "web web_fetch memory.global memory.project skills_on_demand tool_discovery tool_descriptions";
+    let orange = USUAL_TOOLS.split(' ').map(|tool| format!("tool.{tool}")).chain(others.split(' ').map(str::to_owned));
+    assert_eq!(lock, orange.map(|key| (key, "orange")).collect::<serde_json::Value>());
     assert_has!(talk.set(&[]).ok(), "tool.write", "needs review  orange: changing it invalidates the cache");
     talk.set(&["tool.zsh=on", "web_search=exa"]).ok();
 

@@ -61,7 +61,7 @@ fn a_preset_holds_the_panel_and_leaves_out_effort_plan_workspaces_and_the_lock()
 fn the_built_in_preset_has_every_tool_but_only_the_usual_shell_and_can_only_be_copied() {
     let scene = Scene::new();
     let settings = scene.talk(&[]).view()["settings"].take();
-    assert_eq!(settings["tools"], json!(["ask_user", "bash", "edit", "find", "grep", "ls", "read", "write"]));
+    assert_eq!(settings["tools"], USUAL_TOOLS.split(' ').collect::<serde_json::Value>());
     assert_has!(settings, r#""security":"manual""#, r#""web":true"#, r#""memory":{"global":true,"project":true}"#);
     assert_has!(settings, r#""skills_on_demand":true,"tool_discovery":true"#);
     let roles: Vec<_> = settings["roles"].as_array().unwrap().iter().map(|role| &role["name"]).collect();

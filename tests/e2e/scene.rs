@@ -190,6 +190,10 @@ impl Scene {
 pub const REPOSITORY: &str = "git init -q; echo 'scratch/' >.gitignore; echo old >tracked; git add -A; \
                           git -c user.name=t -c user.email=t@t commit -qm first";
 
+pub const USUAL_TOOLS: &str = "agent_spawn ask_user bash edit find fork grep ls preview_click preview_console_logs preview_dialog \
+    preview_eval preview_fill preview_inspect preview_logs preview_network preview_resize preview_screenshot preview_snapshot \
+    preview_upload_image read workflow write";
+
 pub const FULL: &[&str] = &["--security", "full"];
 
 /// Goes on in the table of `lab/m`.

@@ -53,11 +53,15 @@ fn the_tools_listed_are_the_switchable_ones_with_only_real_shells_and_the_review
         wanted.map(|row| row["key"].as_str().unwrap().trim_start_matches("tool.")).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(names(|row| row["group"] == "shell"), "bash zsh sh");
-    assert_eq!(names(|row| row["needs_review"] == true), "write edit bash zsh sh task_dispatch");
+    assert_eq!(
+        names(|row| row["needs_review"] == true),
+        "write edit bash zsh sh agent_spawn workflow fork preview_console_logs preview_network preview_screenshot \
+         preview_click preview_fill preview_eval preview_dialog preview_upload_image task_dispatch"
+    );
     assert_has!(talk.set(&["tool.powershell=on"]).fails(2), "no machine of this conversation has that shell");
     assert_has!(talk.set(&["tool.task_wait=off"]).fails(2), "has no switch");
 
-    talk.set(&["tools.shell=off", "--yes"]).ok();
+    talk.set(&["tools.shell=off", "tools.agents=off", "tools.preview=off", "--yes"]).ok();
     let request = talk.turn("no shell", []);
     assert!(!request.offers("bash") && !request.offers("task_wait") && request.offers("box"));
     talk.set(&["tools.shell=on"]).ok();

@@ -297,3 +297,22 @@ fn a_fork_waits_behind_its_card_at_every_level_and_nests_once() {
     assert_eq!((scene.model.request_count(), &talk.view()["cards"]), (3, &json!([])));
     assert!(talk.try_api("answer", json!({"card": cards[0]["id"], "answer": {"decision": "once"}})).is_err());
 }
+
+#[test]
+fn in_chat_an_offer_of_a_fork_does_not_swallow_the_next_message() {
+    let scene = Scene::new();
+    scene
+        .model
+        .then(call("fork", json!({"prompt": "Fix the typo."})))
+        .then(say("Offered."))
+        .then(say("Heard."))
+        .then(say("Fixed."));
+    let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
+    chat.answer("/help", "begin\r");
+    chat.wait_for("Start it?");
+    chat.answer("Offered.", "now something else\r");
+    assert!(scene.model.wait_for_request(3).holds("now something else"));
+    chat.answer("Heard.", "y\r");
+    chat.wait_for("The fork has started");
+    assert_eq!(scene.model.wait_for_request(4).first_from("user"), "Fix the typo.");
+}

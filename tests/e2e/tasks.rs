@@ -25,7 +25,7 @@ fn a_background_command_can_be_listed_read_and_stopped() {
     assert_lacks!(results[3], "one");
     assert_has!(results[4], "no task \"shell:9\"");
     assert_has!(results[5], "signal 15", "one two");
-    assert_has!(results[6], "shell:1 failed");
+    assert_has!(results[6], "shell:1 stopped");
     assert_eq!(results.len(), 7, "a result that was collected is not announced again");
     assert_eq!(scene.host.processes("sleep 605").len(), 0);
 }

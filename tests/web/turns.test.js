@@ -115,7 +115,7 @@ test("W1 to W4: the queue, Steer, Stop, and the Tasks panel", async ({ user, sta
   await expect(user.panel.locator(".live-output")).toHaveText("serving");
   await user.inspect("tasks");
   await user.click("Stop it");
-  await expect(user.panel).toContainText("Failed");
+  await expect(user.panel).toContainText("Stopped");
   expect(await sleepers()).toBe("");
 
   await stage.replies(say("Four."), say("Five."));

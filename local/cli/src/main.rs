@@ -35,6 +35,9 @@ impl Status {
     const NOT_RUN: Self = Self(255);
 }
 
+/// As much as a main thread has. The default is too little for a turn in a debug build.
+const STACK_BYTES: usize = 8 * 1024 * 1024;
+
 fn main() -> ExitCode {
     if let Some(code) = mework_hosts::askpass::answer_if_invoked() {
         return code;
@@ -46,7 +49,7 @@ fn main() -> ExitCode {
         args::Command::Controller => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let result = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
+    let result = runtime.thread_stack_size(STACK_BYTES).enable_all().build().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(commands::run(command, ssh_config));
         // A thread may be waiting for input that will never come.
         runtime.shutdown_background();

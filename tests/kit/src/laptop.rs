@@ -236,6 +236,10 @@ impl Drop for Laptop {
         // The local agent, and whatever else was started from this home.
         let _ = Command::new("pkill").args(["-9", "-f", &format!("^{}/", self.home.path().display())]).status();
         let log = fs::read_to_string(self.path(".mework/data/controller.log")).unwrap_or_default();
-        assert!(std::thread::panicking() || !log.contains("panicked"), "{log}");
+        if std::thread::panicking() && !log.is_empty() {
+            eprintln!("the log of the controller:\n{log}");
+        } else {
+            assert!(!log.contains("panicked"), "{log}");
+        }
     }
 }

@@ -43,6 +43,9 @@ impl Dialog {
 
     pub fn prompt(&self) -> String {
         let (colour, text) = match &self.card.asks {
+            _ if self.card.is_an_offer() => {
+                (Style::new().cyan(), format!("Start it? {}: ", list(&[("y", "yes"), ("n", "no")])))
+            }
             Asks::Approval(approval) => {
                 let mut choices = vec![("y", "yes"), ("n", "no")];
                 let lines = approval.diff.as_ref().map_or(0, |diff| diff.lines().count().saturating_sub(2));
@@ -59,6 +62,11 @@ impl Dialog {
             ),
         };
         format!("{}{text}", styled(colour, "╰ "))
+    }
+
+    /// Words are no answer to an offer, so they stay a message.
+    pub fn wants(&self, line: &str) -> bool {
+        !self.card.is_an_offer() || ["y", "yes", "n", "no"].contains(&line.trim().to_lowercase().as_str())
     }
 
     /// `None` if it needs another line.
@@ -84,6 +92,7 @@ impl Dialog {
             "v" if let Some(approval) = approval => {
                 show(draw_approval(approval, self.card.agent.as_deref(), usize::MAX))
             }
+            _ if self.card.is_an_offer() => terminal::note("Type y or n, and Enter."),
             slip if slip.chars().count() <= 1 || ["ok", "okay", "sure", "yep", "yeah"].contains(&slip) => {
                 terminal::note("Type one of the letters, or a few words, and Enter.")
             }

@@ -73,6 +73,11 @@ pub enum Answer {
 }
 
 impl Card {
+    /// That of a fork: nothing waits for it, and no model hears the answer.
+    pub fn is_an_offer(&self) -> bool {
+        self.entry == 0 && self.agent.is_none()
+    }
+
     pub(crate) fn check(&self, answer: &Answer) -> Result<()> {
         let fits = match (&self.asks, answer) {
             (_, Answer::Deny { .. }) | (Asks::Approval(_) | Asks::Plan { .. }, Answer::Once) => true,

@@ -168,3 +168,10 @@ impl Conversation {
         }
     }
 }
+
+impl View {
+    /// A turn is running, or waits at a card of its own, so a message would be queued.
+    pub fn is_busy(&self) -> bool {
+        self.running || self.cards.iter().any(|card| card.entry != 0)
+    }
+}

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use mework_approvals::Access;
 use mework_formats::hook_output::Permission;
 use mework_hosts::Host;
@@ -123,27 +124,32 @@ impl Running<'_> {
         if !tool.acts_on_a_workspace() && matches!(tool.access, Access::Free) {
             self.approve_as_declared(self.call.summary.clone()).await?;
         }
+        // Boxed, or every call would be as large as the largest kind, and be copied at each level above.
         match &self.parsed.action {
-            Action::Look(look) => self.look(look).await,
-            Action::Change { path, kind } => self.change(path, kind).await,
-            Action::Shell(shell) => self.run_command(shell).await,
-            Action::Task(action) => self.manage_tasks(action).await,
-            Action::Ask(questions) => self.ask_user(questions).await,
-            Action::Plan(action) => self.use_plan(action).await,
-            Action::Document(action) if tool.group == Group::GlobalMemory => self.use_memory(action, true).await,
-            Action::Document(action) if tool.group == Group::ProjectMemory => self.use_memory(action, false).await,
-            Action::Skill(name) => self.load_skill(name).await,
+            Action::Look(look) => self.look(look).boxed().await,
+            Action::Change { path, kind } => self.change(path, kind).boxed().await,
+            Action::Shell(shell) => self.run_command(shell).boxed().await,
+            Action::Task(action) => self.manage_tasks(action).boxed().await,
+            Action::Ask(questions) => self.ask_user(questions).boxed().await,
+            Action::Plan(action) => self.use_plan(action).boxed().await,
+            Action::Document(action) if tool.group == Group::GlobalMemory => {
+                self.use_memory(action, true).boxed().await
+            }
+            Action::Document(action) if tool.group == Group::ProjectMemory => {
+                self.use_memory(action, false).boxed().await
+            }
+            Action::Skill(name) => self.load_skill(name).boxed().await,
             Action::SearchTools { query, most } => Ok(self.search_tools(query, *most)),
             Action::Mcp(arguments) => match &tool.remote {
-                Some(remote) => self.call_server(remote, arguments).await,
+                Some(remote) => self.call_server(remote, arguments).boxed().await,
                 None => Err(Halt::told("It has no server.")),
             },
             Action::Document(action) => Ok(self.turn.conversation.use_notes(action)?),
-            Action::Phased(action) => self.use_phased(action).await,
-            Action::Agent(action) => self.delegate(action).await,
-            Action::Search(query) => self.search_the_web(query).await,
-            Action::Fetch(urls) => self.fetch(urls).await,
-            Action::Preview(action) => self.use_preview(action).await,
+            Action::Phased(action) => self.use_phased(action).boxed().await,
+            Action::Agent(action) => self.delegate(action).boxed().await,
+            Action::Search(query) => self.search_the_web(query).boxed().await,
+            Action::Fetch(urls) => self.fetch(urls).boxed().await,
+            Action::Preview(action) => self.use_preview(action).boxed().await,
             Action::HandOff => self.hand_off(),
             Action::Nothing => Ok(CallResult::ok("There is nothing new. Notices arrive without being asked for.")),
         }

@@ -1,13 +1,13 @@
 import { CornerDownRight, Trash2 } from "lucide-react";
 import { act } from "../api/call";
-import { useView } from "../conversation/store";
+import { isTurnOpen, useView } from "../conversation/store";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
 
 export function Queue() {
   const conversation = useView(({ id }) => id);
   const queue = useView(({ queue }) => queue);
-  const isRunning = useView(({ running, cards }) => running || cards.length > 0);
+  const isRunning = useView(isTurnOpen);
   if (queue.length === 0) return null;
   return (
     <section className="queue" aria-label={t("Queue")}>

@@ -1,4 +1,15 @@
-import { CircleX, FilePen, Hand, Wrench } from "lucide-react";
+import {
+  AppWindow,
+  Bot,
+  CircleX,
+  FilePen,
+  GitFork,
+  Globe,
+  Hand,
+  type LucideIcon,
+  Workflow,
+  Wrench,
+} from "lucide-react";
 import type { CallEntry } from "../api/types";
 import { useView } from "../conversation/store";
 import { visible } from "../text/format";
@@ -11,6 +22,15 @@ import { Images } from "./Images";
 import { LastLines, LiveOutput, Output } from "./Output";
 
 type Call = CallEntry & { id: number };
+
+/** By the first word of a tool's name. */
+const ICONS = new Map<string | undefined, LucideIcon>([
+  ["agent", Bot],
+  ["workflow", Workflow],
+  ["fork", GitFork],
+  ["web", Globe],
+  ["preview", AppWindow],
+]);
 
 export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
   const { call, summary, machine, result } = entry;
@@ -27,7 +47,7 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
   const glimpse = result && (isCommand || call.name === "ask_user" || result.is_error) && (
     <LastLines text={result.text} />
   );
-  const icon = result?.is_error ? CircleX : result?.diff ? FilePen : Wrench;
+  const icon = result?.is_error ? CircleX : result?.diff ? FilePen : (ICONS.get(call.name.split("_")[0]) ?? Wrench);
   return (
     <>
       <Fold

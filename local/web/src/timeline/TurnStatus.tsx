@@ -3,7 +3,7 @@
 import { FileDiff, TriangleAlert } from "lucide-react";
 import { act } from "../api/call";
 import type { Live } from "../conversation/events";
-import { useConversation } from "../conversation/store";
+import { isTurnOpen, useConversation } from "../conversation/store";
 import { show } from "../state/navigation";
 import { prefer } from "../state/preferences";
 import { t } from "../text/translate";
@@ -29,7 +29,7 @@ export function TurnStatus() {
               <Spinner label={t("Working")} /> <span>{status ?? t("Working")}</span>
             </p>
           )}
-          {!view.running && view.cards.length === 0 && <Ending live={live} />}
+          {!isTurnOpen(view) && <Ending live={live} />}
         </div>
       </div>
     </RightClickMenu>

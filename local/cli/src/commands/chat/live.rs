@@ -121,7 +121,7 @@ impl Live<'_, '_> {
         let view = &self.chat.view;
         // What is half typed was not meant as an answer, so a card waits until the line is free.
         if self.dialog.is_none() && !self.editor.is_typing() {
-            self.dialog = view.cards.first().cloned().map(Dialog::open);
+            self.dialog = view.cards.iter().min_by_key(|card| card.is_an_offer()).cloned().map(Dialog::open);
         }
         let queue = timeline::queue_lines(view);
         let (prompt, status) = (self.dialog.as_ref().map(Dialog::prompt), self.status());
@@ -183,7 +183,9 @@ impl Live<'_, '_> {
         }
         self.chat.answers = self.dialog.as_ref().map(|dialog| dialog.answers.clone()).unwrap_or_default();
         let is_command = matches!(slash::parse(&line), Some(Ok(_)));
-        let Some(dialog) = self.dialog.as_mut().filter(|_| !is_command) else { return self.chat.enter(line).await };
+        let Some(dialog) = self.dialog.as_mut().filter(|dialog| !is_command && dialog.wants(&line)) else {
+            return self.chat.enter(line).await;
+        };
         if let Some(answer) = dialog.take(&line) {
             let (conversation, card) = (self.chat.id(), dialog.card.id);
             self.dialog = None;
