@@ -1,7 +1,8 @@
 import { useEffect } from "react";
 import { BoardPane } from "./board/BoardPane";
 import { Notices } from "./connect/notices";
-import { OfflineBanner, Welcome } from "./connect/Welcome";
+import { OfflineBanner } from "./connect/OfflineBanner";
+import { Welcome } from "./connect/Welcome";
 import { ConversationPane } from "./conversation/ConversationPane";
 import { handleShortcut } from "./shortcuts";
 import { Sidebar } from "./sidebar/Sidebar";

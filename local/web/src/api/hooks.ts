@@ -3,7 +3,7 @@ import { follow, messageOf } from "./call";
 import type { Answer, Fields, Name } from "./commands";
 import type { Listeners } from "./socket";
 
-export interface Query<Value> {
+interface Query<Value> {
   /** The last answer to these fields. It stays while a reload is under way. */
   data?: Value;
   error?: string | null;

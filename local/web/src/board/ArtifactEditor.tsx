@@ -3,9 +3,9 @@
 import { call } from "../api/call";
 import { useAttempt, useQuery } from "../api/hooks";
 import type { ArtifactFile } from "../api/types";
-import { useEntered } from "../cards/parts";
+import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
-import { Form, Problem, Spinner } from "../ui/controls";
+import { Form, Pending, Problem } from "../ui/controls";
 
 interface Props {
   /** The task's. */
@@ -20,7 +20,7 @@ export function ArtifactEditor({ id, name, version, close }: Props) {
   const { data: file, error, reload } = useQuery("artifact_file", { id, name }, { version });
   const [edited, setEdited] = useEntered<ArtifactFile | null>(`${id} ${name}`, null);
   const saving = useAttempt();
-  if (!file) return error ? <Problem error={error} retry={reload} /> : <Spinner />;
+  if (!file) return <Pending error={error} retry={reload} />;
 
   const leave = () => {
     setEdited(null);

@@ -2,9 +2,9 @@
 
 import { useQuery } from "../api/hooks";
 import type { Cost, Phase } from "../api/types";
-import { compact, dollars, duration } from "../text/format";
+import { compact, dollars, dollarsIfKnown, duration } from "../text/format";
 import { t } from "../text/translate";
-import { Problem, Spinner } from "../ui/controls";
+import { Pending } from "../ui/controls";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { PHASES } from "./StateBadge";
 import { useBoard } from "./store";
@@ -28,7 +28,7 @@ function CostsDialog({ close }: { close: () => void }) {
 export function CostReport({ id, version }: { id: string | null; version: unknown }) {
   const { data: costs, error, reload } = useQuery("costs", { id }, { version });
   const tasks = useBoard(({ tasks }) => tasks);
-  if (!costs) return error ? <Problem error={error} retry={reload} /> : <Spinner />;
+  if (!costs) return <Pending error={error} retry={reload} />;
   const { total, by_phase, by_worker, by_task, conversations_usd } = costs;
   const dearest = (rows: Cost[]) => rows.toSorted((a, b) => (b.usd ?? 0) - (a.usd ?? 0)).slice(0, DEAREST_SHOWN);
   const phaseName = (name: string) => t(PHASES[name as Phase] ?? "Review");
@@ -36,7 +36,7 @@ export function CostReport({ id, version }: { id: string | null; version: unknow
   return (
     <>
       <p>
-        <b>{total.usd === null ? "–" : dollars(total.usd)}</b> · {duration(total.seconds)}
+        <b>{dollarsIfKnown(total.usd)}</b> · {duration(total.seconds)}
         {total.unpriced > 0 && (
           <small> · {t("Requests of unknown cost, left out: {count}", { count: total.unpriced })}</small>
         )}
@@ -69,7 +69,7 @@ function Chart({ title, rows, nameOf }: { title: string; rows: Cost[]; nameOf: (
             <th scope="row" className="clip">
               {nameOf(name)}
             </th>
-            <Bar share={(usd ?? 0) / mostUsd} label={usd === null ? "–" : dollars(usd)} />
+            <Bar share={(usd ?? 0) / mostUsd} label={dollarsIfKnown(usd)} />
             <Bar share={seconds / mostSeconds} label={duration(seconds)} />
             <td className="dim">
               {tokens

@@ -3,12 +3,12 @@ import { useState } from "react";
 import { call } from "../api/call";
 import { useQuery } from "../api/hooks";
 import type { Level, Priority } from "../api/types";
-import { useEntered } from "../cards/parts";
-import { LEVELS } from "../composer/Controls";
-import { useProviders } from "../providers/store";
+import { readyModels, useProviders } from "../providers/store";
 import { askToNotify } from "../state/attention";
+import { useEntered } from "../state/useEntered";
+import { levelChoices } from "../text/levels";
 import { language, t } from "../text/translate";
-import { Field, IconButton } from "../ui/controls";
+import { Field, IconButton, Options } from "../ui/controls";
 import { FormDialog, openDialog } from "../ui/Dialog";
 import { toast } from "../ui/Toasts";
 import { useBoard } from "./store";
@@ -18,15 +18,12 @@ export const openDispatch = () => openDialog((close) => <DispatchDialog close={c
 function DispatchDialog({ close }: { close: () => void }) {
   const workers = useBoard(({ workers }) => workers);
   const { data: folders = [] } = useQuery("known_addresses", {});
-  const providers = useProviders(({ providers }) => providers) ?? [];
   const { data: presets = [] } = useQuery("presets", {});
   const [task, setTask] = useEntered("dispatch", "");
   const [name, setName] = useState("");
   const [count, setCount] = useState(1);
   const known = workers.find((worker) => worker.name === name);
-  const models = providers
-    .filter(({ ready }) => ready)
-    .flatMap(({ name, models }) => models.map((model) => `${name}/${model}`));
+  const models = readyModels(useProviders().providers);
 
   const dispatch = async (value: (name: string) => string) => {
     askToNotify();
@@ -85,28 +82,28 @@ function DispatchDialog({ close }: { close: () => void }) {
           <input name={`workspace-${at + 1}`} list="folders" />
         </Field>
       ))}
-      <datalist id="workers">{options(workers.map(({ name }) => name))}</datalist>
-      <datalist id="folders">{options(folders)}</datalist>
+      <datalist id="workers">
+        <Options of={workers.map(({ name }) => name)} />
+      </datalist>
+      <datalist id="folders">
+        <Options of={folders} />
+      </datalist>
       <div className="columns">
         <Field label={t("Model")}>
           <select name="model">
             <option value="">{known?.model ?? t("The default")}</option>
-            {options(models)}
+            <Options of={models} />
           </select>
         </Field>
         <Field label={t("Preset")}>
           <select name="preset">
             <option value="">{known?.preset ?? t("The default")}</option>
-            {options(presets.map(({ name }) => name))}
+            <Options of={presets.map(({ name }) => name)} />
           </select>
         </Field>
         <Field label={t("Security level")}>
           <select name="security" defaultValue="full">
-            {Object.entries(LEVELS).map(([level, label]) => (
-              <option key={level} value={level}>
-                {t(label)}
-              </option>
-            ))}
+            <Options of={levelChoices()} />
           </select>
         </Field>
       </div>
@@ -114,7 +111,7 @@ function DispatchDialog({ close }: { close: () => void }) {
         <Field label={t("Priority")}>
           <select name="priority" defaultValue="P2">
             <option value="P0">{t("P0: I approve the plan")}</option>
-            {options(["P1", "P2", "P3"])}
+            <Options of={["P1", "P2", "P3"]} />
           </select>
         </Field>
         <Field label={t("Budget (US dollars)")}>
@@ -123,7 +120,7 @@ function DispatchDialog({ close }: { close: () => void }) {
         <Field label={t("Dispatched by")}>
           <select name="from">
             <option value="">{t("Me")}</option>
-            {options(workers.map(({ name }) => name))}
+            <Options of={workers.map(({ name }) => name)} />
           </select>
         </Field>
         <Field label={t("Retries")}>
@@ -133,5 +130,3 @@ function DispatchDialog({ close }: { close: () => void }) {
     </FormDialog>
   );
 }
-
-const options = (values: string[]) => values.map((value) => <option key={value}>{value}</option>);

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt } from "../api/hooks";
 import type { TaskDetails } from "../api/types";
-import { useEntered } from "../cards/parts";
+import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
 import { Form, IconButton, Problem } from "../ui/controls";
 import { submitOnControlEnter } from "../ui/keys";

@@ -5,11 +5,11 @@ import { act, call } from "../api/call";
 import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
 import type { PhaseRun, TaskDetails } from "../api/types";
-import { LEVELS } from "../composer/Controls";
 import { show } from "../state/navigation";
-import { dollars, duration, shortDate } from "../text/format";
+import { dollars, dollarsIfKnown, duration, shortDate } from "../text/format";
+import { LEVELS } from "../text/levels";
 import { type Text, t } from "../text/translate";
-import { Empty, Field, Problem, Spinner } from "../ui/controls";
+import { Empty, Field, Pending, Problem, Spinner } from "../ui/controls";
 import { confirm, Dialog, FormDialog, openDialog } from "../ui/Dialog";
 import { MachineBadge } from "../ui/Machine";
 import { Markdown } from "../ui/Markdown";
@@ -39,7 +39,7 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   if (!task) {
     return (
       <Dialog title={title} size="large" onClose={close}>
-        {error ? <Problem error={error} retry={reload} /> : <Spinner />}
+        <Pending error={error} retry={reload} />
       </Dialog>
     );
   }
@@ -82,8 +82,7 @@ function Lessons({ id, version }: { id: string; version: string }) {
 function Overview({ task, close }: { task: TaskDetails; close: () => void }) {
   const { workspace, waiting, budget, usd } = task;
   const cost =
-    (usd === null ? "–" : dollars(usd)) +
-    (budget === null ? "" : ` (${dollars(task.budget_spent ?? 0)} / ${dollars(budget)})`);
+    dollarsIfKnown(usd) + (budget === null ? "" : ` (${dollars(task.budget_spent ?? 0)} / ${dollars(budget)})`);
   const facts: [Text, string][] = [
     ["Worker", task.worker],
     ["Dispatched by", task.from],

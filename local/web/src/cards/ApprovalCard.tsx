@@ -1,12 +1,13 @@
 import { Bot, ChevronDown, ShieldAlert } from "lucide-react";
 import type { Answer, Approval, Risk } from "../api/types";
+import { useEntered } from "../state/useEntered";
 import { visible } from "../text/format";
 import { type Text, t } from "../text/translate";
 import { Form } from "../ui/controls";
 import { Diff } from "../ui/Diff";
 import { MachineBadge } from "../ui/Machine";
 import { Menu } from "../ui/Menu";
-import { CardBody, useEntered } from "./parts";
+import { CardBody } from "./parts";
 
 const RISKS: Record<Risk, Text> = { low: "Low risk", medium: "Medium risk", high: "High risk" };
 

@@ -4,12 +4,13 @@ import { ClipboardList } from "lucide-react";
 import { act } from "../api/call";
 import type { Answer, Card } from "../api/types";
 import { currentView, useView } from "../conversation/store";
+import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
 import { Form } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
 import { toast } from "../ui/Toasts";
 import { ApprovalCard } from "./ApprovalCard";
-import { CardBody, ClosableCard, useEntered } from "./parts";
+import { CardBody, ClosableCard } from "./parts";
 import { QuestionsCard } from "./QuestionsCard";
 
 export function Cards() {

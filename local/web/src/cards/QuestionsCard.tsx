@@ -1,8 +1,9 @@
 import { MessageCircleQuestionMark } from "lucide-react";
 import type { Answer, Question } from "../api/types";
+import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
 import { Form } from "../ui/controls";
-import { CardBody, ClosableCard, useEntered } from "./parts";
+import { CardBody, ClosableCard } from "./parts";
 
 interface Chosen {
   labels: string[];

@@ -3,17 +3,6 @@ import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
 
-/** What the user has entered in a card outlasts a reload, and a look at another conversation. */
-export function useEntered<Value>(card: string, initial: Value) {
-  const key = `card ${card}`;
-  const [value, setValue] = useState<Value>(() => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? initial);
-  const enter = (next: Value) => {
-    setValue(next);
-    sessionStorage.setItem(key, JSON.stringify(next));
-  };
-  return [value, enter] as const;
-}
-
 /** For a card that can be closed unanswered. */
 export function ClosableCard({
   icon: Icon,

@@ -1,14 +1,13 @@
 // The settings that are changed most: the model, its effort, the security level and Plan.
 
 import { ChevronDown, ClipboardList, Gauge, type LucideIcon, Shield } from "lucide-react";
-import type { Effort, Level } from "../api/types";
+import type { Effort } from "../api/types";
 import { set, useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
 import { readyModels, useModel } from "../providers/store";
+import { LEVELS } from "../text/levels";
 import { type Text, t } from "../text/translate";
 import { type Item, Menu } from "../ui/Menu";
-
-export const LEVELS: Record<Level, Text> = { manual: "Manual", "accept-edits": "Accept edits", full: "Full access" };
 
 const EFFORTS: Record<Effort | "default", Text> = {
   default: "Default effort",

@@ -7,7 +7,7 @@ import { currentView } from "../conversation/store";
 
 const TYPING_PAUSE_MILLISECONDS = 60;
 
-export interface Completion {
+interface Completion {
   path: string;
   /** Only where the conversation has several workspaces. */
   machine?: string;

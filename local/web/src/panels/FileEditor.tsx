@@ -10,7 +10,7 @@ import type { FileVersion } from "../api/types";
 import { below, compact, imageUrl } from "../text/format";
 import { t } from "../text/translate";
 import { Empty, IconButton, Problem } from "../ui/controls";
-import { confirm } from "../ui/Dialog";
+import { confirmDiscard } from "../ui/Dialog";
 import { shortcut } from "../ui/keys";
 import { CodeEditor } from "./CodeEditor";
 import { nameOf, type Place } from "./store";
@@ -64,7 +64,7 @@ export default function FileEditor({ place, path, version, close }: Props) {
     });
   const discard = () => saving.attempt(async () => keep());
   const closeUnlessUnsaved = async () => {
-    if (isUnsaved && !(await confirm(t("Discard the changes?"), t("They have not been saved."), t("Discard")))) return;
+    if (isUnsaved && !(await confirmDiscard())) return;
     keep();
     close();
   };

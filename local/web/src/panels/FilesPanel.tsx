@@ -8,7 +8,7 @@ import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
 import { visible } from "../text/format";
 import { t } from "../text/translate";
-import { Empty, Problem, Spinner } from "../ui/controls";
+import { Empty, Pending, Problem } from "../ui/controls";
 import { askForName } from "../ui/Dialog";
 import { moveWithArrows } from "../ui/keys";
 import { nameOf, type Place } from "./store";
@@ -87,7 +87,7 @@ function Entries({ path, tree }: { path: string; tree: Tree }) {
     reload,
   } = useQuery("list_folder", { ...on(tree.place), path }, { version: tree.changes[path] });
   const [limit, setLimit] = useState(SHOWN_AT_A_TIME);
-  if (!folder) return error ? <Problem error={error} retry={reload} /> : <Spinner />;
+  if (!folder) return <Pending error={error} retry={reload} />;
   if (folder.entries.length === 0) return <Empty>{t("This folder is empty.")}</Empty>;
   const expand = (path: string, isOpen: boolean) =>
     tree.open({ folders: [...tree.folders.filter((other) => other !== path), ...(isOpen ? [path] : [])] });

@@ -4,7 +4,7 @@ import { useView } from "../conversation/store";
 import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
 import { Boundary } from "../ui/Boundary";
-import { IconButton } from "../ui/controls";
+import { IconButton, Options } from "../ui/controls";
 import { ChangesPanel } from "./ChangesPanel";
 import { FilesPanel } from "./FilesPanel";
 import { nameOf, PANELS, type Place, togglePanel, usePlace } from "./store";
@@ -44,9 +44,7 @@ export function Panel() {
             value={nameOf(place)}
             onChange={({ target }) => usePlace.setState({ chosen: places.get(target.value) })}
           >
-            {[...places.keys()].map((name) => (
-              <option key={name}>{name}</option>
-            ))}
+            <Options of={[...places.keys()]} />
           </select>
         ) : (
           <small className="clip grow">{panel !== "tasks" && nameOf(place)}</small>

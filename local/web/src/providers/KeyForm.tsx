@@ -2,7 +2,7 @@ import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt } from "../api/hooks";
 import { type Text, t } from "../text/translate";
-import { Field, Form, Problem } from "../ui/controls";
+import { Field, Form, Options, Problem } from "../ui/controls";
 
 interface Way {
   label: Text;
@@ -66,11 +66,7 @@ export function KeyForm({ name, title, status, isUrgent, onSaved }: Props) {
       <div className="columns">
         <Field label={t("Keep the key")}>
           <select value={way} onChange={(event) => choose(event.target.value as keyof typeof WAYS)}>
-            {Object.entries(WAYS).map(([name, { label }]) => (
-              <option key={name} value={name}>
-                {t(label)}
-              </option>
-            ))}
+            <Options of={Object.entries(WAYS).map(([name, { label }]) => [name, t(label)])} />
           </select>
         </Field>
         <Field label={t(WAYS[way].field)}>

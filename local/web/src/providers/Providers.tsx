@@ -6,7 +6,7 @@ import { call } from "../api/call";
 import { useAttempt } from "../api/hooks";
 import type { Protocol, ProviderSummary } from "../api/types";
 import { t } from "../text/translate";
-import { Field, Form, Problem } from "../ui/controls";
+import { Field, Form, Options, Problem } from "../ui/controls";
 import { confirm, Dialog, openDialog } from "../ui/Dialog";
 import { Pages } from "../ui/Pages";
 import { KeyForm } from "./KeyForm";
@@ -95,11 +95,7 @@ function Address({ provider, onSaved }: { provider?: ProviderSummary; onSaved?: 
       <div className="columns">
         <Field label={t("Protocol")}>
           <select name="protocol" defaultValue={provider?.protocol}>
-            {Object.entries(PROTOCOLS).map(([protocol, label]) => (
-              <option key={protocol} value={protocol}>
-                {label}
-              </option>
-            ))}
+            <Options of={Object.entries(PROTOCOLS)} />
           </select>
         </Field>
         <Field label={t("Base URL")}>

@@ -3,6 +3,7 @@
 import { call } from "../api/call";
 import { useAttempt, useQuery } from "../api/hooks";
 import type { WebConfig } from "../api/types";
+import { itemsOf } from "../text/format";
 import { t } from "../text/translate";
 import { Field, Form, Problem } from "../ui/controls";
 import { Dialog, openDialog } from "../ui/Dialog";
@@ -36,14 +37,10 @@ function WebServices({ close }: { close: () => void }) {
 function Limits({ config, onSaved }: { config: WebConfig; onSaved: () => void }) {
   const { attempt, isBusy, error } = useAttempt();
   const save = async (value: (name: string) => string) => {
-    const list = (name: string) =>
-      value(name)
-        .split(/[\s,]+/)
-        .filter(Boolean);
     const settings: WebConfig = {
       ...config,
-      allowed_domains: list("allowed_domains"),
-      blocked_domains: list("blocked_domains"),
+      allowed_domains: itemsOf(value("allowed_domains")),
+      blocked_domains: itemsOf(value("blocked_domains")),
       results: Number(value("results")),
       max_tokens: Number(value("max_tokens")),
       searxng: { ...config.searxng, base_url: value("searxng").trim() || null },

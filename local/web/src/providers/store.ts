@@ -22,7 +22,5 @@ export function useModel(chosen: string) {
   return { name, properties, isMissing: !!providers && !name };
 }
 
-export const readyModels = () =>
-  (useProviders.getState().providers ?? [])
-    .filter(({ ready }) => ready)
-    .flatMap(({ name, models }) => models.map((id) => `${name}/${id}`));
+export const readyModels = (providers = useProviders.getState().providers ?? []) =>
+  providers.filter(({ ready }) => ready).flatMap(({ name, models }) => models.map((id) => `${name}/${id}`));

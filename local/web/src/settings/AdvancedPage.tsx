@@ -1,4 +1,4 @@
-import { LEVELS } from "../composer/Controls";
+import { levelChoices } from "../text/levels";
 import { type Text, t } from "../text/translate";
 import { SelectRow, SwitchRow } from "./SettingRow";
 import { type Catalog, onOrOff, type Subject, settingOf } from "./subject";
@@ -51,12 +51,7 @@ export function AdvancedPage({ subject, catalog }: { subject: Subject; catalog: 
         ["off", t("Never")],
         ...PERCENTAGES.map((share): [string, string] => [share, share]),
       ])}
-      {select(
-        "security",
-        "Security level",
-        "What runs without asking",
-        Object.entries(LEVELS).map(([level, label]) => [level, t(label)]),
-      )}
+      {select("security", "Security level", "What runs without asking", levelChoices())}
     </ul>
   );
 }

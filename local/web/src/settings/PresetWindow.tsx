@@ -6,7 +6,7 @@ import { useAttempt, useQuery } from "../api/hooks";
 import type { PresetView, Role, TemplateEdit, Written } from "../api/types";
 import { t } from "../text/translate";
 import { Problem } from "../ui/controls";
-import { askForName, confirm, Dialog, openDialog } from "../ui/Dialog";
+import { askForName, confirmDiscard, Dialog, openDialog } from "../ui/Dialog";
 import { Pages } from "../ui/Pages";
 import { settingsPages } from "./pages";
 import { type Subject, useCatalog } from "./subject";
@@ -64,8 +64,7 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
     });
   const closeUnlessUnsaved = async () => {
     const isUnsaved = settings.set.length > 0 || !!roles || (is_built_in && !!edited);
-    const closes =
-      !isUnsaved || (await confirm(t("Discard the changes?"), t("They have not been saved."), t("Discard")));
+    const closes = !isUnsaved || (await confirmDiscard());
     if (closes) close();
     return closes;
   };

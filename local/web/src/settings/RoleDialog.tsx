@@ -1,8 +1,9 @@
 import { useState } from "react";
 import type { Backend, Role, Row } from "../api/types";
 import { readyModels } from "../providers/store";
+import { itemsOf } from "../text/format";
 import { t } from "../text/translate";
-import { Field } from "../ui/controls";
+import { Field, Options } from "../ui/controls";
 import { FormDialog, openDialog } from "../ui/Dialog";
 import { TemplatePage } from "./TemplatePage";
 import { searchBackends } from "./WebRows";
@@ -32,12 +33,7 @@ function RoleDialog({ role, rows, save, close }: Props) {
       description: value("description").trim(),
       model: value("model") || null,
       web_search: (value("web_search") || null) as Backend | null,
-      tools: [
-        ...tools.filter((name) => value(`tool.${name}`)),
-        ...value("mcp")
-          .split(/[\s,]+/)
-          .filter(Boolean),
-      ],
+      tools: [...tools.filter((name) => value(`tool.${name}`)), ...itemsOf(value("mcp"))],
       template,
     });
   return (
@@ -49,19 +45,13 @@ function RoleDialog({ role, rows, save, close }: Props) {
         <Field label={t("Model")}>
           <select name="model" defaultValue={role.model ?? ""}>
             <option value="">{t("The conversation's")}</option>
-            {models.map((name) => (
-              <option key={name}>{name}</option>
-            ))}
+            <Options of={models} />
           </select>
         </Field>
         <Field label={t("Web search")}>
           <select name="web_search" defaultValue={role.web_search ?? ""}>
             <option value="">{t("The conversation's")}</option>
-            {searchBackends().map(([backend, label]) => (
-              <option key={backend} value={backend}>
-                {label}
-              </option>
-            ))}
+            <Options of={searchBackends()} />
           </select>
         </Field>
       </div>

@@ -2,6 +2,7 @@ import { Lock, TriangleAlert } from "lucide-react";
 import { type ReactNode, useId } from "react";
 import type { Mark } from "../api/types";
 import { t } from "../text/translate";
+import { Options } from "../ui/controls";
 
 interface Props {
   label: string;
@@ -68,7 +69,7 @@ type SelectProps = Omit<Props, "control"> & {
 };
 
 export function SelectRow({ value, options, choose, ...row }: SelectProps) {
-  const all = options.some(([known]) => known === value) ? options : [...options, [value, value]];
+  const all: typeof options = options.some(([known]) => known === value) ? options : [...options, [value, value]];
   return (
     <SettingRow
       {...row}
@@ -79,11 +80,7 @@ export function SelectRow({ value, options, choose, ...row }: SelectProps) {
           disabled={row.mark === "gray"}
           onChange={(event) => choose(event.target.value)}
         >
-          {all.map(([value, label]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
+          <Options of={all} />
         </select>
       )}
     />

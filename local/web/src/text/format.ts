@@ -3,6 +3,8 @@ import { language } from "./translate";
 
 export const dollars = (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 
+export const dollarsIfKnown = (usd: number | null) => (usd === null ? "–" : dollars(usd));
+
 export const compact = (number: number) => new Intl.NumberFormat("en", { notation: "compact" }).format(number);
 
 export const clockTime = (time: string) =>
@@ -19,6 +21,9 @@ export const fileName = (path: string) => path.split(/[/\\]/).findLast(Boolean) 
 
 export const below = (folder: string, path: string) =>
   path.startsWith(folder) && /[/\\]/.test(path.charAt(folder.length)) ? path.slice(folder.length + 1) : path;
+
+/** The items of a list that was typed with spaces or commas. */
+export const itemsOf = (typed: string) => typed.split(/[\s,]+/).filter(Boolean);
 
 export const imageUrl = ({ media_type, base64 }: Image) => `data:${media_type};base64,${base64}`;
 

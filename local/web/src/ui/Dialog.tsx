@@ -107,6 +107,8 @@ export async function confirm(title: string, body: ReactNode, action: string): P
   return !!answer;
 }
 
+export const confirmDiscard = () => confirm(t("Discard the changes?"), t("They have not been saved."), t("Discard"));
+
 export function askForName(title: string, initial: string, save: (name: string) => Promise<unknown>) {
   return openDialog((close) => (
     <FormDialog title={title} action={t("Save")} onClose={close} onSubmit={(value) => save(value("name"))}>

@@ -11,7 +11,7 @@ export interface DiffLine {
   text: string;
 }
 
-export function linesOf(diff: string): DiffLine[] {
+function linesOf(diff: string): DiffLine[] {
   const lines: DiffLine[] = [];
   let [before, after, isInHunk] = [0, 0, false];
   for (const line of diff.replace(/\n$/, "").split("\n")) {

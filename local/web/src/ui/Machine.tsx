@@ -10,14 +10,12 @@ const STATES: Record<LinkState, Text> = {
   needs_login: "Needs a login",
 };
 
-export const useLink = (key: string): LinkState => useDirectory(({ links }) => links[key] ?? "disconnected");
-
 export function LinkDot({ state }: { state: LinkState }) {
   return <span className={`dot ${state}`} role="img" aria-label={t(STATES[state])} title={t(STATES[state])} />;
 }
 
 export function MachineBadge({ machine, link }: { machine: string; link?: string }) {
-  const state = useLink(link ?? "");
+  const state = useDirectory(({ links }) => links[link ?? ""] ?? "disconnected");
   return (
     <span className="badge machine">
       {link && <LinkDot state={state} />}

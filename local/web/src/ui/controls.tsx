@@ -53,6 +53,19 @@ export function Form({
   return <form className="stack" autoComplete="off" spellCheck={false} onSubmit={submit} {...rest} />;
 }
 
+/** For a `select` or a `datalist`. A plain string is its own label. */
+export function Options({ of }: { of: (string | [value: string, label: string])[] }) {
+  return of.map((option) =>
+    typeof option === "string" ? (
+      <option key={option}>{option}</option>
+    ) : (
+      <option key={option[0]} value={option[0]}>
+        {option[1]}
+      </option>
+    ),
+  );
+}
+
 export function Spinner({ label = t("Loading") }: { label?: string }) {
   return <LoaderCircle className="spinner" role="img" aria-label={label} />;
 }
@@ -70,6 +83,11 @@ export function Problem({ error, retry }: { error?: string | null; retry?: () =>
       )}
     </div>
   );
+}
+
+/** Stands in for an answer that has not come. */
+export function Pending({ error, retry }: ComponentProps<typeof Problem>) {
+  return error ? <Problem error={error} retry={retry} /> : <Spinner />;
 }
 
 export const Empty = ({ children }: { children: ReactNode }) => <div className="empty">{children}</div>;
