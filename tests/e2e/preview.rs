@@ -106,7 +106,7 @@ fn vite_on_a_host_is_used_in_a_real_browser_across_a_cut_link() {
             click("#clear"),
             preview("snapshot", json!({})),
             preview("dialog", json!({})),
-            evaluate("document.querySelector('output').value"),
+            evaluate("await Promise.resolve(document.querySelector('output'))"),
             click("#nothing"),
             evaluate("missing()"),
         ],
@@ -120,7 +120,7 @@ fn vite_on_a_host_is_used_in_a_real_browser_across_a_cut_link() {
         "confirm: Clear the book?",
         "a dialog is open",
         "Accepted",
-        "Cleared",
+        "<output>Cleared</output>",
         "no element matches #nothing",
         "ReferenceError",
     ];
@@ -158,8 +158,9 @@ fn the_user_opens_the_same_server_which_outlives_the_controller() {
     socket.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
     socket.read_to_string(&mut page).unwrap();
     assert_has!(page, "Guest book");
+    scene.host.write(".mework/launch.json", json!({"configurations": [files_on("files", 8124)]}).to_string());
     let results = results_of(&talk, [start("files"), evaluate("for (;;);"), evaluate("document.title")]);
-    assert_has!(results[0], "is running already");
+    assert_has!(results[0], "is running already", "launch.json now says http://localhost:8124/");
     assert_has!(results[1], "did not answer in 15 s");
     assert_has!(results[2], "Guest book");
 

@@ -316,3 +316,40 @@ fn in_chat_an_offer_of_a_fork_does_not_swallow_the_next_message() {
     chat.wait_for("The fork has started");
     assert_eq!(scene.model.wait_for_request(4).first_from("user"), "Fix the typo.");
 }
+
+#[test]
+fn it_is_reminded_of_a_running_command_once_and_its_result_names_what_was_cut_short() {
+    let scene = Scene::new();
+    let start = call("bash", json!({"command": "sleep 614", "run_in_background": true}));
+    scene.model.cast([
+        ("do it", vec![together([spawn("hasty", "implementer"), wait_for_tasks()])]),
+        ("Job hasty.", vec![start, say("I will report later."), say("So be it.")]),
+    ]);
+    scene.start_run(FULL).finish().ok();
+    assert_has!(last_results(&scene, "Job hasty.")[1], "still running", "sleep 614");
+    assert_has!(last_results(&scene, "do it")[1], "So be it.", "unfinished: `sleep 614`");
+    eventually(|| scene.host.processes("sleep 614").len(), 0);
+}
+
+#[test]
+fn in_chat_an_answer_to_its_card_never_becomes_a_message() {
+    let scene = Scene::new();
+    scene.model.cast([
+        ("do it", vec![spawn("maker", "implementer"), say("Begun.")]),
+        ("Job maker.", vec![bash("touch made")]),
+    ]);
+    let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT, "--allow", "agent_spawn"]);
+    chat.answer("/help", "do it\r");
+    chat.wait_for("Begun.");
+    chat.wait_for("Allow?");
+    scene.latest().wait_until_idle();
+    scene.laptop.kill_controller();
+    scene.host.network.go_down();
+    chat.answer("the controller exited", "y\r");
+    chat.wait_for("That answer was not sent");
+    scene.host.network.restore();
+    chat.wait_for_nth(2, "touch made");
+    chat.press("y\r");
+    scene.host.wait_for_file("made");
+    assert_lacks!(scene.latest().timeline().join("|"), "user: y");
+}

@@ -140,6 +140,7 @@ fn site() -> WebServer {
             Page::of("text/plain", format!("{}the needle\n{}", "hay\n".repeat(20_000), "straw\n".repeat(1_000_000)))
         }
         "/deep" => Page::of("text/html", "<div>".repeat(5_000)),
+        "/packed" => Page { status: 200, header: ("content-encoding", "gzip".into()), body: vec![0x1f, 0x8b] },
         "/picture" => Page::of("image/png", "\u{89}PNG"),
         "/moved" => Page { status: 302, header: ("location", "/secret".into()), body: Vec::new() },
         _ => Page { status: 404, ..Page::of("text/plain", "") },
@@ -150,7 +151,7 @@ fn site() -> WebServer {
 fn a_page_comes_as_markdown_within_the_limits() {
     let (scene, site) = (Scene::new(), site());
     let talk = scene.talk(&searching_with(&scene, "none"));
-    let paths = ["/page", "/long", "/deep", "/picture", "/moved", "/gone"];
+    let paths = ["/page", "/long", "/deep", "/picture", "/moved", "/gone", "/packed"];
     let results = talk.turn("read", [together(paths.map(|path| fetch(&site, path)))]).results;
     assert_has!(results[0], "# Café\n\n[Menu](/menu)");
     assert_lacks!(results[0], "evil");
@@ -159,6 +160,7 @@ fn a_page_comes_as_markdown_within_the_limits() {
     assert_has!(results[3], "image/png, not text");
     assert_has!(results[4], "no redirect may lead to");
     assert_has!(results[5], "404");
+    assert_has!(results[6], "compressed");
     assert!(site.visits().iter().all(|visit| visit.line != "GET /secret"));
 
     let saved = results[1]
@@ -183,4 +185,13 @@ fn a_fetch_asks_first_and_a_private_address_needs_full_access() {
     assert_has!(results[1], "http://");
     assert_has!(results[2], "password");
     assert!(site.visits().is_empty());
+}
+
+#[test]
+fn a_searxng_whose_engines_fail_has_not_found_nothing() {
+    let server =
+        WebServer::start(|_| Page::json(json!({"results": [], "unresponsive_engines": [["google", "CAPTCHA"]]})));
+    let scene = Scene::new();
+    scene.laptop.append(".mework/config.toml", &format!("[web.searxng]\nbase_url = '{}'\n", server.url));
+    assert_has!(scene.results_of(&searching_with(&scene, "searxng"), [search()])[0], "google: CAPTCHA");
 }

@@ -158,6 +158,7 @@ fn a_script_that_misbehaves_is_stopped_with_a_message() {
         ),
         ("const down = () => 1 + down(); down()", "stack"),
         ("await new Promise(() => {})", "can never happen"),
+        ("throw {code: 3}", r#"{"code":3}"#),
         ("return Date.now()", "no clock"),
         ("return new Date()", "no clock"),
         ("return Math.random()", "no random numbers"),
@@ -177,6 +178,7 @@ fn a_script_that_misbehaves_is_stopped_with_a_message() {
         assert!(pair[1].contains(expected), "{script}: {}", pair[1]);
     }
     assert_eq!(scene.model.request_count(), cases.len() + 1);
+    assert_has!(scene.latest().cli("tasks", &[]).ok(), "(the script was stopped: it needs over 64 MiB");
 }
 
 #[test]
@@ -186,7 +188,7 @@ fn steps_that_are_running_when_the_script_returns_are_cancelled() {
     let lead = ("do it".into(), vec![and_wait(workflow("agent('Step slow'); return agent('Step quick')"))]);
     scene.model.cast([lead, step("slow", "echo >gate; sleep 613"), step("quick", "cat gate")]);
     scene.start_run(FULL).finish().ok();
-    assert_has!(results(&scene)[1], "quick done");
+    assert_has!(results(&scene)[1], "quick done", "without awaiting 1 step");
     eventually(|| scene.host.processes("sleep 613").len(), 0);
     let steps = scene.latest().view()["tasks"][0]["steps"].take();
     let mut statuses: Vec<&Value> = steps.as_array().unwrap().iter().map(|step| &step["status"]).collect();

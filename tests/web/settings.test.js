@@ -15,12 +15,13 @@ test("P1, P2, P9, P10 and L1 to L7: tools, and the lock", async ({ user, stage, 
     "Skills",
     "MCP",
     "Hooks",
+    "Agent roles",
     "Presets",
   ]);
   const shells = JSON.parse(await stage.mework("connect", "devbox", "--json")).shells.map(({ name }) => name);
   const group = user.dialog.getByRole("region", { name: "Shell" });
   expect((await group.locator("label").allTextContents()).sort()).toEqual(shells.toSorted());
-  await expect(user.dialog.getByRole("listitem").filter({ hasText: "Needs review" })).toHaveCount(shells.length + 2);
+  await expect(user.dialog.getByRole("listitem").filter({ hasText: "Needs review" })).toHaveCount(shells.length + 13);
   await user.click("Turn on all of Shell");
   await expect(group.getByRole("checkbox", { checked: true })).toHaveCount(shells.length);
   await user.click("Turn off all of Shell");
@@ -166,8 +167,8 @@ test("R1 to R7: presets and their templates", async ({ user, stage, page }) => {
   await user.toggle("grep", false);
   await user.click("Save as new preset");
   await name("mine");
-  expect(await exported("mine")).not.toContain('"grep"');
-  expect(await exported("mework")).toContain('"grep"');
+  expect(await exported("mine")).not.toMatch(/"fork", "grep"/);
+  expect(await exported("mework")).toMatch(/"fork", "grep"/);
 
   await user.click("Open preset", user.row("mine"));
   await expect(user.button("Save preset")).toBeVisible();

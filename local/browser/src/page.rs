@@ -181,7 +181,9 @@ impl Browser {
                 self.in_page("endFilling", json!([])).await?;
                 format!("Filled {selector}.")
             }
-            Action::Evaluate { expression } => cut(&self.evaluate(expression).await?.to_string(), MAX_RESULT_CHARS),
+            Action::Evaluate { expression } => {
+                cut(&self.as_in_a_console(expression).await?.to_string(), MAX_RESULT_CHARS)
+            }
             Action::Upload { selector, name, media_type, base64 } => {
                 self.in_page("upload", json!([selector, name, media_type, base64])).await?;
                 format!("Put {name} in {selector}.")
@@ -234,15 +236,33 @@ impl Browser {
     }
 
     async fn evaluate(&self, expression: &str) -> Result<Value> {
-        let request =
-            json!({"expression": expression, "awaitPromise": true, "returnByValue": true, "userGesture": true});
-        let mut answer = self.call("Runtime.evaluate", request).await?;
+        let request = json!({"expression": expression, "awaitPromise": true, "returnByValue": true});
+        Ok(self.run("Runtime.evaluate", request).await?["value"].take())
+    }
+
+    /// `await` works at the top level, and an element comes as its HTML.
+    async fn as_in_a_console(&self, expression: &str) -> Result<Value> {
+        const SETTLE: &str =
+            "async function () { const it = await this; return it instanceof Element ? it.outerHTML : it; }";
+        let request = json!({"expression": expression, "replMode": true, "awaitPromise": true, "userGesture": true});
+        let mut result = self.run("Runtime.evaluate", request).await?;
+        if let Some(object) = result.get("objectId") {
+            let request =
+                json!({"objectId": object, "functionDeclaration": SETTLE, "awaitPromise": true, "returnByValue": true});
+            result = self.run("Runtime.callFunctionOn", request).await?;
+        }
+        Ok(result["value"].take())
+    }
+
+    /// What the page throws is an error.
+    async fn run(&self, method: &str, request: Value) -> Result<Value> {
+        let mut answer = self.call(method, request).await?;
         ensure!(
             answer["exceptionDetails"].is_null(),
             "{}",
             cut(&describe(&answer["exceptionDetails"]["exception"]), MAX_BODY_CHARS)
         );
-        Ok(answer["result"]["value"].take())
+        Ok(answer["result"].take())
     }
 
     async fn call(&self, method: &str, parameters: Value) -> Result<Value> {

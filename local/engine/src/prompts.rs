@@ -68,6 +68,9 @@ prompts! {
     SUBAGENT_TEXT "subagent.result"
         "Your last message is all that it gets, so make that stand on its own: the answer, the files that matter, and \
          what is left undone.";
+    SUBAGENT_COMMANDS "subagent.running_commands"
+        "These commands are still running, and end when you do: {tasks}. If your task needs them, call task_wait. Then \
+         give your whole result again.";
     SUBAGENT_OBJECT "subagent.structured_result" "Give your result by calling structured_output. Nothing else reaches it.";
     ROLES_CHANGED "notice.roles" "The user changed the agent roles. They are now:\n{roles}";
     FILES_CHANGED "notice.files_changed" "Files have changed since you read them. Read them again before you rely on them.";

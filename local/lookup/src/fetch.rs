@@ -10,7 +10,7 @@ use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 use reqwest::{
     Response,
-    header::{ACCEPT, CONTENT_TYPE, LOCATION},
+    header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, LOCATION},
 };
 use url::{Host, Url};
 
@@ -109,12 +109,14 @@ impl<'a> Fetcher<'a> {
         }
         let request =
             client.build()?.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.1");
-        request.send().await.map_err(cause)
+        request.header(ACCEPT_ENCODING, "identity").send().await.map_err(cause)
     }
 }
 
 async fn read(url: Url, response: Response) -> Result<Page> {
     ensure!(response.status().is_success(), "the server answered {}", response.status());
+    let is_plain = response.headers().get(CONTENT_ENCODING).is_none_or(|encoding| encoding == "identity");
+    ensure!(is_plain, "the server sends it compressed, though it was asked not to");
     let kind = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
     let kind = kind.unwrap_or(mime::TEXT_PLAIN);
     let is_text = kind.type_() == mime::TEXT

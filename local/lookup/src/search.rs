@@ -43,6 +43,9 @@ pub struct Hit {
 #[derive(Deserialize)]
 struct Answer {
     results: Vec<Hit>,
+    /// SearXNG's: each a name and a cause.
+    #[serde(default)]
+    unresponsive_engines: Vec<Vec<String>>,
 }
 
 impl Search<'_> {
@@ -87,6 +90,8 @@ impl Search<'_> {
         ensure!(!is_cut, "the answer of {url} is over {} MiB", MAX_ANSWER_BYTES >> 20);
         let answer: Answer =
             serde_json::from_slice(&bytes).with_context(|| format!("{url} did not answer with results"))?;
+        let failures: Vec<String> = answer.unresponsive_engines.iter().map(|failure| failure.join(": ")).collect();
+        ensure!(!answer.results.is_empty() || failures.is_empty(), "its engines failed: {}", failures.join("; "));
         let is_wanted = |hit: &Hit| Url::parse(&hit.url).is_ok_and(|url| domains.admit(&url));
         Ok(answer.results.into_iter().filter(is_wanted).take(results).collect())
     }

@@ -23,8 +23,8 @@ function removeChance() {
 
 /** @param {unknown} error */
 function describe(error) {
-  if (!(error instanceof Error)) return String(error);
-  const places = (error.stack ?? "").split("\n").filter((line) => line.includes("script:"));
+  if (!(error instanceof Error)) return asText(error);
+  const places = (error.stack ?? "").split("\n").filter((line) => /\bscript:/.test(line));
   return [`${error.name}: ${error.message}`, ...places.slice(0, 5)].join("\n");
 }
 
@@ -59,7 +59,8 @@ export function install() {
       return await result;
     };
     /** @type {(functions: (() => unknown)[]) => Promise<unknown[]>} */
-    const parallel = async (functions) => Promise.all(checked("parallel", functions).map(async (run) => run()));
+    const parallel = async (functions) =>
+      Promise.all(checked("parallel", functions).map(async (run) => (run instanceof Promise ? run : run())));
     /** @type {(items: unknown[], ...stages: Stage[]) => Promise<unknown[]>} */
     const pipeline = async (items, ...stages) =>
       Promise.all(

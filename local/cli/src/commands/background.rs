@@ -49,7 +49,11 @@ fn rows(task: &TaskView) -> Vec<[String; 5]> {
         (_, Some(url)) => format!("{} {url}", task.machine),
         _ => task.machine.clone(),
     };
-    let progress = task.progress.iter().filter(|_| task.status == "running").map(|line| format!(" ({line})"));
+    let progress = task
+        .progress
+        .iter()
+        .filter(|_| ["running", "failed"].contains(&&*task.status))
+        .map(|line| format!(" ({line})"));
     let what = words::headline(&task.command, 60) + &progress.collect::<String>();
     let steps = task.steps.iter().map(|step| {
         let transcript = step.conversation.map(|id| id.to_string()).unwrap_or_default();

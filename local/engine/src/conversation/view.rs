@@ -47,7 +47,7 @@ pub struct TaskView {
     pub status: String,
     /// What the model calls it.
     pub address: String,
-    /// The last line that it reported.
+    /// The last line that a subagent or a workflow reported, or why it failed.
     pub progress: Option<String>,
     /// By its subagents.
     pub spent: Option<Spent>,
@@ -129,7 +129,12 @@ impl State {
             command: words::headline(&task.command, 300),
             status: task.status().into(),
             address: task.address(),
-            progress: task.progress.last().cloned(),
+            progress: match &task.result {
+                Some(result) if task.is_delegated() && result.status == "failed" => {
+                    Some(words::headline(&result.text, 300))
+                }
+                _ => task.progress.last().cloned(),
+            },
             spent: task.spent,
             conversation: task.subagent(),
             steps: task.steps.clone(),

@@ -10,8 +10,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Card, Context, Conversation, ConversationId, Ending, Engine, Item, Workspace,
-    conversation::{State, Update},
+    Card, Context, Conversation, ConversationId, Ending, Engine, Item, TaskKind, Topic, Workspace,
+    conversation::{State, Update, tasks::Task},
     prompts, tools,
     turn::Starter,
 };
@@ -130,9 +130,21 @@ impl Conversation {
     fn result_or_make_ready(&self) -> Result<Option<Value>> {
         let mut state = self.state();
         let wants_an_object = state.record.parent.as_ref().context("it is no subagent")?.schema.is_some();
+        let commands: Vec<_> =
+            state.running_tasks().filter(|task| task.kind == TaskKind::Shell).map(Task::summary).collect();
+        let was_reminded = state.timeline.iter().any(|entry| entry.item.topic() == Some(Topic::Reminder));
         match (wants_an_object.then(|| state.given_object()), state.has_stopped_talking()) {
             (Some(Some(object)), _) => return Ok(Some(object)),
-            (None, true) => return Ok(Some(state.last_words().into())),
+            (None, true) if commands.is_empty() => return Ok(Some(state.last_words().into())),
+            (None, true) if was_reminded => {
+                return Ok(Some(
+                    format!("{}\n[Ended with it, unfinished: {}]", state.last_words(), commands.join("; ")).into(),
+                ));
+            }
+            (None, true) => {
+                let text = state.wording.say(prompts::SUBAGENT_COMMANDS, &[("tasks", &commands.join("; "))]);
+                self.remind(&mut state, &text, "waiting for its commands")?;
+            }
             (Some(None), true) => {
                 let text = state.wording.say(prompts::SUBAGENT_OBJECT, &[]);
                 self.remind(&mut state, &text, "calling structured_output")?;

@@ -57,7 +57,7 @@ impl Workflow<'_> {
         let verdict = verdict.unwrap_or_else(too_long).unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")));
 
         self.stop.cancel();
-        let mut left_halfway = Vec::new();
+        let (unawaited, mut left_halfway) = (running.len(), Vec::new());
         while let Some(ended) = running.next().await {
             match ended.verdict {
                 Verdict::Done(_) => drop(self.note(&mut journal, ended)?),
@@ -73,13 +73,20 @@ impl Workflow<'_> {
 
         let is_done = matches!(verdict, Verdict::Done(_));
         let mut result = TaskResult::from(verdict);
+        let has_finished_steps =
+            journal.steps.values().any(|step| step.end.as_ref().is_some_and(|end| end.outcome.is_ok()));
         let kept = journal.steps.into_values().filter_map(|step| Some((step.number, step.end?.kept?)));
         for (number, kept) in kept.chain(left_halfway) {
             result.text += &format!("\n[Step {number} left changes in {kept}.]");
         }
-        if !is_done {
+        if is_done && unawaited > 0 {
             result.text +=
-                &format!("\n[To go on without repeating finished steps, give resume_run_id {}.]", self.task.address());
+                &format!("\n[The script returned without awaiting {}.]", crate::words::count(unawaited as u64, "step"));
+        } else if !is_done && has_finished_steps {
+            let address = self.task.address();
+            result.text += &format!(
+                "\n[To go on without repeating finished steps, give the script again with resume_run_id {address}.]"
+            );
         }
         Ok(result)
     }

@@ -80,7 +80,8 @@ impl Arguments for Spawn {
 ///
 /// - `await agent(prompt, {agent_type, schema, isolation})`: one step, done by a subagent that knows only `prompt`. It
 /// gives its last message, or with `schema` (the JSON Schema of an object) such an object, and throws if the step fails.
-/// With `isolation: "worktree"` it works in a Git worktree of the workspace's last commit. 8 steps run at a time.
+/// With `isolation: "worktree"` it works in a Git worktree of the workspace's last commit, which is kept only if Git
+/// sees changes there. 8 steps run at a time.
 ///
 /// - `await parallel([() => agent(…), …])` gives the results in order.
 ///
@@ -98,7 +99,7 @@ pub struct Workflow {
     /// A few words for the user.
     pub name: String,
     pub script: String,
-    /// What the script sees as `args`.
+    /// What the script sees as `args`. Default: those of the run that is resumed.
     #[serde(default)]
     #[schemars(with = "Option<Map<String, Value>>")]
     pub args: Value,

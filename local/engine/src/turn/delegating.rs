@@ -74,7 +74,9 @@ impl Running<'_> {
         let (conversation, store) = (&self.turn.conversation, &self.turn.engine.store);
         self.require_room(&conversation.state(), TaskKind::Workflow)?;
         let earlier = workflow.resume_run_id.as_deref().map(|address| self.journal_of(address)).transpose()?;
-        let run = Run { id: RequestId::random(), script: workflow.script.clone(), args: workflow.args.clone() };
+        let args =
+            earlier.as_ref().filter(|_| workflow.args.is_null()).map_or(&workflow.args, |earlier| &earlier.run.args);
+        let run = Run { id: RequestId::random(), script: workflow.script.clone(), args: args.clone() };
         if earlier.as_ref().is_some_and(|earlier| (&earlier.run.script, &earlier.run.args) == (&run.script, &run.args))
         {
             self.judge(None, self.parsed.tool.access)?;

@@ -36,6 +36,7 @@ impl Running<'_> {
             self.unless_stopped(async { launch::find(&level, name).await.map_err(Halt::told) }).await?;
         let is_it =
             |task: &&Task| task.server.is_some() && task.name == name && task.workspace == self.parsed.workspace;
+        let wanted = (launch.url(), launch.moves_off_a_busy_port);
         let own = self.turn.conversation.state().running_tasks().find(is_it).cloned();
         let (task, how) = match own {
             Some(task) => (task, "is running already".into()),
@@ -45,12 +46,22 @@ impl Running<'_> {
             }
         };
         let url = task.server.as_ref().map_or("", |server| &server.url);
+        let changed = match wanted {
+            (wanted, false) if wanted != url => {
+                format!(" launch.json now says {wanted}; stop it and start it again for that.")
+            }
+            _ => String::new(),
+        };
         let page = match self.visit(&task, None).await {
             Ok(_) => "Its page is open.".into(),
             Err(Halt::Told(result)) => format!("Its page could not be opened: {}", result.content.text),
             Err(halt) => return Err(halt),
         };
-        Ok(CallResult::ok(format!("{url} on {} {how}. Its serverId is {}. {page}", task.machine, task.address())))
+        Ok(CallResult::ok(format!(
+            "{url} on {} {how}. Its serverId is {}.{changed} {page}",
+            task.machine,
+            task.address()
+        )))
     }
 
     async fn take_or_run(&self, host: &Host, name: &str, launch: Launch) -> Result<(Task, String), Halt> {

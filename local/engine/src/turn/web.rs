@@ -119,6 +119,9 @@ fn shown_hit(Hit { url, title, content }: Hit) -> String {
 
 fn shown_page((asked, page): (&Url, anyhow::Result<Page>)) -> String {
     match page {
+        Ok(Page { url, text, .. }) if text.trim().is_empty() => {
+            format!("# {url}\n[It has no text. It may need its scripts, which are not run.]")
+        }
         Ok(Page { url, text, is_cut }) => {
             format!("# {url}\n{text}{}", if is_cut { "\n[The page goes on.]" } else { "" })
         }

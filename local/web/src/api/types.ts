@@ -1192,7 +1192,7 @@ status: string,
  */
 address: string,
 /**
- * The last line that it reported.
+ * The last line that a subagent or a workflow reported, or why it failed.
  */
 progress: string | null,
 /**

@@ -60,7 +60,7 @@ export function TaskRow({ task }: { task: TaskView }) {
       </li>
     );
   }
-  const latest = isRunning && (url ?? task.progress);
+  const latest = isRunning ? (url ?? task.progress) : status === "failed" && task.progress;
   return (
     <li>
       <Fold

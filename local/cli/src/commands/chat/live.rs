@@ -80,6 +80,8 @@ impl Live<'_, '_> {
                     terminal::warn(
                         "the controller exited in the middle of the turn. Nothing is lost; /continue goes on",
                     );
+                } else if self.chat.view.overview.tasks.iter().any(|task| task.status == "running") {
+                    terminal::warn("the controller exited. Nothing is lost; press Enter, and the tasks go on");
                 }
                 self.watch = None;
                 return Ok(());
@@ -177,12 +179,20 @@ impl Live<'_, '_> {
     }
 
     async fn enter(&mut self, line: String) -> Result<()> {
+        let is_command = matches!(slash::parse(&line), Some(Ok(_)));
         if self.watch.is_none() {
+            let was_an_answer = !is_command && self.dialog.as_ref().is_some_and(|dialog| dialog.wants(&line));
             self.chat.view = conversation::fetch(self.chat.controller, &self.chat.id(), Some(0)).await?;
             self.join().await?;
+            // As a message, a model could take it for consent to something else.
+            if was_an_answer && self.dialog.is_none() {
+                note(
+                    "That answer was not sent, since the controller had exited. A card that still waits is shown again.",
+                );
+                return Ok(());
+            }
         }
         self.chat.answers = self.dialog.as_ref().map(|dialog| dialog.answers.clone()).unwrap_or_default();
-        let is_command = matches!(slash::parse(&line), Some(Ok(_)));
         let Some(dialog) = self.dialog.as_mut().filter(|dialog| !is_command && dialog.wants(&line)) else {
             return self.chat.enter(line).await;
         };
