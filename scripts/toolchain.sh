@@ -11,7 +11,7 @@ fail() {
 }
 
 has cargo || fail "Mework needs Rust 1.95 or later: https://rustup.rs"
-has cc || fail "Mework needs a C compiler, for SQLite and TLS. On Debian or Ubuntu: sudo apt install build-essential"
+has cc || [ "${OS:-}" = Windows_NT ] || fail "Mework needs a C compiler, for SQLite and TLS. On Debian or Ubuntu: sudo apt install build-essential"
 
 # Installs those of these Debian packages that are missing, or names them.
 need_packages() {

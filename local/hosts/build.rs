@@ -1,6 +1,7 @@
 //! Builds the agent for each platform that this toolchain can link, and embeds the results.
 
 use std::{
+    collections::BTreeMap,
     env, fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -18,21 +19,35 @@ fn main() {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     println!("cargo::rerun-if-env-changed=MEWORK_AGENT_TARGETS");
+    println!("cargo::rerun-if-env-changed=MEWORK_AGENTS");
 
     let out = PathBuf::from(var("OUT_DIR"));
     let mut table = String::from("&[");
+    let mut agents = built_elsewhere();
     for target in targets() {
-        let agent = fs::read(build(&root, &out, &target)).expect("cargo left the agent where it should");
-        let [gzip_file, xz_file] = ["gz", "xz"].map(|ending| out.join(format!("{target}.{ending}")));
+        agents.entry(platform(&target)).or_insert_with(|| build(&root, &out, &target));
+    }
+    for (platform, file) in agents {
+        let agent = fs::read(&file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+        let [gzip_file, xz_file] = ["gz", "xz"].map(|ending| out.join(format!("{platform}.{ending}")));
         fs::write(&gzip_file, gzip(&agent).unwrap()).and_then(|()| fs::write(&xz_file, xz(&agent)?)).unwrap();
         table += &format!(
-            "Embedded {{ platform: {:?}, hash: {:?}, size: {}, gzip: include_bytes!({gzip_file:?}), xz: include_bytes!({xz_file:?}) }},",
-            platform(&target),
+            "Embedded {{ platform: {platform:?}, hash: {:?}, size: {}, gzip: include_bytes!({gzip_file:?}), xz: include_bytes!({xz_file:?}) }},",
             blake3::hash(&agent).to_hex().as_str(),
             agent.len(),
         );
     }
     fs::write(out.join("agents.rs"), table + "]").unwrap();
+}
+
+/// By platform: the `mework-agent-OS-ARCH` in the folder that `MEWORK_AGENTS` names.
+fn built_elsewhere() -> BTreeMap<String, PathBuf> {
+    let Ok(folder) = env::var("MEWORK_AGENTS") else { return BTreeMap::new() };
+    println!("cargo::rerun-if-changed={folder}");
+    let files = fs::read_dir(&folder).unwrap_or_else(|error| panic!("MEWORK_AGENTS names {folder}: {error}")).flatten();
+    files
+        .filter_map(|file| Some((file.file_name().to_str()?.strip_prefix("mework-agent-")?.into(), file.path())))
+        .collect()
 }
 
 fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {

@@ -15,6 +15,7 @@ const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 
 fn main() {
     INPUTS.iter().for_each(|input| println!("cargo::rerun-if-changed={input}"));
+    println!("cargo::rerun-if-env-changed=MEWORK_NEEDS_PAGE");
     let out = PathBuf::from(env::var("OUT_DIR").expect("cargo sets OUT_DIR"));
     let files = match build(&out).and_then(|built| embed(&built, &out)) {
         Ok(files) => format!("Ok(&[{files}])"),
@@ -23,6 +24,7 @@ fn main() {
                 "this build has no web page, because {error}. With Node.js 20.19 or later and npm (https://nodejs.org), \
                  run `cargo clean --release -p mework-web` and build again"
             );
+            assert!(env::var_os("MEWORK_NEEDS_PAGE").is_none(), "{why}");
             println!("cargo::warning={}", why.replace('\n', " "));
             format!("Err({why:?})")
         }

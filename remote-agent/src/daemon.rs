@@ -107,7 +107,8 @@ impl Daemon {
         if let Some(old) = self.links.lock().unwrap().insert(link, fenced.clone()) {
             old.cancel();
         }
-        if fenced.run_until_cancelled(self.answer_calls(connection)).await.is_some() {
+        fenced.run_until_cancelled(self.answer_calls(connection)).await;
+        if !fenced.is_cancelled() {
             self.links.lock().unwrap().remove(&link);
             self.link_ended.notify_one();
         }

@@ -78,7 +78,7 @@ impl Folders {
 
     /// The sockets that daemons of other versions have, or had.
     pub fn other_sockets(&self) -> Vec<PathBuf> {
-        let folders = fs::read_dir(&self.family).into_iter().flatten().flatten().map(|entry| entry.path());
+        let folders = crate::disk::children(&self.family);
         folders.filter(|folder| *folder != self.own && folder.join("lock").exists()).map(|f| f.join("socket")).collect()
     }
 }
@@ -95,7 +95,10 @@ pub fn short_hash(path: &Path) -> String {
 fn private_base() -> io::Result<PathBuf> {
     let chosen = std::env::var_os("MEWORK_RUN_DIR").map(PathBuf::from);
     let mut tried = Vec::new();
-    for base in chosen.into_iter().chain(sys::run_folders()) {
+    // A daemon may live in a later one, if an earlier one was full when it started.
+    let mut usual = sys::run_folders();
+    usual.sort_by_key(|base| !base.exists());
+    for base in chosen.into_iter().chain(usual) {
         let fits = cfg!(windows) || base.as_os_str().len() <= LONGEST_BASE;
         match if fits { sys::make_private(&base) } else { Err(io::Error::other("too long for a socket's path")) } {
             Ok(()) => return sys::canonicalize(&base),

@@ -3,13 +3,14 @@
 use std::{
     fs::{self, File},
     io,
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    path::PathBuf,
+    time::Duration,
 };
 
 use mework_shared::Id;
 
 use crate::{
+    disk::{children, is_older},
     folders::{Folders, own_program},
     sys,
 };
@@ -66,13 +67,4 @@ fn versions(folders: &Folders) -> impl Iterator<Item = PathBuf> {
     let is_hash = |name: &str| name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
     let installs = folders.program.ancestors().nth(2).into_iter().flat_map(children);
     installs.filter(move |path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_hash))
-}
-
-pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-pub fn is_older(path: &Path, age: Duration) -> bool {
-    let modified = fs::metadata(path).and_then(|metadata| metadata.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
-    modified.elapsed().is_ok_and(|elapsed| elapsed > age)
 }

@@ -7,6 +7,7 @@ mod artifacts;
 mod calls;
 mod confine;
 mod daemon;
+mod disk;
 mod elders;
 mod environment;
 mod files;
@@ -36,10 +37,7 @@ fn main() -> ExitCode {
         ["daemon"] => daemon::run(),
         ["confined", ref rest @ ..] => confine::run(rest),
         ["env"] => environment::print(),
-        ["version"] => {
-            println!("{}", env!("CARGO_PKG_VERSION"));
-            Ok(())
-        }
+
         _ => Err(io::Error::other("this program is started by mework, not by hand")),
     };
     match result {

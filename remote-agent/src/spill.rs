@@ -1,7 +1,7 @@
 //! Output that is too long for a model goes to a file, which `read` and `grep` can then open.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -10,7 +10,11 @@ use mework_shared::{
     wire::{Clipped, Fault},
 };
 
-use crate::{files, ledger::KEEP_RESULTS};
+use crate::{
+    disk::{children, size},
+    files,
+    ledger::KEEP_RESULTS,
+};
 
 const SHOWN_CHARS: usize = 2_000;
 /// All spill files together. Past it, the oldest go.
@@ -21,9 +25,7 @@ pub fn clip(text: String, max_chars: usize, file: &Path) -> Clipped {
     if text.chars().nth(max_chars).is_none() {
         return Clipped::Whole(text);
     }
-    let folder = file.parent().unwrap_or(file);
-    folder.parent().into_iter().for_each(trim);
-    let saved = fs::create_dir_all(folder).and_then(|()| fs::write(file, &text));
+    let saved = store(file, text.as_bytes());
     let end_starts = text.char_indices().rev().nth(SHOWN_CHARS - 1).map_or(0, |(index, _)| index);
     Clipped::Spilled {
         start: text.chars().take(SHOWN_CHARS).collect(),
@@ -36,19 +38,22 @@ pub fn clip(text: String, max_chars: usize, file: &Path) -> Clipped {
 /// Named by its content too, so that a later file of the same name doesn't replace it.
 pub fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<HostPath, Fault> {
     let file = folder.join(format!("{}-{}", &blake3::hash(bytes).to_hex()[..6], HostPath::from(name).file_name()));
-    folder.parent().into_iter().for_each(trim);
-    let saved = fs::create_dir_all(folder).and_then(|()| fs::write(&file, bytes));
-    saved.map_err(|error| Fault::failed(format!("can't save {}: {}", file.display(), files::cause(&error))))?;
+    store(&file, bytes)
+        .map_err(|error| Fault::failed(format!("can't save {}: {}", file.display(), files::cause(&error))))?;
     Ok(files::host_path(&file))
 }
 
+fn store(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = file.parent().unwrap_or(file);
+    folder.parent().into_iter().for_each(trim);
+    fs::create_dir_all(folder).and_then(|()| fs::write(file, bytes)).inspect_err(|_| drop(fs::remove_file(file)))
+}
+
 pub fn trim(spills: &Path) {
-    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let described = |path: PathBuf| {
-        let metadata = path.metadata().ok()?;
-        Some((metadata.modified().ok()?.elapsed().unwrap_or_default(), metadata.len(), path))
-    };
-    let mut newest_first: Vec<_> = children(spills.into()).flat_map(children).filter_map(described).collect();
+    let described =
+        |path: PathBuf| Some((path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), size(&path), path));
+    let mut newest_first: Vec<_> =
+        children(spills).flat_map(|folder| children(&folder)).filter_map(described).collect();
     newest_first.sort();
     let mut total = 0;
     for (age, bytes, path) in newest_first {

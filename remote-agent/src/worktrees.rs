@@ -55,7 +55,10 @@ impl Worktree {
 
     pub fn add(&self) -> io::Result<Outcome> {
         if !self.folder.exists() {
-            self.git(&self.root, &["worktree", "add", "-b", &self.branch, &self.folder.to_string_lossy(), "HEAD"])?;
+            let added =
+                self.git(&self.root, &["worktree", "add", "-b", &self.branch, &self.folder.to_string_lossy(), "HEAD"]);
+            // Git has made the branch by then. This refuses one that holds work.
+            added.inspect_err(|_| drop(self.git(&self.root, &["branch", "-d", &self.branch])))?;
         }
         self.workspace()
     }

@@ -17,6 +17,11 @@ impl Id {
     pub fn random() -> Self {
         Self(getrandom::u64().expect("the system has a random source") >> 16)
     }
+
+    /// 192 random bits, in hexadecimal.
+    pub fn secret() -> String {
+        (0..4).map(|_| Self::random().to_string()).collect()
+    }
 }
 
 impl fmt::Display for Id {

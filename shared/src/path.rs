@@ -14,6 +14,15 @@ impl HostPath {
         &self.0
     }
 
+    /// Where `path` leads from this folder.
+    pub fn resolve(&self, path: &str) -> Self {
+        match path {
+            "." => self.clone(),
+            _ if path.starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":") => path.into(),
+            _ => self.join(path.trim_start_matches("./")),
+        }
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default()
     }

@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 use mework_testkit::say;
 
 use crate::{
-    Bench, Target,
-    conversations::{median, milliseconds},
-    link::ROUND_TRIP,
-    time,
+    Bench, ROUND_TRIP,
+    measure::{median, milliseconds, time},
+    report::Target,
 };
 
-impl Bench {
-    pub fn catalog(&mut self) {
+impl Bench<'_> {
+    pub fn catalog(&self) {
         self.host.sh(
             "for n in $(seq 200); do mkdir -p .mework/skills/skill-$n; { printf -- '---\\nname: skill-%s\\ndescription: ' $n; \
              seq -s ' ' -f 'use it for task %g,' 16; echo ---; seq -f 'Step %g of what the skill has to say.' 120; } \
@@ -31,8 +30,8 @@ impl Bench {
 
         let [near, far] = [Duration::ZERO, ROUND_TRIP].map(|delay| {
             self.host.network.shape(delay, None);
-            let loading = median(|_| time(self.mework(&["catalog", "-w", "devbox:project", "--json"])));
-            let starting = median(|_| {
+            let loading = median(9, |_| time(self.mework(&["catalog", "-w", "devbox:project", "--json"])));
+            let starting = median(9, |_| {
                 self.model.then(say("Done."));
                 let started = Instant::now();
                 time(self.mework(&["run", "-c", &id, "go on"]));
@@ -42,7 +41,7 @@ impl Bench {
         });
         let round_trip = ROUND_TRIP.as_secs_f64() * 1e3;
         let measured = |at: usize| [format!("{:.0} ms", far[at]), format!("{:.0} ms with no delay", near[at])];
-        self.row(
+        self.report.row(
             "Loading 200 skills, all of the time",
             measured(0),
             far[0] / round_trip,
@@ -50,7 +49,7 @@ impl Bench {
             Target::AtMost(2.0),
         );
         let trips = ((far[1] - near[1]) / round_trip).round();
-        self.row(
+        self.report.row(
             "Starting a turn with 10 of them selected, whole trips",
             measured(1),
             trips,

@@ -5,17 +5,13 @@ use std::time::Instant;
 use mework_testkit::{call, say};
 use serde_json::{Value, json};
 
-use crate::{Bench, Target, quantile, time};
+use crate::{
+    Bench,
+    measure::{median, milliseconds, time},
+    report::Target,
+};
 
 const RUNS: usize = 9;
-
-pub fn median(sample: impl FnMut(usize) -> f64) -> f64 {
-    quantile((0..RUNS).map(sample).collect(), 0.5)
-}
-
-pub fn milliseconds(from: Instant, to: Instant) -> f64 {
-    (to - from).as_secs_f64() * 1e3
-}
 
 /// About 500 bytes each, on average.
 fn card(number: usize) -> Value {
@@ -29,15 +25,15 @@ fn card(number: usize) -> Value {
     }
 }
 
-impl Bench {
-    pub fn timeline(&mut self) {
+impl Bench<'_> {
+    pub fn timeline(&self) {
         let [short, long] = [1_000, 10_000].map(|cards| self.with_cards(cards));
         for (at, what) in
             ["Opening `chat` on", "Opening and printing all of", "Starting the next request of"].into_iter().enumerate()
         {
             let measured = [format!("{:.0} ms", long[at]), String::new()];
-            self.row(&format!("{what} 10,000 cards"), measured, long[at], " ms", Target::AtMost(100.0));
-            self.time_row("The same, against 1,000 cards", (long[at], short[at]), 10.0);
+            self.report.row(&format!("{what} 10,000 cards"), measured, long[at], " ms", Target::AtMost(100.0));
+            self.report.ratio("The same, against 1,000 cards", (long[at], short[at]), 10.0);
         }
     }
 
@@ -58,14 +54,14 @@ impl Bench {
     /// Opening reads it from disk, in a controller that has just started.
     fn with_cards(&self, cards: usize) -> [f64; 3] {
         let id = &self.conversation_of(cards);
-        let starting = median(|_| {
+        let starting = median(RUNS, |_| {
             self.model.then(say("Done."));
             let started = Instant::now();
             time(self.mework(&["run", "-c", id, "go on"]));
             milliseconds(started, self.model.last_request().arrived)
         });
         let from_disk = |arguments: &[&str]| {
-            median(|_| {
+            median(RUNS, |_| {
                 self.laptop.mework(&["shutdown"]).ok();
                 self.laptop.mework(&["rules"]).ok();
                 time(self.mework(arguments))
@@ -75,7 +71,7 @@ impl Bench {
     }
 
     /// What a command that changes a file adds to a turn, over one that only reads.
-    pub fn snapshot(&mut self) {
+    pub fn snapshot(&self) {
         self.host.sh("git init -q; for d in $(seq 2500); do mkdir -p src/$((d % 50))/$d; for f in $(seq 20); do \
              echo \"file $f of $d\" >src/$((d % 50))/$d/$f.rs; done; done; \
              find src -type f -exec touch -d yesterday {} +; \
@@ -97,9 +93,9 @@ impl Bench {
                 [changing[0] - reading[0], changing[1] - reading[1], self.host.sh(timed).parse::<f64>().unwrap() / 1e6]
             })
             .collect();
-        let [before, after, status] = [0, 1, 2].map(|at| median(|run| samples[run][at]));
-        self.time_row("A turn's snapshot of 50,000 files, against `git status`", (before, status), 2.0);
-        self.time_row("Finding its changes when it ends, against the same", (after, status), 2.0);
+        let [before, after, status] = [0, 1, 2].map(|at| median(RUNS, |run| samples[run][at]));
+        self.report.ratio("A turn's snapshot of 50,000 files, against `git status`", (before, status), 2.0);
+        self.report.ratio("Finding its changes when it ends, against the same", (after, status), 2.0);
         println!("| The workspace's first snapshot | {first:.0} ms | | | | |");
     }
 }

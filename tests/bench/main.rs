@@ -1,98 +1,103 @@
 //! Mework beside its peers, in the same run. `docs/performance.md` has the method.
 
+mod calls;
 mod catalog;
 mod conversations;
-mod link;
+mod echo;
+mod footprint;
+mod measure;
 mod page;
+mod report;
+mod search;
 mod tasks;
+mod transfers;
+mod turns;
 
 use std::{
-    process::{Command, ExitCode, Stdio},
-    time::Instant,
+    process::{Command, ExitCode},
+    time::Duration,
 };
 
-use mework_testkit::{Laptop, Model, Protocol, TestHost};
+use mework_testkit::{Laptop, Model, Protocol, Running, TestHost, enter_namespace, eventually};
 
-enum Target {
-    AtMost(f64),
-    AtLeast(f64),
-}
+use crate::report::Report;
 
-struct Bench {
+const ROUND_TRIP: Duration = Duration::from_millis(50);
+const DELAYS: [(Duration, &str); 2] = [(ROUND_TRIP, "50 ms"), (Duration::ZERO, "0 ms")];
+
+/// Each part gets a new one.
+struct Bench<'a> {
     host: TestHost,
     laptop: Laptop,
     model: Model,
-    misses: u32,
+    report: &'a Report,
 }
 
-/// An argument runs only the parts whose name holds it.
+/// Arguments name the parts to run. By default, all.
 fn main() -> ExitCode {
-    let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    // No peer can call home, or wait for that to fail.
+    enter_namespace("--net", "ip link set lo up");
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let report = Report::default();
     let parts = [
-        ("link", Bench::link as fn(&mut Bench)),
+        ("calls", Bench::calls as fn(&_)),
+        ("connect", Bench::connect),
+        ("search", Bench::search),
+        ("transfers", Bench::transfers),
+        ("small-files", Bench::small_files),
+        ("prompt", Bench::prompt),
+        ("rounds", Bench::rounds),
+        ("idle", Bench::idle),
+        ("flood", Bench::flood),
+        ("echo", Bench::echo),
         ("timeline", Bench::timeline),
         ("snapshot", Bench::snapshot),
         ("catalog", Bench::catalog),
         ("page", Bench::page),
         ("tasks", Bench::tasks),
     ];
-    let mut misses = 0;
-    for (name, measure) in parts.into_iter().filter(|(name, _)| name.contains(&wanted)) {
+    let names = parts.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("There is no part {unknown}, only: {}", names.join(", "));
+        return ExitCode::FAILURE;
+    }
+    report.begin();
+    for (_, measure) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
+    {
         let (host, model) = (TestHost::start(), Model::start(Protocol::Anthropic));
         let laptop = Laptop::new(env!("CARGO_BIN_EXE_mework"));
         laptop.add_host("devbox", &host, "");
         laptop.add_model(&model, "");
-        println!("\n| {name} | Mework | Peer | Figure | Target | |\n|---|---|---|---|---|---|");
-        let mut bench = Bench { host, laptop, model, misses: 0 };
-        measure(&mut bench);
-        misses += bench.misses;
+        measure(&Bench { host, laptop, model, report: &report });
     }
-    if misses == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    report.end()
 }
 
-/// Milliseconds, from starting the process to its exit.
-fn time(mut command: Command) -> f64 {
-    let started = Instant::now();
-    let output = command.stdin(Stdio::null()).stdout(Stdio::null()).output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    started.elapsed().as_secs_f64() * 1e3
-}
-
-fn quantile(mut samples: Vec<f64>, fraction: f64) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[((samples.len() - 1) as f64 * fraction).round() as usize]
-}
-
-/// The two take turns, so that both meet the same noise.
-fn medians(runs: usize, mut ours: impl FnMut() -> f64, mut theirs: impl FnMut() -> f64) -> (f64, f64) {
-    let (ours, theirs): (Vec<_>, Vec<_>) = (0..runs).map(|_| (ours(), theirs())).unzip();
-    (quantile(ours, 0.5), quantile(theirs, 0.5))
-}
-
-impl Bench {
+impl Bench<'_> {
     fn mework(&self, arguments: &[&str]) -> Command {
         self.laptop.mework_command(arguments)
     }
 
-    fn row(&mut self, what: &str, measured: [String; 2], figure: f64, unit: &str, target: Target) {
-        let (is_met, target) = match target {
-            Target::AtMost(most) => (figure <= most, format!("≤ {most}")),
-            Target::AtLeast(least) => (figure >= least, format!("≥ {least}")),
-        };
-        self.misses += u32::from(!is_met);
-        println!(
-            "| {what} | {} | {} | {figure:.2}{unit} | {target} | {} |",
-            measured[0],
-            measured[1],
-            if is_met { "met" } else { "MISSED" }
-        );
+    fn tool(&self, name: &str, arguments: serde_json::Value) -> Command {
+        self.mework(&["tool", "devbox:project", name, &arguments.to_string()])
     }
 
-    fn time_row(&mut self, what: &str, (ours, theirs): (f64, f64), most: f64) {
-        self.row(what, [ours, theirs].map(|ms| format!("{ms:.0} ms")), ours / theirs, "×", Target::AtMost(most));
+    /// Brings up Mework's link, and a ControlMaster that lasts until this is dropped.
+    fn connect_both(&self) -> Running {
+        self.laptop.mework(&["connect", "devbox"]).ok();
+        let master = Running::start(&mut self.shared_ssh(&["-M", "-N", "devbox"]));
+        eventually(|| self.laptop.path("master").exists(), true);
+        master
     }
 
-    fn size_row(&mut self, what: &str, bytes: f64, most: f64) {
-        self.row(what, Default::default(), bytes / 1e6, " MB", Target::AtMost(most));
+    fn shared_ssh(&self, arguments: &[&str]) -> Command {
+        self.laptop.ssh(&[&["-S", self.laptop.path("master").to_str().unwrap()], arguments].concat())
+    }
+
+    /// A line of shell on the laptop, in which `$SSH` goes through the ControlMaster.
+    fn pipeline(&self, line: &str) -> Command {
+        let mut command = self.laptop.command("sh");
+        command.args(["-ec", line]).env("SSH", "ssh -F .ssh/config -S master devbox");
+        command
     }
 }

@@ -1,11 +1,11 @@
 //! Many phased tasks at once.
 
-use std::{fs, time::Duration};
+use std::time::Duration;
 
 use mework_testkit::{Recorded, Step, call, worker::*};
 use serde_json::json;
 
-use crate::{Bench, Target};
+use crate::{Bench, report::Target};
 
 const TASKS: usize = 50;
 const ROUNDS: usize = 5;
@@ -23,8 +23,8 @@ fn work(request: &Recorded) -> Step {
     }
 }
 
-impl Bench {
-    pub fn tasks(&mut self) {
+impl Bench<'_> {
+    pub fn tasks(&self) {
         self.host.sh(&format!(
             "for n in $(seq {TASKS}); do git init -q $n; seq -f 'let the_number = %g; // and a comment' 1000 >$n/source.rs; done"
         ));
@@ -41,11 +41,7 @@ impl Bench {
         let at_once =
             |(moment, _): &(_, _)| spans.iter().filter(|(started, ended)| started <= moment && moment < ended).count();
         let most = spans.iter().map(at_once).max().unwrap();
-        self.row("Tasks that ran at once", Default::default(), most as f64, "", Target::AtLeast(TASKS as f64));
-        let status = fs::read_to_string(format!("/proc/{}/status", self.laptop.endpoint().unwrap()["pid"])).unwrap();
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
-        self.size_row("The controller's peak memory", peak.unwrap() * 1024.0, 200.0);
+        self.report.row("Tasks that ran at once", Default::default(), most as f64, "", Target::AtLeast(TASKS as f64));
+        self.report.size("The controller's peak memory", self.controller_memory("VmHWM"), 200.0);
     }
 }

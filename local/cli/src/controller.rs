@@ -21,16 +21,9 @@ use crate::{
 
 const OTHER_VERSION: &str = "the controller is of another version; run `mework shutdown`";
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the controller exited")]
 pub struct ControllerGone;
-
-impl std::fmt::Display for ControllerGone {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the controller exited")
-    }
-}
-
-impl std::error::Error for ControllerGone {}
 
 #[derive(Clone)]
 pub struct Controller {

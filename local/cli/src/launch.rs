@@ -86,10 +86,11 @@ pub async fn wait_for_exit(home: &Home) -> Result<()> {
 
 fn start(home: &Home) -> Result<()> {
     home.make_data_folder().with_context(|| format!("Local: can't make {}", home.data().display()))?;
-    let log = File::options().create(true).append(true).open(home.data().join("controller.log"))?;
-    if log.metadata()?.len() > MAX_LOG_BYTES {
-        log.set_len(0)?;
+    let file = home.data().join("controller.log");
+    if file.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+        File::create(&file)?;
     }
+    let log = File::options().create(true).append(true).open(file)?;
     // After an upgrade in place, Linux marks the running program's path.
     let program = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
     let mut command = Command::new(program);

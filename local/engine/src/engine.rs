@@ -51,7 +51,8 @@ impl Engine {
         let is_stale =
             |record: &Record| Timestamp::now().duration_since(record.updated) > SignedDuration::from_hours(7 * 24);
         for never_used in store.untitled()?.iter().filter(|record| !record.is_draft && is_stale(record)) {
-            store.delete(never_used.id)?;
+            // On a full disk, this can wait.
+            let _ = store.delete(never_used.id);
         }
         Ok(Arc::new(Self {
             hosts: Hosts::new(home.path().into()),
@@ -82,6 +83,10 @@ impl Engine {
             [_, _, ..] => bail!("several conversations start with {id:?}; give more of the id"),
             _ => bail!("there is no conversation {id:?}; see `mework conversation list`"),
         };
+        self.conversation_by_id(id)
+    }
+
+    pub(crate) fn conversation_by_id(&self, id: ConversationId) -> Result<Arc<Conversation>> {
         let mut loaded = self.loaded.lock().unwrap();
         let conversation = match loaded.all.get(&id).and_then(Weak::upgrade) {
             Some(conversation) => conversation,
@@ -102,7 +107,7 @@ impl Engine {
     /// The conversation itself, or the last of those that it was handed off to.
     pub fn latest_successor(&self, id: &str) -> Result<Arc<Conversation>> {
         let mut conversation = self.conversation(id)?;
-        while let Some(Ok(successor)) = conversation.record().successor.map(|id| self.conversation(&id.to_string())) {
+        while let Some(Ok(successor)) = conversation.record().successor.map(|id| self.conversation_by_id(id)) {
             conversation = successor;
         }
         Ok(conversation)
@@ -110,8 +115,8 @@ impl Engine {
 
     pub(crate) fn create(&self, mut record: Record, template: &[Written]) -> Result<Arc<Conversation>> {
         let timeline = record.open_with(template);
-        self.store.write(record.id, |batch| batch.record(&record).and_then(|()| batch.splice(0..0, &timeline)))?;
-        self.conversation(&record.id.to_string())
+        self.store.write(record.id, |batch| batch.conversation(&record, &timeline))?;
+        self.conversation_by_id(record.id)
     }
 
     pub fn delete(&self, id: &str) -> Result<()> {
@@ -122,7 +127,7 @@ impl Engine {
         if let Some(task) = conversation.record().duty.and_then(|duty| self.store.task(duty.task).ok()) {
             bail!("it is a transcript of the task {0}, and goes with that: mework task delete {0}", task.id);
         }
-        let state = conversation.state();
+        let mut state = conversation.state();
         ensure!(state.turn.is_none(), "a turn is running in it; end that with `mework conversation stop {id}`");
         let others = state.running_tasks().filter(|task| task.is_delegated() || task.server.is_some());
         let others: Vec<String> = others.map(|task| task.address()).collect();
@@ -135,7 +140,14 @@ impl Engine {
             state.tasks.iter().filter(|task| task.is_watched).map(|task| task.job.to_string()).collect();
         ensure!(jobs.is_empty(), "it has background commands; end them with `mework jobs stop`: {}", jobs.join(", "));
         self.servers.let_go(conversation.id, |_| false);
-        self.store.delete(conversation.id)
+        self.store.delete(conversation.id)?;
+        state.is_deleted = true;
+        drop(state);
+        let mut loaded = self.loaded.lock().unwrap();
+        let is_kept = |other: &Arc<Conversation>| self.store.record(other.id).is_ok();
+        loaded.all.retain(|_, held| held.upgrade().as_ref().is_some_and(is_kept));
+        loaded.recent.retain(is_kept);
+        Ok(())
     }
 
     /// Ends every turn as Stop would, so that each call gets its true result before the controller exits. A turn that

@@ -41,8 +41,10 @@ impl Engine {
     /// Connects, and remembers the machine as a place to look for jobs.
     pub async fn connect(&self, context: &Context, machine: &Machine) -> Result<Host> {
         let host = self.hosts.connect(machine, &context.caller).await?;
-        self.store
-            .remember_machine(&MachineRef { host: machine.clone(), ssh_config: context.caller.ssh_config.clone() })?;
+        // A full disk here must not keep anyone from a host.
+        let _ = self
+            .store
+            .remember_machine(&MachineRef { host: machine.clone(), ssh_config: context.caller.ssh_config.clone() });
         Ok(host)
     }
 

@@ -135,7 +135,7 @@ impl Engine {
         let project = self.project(project)?;
         let _one_draft = self.drafting.lock().unwrap();
         if let Some(draft) = self.store.untitled()?.into_iter().find(|record| record.is_draft) {
-            let draft = self.conversation(&draft.id.to_string())?;
+            let draft = self.conversation_by_id(draft.id)?;
             if draft.move_draft_to(&project)? {
                 return Ok(draft);
             }

@@ -55,10 +55,13 @@ impl Engine {
             // A dev server that was ended on purpose is no news.
             let is_news = task.kind != TaskKind::Preview || (is_own && !was_stopped);
             let end = |task: &mut Task| (task.result, task.collected) = (Some(result), !is_news);
-            if conversation.update_task(&mut state, number, end).is_ok() {
-                task.command_job().into_iter().for_each(|job| host.release(job));
-                engine.wake(&conversation, &mut state);
+            if let Err(error) = conversation.update_task(&mut state, number, end) {
+                // The host keeps the result, and the next turn asks for it again.
+                return conversation
+                    .emit_in(&mut state, crate::Event::Warning { text: format!("{}: {error:#}", task.address()) });
             }
+            task.command_job().into_iter().for_each(|job| host.release(job));
+            engine.wake(&conversation, &mut state);
         });
     }
 
@@ -98,8 +101,7 @@ impl Engine {
             }
             (_, None) => {
                 let result = TaskResult::new("stopped", "It was not started here, so it was only let go.");
-                let end = |task: &mut Task| (task.result, task.collected) = (Some(result), true);
-                conversation.update_task(&mut conversation.state(), task.number, end)?;
+                conversation.close_task(&mut conversation.state(), task.number, result)?;
             }
         }
         Ok(())

@@ -77,15 +77,16 @@ fn split(text: &str) -> Result<(Machine, String), &'static str> {
         return split_url(scheme, rest);
     }
     // A colon inside brackets belongs to an IPv6 address.
-    let host_ends = text.find("]:").map(|at| at + 1).filter(|at| text[..*at].contains('[')).or(text.find(':'));
+    let is_bracketed = text.split(':').next().is_some_and(|start| start.contains('['));
+    let host_ends = text.find("]:").map(|at| at + 1).filter(|_| is_bracketed).or(text.find(':'));
     let Some((host, path)) = host_ends.map(|at| (&text[..at], &text[at + 1..])) else {
         return Ok((Machine::Local, text.into()));
     };
     let is_drive = host.len() == 1 && (path.starts_with('\\') || (cfg!(windows) && path.starts_with('/')));
     match host {
         _ if is_drive || host.contains('/') || host.starts_with(['.', '\\']) => Ok((Machine::Local, text.into())),
-        "local" => Ok((Machine::Local, path.into())),
-        _ => Ok((Machine::Named(name(&host.replace(['[', ']'], ""))?), path.into())),
+        "local" | "Local" => Ok((Machine::Local, path.into())),
+        _ => Ok((Machine::Named(destination_of(host)?), path.into())),
     }
 }
 
@@ -94,10 +95,10 @@ fn split_url(scheme: &str, rest: &str) -> Result<(Machine, String), &'static str
     let machine = match scheme {
         "ssh" => match first.rsplit_once(':').filter(|(_, port)| !port.contains([']', '@'])) {
             Some((destination, port)) => Machine::Ssh {
-                destination: name(&destination.replace(['[', ']'], ""))?,
+                destination: destination_of(destination)?,
                 port: Some(port.parse().map_err(|_| "the port is not a number up to 65535")?),
             },
-            None => Machine::Ssh { destination: name(&first.replace(['[', ']'], ""))?, port: None },
+            None => Machine::Ssh { destination: destination_of(first)?, port: None },
         },
         "wsl" => Machine::Wsl(name(first)?),
         "docker" => Machine::Docker(name(first)?),
@@ -112,12 +113,24 @@ fn split_url(scheme: &str, rest: &str) -> Result<(Machine, String), &'static str
     Ok((machine, if path == "/~" || path.starts_with("/~/") { &path[1..] } else { path }.into()))
 }
 
+/// `[USER@]HOST`, without the brackets of an IPv6 address.
+fn destination_of(text: &str) -> Result<String, &'static str> {
+    let (user, host) = text.split_at(text.rfind('@').map_or(0, |at| at + 1));
+    let inside = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    match inside.filter(|inside| inside.contains(':')) {
+        _ if user.contains(':') => Err("a user's name has no colon"),
+        Some(address) => name(&format!("{user}{address}")),
+        None => name(text),
+    }
+}
+
 /// A name ends up on command lines, and in a `ProxyCommand`, so it must not read as an option or as shell syntax.
 fn name(text: &str) -> Result<String, &'static str> {
     let is_plain = |c: char| c.is_alphanumeric() || "._-+@:%=\\".contains(c);
     match text {
         "" => Err("the machine's name is missing"),
         _ if text.starts_with('-') || text.contains("@-") => Err("a machine's name can't start with a dash"),
+
         _ if !text.chars().all(is_plain) => Err("a machine's name has only letters, digits and . _ - + @"),
         _ => Ok(text.into()),
     }
@@ -187,6 +200,7 @@ mod tests {
             ("me@devbox:~/a:b", "me@devbox", "~/a:b"),
             ("devbox:src/http://x", "devbox", "src/http://x"),
             ("me@[::1]:src", "me@[::1]:", "src"),
+            ("devbox:app/[id]:old", "devbox", "app/[id]:old"),
             ("ssh://me@host:2222/srv/app", "ssh://me@host:2222", "/srv/app"),
             ("ssh://[::1]/~/app", "ssh://[::1]", "~/app"),
             ("wsl://Ubuntu-24.04/home/me", "wsl://Ubuntu-24.04", "/home/me"),
@@ -205,10 +219,42 @@ mod tests {
     }
 
     #[test]
+    fn a_fuzzed_address_is_refused_or_keeps_its_meaning_when_it_is_stored() {
+        let samples = [
+            "me@devbox:/a:b",
+            "me@[::1]:/src",
+            "ssh://me@[::1]:2222/srv",
+            r"\\wsl$\Ubuntu\home",
+            "k8s://prod/api/srv",
+            "local:/a",
+        ];
+        mework_fuzz::fuzz(&samples, |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            let Ok(address) = Address::parse(&text, Path::new("/here")) else { return };
+            let machine = address.machine.to_string();
+            assert!(!machine.starts_with('-') && !machine.contains([' ', '\'', '"', '$', ';', '\n', '*']), "{machine}");
+            assert_eq!(machine.parse::<Machine>().ok().as_ref(), Some(&address.machine), "{machine}");
+            if address.path.as_str().starts_with('/') {
+                assert_eq!(Address::parse(&address.to_string(), Path::new("/")).ok().as_ref(), Some(&address));
+            }
+        });
+    }
+
+    #[test]
     fn a_name_is_never_an_option_or_shell_syntax() {
-        for text in
-            ["-oProxyCommand=x:a", "a;b:c", "$(x):y", "me@-x:y", "ssh://h:99999/", "docker:///x", "ftp://h/x", ":x", ""]
-        {
+        for text in [
+            "-oProxyCommand=x:a",
+            "a;b:c",
+            "$(x):y",
+            "me@-x:y",
+            "me@[::me@box]:y",
+            "local[:y",
+            "ssh://h:99999/",
+            "docker:///x",
+            "ftp://h/x",
+            ":x",
+            "",
+        ] {
             assert!(Address::parse(text, Path::new("/")).is_err(), "{text}");
         }
     }

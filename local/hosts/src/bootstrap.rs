@@ -153,3 +153,33 @@ impl Dialogue<'_> {
             .map_err(|_| Unreachable.because("the host stopped reading"))??)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Caller;
+
+    #[test]
+    fn fuzzed_output_of_a_host_ends_in_a_greeting_or_a_short_error() {
+        let (link, hello) = (Id::random(), mux::encode(&Hello { epoch: Epoch::random(), platform: "any".into() }));
+        let (mark, greeting) = (marker(link), [&(hello.len() as u32).to_le_bytes()[..], &hello].concat());
+        let samples = [
+            format!("Welcome\n\n{mark}ready\n"),
+            format!("{mark}skipped /tmp: is full\r\n{mark}send cat,gzip,xz Linux x86_64\n{mark}ready\n"),
+            format!("{mark}skipped /home: is noexec\n{mark}nowhere\n{mark}unsupported Plan9 mips\n"),
+        ];
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        let (login, home) = (Login::new(&Caller::default(), "box"), Path::new("nowhere"));
+        mework_fuzz::fuzz(&samples.map(|lines| [lines.as_bytes(), &greeting].concat()), |bytes| {
+            let (reader, writer): (Reader, Writer) =
+                (Box::pin(std::io::Cursor::new(bytes.to_vec())), Box::pin(tokio::io::sink()));
+            let limit = Duration::from_secs(DEFAULT_START_SECONDS);
+            let mut dialogue =
+                Dialogue { reader: BufReader::new(reader), writer, noise: Vec::new(), link, login: &login, limit };
+            match runtime.block_on(dialogue.run(None, home)) {
+                Ok(_) => assert!(String::from_utf8_lossy(bytes).contains(&format!("{mark}ready"))),
+                Err(failure) => assert!(failure.on("box").cause.len() < 40_000),
+            }
+        });
+    }
+}

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 use ts_rs::TS;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Caller {
     /// The environment for `ssh -G`, proxy commands and the like. It must hold no API key.
     pub variables: Arc<BTreeMap<String, String>>,

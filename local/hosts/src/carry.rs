@@ -88,7 +88,12 @@ pub async fn listen<F: Future<Output: Send> + Send + 'static>(
     let port = listener.local_addr()?.port();
     let accept = async move {
         let mut connections = JoinSet::new();
-        while let Ok((socket, _)) = listener.accept().await {
+        loop {
+            let Ok((socket, _)) = listener.accept().await else {
+                // Out of file descriptors, most likely.
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                continue;
+            };
             while connections.try_join_next().is_some() {}
             if connections.len() < MAX_CONNECTIONS && socket.set_nodelay(true).is_ok() {
                 connections.spawn(serve(socket));

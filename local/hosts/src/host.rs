@@ -65,6 +65,11 @@ impl Host {
         async { Ok(self.link.connect(&self.hosts, &self.route, &self.caller).await?.platform.clone()) }.boxed()
     }
 
+    /// Waits for as long as it takes.
+    pub async fn await_link(&self) -> Result<(), Error> {
+        self.connection().await.map(drop)
+    }
+
     fn connection(&self) -> BoxFuture<'_, Result<Arc<Connection>, Error>> {
         self.link.wait(&self.hosts, &self.route, &self.caller).boxed()
     }

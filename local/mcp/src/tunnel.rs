@@ -10,7 +10,7 @@ use mework_shared::{Id, wire::Job};
 use tokio_util::task::AbortOnDropHandle;
 
 pub async fn open(host: Host, target: Job, log: Log) -> Result<(reqwest::Proxy, AbortOnDropHandle<()>)> {
-    let password = format!("{}{}", Id::random(), Id::random());
+    let password = Id::secret();
     let start = format!("socks5h://mework:{password}@127.0.0.1");
     let serve = move |mut socket| {
         let (host, target, log, password) = (host.clone(), target.clone(), log.clone(), password.clone());

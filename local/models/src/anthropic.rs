@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 use crate::{
     Block, BlockKind, Content, Delta, Effort, Error, FILLER, Message, Replay, Reply, Request, Stop, ToolCall, ToolSpec,
     Usage,
-    client::{Assembler, Flow, object, text},
+    client::{object, text},
     message::as_user_text,
+    stream::{Assembler, Flow},
 };
 
 /// The protocol demands a limit, and every current model allows this much.

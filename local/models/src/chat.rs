@@ -5,8 +5,9 @@ use serde_json::{Map, Value, json};
 use crate::{
     Block, BlockKind, Content, Delta, Error, Message, Replay, Reply, Request, Stop, ToolCall, ToolResult, ToolSpec,
     Usage,
-    client::{Assembler, Flow, text},
+    client::text,
     message::as_user_text,
+    stream::{Assembler, Flow},
 };
 
 /// Servers disagree on the name. Each gets back the one that it used.

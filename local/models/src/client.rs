@@ -1,9 +1,8 @@
-//! HTTP, server-sent events and retries: what the three protocols share.
+//! HTTP and retries: what the three protocols share.
 
-use std::{pin::pin, sync::OnceLock, time::Duration};
+use std::{sync::OnceLock, time::Duration};
 
-use eventsource_stream::Eventsource;
-use futures_util::{StreamExt, stream};
+use futures_util::TryStreamExt;
 use reqwest::{
     Method, RequestBuilder, Response,
     header::{CONTENT_TYPE, HeaderValue},
@@ -11,16 +10,15 @@ use reqwest::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::timeout;
 use ts_rs::TS;
 
-use crate::{Error, ErrorKind, Model, Reply, Request, WebAnswer, WebUse, anthropic, chat, responses, web};
+use crate::{Error, ErrorKind, Model, Reply, Request, WebAnswer, WebUse, anthropic, chat, responses, stream, web};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A provider that asks for a longer wait is reported instead.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
-const MAX_STREAM_BYTES: usize = 128 * 1024 * 1024;
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_JSON_BYTES: usize = 16 * 1024 * 1024;
 const LIST_PATIENCE: Duration = Duration::from_secs(30);
@@ -59,18 +57,6 @@ pub enum Delta {
         cause: String,
         pause: Duration,
     },
-}
-
-/// Builds a reply from one protocol's events.
-pub(crate) trait Assembler: Send {
-    fn event(&mut self, event: Value, report: &mut dyn FnMut(Delta)) -> Result<Flow, Error>;
-    fn finish(self: Box<Self>, origin: &str) -> Result<Reply, Error>;
-}
-
-pub(crate) enum Flow {
-    Progress,
-    Ping,
-    Done,
 }
 
 /// Holds connections open between requests. Nothing is set up until the first.
@@ -131,46 +117,11 @@ impl Client {
         origin: &str,
         report: &mut (impl FnMut(Delta) + Send),
     ) -> Result<Reply, Error> {
-        let idle =
-            || ErrorKind::Idle.because(format!("the reply made no progress for {} s", endpoint.idle_limit.as_secs()));
-        let response = timeout(endpoint.idle_limit, self.send(endpoint, body, betas)).await.map_err(|_| idle())??;
-        let mut assembler: Box<dyn Assembler> = match endpoint.protocol {
-            Protocol::Anthropic => Box::<anthropic::Assembly>::default(),
-            Protocol::OpenaiChat => Box::<chat::Assembly>::default(),
-            Protocol::OpenaiResponses => Box::<responses::Assembly>::default(),
-        };
-
-        let mut received = 0;
-        let bytes = response.bytes_stream().map(|chunk| {
-            let chunk = chunk.map_err(|error| Error::from_network(&error, "the stream broke"))?;
-            received += chunk.len();
-            let too_long = || ErrorKind::Rejected.because(format!("the reply is over {} MiB", MAX_STREAM_BYTES >> 20));
-            if received > MAX_STREAM_BYTES { Err(too_long()) } else { Ok(chunk) }
-        });
-        // The first keeps a byte-order mark from the parser, which can't take one. The second ends a last open event.
-        let blank_lines = || stream::iter([Ok("\n\n".into())]);
-        let mut events = pin!(blank_lines().chain(bytes).chain(blank_lines()).eventsource());
-        let mut deadline = Instant::now() + endpoint.idle_limit;
-        while let Some(event) = timeout_at(deadline, events.next()).await.map_err(|_| idle())? {
-            let data = match event {
-                Ok(event) if event.data.trim() == "[DONE]" => break,
-                Ok(event) if event.data.trim().is_empty() || event.event == "ping" => continue,
-                Ok(event) => event.data,
-                Err(eventsource_stream::EventStreamError::Transport(error)) => return Err(error),
-                Err(_) => return Err(ErrorKind::Transient.because("the stream is malformed")),
-            };
-            let event: Value =
-                serde_json::from_str(&data).map_err(|_| ErrorKind::Transient.because("an event is not JSON"))?;
-            if event["type"] == "error" || !event["error"].is_null() {
-                return Err(Error::from_provider(200, &data));
-            }
-            match assembler.event(event, report)? {
-                Flow::Progress => deadline = Instant::now() + endpoint.idle_limit,
-                Flow::Ping => {}
-                Flow::Done => break,
-            }
-        }
-        assembler.finish(origin)
+        let response = timeout(endpoint.idle_limit, self.send(endpoint, body, betas))
+            .await
+            .map_err(|_| stream::idle(endpoint))??;
+        let bytes = response.bytes_stream().map_err(|error| Error::from_network(&error, "the stream broke"));
+        stream::read(endpoint, bytes, origin, report).await
     }
 
     async fn send(&self, endpoint: &Endpoint, body: &Value, betas: Option<&str>) -> Result<Response, Error> {
@@ -191,7 +142,7 @@ impl Client {
         }
         let seconds = |name, scale: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * scale).ok();
         let retry_after = seconds("retry-after-ms", 1e-3).or_else(|| seconds("retry-after", 1.0));
-        let text = start_of(response, MAX_ERROR_BYTES).await;
+        let text = start_of(response, MAX_ERROR_BYTES).await.unwrap_or_default();
         let error = Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text)));
         Err(match status.as_u16() {
             200..400 => ErrorKind::Rejected
@@ -262,20 +213,21 @@ impl Client {
 async fn json_answer(endpoint: &Endpoint, url: &str, request: RequestBuilder) -> Result<Value, Error> {
     let response = request.send().await.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
     let (status, text) = (response.status(), start_of(response, MAX_JSON_BYTES).await);
+    let text = text.map_err(|error| Error::from_network(&error, "the answer broke off"))?;
     if !status.is_success() {
         return Err(Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text))));
     }
     Ok(serde_json::from_slice(&text).unwrap_or_default())
 }
 
-async fn start_of(mut response: Response, bytes: usize) -> Vec<u8> {
+async fn start_of(mut response: Response, bytes: usize) -> reqwest::Result<Vec<u8>> {
     let mut start = Vec::new();
     while start.len() < bytes
-        && let Ok(Some(chunk)) = response.chunk().await
+        && let Some(chunk) = response.chunk().await?
     {
         start.extend(chunk);
     }
-    start
+    Ok(start)
 }
 
 impl Endpoint {

@@ -14,6 +14,7 @@ pub mod known;
 mod message;
 mod model;
 mod responses;
+mod stream;
 mod web;
 
 pub use self::{

@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 use crate::{
     Block, BlockKind, Content, Delta, Error, Message, Replay, Reply, Request, Stop, ToolCall, ToolSpec, Usage,
     chat::with_fields,
-    client::{Assembler, Flow, text},
+    client::text,
+    stream::{Assembler, Flow},
 };
 
 pub fn body(request: &Request, origin: &str) -> Value {

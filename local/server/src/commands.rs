@@ -73,7 +73,7 @@ pub async fn perform(
             if !workspaces.is_empty() {
                 url += &format!("project={}&", engine.open_project(&context()?, &workspaces).await?.id);
             }
-            controller.endpoint.remember_port(&engine.home)?;
+            let _ = controller.endpoint.remember_port(&engine.home);
             answer(format!("{url}code={}", controller.sessions.new_code(surroundings.clone())))
         }
 

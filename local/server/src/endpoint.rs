@@ -45,17 +45,13 @@ impl Build {
     }
 }
 
-pub(crate) fn new_secret() -> String {
-    (0..4).map(|_| Id::random().to_string()).collect()
-}
-
 pub(crate) fn is_same_secret(known: &str, given: &str) -> bool {
     subtle::ConstantTimeEq::ct_eq(known.as_bytes(), given.as_bytes()).into()
 }
 
 impl Endpoint {
     pub(crate) fn new(port: u16) -> Self {
-        Self { port, token: new_secret(), proof: new_secret(), pid: std::process::id(), build: Build::own() }
+        Self { port, token: Id::secret(), proof: Id::secret(), pid: std::process::id(), build: Build::own() }
     }
 
     pub fn read(home: &Home) -> Option<Self> {

@@ -18,7 +18,7 @@ use seccompiler::{
 };
 
 use super::Cell;
-use crate::install::children;
+use crate::disk::children;
 
 const BARRED: &[c_long] = &[
     SYS_socket,

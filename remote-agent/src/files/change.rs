@@ -1,8 +1,7 @@
 //! `write` and `edit`: the guards, the diff and the atomic replacement.
 
 use std::{
-    fs::{self, Metadata},
-    io::{self, Read, Write},
+    io::{self, Read},
     path::Path,
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -10,7 +9,7 @@ use std::{
 use mework_shared::wire::{Change, ChangeKind, Changed, Fault, Guard, How, MAX_EDITED_BYTES, Outcome, Place, Stamp};
 
 use super::{Bounds, read, replace::replace, stamp::stamp, unified_diff};
-use crate::{sys, undo::Keeper};
+use crate::{disk::Draft, sys, undo::Keeper};
 
 const BOM: &str = "\u{feff}";
 const REFUSED_IN_A_PLAN: &str = "Plan mode is on, so files that Git tracks, or would track, can't be changed. Put the change in \
@@ -23,7 +22,6 @@ pub fn one_change_at_a_time() -> MutexGuard<'static, ()> {
 }
 
 struct Existing {
-    metadata: Metadata,
     stamp: Stamp,
     /// `None` if the file is too large to edit.
     text: Option<String>,
@@ -112,7 +110,7 @@ fn load(path: &Path) -> io::Result<Option<Existing>> {
     };
     sys::check_writable(path)?;
     if metadata.len() > MAX_EDITED_BYTES as u64 {
-        return Ok(Some(Existing { stamp: stamp(path, &metadata, None), metadata, text: None }));
+        return Ok(Some(Existing { stamp: stamp(path, &metadata, None), text: None }));
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
@@ -122,7 +120,7 @@ fn load(path: &Path) -> io::Result<Option<Existing>> {
             "the file is not UTF-8, and changing it here would damage it; use a shell command such as iconv",
         );
     };
-    Ok(Some(Existing { metadata, stamp, text: Some(text) }))
+    Ok(Some(Existing { stamp, text: Some(text) }))
 }
 
 /// `read` shows neither a byte-order mark nor CRLF, so a model can't be expected to write them back.
@@ -156,15 +154,7 @@ impl Plan {
     }
 
     fn apply(&self, path: &Path) -> io::Result<Stamp> {
-        let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        let mut draft = sys::temporary_file_in(folder)?;
-        if let Some(existing) = &self.existing {
-            sys::inherit_ownership(draft.as_file(), &existing.metadata)?;
-        }
-        draft.as_file_mut().write_all(self.text.as_bytes())?;
-        draft.as_file().sync_data()?;
-        let metadata = draft.persist(path)?.metadata()?;
+        let metadata = Draft::of(path)?.commit(self.text.as_bytes())?.metadata()?;
         Ok(stamp(path, &metadata, Some(self.text.as_bytes())))
     }
 }

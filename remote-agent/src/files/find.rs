@@ -1,6 +1,14 @@
-use std::path::Path;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
+use ignore::{DirEntry, WalkState};
 use mework_shared::wire::{Fault, Found};
 use tokio_util::sync::CancellationToken;
 
@@ -12,31 +20,80 @@ use super::{
 const MAX_RESULTS: usize = 100;
 const MAX_VISITED: usize = 200_000;
 
-/// Walks twice: what the ignore rules keep, and then, if there is room for more results, everything.
+struct Search<'a> {
+    top: &'a Path,
+    glob: GlobMatcher,
+    visited: AtomicUsize,
+    abandoned: &'a CancellationToken,
+    /// One more than are shown, by whether they are ignored and then by path. The value says whether it is a folder.
+    first: Mutex<BTreeMap<(bool, PathBuf), bool>>,
+}
+
+/// Reads each folder once. The ignored ones come last, since they are often the largest.
 pub fn find(bounds: &Bounds, top: &Path, pattern: &str, abandoned: &CancellationToken) -> Result<Found, Fault> {
     let glob = Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?.compile_matcher();
-    let mut found = Found { paths: Vec::new(), ignored_paths: Vec::new(), more: false, gave_up: false };
-    let mut visited = 0;
-    for ignored in [Ignored::Skip, Ignored::Enter] {
-        let walk = walk::walker(bounds, top, ignored).sort_by_file_name(Ord::cmp).build();
-        for entry in walk.flatten().filter(|entry| entry.depth() > 0 && !entry.path_is_symlink()) {
-            visited += 1;
-            if visited > MAX_VISITED || abandoned.is_cancelled() {
-                return Ok(Found { gave_up: true, ..found });
-            }
-            let path = entry.path();
-            if !glob.is_match(entry.file_name()) && !glob.is_match(path.strip_prefix(top).unwrap_or(path)) {
-                continue;
-            }
-            let shown = bounds.shown(path) + if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
-            if found.paths.contains(&shown) {
-                continue;
-            }
-            if found.paths.len() + found.ignored_paths.len() == MAX_RESULTS {
-                return Ok(Found { more: true, ..found });
-            }
-            if ignored == Ignored::Skip { &mut found.paths } else { &mut found.ignored_paths }.push(shown);
-        }
+    let (search, put_off) =
+        (Search { top, glob, visited: 0.into(), abandoned, first: Mutex::default() }, Mutex::new(Vec::new()));
+    walk::walker(bounds, top, Ignored::Enter).build_parallel().run(|| {
+        let (search, put_off, mut is_ignored) = (&search, &put_off, walk::judge(top));
+        Box::new(move |entry| {
+            search.visit(entry, |entry| {
+                let is_ignored = is_ignored(entry);
+                put_off.lock().unwrap().extend((is_ignored && is_folder(entry)).then(|| entry.path().to_owned()));
+                (is_ignored, !is_ignored)
+            })
+        })
+    });
+    if let Some((one, others)) = put_off.into_inner().unwrap().split_first() {
+        let mut walker = walk::walker(bounds, one, Ignored::Enter);
+        others.iter().for_each(|folder| _ = walker.add(folder));
+        walker.build_parallel().run(|| Box::new(|entry| search.visit(entry, |_| (true, true))));
+    }
+
+    let (gave_up, first) = (search.is_over(), search.first.into_inner().unwrap());
+    let mut found = Found { paths: Vec::new(), ignored_paths: Vec::new(), more: first.len() > MAX_RESULTS, gave_up };
+    for ((is_ignored, path), is_folder) in first.into_iter().take(MAX_RESULTS) {
+        let list = if is_ignored { &mut found.ignored_paths } else { &mut found.paths };
+        list.push(bounds.shown(&path) + if is_folder { "/" } else { "" });
     }
     Ok(found)
+}
+
+fn is_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+}
+
+impl Search<'_> {
+    fn is_over(&self) -> bool {
+        self.visited.load(Relaxed) > MAX_VISITED || self.abandoned.is_cancelled()
+    }
+
+    /// `judge` says whether the entry is ignored, and whether to enter it now.
+    fn visit(
+        &self,
+        entry: Result<DirEntry, ignore::Error>,
+        judge: impl FnOnce(&DirEntry) -> (bool, bool),
+    ) -> WalkState {
+        let Some(entry) = entry.ok().filter(|entry| entry.depth() > 0 && !entry.path_is_symlink()) else {
+            return WalkState::Continue;
+        };
+        self.visited.fetch_add(1, Relaxed);
+        let matches = self.glob.is_match(entry.file_name())
+            || self.glob.is_match(entry.path().strip_prefix(self.top).unwrap_or(entry.path()));
+        if !matches && !is_folder(&entry) {
+            return WalkState::Continue;
+        }
+        let ((is_ignored, enters), mut first) = (judge(&entry), self.first.lock().unwrap());
+        let (is_folder, key) = (is_folder(&entry), (is_ignored, entry.into_path()));
+        let comes_too_late = first.len() > MAX_RESULTS && first.last_key_value().is_some_and(|(last, _)| key > *last);
+        if matches && !comes_too_late {
+            first.insert(key, is_folder);
+            (first.len() > MAX_RESULTS + 1).then(|| first.pop_last());
+        }
+        match self.is_over() {
+            true => WalkState::Quit,
+            false if enters && !comes_too_late => WalkState::Continue,
+            false => WalkState::Skip,
+        }
+    }
 }

@@ -30,7 +30,7 @@ pub use self::{
     read::open,
     replace::replace,
     stamp::{recheck, stamp},
-    walk::{GENERATED, in_git},
+    walk::{GENERATED, git_top, in_git},
 };
 use crate::sys;
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 
 use super::Bounds;
 
@@ -38,8 +38,22 @@ pub fn walker_without(forbidden: Option<PathBuf>, top: &Path, ignored: Ignored) 
     builder
 }
 
+/// Whether [`Ignored::Skip`] would leave out an entry below `top`. Asking this of a few costs less than such a walk.
+pub fn judge(top: &Path) -> impl FnMut(&DirEntry) -> bool {
+    let (mut rules, skips_generated) = (WalkBuilder::new(top).hidden(false).build_matchers().remove(0), !in_git(top));
+    move |entry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        (is_folder && skips_generated && is_generated(entry.file_name()))
+            || rules.matched(entry.path().strip_prefix(top).unwrap_or(entry.path()), is_folder).is_ignore()
+    }
+}
+
+pub fn git_top(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 pub fn in_git(path: &Path) -> bool {
-    path.ancestors().any(|folder| folder.join(".git").exists())
+    git_top(path).is_some()
 }
 
 pub fn is_version_control(name: &OsStr) -> bool {

@@ -10,7 +10,7 @@ use std::{
 use ignore::WalkBuilder;
 use mework_shared::wire::{CHUNK, Channel};
 
-use super::Job;
+use super::{Job, journal};
 use crate::{files, sys};
 
 /// The archive's one top-level name. The real one never comes from the archive.
@@ -66,7 +66,7 @@ fn append(archive: &mut tar::Builder<impl Write>, path: &Path, name: &Path) -> i
 /// Like `cp -R`: the copy goes into `target` as `name` if that is a folder, and otherwise becomes `target`.
 ///
 /// Everything is unpacked beside its destination and moved there only when the whole archive has arrived.
-pub fn unpack(target: PathBuf, must_be_folder: bool, name: String) -> Arc<Job> {
+pub fn unpack(target: PathBuf, must_be_folder: bool, name: String, journal: PathBuf) -> Arc<Job> {
     Job::in_thread(move |job| {
         if must_be_folder {
             at(&target, fs::create_dir_all(&target))?;
@@ -80,7 +80,9 @@ pub fn unpack(target: PathBuf, must_be_folder: bool, name: String) -> Arc<Job> {
         if !folder.is_dir() {
             return Err(io::Error::other(format!("the folder {} does not exist", folder.display())));
         }
-        let staging = at(folder, tempfile::Builder::new().prefix(".mework-cp-").tempdir_in(folder))?;
+        let staging_name = format!("{}{}", journal::STAGING_PREFIX, mework_shared::Id::random());
+        let _record = journal::Record::of_staging(&journal, &folder.join(&staging_name));
+        let staging = at(folder, tempfile::Builder::new().prefix(&staging_name).rand_bytes(0).tempdir_in(folder))?;
 
         let mut input = BufReader::with_capacity(4 * CHUNK, job.input());
         input.read_exact(&mut [0; 8])?;

@@ -38,19 +38,11 @@ const UNATTENDED: [(&str, &str); 10] = [
 
 pub fn start_exact(daemon: &Daemon, id: RequestId, command: &Command, folder: &Path) -> Result<Arc<Job>, Fault> {
     let shell = find_shell(daemon, command.shell.as_deref())?;
-    let mut invocation = invoke(daemon, Vec::new(), &shell, command, command.text.clone(), folder)?;
-    let mut start = move || {
-        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-        let (mut child, process) =
-            Process::spawn(invocation.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end))?;
-        let job = Job::new(About::listed(id, "exec", &command.text, folder, &process.group), Keep::Everything);
-        pump::feed(&job, child.stdin.take().expect("stdin is piped"));
-        let pumps =
-            vec![Pump::from_pipe(&job, Channel::Stdout, stdout), Pump::from_pipe(&job, Channel::Stderr, stderr)];
-        pump::supervise(&job, process, pumps, daemon.folders.journal(), None, |_| {});
-        Ok(job)
-    };
-    start().map_err(|error| not_started(&shell, &error))
+    let invocation = invoke(daemon, Vec::new(), &shell, command, command.text.clone(), folder)?;
+    let started = pump::exact(invocation, |group| About::listed(id, "exec", &command.text, folder, group));
+    let (job, process, pumps) = started.map_err(|error| not_started(&shell, &error))?;
+    pump::supervise(&job, process, pumps, daemon.folders.journal(), None, |_| {});
+    Ok(job)
 }
 
 pub fn start_captured(

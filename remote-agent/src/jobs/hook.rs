@@ -14,7 +14,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::command;
+use super::{command, journal};
 use crate::{daemon::Daemon, ledger::Entry, sys::Process};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
@@ -34,7 +34,8 @@ pub fn start(daemon: &Daemon, hook: HookRun, folder: &Path) -> Result<Entry, Fau
     let outputs =
         [Collected::start(child.stdout.take().expect(piped)), Collected::start(child.stderr.take().expect(piped))];
 
-    let (finished, result) = watch::channel(None);
+    let ((finished, result), record) =
+        (watch::channel(None), journal::Record::of_group(&daemon.folders.journal(), &group));
     tokio::spawn(async move {
         let exit = tokio::select! {
             exit = timeout(Duration::from_millis(hook.timeout_ms), exit) => exit.ok().and_then(Result::ok),
@@ -43,6 +44,7 @@ pub fn start(daemon: &Daemon, hook: HookRun, folder: &Path) -> Result<Entry, Fau
         if exit.is_none() {
             group.kill();
         }
+        drop(record);
         let (milliseconds, [stdout, stderr]) = (started.elapsed().as_millis() as u64, outputs);
         let (stdout, stderr) = tokio::join!(stdout.finish(), stderr.finish());
         let is_cut = stdout.len() > MAX_OUTPUT_BYTES;

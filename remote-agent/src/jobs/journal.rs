@@ -1,4 +1,4 @@
-//! A file per running process group, so that a daemon's successor can end what a crash left behind.
+//! A file per running process group and unfinished copy, so that a daemon's successor can clear what a crash left behind.
 
 use std::{
     fs, io,
@@ -7,15 +7,26 @@ use std::{
 
 use mework_shared::Id;
 
-use crate::sys::Group;
+use crate::{disk, sys::Group};
 
+/// How the folder into which a copy is unpacked is called.
+pub const STAGING_PREFIX: &str = ".mework-cp-";
+
+/// A full disk costs the clean-up, not the job.
 pub struct Record(PathBuf);
 
 impl Record {
-    /// A full disk costs the clean-up, not the job.
-    pub fn write(journal: &Path, group: &Group) -> Option<Self> {
-        let path = journal.join(Id::random().to_string());
-        fs::write(&path, group.identity()?).ok().map(|()| Self(path))
+    pub fn of_group(journal: &Path, group: &Group) -> Option<Self> {
+        Self::write(journal, &group.identity()?)
+    }
+
+    pub fn of_staging(journal: &Path, folder: &Path) -> Option<Self> {
+        Self::write(journal, folder.to_str()?)
+    }
+
+    fn write(journal: &Path, text: &str) -> Option<Self> {
+        let record = Self(journal.join(Id::random().to_string()));
+        fs::write(&record.0, text).ok().map(|()| record)
     }
 }
 
@@ -28,9 +39,12 @@ impl Drop for Record {
 /// Nobody can read these jobs' output or learn their exit status any more.
 pub fn end_leftovers(journal: &Path) -> io::Result<()> {
     fs::create_dir_all(journal)?;
-    for record in fs::read_dir(journal)?.flatten().map(|entry| Record(entry.path())) {
-        if let Some(group) = fs::read_to_string(&record.0).ok().and_then(|identity| Group::recognise(&identity)) {
+    for record in disk::children(journal).map(Record) {
+        let text = fs::read_to_string(&record.0).unwrap_or_default();
+        if let Some(group) = Group::recognise(&text) {
             group.kill();
+        } else if Path::new(&text).file_name().is_some_and(|name| name.to_string_lossy().starts_with(STAGING_PREFIX)) {
+            let _ = fs::remove_dir_all(&text);
         }
     }
     Ok(())

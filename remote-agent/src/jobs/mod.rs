@@ -50,9 +50,12 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
             terminal::start(daemon, id, shell.as_deref(), term, *size, folder)
         }
         wire::Job::Pack(path) => Ok(archive::pack(from_home(path))),
-        wire::Job::Unpack { target, name } => {
-            Ok(archive::unpack(from_home(target), target.as_str().ends_with(['/', '\\']), name.clone()))
-        }
+        wire::Job::Unpack { target, name } => Ok(archive::unpack(
+            from_home(target),
+            target.as_str().ends_with(['/', '\\']),
+            name.clone(),
+            daemon.folders.journal(),
+        )),
         wire::Job::Connect { host, port } => Ok(connect::start(host.clone(), *port)),
         wire::Job::Server(server) => server::start(daemon, id, server, folder),
         wire::Job::WatchLevel(level) => Ok(watch_level::start(from_home(level))),

@@ -3,6 +3,7 @@
 use std::{
     io::{self, PipeReader, Read, Write},
     path::PathBuf,
+    process::{Command, Stdio},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -13,8 +14,8 @@ use std::{
 use mework_shared::wire::{CHUNK, Channel, Exit};
 use tokio::{sync::oneshot, time::Instant};
 
-use super::{Job, journal};
-use crate::sys::{self, Process};
+use super::{Job, job::About, journal, log::Keep};
+use crate::sys::{self, Group, Process};
 
 /// After the shell has exited, a pipe that stays empty for two of these is held only by a background child.
 const QUIET: Duration = Duration::from_millis(40);
@@ -56,6 +57,16 @@ impl Pump {
     }
 }
 
+/// Starts a program whose stdio is the job's, byte for byte. The caller then has it supervised.
+pub fn exact(mut command: Command, about: impl FnOnce(&Group) -> About) -> io::Result<(Arc<Job>, Process, Vec<Pump>)> {
+    let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+    let (mut child, process) = Process::spawn(command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end))?;
+    let job = Job::new(about(&process.group), Keep::Everything);
+    feed(&job, child.stdin.take().expect("stdin is piped"));
+    let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, stdout), Pump::from_pipe(&job, Channel::Stderr, stderr)];
+    Ok((job, process, pumps))
+}
+
 pub fn feed(job: &Arc<Job>, mut stdin: impl Write + Send + 'static) {
     let mut input = job.input();
     std::thread::spawn(move || {
@@ -82,7 +93,7 @@ pub fn supervise(
     before_finish: impl FnOnce(&Job) + Send + 'static,
 ) {
     let job = job.clone();
-    let record = journal::Record::write(&journal, &process.group);
+    let record = journal::Record::of_group(&journal, &process.group);
     tokio::spawn(async move {
         let exit = process.exit.await.unwrap_or(Exit::Code(1));
         drop(record);

@@ -1,23 +1,21 @@
 //! An MCP server: a program whose stdio is exact, and that takes its children with it.
 
 use std::{
-    io,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
     sync::Arc,
 };
 
 use mework_shared::{
     RequestId,
-    wire::{Channel, Fault, Program},
+    wire::{Fault, Program},
 };
 
 use super::{
     job::{About, Job},
-    log::Keep,
-    pump::{self, Pump},
+    pump,
 };
-use crate::{daemon::Daemon, files, sys::Process};
+use crate::{daemon::Daemon, files};
 
 pub fn start(daemon: &Daemon, id: RequestId, server: &Program, folder: &Path) -> Result<Arc<Job>, Fault> {
     let mut variables = daemon.environment.for_job();
@@ -28,22 +26,16 @@ pub fn start(daemon: &Daemon, id: RequestId, server: &Program, folder: &Path) ->
         false => crate::environment::which(&variables, &server.program)
             .ok_or_else(|| Fault::failed(format!("{} is not installed, or not on PATH", server.program)))?,
     };
-    let start = || {
-        let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-        let mut command = Command::new(&program);
-        command.args(&server.arguments).current_dir(folder).env_clear().envs(variables);
-        let (mut child, process) = Process::spawn(command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end))?;
-        // Without its arguments, which may hold secrets.
-        let about = About::listed(id, "mcp", &server.program, folder, &process.group);
-        let (job, group) =
-            (Job::new(About { owner: Some(server.owner.clone()), ..about }, Keep::Everything), process.group.clone());
-        pump::feed(&job, child.stdin.take().expect("stdin is piped"));
-        let pumps =
-            vec![Pump::from_pipe(&job, Channel::Stdout, stdout), Pump::from_pipe(&job, Channel::Stderr, stderr)];
-        pump::supervise(&job, process, pumps, daemon.folders.journal(), None, move |_| group.kill());
-        Ok(job)
+    let mut command = Command::new(&program);
+    command.args(&server.arguments).current_dir(folder).env_clear().envs(variables);
+    // Without its arguments, which may hold secrets.
+    let about = |group: &_| About {
+        owner: Some(server.owner.clone()),
+        ..About::listed(id, "mcp", &server.program, folder, group)
     };
-    start().map_err(|error: io::Error| {
-        Fault::failed(format!("can't start {}: {}", program.display(), files::cause(&error)))
-    })
+    let not_started = |error| Fault::failed(format!("can't start {}: {}", program.display(), files::cause(&error)));
+    let (job, process, pumps) = pump::exact(command, about).map_err(not_started)?;
+    let group = process.group.clone();
+    pump::supervise(&job, process, pumps, daemon.folders.journal(), None, move |_| group.kill());
+    Ok(job)
 }

@@ -10,7 +10,7 @@ use mework_shared::wire::Channel;
 use notify::{Event, RecursiveMode, Watcher};
 
 use super::{Job, watch::SETTLE};
-use crate::install::children;
+use crate::disk::children;
 
 const PARTS: [&str; 4] = ["skills", "mcp.json", "hooks.json", "tool-descriptions"];
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use mework_shared::wire::{Instructions, InstructionsOf, MAX_DOCUMENT_BYTES};
 
 use super::text::{self, Links};
-use crate::{files, install::children, sys};
+use crate::{disk::children, files, sys};
 
 /// A folder's first of these counts.
 const NAMES: [&str; 3] = ["MEWORK.md", "AGENTS.md", "CLAUDE.md"];
@@ -50,7 +50,7 @@ pub fn above(file: &Path, root: &Path) -> Vec<Instructions> {
 }
 
 fn project_top(root: &Path) -> &Path {
-    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+    files::git_top(root).unwrap_or(root)
 }
 
 impl Finder {

@@ -2,14 +2,14 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{self},
     path::{Path, PathBuf},
 };
 
 use mework_shared::wire::{Fault, MAX_DOCUMENT_BYTES, MAX_INDEX_BYTES, MEMORY_INDEX, MemoryWrite, Outcome};
 
 use super::text::{self, Links};
-use crate::{files, sys};
+use crate::{disk::Draft, files, sys};
 
 pub fn read(level: &Path, name: &str) -> Result<String, Fault> {
     let path = document(level, name)?;
@@ -73,16 +73,10 @@ fn with_line(index: &str, name: &str, line: &str) -> String {
 }
 
 fn save(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let mut draft = sys::temporary_file_in(folder)?;
-    if let Ok(existing) = path.metadata() {
+    if path.exists() {
         sys::check_writable(path)?;
-        sys::inherit_ownership(draft.as_file(), &existing)?;
     }
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_data()?;
-    Ok(draft.persist(path).map(drop)?)
+    Draft::of(path)?.commit(text.as_bytes()).map(drop)
 }
 
 fn fault(path: &Path, why: &str) -> Fault {

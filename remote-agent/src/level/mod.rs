@@ -11,7 +11,7 @@ use mework_shared::wire::{Fault, LevelWork, MAX_INDEX_BYTES, Outcome, Scan, Scan
 
 pub use self::skills::tidy_cache;
 use self::text::Links;
-use crate::{environment::Variables, files, install::children};
+use crate::{disk::children, environment::Variables, files};
 
 const MAX_DESCRIPTION_FILES: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 64 * 1024;

@@ -12,7 +12,7 @@ use mework_shared::{
 };
 
 use super::text::{self, Links};
-use crate::{files, install, sys};
+use crate::{disk, files, sys};
 
 const MAX_SKILLS: usize = 2_000;
 const MAX_ARCHIVE_BYTES: usize = 30 * 1024 * 1024;
@@ -124,7 +124,7 @@ pub fn cache(cache: &Path, name: &str, archive: &[u8]) -> io::Result<PathBuf> {
 
 pub fn tidy_cache(cache: &Path) {
     let is_unused = |version: &PathBuf| {
-        [version.join(".used"), version.clone()].iter().all(|path| install::is_older(path, KEEP_CACHED))
+        [version.join(".used"), version.clone()].iter().all(|path| disk::is_older(path, KEEP_CACHED))
     };
-    install::children(cache).filter(is_unused).for_each(|version| drop(fs::remove_dir_all(version)));
+    disk::children(cache).filter(is_unused).for_each(|version| drop(fs::remove_dir_all(version)));
 }

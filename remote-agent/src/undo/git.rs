@@ -90,7 +90,22 @@ impl Git {
     pub fn differing(&self, folder: &Path, commit: Option<&str>) -> io::Result<Vec<u8>> {
         let diff = ["diff", "--name-only", "--relative", "--no-renames", "--ignore-submodules", "-z"];
         let arguments = commit.map_or(vec!["ls-files", "-z"], |commit| [&diff[..], &[commit, "--"]].concat());
-        self.output(folder, &arguments, &[])
+        self.without_filters_of(folder).output(folder, &arguments, &[])
+    }
+
+    /// Comparing a file runs its filter. One that the repository itself names may have come with an archive.
+    /// This takes Git 2.31.
+    fn without_filters_of(&self, folder: &Path) -> Self {
+        let listed = self
+            .output(folder, &["config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\."], &[])
+            .unwrap_or_default();
+        let (listed, mut git, mut count) = (items(&listed).collect::<Vec<_>>(), self.clone(), 0);
+        for pair in listed.chunks_exact(2).filter(|pair| !matches!(pair[0], b"global" | b"system")) {
+            git = git.with_variable(&format!("GIT_CONFIG_KEY_{count}"), &crate::sys::path_from_bytes(pair[1]));
+            git = git.with_variable(&format!("GIT_CONFIG_VALUE_{count}"), Path::new(""));
+            count += 1;
+        }
+        git.with_variable("GIT_CONFIG_COUNT", Path::new(&count.to_string()))
     }
 
     /// Whether a plan may write here: to a file that Git doesn't track, and if it is new, would ignore.

@@ -14,8 +14,10 @@ mod uncommitted;
 mod version;
 
 use std::{
+    collections::VecDeque,
     io,
     path::{Path, PathBuf},
+    sync::Mutex,
 };
 
 use mework_shared::wire::{ChangeSet, Checkpoint, CheckpointId, Fault, UndoWork};
@@ -27,6 +29,19 @@ use self::{
     version::Version,
 };
 use crate::{daemon::Daemon, files, sys};
+
+/// The latest turns whose record could not be written, and so can't say so itself.
+static UNKEPT: Mutex<VecDeque<(CheckpointId, String)>> = Mutex::new(VecDeque::new());
+const MAX_UNKEPT: usize = 256;
+
+fn unkept(checkpoint: &Checkpoint) -> impl FnOnce(&io::Error) {
+    |error| {
+        let mut turns = UNKEPT.lock().unwrap();
+        turns.retain(|(turn, _)| *turn != checkpoint.id);
+        turns.truncate(MAX_UNKEPT - 1);
+        turns.push_front((checkpoint.id, format!("some changes were not kept: {}", files::cause(error))));
+    }
+}
 
 #[derive(Clone)]
 pub struct Keeper {
@@ -56,7 +71,7 @@ impl Keeper {
         path: &Path,
         change: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
-        let Ok(mut record) = self.record(checkpoint) else { return change() };
+        let Ok(mut record) = self.record(checkpoint).inspect_err(unkept(checkpoint)) else { return change() };
         if !record.index.touched.iter().any(|file| file.path == path) {
             match Version::on_disk(path).and_then(|version| record.keep(&version)) {
                 Ok(before) => {
@@ -65,17 +80,17 @@ impl Keeper {
                 }
                 Err(error) => record.note_gap(path, &error),
             }
-            let _ = record.save();
+            let _ = record.save().inspect_err(unkept(checkpoint));
         }
         let result = change();
         let after = Version::on_disk(path).and_then(|version| record.keep(&version)).ok();
         record.index.touched.iter_mut().filter(|file| file.path == path).for_each(|file| file.after = after);
-        let _ = record.save();
+        let _ = record.save().inspect_err(unkept(checkpoint));
         result
     }
 
     pub fn before_command(&self, checkpoint: &Checkpoint) {
-        let Ok(mut record) = self.record(checkpoint) else { return };
+        let Ok(mut record) = self.record(checkpoint).inspect_err(unkept(checkpoint)) else { return };
         if record.index.trees.is_some() {
             return;
         }
@@ -91,12 +106,17 @@ impl Keeper {
             }
         }
         record.index.trees = Some(trees);
-        let _ = record.save();
+        let _ = record.save().inspect_err(unkept(checkpoint));
     }
 
     fn seal(&self, id: CheckpointId, is_late: bool) -> io::Result<ChangeSet> {
+        let gaps: Vec<_> =
+            UNKEPT.lock().unwrap().iter().filter(|(turn, _)| *turn == id).map(|(_, gap)| gap.clone()).collect();
         // The turn's calls may all have been refused before they changed anything.
-        let Some(mut record) = Record::open(&self.turns(), id)? else { return Ok(ChangeSet::default()) };
+        let Some(mut record) = Record::open(&self.turns(), id)? else {
+            return Ok(ChangeSet { gaps, ..ChangeSet::default() });
+        };
+        record.index.gaps.extend(gaps);
         let mut touched = record.index.touched.clone();
         let mut changed = Vec::new();
         for tree in record.index.trees.clone().unwrap_or_default() {

@@ -148,7 +148,8 @@ impl Record {
         if kept.offset + kept.length > MAX_BYTES {
             return Err(io::Error::other(format!("a turn's copies are limited to {} MiB", MAX_BYTES >> 20)));
         }
-        self.bytes.write_all(&version.bytes).map(|()| kept)
+        // Half a copy would take the room that the change itself needs.
+        self.bytes.write_all(&version.bytes).map(|()| kept).inspect_err(|_| drop(self.bytes.set_len(kept.offset)))
     }
 
     pub fn note_gap(&mut self, path: &Path, error: &io::Error) {

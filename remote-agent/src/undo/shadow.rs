@@ -15,7 +15,7 @@ use super::{
     locks::{self, Held},
     version::{Kind, MAX_FILE_BYTES, Version},
 };
-use crate::{files, folders, install, sys};
+use crate::{disk, files, folders, sys};
 
 /// What one snapshot may add.
 const MAX_FILES: usize = 200_000;
@@ -64,17 +64,19 @@ struct Status {
 
 impl Shadow {
     pub fn open(git: Git, shadows: &Path, root: &Path, hidden: Vec<PathBuf>) -> io::Result<Self> {
-        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root).to_owned();
+        let top = crate::files::git_top(root).unwrap_or(root).to_owned();
         let held = locks::hold(&shadows.join(folders::short_hash(&top) + &folders::short_hash(root)));
         let folder = held.folder();
         let own = git.clone().with_variable("GIT_DIR", folder).with_variable("GIT_WORK_TREE", &top);
-        if !folder.join("info/attributes").exists() {
+        // It is written last, so without it, making the repository was cut short.
+        if !fs::read(folder.join("info/attributes")).is_ok_and(|text| text == ATTRIBUTES.as_bytes()) {
+            let _ = fs::remove_dir_all(folder);
             fs::create_dir_all(folder.join("info"))?;
             own.output(root, &["-c", "init.defaultObjectFormat=sha1", "init", "--quiet", "--template="], &[])?;
             fs::write(folder.join("config"), fs::read_to_string(folder.join("config"))? + CONFIG)?;
             fs::write(folder.join("info/attributes"), ATTRIBUTES)?;
         }
-        // Only this daemon uses it, and it holds the folder, so a lock is left over from a crash.
+        // This daemon holds the folder, so a lock is left over from a crash, unless another daemon has the same workspace.
         let _ = fs::remove_file(folder.join("index.lock"));
         let shadow = Self { held, git: own, plain_git: git, top, root: root.into(), hidden };
         fs::write(shadow.file("info/exclude"), shadow.exclusions())?;
@@ -100,7 +102,7 @@ impl Shadow {
 
     pub fn snapshot(&self) -> io::Result<Snapshot> {
         let refusal = self.file("too-much");
-        if !install::is_older(&refusal, RETRY_TOO_MUCH_AFTER) {
+        if !disk::is_older(&refusal, RETRY_TOO_MUCH_AFTER) {
             return Err(too_much(&fs::read_to_string(refusal)?));
         }
         self.take_snapshot().inspect_err(|error| {

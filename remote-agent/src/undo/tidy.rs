@@ -3,7 +3,7 @@
 use std::{fs, path::Path, time::Duration};
 
 use super::locks;
-use crate::install::children;
+use crate::disk::{children, size};
 
 const KEEP: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const GIB: u64 = 1024 * 1024 * 1024;
@@ -23,12 +23,5 @@ fn keep_newest(parent: &Path, mut room: u64) {
             Some(left) => room = left,
             None => drop(fs::remove_dir_all(locks::hold(&folder).folder())),
         }
-    }
-}
-
-fn size(path: &Path) -> u64 {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => children(path).map(|child| size(&child)).sum(),
-        found => found.map_or(0, |found| found.len()),
     }
 }

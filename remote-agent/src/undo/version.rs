@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Read, Write},
+    io::{self, Read},
     path::Path,
 };
 
@@ -71,16 +71,11 @@ impl Version {
                 sys::make_link(sys::path_from_bytes(&self.bytes), path)
             }
             Kind::File { is_executable, mode } => {
-                fs::create_dir_all(folder)?;
-                let mut draft = sys::temporary_file_in(folder)?;
-                if let Some(existing) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) {
-                    sys::inherit_ownership(draft.as_file(), &existing)?;
-                }
-                let now = sys::mode_of(&draft.as_file().metadata()?);
+                let draft = crate::disk::Draft::of(path)?;
+                let now = sys::mode_of(&draft.file().metadata()?);
                 let adjusted = if is_executable { now | (now & 0o444) >> 2 } else { now & !0o111 };
-                sys::set_mode(draft.as_file(), mode.unwrap_or(adjusted))?;
-                draft.write_all(&self.bytes)?;
-                Ok(draft.persist(path).map(drop)?)
+                sys::set_mode(draft.file(), mode.unwrap_or(adjusted))?;
+                draft.commit(&self.bytes).map(drop)
             }
         }
     }

@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::io::{DuplexStream, duplex, split};
 use tokio_util::codec::Encoder;
 
@@ -9,7 +8,7 @@ use super::{
     frame::{Codec, Frame, MAX_PAYLOAD, Part},
     *,
 };
-use crate::wire::{Done, JobEvent};
+use crate::wire::{Channel, Done, Exit, Fault, JobEvent, Outcome};
 
 fn client_and_raw_peer() -> (Client, DuplexStream) {
     let (near, far) = duplex(64 * 1024);
@@ -99,33 +98,29 @@ async fn a_message_without_end_is_refused_at_the_limit() {
     }
 }
 
-#[tokio::test]
-async fn damaged_traffic_always_ends_in_an_error() {
-    for seed in 0..2_000 {
-        let mut rng = StdRng::seed_from_u64(seed);
-        let mut bytes = bytes_of((0..rng.random_range(1..12)).map(|_| {
-            let stream = rng.random_range(0..3);
-            match rng.random_range(0..8) {
-                0 => Frame::Credit(stream, rng.random::<u32>() >> rng.random_range(0..32)),
-                1 => Frame::Ping(rng.random()),
-                2 => Frame::Pong(rng.random_range(0..3)),
-                _ => {
-                    let noise = (0..rng.random_range(0..60)).map(|_| rng.random::<u8>() >> rng.random_range(0..8));
-                    Frame::Data(stream, Part { bytes: noise.collect(), last: rng.random_bool(0.8) })
-                }
-            }
-        }));
-        for _ in 0..rng.random_range(0..3) {
-            let at = rng.random_range(0..bytes.len());
-            bytes[at] = rng.random();
-        }
-
-        let (client, mut host) = client_and_raw_peer();
-        let (mut work, mut job) = (client.open().unwrap(), client.open().unwrap());
-        host.write_all(&bytes).await.unwrap();
-        host.shutdown().await.unwrap();
-        while work.receiver.recv::<Done>().await.is_ok() {}
-        while job.receiver.recv::<JobEvent>().await.is_ok() {}
-        assert!(matches!(client.failed().await, Error::Lost(_) | Error::Violation(_)), "seed {seed}");
-    }
+#[test]
+fn fuzzed_traffic_always_ends_in_an_error() {
+    let message = |stream, bytes: Vec<u8>| Frame::Data(stream, Part { bytes: bytes.into(), last: true });
+    let done = |outcome| message(1, encode(&Done { outcome, changed: Vec::new() }));
+    let output = JobEvent::Output { channel: Channel::Stdout, offset: 7, bytes: "text".into() };
+    let samples = [
+        bytes_of([Frame::Pong(1), Frame::Credit(1, 500), done(Ok(Outcome::Saved("/a".into()))), Frame::Close(1)]),
+        bytes_of([
+            Frame::Ping(9),
+            Frame::Data(1, Part { bytes: Bytes::new(), last: false }),
+            done(Err(Fault::failed("no"))),
+        ]),
+        bytes_of([message(2, encode(&output)), message(2, encode(&JobEvent::Ended(Exit::Code(1))))]),
+    ];
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    mework_fuzz::fuzz(&samples, |bytes| {
+        runtime.block_on(async {
+            let (client, mut host) = client_and_raw_peer();
+            let (mut work, mut job) = (client.open().unwrap(), client.open().unwrap());
+            let _ = host.write_all(bytes).await.and(host.shutdown().await);
+            while work.receiver.recv::<Done>().await.is_ok() {}
+            while job.receiver.recv::<JobEvent>().await.is_ok() {}
+            assert!(matches!(client.failed().await, Error::Lost(_) | Error::Violation(_)));
+        })
+    });
 }

@@ -70,6 +70,23 @@ fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
+/// Starts this program again in a namespace of its own, such as `--net`, where `setup` runs first as root.
+pub fn enter_namespace(kind: &str, setup: &str) {
+    const MARK: &str = "MEWORK_TEST_NAMESPACE";
+    if std::env::var_os(MARK).is_none() {
+        let mut command = unshare();
+        command.args([kind, "sh", "-ec", &format!("{setup}; exec \"$@\""), "sh"]).args(std::env::args_os());
+        panic!("can't run unshare: {}", std::os::unix::process::CommandExt::exec(command.env(MARK, kind)));
+    }
+}
+
+fn unshare() -> Command {
+    let mut command = Command::new("unshare");
+    // Without root, a user namespace with the user's subordinate ids stands in for it.
+    command.args(if is_root() { &[][..] } else { &["--map-auto", "--map-root-user"] });
+    command
+}
+
 impl TestHost {
     pub fn start() -> Self {
         Self::with(HostOptions::USUAL)
@@ -86,9 +103,7 @@ impl TestHost {
         let usual = "HostKey /run/host/host_key\nPidFile none\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nLogLevel VERBOSE";
         fs::write(file("sshd_config"), format!("ListenAddress {address}\n{}\n{usual}\n", options.sshd_config)).unwrap();
 
-        let mut command = Command::new("unshare");
-        // Without root, a user namespace with the user's subordinate ids stands in for it.
-        command.args(if is_root() { &[][..] } else { &["--map-auto", "--map-root-user"] });
+        let mut command = unshare();
         command.args([
             "--mount",
             "--pid",

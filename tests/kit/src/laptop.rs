@@ -1,7 +1,7 @@
 use std::{
     collections::BTreeMap,
     fs,
-    io::{Read, Write},
+    io::{self, Write},
     net::TcpStream,
     path::{Path, PathBuf},
     process::Command,
@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Finished, Model, Running, Terminal, TestHost, eventually};
+use crate::{Finished, Model, Running, Terminal, TestHost, eventually, watched::patience};
 
 /// A user's own machine: an empty home, an ssh_config, and nothing else from the real environment.
 pub struct Laptop {
@@ -142,33 +142,36 @@ impl Laptop {
 
     /// The whole response. In `headers`, PORT and TOKEN stand for the controller's.
     pub fn post(&self, headers: &str, body: &str) -> String {
-        let endpoint = self.endpoint().unwrap();
+        self.try_post(headers, body).unwrap()
+    }
+
+    fn try_post(&self, headers: &str, body: &str) -> io::Result<String> {
+        let endpoint = self.endpoint().ok_or(io::ErrorKind::NotFound)?;
         let headers = headers
             .replace("PORT", &endpoint["port"].to_string())
             .replace("TOKEN", endpoint["token"].as_str().unwrap());
-        let mut socket = TcpStream::connect(format!("127.0.0.1:{}", endpoint["port"])).unwrap();
+        let mut socket = TcpStream::connect(format!("127.0.0.1:{}", endpoint["port"]))?;
+        socket.set_read_timeout(Some(patience()))?;
         let fixed = format!("Connection: close\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
-        socket
-            .write_all(format!("POST /api/command HTTP/1.1\r\n{headers}\r\n{fixed}\r\n\r\n{body}").as_bytes())
-            .unwrap();
-        let mut response = String::new();
-        socket.read_to_string(&mut response).unwrap();
-        response
+        socket.write_all(format!("POST /api/command HTTP/1.1\r\n{headers}\r\n{fixed}\r\n\r\n{body}").as_bytes())?;
+        io::read_to_string(socket)
     }
 
-    /// One command of the API, to a controller that is started if need be. The error is the failure.
+    /// One command of the API, to a controller that is started if need be. The error is the failure, or why no answer came.
     pub fn try_api(&self, command: &str, mut fields: Value) -> Result<Value, Value> {
         if self.endpoint().is_none_or(|endpoint| TcpStream::connect(format!("127.0.0.1:{}", endpoint["port"])).is_err())
+            && let Finished { code: Some(1..), stderr, .. } = self.mework(&["rules"])
         {
-            self.mework(&["rules"]).ok();
+            return Err(stderr.into());
         }
         fields["command"] = command.into();
         let ssh_config = self.path(".ssh/config");
         fields["surroundings"] =
             serde_json::json!({"variables": self.variables, "folder": self.home.path(), "ssh_config": ssh_config});
-        let response = self.post("Host: 127.0.0.1:PORT\r\nAuthorization: Bearer TOKEN", &fields.to_string());
-        let body = response.split_once("\r\n\r\n").unwrap().1;
-        let mut update: Value = serde_json::from_str(body).unwrap_or_else(|_| panic!("{response}"));
+        let response = self.try_post("Host: 127.0.0.1:PORT\r\nAuthorization: Bearer TOKEN", &fields.to_string());
+        let response = response.map_err(|error| error.to_string())?;
+        let body = response.split_once("\r\n\r\n").unwrap_or_default().1;
+        let mut update: Value = serde_json::from_str(body).map_err(|_| response.as_str())?;
         update.get_mut("done").map(Value::take).ok_or_else(|| update["failed"].take())
     }
 

@@ -17,7 +17,7 @@ mod web;
 pub mod worker;
 
 pub use self::{
-    host::{HostOptions, Server, TestHost, keygen},
+    host::{HostOptions, Server, TestHost, enter_namespace, keygen},
     laptop::Laptop,
     model::{Model, Recorded, Reply, Step, call, say},
     network::{Direction, Network, free_address},

@@ -194,6 +194,11 @@ impl Model {
         self.script.update(|script| script.most_bytes = Some(bytes));
     }
 
+    /// For a long run, in which they would fill the memory. Not for use with steps.
+    pub fn forget_requests(&self) {
+        self.script.update(|script| script.requests.clear());
+    }
+
     pub fn request_count(&self) -> usize {
         self.script.get().requests.len()
     }

@@ -62,7 +62,8 @@ impl Terminal {
     }
 
     pub fn press(&self, keys: &str) {
-        self.keyboard.lock().unwrap().write_all(keys.as_bytes()).unwrap();
+        // If the program has ended, whatever waits for it next says so.
+        let _ = self.keyboard.lock().unwrap().write_all(keys.as_bytes());
     }
 
     /// Waits for a prompt, and types `keys`. Returns the screen as it was.
@@ -87,6 +88,14 @@ impl Terminal {
         let display = self.display.wait(|display| display.is_closed || shows(display), describe);
         assert!(shows(&display), "the program ended while waiting {}", describe(&display));
         display.parser.screen().contents()
+    }
+
+    /// False if the program ends first.
+    #[track_caller]
+    pub fn comes_to_show(&self, phrase: &str) -> bool {
+        let screen = |display: &Display| display.parser.screen().contents();
+        let is_settled = |display: &Display| display.is_closed || screen(display).contains(phrase);
+        !self.display.wait(is_settled, |display| format!("for {phrase:?} on:\n{}", screen(display))).is_closed
     }
 
     /// Every byte that the terminal was sent.

@@ -15,28 +15,14 @@ use std::{
 use console::{Style, StyledObject};
 
 /// The user pressed Ctrl-C.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Interrupted;
 
-impl Display for Interrupted {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}
-
 /// The user said no. That is no fault.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("Nothing was changed.")]
 pub struct Declined;
-
-impl Display for Declined {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Nothing was changed.")
-    }
-}
-
-impl std::error::Error for Declined {}
 
 /// Whether someone can be asked. Stdin may well be a pipe, as in `git diff | mework run -`.
 pub fn is_attended() -> bool {

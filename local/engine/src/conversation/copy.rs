@@ -27,15 +27,14 @@ impl Engine {
         let last_request =
             last_request.map(|last| LastRequest { tokens: last.tokens.saturating_sub(size::tokens_of(cut)), ..last });
         self.store.write(record.id, |batch| {
-            batch.record(&record)?;
-            batch.splice(0..0, &history(kept, cut))?;
+            batch.conversation(&record, &history(kept, cut))?;
             batch.put_all(&last_request)?;
             batch.put(&*state.head)?;
             // What was read after the cut has not been read in the copy.
             batch.put_all(state.seen.iter().filter(|_| cut.is_empty()))?;
             carry_over(batch, &state, cut)
         })?;
-        self.adopt_copy(&state.record, &record)
+        self.conversation_by_id(record.id)
     }
 
     /// A copy of the history before a user's message, which is left in the composer. With `rewind`, the files go back
@@ -69,20 +68,11 @@ impl Engine {
         let mut timeline = history(kept, cut);
         timeline.retain(|entry| !matches!(entry.item, Item::ToolsAdded { .. }));
         self.store.write(record.id, |batch| {
-            batch.record(&record)?;
-            batch.splice(0..0, &timeline)?;
+            batch.conversation(&record, &timeline)?;
             batch.put(&Composer(message))?;
             carry_over(batch, &state, cut)
         })?;
-        Ok((self.adopt_copy(&state.record, &record)?, rewound))
-    }
-
-    /// What the user allowed or denied holds in a copy too.
-    pub(crate) fn adopt_copy(&self, original: &Record, copy: &Record) -> Result<Arc<Conversation>> {
-        for rule in self.store.rules_for(original)?.into_iter().filter(|rule| rule.conversation.is_some()) {
-            self.add_rule(copy, false, rule.denies, rule.allowance)?;
-        }
-        self.conversation(&copy.id.to_string())
+        Ok((self.conversation_by_id(record.id)?, rewound))
     }
 }
 
@@ -98,6 +88,7 @@ fn oldest(entries: &[Arc<Entry>]) -> u32 {
 
 fn carry_over(batch: &crate::store::Batch, state: &State, cut: &[Arc<Entry>]) -> rusqlite::Result<()> {
     let cut_from = oldest(cut);
+    batch.copy_rules(state.record.id)?;
     batch.put_all(&state.plan)?;
     batch.put_all(&state.notes)?;
     batch.put_all(state.changes.iter().filter(|turn| turn.first_entry < cut_from && turn.is_sealed()))

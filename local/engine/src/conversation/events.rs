@@ -13,6 +13,7 @@ use crate::{Card, CardId, ConversationId, Entry, Overview, QueueId, View};
 
 /// A client that falls further behind gets a snapshot instead.
 const KEPT_EVENTS: usize = 16 * 1024;
+const KEPT_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -150,13 +151,15 @@ pub struct Numbered {
 
 pub struct EventLog {
     last: u64,
-    kept: VecDeque<Event>,
+    /// Each with its size.
+    kept: VecDeque<(Event, usize)>,
+    bytes: usize,
 }
 
 impl EventLog {
     /// Numbers start from the clock, so that one from before a restart is never taken for a current one.
     pub fn new() -> Self {
-        Self { last: jiff::Timestamp::now().as_microsecond().unsigned_abs(), kept: VecDeque::new() }
+        Self { last: jiff::Timestamp::now().as_microsecond().unsigned_abs(), kept: VecDeque::new(), bytes: 0 }
     }
 
     pub fn last(&self) -> u64 {
@@ -164,15 +167,23 @@ impl EventLog {
     }
 
     pub fn push(&mut self, event: Event) {
-        if self.kept.len() == KEPT_EVENTS {
-            self.kept.pop_front();
+        while self.kept.len() == KEPT_EVENTS || self.bytes > KEPT_BYTES {
+            self.bytes -= self.kept.pop_front().map_or(0, |(_, size)| size);
         }
-        self.kept.push_back(event);
+        // These are whole copies, and come at each keystroke or step. Entries are shared with the timeline.
+        let size = match &event {
+            Event::Composer { .. } | Event::Updated { .. } => serde_json::to_vec(&event).map_or(0, |json| json.len()),
+            _ => 0,
+        };
+        self.kept.push_back((event, size));
+        self.bytes += size;
         self.last += 1;
     }
 
     fn after(&self, number: u64) -> Option<&Event> {
-        self.kept.get(self.kept.len().checked_sub(usize::try_from(self.last.checked_sub(number)?).ok()?)?)
+        self.kept
+            .get(self.kept.len().checked_sub(usize::try_from(self.last.checked_sub(number)?).ok()?)?)
+            .map(|(event, _)| event)
     }
 }
 

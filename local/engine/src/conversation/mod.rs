@@ -93,6 +93,8 @@ pub(crate) struct State {
     pub skill_places: Vec<SkillPlace>,
     pub partial_text: String,
     pub images: usize,
+    /// Whoever still holds it must not write it back.
+    pub is_deleted: bool,
     events: EventLog,
 }
 
@@ -123,6 +125,7 @@ impl Conversation {
             skill_places: Vec::new(),
             partial_text: String::new(),
             images: timeline.iter().map(|entry| entry.item.image_count()).sum(),
+            is_deleted: false,
             events: EventLog::new(),
             record,
             timeline,

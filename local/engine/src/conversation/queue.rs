@@ -68,7 +68,7 @@ impl Conversation {
         let mut update = Update::of(state);
         update.dequeued = Some(id);
         update.append_message(state.queued(id)?.content.clone());
-        self.emit_in(state, Event::Dequeued { message: id });
+
         self.commit(state, update)?;
         self.announce(state);
         Ok(())
@@ -91,8 +91,8 @@ impl Conversation {
         let has_turn = state.turn.is_some() || !state.cards.is_empty();
         ensure!(has_turn, "no turn is running; the queue goes on with the next message that you send");
         let queued = state.queued(id)?;
+        self.save(&Queued { is_steered: true, ..queued.clone() })?;
         queued.is_steered = true;
-        self.save(queued)?;
         self.announce(&mut state);
         Ok(())
     }

@@ -198,6 +198,10 @@ impl State {
         self.tasks.iter().filter(|task| task.result.is_none())
     }
 
+    pub fn has_news(&self) -> bool {
+        self.tasks.iter().any(Task::awaits_collection)
+    }
+
     pub fn numbered(&self, number: u32) -> &Task {
         &self.tasks[number as usize - 1]
     }
@@ -250,6 +254,11 @@ impl Conversation {
         *state.numbered_mut(number) = task;
         self.announce(state);
         Ok(())
+    }
+
+    /// Ends it with a result that the model need not be told.
+    pub(crate) fn close_task(&self, state: &mut State, number: u32, result: TaskResult) -> Result<()> {
+        self.update_task(state, number, |task| (task.result, task.collected) = (Some(result), true))
     }
 
     pub(crate) async fn task_ended(&self, number: u32) {

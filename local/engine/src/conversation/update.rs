@@ -57,6 +57,7 @@ impl Update {
 
 impl Conversation {
     pub(crate) fn commit(&self, state: &mut State, update: Update) -> Result<()> {
+        anyhow::ensure!(!state.is_deleted, "the conversation has been deleted");
         let Update { mut record, last_request, dequeued, bill, task, spliced, appended } = update;
         if spliced.is_some() || !appended.is_empty() {
             record.updated = Timestamp::now();
@@ -86,6 +87,9 @@ impl Conversation {
             *state.numbered_mut(number) = task;
         }
         state.queue.retain(|queued| Some(queued.id) != dequeued);
+        if let Some(message) = dequeued.filter(|_| !appended.is_empty()) {
+            self.emit_in(state, Event::Dequeued { message });
+        }
         last_request.into_iter().for_each(|last| state.last_request = last);
         if let Some((range, inserted)) = spliced {
             state.timeline.splice(range.clone(), inserted.iter().cloned());

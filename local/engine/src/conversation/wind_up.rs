@@ -1,13 +1,13 @@
 //! The end of a conversation that was made for one piece of work: a phase, or a subagent's task.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use mework_shared::RequestId;
 
 use super::{
-    Conversation,
+    Conversation, State,
     tasks::{Task, TaskResult},
 };
-use crate::{CallResult, prompts};
+use crate::{CallResult, Ending, Item, Topic, prompts};
 
 /// What a host may still hold for it.
 pub struct Leftover {
@@ -15,7 +15,26 @@ pub struct Leftover {
     pub job: RequestId,
 }
 
+const REMINDERS: usize = 2;
+
+impl State {
+    pub fn has_stopped_talking(&self) -> bool {
+        self.record.ending == Some(Ending::Finished)
+            && !self.has_news()
+            && self.timeline.last().is_none_or(|last| last.item.topic() != Some(Topic::Reminder))
+    }
+}
+
 impl Conversation {
+    /// For a model that has stopped without `doing` what ends its work. Fails once it has been reminded enough.
+    pub(crate) fn remind(&self, state: &mut State, text: &str, doing: &str) -> Result<()> {
+        if state.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
+            bail!("the model stopped without {doing}, also after {REMINDERS} reminders");
+        }
+        let reminder = prompts::notification(&[("status", "reminder"), ("summary", text)]);
+        self.append(state, vec![Item::notice_on(Topic::Reminder, reminder)])
+    }
+
     /// Ends its turn, its open calls and its tasks.
     pub(crate) async fn wind_up(&self) -> Result<Vec<Leftover>> {
         // A turn that has done its duty is about to end too, and its last results are worth having.
@@ -36,7 +55,7 @@ impl Conversation {
         }
         for number in state.running_tasks().map(|task| task.number).collect::<Vec<_>>() {
             let result = TaskResult::new("stopped", "The work that it was started for has ended.");
-            self.update_task(&mut state, number, |task| (task.result, task.collected) = (Some(result), true))?;
+            self.close_task(&mut state, number, result)?;
         }
         let leftover = |task: &Task| Some(Leftover { machine: task.machine.clone(), job: task.command_job()? });
         leftovers.extend(state.tasks.iter().filter_map(leftover));

@@ -5,7 +5,6 @@ use std::{convert::Infallible, sync::Arc};
 use anyhow::{Context as _, Result, bail};
 use futures_util::{FutureExt, future::select_ok};
 use mework_models::FILLER;
-use mework_shared::wire::Work;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -82,8 +81,11 @@ impl Engine {
     /// A fault that waiting won't mend is left for the turn to report.
     async fn await_any_link(&self, context: &Context, workspaces: &[Workspace]) {
         let link = async |workspace: &Workspace| {
-            let host = self.hosts.find(&workspace.host, &context.caller_or(workspace.ssh_config.as_ref())).await?;
-            if host.platform().is_none() { host.work(Work::Nothing).await.map(drop) } else { Ok(()) }
+            self.hosts
+                .find(&workspace.host, &context.caller_or(workspace.ssh_config.as_ref()))
+                .await?
+                .await_link()
+                .await
         };
         let _ = select_ok(workspaces.iter().map(|workspace| link(workspace).boxed())).await;
     }
@@ -91,7 +93,7 @@ impl Engine {
     async fn retire(&self, context: &Context, id: ConversationId) -> Result<()> {
         let mut next = Some(id);
         while let Some(id) = next {
-            let child = self.conversation(&id.to_string())?;
+            let child = self.conversation_by_id(id)?;
             let leftovers = child.wind_up().await?;
             self.servers.let_go(id, |_| false);
             let record = child.record();

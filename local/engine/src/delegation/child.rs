@@ -135,6 +135,6 @@ fn narrowed(parent: &Panel, role: Option<&Role>, workspaces: &[Workspace]) -> Pa
 
 impl Engine {
     pub(crate) fn store_child(&self, Child { record, timeline }: &Child) -> anyhow::Result<()> {
-        self.store.write(record.id, |batch| batch.record(record).and_then(|()| batch.splice(0..0, timeline)))
+        self.store.write(record.id, |batch| batch.conversation(record, timeline))
     }
 }

@@ -69,7 +69,7 @@ impl Engine {
         let context = Context::new(&self.home, client.clone(), None)?;
         let model = self.store.record(task.subagent().unwrap_or(parent))?.settings.model;
         Choice::find(&context, Some(&model))?.check_key(&context)?;
-        let (parent, starter) = (self.conversation(&parent.to_string())?, Starter::new(context, task.options));
+        let (parent, starter) = (self.conversation_by_id(parent)?, Starter::new(context, task.options));
         {
             let mut state = parent.state();
             if state.record.wakes_by_itself() && matches!(state.record.ending, None | Some(Ending::Finished)) {

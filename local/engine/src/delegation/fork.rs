@@ -67,8 +67,9 @@ impl Engine {
         };
         let mut record = Record { family: None, is_forked: true, ..original.sibling(String::new()) };
         record.workspaces.iter_mut().for_each(|workspace| workspace.current_folder = workspace.path.clone());
-        let id = self.create(record.clone(), &prompts)?.id;
-        self.adopt_copy(&original, &record)?;
+        let (id, timeline) = (record.id, record.open_with(&prompts));
+        self.store
+            .write(id, |batch| batch.conversation(&record, &timeline).and_then(|()| batch.copy_rules(original.id)))?;
         let message = Message { text: Some(prompt.into()), ..Message::default() };
         match self.send(context, &id.to_string(), message, TurnOptions::default()).await {
             Ok(_) => Ok(id),

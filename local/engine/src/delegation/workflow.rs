@@ -58,7 +58,8 @@ impl Workflow<'_> {
 
         self.stop.cancel();
         let (unawaited, mut left_halfway) = (running.len(), Vec::new());
-        while let Some(ended) = running.next().await {
+        // All are wound up before anything here can fail.
+        for ended in running.collect::<Vec<_>>().await {
             match ended.verdict {
                 Verdict::Done(_) => drop(self.note(&mut journal, ended)?),
                 _ => left_halfway.extend(ended.kept.map(|kept| (ended.asked.number, kept))),

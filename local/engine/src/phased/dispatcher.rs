@@ -83,9 +83,8 @@ impl Engine {
                 let opening = opening.map_err(|error| anyhow::anyhow!("{error:#}"))?;
                 let message = self.request_for_review(&opening.wording, task)?;
                 let (record, timeline) = opening.with(None, message);
-                self.store
-                    .write(record.id, |batch| batch.record(&record).and_then(|()| batch.splice(0..0, &timeline)))?;
-                let conversation = self.conversation(&record.id.to_string())?;
+                self.store.write(record.id, |batch| batch.conversation(&record, &timeline))?;
+                let conversation = self.conversation_by_id(record.id)?;
                 self.attend(task.id, |attention| attention.conversation = Some(conversation.clone()));
                 let options = TurnOptions { unattended: true, max_rounds: Some(MAX_REVIEW_ROUNDS), budget: None };
                 self.go_on(Starter::new(context.clone(), options), &conversation).await?;

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::supervisor::Attention;
 use crate::{Context, Engine, PhasedTask, PhasedTaskId, TaskState, Waiting, WaitsFor, workspaces};
 
-const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(2);
+pub const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {
@@ -51,7 +51,7 @@ impl Engine {
                 let _busy = (!task.state.has_ended()).then(|| self.work.token());
                 redirect.run_until_cancelled(self.take_or_wait(&task, step)).await;
             }
-            let _ = self.schedule();
+            self.schedule_when_possible();
         }
         .boxed()
     }

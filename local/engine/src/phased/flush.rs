@@ -16,7 +16,7 @@ impl Engine {
         let run = task.unflushed_run().context("no phase has ended")?;
         let (mut chain, mut jobs, mut next) = (Vec::new(), Vec::new(), Some(run.conversation));
         while let Some(id) = next {
-            let conversation = self.conversation(&id.to_string())?;
+            let conversation = self.conversation_by_id(id)?;
             jobs.extend(conversation.wind_up().await?.into_iter().map(|leftover| leftover.job));
             self.servers.let_go(id, |_| false);
             next = conversation.record().successor;

@@ -151,9 +151,7 @@ impl Engine {
             }
             letters.iter().try_for_each(|letter| batch.letter(letter))?;
             bill.iter().try_for_each(|bill| batch.bill(bill))?;
-            opening
-                .iter()
-                .try_for_each(|(record, timeline)| batch.record(record).and_then(|()| batch.splice(0..0, timeline)))
+            opening.iter().try_for_each(|(record, timeline)| batch.conversation(record, timeline))
         })?;
         if task.position() != before.position() {
             self.redirect_driver(attended, id);

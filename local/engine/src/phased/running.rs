@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail};
 
 use super::opening::way_out;
 use crate::{
-    Context, Conversation, Ending, Engine, Item, PhasedTask, Topic, TurnOptions,
+    Context, Conversation, Ending, Engine, PhasedTask, TurnOptions,
     billing::Bill,
     conversation::{State, tasks::Task},
     prompts,
@@ -14,22 +14,10 @@ use crate::{
     words,
 };
 
-const REMINDERS: usize = 2;
-
 impl State {
-    fn has_news(&self) -> bool {
-        self.tasks.iter().any(Task::awaits_collection)
-    }
-
     /// It has stopped, with nothing to do until it hears from what it dispatched.
     pub fn awaits_dispatched(&self) -> bool {
         self.turn.is_none() && self.has_stopped_talking() && self.tasks.iter().any(Task::is_outstanding)
-    }
-
-    pub fn has_stopped_talking(&self) -> bool {
-        self.record.ending == Some(Ending::Finished)
-            && !self.has_news()
-            && self.timeline.last().is_none_or(|last| last.item.topic() != Some(Topic::Reminder))
     }
 }
 
@@ -68,15 +56,6 @@ impl Engine {
 }
 
 impl Conversation {
-    /// For a model that has stopped without `doing` what ends its work. Fails once it has been reminded enough.
-    pub(crate) fn remind(&self, state: &mut State, text: &str, doing: &str) -> Result<()> {
-        if state.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
-            bail!("the model stopped without {doing}, also after {REMINDERS} reminders");
-        }
-        let reminder = prompts::notification(&[("status", "reminder"), ("summary", text)]);
-        self.append(state, vec![Item::notice_on(Topic::Reminder, reminder)])
-    }
-
     /// Before a turn that is not the first: reminds a model that just stopped, or accounts for a crash.
     fn pick_up(&self, task: &PhasedTask) -> Result<()> {
         let mut state = self.state();

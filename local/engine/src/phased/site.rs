@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 use anyhow::{Result, ensure};
 use futures_util::future::{join_all, try_join_all};
 use mework_hosts::{Address, ErrorKind, Host, Machine};
-use mework_shared::{HostPath, wire::Work};
+use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -105,9 +105,7 @@ impl Engine {
     /// For a driver: it waits for as long as the machine is down.
     pub(super) async fn await_link(&self, context: &Context, site: &Site) -> Result<Host> {
         let host = self.host_of(context, site).await?;
-        if host.platform().is_none() {
-            host.work(Work::Nothing).await?;
-        }
+        host.await_link().await?;
         Ok(host)
     }
 }

@@ -60,7 +60,19 @@ impl Engine {
                 self.lend(&task, client);
             }
         }
-        let _ = self.schedule();
+        self.schedule_when_possible();
+    }
+
+    /// Nothing else may come to start a task that a full disk has kept waiting.
+    pub(super) fn schedule_when_possible(self: &Arc<Self>) {
+        if self.schedule().is_err() {
+            let engine = self.clone();
+            tokio::spawn(async move {
+                while engine.schedule().is_err() {
+                    tokio::time::sleep(super::driver::PAUSE_AFTER_TROUBLE).await;
+                }
+            });
+        }
     }
 
     /// Surroundings that lack the key don't take the place of some that have it.

@@ -139,7 +139,7 @@ impl PhasedTask {
         words::headline(&self.text, 70)
     }
 
-    /// It differs after every move, so what was decided on an older one can be refused.
+    /// It differs once the state, phase, attempt or run has changed, so what was decided on an older one can be refused.
     pub(crate) fn position(&self) -> (TaskState, Phase, u32, usize) {
         (self.state, self.phase, self.attempt, self.runs.len())
     }

@@ -173,6 +173,7 @@ impl Engine {
         };
         let selection = self.select_for(context, &preset, &change).await?;
         preset.apply(change, selection).map_err(|why| WrongCall(origin + &why))?;
+        let _one_at_a_time = self.library.lock().unwrap();
         ensure!(replace || self.store.preset(&preset.name)?.is_none(), "there is a preset {:?} already", preset.name);
         self.store.save_preset(&preset.name, Some(&preset))?;
         Ok(preset)
@@ -192,6 +193,7 @@ impl Engine {
 
     pub fn remove_preset(&self, client: &Surroundings, name: &str) -> Result<()> {
         client.require_user("remove a preset")?;
+        let _one_at_a_time = self.library.lock().unwrap();
         self.store.save_preset(&self.own_preset(name)?.name, None)
     }
 

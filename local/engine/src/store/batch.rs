@@ -42,6 +42,19 @@ impl<'a> Batch<'a> {
         )
     }
 
+    /// A new one.
+    pub fn conversation(&self, record: &Record, timeline: &[Arc<Entry>]) -> Result<()> {
+        self.record(record)?;
+        self.splice(0..0, timeline)
+    }
+
+    /// What the user allowed or denied in a conversation holds in its copy too.
+    pub fn copy_rules(&self, original: ConversationId) -> Result<()> {
+        let sql = "WITH copies AS MATERIALIZED (SELECT lower(hex(randomblob(6))) AS id, body FROM rules WHERE conversation = ?2)
+                   INSERT INTO rules SELECT id, ?1, NULL, json_set(body, '$.id', id, '$.conversation', ?1) FROM copies";
+        self.execute(sql, params![self.conversation, original.to_string()])
+    }
+
     /// As [`Vec::splice`].
     pub fn splice(&self, range: Range<usize>, entries: &[Arc<Entry>]) -> Result<()> {
         let (start, end, id) = (range.start as i64, range.end as i64, &self.conversation);

@@ -103,6 +103,8 @@ impl Store {
         let mut statement =
             connection.prepare_cached("SELECT body FROM entries WHERE conversation = ? ORDER BY position")?;
         let bodies: Vec<String> = statement.query_map([id.to_string()], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        drop(statement);
+        drop(connection);
         // Parsing is most of the time that a long conversation takes to open.
         let entries = bodies.into_par_iter().with_min_len(500).map(|body| serde_json::from_str(&body));
         entries.collect::<Result<_, _>>().context(CANT_READ)

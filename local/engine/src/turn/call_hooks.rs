@@ -92,11 +92,8 @@ impl Running<'_> {
             for (ours, theirs) in ALIASES {
                 input.extend(input.get(ours).cloned().map(|value| (theirs.into(), value)));
             }
-            if let Some(Value::String(path)) = input.get_mut("file_path")
-                && !path.starts_with(['/', '\\', '~'])
-                && path.get(1..2) != Some(":")
-            {
-                *path = self.workspace.path.join(path.trim_start_matches("./")).to_string();
+            if let Some(Value::String(path)) = input.get_mut("file_path") {
+                *path = self.workspace.path.resolve(path).to_string();
             }
         }
         input

@@ -6,7 +6,7 @@ use mework_approvals::Access;
 use mework_formats::launch::Launch;
 use mework_hosts::Host;
 use mework_shared::{
-    HostPath, RequestId,
+    RequestId,
     wire::{Command, Guard, Outcome, Work},
 };
 
@@ -117,13 +117,7 @@ impl Running<'_> {
             .shells
             .first()
             .ok_or_else(|| Halt::told(format!("{} has no shell.", self.workspace.machine)))?;
-        let folder = match launch.folder.as_deref().unwrap_or(".") {
-            "." => self.workspace.path.clone(),
-            absolute if absolute.starts_with(['/', '\\', '~']) || absolute.get(1..2) == Some(":") => {
-                HostPath::from(absolute)
-            }
-            relative => self.workspace.path.join(relative.trim_start_matches("./")),
-        };
+        let folder = self.workspace.path.resolve(launch.folder.as_deref().unwrap_or("."));
         let line = |variables: &[_]| launch::command_line(shell, variables, &launch.command).map_err(Halt::told);
         let (shown, port) = (line(&launch.variables)?, launch.port.map(|port| ("PORT".to_owned(), port.to_string())));
         let text = line(&launch.variables.iter().cloned().chain(port).collect::<Vec<_>>())?;
@@ -145,9 +139,7 @@ impl Running<'_> {
         if let Err(halt) = self.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
             host.release(ticket.id);
             let result = TaskResult::new("failed", "It could not be started.");
-            conversation.update_task(&mut conversation.state(), task.number, |task| {
-                (task.result, task.collected) = (Some(result), true)
-            })?;
+            conversation.close_task(&mut conversation.state(), task.number, result)?;
             return Err(halt);
         }
         self.turn.watch(host, task.number);

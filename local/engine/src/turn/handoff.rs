@@ -114,8 +114,8 @@ impl Engine {
         let changes: Vec<_> = state.changes.iter().map(|turn| TurnChanges { first_entry: 0, ..turn.clone() }).collect();
         let (runs, steps) = (self.store.parts::<Run>(old.id)?, self.store.parts::<Step>(old.id)?);
         self.store.write(record.id, |batch| {
-            batch.record(&record)?;
-            batch.splice(0..0, &opening.chain([Arc::new(first)]).collect::<Vec<_>>())?;
+            batch.conversation(&record, &opening.chain([Arc::new(first)]).collect::<Vec<_>>())?;
+            batch.copy_rules(old.id)?;
             batch.put_all(&state.notes)?;
             batch.put_all(&state.plan)?;
             batch.put_all(&state.tasks)?;
@@ -124,7 +124,7 @@ impl Engine {
             batch.put_all(&state.queue)?;
             batch.put_all(&changes)
         })?;
-        let successor = self.adopt_copy(old, &record)?;
+        let successor = self.conversation_by_id(record.id)?;
 
         let mut update = Update::of(state);
         update.record.successor = Some(record.id);
@@ -135,7 +135,7 @@ impl Engine {
         for number in open {
             let moved =
                 TaskResult { status: "handed over".into(), text: format!("It now belongs to {}.", record.title) };
-            conversation.update_task(state, number, |task| (task.result, task.collected) = (Some(moved), true))?;
+            conversation.close_task(state, number, moved)?;
         }
 
         let mut successor_state = successor.state();

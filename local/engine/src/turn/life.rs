@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Setup, Starter, Turn};
 use crate::{
     Conversation, Ending, Engine, Event, QueueId, TaskKind, TurnSummary,
-    conversation::{State, Update, tasks::Task},
+    conversation::{State, Update},
 };
 
 pub struct Start {
@@ -74,7 +74,7 @@ impl Engine {
         };
         let parent = conversation.record().parent;
         let authority = match &parent {
-            Some(parent) => self.conversation(&parent.conversation.to_string())?,
+            Some(parent) => self.conversation_by_id(parent.conversation)?,
             None => conversation.clone(),
         };
         let mut state = conversation.state();
@@ -153,8 +153,11 @@ impl Engine {
         state.turn = None;
         let mut update = Update::of(&state);
         update.record.ending = Some(summary.ending);
-        // If this can't be stored, the turn has failed for the same reason, and says so.
-        let _ = conversation.commit(&mut state, update);
+        // All of its work is stored. The next change to the record stores this too.
+        state.record.ending = update.record.ending;
+        if let Err(error) = conversation.commit(&mut state, update) {
+            conversation.emit_in(&mut state, Event::Warning { text: format!("{error:#}") });
+        }
         if summary.ending != Ending::Finished {
             state.wake_with = None;
         }
@@ -175,7 +178,7 @@ impl Engine {
     /// A task's result starts a turn, unless one is running or the conversation was stopped.
     pub(crate) fn wake(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State) {
         if state.turn.is_none()
-            && state.tasks.iter().any(Task::awaits_collection)
+            && state.has_news()
             && let Some(starter) = state.wake_with.clone()
         {
             self.start_turn(conversation, state, starter.into());

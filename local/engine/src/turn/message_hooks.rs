@@ -37,14 +37,16 @@ impl Turn {
         let Some((reason, first)) = refusal else { return Ok(()) };
         let (conversation, mut state) = (&self.conversation, self.conversation.state());
         let mut returned = Content::default();
-        for (id, message) in &messages[first..] {
-            let (mut update, at) = (Update::of(&state), state.position(*id)?);
-            update.splice(at..at + 1, Vec::new());
-            conversation.commit(&mut state, update)?;
-            returned.text = format!("{}\n{}", returned.text, message.text).trim_start().into();
+        for message in messages[first..].iter().map(|(_, message)| message).chain([&state.composer.0]) {
+            returned.text = format!("{}\n{}", returned.text, message.text).trim().into();
             returned.images.extend(message.images.clone());
         }
         conversation.set_composer_in(&mut state, returned)?;
+        for (id, _) in &messages[first..] {
+            let (mut update, at) = (Update::of(&state), state.position(*id)?);
+            update.splice(at..at + 1, Vec::new());
+            conversation.commit(&mut state, update)?;
+        }
         bail!("a hook ended the turn, and the message was not sent: {reason}")
     }
 

@@ -45,7 +45,7 @@ pub use self::{
     setup::{Setup, Starter},
     skills::SkillPlace,
 };
-use crate::{Conversation, Ending, Engine, Parent, TurnSummary, conversation::tasks::Task};
+use crate::{Conversation, Ending, Engine, Parent, TurnSummary};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
@@ -99,7 +99,7 @@ impl Turn {
             let calls = self.ask_model(&mut pressure).await?;
             if calls.is_empty()
                 && !self.stop.is_cancelled()
-                && !self.conversation.state().tasks.iter().any(Task::awaits_collection)
+                && !self.conversation.state().has_news()
                 && !self.is_sent_back(&mut resumptions).await?
             {
                 return Ok(Ending::Finished);

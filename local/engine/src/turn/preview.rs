@@ -101,9 +101,7 @@ impl Running<'_> {
         let workspace = &turn.conversation.record().workspaces[task.workspace];
         let visiting = async {
             // The page's connections would only time out while the link is down.
-            if host.platform().is_none() {
-                host.work(Work::Nothing).await?;
-            }
+            host.await_link().await?;
             turn.engine
                 .use_page(&turn.setup.starter.context, &turn.conversation, Visit { workspace, host, url }, action)
                 .await

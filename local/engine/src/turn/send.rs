@@ -121,7 +121,7 @@ impl Engine {
         let (queued, is_steered) = (QueueId::random(), message.steer || questions.is_some());
         conversation.enqueue(state, Queued { id: queued, content, is_steered, starter: Some(starter) })?;
         if !message.keeps_composer {
-            conversation.set_composer_in(state, Content::default())?;
+            let _ = conversation.set_composer_in(state, Content::default());
         }
         if let Some(card) = questions {
             conversation.answer(state, card, Answer::Answers { answers: message.answers })?;
@@ -148,10 +148,11 @@ impl Engine {
             conversation.close_orphaned_cards(state, Some(&message.answers))?;
             update.append_message(Content { text: setup.endpoint.without_key(&content.text), ..content });
             conversation.commit(state, update)?;
+            // The message is stored. An error now would have it sent again.
             if !message.keeps_composer {
-                conversation.set_composer_in(state, Content::default())?;
+                let _ = conversation.set_composer_in(state, Content::default());
             }
-            self.remember_settings(&state.record)?;
+            let _ = self.remember_settings(&state.record);
         } else if message.hand_off {
             ensure!(state.record.turns > 0, "there is nothing to hand off yet");
             update.append(vec![super::handoff::request(&setup.loadout.wording)]);
@@ -186,7 +187,7 @@ impl Engine {
             return self.answer_offer(context, &conversation, offer, answer).await;
         }
         let subagent = conversation.state().relayed.iter().find(|shown| shown.card.id == card).map(|shown| shown.from);
-        let conversation = subagent.map_or(Ok(conversation), |id| self.conversation(&id.to_string()))?;
+        let conversation = subagent.map_or(Ok(conversation), |id| self.conversation_by_id(id))?;
         let is_orphan = {
             let state = conversation.state();
             // A subagent's driver starts its turn, within the limits that it was given.

@@ -54,12 +54,15 @@ impl KnownHosts {
         let name = if port == 22 { host.clone() } else { format!("[{host}]:{port}") };
         let mut known = Self { host, name, lines: Vec::new() };
         for file in files {
-            let text = fs::read(file).unwrap_or_default();
-            for (index, line) in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines().enumerate() {
-                known.lines.extend(known.parse(line, || format!("{}:{}", file.display(), index + 1)));
-            }
+            known.add(file, &fs::read(file).unwrap_or_default());
         }
         known
+    }
+
+    fn add(&mut self, file: &Path, text: &[u8]) {
+        for (index, line) in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines().enumerate() {
+            self.lines.extend(self.parse(line, || format!("{}:{}", file.display(), index + 1)));
+        }
     }
 
     fn parse(&self, line: &str, place: impl Fn() -> String) -> Option<Line> {
@@ -121,8 +124,7 @@ impl KnownHosts {
 
     pub fn remember(&self, key: &PublicKey, file: &Path, hashed: bool) -> io::Result<()> {
         let name = if hashed {
-            let salt =
-                &blake3::hash(format!("{}{}", Id::random(), Id::random()).as_bytes()).as_bytes().to_owned()[..20];
+            let salt = &Id::secret().into_bytes()[..20];
             format!("|1|{}|{}", BASE64_STANDARD.encode(salt), hash(salt, &self.name))
         } else {
             self.name.clone()
@@ -146,4 +148,27 @@ fn matches(patterns: &str, name: &str) -> bool {
 fn hash(salt: &[u8], name: &str) -> String {
     let mac = Hmac::<Sha1>::new_from_slice(salt).expect("HMAC takes a key of any length").chain_update(name);
     BASE64_STANDARD.encode(mac.finalize().into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use russh::keys::ssh_key::public::Ed25519PublicKey;
+
+    use super::*;
+
+    #[test]
+    fn no_fuzzed_file_vouches_for_a_key_that_it_lacks_or_hides_a_revocation() {
+        let [listed, stranger, revoked] = [1, 2, 3].map(|byte| PublicKey::from(Ed25519PublicKey([byte; 32])));
+        let [key, last] = [&listed, &revoked].map(|key| key.to_openssh().unwrap());
+        let samples = [
+            format!("# a comment\n[box]:2222,*.example,!bad.example {key} a note\r\n"),
+            format!("|1|c2FsdA==|{} {key}\n@cert-authority * {key}\n", hash(b"salt", "[box]:2222")),
+        ];
+        mework_fuzz::fuzz(&samples, |bytes| {
+            let mut known = KnownHosts::load(&[], "box", 2222);
+            known.add(Path::new("known_hosts"), &[bytes, format!("\n@revoked * {last}").as_bytes()].concat());
+            assert_ne!(known.judge(&stranger.clone().into()), Verdict::Known);
+            assert!(matches!(known.judge(&revoked.clone().into()), Verdict::Revoked { .. }));
+        });
+    }
 }

@@ -46,7 +46,7 @@ pub(crate) async fn serve(command: &mut Command, login: &Login) -> io::Result<Op
         return Ok(None);
     }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let token = format!("{}{}", Id::random(), Id::random());
+    let token = Id::secret();
     command.env("SSH_ASKPASS", std::env::current_exe()?).env("SSH_ASKPASS_REQUIRE", "force");
     command.env(VARIABLE, format!("{} {token}", listener.local_addr()?));
     let login = login.clone();

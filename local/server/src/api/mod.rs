@@ -140,7 +140,7 @@ pub enum Command {
         arguments: String,
     },
 
-    /// Connects, and answers with a [`Ticket`] for starting one job.
+    /// Connects, and answers with a [`MachineTicket`] for starting one job.
     Ticket {
         host: Machine,
     },
@@ -235,7 +235,8 @@ pub struct PromptAnswer {
     pub answer: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Debug, Serialize, Deserialize, TS, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
@@ -276,11 +277,3 @@ impl From<anyhow::Error> for Failure {
         Self { kind, message: format!("{error:#}"), unconfirmed: error.downcast_ref().cloned() }
     }
 }
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}

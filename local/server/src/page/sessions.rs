@@ -11,8 +11,9 @@ use std::{
 };
 
 use mework_engine::{Home, Surroundings, config::Config};
+use mework_shared::Id;
 
-use crate::endpoint::{is_same_secret, new_secret};
+use crate::endpoint::is_same_secret;
 
 const CODE_LIFETIME: Duration = Duration::from_secs(10 * 60);
 /// For codes and for tokens. Past it, the oldest ends.
@@ -33,7 +34,7 @@ struct State {
 pub struct Session(Arc<Surroundings>);
 
 fn keep<T>(kept: &mut VecDeque<(String, T)>, value: T) -> String {
-    let secret = new_secret();
+    let secret = Id::secret();
     kept.push_front((secret.clone(), value));
     kept.truncate(MAX_KEPT);
     secret

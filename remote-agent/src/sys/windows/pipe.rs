@@ -20,7 +20,7 @@ pub struct Listener {
 
 impl Listener {
     pub fn bind(socket: &Path) -> io::Result<Self> {
-        let name = format!(r"\\.\pipe\mework-{}{}", Id::random(), Id::random());
+        let name = format!(r"\\.\pipe\mework-{}", Id::secret());
         let next = ServerOptions::new().first_pipe_instance(true).create(&name)?;
         fs::write(socket, &name)?;
         Ok(Self { name, next })
