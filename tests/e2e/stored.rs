@@ -79,7 +79,7 @@ fn shown(laptop: &Laptop) -> Value {
         "tasks": tasks,
         "preset": laptop.api("preset", json!({"preset": "mine"})),
         "rules": laptop.mework(&["rules", "--json"]).json(),
-        "inbox": laptop.mework(&["inbox", "--all", "--json"]).json(),
+        "inbox": laptop.mework(&["inbox", "--json"]).json(),
     })
 }
 

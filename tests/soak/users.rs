@@ -81,16 +81,15 @@ fn dispatch(world: &World, succeeded: &dyn Fn()) {
         };
         let id = dispatched["tasks"][0]["id"].as_str().unwrap().to_owned();
         world.promises.lock().unwrap().tasks.push(id.clone());
-        let state = || world.laptop.try_api("phased_task", json!({"id": id})).unwrap_or_default()["state"].clone();
-        eventually(
-            || {
-                Some(state())
-                    .filter(|state| state != "passed" && state != "failed")
-                    .map(|state| format!("{id} {state}"))
-            },
-            None,
-        );
-        (state() == "passed").then(succeeded);
+        let task = || world.laptop.try_api("phased_task", json!({"id": id})).unwrap_or_default();
+        // What it waits for says why, if this never ends.
+        let holder = |task: &Value| {
+            let id = task["waiting"]["text"].as_str().and_then(|text| text.rsplit(' ').next());
+            world.laptop.try_api("phased_task", json!({"id": id})).ok()
+        };
+        let open = || Some(task()).filter(|task| task["state"] != "passed" && task["state"] != "failed");
+        eventually(|| open().map(|task| json!([holder(&task), task]).to_string()), None);
+        (task()["state"] == "passed").then(succeeded);
     }
 }
 

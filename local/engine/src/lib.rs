@@ -7,6 +7,9 @@
 //!
 //! This crate knows nothing of HTTP routes or terminals.
 
+// `eprintln!` panics when the log is on a full disk.
+#![deny(clippy::print_stderr)]
+
 mod attachments;
 mod billing;
 mod browse;

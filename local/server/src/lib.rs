@@ -5,6 +5,9 @@
 //!
 //! This crate holds no rules: each command is one call into the engine.
 
+// `eprintln!` panics when the log is on a full disk.
+#![deny(clippy::print_stderr)]
+
 pub mod api;
 mod browse;
 mod catalog;

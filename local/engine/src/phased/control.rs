@@ -143,7 +143,7 @@ impl Engine {
             (task.state, task.budget, task.reason, task.is_over_budget) = (TaskState::Queued, budget, None, false);
             Ok(())
         })?;
-        self.schedule()?;
+        self.schedule_when_possible();
         self.settled(task.id).await
     }
 

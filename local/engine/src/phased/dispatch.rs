@@ -161,6 +161,7 @@ impl Engine {
             tasks.iter().try_for_each(|task| batch.task(task))
         })?;
         tasks.iter().for_each(|task| self.lend(task, &context.surroundings));
-        self.schedule()
+        self.schedule_when_possible();
+        Ok(())
     }
 }

@@ -105,7 +105,7 @@ impl Engine {
     }
 
     /// Starts the first task of each free workspace, and sees that every task with something to do has a driver.
-    pub(super) fn schedule(self: &Arc<Self>) -> Result<()> {
+    fn schedule(self: &Arc<Self>) -> Result<()> {
         let mut attended = self.supervisor.lock();
         let mut open = self.store.open_tasks()?;
         open.sort_by_key(|task| task.priority);

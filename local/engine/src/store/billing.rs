@@ -67,7 +67,7 @@ impl Store {
     pub(super) fn update_billing_log(&self) {
         let path = self.billing_log.lock().unwrap_or_else(PoisonError::into_inner);
         if let Err(error) = self.append_missing_lines(&path) {
-            eprintln!("can't write {}: {error:#}", path.display());
+            let _ = writeln!(std::io::stderr(), "can't write {}: {error:#}", path.display());
         }
     }
 
