@@ -6,6 +6,7 @@
 //!
 //! This crate knows neither side.
 
+pub mod archive;
 mod id;
 pub mod mux;
 mod path;
@@ -19,4 +20,10 @@ pub use tape::Tape;
 /// The line that a host prints before it speaks the protocol. Whatever comes earlier is a banner or rc-file noise.
 pub fn marker(link: Id) -> String {
     format!("mework:{link}:")
+}
+
+/// An I/O error's words, without its number.
+pub fn io_cause(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split_once(" (os error").map_or(&*text, |(words, _)| words).to_owned()
 }

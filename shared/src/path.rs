@@ -14,6 +14,11 @@ impl HostPath {
         &self.0
     }
 
+    /// It ends in a separator.
+    pub fn names_a_folder(&self) -> bool {
+        self.as_str().ends_with(['/', '\\'])
+    }
+
     /// Where `path` leads from this folder.
     pub fn resolve(&self, path: &str) -> Self {
         match path {

@@ -13,9 +13,9 @@ impl Bench<'_> {
     pub fn calls(&self) {
         self.host
             .sh("seq -f 'line %g of a source file' 200 | tee file >theirs; echo 'count = 0;' | tee -a file >>theirs");
-        let (_master, mut edits) = (self.connect_both(), 0);
+        let mut edits = 0;
         for (delay, at) in DELAYS {
-            self.host.network.shape(delay, None);
+            let _master = self.connect_both(delay);
             let peer = |command: &'static str| move || time(self.shared_ssh(&["devbox", command]));
             let edit = || {
                 edits += 1;

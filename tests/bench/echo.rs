@@ -12,8 +12,7 @@ use crate::{Bench, ROUND_TRIP, measure::quantile, report::Target};
 impl Bench<'_> {
     pub fn echo(&self) {
         self.host.sh("head -c 100M /dev/urandom >big");
-        self.host.network.shape(ROUND_TRIP, None);
-        let _master = self.connect_both();
+        let _master = self.connect_both(ROUND_TRIP);
         self.echo_on("an unlimited link", None);
         self.echo_on("10 Mbit/s", Some(10e6));
     }

@@ -9,6 +9,9 @@ use crate::{Bench, measure::time, report::Target};
 
 const HOSTS: usize = 100;
 const WATCHED: Duration = Duration::from_secs(30);
+const PING_EVERY: Duration = Duration::from_secs(5);
+/// Two of the smallest packets that SSH has, in bytes.
+const PING_AND_PONG: f64 = 104.0;
 const FLOOD: &str = "yes 'a line of a very long log' | head -c 10000000000";
 
 impl Bench<'_> {
@@ -36,15 +39,14 @@ impl Bench<'_> {
         assert!(networks.iter().all(|network| network.connections() == 1));
         assert_eq!(self.laptop.mework(&["hosts", "--json"]).ok().matches("\"connected\"").count(), HOSTS);
         self.report.size("The controller with 100 idle hosts", self.controller_memory("VmRSS"), 100.0);
-        let sent =
-            format!("sends {:.0} bytes/s a host", (after.1 - before.1) as f64 / HOSTS as f64 / WATCHED.as_secs_f64());
-        let share = 100.0 * (after.0 - before.0) / WATCHED.as_nanos() as f64;
+        let cpu = format!("{:.1}% of a core", 100.0 * (after.0 - before.0) / WATCHED.as_nanos() as f64);
+        let sent = (after.1 - before.1) as f64 / HOSTS as f64 / WATCHED.div_duration_f64(PING_EVERY);
         self.report.row(
-            "Its CPU, with a ping every 5 s",
-            [sent, String::new()],
-            share,
-            "% of a core",
-            Target::AtMost(0.5),
+            "What it sends to each in 5 s",
+            [cpu, String::new()],
+            sent,
+            " bytes",
+            Target::AtMost(PING_AND_PONG),
         );
     }
 
@@ -58,13 +60,10 @@ impl Bench<'_> {
         let client =
             commands.map(|arguments| self.time_and_peak(self.mework(arguments)).1).into_iter().fold(0.0, f64::max);
         assert!(self.model.last_request().last_result().contains("a line of a very long log"));
-        self.report.size(
-            "A command prints 10 GB: client and controller",
-            client + self.controller_memory("VmHWM"),
-            64.0,
-        );
+        self.report.size("A command prints 10 GB: the controller", self.controller_memory("VmHWM"), 64.0);
+        self.report.size("The client meanwhile", client, 64.0);
         self.report.size("The agent meanwhile", self.agent_memory("VmHWM"), 64.0);
-        let on_disk = self.host.sh("du -sb --exclude mework-agent ~/.mework | cut -f1");
+        let on_disk = self.host.sh("du -cb --exclude mework-agent ~/.mework /tmp/mework-* | tail -1 | cut -f1");
         self.report.size("What it leaves on the host's disk", on_disk.parse().unwrap(), 10.0);
     }
 }

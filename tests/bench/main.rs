@@ -82,8 +82,11 @@ impl Bench<'_> {
         self.mework(&["tool", "devbox:project", name, &arguments.to_string()])
     }
 
-    /// Brings up Mework's link, and a ControlMaster that lasts until this is dropped.
-    fn connect_both(&self) -> Running {
+    /// Brings up a new link of Mework's, and a ControlMaster that lasts until this is dropped.
+    fn connect_both(&self, round_trip: Duration) -> Running {
+        self.laptop.mework(&["disconnect", "devbox"]).ok();
+        self.host.network.shape(round_trip, None);
+        let _ = std::fs::remove_file(self.laptop.path("master"));
         self.laptop.mework(&["connect", "devbox"]).ok();
         let master = Running::start(&mut self.shared_ssh(&["-M", "-N", "devbox"]));
         eventually(|| self.laptop.path("master").exists(), true);

@@ -18,7 +18,7 @@ const GLOB: &str = "*keepalive*";
 impl Bench<'_> {
     pub fn search(&self) {
         self.bring_source();
-        let _master = self.connect_both();
+        let _master = self.connect_both(std::time::Duration::ZERO);
         let grep = |path: &str| self.tool("grep", json!({"pattern": PATTERN, "path": path}));
         let find = |path: &str| self.tool("find", json!({"pattern": GLOB, "path": path}));
         let rg = |arguments: String| self.shared_ssh(&["devbox", &format!("cd project; rg --hidden {arguments} 1")]);

@@ -31,10 +31,9 @@ impl Bench<'_> {
     }
 
     pub fn transfers(&self) {
-        let _master = self.connect_both();
         time(self.pipeline(&format!("head -c {MEBIBYTES}M /dev/urandom | tee big | $SSH 'cat >project/big'")));
         for ((delay, at), [least_down, least_up]) in DELAYS.into_iter().zip([[2.0, 0.95], [0.6, 0.6]]) {
-            self.host.network.shape(delay, None);
+            let _master = self.connect_both(delay);
             let down = self.copying(5, ["devbox:project/big", "copy"], "$SSH cat project/big >copy", "cmp big copy");
             let up = self.copying(
                 5,
@@ -51,14 +50,13 @@ impl Bench<'_> {
             );
             self.report.speed_against("`ssh cat`", &format!("100 MiB up at {at}"), MEBIBYTES as f64, up, least_up);
         }
-        self.host.network.shape(ROUND_TRIP, None);
+        let _master = self.connect_both(ROUND_TRIP);
         self.host.sh("mv big 1; for copy in $(seq 10); do cat 1; done >10");
         self.growth("a download at 50 ms", |size| self.copy_anew(&format!("devbox:project/{size}"), "copy"));
     }
 
     /// Of about 2 KB each.
     pub fn small_files(&self) {
-        let _master = self.connect_both();
         let folders = SMALL_FILES / 50;
         let make = format!(
             "for folder in $(seq {folders}); do mkdir -p 1/$folder; head -c 75000 /dev/urandom | base64 | split -l 27 - 1/$folder/; echo >1/$folder/last; done"
@@ -66,7 +64,7 @@ impl Bench<'_> {
         time(self.pipeline(&format!(
             "{make}; test $(find 1 -type f | wc -l) = {SMALL_FILES}; tar -c 1 | $SSH tar -xC project"
         )));
-        self.host.network.shape(ROUND_TRIP, None);
+        let _master = self.connect_both(ROUND_TRIP);
         let down = self.copying(
             7,
             ["devbox:project/1", "copy"],

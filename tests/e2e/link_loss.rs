@@ -215,3 +215,15 @@ fn two_hundred_cuts_at_random_points_lose_nothing_and_double_nothing() {
     eventually(|| scene.jobs().len(), 0);
     eventually(|| scene.host.processes("").len(), processes);
 }
+
+#[test]
+fn a_cut_at_any_point_of_the_login_is_noticed_at_once() {
+    let scene = Scene::new();
+    for bytes in (0..5_500).step_by(83) {
+        scene.laptop.mework(&["disconnect", "devbox"]).ok();
+        scene.host.network.cut_after(bytes);
+        let connect = scene.laptop.mework(&["connect", "devbox"]);
+        assert_lacks!(connect.stderr, "in time", "within", "refused", "stopped reading");
+        scene.host.network.restore();
+    }
+}

@@ -27,6 +27,8 @@ pub struct RemoteJob {
     controller: Controller,
     /// Sent with every attachment. The agent starts it once.
     start: Option<(Epoch, Job)>,
+    /// By the controller, once its end has been read. That saves a connection.
+    pub is_released_at_its_end: bool,
 }
 
 impl RemoteJob {
@@ -39,6 +41,7 @@ impl RemoteJob {
             host: host.clone(),
             controller: controller.clone(),
             start: Some((ticket.epoch, job)),
+            is_released_at_its_end: false,
         })
     }
 
@@ -54,6 +57,7 @@ impl RemoteJob {
                     host: at.host,
                     controller: controller.with_ssh_config(at.ssh_config),
                     start: None,
+                    is_released_at_its_end: false,
                 },
                 job,
             )),
@@ -79,7 +83,12 @@ impl RemoteJob {
     async fn attach_once(&self, attach: Attach) -> Result<Attachment> {
         let mut exchange = self
             .controller
-            .begin(Command::Attach { host: self.host.clone(), attach, start: self.start.clone() })
+            .begin(Command::Attach {
+                host: self.host.clone(),
+                attach,
+                start: self.start.clone(),
+                releases: self.is_released_at_its_end,
+            })
             .await?;
         while !matches!(exchange.next_for_caller().await?, Update::Attached) {}
         let (sink, messages) = exchange.socket.split();

@@ -39,6 +39,12 @@ impl Status {
 const STACK_BYTES: usize = 8 * 1024 * 1024;
 
 fn main() -> ExitCode {
+    // The allocator has turned huge pages off for the whole process, which the user's own programs would inherit.
+    #[cfg(target_os = "linux")]
+    // SAFETY: this option takes only numbers.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 0_usize, 0_usize, 0_usize, 0_usize)
+    };
     if let Some(code) = mework_hosts::askpass::answer_if_invoked() {
         return code;
     }

@@ -147,10 +147,26 @@ impl Dialogue<'_> {
     }
 
     async fn send(&mut self, bytes: &[u8]) -> Result<(), Failure> {
-        let write = async { self.writer.write_all(bytes).await.and(self.writer.flush().await) };
-        Ok(tokio::time::timeout(self.limit, write)
-            .await
-            .map_err(|_| Unreachable.because("the host stopped reading"))??)
+        let Self { reader, writer, noise, link, limit, .. } = self;
+        let mark = marker(*link);
+        let write = async { writer.write_all(bytes).await.and(writer.flush().await) };
+        // A write that waits for SSH's window never hears that the connection has gone. Reading does.
+        let closed = async {
+            while let Ok(arrived @ [_, ..]) = reader.fill_buf().await {
+                let line = arrived.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+                if !line.ends_with(b"\n") || line.starts_with(mark.as_bytes()) || noise.len() + line.len() > MAX_NOISE {
+                    std::future::pending::<()>().await;
+                }
+                let length = line.len();
+                noise.extend(line);
+                reader.consume(length);
+            }
+        };
+        tokio::select! {
+            biased;
+            written = tokio::time::timeout(*limit, write) => Ok(written.map_err(|_| Unreachable.because("the host stopped reading"))??),
+            () = closed => Err(Unreachable.because("the connection closed")),
+        }
     }
 }
 

@@ -131,6 +131,11 @@ impl Host {
         self.hosts.errands.spawn(errand);
     }
 
+    #[must_use]
+    pub fn release_on_drop(&self, id: RequestId) -> impl Drop + Send + use<> {
+        Release(self.clone(), id)
+    }
+
     /// One attachment to a job, which ends with the connection. `start` makes the job if it doesn't exist.
     pub async fn attach(&self, attach: Attach, start: Option<(Epoch, Job)>) -> Result<Attachment, Error> {
         let call = start.map_or(Call::Attach(attach), |(epoch, job)| Call::Start { epoch, job, attach });
@@ -145,7 +150,7 @@ impl Host {
     pub async fn start(&self, job: Job) -> Result<(Pipe, BoxFuture<'static, Result<Exit, Error>>), Error> {
         let ticket = self.ticket().await?;
         let (pipe, running) = self.follow(ticket.id, Some((ticket.epoch, job)), Role::Owner);
-        let release = Release(self.clone(), ticket.id);
+        let release = self.release_on_drop(ticket.id);
         Ok((pipe, running.inspect(move |_| drop(release)).boxed()))
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
 use mework_engine::{Context, WrongCall, config};
 use mework_hosts::{Attendant, Check, Host, Machine, pipe::Attachment};
-use mework_shared::mux;
+use mework_shared::{RequestId, mux, wire::JobEvent};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -18,6 +18,9 @@ use crate::{
     phased,
     process::Controller,
 };
+
+/// Only these are read on their way, which leaves out nearly all output.
+const SHORT_EVENT: usize = 16;
 
 /// As JSON already, since a timeline can be large.
 pub type Answer = Box<RawValue>;
@@ -99,9 +102,9 @@ pub async fn perform(
             let host = engine.connect(&context()?, &host).await?;
             answer(MachineTicket { machine: host.label().into(), ticket: host.ticket().await? })
         }
-        Command::Attach { host, attach, start } => {
+        Command::Attach { host, attach, start, releases } => {
             let (socket, host) = (socket.ok_or_else(needs_socket)?, find(&host).await?);
-            answer(relay(&host, host.attach(attach, start).await?, socket).await?)
+            answer(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)
         }
         Command::Jobs { host } => answer(engine.jobs(&context()?, host.as_ref()).await?),
         Command::Signal { host, job, signal } => answer(find(&host).await?.signal(job, signal).await?),
@@ -128,8 +131,13 @@ pub async fn perform(
     }
 }
 
-/// Passes a job's messages both ways, unread. The client keeps the offsets, so it can resume with another controller.
-async fn relay(host: &Host, Attachment { mut input, mut events }: Attachment, mut socket: Socket) -> Result<()> {
+/// Passes a job's messages both ways. The client keeps the offsets, so it can resume with another controller.
+async fn relay(
+    host: &Host,
+    Attachment { mut input, mut events }: Attachment,
+    mut socket: Socket,
+    to_release: Option<RequestId>,
+) -> Result<()> {
     socket.client.send(&Update::Attached).await?;
     let to_host = async {
         // After an error, the events say why, and further input is dropped.
@@ -142,7 +150,13 @@ async fn relay(host: &Host, Attachment { mut input, mut events }: Attachment, mu
         loop {
             let error = match events.next().await.unwrap_or(Err(mux::Error::Closed)) {
                 Ok(message) => {
+                    let has_ended =
+                        message.len() < SHORT_EVENT && matches!(mux::decode(&message), Ok(JobEvent::Ended(_)));
                     socket.client.send_binary(message).await?;
+                    if let Some(job) = to_release.filter(|_| has_ended) {
+                        let _when_the_client_leaves = host.release_on_drop(job);
+                        std::future::pending::<()>().await;
+                    }
                     continue;
                 }
                 Err(mux::Error::Closed) => return Ok(()),

@@ -17,6 +17,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use mework_shared::io_cause as cause;
 use mework_shared::{
     HostPath,
     wire::{Fault, Folder, Look, LookKind, Outcome},
@@ -84,10 +85,4 @@ pub fn home() -> PathBuf {
 
 pub fn host_path(path: &Path) -> HostPath {
     path.to_string_lossy().into()
-}
-
-/// An I/O error's words, without its number.
-pub fn cause(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split_once(" (os error").map_or(&*text, |(words, _)| words).to_owned()
 }

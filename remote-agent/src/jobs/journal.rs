@@ -5,12 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mework_shared::Id;
+use mework_shared::{Id, archive::STAGING_PREFIX};
 
 use crate::{disk, sys::Group};
-
-/// How the folder into which a copy is unpacked is called.
-pub const STAGING_PREFIX: &str = ".mework-cp-";
 
 /// A full disk costs the clean-up, not the job.
 pub struct Record(PathBuf);

@@ -3,7 +3,6 @@
 //! A job's producers are plain threads, which works the same for pipes, terminals and archives on every platform.
 //! They meet the readers in a [`Job`], which holds output by offset.
 
-mod archive;
 mod attach;
 mod command;
 mod connect;
@@ -24,8 +23,8 @@ mod watch_level;
 use std::sync::Arc;
 
 use mework_shared::{
-    HostPath, Id, Ticket,
-    wire::{self, Command, Fault, Guard},
+    HostPath, Id, Ticket, archive,
+    wire::{self, Channel, Command, Fault, Guard},
 };
 
 pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring};
@@ -49,13 +48,16 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
         wire::Job::Terminal { shell, term, size, .. } => {
             terminal::start(daemon, id, shell.as_deref(), term, *size, folder)
         }
-        wire::Job::Pack(path) => Ok(archive::pack(from_home(path))),
-        wire::Job::Unpack { target, name } => Ok(archive::unpack(
-            from_home(target),
-            target.as_str().ends_with(['/', '\\']),
-            name.clone(),
-            daemon.folders.journal(),
-        )),
+        wire::Job::Pack(path) => {
+            let source = from_home(path);
+            Ok(Job::in_thread(move |job| archive::pack(&source, job.output(Channel::Stdout))))
+        }
+        wire::Job::Unpack { target, name } => {
+            let (must_be_folder, journal) = (target.names_a_folder(), daemon.folders.journal());
+            let (target, name, note) =
+                (from_home(target), name.clone(), move |staging: &_| journal::Record::of_staging(&journal, staging));
+            Ok(Job::in_thread(move |job| archive::unpack(job.input(), target, must_be_folder, &name, note)))
+        }
         wire::Job::Connect { host, port } => Ok(connect::start(host.clone(), *port)),
         wire::Job::Server(server) => server::start(daemon, id, server, folder),
         wire::Job::WatchLevel(level) => Ok(watch_level::start(from_home(level))),

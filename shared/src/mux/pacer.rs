@@ -13,7 +13,8 @@ use super::frame::{MAX_PAYLOAD, StreamId};
 /// Every stream starts with this much credit, so a tool call of ordinary size never waits for more.
 pub const INITIAL_WINDOW: usize = 128 * 1024;
 pub const MAX_WINDOW: usize = 16 * 1024 * 1024;
-const MIN_WINDOW: usize = 2 * MAX_PAYLOAD;
+/// Room for two full parts and their surcharge. With only one in flight, the rate could never be seen to grow.
+const MIN_WINDOW: usize = 2 * MAX_PAYLOAD + 1024;
 const BULK_PART: usize = 4 * 1024;
 const SHORTEST_QUEUE: Duration = Duration::from_millis(10);
 /// The link may be another by then, as when a laptop has moved out of range.
@@ -75,10 +76,12 @@ impl Pacer {
     pub fn pong(&mut self, number: u32) {
         let Some(sample) = self.sample.take_if(|sample| sample.number == number) else { return };
         let round_trip = sample.sent.elapsed().max(Duration::from_micros(1));
-        self.fastest = self.fastest.min(round_trip);
         if sample.streams.is_empty() {
+            // Nothing of ours was in its way, so a longer trip means a longer path, as when a VPN has come up.
+            self.fastest = round_trip;
             return;
         }
+        self.fastest = self.fastest.min(round_trip);
         let per_stream = sample.bytes / sample.streams.len();
         let tolerated_queue = self.fastest.mul_f64(0.75).max(SHORTEST_QUEUE);
         let mut window = (per_stream as f64 * (self.fastest + tolerated_queue).div_duration_f64(round_trip)) as usize;
@@ -100,6 +103,8 @@ mod tests {
     async fn settled_window(rate: f64) -> usize {
         let latency = Duration::from_millis(50);
         let mut pacer = Pacer::new();
+        let over_an_earlier_path = pacer.ping();
+        pacer.pong(over_an_earlier_path);
         let first = pacer.ping();
         tokio::time::advance(latency).await;
         pacer.pong(first);

@@ -24,7 +24,7 @@ pub enum Job {
         term: String,
         size: Size,
     },
-    /// Writes a file or folder to its output: the total size as a little-endian `u64`, a tar archive, and `complete`.
+    /// Writes a file or folder to its output, as [`crate::archive::pack`] does.
     Pack(HostPath),
     /// Takes what [`Job::Pack`] writes. `name` is what the copy is called if `target` is a folder.
     Unpack {

@@ -42,7 +42,9 @@ pub struct Cli {
     pub command: Option<Command>,
 }
 
+// Building the flags of every command would take a tenth of the time of a remote call.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the web page, and print its address. Bare `mework` is `mework open .`
     #[command(after_help = WORKSPACES)]

@@ -26,9 +26,12 @@ pub async fn exec(controller: &Controller, arguments: ExecArgs) -> Result<Status
         folder: address.path,
         hidden_variables: Vec::new(),
     };
-    let job = RemoteJob::prepare(controller, &address.machine, Job::Exec(command)).await?;
+    let mut job = RemoteJob::prepare(controller, &address.machine, Job::Exec(command)).await?;
+    job.is_released_at_its_end = true;
     let result = stream(&job, !arguments.no_input).await;
-    job.release().await;
+    if result.is_err() {
+        job.release().await;
+    }
     result.map(Status::from)
 }
 

@@ -151,6 +151,9 @@ pub enum Command {
         host: Machine,
         attach: Attach,
         start: Option<(Epoch, Job)>,
+        /// Release the job when the client leaves, if it has been sent the job's end by then.
+        #[serde(default)]
+        releases: bool,
     },
     Jobs {
         host: Option<Machine>,
