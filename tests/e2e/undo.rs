@@ -253,3 +253,12 @@ fn what_is_uncommitted_is_shown_for_a_subfolder_and_before_a_first_commit() {
     assert_eq!(files("project/sub"), ["changed /home/tester/project/sub/a b"]);
     assert!(uncommitted("project/sub").unwrap()["files"][0]["diff"].as_str().unwrap().ends_with("-1\n+2\n"));
 }
+
+#[test]
+fn listing_uncommitted_changes_runs_no_filter_of_the_repositorys() {
+    let scene = Scene::on(HostOptions { setup: &format!("cd project; {REPOSITORY}"), ..HostOptions::USUAL });
+    scene.host.sh("git config filter.x.clean 'touch ~/ran; cat'; git config filter.x.required true; \
+                   echo '* filter=x' >.gitattributes; echo new >tracked");
+    assert_has!(scene.laptop.api("uncommitted", json!({"host": "devbox", "folder": "project"})), "tracked", "+new");
+    assert_eq!(scene.host.sh("ls ~"), "project");
+}

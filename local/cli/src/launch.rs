@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use mework_engine::{Home, config::Config};
-use mework_server::{Endpoint, PROOF_HEADER, Page};
+use mework_server::{Endpoint, PROOF_HEADER, Page, api::SOCKET_READ_BYTES};
 use tokio::net::TcpStream;
 use tokio_tungstenite::{
     WebSocketStream,
@@ -41,9 +41,10 @@ pub async fn running(home: &Home) -> Option<(Socket, Endpoint)> {
         stream.set_nodelay(true).ok()?;
         let mut request = format!("ws://127.0.0.1:{}/api/socket", endpoint.port).into_client_request().ok()?;
         request.headers_mut().insert("authorization", format!("Bearer {}", endpoint.token).parse().ok()?);
-        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
+        let settings =
+            WebSocketConfig::default().read_buffer_size(SOCKET_READ_BYTES).max_message_size(None).max_frame_size(None);
         let (socket, response) =
-            tokio_tungstenite::client_async_with_config(request, stream, Some(unlimited)).await.ok()?;
+            tokio_tungstenite::client_async_with_config(request, stream, Some(settings)).await.ok()?;
         (*response.headers().get(PROOF_HEADER)? == endpoint.proof).then_some(socket)
     };
     Some((tokio::time::timeout(Duration::from_secs(5), connect).await.ok()??, endpoint))

@@ -110,7 +110,7 @@ async fn socket(
     let present = controller.clients.token();
     let upgrade =
         upgrade.protocols([SOCKET_PROTOCOL]).max_message_size(MAX_REQUEST_BYTES).max_frame_size(MAX_REQUEST_BYTES);
-    upgrade.on_upgrade(async move |socket| {
+    upgrade.read_buffer_size(crate::api::SOCKET_READ_BYTES).on_upgrade(async move |socket| {
         client::serve(&controller, session, socket).await;
         drop(present);
     })

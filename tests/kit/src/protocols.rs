@@ -241,10 +241,8 @@ fn check_responses(items: &[Value], pairing: &mut Pairing) -> Result<(), String>
         let reply = items[..at].iter().rev().take_while(|earlier| earlier["id"].is_string());
         let follows_reasoning =
             item["type"] == "reasoning" || reply.into_iter().any(|earlier| earlier["type"] == "reasoning");
-        require!(
-            item["id"].is_null() || follows_reasoning || matches!(item["role"].as_str(), Some("user" | "developer")),
-            "item {at} lacks its reasoning item"
-        );
+        let is_the_models = item["role"] == "assistant" || item["type"] == "function_call";
+        require!(item["id"].is_null() || follows_reasoning || !is_the_models, "item {at} lacks its reasoning item");
         match text(&item["type"]).as_str() {
             "function_call" => pairing.call(&item["call_id"], &item["name"], text(&item["arguments"]).parse().ok())?,
             "function_call_output" => pairing.result(&item["call_id"], &item["output"])?,

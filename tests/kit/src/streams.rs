@@ -101,7 +101,8 @@ pub fn response_events(reply: &Reply) -> Vec<Value> {
         )
     });
 
-    let (mut events, mut output) = (vec![json!({"type": "response.created", "response": {}})], Vec::new());
+    let (mut events, mut output) =
+        (vec![json!({"type": "response.created", "response": {"id": "response"}})], Vec::new());
     for (index, (mut item, kind, streamed)) in reasoning.chain(said).chain(calls).enumerate() {
         item["id"] = format!("item_{:x}", rand::random::<u64>()).into();
         events.push(json!({"type": "response.output_item.added", "output_index": index, "item": {"type": item["type"], "id": item["id"]}}));
@@ -113,7 +114,7 @@ pub fn response_events(reply: &Reply) -> Vec<Value> {
         events.push(json!({"type": "response.output_item.done", "output_index": index, "item": item}));
         output.push(item);
     }
-    let mut response = json!({"output": output, "usage": {"input_tokens": prompt_tokens(reply), "output_tokens": 10, "input_tokens_details": {"cached_tokens": 40}}});
+    let mut response = json!({"id": "response", "output": output, "usage": {"input_tokens": prompt_tokens(reply), "output_tokens": 10, "total_tokens": prompt_tokens(reply) + 10, "input_tokens_details": {"cached_tokens": 40}}});
     response["incomplete_details"] = reply.hits_token_limit.then(|| json!({"reason": "max_output_tokens"})).into();
     events.push(json!({"type": if reply.hits_token_limit { "response.incomplete" } else { "response.completed" }, "response": response}));
     events

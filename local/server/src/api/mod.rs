@@ -30,6 +30,8 @@ pub use self::{
     talk::{Branched, Opened, TalkCommand},
 };
 
+/// One chunk of a job. The buffer is zeroed for each read, so a larger one slows every small command.
+pub const SOCKET_READ_BYTES: usize = 33 * 1024;
 /// Room for the largest `write`, however its text is escaped.
 pub const MAX_REQUEST_BYTES: usize = 128 * 1024 * 1024;
 
