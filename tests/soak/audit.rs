@@ -118,8 +118,8 @@ fn no_process_is_left(world: &World) {
         "-cf",
         "mework(-agent)? (controller|relay|daemon)",
     ];
-    eventually(|| Running::start(world.laptop.command("pgrep").args(own)).finish().stdout, "3\n");
-    println!("Only the controller is left, and one daemon and one relay on each side.");
+    eventually(|| Running::start(world.laptop.command("pgrep").args(own)).finish().stdout, "1\n");
+    println!("Only the controller is left, and on the host one daemon and one relay.");
 }
 
 fn no_file_is_damaged(world: &World) {
