@@ -21,7 +21,7 @@ test("P1, P2, P9, P10 and L1 to L7: tools, and the lock", async ({ user, stage, 
   const shells = JSON.parse(await stage.mework("connect", "devbox", "--json")).shells.map(({ name }) => name);
   const group = user.dialog.getByRole("region", { name: "Shell" });
   expect((await group.locator("label").allTextContents()).sort()).toEqual(shells.toSorted());
-  await expect(user.dialog.getByRole("listitem").filter({ hasText: "Needs review" })).toHaveCount(shells.length + 13);
+  await expect(user.dialog.getByRole("listitem").filter({ hasText: "Needs review" })).toHaveCount(shells.length + 14);
   await user.click("Turn on all of Shell");
   await expect(group.getByRole("checkbox", { checked: true })).toHaveCount(shells.length);
   await user.click("Turn off all of Shell");
