@@ -1,12 +1,16 @@
 // Stages a small piece of work, and saves screens of it. See scripts/screenshots.
 
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { chromium } from "@playwright/test";
 import { bash, call, launchOptions, Stage, say } from "./stage.js";
 
 const [folder, locale, colorScheme, only] = process.argv.slice(2);
-const dictionary = readFileSync(new URL("../../local/web/src/text/chinese.ts", import.meta.url), "utf8");
-const { chinese } = await import(`data:text/javascript,${encodeURIComponent(dictionary)}`);
+const dictionaries = new URL("../../local/web/src/text/chinese/", import.meta.url);
+const chinese = {};
+for (const name of readdirSync(dictionaries)) {
+  const source = readFileSync(new URL(name, dictionaries), "utf8");
+  Object.assign(chinese, ...Object.values(await import(`data:text/javascript,${encodeURIComponent(source)}`)));
+}
 const t = (text) => (locale === "zh-CN" ? chinese[text] : text);
 
 const stage = await Stage.start({ isBare: true });

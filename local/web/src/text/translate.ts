@@ -1,5 +1,9 @@
 import { usePreferences } from "../state/preferences";
-import { chinese } from "./chinese";
+import { conversations } from "./chinese/conversations";
+import { settings } from "./chinese/settings";
+import { work } from "./chinese/work";
+
+const chinese = { ...conversations, ...settings, ...work };
 
 /** The English text is the key, so one that has no translation doesn't compile. */
 export type Text = keyof typeof chinese;
