@@ -1,6 +1,8 @@
 //! A job on a host, followed through the controller. This side holds the offsets, so it outlives both a cut link and
 //! a restarted controller.
 
+use std::sync::{Arc, Mutex};
+
 use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, future::ready};
@@ -16,7 +18,7 @@ use mework_shared::{
 };
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use crate::controller::{Controller, ControllerGone};
+use crate::controller::{Controller, ControllerGone, Exchange};
 
 #[derive(Clone)]
 pub struct RemoteJob {
@@ -27,21 +29,27 @@ pub struct RemoteJob {
     controller: Controller,
     /// Sent with every attachment. The agent starts it once.
     start: Option<(Epoch, Job)>,
-    /// By the controller, once its end has been read. That saves a connection.
-    pub is_released_at_its_end: bool,
+    /// The exchange that gave the ticket, until it has become the first attachment.
+    prepared: Arc<Mutex<Option<Exchange>>>,
 }
 
 impl RemoteJob {
     /// Connects. The job starts when it is first followed.
     pub async fn prepare(controller: &Controller, host: &Machine, job: Job) -> Result<Self> {
-        let MachineTicket { machine, ticket } = controller.call(Command::Ticket { host: host.clone() }).await?;
+        let start = Command::Start { host: host.clone(), job: job.clone(), releases: is_released_at_its_end(&job) };
+        let mut exchange = controller.begin(start).await?;
+        let MachineTicket { machine, ticket } = loop {
+            if let Update::Ticket(ticket) = exchange.next_for_caller().await? {
+                break ticket;
+            }
+        };
         Ok(Self {
             id: ticket.id,
             machine,
             host: host.clone(),
             controller: controller.clone(),
             start: Some((ticket.epoch, job)),
-            is_released_at_its_end: false,
+            prepared: Arc::new(Some(exchange).into()),
         })
     }
 
@@ -57,7 +65,7 @@ impl RemoteJob {
                     host: at.host,
                     controller: controller.with_ssh_config(at.ssh_config),
                     start: None,
-                    is_released_at_its_end: false,
+                    prepared: Arc::default(),
                 },
                 job,
             )),
@@ -81,15 +89,15 @@ impl RemoteJob {
     }
 
     async fn attach_once(&self, attach: Attach) -> Result<Attachment> {
-        let mut exchange = self
-            .controller
-            .begin(Command::Attach {
-                host: self.host.clone(),
-                attach,
-                start: self.start.clone(),
-                releases: self.is_released_at_its_end,
-            })
-            .await?;
+        let prepared = self.prepared.lock().unwrap().take();
+        let mut exchange = if let Some(mut exchange) = prepared {
+            exchange.socket.send(Message::binary(mux::encode(&attach))).await.map_err(|_| ControllerGone)?;
+            exchange
+        } else {
+            let (host, start) = (self.host.clone(), self.start.clone());
+            let releases = start.as_ref().is_some_and(|(_, job)| is_released_at_its_end(job));
+            self.controller.begin(Command::Attach { host, attach, start, releases }).await?
+        };
         while !matches!(exchange.next_for_caller().await?, Update::Attached) {}
         let (sink, messages) = exchange.socket.split();
         let lost = || mux::Error::Lost(ControllerGone.to_string());
@@ -98,6 +106,11 @@ impl RemoteJob {
             messages.filter_map(|message| ready(job_event(message))).chain(futures_util::stream::iter([Err(lost())]));
         Ok(Attachment { input: Box::pin(input), events: events.boxed() })
     }
+}
+
+/// By the controller, so that `exec` can exit at once.
+fn is_released_at_its_end(job: &Job) -> bool {
+    matches!(job, Job::Exec(_))
 }
 
 /// Runs a job for as long as its output is being read. The job's end is not the reader's: output may still be queued.

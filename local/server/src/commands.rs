@@ -102,6 +102,14 @@ pub async fn perform(
             let host = engine.connect(&context()?, &host).await?;
             answer(MachineTicket { machine: host.label().into(), ticket: host.ticket().await? })
         }
+        Command::Start { host, job, releases } => {
+            let (mut socket, host) = (socket.ok_or_else(needs_socket)?, engine.connect(&context()?, &host).await?);
+            let ticket = host.ticket().await?;
+            socket.client.send(&Update::Ticket(MachineTicket { machine: host.label().into(), ticket })).await?;
+            let attach = mux::decode(&socket.binary.recv().await.unwrap_or_default())?;
+            let attachment = host.attach(attach, Some((ticket.epoch, job))).await?;
+            answer(relay(&host, attachment, socket, releases.then_some(ticket.id)).await?)
+        }
         Command::Attach { host, attach, start, releases } => {
             let (socket, host) = (socket.ok_or_else(needs_socket)?, find(&host).await?);
             answer(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)

@@ -26,8 +26,7 @@ pub async fn exec(controller: &Controller, arguments: ExecArgs) -> Result<Status
         folder: address.path,
         hidden_variables: Vec::new(),
     };
-    let mut job = RemoteJob::prepare(controller, &address.machine, Job::Exec(command)).await?;
-    job.is_released_at_its_end = true;
+    let job = RemoteJob::prepare(controller, &address.machine, Job::Exec(command)).await?;
     let result = stream(&job, !arguments.no_input).await;
     if result.is_err() {
         job.release().await;

@@ -146,6 +146,14 @@ pub enum Command {
     Ticket {
         host: Machine,
     },
+    /// `Ticket` and `Attach` on one socket. After [`Update::Ticket`], the client sends the encoded [`Attach`] as a
+    /// binary message. Only that starts the job, so a client that has lost the controller knows what to ask for.
+    #[ts(skip)]
+    Start {
+        host: Machine,
+        job: Job,
+        releases: bool,
+    },
     /// After [`Update::Attached`], binary messages carry the job's events and input, as on the link. It fails with
     /// [`FailureKind::Unreachable`] when the link drops; attach again to go on.
     #[ts(skip)]
@@ -223,6 +231,8 @@ pub enum Update {
     FolderChanged(HostPath),
     /// The end of what a command has printed so far.
     Output(String),
+    #[ts(skip)]
+    Ticket(MachineTicket),
     Attached,
     Done(#[ts(type = "unknown")] Box<RawValue>),
     Failed(Failure),
