@@ -58,7 +58,10 @@ pub async fn forward(controller: &Controller, host: &Machine, (port, local_port)
     let mut connections = FuturesUnordered::new();
     let ending = loop {
         tokio::select! {
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => connections.push(serve(accepted?.0)),
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                Ok((connection, _)) => connections.push(serve(connection)),
+                Err(error) => break anyhow!(error).context("Local: can't accept a connection"),
+            },
             Some(result) = connections.next() => result.err().iter().for_each(terminal::warn),
             _ = signals.next() => break Interrupted.into(),
             error = &mut disconnected => break error,
