@@ -69,10 +69,16 @@ pub struct Spent {
     pub usd: Option<f64>,
 }
 
+impl Spent {
+    pub(crate) fn add_to(self, usage: &mut Usage, usd: &mut Option<f64>) {
+        *usage += self.usage;
+        self.usd.into_iter().for_each(|more| *usd.get_or_insert_default() += more);
+    }
+}
+
 impl std::ops::AddAssign for Spent {
     fn add_assign(&mut self, more: Self) {
-        self.usage += more.usage;
-        more.usd.into_iter().for_each(|usd| *self.usd.get_or_insert_default() += usd);
+        more.add_to(&mut self.usage, &mut self.usd);
     }
 }
 

@@ -50,7 +50,7 @@ impl Hosts {
                 _ if error.is_past_login => "agent",
                 ErrorKind::Unreachable => "connection",
                 ErrorKind::NeedsInput | ErrorKind::Refused => "login",
-                ErrorKind::Unusable | ErrorKind::Agent(_) => "agent",
+                ErrorKind::Unusable | ErrorKind::Agent => "agent",
             };
             (step, error)
         })?;

@@ -22,12 +22,12 @@ pub enum ErrorKind {
     /// The machine can't be used as things stand.
     Unusable,
     /// The link works; the agent declined or failed.
-    Agent(mework_shared::wire::FaultKind),
+    Agent,
 }
 
 impl Error {
     pub fn is_about_the_link(&self) -> bool {
-        !matches!(self.kind, ErrorKind::Agent(_))
+        self.kind != ErrorKind::Agent
     }
 }
 
@@ -69,7 +69,7 @@ impl From<mework_shared::mux::Error> for Failure {
 
 impl From<mework_shared::wire::Fault> for Failure {
     fn from(fault: mework_shared::wire::Fault) -> Self {
-        ErrorKind::Agent(fault.kind).because(fault.message)
+        ErrorKind::Agent.because(fault.message)
     }
 }
 

@@ -107,9 +107,7 @@ pub struct TurnSummary {
 
 impl TurnSummary {
     pub(crate) fn count(&mut self, spent: crate::Spent) {
-        let mut total = crate::Spent { usage: self.usage, usd: self.usd };
-        total += spent;
-        (self.usage, self.usd) = (total.usage, total.usd);
+        spent.add_to(&mut self.usage, &mut self.usd);
     }
 }
 

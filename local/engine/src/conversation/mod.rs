@@ -27,7 +27,6 @@ use mework_shared::wire::CheckpointId;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::update::Update;
 use self::{
     cards::OpenCard,
     changes::TurnChanges,
@@ -38,6 +37,7 @@ use self::{
     side_cards::{ForkOffer, Relayed},
     tasks::Task,
 };
+pub(crate) use self::{timeline::split_opening, update::Update};
 use crate::{
     Context, ConversationId, Entry, Record, TurnSummary,
     billing::Bill,

@@ -98,9 +98,7 @@ impl Record {
     }
 
     pub(crate) fn count(&mut self, spent: Spent) {
-        let mut total = Spent { usage: self.usage, usd: self.usd };
-        total += spent;
-        (self.usage, self.usd) = (total.usage, total.usd);
+        spent.add_to(&mut self.usage, &mut self.usd);
     }
 
     fn blank(project: ProjectId, workspaces: Vec<Workspace>, settings: Settings) -> Self {

@@ -19,6 +19,12 @@ pub struct ForkOffer {
     pub expires: Timestamp,
 }
 
+impl ForkOffer {
+    fn is_open(&self) -> bool {
+        self.expires > Timestamp::now()
+    }
+}
+
 impl Part for ForkOffer {
     const KIND: &'static str = "fork";
 
@@ -29,7 +35,7 @@ impl Part for ForkOffer {
 
 impl State {
     pub fn open_offers(&self) -> impl Iterator<Item = &ForkOffer> {
-        self.offers.iter().filter(|offer| offer.expires > Timestamp::now())
+        self.offers.iter().filter(|offer| offer.is_open())
     }
 
     pub fn side_cards(&self) -> impl Iterator<Item = &Card> {
@@ -61,7 +67,10 @@ impl Conversation {
     }
 
     pub(crate) fn add_offer(&self, state: &mut State, offer: ForkOffer) -> Result<()> {
-        self.save(&offer)?;
+        // Those that expired while no controller ran are still stored.
+        let expired: Vec<_> = state.offers.extract_if(.., |offer| !offer.is_open()).collect();
+        self.store
+            .write(self.id, |batch| expired.iter().try_for_each(|old| batch.remove(old)).and(batch.put(&offer)))?;
         let card = offer.card.clone();
         state.offers.push(offer);
         self.emit_in(state, Event::Card { card });

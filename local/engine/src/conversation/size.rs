@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mework_models::Content;
 
-use super::State;
+use super::{State, split_opening};
 use crate::{Entry, Item, prompts, words};
 
 pub const BYTES_PER_TOKEN: u64 = 4;
@@ -71,7 +71,7 @@ impl State {
 /// The system prompt, the first message and the latest entries, in about `tokens`. Long texts lose their middle.
 pub fn fit(timeline: &[Arc<Entry>], tokens: u64) -> Vec<Arc<Entry>> {
     let longest = (tokens * BYTES_PER_TOKEN / 4).max(1_000) as usize;
-    let opening = timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).count();
+    let opening = split_opening(timeline).0.len();
     let first = opening + usize::from(timeline.get(opening).is_some_and(|entry| matches!(entry.item, Item::User(_))));
     let mut fitted: Vec<_> = timeline[..opening].to_vec();
     fitted.extend(timeline[opening..first].iter().map(|entry| shortened(entry, longest)));

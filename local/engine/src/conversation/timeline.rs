@@ -1,5 +1,7 @@
 //! What a conversation is made of. These types are the storage format.
 
+use std::sync::Arc;
+
 use mework_models::{Content, Replay, ToolCall};
 use mework_shared::Ticket;
 use serde::{Deserialize, Serialize};
@@ -122,6 +124,11 @@ pub struct CallResult {
     /// The tools that it has loaded.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loaded: Vec<String>,
+}
+
+/// The system prompts at the very top, and the rest.
+pub(crate) fn split_opening(timeline: &[Arc<Entry>]) -> (&[Arc<Entry>], &[Arc<Entry>]) {
+    timeline.split_at(timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).count())
 }
 
 impl CallEntry {

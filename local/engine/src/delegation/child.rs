@@ -8,6 +8,7 @@ use super::Parent;
 use crate::{
     Backend, Context, Engine, Entry, Item, Panel, Record, Role, Settings, Workspace, Written,
     config::Choice,
+    conversation::split_opening,
     conversation::{State, copy},
     tools::{self, Group},
     words,
@@ -89,8 +90,8 @@ impl Assignment {
 
         let alone = || vec![Written::User { text: self.prompt.clone(), images: Vec::new() }];
         let mut own = record.open_with(&role.map_or_else(alone, |role| role.opening(&self.prompt)));
-        let (inherited, history) = parent.timeline.split_at(prompts_at_the_top(&parent.timeline));
-        let mut timeline: Vec<_> = own.drain(..prompts_at_the_top(&own)).collect();
+        let (inherited, history) = split_opening(&parent.timeline);
+        let mut timeline: Vec<_> = own.drain(..split_opening(&own).0.len()).collect();
         if timeline.is_empty() {
             timeline.extend_from_slice(inherited);
         }
@@ -100,10 +101,6 @@ impl Assignment {
         timeline.extend(own);
         Ok(Child { record, timeline })
     }
-}
-
-pub fn prompts_at_the_top(timeline: &[Arc<Entry>]) -> usize {
-    timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).count()
 }
 
 /// Without the reply that starts the subagent, and without what was said of tools that it won't have.

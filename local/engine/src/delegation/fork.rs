@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::child::prompts_at_the_top;
 use crate::{
     Answer, Approval, Asks, Card, CardId, Context, Conversation, ConversationId, Engine, Message, Record, TurnOptions,
-    Written, conversation::side_cards::ForkOffer,
+    Written,
+    conversation::{side_cards::ForkOffer, split_opening},
 };
 
 const MAX_OPEN: usize = 16;
@@ -62,7 +62,7 @@ impl Engine {
     ) -> Result<ConversationId> {
         let (original, prompts) = {
             let state = original.state();
-            let prompts = state.timeline[..prompts_at_the_top(&state.timeline)].iter();
+            let prompts = split_opening(&state.timeline).0.iter();
             (state.record.clone(), prompts.filter_map(|entry| Written::of(&entry.item)).collect::<Vec<_>>())
         };
         let mut record = Record { family: None, is_forked: true, ..original.sibling(String::new()) };

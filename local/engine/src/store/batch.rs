@@ -20,15 +20,23 @@ pub trait Part: Serialize + DeserializeOwned {
 
 pub struct Batch<'a> {
     pub(super) transaction: Transaction<'a>,
-    conversation: Option<String>,
+    conversation: Cell<Option<ConversationId>>,
     pub(super) bills: Cell<bool>,
     pub(super) concerns_tasks: Cell<bool>,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(transaction: Transaction<'a>, conversation: Option<ConversationId>) -> Self {
-        let conversation = conversation.map(|id| id.to_string());
-        Self { transaction, conversation, bills: false.into(), concerns_tasks: false.into() }
+        Self { transaction, conversation: conversation.into(), bills: false.into(), concerns_tasks: false.into() }
+    }
+
+    /// The changes that follow are for this one.
+    pub fn turn_to(&self, conversation: ConversationId) {
+        self.conversation.set(Some(conversation));
+    }
+
+    fn conversation_id(&self) -> Option<String> {
+        self.conversation.get().map(|id| id.to_string())
     }
 
     pub(super) fn execute(&self, sql: &str, parameters: impl Params) -> Result<()> {
@@ -38,7 +46,7 @@ impl<'a> Batch<'a> {
     pub fn record(&self, record: &Record) -> Result<()> {
         self.execute(
             "INSERT INTO conversations VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET updated = ?2, body = ?3",
-            params![self.conversation, record.updated.as_microsecond(), json(record)],
+            params![self.conversation_id(), record.updated.as_microsecond(), json(record)],
         )
     }
 
@@ -52,12 +60,12 @@ impl<'a> Batch<'a> {
     pub fn copy_rules(&self, original: ConversationId) -> Result<()> {
         let sql = "WITH copies AS MATERIALIZED (SELECT lower(hex(randomblob(6))) AS id, body FROM rules WHERE conversation = ?2)
                    INSERT INTO rules SELECT id, ?1, NULL, json_set(body, '$.id', id, '$.conversation', ?1) FROM copies";
-        self.execute(sql, params![self.conversation, original.to_string()])
+        self.execute(sql, params![self.conversation_id(), original.to_string()])
     }
 
     /// As [`Vec::splice`].
     pub fn splice(&self, range: Range<usize>, entries: &[Arc<Entry>]) -> Result<()> {
-        let (start, end, id) = (range.start as i64, range.end as i64, &self.conversation);
+        let (start, end, id) = (range.start as i64, range.end as i64, self.conversation_id());
         if start < end {
             let sql = "DELETE FROM entries WHERE conversation = ? AND position >= ? AND position < ?";
             self.execute(sql, params![id, start, end])?;
@@ -74,7 +82,7 @@ impl<'a> Batch<'a> {
     pub fn put<P: Part>(&self, part: &P) -> Result<()> {
         self.execute(
             "INSERT INTO parts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET body = ?4",
-            params![self.conversation, P::KIND, part.key(), json(part)],
+            params![self.conversation_id(), P::KIND, part.key(), json(part)],
         )
     }
 
@@ -84,6 +92,6 @@ impl<'a> Batch<'a> {
 
     pub fn remove<P: Part>(&self, part: &P) -> Result<()> {
         let sql = "DELETE FROM parts WHERE conversation = ? AND kind = ? AND id = ?";
-        self.execute(sql, params![self.conversation, P::KIND, part.key()])
+        self.execute(sql, params![self.conversation_id(), P::KIND, part.key()])
     }
 }

@@ -2,10 +2,7 @@
 
 use anyhow::Result;
 use mework_hosts::{Host, Machine};
-use mework_shared::{
-    HostPath, Id,
-    wire::{Change, Command, Guard, Outcome, Place, Request, Scope, Work},
-};
+use mework_shared::wire::{Change, Command, Guard, Outcome, Place, Request, Scope, Work};
 
 use super::{Action, Parsed, results};
 use crate::{CallResult, Context, Engine, WrongCall};
@@ -39,24 +36,6 @@ impl Engine {
             Err(error) if !error.is_about_the_link() => Ok(CallResult::error(error)),
             result => Ok(result?),
         }
-    }
-
-    /// A scope that allows nothing yet.
-    pub(crate) fn scope(&self, is_local: bool, root: HostPath, spill: Id) -> Scope {
-        let forbidden = self.forbidden_on(&Machine::Local).filter(|_| is_local);
-        Scope {
-            root,
-            other_roots: Vec::new(),
-            skill_roots: Vec::new(),
-            spill,
-            allowed: Vec::new(),
-            granted: None,
-            forbidden,
-        }
-    }
-
-    pub(crate) fn forbidden_on(&self, machine: &Machine) -> Option<HostPath> {
-        (*machine == Machine::Local).then(|| self.home.data().to_string_lossy().into())
     }
 }
 

@@ -16,6 +16,7 @@ pub mod preview;
 mod reference;
 pub mod results;
 mod schema;
+mod scope;
 pub mod served;
 mod shell;
 mod table;

@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     CallResult, Conversation, ConversationId, Engine, Entry, Item, Record, Topic, TurnChanges,
-    conversation::{State, Update, notes, size, tasks::TaskResult},
+    conversation::{
+        State, notes, size, split_opening,
+        tasks::{Task, TaskResult},
+    },
     delegation::journal::{Run, Step},
     prompts::{self, Wording},
 };
@@ -49,10 +52,7 @@ impl Turn {
 
     /// Halves what is sent. False if there is nothing left to cut.
     pub(super) fn make_room(&self, pressure: &mut Pressure) -> bool {
-        let whole = {
-            let state = self.conversation.state();
-            size::tokens_of(state.timeline.iter().skip_while(|entry| matches!(entry.item, Item::System { .. })))
-        };
+        let whole = size::tokens_of(split_opening(&self.conversation.state().timeline).1);
         if pressure.room.is_some_and(|room| room <= FEWEST_TOKENS) {
             return false;
         }
@@ -103,7 +103,7 @@ impl Engine {
             ..sibling
         };
 
-        let opening = state.timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).cloned();
+        let opening = split_opening(&state.timeline).0.iter().cloned();
         let text = state.wording.say(prompts::HANDOFF_START, &[("notes", &notes::index(&state.notes))]);
         let first = Entry {
             id: old.next_entry,
@@ -113,6 +113,11 @@ impl Engine {
         };
         let changes: Vec<_> = state.changes.iter().map(|turn| TurnChanges { first_entry: 0, ..turn.clone() }).collect();
         let (runs, steps) = (self.store.parts::<Run>(old.id)?, self.store.parts::<Step>(old.id)?);
+        let succeeded = Record { successor: Some(record.id), ..old.clone() };
+        let moved = TaskResult { status: "handed over".into(), text: format!("It now belongs to {}.", record.title) };
+        let close = |task: &Task| Task { result: Some(moved.clone()), collected: true, ..task.clone() };
+        let closed: Vec<_> = state.tasks.iter().filter(|task| !task.collected).map(close).collect();
+        // In one write, or a crash could leave a queued message in both conversations.
         self.store.write(record.id, |batch| {
             batch.conversation(&record, &opening.chain([Arc::new(first)]).collect::<Vec<_>>())?;
             batch.copy_rules(old.id)?;
@@ -122,22 +127,22 @@ impl Engine {
             batch.put_all(&runs)?;
             batch.put_all(&steps)?;
             batch.put_all(&state.queue)?;
-            batch.put_all(&changes)
+            batch.put_all(&changes)?;
+
+            batch.turn_to(old.id);
+            batch.record(&succeeded)?;
+            batch.put_all(&closed)?;
+            state.queue.iter().try_for_each(|queued| batch.remove(queued))
         })?;
-        let successor = self.conversation_by_id(record.id)?;
-
-        let mut update = Update::of(state);
-        update.record.successor = Some(record.id);
-        conversation.commit(state, update)?;
-        let queue = state.queue.clone();
-        queue.iter().try_for_each(|queued| conversation.remove_queued(state, queued.id))?;
-        let open: Vec<u32> = state.tasks.iter().filter(|task| !task.collected).map(|task| task.number).collect();
-        for number in open {
-            let moved =
-                TaskResult { status: "handed over".into(), text: format!("It now belongs to {}.", record.title) };
-            conversation.close_task(state, number, moved)?;
+        state.record = succeeded;
+        for task in closed {
+            let number = task.number;
+            *state.numbered_mut(number) = task;
         }
+        let queue = std::mem::take(&mut state.queue);
+        conversation.announce(state);
 
+        let successor = self.conversation_by_id(record.id)?;
         let mut successor_state = successor.state();
         successor_state.queue = queue;
         state.handed_off_to = Some(successor.subscribe_in(&successor_state));

@@ -16,7 +16,7 @@ import { QuestionsCard } from "./QuestionsCard";
 export function Cards() {
   const cards = useView(({ cards }) => cards);
   // An offer of a fork holds nothing up, so it must not hide a card that does.
-  const isOffer = (card: Card) => Number(card.kind === "approval" && card.tool === "fork");
+  const isOffer = (card: Card) => Number(card.entry === 0 && !card.agent);
   const [card, ...later] = cards.toSorted((one, other) => isOffer(one) - isOffer(other));
   if (!card) return null;
   return (
