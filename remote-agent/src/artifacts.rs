@@ -36,7 +36,7 @@ pub fn perform(root: &HostPath, work: ArtifactWork, git: Option<Git>) -> Result<
         }
         ArtifactWork::Fingerprint { commit, also } => fingerprint(git, &root, commit, also).map(Outcome::Fingerprint),
     };
-    result.map_err(|error| Fault::failed(format!("{}: {}", root.display(), files::cause(&error))))
+    result.map_err(files::failed_at(&root))
 }
 
 fn remove(path: &Path) -> io::Result<()> {

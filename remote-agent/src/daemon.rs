@@ -49,7 +49,9 @@ pub fn run() -> io::Result<()> {
         Err(TryLockError::WouldBlock) => return Ok(()),
         elected => elected?,
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(64).build()?;
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    // Blocking threads stay, so that work finds one also when the host refuses a new one.
+    let runtime = runtime.enable_all().max_blocking_threads(64).thread_keep_alive(Duration::MAX).build()?;
     let result = runtime.block_on(serve(folders));
     runtime.shutdown_background();
     result

@@ -21,6 +21,7 @@ mod ports;
 mod relay;
 mod spill;
 mod sys;
+mod threads;
 mod undo;
 mod work;
 mod worktrees;

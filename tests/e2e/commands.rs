@@ -204,3 +204,27 @@ fn a_key_reaches_the_provider_and_nothing_else() {
         ""
     );
 }
+
+#[test]
+fn at_the_hosts_limit_of_processes_calls_fail_and_running_jobs_go_on() {
+    let scene = Scene::new();
+    scene.host.sh("git init -q; echo needle >file; mkfifo go");
+    let waiting = scene.start_exec("echo started; read line <go; echo $line");
+    waiting.stdout.wait_for("started");
+    let limit =
+        |count: &str| scene.host.sh(&format!("prlimit --pid $(pgrep -f 'mework-agent [d]aemon') --nproc={count}:"));
+    limit("1");
+    assert_has!(scene.tool("read", json!({"path": "file"})).ok(), "needle");
+    assert_has!(scene.tool("grep", json!({"pattern": "needle"})).exits(1).stdout, "allows no more processes");
+    assert_has!(scene.tool("find", json!({"pattern": "file"})).exits(1).stdout, "allows no more processes");
+    assert_has!(
+        scene.laptop.mework(&["cp", "devbox:project/file", "."]).exits(1).stderr,
+        "SSH: devbox",
+        "no more processes"
+    );
+    assert_has!(scene.exec("true").exits(255).stderr, "SSH: devbox: can't start");
+
+    limit("$(prlimit --nproc --noheadings --output HARD | tr -d ' ')");
+    scene.exec("echo survived >go").ok();
+    assert_has!(waiting.finish().ok(), "survived");
+}

@@ -3,7 +3,6 @@
 use std::{
     fs,
     io::{self, Read},
-    path::Path,
 };
 
 use mework_shared::{
@@ -12,16 +11,12 @@ use mework_shared::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{absolute, cause, change::without_style, home, host_path, read, real_folder, stamp, walk};
+use super::{absolute, change::without_style, failed_at, home, host_path, read, real_folder, stamp, walk};
 use crate::sys;
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_COMPLETIONS: usize = 30;
 const MAX_VISITED: usize = 200_000;
-
-fn fault(path: &Path) -> impl Fn(io::Error) -> Fault {
-    move |error| Fault::failed(format!("{}: {}", path.display(), cause(&error)))
-}
 
 pub fn list(folder: &HostPath) -> Result<FolderEntries, Fault> {
     let folder = real_folder(folder)?;
@@ -30,7 +25,7 @@ pub fn list(folder: &HostPath) -> Result<FolderEntries, Fault> {
         path: host_path(&entry.path()),
         is_folder: entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir())),
     };
-    let mut all = fs::read_dir(&folder).map_err(fault(&folder))?.flatten();
+    let mut all = fs::read_dir(&folder).map_err(failed_at(&folder))?.flatten();
     let mut entries: Vec<_> = all.by_ref().take(MAX_ENTRIES).map(describe).collect();
     entries.sort_by_cached_key(|entry| (!entry.is_folder, entry.name.to_lowercase()));
     Ok(FolderEntries {
@@ -58,7 +53,7 @@ pub fn read(path: &HostPath) -> Result<WholeFile, Fault> {
         let body = text.map_or_else(|| FileBody::Other(bytes.into()), FileBody::Text);
         Ok(WholeFile { path: host_path(&path), digest, body })
     };
-    read().map_err(fault(&named))
+    read().map_err(failed_at(&named))
 }
 
 /// Paths have forward slashes, and a folder's ends with one.

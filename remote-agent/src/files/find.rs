@@ -34,7 +34,7 @@ pub fn find(bounds: &Bounds, top: &Path, pattern: &str, abandoned: &Cancellation
     let glob = Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?.compile_matcher();
     let (search, put_off) =
         (Search { top, glob, visited: 0.into(), abandoned, first: Mutex::default() }, Mutex::new(Vec::new()));
-    walk::walker(bounds, top, Ignored::Enter).build_parallel().run(|| {
+    walk::in_parallel(walk::walker(bounds, top, Ignored::Enter))?.run(|| {
         let (search, put_off, mut is_ignored) = (&search, &put_off, walk::judge(top));
         Box::new(move |entry| {
             search.visit(entry, |entry| {
@@ -47,7 +47,7 @@ pub fn find(bounds: &Bounds, top: &Path, pattern: &str, abandoned: &Cancellation
     if let Some((one, others)) = put_off.into_inner().unwrap().split_first() {
         let mut walker = walk::walker(bounds, one, Ignored::Enter);
         others.iter().for_each(|folder| _ = walker.add(folder));
-        walker.build_parallel().run(|| Box::new(|entry| search.visit(entry, |_| (true, true))));
+        walk::in_parallel(walker)?.run(|| Box::new(|entry| search.visit(entry, |_| (true, true))));
     }
 
     let (gave_up, first) = (search.is_over(), search.first.into_inner().unwrap());

@@ -39,7 +39,7 @@ pub fn grep(
     let wanted = page.end + 1;
     let first = Mutex::new(FirstMatches { wanted, ..FirstMatches::default() });
 
-    walk::walker(bounds, top, Ignored::Skip).build_parallel().run(|| {
+    walk::in_parallel(walk::walker(bounds, top, Ignored::Skip))?.run(|| {
         let (matcher, first) = (&matcher, &first);
         let mut builder = SearcherBuilder::new();
         let mut searcher = builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES)).build();

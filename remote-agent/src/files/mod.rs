@@ -78,6 +78,10 @@ pub fn absolute(path: &HostPath, base: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| base.join(path), |below_home| home().join(below_home))
 }
 
+pub fn failed_at(path: &Path) -> impl Fn(std::io::Error) -> Fault {
+    move |error| Fault::failed(format!("{}: {}", path.display(), cause(&error)))
+}
+
 pub fn home() -> PathBuf {
     let home = std::env::home_dir().unwrap_or_else(|| "/".into());
     sys::canonicalize(&home).unwrap_or(home)

@@ -5,9 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ignore::{DirEntry, WalkBuilder};
+use ignore::{DirEntry, WalkBuilder, WalkParallel};
+use mework_shared::wire::Fault;
 
 use super::Bounds;
+use crate::threads;
 
 const VERSION_CONTROL: [&str; 5] = [".git", ".hg", ".svn", ".jj", ".bzr"];
 /// Outside Git, these stand in for ignore rules.
@@ -36,6 +38,10 @@ pub fn walker_without(forbidden: Option<PathBuf>, top: &Path, ignored: Ignored) 
         !skipped
     });
     builder
+}
+
+pub fn in_parallel(mut walker: WalkBuilder) -> Result<WalkParallel, Fault> {
+    Ok(walker.threads(threads::for_a_search().map_err(Fault::failed)?).build_parallel())
 }
 
 /// Whether [`Ignored::Skip`] would leave out an entry below `top`. Asking this of a few costs less than such a walk.

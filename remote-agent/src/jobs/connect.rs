@@ -9,6 +9,7 @@ use std::{
 use mework_shared::wire::Channel;
 
 use super::{Job, pump};
+use crate::threads;
 
 pub fn start(host: Option<String>, port: u16) -> Arc<Job> {
     Job::in_thread(move |job| {
@@ -23,10 +24,10 @@ pub fn start(host: Option<String>, port: u16) -> Arc<Job> {
         socket.set_nodelay(true)?;
         let (for_stop, for_input, mut input) = (socket.clone(), socket.clone(), job.input());
         job.on_stop(move || drop(for_stop.shutdown(Shutdown::Both)));
-        std::thread::spawn(move || -> io::Result<()> {
+        threads::start(move || -> io::Result<()> {
             pump::copy(&mut input, &mut &*for_input)?;
             for_input.shutdown(Shutdown::Write)
-        });
+        })?;
         pump::copy(&mut &*socket, &mut job.output(Channel::Stdout))
     })
 }

@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::{command, journal};
-use crate::{daemon::Daemon, ledger::Entry, sys::Process};
+use crate::{daemon::Daemon, ledger::Entry, sys::Process, threads};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 /// A background child may hold the pipes open.
@@ -29,10 +29,12 @@ pub fn start(daemon: &Daemon, hook: HookRun, folder: &Path) -> Result<Entry, Fau
     let (mut child, Process { group, exit }) =
         Process::spawn(&mut invocation).map_err(|error| command::not_started(&shell, &error))?;
     let (piped, started) = ("all three are piped", Instant::now());
-    let mut stdin = child.stdin.take().expect(piped);
-    std::thread::spawn(move || stdin.write_all(hook.input.as_bytes()));
-    let outputs =
-        [Collected::start(child.stdout.take().expect(piped)), Collected::start(child.stderr.take().expect(piped))];
+    let attend = || {
+        let mut stdin = child.stdin.take().expect(piped);
+        threads::start(move || stdin.write_all(hook.input.as_bytes()))?;
+        Ok([Collected::start(child.stdout.take().expect(piped))?, Collected::start(child.stderr.take().expect(piped))?])
+    };
+    let outputs = attend().inspect_err(|_| group.kill()).map_err(|error| command::not_started(&shell, &error))?;
 
     let ((finished, result), record) =
         (watch::channel(None), journal::Record::of_group(&daemon.folders.journal(), &group));
@@ -60,18 +62,18 @@ struct Collected {
 }
 
 impl Collected {
-    fn start(mut source: impl Read + Send + 'static) -> Self {
+    fn start(mut source: impl Read + Send + 'static) -> io::Result<Self> {
         let ((end, ended), bytes) = (oneshot::channel::<()>(), Arc::<Mutex<Vec<u8>>>::default());
         let kept = bytes.clone();
-        std::thread::spawn(move || {
+        threads::start(move || {
             let (mut piece, mut start) = ([0; 4096], source.by_ref().take(MAX_OUTPUT_BYTES as u64 + 1));
             while let Ok(count @ 1..) = start.read(&mut piece) {
                 kept.lock().unwrap().extend(&piece[..count]);
             }
             drop(end);
             io::copy(&mut source, &mut io::sink())
-        });
-        Self { bytes, ended }
+        })?;
+        Ok(Self { bytes, ended })
     }
 
     async fn finish(self) -> Vec<u8> {

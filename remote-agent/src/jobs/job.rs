@@ -17,7 +17,7 @@ use super::{
     log::{Keep, Log},
     terminal::Screen,
 };
-use crate::{files, ledger::KEEP_RESULTS, sys::Group};
+use crate::{files, ledger::KEEP_RESULTS, sys::Group, threads};
 
 pub const GRACE_BEFORE_KILL: Duration = Duration::from_secs(2);
 /// A copy or forwarded connection is of no use once its reader has stayed away this long.
@@ -102,7 +102,7 @@ impl Job {
     pub(super) fn in_thread(work: impl FnOnce(&Arc<Self>) -> io::Result<()> + Send + 'static) -> Arc<Self> {
         let job = Self::new(About::default(), Keep::Everything);
         let own = job.clone();
-        std::thread::spawn(move || {
+        job.start_thread(Channel::Stderr, move || {
             let result = work(&own);
             if let Err(error) = &result {
                 let _ = io::Write::write_all(&mut own.output(Channel::Stderr), files::cause(error).as_bytes());
@@ -110,6 +110,20 @@ impl Job {
             own.finish(Exit::Code(result.is_err().into()));
         });
         job
+    }
+
+    /// If the host refuses, the job ends, and says why on `channel`.
+    pub(super) fn start_thread(self: &Arc<Self>, channel: Channel, work: impl FnOnce() + Send + 'static) {
+        let Err(error) = threads::start(work) else { return };
+        self.about.group.iter().for_each(Group::kill);
+        self.update(|state| {
+            if !std::mem::replace(&mut state.stopping, true) {
+                state.logs[channel as usize].push(format!("It was ended as it started, since {error}\n").as_bytes());
+            }
+        });
+        if self.about.group.is_none() {
+            self.finish(Exit::Code(1));
+        }
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {

@@ -35,7 +35,7 @@ impl Pump {
         let (finish, finished) = oneshot::channel();
         let holds_data = Arc::new(AtomicBool::new(false));
         let (mut output, holding) = (job.output(channel), holds_data.clone());
-        std::thread::spawn(move || {
+        job.start_thread(channel, move || {
             let mut buffer = vec![0; 2 * CHUNK];
             while let Ok(count @ 1..) = source.read(&mut buffer) {
                 holding.store(true, SeqCst);
@@ -69,7 +69,7 @@ pub fn exact(mut command: Command, about: impl FnOnce(&Group) -> About) -> io::R
 
 pub fn feed(job: &Arc<Job>, mut stdin: impl Write + Send + 'static) {
     let mut input = job.input();
-    std::thread::spawn(move || {
+    job.start_thread(Channel::Stderr, move || {
         let _ = copy(&mut input, &mut stdin);
         drop(stdin);
         // The process may stop reading early. Its writer must not wait for ever.

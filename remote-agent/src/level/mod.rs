@@ -39,7 +39,7 @@ pub fn perform(work: LevelWork, variables: &Variables, skill_cache: &Path) -> Re
             (skill_cache.into(), cached.map(|folder| Outcome::Saved(files::host_path(&folder))))
         }
     };
-    result.map_err(|error| Fault::failed(format!("{}: {}", path.display(), files::cause(&error))))
+    result.map_err(files::failed_at(&path))
 }
 
 fn scan(wanted: &Scan, variables: &Variables) -> Result<Scanned, Fault> {

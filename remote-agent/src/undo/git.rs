@@ -5,12 +5,14 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::mpsc,
+    thread,
     time::Duration,
 };
 
 use crate::{
     environment::{Environment, Variables},
     sys::Process,
+    threads,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -66,14 +68,20 @@ impl Git {
         let (mut stdin, stdout) = (child.stdin.take().expect(piped), child.stdout.take().expect(piped));
         let (stderr, (running, ended)) = (child.stderr.take().expect(piped), mpsc::channel::<()>());
 
-        std::thread::scope(|threads| {
-            threads.spawn(move || stdin.write_all(input));
+        thread::scope(|scope| {
+            let refused = |error| {
+                group.kill();
+                threads::refused(error)
+            };
+            thread::Builder::new().spawn_scoped(scope, move || stdin.write_all(input)).map_err(refused)?;
             // Hints may follow the cause.
             let lines = BufReader::new(stderr).lines().map_while(Result::ok);
-            let complaint = threads.spawn(|| lines.max_by_key(|line| line.starts_with("fatal:")));
-            let timed_out = threads.spawn(move || {
-                (ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout)).then(|| group.kill())
-            });
+            let complain = || lines.max_by_key(|line| line.starts_with("fatal:"));
+            let complaint = thread::Builder::new().spawn_scoped(scope, complain).map_err(refused)?;
+            let watched = group.clone();
+            let watch =
+                move || (ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout)).then(|| watched.kill());
+            let timed_out = thread::Builder::new().spawn_scoped(scope, watch).map_err(refused)?;
             let result = read(&mut BufReader::new(stdout));
             let code = exit.blocking_recv().map_or(-1, |exit| exit.code());
             drop(running);

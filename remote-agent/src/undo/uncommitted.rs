@@ -20,7 +20,7 @@ impl Keeper {
     pub fn uncommitted(&self, folder: &Path) -> Result<ChangeSet, Fault> {
         let git = self.git.as_ref().ok_or_else(|| io::Error::other("git is not installed"));
         let changes = git.and_then(|git| compare(git, folder));
-        changes.map_err(|error| Fault::failed(format!("{}: {}", folder.display(), files::cause(&error))))
+        changes.map_err(files::failed_at(folder))
     }
 }
 

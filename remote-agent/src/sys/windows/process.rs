@@ -57,7 +57,7 @@ impl Process {
         unsafe { AssignProcessToJobObject(group.0.as_raw_handle(), process.as_raw_handle()) };
         group.end_with_the_daemon(true);
         let ((ended, exit), own) = (oneshot::channel(), group.clone());
-        std::thread::spawn(move || {
+        crate::threads::start(move || {
             let mut code = 1;
             // SAFETY: the handle is open, and `code` outlives the call.
             unsafe {
@@ -67,7 +67,7 @@ impl Process {
             // What it left running in the background is meant to stay.
             own.end_with_the_daemon(false);
             ended.send(Exit::Code(code as i32))
-        });
+        })?;
         Ok(Self { group, exit })
     }
 }
@@ -166,7 +166,7 @@ pub fn become_daemon() -> io::Result<()> {
 pub fn is_readable(pipe: &PipeReader) -> bool {
     let (answer, answered) = std::sync::mpsc::channel();
     let Ok(pipe) = pipe.try_clone() else { return false };
-    std::thread::spawn(move || {
+    let _ = crate::threads::start(move || {
         let mut available = 0;
         // SAFETY: the handle is open, and the one pointer that is not null outlives the call.
         let is_open =
