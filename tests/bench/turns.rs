@@ -73,6 +73,7 @@ impl Bench<'_> {
             self.mework(&["run", "-w", "devbox:project", "--security", "full", "go"])
         };
         time(turn(1));
+        self.model.stop_reading();
         let took = median(5, |_| {
             let (command, started) = (turn(1), Instant::now());
             time(command);

@@ -133,6 +133,7 @@ struct Script {
     is_over: bool,
     improvise: Option<Improviser>,
     most_bytes: Option<usize>,
+    is_blind: bool,
 }
 
 type Improviser = Box<dyn FnMut(&Recorded) -> Step + Send>;
@@ -194,6 +195,11 @@ impl Model {
         self.script.update(|script| script.most_bytes = Some(bytes));
     }
 
+    /// It takes each request in without parsing or checking it, so that a timing is not of this model.
+    pub fn stop_reading(&self) {
+        self.script.update(|script| script.is_blind = true);
+    }
+
     /// For a long run, in which they would fill the memory. Not for use with steps.
     pub fn forget_requests(&self) {
         self.script.update(|script| script.requests.clear());
@@ -244,9 +250,10 @@ async fn answer(
         let error = json!({"error": {"type": "invalid_request_error", "message": "prompt is too long"}});
         return (StatusCode::BAD_REQUEST, error.to_string()).into_response();
     }
-    let body: Value = serde_json::from_slice(&body).unwrap();
+    let is_blind = script.get().is_blind;
+    let body: Value = if is_blind { Value::Null } else { serde_json::from_slice(&body).unwrap() };
     let betas = headers.get("anthropic-beta").map_or("", |betas| betas.to_str().unwrap());
-    let checked = protocol.check(uri.path(), betas, &body);
+    let checked = if is_blind { Ok(Vec::new()) } else { protocol.check(uri.path(), betas, &body) };
     let (number, improvised) = script.update(|script| {
         let (results, tools) = (checked.clone().unwrap_or_default(), protocol.offered(&body));
         let request = Recorded { arrived, headers, body, results, tools };
