@@ -104,15 +104,14 @@ fn build(root: &Path, out: &Path, target: &str) -> PathBuf {
         _ if target.ends_with("msvc") => &["-Ctarget-feature=+crt-static"],
         _ => &[],
     };
-    let is_small = is_release() && target.contains("linux");
-    let without_tables: &[&str] = if is_small { &["-Cforce-unwind-tables=no"] } else { &[] };
+
     let status = Command::new(var("CARGO"))
         .args(["build", "--locked", "--package", "mework-agent", "--profile", profile, "--target", target])
         .arg("--manifest-path")
         .arg(root.join("Cargo.toml"))
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder)
-        .env("CARGO_ENCODED_RUSTFLAGS", [flags, without_tables].concat().join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove("CLIPPY_ARGS")
         .status();

@@ -33,7 +33,8 @@ fn connect_installs_the_agent_once_and_reports_the_shells_that_exist() {
         [&json!({"name": "bash", "path": "/usr/bin/bash"}), &json!({"name": "sh", "path": "/usr/bin/sh"})]
     );
     assert_has!(scene.tool("zsh", json!({"command": "true"})).fails(1), "zsh is not installed", "bash, sh");
-    assert_has!(scene.host.sh("ldd ../.mework/agent/*/mework-agent 2>&1 || true"), "not a dynamic executable");
+    let libraries = scene.host.sh("ldd ../.mework/agent/*/mework-agent 2>&1 || true");
+    assert!(["not a dynamic executable", "statically linked"].contains(&libraries.trim()), "{libraries}");
 }
 
 #[test]

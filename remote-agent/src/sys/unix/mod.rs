@@ -1,3 +1,5 @@
+#[cfg(target_env = "musl")]
+mod allocator;
 mod login;
 mod process;
 mod socket;
@@ -32,6 +34,8 @@ pub fn find_shell(environment: &Environment, program: &str) -> Option<PathBuf> {
 }
 
 pub fn prepare_process() {
+    #[cfg(target_env = "musl")]
+    allocator::prepare_for_forks();
     #[cfg(target_env = "gnu")]
     {
         unsafe extern "C" {
