@@ -22,6 +22,7 @@ pub struct CatalogArgs {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum CatalogCommand {
     /// Start an MCP server, say what it offers, and end it
     Test { server: String },

@@ -23,6 +23,7 @@ Example:
   security=accept-edits tool.write=off";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ConversationCommand {
     /// List them, the latest first
     List(Json),
@@ -195,6 +196,7 @@ pub enum EntryKind {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum PresetCommand {
     /// List them
     List,
@@ -262,6 +264,7 @@ pub enum PresetCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ProjectCommand {
     /// List them
     List,

@@ -284,6 +284,7 @@ pub struct ShellArgs {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum JobsCommand {
     /// List them
     List,
@@ -299,6 +300,7 @@ pub enum JobsCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum RulesCommand {
     /// List them
     List,
@@ -307,6 +309,7 @@ pub enum RulesCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ProviderCommand {
     /// List providers and their models
     List,

@@ -12,6 +12,7 @@ Example:
       --task \"Retry failed card payments. Done when cargo test passes.\"";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TaskCommand {
     /// Give a worker a task, and print the task's id
     #[command(after_help = EXAMPLE)]
@@ -160,6 +161,7 @@ pub struct Reviewer {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum WorkerCommand {
     /// List them
     List,
