@@ -2,6 +2,7 @@
 
 use std::{sync::OnceLock, time::Duration};
 
+use bytes::Bytes;
 use futures_util::TryStreamExt;
 use reqwest::{
     Method, RequestBuilder, Response,
@@ -80,6 +81,8 @@ impl Client {
             Protocol::OpenaiChat => chat::body(request, &origin, &endpoint.base_url),
             Protocol::OpenaiResponses => responses::body(request, &origin),
         };
+        // The tree is many times the size of its text, so it goes before the wait for a reply.
+        let body = Bytes::from(serde_json::to_vec(&{ body }).expect("JSON has string keys"));
         let betas = anthropic::betas(request).filter(|_| endpoint.protocol == Protocol::Anthropic);
         let mut retries = 0;
         loop {
@@ -112,7 +115,7 @@ impl Client {
     async fn attempt(
         &self,
         endpoint: &Endpoint,
-        body: &Value,
+        body: &Bytes,
         betas: Option<&str>,
         origin: &str,
         report: &mut (impl FnMut(Delta) + Send),
@@ -124,9 +127,10 @@ impl Client {
         stream::read(endpoint, bytes, origin, report).await
     }
 
-    async fn send(&self, endpoint: &Endpoint, body: &Value, betas: Option<&str>) -> Result<Response, Error> {
+    async fn send(&self, endpoint: &Endpoint, body: &Bytes, betas: Option<&str>) -> Result<Response, Error> {
         let url = endpoint.url();
-        let mut request = self.request(endpoint, Method::POST, &url)?.json(body);
+        let mut request =
+            self.request(endpoint, Method::POST, &url)?.header(CONTENT_TYPE, "application/json").body(body.clone());
         if let Some(betas) = betas {
             request = request.header("anthropic-beta", betas);
         }
