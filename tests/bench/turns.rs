@@ -45,6 +45,12 @@ impl Bench<'_> {
             codex.args(["exec", "--cd", "project", "hi"]);
             self.time_and_peak(codex)
         };
+        // Linux maps a file that was just written in larger pieces than one that it has read, and counts them all.
+        self.laptop.mework(&["shutdown"]).ok();
+        for binary in [env!("CARGO_BIN_EXE_mework"), &program] {
+            run(Command::new("sync").arg(binary));
+            run(Command::new("dd").args([&format!("if={binary}"), "iflag=nocache", "count=0"]));
+        }
         let runs: Vec<_> = (0..12).map(|_| [ours(), theirs()]).skip(1).collect();
         assert_eq!(model.request_count(), 24);
         let [ours, theirs] = [0, 1].map(|side| {
