@@ -4,7 +4,11 @@ use std::{
     collections::HashMap,
     fs::{self, File, TryLockError},
     io,
-    sync::{Arc, Mutex},
+    pin::pin,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -13,8 +17,8 @@ use mework_shared::{
     mux::{self, Server},
     wire::{Hello, Platform},
 };
-use tokio::{io::AsyncReadExt, sync::Notify, task::JoinSet, time::Instant};
-use tokio_util::sync::CancellationToken;
+use tokio::{io::AsyncReadExt, sync::Notify, task::JoinSet};
+use tokio_util::{io::InspectReader, sync::CancellationToken};
 
 use crate::{
     calls,
@@ -29,6 +33,8 @@ use crate::{
 };
 
 const IDLE_SECONDS: u64 = 10 * 60;
+/// Longer than a controller goes without a ping.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(15);
 
 pub struct Daemon {
     pub folders: Folders,
@@ -40,6 +46,11 @@ pub struct Daemon {
     /// The latest connection of each link, by the token that ends it.
     links: Mutex<HashMap<Id, CancellationToken>>,
     link_ended: Notify,
+}
+
+fn idle_time() -> Duration {
+    let seconds = std::env::var("MEWORK_AGENT_IDLE_SECONDS").ok().and_then(|text| text.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(IDLE_SECONDS))
 }
 
 pub fn run() -> io::Result<()> {
@@ -120,13 +131,26 @@ impl Daemon {
         let hello = Hello { epoch: self.ledger.epoch, platform: mux::encode(&self.platform).into() };
         mux::write_greeting(&mut connection, &hello).await?;
         let (reader, writer) = tokio::io::split(connection);
-        let mut server = Server::start(reader, writer);
-        let mut open_calls = JoinSet::new();
-        while let Some(stream) = server.accept().await {
+        let heard = Arc::new(AtomicBool::new(false));
+        let hearing = heard.clone();
+        let mut server = Server::start(InspectReader::new(reader, move |_| hearing.store(true, Relaxed)), writer);
+        let (mut open_calls, mut deserted) = (JoinSet::new(), pin!(self.deserted(&heard)));
+        while let Some(stream) = tokio::select! { stream = server.accept() => stream, () = &mut deserted => None } {
             open_calls.spawn(calls::answer(self.clone(), stream));
             while open_calls.try_join_next().is_some() {}
         }
         Ok(())
+    }
+
+    /// Completes once a link has been silent for the idle time, and nothing is held. A link through another host's
+    /// agent stays open when its controller is killed, and this daemon may end with it.
+    async fn deserted(&self, heard: &AtomicBool) {
+        loop {
+            tokio::time::sleep(idle_time().max(SHORTEST_SILENCE)).await;
+            if !heard.swap(false, Relaxed) && self.ledger.is_empty() {
+                return;
+            }
+        }
     }
 
     async fn keep_house(&self) {
@@ -145,10 +169,8 @@ impl Daemon {
 
     /// Completes once there has been no link, job or uncollected result for the idle time.
     async fn idle(&self) {
-        let seconds = std::env::var("MEWORK_AGENT_IDLE_SECONDS").ok().and_then(|text| text.parse().ok());
-        let idle_time = Duration::from_secs(seconds.unwrap_or(IDLE_SECONDS));
         loop {
-            let quiet = tokio::time::timeout_at(Instant::now() + idle_time, self.link_ended.notified()).await.is_err();
+            let quiet = tokio::time::timeout(idle_time(), self.link_ended.notified()).await.is_err();
             if quiet && self.link_count() == 0 && self.ledger.is_empty() {
                 return;
             }

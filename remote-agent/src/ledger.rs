@@ -101,6 +101,7 @@ impl Ledger {
     }
 
     pub fn summaries(&self) -> Vec<JobSummary> {
+        self.expire();
         let state = self.state.lock().unwrap();
         state.entries.values().filter_map(|entry| entry.clone().into_job().ok()?.summary()).collect()
     }

@@ -82,6 +82,30 @@ fn a_wrapper_command_is_a_host_here_or_via_another_host() {
 }
 
 #[test]
+fn a_link_through_another_host_outlives_its_controller_only_for_its_jobs() {
+    let scene = Scene::new();
+    let allocation = ["env", "HOME=/tmp/node", "SLURM_STEP_ID=0", "MEWORK_AGENT_IDLE_SECONDS=1"];
+    scene.laptop.append(".mework/config.toml", &format!("[hosts.gpu]\nvia = \"devbox\"\ncommand = {allocation:?}\n"));
+    let links = || scene.host.processes("/tmp/node").into_iter().filter(|line| line.contains(" relay ")).count();
+    let listed = || scene.laptop.mework(&["jobs", "--host", "devbox"]).ok();
+    scene.host.sh("mkdir /tmp/node; mkfifo /tmp/node/go");
+
+    scene.laptop.mework(&["connect", "gpu"]).ok();
+    assert_has!(listed(), "link", "the link to Host: gpu");
+    scene.laptop.mework(&["shutdown"]).ok();
+    eventually(links, 0);
+
+    scene.laptop.mework(&["tool", "gpu:", "bash", r#"{"command": "cat go", "run_in_background": true}"#]).ok();
+    scene.laptop.mework(&["shutdown"]).ok();
+    assert_eq!(links(), 1);
+    let jobs = scene.laptop.mework(&["jobs", "--host", "gpu", "--json"]).json();
+    scene.laptop.mework(&["jobs", "stop", "--host", "gpu", jobs[0]["id"].as_str().unwrap()]).ok();
+    scene.laptop.mework(&["shutdown"]).ok();
+    eventually(links, 0);
+    eventually(listed, "");
+}
+
+#[test]
 fn a_missing_container_tool_is_named() {
     let mut laptop = laptop();
     laptop.variables.insert("PATH".into(), laptop.path("bin").display().to_string());

@@ -15,7 +15,7 @@ use crate::{
     error::Failure,
     link::Link,
     pipe::{self, Attacher, Attachment, Pipe, Role},
-    route::Route,
+    route::{Route, Way},
 };
 
 /// After this, the agent's own expiry cleans up.
@@ -43,6 +43,10 @@ impl Host {
     /// The same for every alias of one account on one host, reached one way.
     pub fn key(&self) -> &str {
         &self.route.key
+    }
+
+    pub(crate) fn is_nested(&self) -> bool {
+        matches!(self.route.way, Way::Command { via: Some(_), .. })
     }
 
     /// A handle that shares no connection with any other.

@@ -145,6 +145,18 @@ impl Hosts {
         false
     }
 
+    /// For a controller that exits. A link through another host is a job there, and would outlive it.
+    pub async fn close_unused_nested(self: &Arc<Self>) {
+        let close = async |host: Host| {
+            if host.jobs().await.is_ok_and(|jobs| jobs.is_empty()) {
+                let _ = host.disconnect(false).await;
+            }
+        };
+        let nested = self.connected().into_iter().filter(Host::is_nested).map(close);
+        let _ = tokio::time::timeout(Duration::from_secs(3), futures_util::future::join_all(nested)).await;
+        self.finish_errands().await;
+    }
+
     /// Gives releases a moment to arrive, so that no agent keeps a result that was in fact collected.
     pub async fn finish_errands(&self) {
         self.errands.close();

@@ -50,7 +50,9 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
     Endpoint::withdraw(&home);
     controller.engine.stop_all().await;
     // Lets each client of a stopped turn hear how it ended.
-    let _ = tokio::time::timeout(Duration::from_millis(200), controller.clients.wait()).await;
+    if tokio::time::timeout(Duration::from_millis(200), controller.clients.wait()).await.is_ok() {
+        controller.engine.hosts.close_unused_nested().await;
+    }
     // The lock goes with the process, which is what `mework shutdown` waits for.
     std::mem::forget(lock);
     Ok(())

@@ -36,10 +36,16 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("DEBIAN_FRONTEND", "noninteractive"),
 ];
 
-pub fn start_exact(daemon: &Daemon, id: RequestId, command: &Command, folder: &Path) -> Result<Arc<Job>, Fault> {
+pub fn start_exact(
+    daemon: &Daemon,
+    id: RequestId,
+    kind: &str,
+    command: &Command,
+    folder: &Path,
+) -> Result<Arc<Job>, Fault> {
     let shell = find_shell(daemon, command.shell.as_deref())?;
     let invocation = invoke(daemon, Vec::new(), &shell, command, command.text.clone(), folder)?;
-    let started = pump::exact(invocation, |group| About::listed(id, "exec", &command.text, folder, group));
+    let started = pump::exact(invocation, |group| About::listed(id, kind, &command.text, folder, group));
     let (job, process, pumps) = started.map_err(|error| not_started(&shell, &error))?;
     pump::supervise(&job, process, pumps, daemon.folders.journal(), None, |_| {});
     Ok(job)

@@ -26,6 +26,9 @@ const KEEP_UNLISTED: Duration = Duration::from_secs(24 * 60 * 60);
 /// No controller goes back to a server that it has not heard from for this long.
 const KEEP_SERVER: Duration = Duration::from_secs(30 * 60);
 
+/// The kind of a job that carries the link to another host.
+pub const LINK: &str = "link";
+
 pub struct Job {
     pub(super) about: About,
     state: Mutex<State>,
@@ -211,8 +214,9 @@ impl Job {
         let state = self.state();
         let unwatched_for =
             if self.for_readers.receiver_count() > 0 { Duration::ZERO } else { state.last_active.elapsed() };
-        match self.about.summary {
+        match &self.about.summary {
             _ if self.about.owner.is_some() => unwatched_for > KEEP_SERVER,
+            Some(summary) if summary.kind == LINK => state.exit.is_some() && !unwatched_for.is_zero(),
             Some(_) => state.exit.is_some() && unwatched_for > KEEP_RESULTS,
             None => unwatched_for > KEEP_UNLISTED,
         }

@@ -34,9 +34,10 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
     let id = ticket.id;
     let from_home = |path| files::absolute(path, &files::home());
     let folder = match &job {
-        wire::Job::Exec(Command { folder, .. }) | wire::Job::Terminal { folder, .. } | wire::Job::Watch(folder) => {
-            folder
-        }
+        wire::Job::Exec(Command { folder, .. })
+        | wire::Job::Link(Command { folder, .. })
+        | wire::Job::Terminal { folder, .. }
+        | wire::Job::Watch(folder) => folder,
         wire::Job::Server(server) => &server.folder,
         _ => &HostPath::from("/"),
     };
@@ -44,7 +45,8 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
         daemon.ledger.release_earlier(&server.owner, id);
     }
     admit(daemon, ticket, folder, |folder| match &job {
-        wire::Job::Exec(command) => command::start_exact(daemon, id, command, folder),
+        wire::Job::Exec(command) => command::start_exact(daemon, id, "exec", command, folder),
+        wire::Job::Link(command) => command::start_exact(daemon, id, job::LINK, command, folder),
         wire::Job::Terminal { shell, term, size, .. } => {
             terminal::start(daemon, id, shell.as_deref(), term, *size, folder)
         }

@@ -43,6 +43,8 @@ pub enum Job {
     Watch(HostPath),
     /// Writes a folder's position in the list as a line: at first, and whenever something directly in it changes.
     WatchFolders(Vec<HostPath>),
+    /// As `Exec`, for the command that carries the link to another host. Nobody comes back for its result.
+    Link(Command),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,7 +35,7 @@ pub async fn open(hosts: &Arc<Hosts>, via: &Arc<Route>, words: &[String], login:
         shlex::try_quote(&format!("the link to {}", login.machine)).map_err(|e| Unusable.because(e))?,
         shlex::try_join(words.iter().map(String::as_str)).map_err(|e| Unusable.because(e))?
     );
-    let job = Job::Exec(Command { shell: Some("sh".into()), text, folder: "~".into(), hidden_variables: Vec::new() });
+    let job = Job::Link(Command { shell: Some("sh".into()), text, folder: "~".into(), hidden_variables: Vec::new() });
     let (pipe, running) = host.unattended().start(job).await?;
 
     let complaints = Complaints::default();
