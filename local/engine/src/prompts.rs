@@ -150,7 +150,7 @@ pub const OPEN_WHEN_WORK_ENDED: &str = "The work ended before this call had its 
 pub const NOT_RUN_WORK_ENDED: &str = "Not run: an earlier call ended your work.";
 pub const NOBODY_TO_ASK: &str = "Denied: this call needs the user's approval, and nobody is at a terminal to give it. Don't try another way \
                                  to the same end. Do what you can without it, then say what you need. The user can permit it with \
-                                 --allow or --security.";
+                                 --allow or --security, unless it might hide a command that a rule denies.";
 pub const NOBODY_TO_ANSWER: &str =
     "Nobody is at a terminal to answer. Choose sensibly and say what you chose, or end your reply with the question.";
 pub const NOBODY_TO_APPROVE: &str = "Nobody is at a terminal to approve the plan, so Plan mode stays on. The plan is saved. End \

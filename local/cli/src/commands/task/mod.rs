@@ -138,7 +138,7 @@ pub async fn inbox(controller: &Controller, InboxArgs { worker, clear, json }: I
     }
     match controller.call::<Vec<Letter>>(Command::Inbox { worker }).await? {
         letters if json.wanted => print_json(&letters)?,
-        letters if letters.is_empty() => note("There are no letters."),
+        letters if letters.is_empty() => note(if clear { "The inbox is cleared." } else { "There are no letters." }),
         letters => letters.iter().try_for_each(view::print_letter)?,
     }
     Ok(())
