@@ -108,10 +108,14 @@ test("a reload and a killed controller lose neither the draft nor a waiting card
   // The new tab's token serves the old tab too.
   const second = await context.newPage();
   await second.goto(await stage.mework("open", "--no-browser"));
-  await expect(second.getByRole("textbox", { name: "Message" })).toHaveValue("typed while it was away");
-  await second.close();
+  const untouched = second.getByRole("textbox", { name: "Message" });
+  await expect(untouched).toHaveValue("typed while it was away");
   await expect(page.getByRole("alert")).toHaveCount(0);
   await expect(user.message).toHaveValue("typed while it was away");
+  await untouched.focus();
+  await user.message.fill("typed in the first tab");
+  await expect(untouched).toHaveValue("typed in the first tab");
+  await second.close();
 
   await expect(user.sidebar.getByRole("link", { name: "ask me Waiting for you" })).toBeVisible();
   await page.keyboard.press("Alt+A");

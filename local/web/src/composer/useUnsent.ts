@@ -42,6 +42,7 @@ export function useUnsent() {
   });
   const latest = useRef(unsent);
   const pause = useRef<number>(undefined);
+  const wasTypedIn = useRef(false);
 
   const show = (change: Partial<Unsent>) => {
     latest.current = { ...latest.current, ...change };
@@ -55,6 +56,7 @@ export function useUnsent() {
   const saveLatest = () => inOrder(() => save(latest.current)).catch(() => {});
   const update = (change: Partial<Unsent>) => {
     show(change);
+    wasTypedIn.current = true;
     clearTimeout(pause.current);
     pause.current = setTimeout(saveLatest, TYPING_PAUSE_MILLISECONDS);
     if (change.files) (change.files.length > 0 ? set(key, change.files) : del(key)).catch(report);
@@ -73,9 +75,10 @@ export function useUnsent() {
   useEffect(() => void (isOnline && catchUp()), [isOnline]);
 
   const takeFromElsewhere = useEffectEvent(({ text, images = [] }: typeof stored) => {
-    const isBeingTyped =
-      localStorage.getItem(key) !== null || (document.hasFocus() && document.activeElement?.id === "message");
-    if (!isBeingTyped) show({ text, images });
+    // Where the user is typing, what comes from the controller is a late echo.
+    const isBeingTyped = wasTypedIn.current && document.hasFocus() && document.activeElement?.id === "message";
+    const isUnsaved = (localStorage.getItem(key) ?? text) !== text;
+    if (!isBeingTyped && !isUnsaved) show({ text, images });
   });
   useEffect(() => takeFromElsewhere(stored), [stored]);
 
