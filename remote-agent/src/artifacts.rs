@@ -14,7 +14,7 @@ use mework_shared::{
 use crate::{
     files,
     level::text::{self, Links},
-    sys,
+    locks, sys,
     undo::{Git, git},
 };
 
@@ -49,7 +49,7 @@ fn exclude(git: &Git, root: &Path, names: &[String]) -> io::Result<()> {
     let literal = |c: char| "\\*?[".contains(c).then_some('\\').into_iter().chain([if c == '\n' { '?' } else { c }]);
     let folder: String = folder.chars().flat_map(literal).collect();
 
-    let _turn = files::one_change_at_a_time();
+    let _alone = locks::hold(&file);
     let known = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
     let patterns = names.iter().map(|name| format!("/{folder}{name}"));
     let missing: String = patterns.filter(|new| known.lines().all(|line| line != new)).map(|new| new + "\n").collect();

@@ -16,6 +16,7 @@ mod install;
 mod jobs;
 mod ledger;
 mod level;
+mod locks;
 mod platform;
 mod ports;
 mod relay;

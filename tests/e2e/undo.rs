@@ -1,6 +1,6 @@
 //! What a turn changed, and taking it back.
 
-use mework_testkit::{HostOptions, TestHost, assert_has, assert_lacks, call, say};
+use mework_testkit::{HostOptions, TestHost, assert_has, assert_lacks, call, eventually, say};
 use serde_json::json;
 
 use crate::scene::*;
@@ -261,4 +261,31 @@ fn listing_uncommitted_changes_runs_no_filter_of_the_repositorys() {
                    echo '* filter=x' >.gitattributes; echo new >tracked");
     assert_has!(scene.laptop.api("uncommitted", json!({"host": "devbox", "folder": "project"})), "tracked", "+new");
     assert_eq!(scene.host.sh("ls ~"), "project");
+}
+
+#[test]
+fn a_change_that_waits_for_a_snapshot_holds_up_no_other_conversation() {
+    let scene = Scene::on(HostOptions {
+        setup: r#"cp /usr/bin/git git; mkfifo gate
+            printf '#!/bin/sh\ncase "$*" in *write-tree*) touch ~/stalled; cat ~/gate 2>/dev/null;; esac\nexec ~/git "$@"' >slow
+            chmod +x slow; for git in /usr/bin/git /usr/local/bin/git; do [ ! -e $git ] || mount --bind slow $git; done"#,
+        ..HostOptions::USUAL
+    });
+    let spawn = call("agent_spawn", json!({"name": "builder", "prompt": "Build.", "agent_type": "implementer"}));
+    scene.host.write("source", "");
+    scene.model.cast([
+        ("do it", vec![spawn, questions(), write("own", ""), wait_for_tasks()]),
+        ("Build.", vec![bash("touch built")]),
+    ]);
+    let mut run = scene.run_in_terminal(FULL);
+    eventually(|| scene.host.sh("ls ~ | grep -c stalled || :"), "1");
+    let talk = scene.latest();
+    talk.answer(json!({"decision": "answers", "answers": []}));
+    eventually(|| talk.timeline().last().unwrap().contains("write"), true);
+
+    scene.tool("write", json!({"path": "other", "content": ""})).ok();
+    assert_eq!(scene.host.sh("ls"), "other\nsource");
+    scene.host.sh("mv ~/gate ~/open; : >~/open");
+    run.exits(0);
+    assert_eq!(scene.host.sh("ls"), "built\nother\nown\nsource");
 }

@@ -3,23 +3,16 @@
 use std::{
     io::{self, Read},
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use mework_shared::wire::{Change, ChangeKind, Changed, Fault, Guard, How, MAX_EDITED_BYTES, Outcome, Place, Stamp};
 
 use super::{Bounds, read, replace::replace, stamp::stamp, unified_diff};
-use crate::{disk::Draft, sys, undo::Keeper};
+use crate::{disk::Draft, locks, sys, undo::Keeper};
 
 const BOM: &str = "\u{feff}";
 const REFUSED_IN_A_PLAN: &str = "Plan mode is on, so files that Git tracks, or would track, can't be changed. Put the change in \
                                  the plan, and call exit_plan_mode when it is ready";
-
-/// Held from reading a file to replacing it, so that two conversations never lose each other's edits.
-pub fn one_change_at_a_time() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 struct Existing {
     stamp: Stamp,
@@ -48,7 +41,8 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
     {
         return Err(Fault::failed(format!("{shown}: this phase can write only {name}, in the workspace's root")));
     }
-    let _turn = one_change_at_a_time();
+    // From reading the file to replacing it, so that two conversations never lose each other's edits.
+    let _alone = locks::hold(path);
     let plan = match plan(path, change) {
         // Why it would fail says something about a file that the model has no leave to see.
         Err(_) if !target.allowed && target.place == Place::Outside => return Ok(target.needs_approval(None)),

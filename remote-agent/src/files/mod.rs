@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     bounds::Bounds,
-    change::{change, one_change_at_a_time},
+    change::change,
     diff::unified_diff,
     read::open,
     replace::replace,

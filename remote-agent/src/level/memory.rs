@@ -9,7 +9,7 @@ use std::{
 use mework_shared::wire::{Fault, MAX_DOCUMENT_BYTES, MAX_INDEX_BYTES, MEMORY_INDEX, MemoryWrite, Outcome};
 
 use super::text::{self, Links};
-use crate::{disk::Draft, files, sys};
+use crate::{disk::Draft, files, locks, sys};
 
 pub fn read(level: &Path, name: &str) -> Result<String, Fault> {
     let path = document(level, name)?;
@@ -19,7 +19,7 @@ pub fn read(level: &Path, name: &str) -> Result<String, Fault> {
 pub fn write(MemoryWrite { level, name, old_text, new_text, index_line }: MemoryWrite) -> Result<Outcome, Fault> {
     let level = files::absolute(&level, &files::home());
     let (path, index_path) = (document(&level, &name)?, document(&level, MEMORY_INDEX)?);
-    let _alone = files::one_change_at_a_time();
+    let _alone = locks::hold(&index_path);
     let before = load(&path, MAX_DOCUMENT_BYTES)?;
     let content = match (&before, old_text) {
         (None, None) => new_text,

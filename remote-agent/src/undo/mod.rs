@@ -5,7 +5,6 @@
 //! kinds become one list of files with their old and new bytes, which needs git no more.
 
 pub mod git;
-mod locks;
 mod record;
 mod restore;
 mod shadow;

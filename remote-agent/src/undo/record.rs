@@ -14,11 +14,13 @@ use mework_shared::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    locks::{self, Held},
     shadow::Snapshot,
     version::{Kind, Version},
 };
-use crate::files;
+use crate::{
+    files,
+    locks::{self, Held},
+};
 
 const MAX_BYTES: u64 = 512 * 1024 * 1024;
 const MAX_GAPS: usize = 20;

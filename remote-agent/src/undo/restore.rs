@@ -15,7 +15,7 @@ use super::{
     record::{Changed, Kept, Record},
     version::{Kind, Version},
 };
-use crate::files;
+use crate::{files, locks};
 
 /// All the diffs of one answer together.
 pub const MAX_DIFF_BYTES: usize = 8 * 1024 * 1024;
@@ -117,11 +117,11 @@ fn pending(path: &Path, changed: &Changed) -> Option<FileChange> {
 
 pub fn restore(turns: &Path, selection: &Selection, overwrite: &[HostPath]) -> io::Result<ChangeSet> {
     let Merged { files, roots, mut gaps } = merge(turns, selection)?;
-    let _alone = files::one_change_at_a_time();
     // What the turn made goes first, since it may stand where a folder or a file is to come back.
     let (made, others): (Vec<_>, Vec<_>) = files.iter().partition(|(_, span)| span.changed.before.kind == Kind::Absent);
     let (mut restored, mut failures) = (Vec::new(), Vec::new());
     for (path, span) in made.into_iter().chain(others) {
+        let _alone = locks::hold(path);
         let Some(file) = pending(path, &span.changed) else { continue };
         if file.changed_since && !overwrite.contains(&file.path) {
             gaps.push(format!("{} was changed since, and is left as it is", file.path));

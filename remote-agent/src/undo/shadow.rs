@@ -12,10 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     git::{self, Git, too_much},
-    locks::{self, Held},
     version::{Kind, MAX_FILE_BYTES, Version},
 };
-use crate::{disk, files, folders, sys};
+use crate::{
+    disk, files, folders,
+    locks::{self, Held},
+    sys,
+};
 
 /// What one snapshot may add.
 const MAX_FILES: usize = 200_000;

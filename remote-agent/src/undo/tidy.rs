@@ -2,8 +2,10 @@
 
 use std::{fs, path::Path, time::Duration};
 
-use super::locks;
-use crate::disk::{children, size};
+use crate::{
+    disk::{children, size},
+    locks,
+};
 
 const KEEP: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const GIB: u64 = 1024 * 1024 * 1024;

@@ -1,4 +1,4 @@
-//! One user at a time for each folder. File locks would be simpler, but they fail on shared homes.
+//! One user at a time for each file or folder. File locks would be simpler, but they fail on shared homes.
 
 use std::{
     collections::BTreeSet,
@@ -11,9 +11,9 @@ static RELEASED: Condvar = Condvar::new();
 
 pub struct Held(PathBuf);
 
-pub fn hold(folder: &Path) -> Held {
-    RELEASED.wait_while(HELD.lock().unwrap(), |held| held.contains(folder)).unwrap().insert(folder.into());
-    Held(folder.into())
+pub fn hold(path: &Path) -> Held {
+    RELEASED.wait_while(HELD.lock().unwrap(), |held| held.contains(path)).unwrap().insert(path.into());
+    Held(path.into())
 }
 
 impl Held {
