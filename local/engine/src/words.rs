@@ -64,7 +64,9 @@ pub fn list(items: &[impl ToString]) -> String {
 }
 
 pub fn dollars(usd: f64) -> String {
-    if usd > 0.0 && usd < 0.001 { "$0.001".into() } else { format!("${usd:.3}") }
+    // Sums of the same amounts differ in their last bits, which must not decide how a half is rounded.
+    let settled = (usd * 1e9).round() / 1e9;
+    if usd > 0.0 && usd < 0.001 { "$0.001".into() } else { format!("${settled:.3}") }
 }
 
 /// The number of the line that holds a byte.
@@ -74,4 +76,15 @@ pub fn line_at(text: &str, byte: usize) -> usize {
 
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_sum_is_shown_the_same_in_whatever_order_it_was_added() {
+        let amounts = [0.0195, 0.0045, 0.0345];
+        let sums =
+            [amounts.iter().sum::<f64>(), amounts.iter().rev().sum(), 0.0585_f64.next_down(), 0.0585_f64.next_up()];
+        assert_eq!(sums.map(super::dollars), ["$0.059"; 4]);
+    }
 }
