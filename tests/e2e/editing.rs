@@ -92,6 +92,10 @@ fn a_branch_has_the_history_before_a_message_and_only_a_fork_keeps_the_lock() {
 
     let fork = scene.talk_of(talk.cli("fork", &[]).ok());
     assert_eq!((fork.timeline(), &fork.view()["lock"]), (talk.timeline(), &talk.view()["lock"]));
+    assert_has!(
+        scene.laptop.mework(&["conversation", "list"]).ok().lines().find(|row| row.contains("(fork)")).unwrap(),
+        "none yet"
+    );
     let forked = fork.turn("elsewhere", []);
     assert!(extends(Protocol::Responses, &last, &forked));
     assert_eq!(forked.body["prompt_cache_key"], last.body["prompt_cache_key"]);

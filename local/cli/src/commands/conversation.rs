@@ -137,6 +137,7 @@ fn written(kind: EntryKind, text: String, tool: String, arguments: String) -> Wr
 
 fn row(record: Record) -> [String; 5] {
     let last_turn = match record.ending {
+        None if record.updated == record.created => "none yet",
         None => "unfinished",
         Some(Ending::Finished | Ending::Transitioned) => "finished",
         Some(Ending::Stopped) => "stopped",
