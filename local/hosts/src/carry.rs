@@ -19,23 +19,28 @@ use crate::{
     pipe::{Input, Output, Pipe},
 };
 
-const KEPT_BYTES: usize = 2_000;
 const MAX_CONNECTIONS: usize = 256;
 
-/// The end of what jobs said on stderr, and of why they ended.
+/// The end of what programs said on stderr, and of why they ended.
 #[derive(Clone, Default)]
 pub struct Log(Arc<Mutex<Vec<u8>>>);
 
 impl Log {
+    pub(crate) const KEPT_BYTES: usize = 2_000;
+
     pub fn add(&self, bytes: &[u8]) {
         let mut kept = self.0.lock().unwrap();
         kept.extend(bytes);
-        let excess = kept.len().saturating_sub(KEPT_BYTES);
+        let excess = kept.len().saturating_sub(Self::KEPT_BYTES);
         kept.drain(..excess);
     }
 
+    pub(crate) fn bytes(&self) -> Vec<u8> {
+        self.0.lock().unwrap().clone()
+    }
+
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0.lock().unwrap()).trim().into()
+        String::from_utf8_lossy(&self.bytes()).trim().into()
     }
 }
 

@@ -1,21 +1,15 @@
 //! The end of a transport's stderr, which is usually the real reason for a failure.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::time::Duration;
 
-use mework_shared::Tape;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{ErrorKind, agents::WINDOWS_UNSUPPORTED, error::Failure, wsl};
-
-const KEPT_BYTES: u64 = 2_000;
+use crate::{ErrorKind, agents::WINDOWS_UNSUPPORTED, carry::Log, error::Failure, wsl};
 
 #[derive(Clone, Default)]
 pub struct Complaints {
-    tail: Arc<Mutex<Tape>>,
+    tail: Log,
     ended: CancellationToken,
 }
 
@@ -44,17 +38,14 @@ impl Complaints {
     }
 
     pub fn add(&self, bytes: &[u8]) {
-        let mut tail = self.tail.lock().unwrap();
-        tail.push(bytes);
-        let keep_from = tail.end().saturating_sub(KEPT_BYTES);
-        tail.release(keep_from);
+        self.tail.add(bytes);
     }
 
     /// Adds what the host said, on stderr and in `stdout`, to a failure.
     pub async fn explain(&self, failure: Failure, stdout: &[u8]) -> Failure {
         let _ = tokio::time::timeout(Duration::from_millis(500), self.ended.cancelled()).await;
-        let stderr = self.tail.lock().unwrap().read(0, usize::MAX);
-        let stdout = &stdout[stdout.len().saturating_sub(KEPT_BYTES as usize)..];
+        let stderr = self.tail.bytes();
+        let stdout = &stdout[stdout.len().saturating_sub(Log::KEPT_BYTES)..];
         let said = format!("{}\n{}", wsl::decode(stdout).trim(), wsl::decode(&stderr).trim());
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
         let kind = match said.trim() {
