@@ -116,6 +116,24 @@ fn project_memory_is_kept_on_the_host_with_its_index_and_reaches_the_next_conver
 }
 
 #[test]
+fn a_document_edited_as_memory_and_as_a_file_at_once_keeps_every_edit() {
+    let (scene, path) = (Scene::new(), ".mework/memory/a.md");
+    scene.host.write(path, (1..=40).map(|line| format!("line {line}.\n")).collect::<String>());
+    let as_file = |line| json!({"path": path, "old_text": format!("line {line}."), "new_text": "done"}).to_string();
+    let as_memory = |line| {
+        let change = json!({"name": "a", "old_text": format!("line {line}."), "new_text": "done", "description": "x"});
+        call("edit_project_memory", change)
+    };
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            (1..=20).for_each(|line| drop(scene.laptop.mework(&["tool", PROJECT, "edit", &as_file(line)]).ok()))
+        });
+        scene.results_of::<20>(&[], std::array::from_fn(|index| as_memory(21 + index)));
+    });
+    assert_eq!(scene.host.read(path), "done\n".repeat(40).as_bytes());
+}
+
+#[test]
 fn a_document_that_cannot_be_indexed_is_not_kept() {
     let scene = Scene::new();
     scene.host.write(".mework/memory/MEMORY.md", "old\n");

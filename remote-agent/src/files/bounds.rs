@@ -91,7 +91,7 @@ fn is_protected(relative: &Path) -> bool {
 }
 
 /// Like `canonicalize`, but the path, or the target of a link on it, need not exist yet.
-fn real_path(path: &Path) -> io::Result<PathBuf> {
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     sys::canonicalize(path).or_else(|_| follow(PathBuf::new(), path, &mut 0))
 }
 

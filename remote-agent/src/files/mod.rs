@@ -25,7 +25,7 @@ use mework_shared::{
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
-    bounds::Bounds,
+    bounds::{Bounds, real_path},
     change::change,
     diff::unified_diff,
     read::open,

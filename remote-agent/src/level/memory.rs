@@ -1,8 +1,8 @@
 //! A level's `memory` folder: documents, and an index with a line for each.
 
 use std::{
-    fs,
-    io::{self},
+    collections::BTreeSet,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -19,7 +19,9 @@ pub fn read(level: &Path, name: &str) -> Result<String, Fault> {
 pub fn write(MemoryWrite { level, name, old_text, new_text, index_line }: MemoryWrite) -> Result<Outcome, Fault> {
     let level = files::absolute(&level, &files::home());
     let (path, index_path) = (document(&level, &name)?, document(&level, MEMORY_INDEX)?);
-    let _alone = locks::hold(&index_path);
+    // `edit` may reach either file, and holds it by its real path.
+    let both = BTreeSet::from([&path, &index_path].map(|path| files::real_path(path).unwrap_or_else(|_| path.clone())));
+    let _alone: Vec<_> = both.iter().map(|path| locks::hold(path)).collect();
     let before = load(&path, MAX_DOCUMENT_BYTES)?;
     let content = match (&before, old_text) {
         (None, None) => new_text,
