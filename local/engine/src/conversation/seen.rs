@@ -48,6 +48,16 @@ impl State {
         self.seen_on(machine_key).rev().take(RECHECKED).map(|file| file.announced.clone()).collect()
     }
 
+    /// One line for each file that has changed since the model was last told.
+    pub fn file_changes(&self) -> Vec<String> {
+        let line = |file: &SeenFile| {
+            let now = file.unannounced.as_ref().filter(|now| now.digest != file.announced.digest)?;
+            let fate = if now.digest.is_some() { "changed" } else { "deleted" };
+            Some(format!("{} on {} was {fate}", now.path, file.machine))
+        };
+        self.seen.iter().filter_map(line).collect()
+    }
+
     pub fn note_changes(&mut self, machine_key: &str, changed: Vec<Stamp>) {
         for now in changed {
             if let Some(file) =
@@ -83,20 +93,14 @@ impl Conversation {
         self.save(file).map(|()| true)
     }
 
-    /// One line for each file that has changed since the model was last told.
-    pub(crate) fn take_file_changes(&self, state: &mut State) -> Result<Vec<String>> {
-        let mut lines = Vec::new();
+    /// Called once the notice is stored, so that a crash or a full disk repeats it rather than loses it.
+    pub(crate) fn mark_file_changes_announced(&self, state: &mut State) -> Result<()> {
         for file in &mut state.seen {
-            let Some(now) = file.unannounced.take().filter(|now| now.digest != file.announced.digest) else { continue };
-            lines.push(format!(
-                "{} on {} was {}",
-                now.path,
-                file.machine,
-                if now.digest.is_some() { "changed" } else { "deleted" }
-            ));
-            file.announced = now;
-            self.save(file)?;
+            if let Some(now) = file.unannounced.take().filter(|now| now.digest != file.announced.digest) {
+                file.announced = now;
+                self.save(file)?;
+            }
         }
-        Ok(lines)
+        Ok(())
     }
 }

@@ -89,7 +89,7 @@ impl Turn {
             if settings.plan { (prompts::PLAN_ON, Topic::PlanOn) } else { (prompts::PLAN_OFF, Topic::PlanOff) };
         let plan = (settings.plan != knew_plan).then(|| Item::notice_on(topic, wording.say(prompt, &[])));
 
-        let changes = conversation.take_file_changes(state)?;
+        let changes = state.file_changes();
         notices.extend((!changes.is_empty()).then(|| prompts::files_changed(wording, &changes)));
         let finished: Vec<Task> = state.tasks.iter().filter(|task| task.awaits_collection()).cloned().collect();
         notices.extend(finished.iter().map(Task::notification));
@@ -100,6 +100,7 @@ impl Turn {
         if update.record.told.replace(told.clone()) != Some(told) || appended > 0 {
             conversation.commit(state, update)?;
         }
+        conversation.mark_file_changes_announced(state)?;
         finished.iter().try_for_each(|task| conversation.update_task(state, task.number, |task| task.collected = true))
     }
 
