@@ -5,7 +5,10 @@ use mework_shared::{HostPath, wire::Stamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, State};
-use crate::store::Part;
+use crate::{
+    Workspace,
+    store::{Batch, Part},
+};
 
 /// The files that ride along with each call to be rechecked: the most recently seen.
 const RECHECKED: usize = 100;
@@ -21,6 +24,8 @@ pub struct SeenFile {
     announced: Stamp,
     #[serde(skip)]
     unannounced: Option<Stamp>,
+    #[serde(skip)]
+    is_unstored: bool,
 }
 
 impl Part for SeenFile {
@@ -34,6 +39,30 @@ impl Part for SeenFile {
 impl State {
     fn seen_on(&self, machine_key: &str) -> impl DoubleEndedIterator<Item = &SeenFile> {
         self.seen.iter().filter(move |file| file.machine_key == machine_key)
+    }
+
+    /// It is stored with the call's result, which spares each file call a wait for the disk.
+    pub(crate) fn saw(&mut self, workspace: &Workspace, named: &HostPath, stamp: &Stamp) {
+        self.seen.retain(|known| (&known.machine_key, &known.seen.path) != (&workspace.key, &stamp.path));
+        self.seen.push(SeenFile {
+            machine_key: workspace.key.clone(),
+            machine: workspace.machine.clone(),
+            named: named.clone(),
+            seen: stamp.clone(),
+            announced: stamp.clone(),
+            unannounced: None,
+            is_unstored: true,
+        });
+    }
+
+    /// Each moves to the end of the order.
+    pub(super) fn put_newly_seen(&self, batch: &Batch) -> rusqlite::Result<()> {
+        let mut new = self.seen.iter().filter(|file| file.is_unstored);
+        new.try_for_each(|file| batch.remove(file).and_then(|()| batch.put(file)))
+    }
+
+    pub(super) fn mark_seen_stored(&mut self) {
+        self.seen.iter_mut().for_each(|file| file.is_unstored = false);
     }
 
     /// Only the host knows what `path` really is, so it gets every record that might be the one.
@@ -70,17 +99,6 @@ impl State {
 }
 
 impl Conversation {
-    pub(crate) fn saw(&self, machine_key: &str, machine: &str, named: &HostPath, stamp: &Stamp) -> Result<()> {
-        let (machine_key, machine, named) = (machine_key.into(), machine.into(), named.clone());
-        let file =
-            SeenFile { machine_key, machine, named, seen: stamp.clone(), announced: stamp.clone(), unannounced: None };
-        let mut state = self.state();
-        self.store.write(self.id, |batch| batch.remove(&file).and_then(|()| batch.put(&file)))?;
-        state.seen.retain(|known| (&known.machine_key, &known.seen.path) != (&file.machine_key, &stamp.path));
-        state.seen.push(file);
-        Ok(())
-    }
-
     /// Takes a file's unannounced change as seen. False if it has none.
     pub(crate) fn accept_change(&self, machine_key: &str, named: &HostPath) -> Result<bool> {
         let mut state = self.state();

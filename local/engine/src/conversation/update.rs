@@ -130,7 +130,11 @@ impl Conversation {
         if let Item::ToolCall(call) = &mut Arc::make_mut(&mut entry).item {
             change(call);
         }
-        self.store.write(self.id, |batch| batch.splice(at..at + 1, std::slice::from_ref(&entry)))?;
+        self.store.write(self.id, |batch| {
+            state.put_newly_seen(batch)?;
+            batch.splice(at..at + 1, std::slice::from_ref(&entry))
+        })?;
+        state.mark_seen_stored();
         state.timeline[at] = entry.clone();
         self.changed.send_replace(());
         Ok(entry)

@@ -32,7 +32,7 @@ impl Running<'_> {
             tokio::join!(looking, OptionFuture::from(is_a_read.then(|| self.instructions_above(&look.path))));
         let outcome = outcome?;
         if let Outcome::Content(stamp, _) = &outcome {
-            self.saw(&look.path, stamp)?;
+            self.saw(&look.path, stamp);
             self.bring_in_instructions(&stamp.path, &nested.unwrap_or_default())?;
         }
         let next_image = || self.turn.conversation.state().next_image();
@@ -71,13 +71,13 @@ impl Running<'_> {
     }
 
     pub fn changed(&self, path: &HostPath, changed: Changed) -> Result<CallResult, Halt> {
-        self.saw(path, &changed.stamp)?;
+        self.saw(path, &changed.stamp);
         self.turn.note_written(&changed.stamp.path)?;
         Ok(results::of_change(path, changed))
     }
 
-    fn saw(&self, named: &HostPath, stamp: &Stamp) -> anyhow::Result<()> {
-        self.turn.conversation.saw(&self.workspace.key, &self.workspace.machine, named, stamp)
+    fn saw(&self, named: &HostPath, stamp: &Stamp) {
+        self.turn.conversation.state().saw(&self.workspace, named, stamp);
     }
 
     fn scope(&self, host: &Host, access: fn(Place) -> Access<'static>) -> Result<Scope, Halt> {
