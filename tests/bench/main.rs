@@ -18,7 +18,7 @@ use std::{
     time::Duration,
 };
 
-use mework_testkit::{Laptop, Model, Protocol, Running, TestHost, enter_namespace, eventually};
+use mework_testkit::{Laptop, Model, Protocol, Running, TestHost, enter_namespace, eventually, run};
 
 use crate::report::Report;
 
@@ -64,6 +64,8 @@ fn main() -> ExitCode {
     report.begin();
     for (_, measure) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
     {
+        // What the build or an earlier part has written would otherwise reach the disk during this one.
+        run(&mut Command::new("sync"));
         let (host, model) = (TestHost::start(), Model::start(Protocol::Anthropic));
         let laptop = Laptop::new(env!("CARGO_BIN_EXE_mework"));
         laptop.add_host("devbox", &host, "");
