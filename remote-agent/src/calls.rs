@@ -8,7 +8,7 @@ use mework_shared::{
     wire::{Call, Done, Fault, JobEvent},
 };
 
-use crate::{daemon::Daemon, elders, files, install, jobs, work};
+use crate::{daemon::Daemon, elders, install, jobs, work};
 
 pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::Error> {
     let call: Call = stream.receiver.recv().await?;
@@ -38,13 +38,14 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             stream.sender.send(&()).await
         }
         Call::Work { work, recheck } => {
-            let outcome = tokio::select! {
-                outcome = work::perform(&daemon, work) => outcome,
-                _caller_gave_up = stream.receiver.recv_encoded() => return Ok(()),
+            let done = async {
+                let outcome = work::perform(&daemon, work).await;
+                Done { outcome, changed: daemon.rechecks.changed(recheck).await }
             };
-            let changed =
-                if recheck.is_empty() { Vec::new() } else { work::blocking(|| files::recheck(recheck)).await };
-            stream.sender.send(&Done { outcome, changed }).await
+            tokio::select! {
+                done = done => stream.sender.send(&done).await,
+                _caller_gave_up = stream.receiver.recv_encoded() => Ok(()),
+            }
         }
         Call::Leave { uninstall } => {
             let needed = why_needed(&daemon, uninstall).await;
@@ -77,6 +78,8 @@ async fn why_needed(daemon: &Daemon, uninstall: bool) -> Option<&'static str> {
     let jobs = [daemon.ledger.summaries(), elders::summaries(&daemon.folders).await].concat();
     if jobs.iter().any(|job| job.exit.is_none()) || (!uninstall && !daemon.ledger.is_empty()) {
         Some("the agent still has jobs running; see `mework jobs`, and end them with `mework jobs stop`")
+    } else if daemon.offload.is_changing_files() {
+        Some("the agent is in the middle of changing files; try again when it has finished")
     } else {
         (daemon.link_count() > 1).then_some("another controller is connected to the agent")
     }

@@ -23,11 +23,16 @@ use tokio_util::{io::InspectReader, sync::CancellationToken};
 use crate::{
     calls,
     environment::Environment,
+    files,
     folders::Folders,
     install,
     jobs::{Offspring, journal},
     ledger::Ledger,
-    level, platform, spill,
+    level,
+    offload::{self, Offload},
+    platform,
+    recheck::Rechecks,
+    spill,
     sys::{self, Connection},
     undo,
 };
@@ -42,6 +47,8 @@ pub struct Daemon {
     pub platform: Platform,
     pub ledger: Ledger,
     pub offspring: Offspring,
+    pub offload: Offload,
+    pub rechecks: Rechecks,
     pub leave: CancellationToken,
     /// The latest connection of each link, by the token that ends it.
     links: Mutex<HashMap<Id, CancellationToken>>,
@@ -62,7 +69,7 @@ pub fn run() -> io::Result<()> {
     }
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     // Blocking threads stay, so that work finds one also when the host refuses a new one.
-    let runtime = runtime.enable_all().max_blocking_threads(64).thread_keep_alive(Duration::MAX).build()?;
+    let runtime = runtime.enable_all().max_blocking_threads(offload::MAX_THREADS).thread_keep_alive(Duration::MAX).build()?;
     let result = runtime.block_on(serve(folders));
     runtime.shutdown_background();
     result
@@ -80,6 +87,8 @@ async fn serve(folders: Folders) -> io::Result<()> {
         platform: platform::describe(&folders, &environment),
         ledger: Ledger::new(Epoch::random()),
         offspring: Offspring::default(),
+        offload: Offload::new(),
+        rechecks: Rechecks::default(),
         leave: CancellationToken::new(),
         links: Mutex::default(),
         link_ended: Notify::new(),
@@ -157,21 +166,24 @@ impl Daemon {
         loop {
             self.ledger.expire();
             let folders = self.folders.clone();
-            tokio::task::spawn_blocking(move || {
+            let tidying = self.offload.read(files::host_path(&folders.program), move |_| {
                 install::tidy(&folders);
                 spill::trim(&folders.spills());
                 undo::tidy(&folders.undo());
                 level::tidy_cache(&folders.skill_cache());
+                Ok(())
             });
+            // What fails now is tried again in the next round.
+            let _ = tidying.await;
             tokio::time::sleep(install::HEARTBEAT).await;
         }
     }
 
-    /// Completes once there has been no link, job or uncollected result for the idle time.
+    /// Completes once there has been no link, job, change or uncollected result for the idle time.
     async fn idle(&self) {
         loop {
             let quiet = tokio::time::timeout(idle_time(), self.link_ended.notified()).await.is_err();
-            if quiet && self.link_count() == 0 && self.ledger.is_empty() {
+            if quiet && self.link_count() == 0 && self.ledger.is_empty() && !self.offload.is_changing_files() {
                 return;
             }
         }

@@ -2,6 +2,7 @@
 //!
 //! One binary plays two parts. The *daemon* owns jobs and results, and outlives every connection. A *relay* is what
 //! SSH starts: it joins its stdio to the daemon's socket, starting the daemon if need be, and is thrown away.
+//! The daemon also starts this binary for each *search*, so that it can kill one.
 
 mod artifacts;
 mod calls;
@@ -12,14 +13,18 @@ mod elders;
 mod environment;
 mod files;
 mod folders;
+mod heap;
 mod install;
 mod jobs;
 mod ledger;
 mod level;
 mod locks;
+mod offload;
 mod platform;
 mod ports;
+mod recheck;
 mod relay;
+mod search;
 mod spill;
 mod sys;
 mod threads;
@@ -37,6 +42,7 @@ fn main() -> ExitCode {
         ["relay", id] => link(id).and_then(relay::run),
         ["install", hash, id] => link(id).and_then(|id| install::finish(hash, id)),
         ["daemon"] => daemon::run(),
+        ["search"] => search::serve(),
         ["confined", ref rest @ ..] => confine::run(rest),
         ["env"] => environment::print(),
 

@@ -3,18 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use mework_shared::{
-    Ticket,
-    wire::{Browse, Fault, Guard, Outcome, Work},
+    HostPath, Ticket,
+    wire::{Browse, Fault, FaultKind, Guard, LookKind, Outcome, Work},
 };
 use tokio::{sync::watch, time::Instant};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     artifacts,
     daemon::Daemon,
     elders, files, jobs,
     ledger::Entry,
-    level, ports, spill,
+    level, ports,
+    search::Search,
+    spill,
     undo::Keeper,
     worktrees::{self, Worktree},
 };
@@ -24,45 +25,61 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         return outcome;
     }
     let spills = daemon.folders.spills();
+    let offload = &daemon.offload;
+    // Finding git looks in each folder of `PATH`, so it is left to the work's own thread.
+    let keeper = {
+        let daemon = daemon.clone();
+        move || Keeper::of(&daemon)
+    };
     match work {
-        Work::OpenFolder(path) => blocking(move || files::open_folder(&path)).await.map(Outcome::Folder),
-        Work::Look(scope, look) => {
-            abandonable(move |abandoned| files::look(&files::Bounds::new(scope, &spills)?, look, abandoned)).await
+        Work::OpenFolder(path) => {
+            offload.read(path.clone(), move |_| files::open_folder(&path)).await.map(Outcome::Folder)
         }
-        Work::Browse(browse) => {
-            let keeper = Keeper::of(daemon);
-            abandonable(move |abandoned| match browse {
-                Browse::List(folder) => files::browse::list(&folder).map(Outcome::Entries),
-                Browse::Read(path) => files::browse::read(&path).map(Outcome::File),
-                Browse::Complete { folder, typed } => {
-                    files::browse::complete(&folder, &typed, abandoned).map(Outcome::Paths)
-                }
-                Browse::Uncommitted(folder) => keeper.uncommitted(&files::real_folder(&folder)?).map(Outcome::Changes),
-            })
-            .await
+        Work::Look(scope, look) if matches!(look.kind, LookKind::Read { .. }) => {
+            let path = scope.root.resolve(look.path.as_str());
+            offload.read(path, move |abandoned| files::look(&files::Bounds::new(scope, &spills)?, look, abandoned)).await
+        }
+        Work::Look(scope, look) => Search::Look { scope, look, spills: files::host_path(&spills) }.run(daemon).await,
+        Work::Browse(Browse::Complete { folder, typed }) => Search::Complete { folder, typed }.run(daemon).await,
+        Work::Browse(Browse::List(folder)) => {
+            offload.read(folder.clone(), move |_| files::browse::list(&folder)).await.map(Outcome::Entries)
+        }
+        Work::Browse(Browse::Read(path)) => {
+            offload.read(path.clone(), move |_| files::browse::read(&path)).await.map(Outcome::File)
+        }
+        Work::Browse(Browse::Uncommitted(folder)) => {
+            let changes = offload.read(folder.clone(), move |_| keeper().uncommitted(&files::real_folder(&folder)?));
+            changes.await.map(Outcome::Changes)
         }
         Work::Change(ticket, scope, change) => {
-            let keeper = Keeper::of(daemon);
-            once(daemon, ticket, move || files::change(&files::Bounds::new(scope, &spills)?, &keeper, change)).await
+            let path = scope.root.resolve(change.path.as_str());
+            let apply = move || files::change(&files::Bounds::new(scope, &spills)?, &keeper(), change);
+            once(daemon, ticket, path, apply).await
         }
-        Work::Remember(ticket, write) => once(daemon, ticket, move || level::memory::write(write)).await,
+        Work::Remember(ticket, write) => {
+            once(daemon, ticket, write.level.clone(), move || level::memory::write(write)).await
+        }
         Work::Run { ticket, command, spill, wait_ms, guard } => {
-            before_command(daemon, &guard).await;
+            before_command(daemon, &guard, &command.folder).await?;
             outcome_of(Entry::Job(jobs::start_captured(daemon, ticket, command, spill, &guard).await?), wait_ms).await
         }
         Work::Hook(ticket, hook) => {
-            before_command(daemon, &hook.guard).await;
-            let folder = hook.command.folder.clone();
-            let folder = blocking(move || files::real_folder(&folder)).await;
+            before_command(daemon, &hook.guard, &hook.command.folder).await?;
+            let folder = jobs::working_folder(daemon, &hook.command.folder, hook.command.shell.clone()).await;
             outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, &folder?))?, 0).await
         }
         Work::Level(work) => {
-            let (variables, cache) = (daemon.environment.for_job(), daemon.folders.skill_cache());
-            blocking(move || level::perform(work, &variables, &cache)).await
+            let variables = daemon.environment.for_job();
+            let cache = daemon.folders.skill_cache();
+            let path = level::path_of(&work, &cache);
+            if level::changes_files(&work) {
+                offload.change(Some(path), move || level::perform(work, &variables, &cache)).await
+            } else {
+                offload.read(path, move |_| level::perform(work, &variables, &cache)).await
+            }
         }
         Work::Artifacts(root, work) => {
-            let git = Keeper::of(daemon).git;
-            blocking(move || artifacts::perform(&root, work, git)).await
+            offload.change(Some(root.clone()), move || artifacts::perform(&root, work, keeper().git)).await
         }
         Work::FreePort(port) => ports::free_one(port).await.map(Outcome::Port).map_err(Fault::failed),
         Work::AwaitPort { port, wait_ms } => {
@@ -70,12 +87,12 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             Ok(answer.map_or(Outcome::Nothing, |()| Outcome::Port(port)))
         }
         Work::AddWorktree { root, name } => {
-            let git = Keeper::of(daemon).git;
-            blocking(move || worktrees::perform(git, &root, &name, Worktree::add)).await
+            let path = Some(root.clone());
+            offload.change(path, move || worktrees::perform(keeper().git, &root, &name, Worktree::add)).await
         }
         Work::DropWorktreeIfUnused { root, name } => {
-            let git = Keeper::of(daemon).git;
-            blocking(move || worktrees::perform(git, &root, &name, Worktree::drop_if_unused)).await
+            let path = Some(root.clone());
+            offload.change(path, move || worktrees::perform(keeper().git, &root, &name, Worktree::drop_if_unused)).await
         }
         Work::EndCommands(owner) => {
             daemon.offspring.end(owner).await;
@@ -90,36 +107,50 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
                 Ok(Outcome::Nothing)
             }
         },
-        Work::Undo(work) => {
-            let keeper = Keeper::of(daemon);
-            blocking(move || keeper.perform(work)).await.map(Outcome::Changes)
-        }
+        Work::Undo(work) => offload.change(None, move || keeper().perform(work)).await.map(Outcome::Changes),
         Work::Save { spill, name, bytes } => {
-            blocking(move || spill::save(&spills.join(spill.to_string()), &name, &bytes)).await.map(Outcome::Saved)
+            let folder = spills.join(spill.to_string());
+            let saved = offload.read(files::host_path(&folder), move |_| spill::save(&folder, &name, &bytes));
+            saved.await.map(Outcome::Saved)
         }
         Work::Nothing => Ok(Outcome::Nothing),
     }
 }
 
-/// Makes a change the first time that its ticket is seen, and goes on with it even if the caller leaves.
+/// Makes a change the first time that its ticket is seen, and goes on with it even if the link drops.
 async fn once(
-    daemon: &Daemon,
+    daemon: &Arc<Daemon>,
     ticket: Ticket,
+    path: HostPath,
     change: impl FnOnce() -> Result<Outcome, Fault> + Send + 'static,
 ) -> Result<Outcome, Fault> {
     let entry = daemon.ledger.admit(ticket, || {
         let (finished, result) = watch::channel(None);
-        tokio::task::spawn_blocking(move || finished.send_replace(Some(change())));
+        let daemon = daemon.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                outcome = daemon.offload.change(Some(path), change) => drop(finished.send_replace(Some(outcome))),
+                _released = finished.closed() => {}
+            }
+        });
         Ok(Entry::Change { result, started: Instant::now() })
     });
     outcome_of(entry?, 0).await
 }
 
-async fn before_command(daemon: &Daemon, guard: &Guard) {
-    if let Guard::Undo(checkpoint) = guard.clone() {
-        let keeper = Keeper::of(daemon);
-        blocking(move || keeper.before_command(&checkpoint)).await;
-    }
+async fn before_command(daemon: &Arc<Daemon>, guard: &Guard, folder: &HostPath) -> Result<(), Fault> {
+    let Guard::Undo(checkpoint) = guard.clone() else { return Ok(()) };
+    let own = daemon.clone();
+    let snapshot = move || {
+        Keeper::of(&own).before_command(&checkpoint);
+        Ok(())
+    };
+    daemon.offload.change(Some(folder.clone()), snapshot).await.map_err(|fault| match fault.kind {
+        FaultKind::OutcomeUnknown => Fault::failed(format!(
+            "the command was not run, since the snapshot for undo did not finish. Check that {folder} can be read"
+        )),
+        _ => fault,
+    })
 }
 
 /// `None` unless the work is about a command that a daemon of another version started.
@@ -152,14 +183,7 @@ async fn outcome_of(entry: Entry, wait_ms: u64) -> Result<Outcome, Fault> {
     }
 }
 
-/// As [`blocking`], for work that can stop when its caller leaves.
-async fn abandonable<T: Send + 'static>(work: impl FnOnce(&CancellationToken) -> T + Send + 'static) -> T {
-    let abandoned = CancellationToken::new();
-    let _cancel_on_drop = abandoned.clone().drop_guard();
-    blocking(move || work(&abandoned)).await
-}
-
-/// Disk work leaves the daemon's one thread, so that a hung mount stalls only the call that touches it.
+/// Runs off the daemon's one thread, with no limit. Work on a user's files goes through [`crate::offload`].
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

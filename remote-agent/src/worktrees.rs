@@ -3,7 +3,6 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
 };
 
 use mework_shared::{
@@ -11,10 +10,7 @@ use mework_shared::{
     wire::{Fault, Outcome, WORKTREE_BRANCHES},
 };
 
-use crate::{files, sys, undo::Git};
-
-/// Git's own locks fail instead of waiting.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+use crate::{files, locks, sys, undo::Git};
 
 pub struct Worktree {
     git: Git,
@@ -38,8 +34,13 @@ pub fn perform(
         folder: files::home().join(".mework/worktrees").join(name),
         branch: format!("{WORKTREE_BRANCHES}{name}"),
     };
-    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    work(&worktree)
+    let alone_in_its_repository = || {
+        // Git's own locks fail instead of waiting.
+        let repository = worktree.root.join(worktree.git(&worktree.root, &["rev-parse", "--git-common-dir"])?);
+        let _alone = locks::hold(&sys::canonicalize(repository)?.join("worktrees"));
+        work(&worktree)
+    };
+    alone_in_its_repository()
         .map_err(|error| Fault::failed(format!("a worktree of {}: {}", worktree.root.display(), files::cause(&error))))
 }
 

@@ -32,6 +32,7 @@ mod scene;
 mod settings;
 mod skills;
 mod stored;
+mod stuck_calls;
 mod subagents;
 mod tasks;
 mod terminals;

@@ -9,7 +9,6 @@ use mework_shared::{
     HostPath,
     wire::{Fault, FileBody, FolderEntries, FolderEntry, MAX_EDITED_BYTES, WholeFile},
 };
-use tokio_util::sync::CancellationToken;
 
 use super::{absolute, change::without_style, failed_at, home, host_path, read, real_folder, stamp, walk};
 use crate::sys;
@@ -57,11 +56,11 @@ pub fn read(path: &HostPath) -> Result<WholeFile, Fault> {
 }
 
 /// Paths have forward slashes, and a folder's ends with one.
-pub fn complete(folder: &HostPath, typed: &str, abandoned: &CancellationToken) -> Result<Vec<String>, Fault> {
+pub fn complete(folder: &HostPath, typed: &str) -> Result<Vec<String>, Fault> {
     let (folder, typed) = (real_folder(folder)?, typed.to_lowercase());
     let walk = walk::walker_without(None, &folder, walk::Ignored::Skip).build();
     let mut best = Vec::new();
-    for entry in walk.flatten().skip(1).take(MAX_VISITED).take_while(|_| !abandoned.is_cancelled()) {
+    for entry in walk.flatten().skip(1).take(MAX_VISITED) {
         let parts = entry.path().strip_prefix(&folder).into_iter().flatten().map(|part| part.to_string_lossy());
         let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
         let path = parts.collect::<Vec<_>>().join("/") + slash;

@@ -10,7 +10,6 @@ use std::{
 use globset::{Glob, GlobMatcher};
 use ignore::{DirEntry, WalkState};
 use mework_shared::wire::{Fault, Found};
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Bounds,
@@ -24,16 +23,15 @@ struct Search<'a> {
     top: &'a Path,
     glob: GlobMatcher,
     visited: AtomicUsize,
-    abandoned: &'a CancellationToken,
     /// One more than are shown, by whether they are ignored and then by path. The value says whether it is a folder.
     first: Mutex<BTreeMap<(bool, PathBuf), bool>>,
 }
 
 /// Reads each folder once. The ignored ones come last, since they are often the largest.
-pub fn find(bounds: &Bounds, top: &Path, pattern: &str, abandoned: &CancellationToken) -> Result<Found, Fault> {
+pub fn find(bounds: &Bounds, top: &Path, pattern: &str) -> Result<Found, Fault> {
     let glob = Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?.compile_matcher();
-    let (search, put_off) =
-        (Search { top, glob, visited: 0.into(), abandoned, first: Mutex::default() }, Mutex::new(Vec::new()));
+    let search = Search { top, glob, visited: 0.into(), first: Mutex::default() };
+    let put_off = Mutex::new(Vec::new());
     walk::in_parallel(walk::walker(bounds, top, Ignored::Enter))?.run(|| {
         let (search, put_off, mut is_ignored) = (&search, &put_off, walk::judge(top));
         Box::new(move |entry| {
@@ -65,7 +63,7 @@ fn is_folder(entry: &DirEntry) -> bool {
 
 impl Search<'_> {
     fn is_over(&self) -> bool {
-        self.visited.load(Relaxed) > MAX_VISITED || self.abandoned.is_cancelled()
+        self.visited.load(Relaxed) > MAX_VISITED
     }
 
     /// `judge` says whether the entry is ignored, and whether to enter it now.

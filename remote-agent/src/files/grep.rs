@@ -13,7 +13,6 @@ use mework_shared::{
     Id,
     wire::{Fault, Matches},
 };
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Bounds,
@@ -25,24 +24,30 @@ const MAX_LINE_CHARS: usize = 500;
 const SPILL_CHARS: usize = 20_000;
 /// A file with a longer line counts as unreadable.
 const MAX_LINE_BYTES: usize = 128 * 1024 * 1024;
+/// Files with a longer line than this take turns, so that the threads don't each hold one.
+const USUAL_LINE_BYTES: usize = 8 * 1024 * 1024;
+/// For each thread's cache of regex states. A pattern that needs more goes on by a slower method that needs none.
+const MAX_CACHE_BYTES: usize = 16 * 1024 * 1024;
 
 pub fn grep(
     bounds: &Bounds,
     top: &Path,
     pattern: &str,
     page: Range<usize>,
-    abandoned: &CancellationToken,
 ) -> Result<Matches, Fault> {
-    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(pattern);
-    let matcher = matcher.map_err(|error| Fault::failed(format!("the pattern is not a valid regex: {error}")))?;
+    let mut builder = RegexMatcherBuilder::new();
+    builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).dfa_size_limit(MAX_CACHE_BYTES);
+    let matcher = builder.build(pattern).map_err(|error| Fault::failed(format!("the pattern is not a valid regex: {error}")))?;
     // One more than the page, to know whether another follows.
     let wanted = page.end + 1;
     let first = Mutex::new(FirstMatches { wanted, ..FirstMatches::default() });
+    let for_long_lines = Mutex::new(searcher_for(MAX_LINE_BYTES));
 
     walk::in_parallel(walk::walker(bounds, top, Ignored::Skip))?.run(|| {
-        let (matcher, first) = (&matcher, &first);
-        let mut builder = SearcherBuilder::new();
-        let mut searcher = builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES)).build();
+        let matcher = &matcher;
+        let first = &first;
+        let for_long_lines = &for_long_lines;
+        let mut searcher = searcher_for(USUAL_LINE_BYTES);
         Box::new(move |entry| {
             let Ok(entry) = entry else {
                 first.lock().unwrap().unreadable += 1;
@@ -52,13 +57,18 @@ pub fn grep(
                 return WalkState::Skip;
             }
             if entry.file_type().is_some_and(|kind| kind.is_file()) {
-                match search(&mut searcher, matcher, entry.path(), wanted) {
+                let mut found = search(&mut searcher, matcher, entry.path(), wanted);
+                // The searcher's own error, as opposed to the system's, is about a line that is too long.
+                if found.as_ref().is_err_and(|error| error.raw_os_error().is_none()) {
+                    found = search(&mut for_long_lines.lock().unwrap(), matcher, entry.path(), wanted);
+                }
+                match found {
                     Ok(lines) if lines.is_empty() => {}
                     Ok(lines) => first.lock().unwrap().add(entry.into_path(), lines),
                     Err(_) => first.lock().unwrap().unreadable += 1,
                 }
             }
-            if abandoned.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+            WalkState::Continue
         })
     });
 
@@ -68,6 +78,10 @@ pub fn grep(
         all.skip(page.start).take(page.len()).map(|(path, line)| format!("{}:{line}", bounds.shown(path))).collect();
     let lines = spill::clip(shown.join("\n"), SPILL_CHARS, &bounds.spill.join(format!("grep-{}.txt", Id::random())));
     Ok(Matches { lines, count: shown.len() as u32, more: count > page.end, unreadable })
+}
+
+fn searcher_for(line_bytes: usize) -> Searcher {
+    SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(line_bytes)).build()
 }
 
 fn search(searcher: &mut Searcher, matcher: &RegexMatcher, path: &Path, wanted: usize) -> io::Result<Vec<String>> {

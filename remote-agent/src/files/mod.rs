@@ -15,6 +15,7 @@ mod walk;
 use std::{
     io,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 pub use mework_shared::io_cause as cause;
@@ -30,11 +31,12 @@ pub use self::{
     diff::unified_diff,
     read::open,
     replace::replace,
-    stamp::{recheck, stamp},
+    stamp::{changed_since, stamp},
     walk::{GENERATED, git_top, in_git},
 };
 use crate::sys;
 
+/// Only a read heeds `abandoned`. The others are for a [`crate::search`], which is killed.
 pub fn look(bounds: &Bounds, look: Look, abandoned: &CancellationToken) -> Result<Outcome, Fault> {
     let target = bounds.resolve(&look.path)?;
     if !target.allowed {
@@ -44,13 +46,13 @@ pub fn look(bounds: &Bounds, look: Look, abandoned: &CancellationToken) -> Resul
     std::fs::metadata(path).map_err(|error| bounds.fault(path, error))?;
     match look.kind {
         LookKind::List { depth } => list::list(bounds, path, depth).map(Outcome::Listing),
-        LookKind::Find { pattern } => find::find(bounds, path, &pattern, abandoned).map(Outcome::Found),
+        LookKind::Find { pattern } => find::find(bounds, path, &pattern).map(Outcome::Found),
         LookKind::Grep { pattern, limit, offset } => {
             let page = offset as usize..offset as usize + limit as usize;
-            grep::grep(bounds, path, &pattern, page, abandoned).map(Outcome::Matches)
+            grep::grep(bounds, path, &pattern, page).map(Outcome::Matches)
         }
         LookKind::Read { first_line, last_line } => {
-            read::read(path, first_line..=last_line).map_err(|error| bounds.fault(path, error))
+            read::read(path, first_line..=last_line, abandoned).map_err(|error| bounds.fault(path, error))
         }
     }
 }
@@ -73,6 +75,13 @@ pub fn real_folder(path: &HostPath) -> Result<PathBuf, Fault> {
     }
 }
 
+/// As [`real_folder`], for a process to start in.
+pub fn working_folder(path: &HostPath) -> Result<PathBuf, Fault> {
+    let folder = real_folder(path)?;
+    sys::check_enterable(&folder).map_err(failed_at(&folder))?;
+    Ok(folder)
+}
+
 pub fn absolute(path: &HostPath, base: &Path) -> PathBuf {
     let path = Path::new(path.as_str());
     path.strip_prefix("~").map_or_else(|_| base.join(path), |below_home| home().join(below_home))
@@ -82,9 +91,13 @@ pub fn failed_at(path: &Path) -> impl Fn(std::io::Error) -> Fault {
     move |error| Fault::failed(format!("{}: {}", path.display(), cause(&error)))
 }
 
+/// Found once, so that a home on a hung mount doesn't hold up work elsewhere.
 pub fn home() -> PathBuf {
-    let home = std::env::home_dir().unwrap_or_else(|| "/".into());
-    sys::canonicalize(&home).unwrap_or(home)
+    static HOME: LazyLock<PathBuf> = LazyLock::new(|| {
+        let home = std::env::home_dir().unwrap_or_else(|| "/".into());
+        sys::canonicalize(&home).unwrap_or(home)
+    });
+    HOME.clone()
 }
 
 pub fn host_path(path: &Path) -> HostPath {

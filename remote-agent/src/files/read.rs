@@ -7,6 +7,7 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use mework_shared::wire::{Content, Lines, MAX_IMAGE_BYTES, Outcome};
+use tokio_util::sync::CancellationToken;
 
 use super::stamp::stamp;
 use crate::sys;
@@ -17,7 +18,7 @@ const NUMBERING_BYTES: usize = 8;
 /// What is shown of a line that doesn't fit in a result by itself.
 const CUT_LINE_CHARS: usize = 2_000;
 
-pub fn read(path: &Path, wanted: RangeInclusive<u64>) -> io::Result<Outcome> {
+pub fn read(path: &Path, wanted: RangeInclusive<u64>, abandoned: &CancellationToken) -> io::Result<Outcome> {
     let (mut file, metadata) = open(path)?;
     // A large file is streamed, so that its size costs no memory.
     let mut start = Vec::new();
@@ -30,7 +31,7 @@ pub fn read(path: &Path, wanted: RangeInclusive<u64>) -> io::Result<Outcome> {
             false => Ok(Outcome::Content(stamp, Content::Image(start.into()))),
         };
     }
-    let bytes = start.as_slice().chain(file);
+    let bytes = start.as_slice().chain(UntilAbandoned { file, abandoned });
     let mut text = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes));
     let mut sample = Vec::new();
     (&mut text).take(8 * 1024).read_to_end(&mut sample)?;
@@ -39,6 +40,21 @@ pub fn read(path: &Path, wanted: RangeInclusive<u64>) -> io::Result<Outcome> {
         false => Content::Text(lines(sample.as_slice().chain(text), wanted, !is_large)?),
     };
     Ok(Outcome::Content(stamp, content))
+}
+
+/// The way to a late line of a huge file is long.
+struct UntilAbandoned<'a> {
+    file: File,
+    abandoned: &'a CancellationToken,
+}
+
+impl Read for UntilAbandoned<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.abandoned.is_cancelled() {
+            return Err(io::Error::other("stopped"));
+        }
+        self.file.read(buffer)
+    }
 }
 
 pub fn open(path: &Path) -> io::Result<(File, Metadata)> {

@@ -20,9 +20,9 @@ pub fn stamp(path: &Path, metadata: &Metadata, content: Option<&[u8]>) -> Stamp 
     Stamp { path: host_path(path), digest: Some(digest), metadata: summary }
 }
 
-/// The current stamps of those files whose content differs.
-pub fn recheck(seen: Vec<Stamp>) -> Vec<Stamp> {
-    seen.into_iter().filter_map(|seen| Some(current(&seen)?).filter(|now| now.digest != seen.digest)).collect()
+/// The file's current stamp, if its content differs.
+pub fn changed_since(seen: &Stamp) -> Option<Stamp> {
+    current(seen).filter(|now| now.digest != seen.digest)
 }
 
 fn current(seen: &Stamp) -> Option<Stamp> {

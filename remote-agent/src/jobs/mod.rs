@@ -20,7 +20,7 @@ mod watch;
 mod watch_folders;
 mod watch_level;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use mework_shared::{
     HostPath, Id, Ticket, archive,
@@ -28,9 +28,9 @@ use mework_shared::{
 };
 
 pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring};
-use crate::{daemon::Daemon, files, ledger::Entry, work::blocking};
+use crate::{daemon::Daemon, files, ledger::Entry};
 
-pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
+pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
     let id = ticket.id;
     let from_home = |path| files::absolute(path, &files::home());
     let folder = match &job {
@@ -41,10 +41,18 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
         wire::Job::Server(server) => &server.folder,
         _ => &HostPath::from("/"),
     };
+    let shell = match &job {
+        wire::Job::Exec(Command { shell, .. })
+        | wire::Job::Link(Command { shell, .. })
+        | wire::Job::Terminal { shell, .. } => shell.clone(),
+        _ => None,
+    };
+    let mut server_program = None;
     if let wire::Job::Server(server) = &job {
         daemon.ledger.release_earlier(&server.owner, id);
+        server_program = Some(server::find_program(daemon, server).await);
     }
-    admit(daemon, ticket, folder, |folder| match &job {
+    admit(daemon, ticket, folder, shell, |folder| match &job {
         wire::Job::Exec(command) => command::start_exact(daemon, id, "exec", command, folder),
         wire::Job::Link(command) => command::start_exact(daemon, id, job::LINK, command, folder),
         wire::Job::Terminal { shell, term, size, .. } => {
@@ -61,7 +69,9 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
             Ok(Job::in_thread(move |job| archive::unpack(job.input(), target, must_be_folder, &name, note)))
         }
         wire::Job::Connect { host, port } => Ok(connect::start(host.clone(), *port)),
-        wire::Job::Server(server) => server::start(daemon, id, server, folder),
+        wire::Job::Server(server) => {
+            server::start(daemon, id, server, &server_program.expect("it was looked for above")?, folder)
+        }
         wire::Job::WatchLevel(level) => Ok(watch_level::start(from_home(level))),
         wire::Job::WatchFolders(folders) => Ok(watch_folders::start(folders.iter().map(from_home).collect())),
         wire::Job::Watch(_) => Ok(watch::start(folder.to_path_buf())),
@@ -70,26 +80,41 @@ pub async fn start(daemon: &Daemon, ticket: Ticket, job: wire::Job) -> Result<Ar
 }
 
 pub async fn start_captured(
-    daemon: &Daemon,
+    daemon: &Arc<Daemon>,
     ticket: Ticket,
     command: Command,
     spill: Id,
     guard: &Guard,
 ) -> Result<Arc<Job>, Fault> {
-    admit(daemon, ticket, &command.folder, |folder| {
+    admit(daemon, ticket, &command.folder, command.shell.clone(), |folder| {
         command::start_captured(daemon, ticket.id, &command, spill, guard, folder)
     })
     .await
 }
 
+/// Starting a process blocks the daemon's thread. So its folder and its shell are first looked at on another, where a
+/// hung mount holds up only this call.
+pub async fn working_folder(daemon: &Arc<Daemon>, folder: &HostPath, shell: Option<String>) -> Result<PathBuf, Fault> {
+    let own = daemon.clone();
+    let named = folder.clone();
+    let look = daemon.offload.read(folder.clone(), move |_| {
+        if let Ok(shell) = command::find_shell(&own, shell.as_deref()) {
+            // Only the wait matters. If the shell is missing, starting it says so.
+            let _ = std::fs::metadata(shell.path.as_str());
+        }
+        files::working_folder(&named)
+    });
+    look.await
+}
+
 async fn admit(
-    daemon: &Daemon,
+    daemon: &Arc<Daemon>,
     ticket: Ticket,
     folder: &HostPath,
+    shell: Option<String>,
     start: impl FnOnce(&std::path::Path) -> Result<Arc<Job>, Fault>,
 ) -> Result<Arc<Job>, Fault> {
-    let folder = folder.clone();
     // Only a first start needs the folder: a duplicate joins the job even if the job has removed it.
-    let folder = blocking(move || files::real_folder(&folder)).await;
+    let folder = working_folder(daemon, folder, shell).await;
     daemon.ledger.admit(ticket, || start(&folder?).map(Entry::Job))?.into_job()
 }

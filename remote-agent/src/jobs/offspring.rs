@@ -15,6 +15,7 @@ use crate::{sys::Group, work::blocking};
 
 pub const OWNER_VARIABLE: &str = "MEWORK_CONVERSATION";
 const MAX_GROUPS: usize = 4096;
+const SEARCH_PATIENCE: Duration = Duration::from_secs(30);
 const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Default)]
@@ -39,14 +40,19 @@ impl Offspring {
         self.forget_ended();
         let own = |(known, group): &(Id, Group)| (*known == owner).then(|| group.clone());
         let mut groups: Vec<Group> = self.0.lock().unwrap().iter().filter_map(own).collect();
-        let marked = move || Group::with_variable(&format!("{OWNER_VARIABLE}={owner}"));
-        groups.extend(blocking(marked).await);
+        groups.extend(marked(owner).await);
         let kills: Vec<_> = groups.iter().map(Group::terminate).collect();
         until_gone(&groups).await;
         kills.into_iter().for_each(|kill| kill());
-        groups.extend(blocking(marked).await.into_iter().inspect(Group::kill));
+        groups.extend(marked(owner).await.into_iter().inspect(Group::kill));
         until_gone(&groups).await;
     }
+}
+
+/// Reading the variables of a process that is stuck on a mount can get stuck too. Then sessions alone have to do.
+async fn marked(owner: Id) -> Vec<Group> {
+    let found = blocking(move || Group::with_variable(&format!("{OWNER_VARIABLE}={owner}")));
+    tokio::time::timeout(SEARCH_PATIENCE, found).await.unwrap_or_default()
 }
 
 /// These are not our children, so there is no event to wait for.

@@ -15,19 +15,40 @@ use super::{
     job::{About, Job},
     pump,
 };
-use crate::{daemon::Daemon, files};
+use crate::{
+    daemon::Daemon,
+    environment::{self, Variables},
+    files,
+};
 
-pub fn start(daemon: &Daemon, id: RequestId, server: &Program, folder: &Path) -> Result<Arc<Job>, Fault> {
+/// Off the daemon's thread, since the program or a folder of `PATH` may be on a hung mount.
+pub async fn find_program(daemon: &Daemon, server: &Program) -> Result<PathBuf, Fault> {
+    let variables = variables(daemon, server);
+    let name = server.program.clone();
+    let folder = server.folder.clone();
+    let find = daemon.offload.read(folder.resolve(&name), move |_| {
+        if !name.contains(['/', '\\']) {
+            return environment::which(&variables, &name)
+                .ok_or_else(|| Fault::failed(format!("{name} is not installed, or not on PATH")));
+        }
+        let program = files::absolute(&name.into(), &files::real_folder(&folder)?);
+        // Only the wait matters. If the program is missing, starting it says so.
+        let _ = program.metadata();
+        Ok(program)
+    });
+    find.await
+}
+
+fn variables(daemon: &Daemon, server: &Program) -> Variables {
     let mut variables = daemon.environment.for_job();
     variables.retain(|name, _| server.inherited.iter().any(|inherited| name.eq_ignore_ascii_case(inherited)));
     variables.extend(server.variables.iter().map(|(name, value)| (name.into(), value.into())));
-    let program: PathBuf = match server.program.contains(['/', '\\']) {
-        true => files::absolute(&server.program.as_str().into(), folder),
-        false => crate::environment::which(&variables, &server.program)
-            .ok_or_else(|| Fault::failed(format!("{} is not installed, or not on PATH", server.program)))?,
-    };
-    let mut command = Command::new(&program);
-    command.args(&server.arguments).current_dir(folder).env_clear().envs(variables);
+    variables
+}
+
+pub fn start(daemon: &Daemon, id: RequestId, server: &Program, program: &Path, folder: &Path) -> Result<Arc<Job>, Fault> {
+    let mut command = Command::new(program);
+    command.args(&server.arguments).current_dir(folder).env_clear().envs(variables(daemon, server));
     // Without its arguments, which may hold secrets.
     let about = |group: &_| About {
         owner: Some(server.owner.clone()),

@@ -7,7 +7,10 @@ pub mod text;
 
 use std::{fs, path::Path};
 
-use mework_shared::wire::{Fault, LevelWork, MAX_INDEX_BYTES, Outcome, Scan, Scanned};
+use mework_shared::{
+    HostPath,
+    wire::{Fault, LevelWork, MAX_INDEX_BYTES, Outcome, Scan, Scanned},
+};
 
 pub use self::skills::tidy_cache;
 use self::text::Links;
@@ -15,6 +18,33 @@ use crate::{disk::children, environment::Variables, files};
 
 const MAX_DESCRIPTION_FILES: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 64 * 1024;
+
+/// What to name if the work gets stuck.
+pub fn path_of(work: &LevelWork, skill_cache: &Path) -> HostPath {
+    match work {
+        LevelWork::Scan(scan) => scan.root.clone(),
+        LevelWork::InstructionsFor { root, file } => root.resolve(file.as_str()),
+        LevelWork::ReadMemory { level: path, .. }
+        | LevelWork::MakeFolder(path)
+        | LevelWork::RemoveSkill(path)
+        | LevelWork::PackSkill(path)
+        | LevelWork::CopySkill { to: path, .. } => path.clone(),
+        LevelWork::CacheSkill { .. } => files::host_path(skill_cache),
+    }
+}
+
+pub fn changes_files(work: &LevelWork) -> bool {
+    match work {
+        LevelWork::Scan(_)
+        | LevelWork::InstructionsFor { .. }
+        | LevelWork::ReadMemory { .. }
+        | LevelWork::PackSkill(_) => false,
+        LevelWork::MakeFolder(_)
+        | LevelWork::RemoveSkill(_)
+        | LevelWork::CopySkill { .. }
+        | LevelWork::CacheSkill { .. } => true,
+    }
+}
 
 pub fn perform(work: LevelWork, variables: &Variables, skill_cache: &Path) -> Result<Outcome, Fault> {
     let at = |path| files::absolute(path, &files::home());

@@ -15,6 +15,8 @@ use super::text::{self, Links};
 use crate::{disk, files, sys};
 
 const MAX_SKILLS: usize = 2_000;
+/// All manifests of one level, as they are sent.
+const MAX_LISTED_BYTES: usize = 16 * 1024 * 1024;
 const MAX_ARCHIVE_BYTES: usize = 30 * 1024 * 1024;
 /// Of a body line that stands in for a name or a description.
 const MAX_LINE_BYTES: usize = 400;
@@ -44,7 +46,22 @@ pub fn list(folder: &Path, wanted: &Scan, problems: &mut Vec<String>) -> Vec<Ski
             if wanted.whole_skills.contains(&name) { manifest } else { manifest.map(|text| start_of(&text)) };
         Some(SkillFolder { real_path: files::host_path(&sys::canonicalize(folder.join(&name)).ok()?), name, manifest })
     };
-    names.into_iter().filter_map(describe).collect()
+    let mut skills = Vec::new();
+    let mut bytes = 0;
+    for skill in names.into_iter().filter_map(describe) {
+        bytes += skill.manifest.as_ref().map_or(0, String::len);
+        if bytes > MAX_LISTED_BYTES {
+            problems.push(format!(
+                "{}: only the first {} skills are listed, since their manifests are over {} MiB together",
+                folder.display(),
+                skills.len(),
+                MAX_LISTED_BYTES >> 20
+            ));
+            break;
+        }
+        skills.push(skill);
+    }
+    skills
 }
 
 /// All that a listing needs: the front matter, and where that lacks a field, the line that stands in for it.

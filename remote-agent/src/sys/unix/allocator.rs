@@ -6,10 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use dlmalloc::GlobalDlmalloc;
 use mework_shared::wire::CHUNK;
 
-#[global_allocator]
-static ALLOCATOR: BySize = BySize;
-
-struct BySize;
+pub struct BySize;
 
 fn is_a_piece(bytes: usize) -> bool {
     (CHUNK / 2..=4 * CHUNK).contains(&bytes)

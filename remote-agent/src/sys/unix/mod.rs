@@ -4,6 +4,8 @@ mod login;
 mod process;
 mod socket;
 
+#[cfg(not(target_env = "musl"))]
+pub use std::alloc::System as Allocator;
 pub use std::{fs::canonicalize, os::unix::fs::symlink as make_link};
 use std::{
     fs::{self, DirBuilder, File, Metadata},
@@ -14,6 +16,8 @@ use std::{
 
 use rustix::fs::Access;
 
+#[cfg(target_env = "musl")]
+pub use self::allocator::BySize as Allocator;
 pub use self::{login::*, process::*, socket::*};
 use crate::environment::Environment;
 
@@ -52,6 +56,11 @@ pub fn prepare_process() {
     }
 }
 
+/// When a Linux host runs out of memory, this process is a smaller loss than a job.
+pub fn be_killed_first_for_memory() {
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+}
+
 pub fn run_folders() -> Vec<PathBuf> {
     let name = format!("mework-{}", rustix::process::getuid().as_raw());
     ["/tmp", "/var/tmp", "/dev/shm"].iter().map(|base| Path::new(base).join(&name)).collect()
@@ -69,6 +78,10 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
 
 pub fn is_executable(path: &Path) -> bool {
     path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+}
+
+pub fn check_enterable(folder: &Path) -> io::Result<()> {
+    Ok(rustix::fs::access(folder, Access::EXEC_OK)?)
 }
 
 pub fn check_writable(path: &Path) -> io::Result<()> {

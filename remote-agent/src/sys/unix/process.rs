@@ -6,22 +6,24 @@ use std::{
     io::{self, PipeReader},
     os::unix::process::CommandExt,
     process::{Child, Command},
-    sync::Mutex,
+    sync::{Mutex, RwLock},
 };
 
 use mework_shared::wire::Exit;
 use portable_pty::{CommandBuilder, SlavePty};
 use rustix::{
     event::{PollFd, PollFlags, Timespec},
-    process::{Pid, Signal, WaitOptions},
+    process::{Pid, Signal, WaitOptions, WaitStatus},
 };
 use tokio::{
     signal::unix::{SignalKind, signal},
-    sync::oneshot,
+    sync::{Notify, oneshot},
 };
 
-/// Held while a child is started and while any is reaped, so that none is reaped before it is listed.
 static AWAITED: Mutex<BTreeMap<i32, oneshot::Sender<Exit>>> = Mutex::new(BTreeMap::new());
+/// Shared while children are started, so that none is reaped before it is listed.
+static STARTING: RwLock<()> = RwLock::new(());
+static STARTED: Notify = Notify::const_new();
 
 pub struct Process {
     pub group: Group,
@@ -31,22 +33,27 @@ pub struct Process {
 impl Process {
     /// Starts `command` in a session of its own. With no terminal there, a password prompt fails instead of waiting.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let mut awaited = AWAITED.lock().unwrap();
-        let child = detached(command).spawn()?;
-        let process = Self::watch(&mut awaited, child.id());
-        Ok((child, process))
+        Self::start(|| detached(command).spawn(), Child::id)
     }
 
     pub fn spawn_in_terminal(terminal: &dyn SlavePty, command: CommandBuilder) -> io::Result<Self> {
-        let mut awaited = AWAITED.lock().unwrap();
-        let child = terminal.spawn_command(command).map_err(io::Error::other)?;
-        Ok(Self::watch(&mut awaited, child.process_id().expect("a Unix child has a process id")))
+        let spawn = || terminal.spawn_command(command).map_err(io::Error::other);
+        let (_, process) = Self::start(spawn, |child| child.process_id().expect("a Unix child has a process id"))?;
+        Ok(process)
     }
 
-    fn watch(awaited: &mut BTreeMap<i32, oneshot::Sender<Exit>>, pid: u32) -> Self {
-        let (ended, exit) = oneshot::channel();
-        awaited.insert(pid as i32, ended);
-        Self { group: Group::led_by(pid as i32), exit }
+    fn start<T>(spawn: impl FnOnce() -> io::Result<T>, id_of: impl FnOnce(&T) -> u32) -> io::Result<(T, Self)> {
+        let starting = STARTING.read().unwrap();
+        let started = spawn().map(|child| {
+            let pid = id_of(&child) as i32;
+            let group = Group::led_by(pid);
+            let (ended, exit) = oneshot::channel();
+            AWAITED.lock().unwrap().insert(pid, ended);
+            (child, Self { group, exit })
+        });
+        drop(starting);
+        STARTED.notify_one();
+        started
     }
 }
 
@@ -193,18 +200,38 @@ pub fn become_daemon() -> io::Result<()> {
     std::env::set_current_dir("/")?;
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
     tokio::spawn(async move {
-        while child_ended.recv().await.is_some() {
-            let mut awaited = AWAITED.lock().unwrap();
-            while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-                let exit =
-                    status.terminating_signal().map_or(Exit::Code(status.exit_status().unwrap_or(1)), Exit::Signal);
-                if let Some(ended) = awaited.remove(&pid.as_raw_nonzero().get()) {
-                    let _ = ended.send(exit);
-                }
+        loop {
+            tokio::select! {
+                _ = child_ended.recv() => {}
+                () = STARTED.notified() => {}
             }
+            reap();
         }
     });
     Ok(())
+}
+
+/// A start can hang on a mount, so this never waits for one. Meanwhile it takes only the children that are listed.
+fn reap() {
+    if let Ok(_none_starting) = STARTING.try_write() {
+        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+            report_exit(pid, status);
+        }
+        return;
+    }
+    let listed: Vec<Pid> = AWAITED.lock().unwrap().keys().copied().filter_map(Pid::from_raw).collect();
+    for pid in listed {
+        if let Ok(Some((pid, status))) = rustix::process::waitpid(Some(pid), WaitOptions::NOHANG) {
+            report_exit(pid, status);
+        }
+    }
+}
+
+fn report_exit(pid: Pid, status: WaitStatus) {
+    let exit = status.terminating_signal().map_or(Exit::Code(status.exit_status().unwrap_or(1)), Exit::Signal);
+    if let Some(ended) = AWAITED.lock().unwrap().remove(&pid.as_raw_nonzero().get()) {
+        let _ = ended.send(exit);
+    }
 }
 
 /// Whether a read would return at once, with data or with the end.

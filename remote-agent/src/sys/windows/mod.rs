@@ -3,6 +3,7 @@
 mod pipe;
 mod process;
 
+pub use std::alloc::System as Allocator;
 use std::{
     fs::{self, File, Metadata},
     io,
@@ -40,6 +41,9 @@ pub async fn login_variables(_agent: &Path) -> Result<Variables, String> {
     Ok(std::env::vars_os().collect())
 }
 
+/// Windows refuses an allocation instead of killing a process.
+pub fn be_killed_first_for_memory() {}
+
 /// The temporary folder is the user's own.
 pub fn run_folders() -> Vec<PathBuf> {
     vec![std::env::temp_dir().join("mework")]
@@ -52,6 +56,10 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
 /// Programs from the Store are links that can't be followed, only run.
 pub fn is_executable(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+}
+
+pub fn check_enterable(folder: &Path) -> io::Result<()> {
+    fs::metadata(folder).map(drop)
 }
 
 pub fn check_writable(path: &Path) -> io::Result<()> {
