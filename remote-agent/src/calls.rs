@@ -12,6 +12,9 @@ use crate::{daemon::Daemon, elders, install, jobs, work};
 
 pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::Error> {
     let call: Call = stream.receiver.recv().await?;
+    if matches!(call, Call::Work { .. } | Call::Start { .. }) {
+        daemon.check_folder();
+    }
     if let Some((job, frozen)) = frozen_form(&daemon, &call)
         && let Some(elder) = elders::owner_of(&daemon, job).await
     {

@@ -2,8 +2,8 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File, TryLockError},
     io,
+    path::Path,
     pin::pin,
     sync::{
         Arc, Mutex,
@@ -26,12 +26,13 @@ use crate::{
     files,
     folders::Folders,
     install,
-    jobs::{Offspring, journal},
+    jobs::Offspring,
     ledger::Ledger,
     level,
     offload::{self, Offload},
     platform,
     recheck::Rechecks,
+    run_folder::RunFolder,
     spill,
     sys::{self, Connection},
     undo,
@@ -40,6 +41,7 @@ use crate::{
 const IDLE_SECONDS: u64 = 10 * 60;
 /// Longer than a controller goes without a ping.
 const SHORTEST_SILENCE: Duration = Duration::from_secs(15);
+const CHECK_FOLDER_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Daemon {
     pub folders: Folders,
@@ -53,6 +55,7 @@ pub struct Daemon {
     /// The latest connection of each link, by the token that ends it.
     links: Mutex<HashMap<Id, CancellationToken>>,
     link_ended: Notify,
+    folder_needed: Notify,
 }
 
 fn idle_time() -> Duration {
@@ -60,13 +63,8 @@ fn idle_time() -> Duration {
     Duration::from_secs(seconds.unwrap_or(IDLE_SECONDS))
 }
 
-pub fn run() -> io::Result<()> {
-    let folders = Folders::find()?;
-    let lock = File::create(folders.lock())?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => return Ok(()),
-        elected => elected?,
-    }
+pub fn run(base: &Path) -> io::Result<()> {
+    let folders = Folders::at(base)?;
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     // Blocking threads stay, so that work finds one also when the host refuses a new one.
     let runtime = runtime.enable_all().max_blocking_threads(offload::MAX_THREADS).thread_keep_alive(Duration::MAX).build()?;
@@ -76,10 +74,8 @@ pub fn run() -> io::Result<()> {
 }
 
 async fn serve(folders: Folders) -> io::Result<()> {
-    journal::end_leftovers(&folders.journal())?;
-    let _ = fs::remove_dir_all(folders.scratch());
-    fs::create_dir_all(folders.scratch())?;
-    let mut listener = sys::Listener::bind(&folders.socket())?;
+    let Some(run_folder) = RunFolder::claim(&folders)? else { return Ok(()) };
+    let nudges = sys::Nudges::listen()?;
     sys::become_daemon()?;
 
     let environment = Environment::capture(&folders).await;
@@ -92,31 +88,44 @@ async fn serve(folders: Folders) -> io::Result<()> {
         leave: CancellationToken::new(),
         links: Mutex::default(),
         link_ended: Notify::new(),
+        folder_needed: Notify::new(),
         folders,
         environment,
     });
-    let accept = async {
-        loop {
-            match listener.accept().await {
-                Ok(connection) => drop(tokio::spawn(daemon.clone().converse(connection))),
-                // Out of file descriptors, most likely. The jobs go on, and so must we.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            }
-        }
-    };
     tokio::select! {
-        () = accept => {}
+        () = daemon.listen(run_folder, nudges) => {}
         () = daemon.keep_house() => {}
         () = daemon.idle() => {}
         () = daemon.leave.cancelled() => {}
     }
-    let _ = fs::remove_file(daemon.folders.socket());
     Ok(())
 }
 
 impl Daemon {
     pub fn link_count(&self) -> usize {
         self.links.lock().unwrap().len()
+    }
+
+    /// Has the run folder made again, if it was cleaned.
+    pub fn check_folder(&self) {
+        self.folder_needed.notify_one();
+    }
+
+    async fn listen(self: &Arc<Self>, mut run_folder: RunFolder, mut nudges: sys::Nudges) {
+        loop {
+            tokio::select! {
+                accepted = run_folder.accept() => match accepted {
+                    Ok(connection) => drop(tokio::spawn(self.clone().converse(connection))),
+                    // Out of file descriptors, most likely. The jobs go on, and so must we.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                },
+                () = nudges.wait() => {}
+                () = self.folder_needed.notified() => {}
+                () = tokio::time::sleep(CHECK_FOLDER_EVERY) => {}
+            }
+            // What fails is tried again next time, and a call that needs the folder reports its own error.
+            let _ = run_folder.mend();
+        }
     }
 
     async fn converse(self: Arc<Self>, mut connection: Connection) {

@@ -13,32 +13,70 @@ use crate::sys;
 /// A socket's path must fit in about a hundred bytes.
 const LONGEST_BASE: usize = 60;
 
+pub const LOCK: &str = "lock";
+pub const SOCKET: &str = "socket";
+
 #[derive(Clone)]
 pub struct Folders {
     /// This binary, at `…/agent/<hash>/mework-agent`.
     pub program: PathBuf,
+    /// One of [`bases`].
+    base: PathBuf,
     /// Shared by every version that was installed beside this one.
     family: PathBuf,
     own: PathBuf,
 }
 
 impl Folders {
+    /// In the first base that can hold them.
     pub fn find() -> io::Result<Self> {
+        let mut tried = Vec::new();
+        for base in bases() {
+            match Self::at(&base) {
+                Ok(folders) => return Ok(folders),
+                Err(error) => tried.push(format!("{}: {error}", base.display())),
+            }
+        }
+        let tried = tried.join("; ");
+        Err(io::Error::other(format!("no folder can hold the agent's socket ({tried}); set MEWORK_RUN_DIR")))
+    }
+
+    pub fn at(base: &Path) -> io::Result<Self> {
+        if cfg!(unix) && base.as_os_str().len() > LONGEST_BASE {
+            return Err(io::Error::other("too long for a socket's path"));
+        }
         let program = own_program()?;
         let mut parents = program.ancestors().skip(1);
         let (version, installs) = parents.next().zip(parents.next()).ok_or(io::ErrorKind::NotFound)?;
-        let family = private_base()?.join(short_hash(installs));
+        sys::make_private(base)?;
+        let family = sys::canonicalize(base)?.join(short_hash(installs));
         let own = family.join(short_hash(version));
         fs::create_dir_all(&own)?;
-        Ok(Self { program, family, own })
+        Ok(Self { program, base: base.into(), family, own })
+    }
+
+    /// For when they have been removed. Another user may have taken the base's name since.
+    pub fn make(&self) -> io::Result<()> {
+        sys::make_private(self.family.parent().unwrap_or(&self.base))?;
+        fs::create_dir_all(&self.own)
+    }
+
+    pub fn base(&self) -> &Path {
+        &self.base
+    }
+
+    /// It has the lock and the socket of this version's daemon.
+    pub fn own(&self) -> &Path {
+        &self.own
+    }
+
+    /// Where this daemon listens if another has taken [`Self::own`].
+    pub fn aside(&self) -> PathBuf {
+        self.family.join(std::process::id().to_string())
     }
 
     pub fn socket(&self) -> PathBuf {
-        self.own.join("socket")
-    }
-
-    pub fn lock(&self) -> PathBuf {
-        self.own.join("lock")
+        self.own.join(SOCKET)
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -78,8 +116,8 @@ impl Folders {
 
     /// The sockets that daemons of other versions have, or had.
     pub fn other_sockets(&self) -> Vec<PathBuf> {
-        let folders = crate::disk::children(&self.family);
-        folders.filter(|folder| *folder != self.own && folder.join("lock").exists()).map(|f| f.join("socket")).collect()
+        let is_another = |folder: &PathBuf| *folder != self.own && *folder != self.aside() && folder.join(LOCK).exists();
+        crate::disk::children(&self.family).filter(is_another).map(|folder| folder.join(SOCKET)).collect()
     }
 }
 
@@ -92,18 +130,11 @@ pub fn short_hash(path: &Path) -> String {
     blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex()[..10].to_owned()
 }
 
-fn private_base() -> io::Result<PathBuf> {
+/// The folders that may hold the others, the best first.
+pub fn bases() -> Vec<PathBuf> {
     let chosen = std::env::var_os("MEWORK_RUN_DIR").map(PathBuf::from);
-    let mut tried = Vec::new();
     // A daemon may live in a later one, if an earlier one was full when it started.
     let mut usual = sys::run_folders();
     usual.sort_by_key(|base| !base.exists());
-    for base in chosen.into_iter().chain(usual) {
-        let fits = cfg!(windows) || base.as_os_str().len() <= LONGEST_BASE;
-        match if fits { sys::make_private(&base) } else { Err(io::Error::other("too long for a socket's path")) } {
-            Ok(()) => return sys::canonicalize(&base),
-            Err(error) => tried.push(format!("{}: {error}", base.display())),
-        }
-    }
-    Err(io::Error::other(format!("no folder can hold the agent's socket ({}); set MEWORK_RUN_DIR", tried.join("; "))))
+    chosen.into_iter().chain(usual).collect()
 }

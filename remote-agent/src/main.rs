@@ -24,6 +24,7 @@ mod platform;
 mod ports;
 mod recheck;
 mod relay;
+mod run_folder;
 mod search;
 mod spill;
 mod sys;
@@ -41,7 +42,7 @@ fn main() -> ExitCode {
     let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["relay", id] => link(id).and_then(relay::run),
         ["install", hash, id] => link(id).and_then(|id| install::finish(hash, id)),
-        ["daemon"] => daemon::run(),
+        ["daemon", base] => daemon::run(base.as_ref()),
         ["search"] => search::serve(),
         ["confined", ref rest @ ..] => confine::run(rest),
         ["env"] => environment::print(),

@@ -28,6 +28,7 @@ mod preview;
 mod properties;
 mod providers;
 mod queue;
+mod run_folder;
 mod scene;
 mod settings;
 mod skills;

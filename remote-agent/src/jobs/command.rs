@@ -14,6 +14,7 @@ use mework_shared::{
 };
 
 use super::{
+    final_folder,
     job::{About, Job},
     log::Keep,
     offspring::OWNER_VARIABLE,
@@ -64,12 +65,12 @@ pub fn start_captured(
     let (mut scratch, mut wrapper) = (daemon.folders.scratch(), Vec::new());
     if let Guard::Plan { forbidden } = guard {
         scratch = spills.join("scratch");
-        std::fs::create_dir_all(&scratch).map_err(|error| not_started(&shell, &error))?;
+        std::fs::create_dir_all(&scratch).map_err(files::failed_at(&scratch))?;
         wrapper = confine::wrapper(&daemon.folders, &spills, &scratch, forbidden.as_ref());
     }
     let (folder_note, is_confined) = (scratch.join(id.to_string()), !wrapper.is_empty());
-    let mut invocation = invoke(daemon, wrapper, &shell, command, noting_final_folder(&shell, &command.text), folder)?;
-    invocation.envs(UNATTENDED).env("MEWORK_PWD", &folder_note).env(OWNER_VARIABLE, spill.to_string());
+    let mut invocation = invoke(daemon, wrapper, &shell, command, final_folder::noted_by(&shell, &command.text), folder)?;
+    invocation.envs(UNATTENDED).env(final_folder::NOTE_VARIABLE, &folder_note).env(OWNER_VARIABLE, spill.to_string());
     if is_confined {
         invocation.env("TMPDIR", &scratch).env("GIT_OPTIONAL_LOCKS", "0");
     }
@@ -85,8 +86,8 @@ pub fn start_captured(
         let job = Job::new(about, Keep::BothEnds);
         let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, output)];
         pump::supervise(&job, process, pumps, daemon.folders.journal(), Some(Duration::from_secs(1)), move |job| {
-            job.state().final_folder = std::fs::read_to_string(&folder_note).ok().map(|text| text.trim_end().into());
-            let _ = std::fs::remove_file(&folder_note);
+            let folder = final_folder::take(&folder_note);
+            job.state().final_folder = folder;
             offspring.forget_ended();
         });
         Ok(job)
@@ -113,7 +114,7 @@ pub fn not_started(shell: &Shell, error: &io::Error) -> Fault {
     Fault::failed(format!("can't start {}: {}", shell.path, files::cause(error)))
 }
 
-fn is_powershell(shell: &Shell) -> bool {
+pub fn is_powershell(shell: &Shell) -> bool {
     matches!(shell.name.as_str(), "powershell" | "pwsh")
 }
 
@@ -152,17 +153,4 @@ pub fn invoke(
         invocation.env_remove(name);
     }
     Ok(invocation)
-}
-
-/// The note goes on the command's own first line, so that line numbers in errors stay right.
-fn noting_final_folder(shell: &Shell, command: &str) -> String {
-    if is_powershell(shell) {
-        format!(
-            "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); {command}\n\
-             $succeeded = $?; [IO.File]::WriteAllText($env:MEWORK_PWD, $PWD.ProviderPath)\n\
-             if (-not $succeeded) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}"
-        )
-    } else {
-        format!(r#"trap '{{ pwd -P >"$MEWORK_PWD" || :; }} 2>/dev/null' EXIT; {command}"#)
-    }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use mework_shared::{
-    Id, RequestId,
+    HostPath, Id, RequestId,
     wire::{CHUNK, Channel, Exit, JobSummary, Signal},
 };
 use tokio::sync::watch;
@@ -52,7 +52,7 @@ pub struct State {
     pub logs: [Log; 2],
     pub exit: Option<Exit>,
     pub screen: Option<Screen>,
-    pub final_folder: Option<PathBuf>,
+    pub final_folder: Result<Option<HostPath>, String>,
     pub input: VecDeque<(Id, Bytes)>,
     pub input_ended: bool,
     pub writers: HashMap<Id, Writer>,
@@ -84,7 +84,7 @@ impl Job {
             logs: [Log::new(keep), Log::new(keep)],
             exit: None,
             screen: None,
-            final_folder: None,
+            final_folder: Ok(None),
             input: VecDeque::new(),
             input_ended: false,
             writers: HashMap::new(),

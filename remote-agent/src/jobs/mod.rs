@@ -6,6 +6,7 @@
 mod attach;
 mod command;
 mod connect;
+mod final_folder;
 pub mod hook;
 mod job;
 pub mod journal;

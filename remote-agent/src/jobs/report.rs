@@ -3,14 +3,15 @@
 use mework_shared::wire::{Excerpt, Report};
 
 use super::{Job, log::Log};
-use crate::{files, spill};
+use crate::spill;
 
 const SPILL_CHARS: usize = 30_000;
 
 impl Job {
     pub fn report(&self) -> Report {
         let state = self.state();
-        let (exit, folder) = (state.exit, state.final_folder.as_deref().map(files::host_path));
+        let exit = state.exit;
+        let folder = state.final_folder.clone();
         let text = whole_text(&state.logs[0]);
         drop(state);
         Report { exit, folder, output: spill::clip(text, SPILL_CHARS, &self.about.spill_file) }

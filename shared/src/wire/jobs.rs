@@ -173,8 +173,8 @@ pub struct JobSummary {
 pub struct Report {
     pub exit: Option<Exit>,
     pub output: Clipped,
-    /// Where the shell was when it ended.
-    pub folder: Option<HostPath>,
+    /// Where the shell was when it ended, or why that could not be learned.
+    pub folder: Result<Option<HostPath>, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -94,18 +94,25 @@ impl Running<'_> {
                 ),
             }));
         }
-        let (before, after) = (&self.workspace.current_folder, report.folder.clone());
+        let before = &self.workspace.current_folder;
+        let after = report.folder.clone();
         let mut result = results::of_report(report);
-        match after.filter(|after| after != before && !result.is_error) {
-            Some(after) if after.below(&self.workspace.path).is_some() => {
+        match after {
+            _ if result.is_error => {}
+            Ok(None) => {}
+            Ok(Some(after)) if after == *before => {}
+            Ok(Some(after)) if after.below(&self.workspace.path).is_some() => {
                 result.content.text += &format!("\n[The next command starts in {after}.]");
                 self.move_to(after)?;
             }
-            Some(_) => {
+            Ok(Some(_)) => {
                 result.content.text +=
                     &format!("\n[That ended outside the workspace. The next command starts in {before}.]")
             }
-            None => {}
+            Err(why) => {
+                result.content.text +=
+                    &format!("\n[The folder where that ended is unknown: {why}. The next command starts in {before}.]")
+            }
         }
         Ok(result)
     }

@@ -1,8 +1,10 @@
 #[cfg(target_env = "musl")]
 mod allocator;
 mod login;
+mod nudge;
 mod process;
 mod socket;
+mod table;
 
 #[cfg(not(target_env = "musl"))]
 pub use std::alloc::System as Allocator;
@@ -18,7 +20,7 @@ use rustix::fs::Access;
 
 #[cfg(target_env = "musl")]
 pub use self::allocator::BySize as Allocator;
-pub use self::{login::*, process::*, socket::*};
+pub use self::{login::*, nudge::*, process::*, socket::*};
 use crate::environment::Environment;
 
 /// Tool names and the programs behind them, the usual shell first.

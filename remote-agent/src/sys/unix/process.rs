@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
+    fs::File,
     io::{self, PipeReader},
     os::unix::process::CommandExt,
     process::{Child, Command},
@@ -19,6 +19,8 @@ use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{Notify, oneshot},
 };
+
+use super::table::{self, Status};
 
 static AWAITED: Mutex<BTreeMap<i32, oneshot::Sender<Exit>>> = Mutex::new(BTreeMap::new());
 /// Shared while children are started, so that none is reaped before it is listed.
@@ -70,12 +72,9 @@ impl Group {
         Self { leader, started: Status::of(leader).map(|status| status.started) }
     }
 
-    /// Those with a process that was started with `NAME=VALUE`, found through `/proc`, if it is there.
+    /// Those with a process that was started with `NAME=VALUE`.
     pub fn with_variable(assignment: &str) -> Vec<Self> {
-        let has_it = |status: &Status| {
-            let variables = fs::read(format!("/proc/{}/environ", status.pid)).unwrap_or_default();
-            variables.split(|byte| *byte == 0).any(|variable| variable == assignment.as_bytes())
-        };
+        let has_it = |status: &Status| table::variables(status.pid).iter().any(|variable| variable == assignment);
         let sessions: BTreeSet<i32> = Status::all().filter(has_it).map(|status| status.session).collect();
         let own = Status::of(std::process::id() as i32).map(|status| status.session);
         sessions.into_iter().filter(|session| *session > 1 && Some(*session) != own).map(Self::led_by).collect()
@@ -111,7 +110,7 @@ impl Group {
 
     /// Text by which a later daemon can recognise this group, where the system allows that.
     pub fn identity(&self) -> Option<String> {
-        Some(format!("{} {} {}", self.leader, self.started?, boot_id()?))
+        Some(format!("{} {} {}", self.leader, self.started?, table::boot_id()?))
     }
 
     pub fn recognise(identity: &str) -> Option<Self> {
@@ -119,7 +118,7 @@ impl Group {
         (group.identity()? == identity).then_some(group)
     }
 
-    /// Those that left the process group (as `timeout` and job control do) are found through `/proc`, if it is there.
+    /// Those that left the process group (as `timeout` and job control do) are found in the table of processes.
     fn members(&self) -> Vec<Status> {
         let (mut members, mut others): (Vec<_>, Vec<_>) =
             Status::all().partition(|status| status.session == self.leader);
@@ -141,38 +140,6 @@ fn send(leader: i32, members: &[Status], signal: Signal) {
     for pid in outside_the_group.filter_map(|member| Pid::from_raw(member.pid)) {
         let _ = rustix::process::kill_process(pid, signal);
     }
-}
-
-struct Status {
-    pid: i32,
-    parent: i32,
-    group: i32,
-    session: i32,
-    started: u64,
-}
-
-impl Status {
-    fn all() -> impl Iterator<Item = Self> {
-        let listed = fs::read_dir("/proc").into_iter().flatten().flatten();
-        listed.filter_map(|entry| Self::of(entry.file_name().to_str()?.parse().ok()?))
-    }
-
-    fn of(pid: i32) -> Option<Self> {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let number = |index: usize| fields.get(index)?.parse().ok();
-        Some(Self {
-            pid,
-            parent: number(1)?,
-            group: number(2)?,
-            session: number(3)?,
-            started: fields.get(19)?.parse().ok()?,
-        })
-    }
-}
-
-fn boot_id() -> Option<String> {
-    Some(fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned())
 }
 
 pub fn detached(command: &mut Command) -> &mut Command {

@@ -1,5 +1,6 @@
 //! Windows, where the agent serves the laptop's own folders.
 
+mod nudge;
 mod pipe;
 mod process;
 
@@ -12,7 +13,7 @@ use std::{
 
 pub use dunce::canonicalize;
 
-pub use self::{pipe::*, process::*};
+pub use self::{nudge::*, pipe::*, process::*};
 use crate::environment::{Environment, Variables};
 
 /// Tool names and the programs behind them, the usual shell first.

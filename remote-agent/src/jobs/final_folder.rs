@@ -1,0 +1,50 @@
+//! Where a model's command ended, so that the next one can start there. The shell writes it to a note as it exits.
+
+use std::{fs, io, path::Path};
+
+use mework_shared::{HostPath, wire::Shell};
+
+use super::command::is_powershell;
+use crate::files;
+
+/// Names the note's file to the shell.
+pub const NOTE_VARIABLE: &str = "MEWORK_PWD";
+
+/// The set-up goes on the command's own first line, so that line numbers in errors stay right.
+pub fn noted_by(shell: &Shell, command: &str) -> String {
+    if is_powershell(shell) {
+        let note = format!("[IO.File]::WriteAllText($env:{NOTE_VARIABLE}, $PWD.ProviderPath + [char]10)");
+        format!(
+            "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); {command}\n\
+             $succeeded = $?; try {{ {note} }} catch {{}}\n\
+             if (-not $succeeded) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}"
+        )
+    } else {
+        format!(r#"trap '{{ pwd -P >"${NOTE_VARIABLE}" || :; }} 2>/dev/null' EXIT; {command}"#)
+    }
+}
+
+/// Reads the note and removes it. `None` if the shell never tried to write one, as when it was killed.
+pub fn take(note: &Path) -> Result<Option<HostPath>, String> {
+    let written = fs::read(note).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let folder = match written.as_ref().map(|text| text.strip_suffix('\n')) {
+        Ok(Some(folder)) if !folder.is_empty() => Ok(Some(folder.into())),
+        // The shell can't say why it failed, but the same write fails in the same way here.
+        _ => match fs::write(note, "\n") {
+            Err(error) => Err(unwritable(note, &error)),
+            Ok(()) if written.is_ok() => Err("the shell could not name it; it may have been removed".into()),
+            Ok(()) => Ok(None),
+        },
+    };
+    let _ = fs::remove_file(note);
+    folder
+}
+
+fn unwritable(note: &Path, error: &io::Error) -> String {
+    let folder = note.parent().unwrap_or(note).display();
+    let advice = match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => ". Free some space there",
+        _ => "",
+    };
+    format!("the host can't write in {folder}: {}{advice}", files::cause(error))
+}

@@ -1,0 +1,93 @@
+//! The agent's folder under `/tmp`, when it is cleaned or full.
+
+use mework_testkit::{HostOptions, assert_has, assert_lacks, eventually};
+use serde_json::json;
+
+use crate::scene::*;
+
+const RUN_FOLDER: &str = "/tmp/mework-4242";
+
+fn daemons(scene: &Scene) -> String {
+    scene.host.sh("pgrep -f 'mework-agent [d]aemon'")
+}
+
+fn start_job(scene: &Scene) -> String {
+    scene.tool("bash", json!({"command": "exec sleep 777", "run_in_background": true})).ok();
+    scene.jobs()[0]["id"].as_str().unwrap().into()
+}
+
+/// Ends the link and leaves the daemon, as closing the laptop does.
+fn leave(scene: &Scene) {
+    scene.laptop.mework(&["shutdown"]).ok();
+    eventually(|| scene.host.processes(" relay ").len(), 0);
+}
+
+#[track_caller]
+fn assert_listed_and_stoppable(scene: &Scene, job: &str) {
+    assert_has!(scene.laptop.mework(&["jobs", "--host", "devbox"]).ok(), job);
+    scene.laptop.mework(&["jobs", "stop", "--host", "devbox", job]).ok();
+    eventually(|| scene.host.processes("sleep 777").len(), 0);
+}
+
+#[test]
+fn systemd_tmpfiles_leaves_the_run_folder_alone() {
+    let scene = Scene::new();
+    start_job(&scene);
+    let listing = || scene.host.sh(&format!("find {RUN_FOLDER} | sort"));
+    let before = listing();
+    scene.host.sh("mkdir /tmp/other; touch /tmp/other/file");
+    scene.host.sh("echo 'e /tmp - - - 0' | systemd-tmpfiles --clean -");
+    assert_eq!(scene.host.sh("ls /tmp"), "mework-4242");
+    assert_eq!(listing(), before);
+}
+
+#[test]
+fn a_daemon_whose_folder_is_removed_keeps_its_jobs_and_no_second_one_starts() {
+    let scene = Scene::new();
+    for removed in ["", "/*/*/socket", "/*/*/lock", "/*/*/lock /tmp/mework-4242/*/*/socket"] {
+        let job = start_job(&scene);
+        let daemon = daemons(&scene);
+        leave(&scene);
+        scene.host.sh(&format!("rm -r {RUN_FOLDER}{removed}"));
+        scene.laptop.mework(&["connect", "devbox"]).ok();
+        assert_eq!(daemons(&scene), daemon, "without {removed}");
+        assert_listed_and_stoppable(&scene, &job);
+        assert_eq!(scene.host.sh(&format!("stat -c %a {RUN_FOLDER}; ls {RUN_FOLDER}/*/*/lock | wc -l")), "700\n1");
+    }
+}
+
+#[test]
+fn the_next_call_makes_the_folder_again_with_the_record_of_running_jobs() {
+    let scene = Scene::new();
+    start_job(&scene);
+    scene.host.sh(&format!("mkdir below; rm -r {RUN_FOLDER}"));
+    assert_has!(scene.results_of(FULL, [bash("cd below")])[0], "The next command starts in /home/tester/project/below");
+
+    scene.host.sh(&format!("kill -9 {}", daemons(&scene)));
+    eventually(|| scene.exec("true").code, Some(0));
+    eventually(|| scene.host.processes("sleep 777").len(), 0);
+}
+
+#[test]
+fn a_daemon_that_was_too_late_to_keep_its_place_is_reached_through_the_second() {
+    let scene = Scene::new();
+    let job = start_job(&scene);
+    let first = daemons(&scene);
+    leave(&scene);
+    scene.host.sh(&format!("kill -STOP {first}; rm -r {RUN_FOLDER}"));
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    scene.host.sh(&format!("kill -CONT {first}"));
+    scene.host.wait_for_file(&format!("{RUN_FOLDER}/*/{first}/socket"));
+    assert_listed_and_stoppable(&scene, &job);
+}
+
+#[test]
+fn a_full_run_folder_is_named_as_the_reason_that_a_cd_does_not_last() {
+    let scene = Scene::on(HostOptions { late_setup: "mount -o remount,size=1m /tmp", ..HostOptions::USUAL });
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    scene.host.sh("mkdir below; cat /dev/zero >/tmp/filler || true");
+    let results = scene.results_of(FULL, [bash("cd below; echo ran"), bash("rm /tmp/filler; pwd; cd below")]);
+    assert_has!(results[0], "ran", RUN_FOLDER, "space", "Free some", "starts in /home/tester/project.]");
+    assert_lacks!(results[0], "outside the workspace");
+    assert_eq!(results[1], "/home/tester/project\n[The next command starts in /home/tester/project/below.]");
+}
