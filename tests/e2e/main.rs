@@ -32,6 +32,7 @@ mod run_folder;
 mod scene;
 mod settings;
 mod skills;
+mod ssh_settings;
 mod stored;
 mod stuck_calls;
 mod subagents;

@@ -40,6 +40,9 @@ impl Hosts {
     ) -> Result<(), (&'static str, Error)> {
         let host = self.find(machine, caller).await.map_err(|error| ("route", error))?;
         checks.push(Check::new("route", true, format!("{} is {}", host.label(), host.key())));
+        for warning in host.unapplied_settings().await {
+            checks.push(Check::new("settings", true, warning));
+        }
 
         // A link of its own, so that one that is already up hides nothing.
         let host = host.on_own_link();

@@ -10,7 +10,7 @@ use mework_shared::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Caller, Error, ErrorKind, Hosts,
+    Caller, Error, ErrorKind, Hosts, Notice,
     bootstrap::Connection,
     error::Failure,
     link::Link,
@@ -67,6 +67,28 @@ impl Host {
     /// Boxed, because a host that is reached through another one dials that one first.
     pub fn connect(&self) -> BoxFuture<'_, Result<Platform, Error>> {
         async { Ok(self.link.connect(&self.hosts, &self.route, &self.caller).await?.platform.clone()) }.boxed()
+    }
+
+    /// As [`Self::connect`], and adds a warning for the ssh_config keywords that are not applied.
+    pub async fn connect_and_check_settings(&self) -> Result<Platform, Error> {
+        let (connected, warnings) = tokio::join!(self.connect(), self.unapplied_settings());
+        match connected {
+            Ok(mut platform) => {
+                platform.warnings.extend(warnings);
+                Ok(platform)
+            }
+            Err(error) => {
+                // One of them may be the cause.
+                for text in warnings {
+                    self.caller.notify(Notice::Message { machine: self.label().into(), text });
+                }
+                Err(error)
+            }
+        }
+    }
+
+    pub(crate) async fn unapplied_settings(&self) -> Vec<String> {
+        self.route.unapplied_settings(&self.caller).await
     }
 
     /// Waits for as long as it takes.

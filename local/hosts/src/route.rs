@@ -13,6 +13,23 @@ pub struct Route {
     pub key: String,
     pub way: Way,
     pub config: HostConfig,
+    /// What ssh_config says of it, whichever client dials.
+    ssh: Option<Arc<ssh::Target>>,
+}
+
+impl Route {
+    /// Names the ssh_config keywords that are set for a host on the way, and are not applied.
+    pub async fn unapplied_settings(&self, caller: &Caller) -> Vec<String> {
+        if let Way::Command { via: Some(via), .. } = &self.way {
+            let warnings = Box::pin(via.unapplied_settings(caller)).await;
+            return warnings.iter().map(|warning| format!("{}: {warning}", via.label)).collect();
+        }
+        let Some(target) = &self.ssh else { return Vec::new() };
+        match ssh::unapplied::warnings(target, self.config.transport, caller).await {
+            Ok(warnings) => warnings,
+            Err(failure) => vec![format!("can't tell which ssh_config settings are not applied: {}", failure.cause)],
+        }
+    }
 }
 
 pub enum Way {
@@ -59,15 +76,15 @@ async fn resolve_at(machine: &Machine, caller: &Caller, depth: usize) -> Result<
         Machine::Local => ("local".into(), Way::Local),
         Machine::Named(_) if config.command.is_some() => configured_command(&config, caller, depth).await?,
         _ if config.via.is_some() => return Err(Unusable.because("`via` needs a `command`; for SSH, use ProxyJump")),
-        Machine::Named(destination) => over_ssh(destination, None, &config, caller).await?,
-        Machine::Ssh { destination, port } => over_ssh(destination, *port, &config, caller).await?,
+        Machine::Named(destination) => return over_ssh(machine, destination, None, config, caller).await,
+        Machine::Ssh { destination, port } => return over_ssh(machine, destination, *port, config, caller).await,
         Machine::Wsl(distribution) => here(&["wsl.exe", "--distribution", distribution, "--cd", "~", "--exec"], None),
         Machine::Docker(container) => here(&["docker", "exec", "-i", container], Some("DOCKER_HOST")),
         Machine::Kubernetes { namespace, pod } => {
             here(&["kubectl", "exec", "-i", "--namespace", namespace, pod, "--"], Some("KUBECONFIG"))
         }
     };
-    Ok(Route { label: label(machine, caller), key, way, config })
+    Ok(Route { label: label(machine, caller), key, way, config, ssh: None })
 }
 
 async fn configured_command(config: &HostConfig, caller: &Caller, depth: usize) -> Result<(String, Way), Failure> {
@@ -83,20 +100,21 @@ async fn configured_command(config: &HostConfig, caller: &Caller, depth: usize) 
 }
 
 async fn over_ssh(
+    machine: &Machine,
     destination: &str,
     port: Option<u16>,
-    config: &HostConfig,
+    config: HostConfig,
     caller: &Caller,
-) -> Result<(String, Way), Failure> {
-    let target = ssh::Target::resolve(destination, port, caller).await?;
-    let key = target.key();
-    Ok(match config.transport {
-        Transport::Russh => (key, Way::Ssh(Arc::new(target))),
+) -> Result<Route, Failure> {
+    let target = Arc::new(ssh::Target::resolve(destination, port, caller).await?);
+    let way = match config.transport {
+        Transport::Russh => Way::Ssh(target.clone()),
         Transport::Openssh => {
             // The user's settings for interactive logins must not apply to our byte stream.
             let fixed = ["ssh", "-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no"];
             let words = fixed.map(str::to_owned).into_iter().chain(ssh::arguments(destination, port, caller));
-            (key, Way::Command { words: words.collect(), via: None })
+            Way::Command { words: words.collect(), via: None }
         }
-    })
+    };
+    Ok(Route { label: label(machine, caller), key: target.key(), way, config, ssh: Some(target) })
 }

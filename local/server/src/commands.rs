@@ -82,8 +82,8 @@ pub async fn perform(
 
         Command::Hosts => answer(engine.hosts.list(&context()?.caller).await),
         Command::Connect { host } => {
-            let host = engine.hosts.connect(&host, &context()?.caller).await?;
-            answer(Connected { machine: host.label().into(), platform: host.connect().await? })
+            let host = engine.hosts.find(&host, &context()?.caller).await?;
+            answer(Connected { machine: host.label().into(), platform: host.connect_and_check_settings().await? })
         }
         Command::Disconnect { host, uninstall } => answer(engine.disconnect(&context()?, &host, uninstall).await?),
         Command::AwaitDisconnect { host } => {

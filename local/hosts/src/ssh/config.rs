@@ -36,6 +36,13 @@ impl Target {
         Self::resolve_behind(destination, port, None, caller, 0).await
     }
 
+    /// What `ssh` does when it is told nothing.
+    pub async fn without_config(caller: &Caller) -> Result<Self, Failure> {
+        let empty_file = if cfg!(windows) { "NUL" } else { "/dev/null" };
+        let arguments = ["-F", empty_file, "--", "host"].map(String::from).into();
+        Self::parse("host", &run_ssh(arguments, caller).await?, caller)
+    }
+
     /// `earlier_hops` replaces the host's own proxy settings, as `ssh -J` does.
     async fn resolve_behind(
         destination: &str,
@@ -89,6 +96,11 @@ impl Target {
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.settings.get(name).into_iter().flatten().map(String::as_str).filter(|value| *value != "none")
+    }
+
+    /// The keywords, in lower case, that have another value here.
+    pub fn differences_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.settings.keys().map(String::as_str).filter(|name| !self.all(name).eq(other.all(name)))
     }
 
     pub fn is_on(&self, name: &str) -> bool {

@@ -1,16 +1,17 @@
 //! SSH through russh, configured by OpenSSH itself.
 
-mod aliases;
 mod auth;
 mod config;
+mod config_text;
 mod handler;
 mod identities;
 mod known_hosts;
 mod sessions;
+pub mod unapplied;
 
 pub use self::{
-    aliases::{aliases, config_file},
     config::{KEY_PREFIX, Target, arguments},
+    config_text::{aliases, config_file},
     sessions::Sessions,
 };
 use crate::{ErrorKind, error::Failure};
