@@ -67,7 +67,8 @@ pub fn run(base: &Path) -> io::Result<()> {
     let folders = Folders::at(base)?;
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     // Blocking threads stay, so that work finds one also when the host refuses a new one.
-    let runtime = runtime.enable_all().max_blocking_threads(offload::MAX_THREADS).thread_keep_alive(Duration::MAX).build()?;
+    let runtime =
+        runtime.enable_all().max_blocking_threads(offload::MAX_THREADS).thread_keep_alive(Duration::MAX).build()?;
     let result = runtime.block_on(serve(folders));
     runtime.shutdown_background();
     result

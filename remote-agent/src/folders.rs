@@ -116,7 +116,8 @@ impl Folders {
 
     /// The sockets that daemons of other versions have, or had.
     pub fn other_sockets(&self) -> Vec<PathBuf> {
-        let is_another = |folder: &PathBuf| *folder != self.own && *folder != self.aside() && folder.join(LOCK).exists();
+        let is_another =
+            |folder: &PathBuf| *folder != self.own && *folder != self.aside() && folder.join(LOCK).exists();
         crate::disk::children(&self.family).filter(is_another).map(|folder| folder.join(SOCKET)).collect()
     }
 }

@@ -35,7 +35,7 @@ pub fn describe(folders: &Folders, environment: &Environment) -> Platform {
 fn survival() -> Survival {
     let is_set = |variable| std::env::var_os(variable).is_some();
     let cgroup = std::fs::read_to_string("/proc/self/cgroup");
-    if is_set("SLURM_STEP_ID") || is_set("WSL_DISTRO_NAME") {
+    if is_set("SLURM_STEP_ID") || is_set("WSL_DISTRO_NAME") || has_wsl_files() {
         // Slurm ends a step's processes with the step, and WSL stops a distribution that nothing holds open.
         Survival::No
     } else if cgroup.as_ref().is_ok_and(|cgroup| cgroup.contains("/session-")) {
@@ -45,6 +45,12 @@ fn survival() -> Survival {
     } else {
         Survival::Yes
     }
+}
+
+/// Under sshd, WSL's variables are not set. The kernel's name won't do: Docker Desktop's containers share it.
+fn has_wsl_files() -> bool {
+    let leads_to_init = |link: &str| std::fs::read_link(link).is_ok_and(|target| target == Path::new("/init"));
+    Path::new("/run/WSL").is_dir() || leads_to_init("/bin/wslpath")
 }
 
 /// logind may kill what a session leaves behind. Without a setting, that depends on how systemd was built.

@@ -37,7 +37,9 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         }
         Work::Look(scope, look) if matches!(look.kind, LookKind::Read { .. }) => {
             let path = scope.root.resolve(look.path.as_str());
-            offload.read(path, move |abandoned| files::look(&files::Bounds::new(scope, &spills)?, look, abandoned)).await
+            offload
+                .read(path, move |abandoned| files::look(&files::Bounds::new(scope, &spills)?, look, abandoned))
+                .await
         }
         Work::Look(scope, look) => Search::Look { scope, look, spills: files::host_path(&spills) }.run(daemon).await,
         Work::Browse(Browse::Complete { folder, typed }) => Search::Complete { folder, typed }.run(daemon).await,

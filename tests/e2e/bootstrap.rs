@@ -238,4 +238,9 @@ fn powershell_is_found_and_runs() {
         scene.laptop.mework(&["exec", PROJECT, "--shell", "powershell", "--", "(Get-ChildItem).Name"]).ok(),
         "sub"
     );
+    let exec = |command| scene.laptop.mework(&["exec", PROJECT, "--shell", "powershell", "--", command]).code;
+    assert_eq!(exec("sh -c 'exit 2' # comment"), Some(2));
+    assert_eq!(exec("sh -c 'exit 2'; 'recovered'"), Some(0));
+    assert_eq!(exec("Get-Item nope"), Some(1));
+    assert_eq!(exec("exit 7"), Some(7));
 }

@@ -1,6 +1,6 @@
 //! Hosts that a command reaches.
 
-use mework_testkit::{Laptop, TestHost, assert_has, eventually};
+use mework_testkit::{HostOptions, Laptop, TestHost, assert_has, eventually};
 use serde_json::json;
 
 use crate::scene::*;
@@ -49,6 +49,12 @@ fn a_wsl_share_is_worked_on_inside_the_distribution_which_is_held_open_for_its_j
     laptop.mework(&["tool", "wsl://Ubuntu/~/project", "bash", &outlasts_the_idle_time.to_string()]).ok();
     eventually(|| laptop.endpoint(), None);
     assert_eq!(distribution.sh("cat relays"), "1");
+}
+
+#[test]
+fn an_ssh_server_inside_wsl_is_not_said_to_keep_jobs() {
+    let scene = Scene::on(HostOptions { setup: "mkdir /run/WSL", ..HostOptions::USUAL });
+    assert_has!(scene.laptop.mework(&["connect", "devbox"]).ok(), "jobs end with the connection");
 }
 
 #[test]

@@ -29,15 +29,11 @@ const USUAL_LINE_BYTES: usize = 8 * 1024 * 1024;
 /// For each thread's cache of regex states. A pattern that needs more goes on by a slower method that needs none.
 const MAX_CACHE_BYTES: usize = 16 * 1024 * 1024;
 
-pub fn grep(
-    bounds: &Bounds,
-    top: &Path,
-    pattern: &str,
-    page: Range<usize>,
-) -> Result<Matches, Fault> {
+pub fn grep(bounds: &Bounds, top: &Path, pattern: &str, page: Range<usize>) -> Result<Matches, Fault> {
     let mut builder = RegexMatcherBuilder::new();
     builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).dfa_size_limit(MAX_CACHE_BYTES);
-    let matcher = builder.build(pattern).map_err(|error| Fault::failed(format!("the pattern is not a valid regex: {error}")))?;
+    let matcher =
+        builder.build(pattern).map_err(|error| Fault::failed(format!("the pattern is not a valid regex: {error}")))?;
     // One more than the page, to know whether another follows.
     let wanted = page.end + 1;
     let first = Mutex::new(FirstMatches { wanted, ..FirstMatches::default() });

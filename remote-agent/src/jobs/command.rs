@@ -18,6 +18,7 @@ use super::{
     job::{About, Job},
     log::Keep,
     offspring::OWNER_VARIABLE,
+    powershell::{is_powershell, keeping_exit_code},
     pump::{self, Pump},
 };
 use crate::{confine, daemon::Daemon, files, sys::Process};
@@ -45,7 +46,7 @@ pub fn start_exact(
     folder: &Path,
 ) -> Result<Arc<Job>, Fault> {
     let shell = find_shell(daemon, command.shell.as_deref())?;
-    let invocation = invoke(daemon, Vec::new(), &shell, command, command.text.clone(), folder)?;
+    let invocation = invoke(daemon, Vec::new(), &shell, command, plain_script(&shell, &command.text), folder)?;
     let started = pump::exact(invocation, |group| About::listed(id, kind, &command.text, folder, group));
     let (job, process, pumps) = started.map_err(|error| not_started(&shell, &error))?;
     pump::supervise(&job, process, pumps, daemon.folders.journal(), None, |_| {});
@@ -69,10 +70,13 @@ pub fn start_captured(
         wrapper = confine::wrapper(&daemon.folders, &spills, &scratch, forbidden.as_ref());
     }
     let (folder_note, is_confined) = (scratch.join(id.to_string()), !wrapper.is_empty());
-    let mut invocation = invoke(daemon, wrapper, &shell, command, final_folder::noted_by(&shell, &command.text), folder)?;
+    let mut invocation =
+        invoke(daemon, wrapper, &shell, command, final_folder::noted_by(&shell, &command.text), folder)?;
     invocation.envs(UNATTENDED).env(final_folder::NOTE_VARIABLE, &folder_note).env(OWNER_VARIABLE, spill.to_string());
     if is_confined {
         invocation.env("TMPDIR", &scratch).env("GIT_OPTIONAL_LOCKS", "0");
+        // zsh keeps here-documents there, whatever `TMPDIR` says.
+        invocation.env("TMPPREFIX", scratch.join("zsh"));
     }
     let start = move || {
         // One pipe for both streams keeps errors next to the output that they belong to.
@@ -114,8 +118,9 @@ pub fn not_started(shell: &Shell, error: &io::Error) -> Fault {
     Fault::failed(format!("can't start {}: {}", shell.path, files::cause(error)))
 }
 
-pub fn is_powershell(shell: &Shell) -> bool {
-    matches!(shell.name.as_str(), "powershell" | "pwsh")
+/// The script for a command that is to run just as it is.
+pub fn plain_script(shell: &Shell, command: &str) -> String {
+    if is_powershell(shell) { keeping_exit_code(command, "") } else { command.into() }
 }
 
 /// `wrapper` is a program and its arguments, which then start the shell.

@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 use mework_shared::{HostPath, wire::Shell};
 
-use super::command::is_powershell;
+use super::powershell::{is_powershell, keeping_exit_code};
 use crate::files;
 
 /// Names the note's file to the shell.
@@ -14,11 +14,8 @@ pub const NOTE_VARIABLE: &str = "MEWORK_PWD";
 pub fn noted_by(shell: &Shell, command: &str) -> String {
     if is_powershell(shell) {
         let note = format!("[IO.File]::WriteAllText($env:{NOTE_VARIABLE}, $PWD.ProviderPath + [char]10)");
-        format!(
-            "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); {command}\n\
-             $succeeded = $?; try {{ {note} }} catch {{}}\n\
-             if (-not $succeeded) {{ if ($LASTEXITCODE) {{ exit $LASTEXITCODE }} else {{ exit 1 }} }}"
-        )
+        let command = format!("[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); {command}");
+        keeping_exit_code(&command, &format!("try {{ {note} }} catch {{}}"))
     } else {
         format!(r#"trap '{{ pwd -P >"${NOTE_VARIABLE}" || :; }} 2>/dev/null' EXIT; {command}"#)
     }

@@ -24,7 +24,8 @@ const LAST_OUTPUT: Duration = Duration::from_millis(250);
 /// The hook is killed if its result is released before it has one.
 pub fn start(daemon: &Daemon, hook: HookRun, folder: &Path) -> Result<Entry, Fault> {
     let shell = command::find_shell(daemon, hook.command.shell.as_deref())?;
-    let mut invocation = command::invoke(daemon, Vec::new(), &shell, &hook.command, hook.command.text.clone(), folder)?;
+    let script = command::plain_script(&shell, &hook.command.text);
+    let mut invocation = command::invoke(daemon, Vec::new(), &shell, &hook.command, script, folder)?;
     invocation.envs(hook.variables).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (mut child, Process { group, exit }) =
         Process::spawn(&mut invocation).map_err(|error| command::not_started(&shell, &error))?;

@@ -6,6 +6,7 @@
 mod attach;
 mod command;
 mod connect;
+mod cursor_query;
 mod final_folder;
 pub mod hook;
 mod job;
@@ -13,6 +14,7 @@ pub mod journal;
 mod log;
 mod mirror;
 mod offspring;
+mod powershell;
 mod pump;
 mod report;
 mod server;

@@ -46,7 +46,13 @@ fn variables(daemon: &Daemon, server: &Program) -> Variables {
     variables
 }
 
-pub fn start(daemon: &Daemon, id: RequestId, server: &Program, program: &Path, folder: &Path) -> Result<Arc<Job>, Fault> {
+pub fn start(
+    daemon: &Daemon,
+    id: RequestId,
+    server: &Program,
+    program: &Path,
+    folder: &Path,
+) -> Result<Arc<Job>, Fault> {
     let mut command = Command::new(program);
     command.args(&server.arguments).current_dir(folder).env_clear().envs(variables(daemon, server));
     // Without its arguments, which may hold secrets.

@@ -9,7 +9,7 @@ use mework_shared::{
 use portable_pty::{CommandBuilder, MasterPty, PtySize};
 
 use super::{
-    command,
+    command, cursor_query,
     job::{About, Job},
     log::Keep,
     pump::{self, Pump},
@@ -74,8 +74,11 @@ pub fn start(
 
     let start = || {
         let pair = portable_pty::native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
-        let output = pair.master.try_clone_reader().map_err(io::Error::other)?;
-        let keyboard = pair.master.take_writer().map_err(io::Error::other)?;
+        let mut output = pair.master.try_clone_reader().map_err(io::Error::other)?;
+        let mut keyboard = pair.master.take_writer().map_err(io::Error::other)?;
+        if cfg!(windows) {
+            output = Box::new(cursor_query::answer(&mut keyboard, output)?);
+        }
         let process = Process::spawn_in_terminal(&*pair.slave, invocation)?;
         let job = Job::new(About::listed(id, "terminal", &shell.name, folder, &process.group), Keep::Latest);
         job.state().screen = Some(Screen::new(pair.master, size));

@@ -13,7 +13,7 @@ use mework_shared::wire::Exit;
 use portable_pty::{CommandBuilder, SlavePty};
 use rustix::{
     event::{PollFd, PollFlags, Timespec},
-    process::{Pid, Signal, WaitOptions, WaitStatus},
+    process::{Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus},
 };
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -164,6 +164,9 @@ pub fn become_daemon() -> io::Result<()> {
     let mut child_ended = signal(SignalKind::child())?;
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    if cfg!(target_os = "macos") {
+        allow_more_open_files();
+    }
     std::env::set_current_dir("/")?;
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
     tokio::spawn(async move {
@@ -176,6 +179,17 @@ pub fn become_daemon() -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// macOS starts a process with 256, and lets it watch one folder for each dozen.
+fn allow_more_open_files() {
+    /// The most that every version of macOS accepts.
+    const WANTED: u64 = 10_240;
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED));
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
 }
 
 /// A start can hang on a mount, so this never waits for one. Meanwhile it takes only the children that are listed.

@@ -17,7 +17,9 @@ use tokio::sync::oneshot;
 use windows_sys::Win32::{
     Foundation::{CloseHandle, HANDLE_FLAG_INHERIT, SetHandleInformation},
     System::{
-        Console::{GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle},
+        Console::{
+            GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetConsoleCtrlHandler, SetStdHandle,
+        },
         JobObjects::{
             AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
             JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
@@ -25,7 +27,7 @@ use windows_sys::Win32::{
             SetInformationJobObject, TerminateJobObject,
         },
         Pipes::PeekNamedPipe,
-        Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetExitCodeProcess, INFINITE, WaitForSingleObject},
+        Threading::{CREATE_NO_WINDOW, GetExitCodeProcess, INFINITE, WaitForSingleObject},
     },
 };
 
@@ -134,8 +136,9 @@ impl Group {
     }
 }
 
+/// A hidden console of its own keeps out our Ctrl-C. A new process group would also turn Ctrl-C off for all it starts.
 pub fn detached(command: &mut Command) -> &mut Command {
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW)
+    command.creation_flags(CREATE_NO_WINDOW)
 }
 
 /// Only an upload over SSH needs this, and Windows is never such a host.
@@ -153,6 +156,9 @@ pub fn prepare_process() {
 
 /// Lets go of the relay that started us, which tells it that we listen.
 pub fn become_daemon() -> io::Result<()> {
+    // The controller ignores Ctrl-C. That is inherited, and would reach the programs in every terminal.
+    // SAFETY: without a handler, this only clears a flag.
+    unsafe { SetConsoleCtrlHandler(None, 0) };
     // SAFETY: Rust looks the handle up for each write, and takes a null one as closed.
     unsafe {
         let stderr = GetStdHandle(STD_ERROR_HANDLE);

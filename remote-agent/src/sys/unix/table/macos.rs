@@ -85,7 +85,9 @@ pub fn boot_id() -> Option<String> {
     let mut id = [0_u8; 64];
     let mut size = id.len();
     // SAFETY: `size` is that of the buffer, and nothing is set.
-    if unsafe { libc::sysctlbyname(c"kern.bootsessionuuid".as_ptr(), id.as_mut_ptr().cast(), &mut size, null_mut(), 0) } != 0 {
+    if unsafe { libc::sysctlbyname(c"kern.bootsessionuuid".as_ptr(), id.as_mut_ptr().cast(), &mut size, null_mut(), 0) }
+        != 0
+    {
         return None;
     }
     Some(CStr::from_bytes_until_nul(&id).ok()?.to_str().ok()?.into())
