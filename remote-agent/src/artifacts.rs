@@ -10,17 +10,32 @@ use mework_shared::{
     HostPath,
     wire::{ArtifactWork, Digest, Fault, Fingerprint, MAX_ARTIFACT_BYTES, Outcome},
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     files,
     level::text::{self, Links},
-    locks, sys,
+    locks,
+    offload::UntilAbandoned,
+    sys,
     undo::{Git, git},
 };
 
 const MAX_FINGERPRINTED_FILES: usize = 50_000;
 
-pub fn perform(root: &HostPath, work: ArtifactWork, git: Option<Git>) -> Result<Outcome, Fault> {
+pub fn changes_files(work: &ArtifactWork) -> bool {
+    match work {
+        ArtifactWork::Read(_) | ArtifactWork::Fingerprint { .. } => false,
+        ArtifactWork::Remove(_) | ArtifactWork::HideFromGit(_) => true,
+    }
+}
+
+pub fn perform(
+    root: &HostPath,
+    work: ArtifactWork,
+    git: Option<Git>,
+    abandoned: &CancellationToken,
+) -> Result<Outcome, Fault> {
     let root = files::real_folder(root)?;
     let git = git.filter(|_| files::in_git(&root));
     let result = match work {
@@ -34,7 +49,9 @@ pub fn perform(root: &HostPath, work: ArtifactWork, git: Option<Git>) -> Result<
         ArtifactWork::HideFromGit(names) => {
             git.iter().try_for_each(|git| exclude(git, &root, &names)).map(|()| Outcome::Nothing)
         }
-        ArtifactWork::Fingerprint { commit, also } => fingerprint(git, &root, commit, also).map(Outcome::Fingerprint),
+        ArtifactWork::Fingerprint { commit, also } => {
+            fingerprint(git, &root, commit, also, abandoned).map(Outcome::Fingerprint)
+        }
     };
     result.map_err(files::failed_at(&root))
 }
@@ -66,6 +83,7 @@ fn fingerprint(
     root: &Path,
     mut commit: Option<String>,
     also: Vec<String>,
+    abandoned: &CancellationToken,
 ) -> io::Result<Fingerprint> {
     let mut tracked = Vec::new();
     if let Some(git) = git {
@@ -79,17 +97,17 @@ fn fingerprint(
     if paths.len() > MAX_FINGERPRINTED_FILES {
         return Err(io::Error::other(format!("over {MAX_FINGERPRINTED_FILES} files differ from the last commit")));
     }
-    let files = paths.iter().map(|path| (path.to_string_lossy().into(), digest(&root.join(path)).ok()));
+    let files = paths.iter().map(|path| (path.to_string_lossy().into(), digest(&root.join(path), abandoned).ok()));
     Ok(Fingerprint { commit, files: files.collect() })
 }
 
-fn digest(path: &Path) -> io::Result<Digest> {
+fn digest(path: &Path, abandoned: &CancellationToken) -> io::Result<Digest> {
     let (mut hasher, mut digest) = (blake3::Hasher::new(), Digest::default());
     if let Ok(target) = fs::read_link(path) {
         hasher.update(target.as_os_str().as_encoded_bytes());
     } else {
         let (file, metadata) = files::open(path)?;
-        hasher.update(&sys::mode_of(&metadata).to_le_bytes()).update_reader(file)?;
+        hasher.update(&sys::mode_of(&metadata).to_le_bytes()).update_reader(UntilAbandoned::new(file, abandoned))?;
     }
     hasher.finalize_xof().fill(&mut digest);
     Ok(digest)

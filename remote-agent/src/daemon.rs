@@ -122,10 +122,20 @@ impl Daemon {
                 },
                 () = nudges.wait() => {}
                 () = self.folder_needed.notified() => {}
-                () = tokio::time::sleep(CHECK_FOLDER_EVERY) => {}
+                () = self.time_to_check_folder() => {}
             }
             // What fails is tried again next time, and a call that needs the folder reports its own error.
             let _ = run_folder.mend();
+        }
+    }
+
+    /// A daemon that holds nothing leaves its folder removed, as after an uninstall through another version.
+    async fn time_to_check_folder(&self) {
+        loop {
+            tokio::time::sleep(CHECK_FOLDER_EVERY).await;
+            if !self.ledger.is_empty() {
+                return;
+            }
         }
     }
 

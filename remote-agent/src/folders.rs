@@ -57,8 +57,24 @@ impl Folders {
 
     /// For when they have been removed. Another user may have taken the base's name since.
     pub fn make(&self) -> io::Result<()> {
-        sys::make_private(self.family.parent().unwrap_or(&self.base))?;
+        sys::make_private(self.real_base())?;
         fs::create_dir_all(&self.own)
+    }
+
+    /// Whoever has taken the base's name would choose a command's ssh-agent, and the folder of the next one.
+    pub fn refuse_if_taken(&self) -> io::Result<()> {
+        match sys::is_own_folder(self.real_base()) {
+            Ok(false) => Err(io::Error::other(format!(
+                "{} now belongs to another user, or is a link. Remove it, or run `mework disconnect` for this host, \
+                 after which the agent uses another folder",
+                self.base.display()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn real_base(&self) -> &Path {
+        self.family.parent().unwrap_or(&self.base)
     }
 
     pub fn base(&self) -> &Path {
@@ -79,8 +95,13 @@ impl Folders {
         self.own.join(SOCKET)
     }
 
-    pub fn journal(&self) -> PathBuf {
+    /// It has a folder for each daemon of this version.
+    pub fn journals(&self) -> PathBuf {
         self.own.join("journal")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.journals().join(std::process::id().to_string())
     }
 
     pub fn scratch(&self) -> PathBuf {

@@ -4,6 +4,8 @@
 //! finish, and is counted until it has. A path that has cost a few threads this way is refused at once.
 
 use std::{
+    fs::File,
+    io::{self, Read},
     sync::{Arc, Mutex, Weak},
     time::{Duration, Instant},
 };
@@ -148,5 +150,26 @@ impl Drop for Waiting<'_> {
             let work = Abandoned { path: self.path.take(), since: Instant::now(), running: self.running.clone() };
             self.offload.abandoned.lock().unwrap().push(work);
         }
+    }
+}
+
+/// A file that fails to read once nobody waits for it, since the way through a huge one is long.
+pub struct UntilAbandoned<'a> {
+    file: File,
+    abandoned: &'a CancellationToken,
+}
+
+impl<'a> UntilAbandoned<'a> {
+    pub fn new(file: File, abandoned: &'a CancellationToken) -> Self {
+        Self { file, abandoned }
+    }
+}
+
+impl Read for UntilAbandoned<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.abandoned.is_cancelled() {
+            return Err(io::Error::other("stopped"));
+        }
+        self.file.read(buffer)
     }
 }

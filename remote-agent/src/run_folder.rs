@@ -1,7 +1,7 @@
 //! A daemon's hold on its run folder, which lies where cleaners of temporary files go.
 //!
 //! A lock on the folder keeps systemd-tmpfiles out. What any other cleaner removes is made again: on the next call, when
-//! a relay that finds no socket asks, and every minute.
+//! a relay that finds no socket asks, and every minute while there are jobs or results.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -19,13 +19,14 @@ use crate::{
 
 pub struct RunFolder {
     folders: Folders,
-    seat: Seat,
+    endpoint: Endpoint,
+    journal: journal::InUse,
     /// Where the link to the forwarded ssh-agent last led.
     ssh_agent: Option<PathBuf>,
 }
 
 /// A folder whose lock and socket are this daemon's.
-struct Seat {
+struct Endpoint {
     folder: PathBuf,
     lock: Handle,
     listener: Listener,
@@ -36,53 +37,71 @@ impl RunFolder {
     /// `None` if another daemon has it.
     pub fn claim(folders: &Folders) -> io::Result<Option<Self>> {
         let Some(lock) = take_lock(folders.own())? else { return Ok(None) };
-        journal::end_leftovers(&folders.journal())?;
+        journal::end_leftovers(&folders.journals());
+        let journal = journal::open(&folders.journal())?;
         let _ = fs::remove_dir_all(folders.scratch());
         fs::create_dir_all(folders.scratch())?;
-        let seat = Seat::new(folders, folders.own().into(), lock)?;
-        Ok(Some(Self { folders: folders.clone(), seat, ssh_agent: None }))
+        let endpoint = Endpoint::new(folders, folders.own().into(), lock)?;
+        Ok(Some(Self { folders: folders.clone(), endpoint, journal, ssh_agent: None }))
     }
 
     pub async fn accept(&mut self) -> io::Result<Connection> {
-        self.seat.listener.accept().await
+        self.endpoint.listener.accept().await
     }
 
     /// Makes again whatever is missing. Connections that are open stay so.
     pub fn mend(&mut self) -> io::Result<()> {
+        self.folders.refuse_if_taken()?;
         if let Ok(target) = fs::read_link(self.folders.ssh_agent()) {
             self.ssh_agent = Some(target);
         }
-        let parts = [self.seat.folder.join(SOCKET), self.folders.journal(), self.folders.scratch()];
-        if self.seat.is_held() && parts.iter().all(|part| part.exists()) {
-            return Ok(());
+        let parts = [self.endpoint.folder.join(SOCKET), self.folders.journal(), self.folders.scratch()];
+        if !self.endpoint.is_held() || !parts.iter().all(|part| part.exists()) {
+            self.make_again()?;
         }
+        self.return_from_aside()
+    }
+
+    fn make_again(&mut self) -> io::Result<()> {
         self.folders.make()?;
         fs::create_dir_all(self.folders.scratch())?;
-        journal::write_again(&self.folders.journal())?;
+        self.journal = journal::open(&self.folders.journal())?;
         if let Some(target) = &self.ssh_agent {
             // It fails if the link is still there.
             let _ = sys::make_link(target.clone(), &self.folders.ssh_agent());
         }
-        if !self.seat.is_held() {
-            self.seat = self.new_seat()?;
-        } else if !self.seat.folder.join(SOCKET).exists() {
-            self.seat.listener = Listener::bind(&self.seat.folder.join(SOCKET))?;
+        if !self.endpoint.is_held() {
+            self.endpoint = self.new_endpoint()?;
+        } else if !self.endpoint.folder.join(SOCKET).exists() {
+            self.endpoint.listener = Listener::bind(&self.endpoint.folder.join(SOCKET))?;
+        }
+        Ok(())
+    }
+
+    /// Once the second daemon has ended, relays must find this one, or they would start a third.
+    fn return_from_aside(&mut self) -> io::Result<()> {
+        if self.endpoint.folder != self.folders.own()
+            && let Some(lock) = take_lock(self.folders.own())?
+        {
+            journal::end_leftovers(&self.folders.journals());
+            self.endpoint = Endpoint::new(&self.folders, self.folders.own().into(), lock)?;
+            fs::remove_dir_all(self.folders.aside())?;
         }
         Ok(())
     }
 
     /// If a second daemon was quicker, it finds this one beside it, and reaches its jobs as those of an older version.
-    fn new_seat(&self) -> io::Result<Seat> {
+    fn new_endpoint(&self) -> io::Result<Endpoint> {
         for folder in [self.folders.own().into(), self.folders.aside()] {
             if let Some(lock) = take_lock(&folder)? {
-                return Seat::new(&self.folders, folder, lock);
+                return Endpoint::new(&self.folders, folder, lock);
             }
         }
         Err(io::ErrorKind::AddrInUse.into())
     }
 }
 
-impl Seat {
+impl Endpoint {
     fn new(folders: &Folders, folder: PathBuf, lock: Handle) -> io::Result<Self> {
         let listener = Listener::bind(&folder.join(SOCKET))?;
         // Shared, because daemons of other versions do the same. Windows can't open a folder this way, and needn't.
@@ -97,8 +116,8 @@ impl Seat {
 
 impl Drop for RunFolder {
     fn drop(&mut self) {
-        if self.seat.is_held() {
-            let _ = fs::remove_file(self.seat.folder.join(SOCKET));
+        if self.endpoint.is_held() {
+            let _ = fs::remove_file(self.endpoint.folder.join(SOCKET));
         }
     }
 }

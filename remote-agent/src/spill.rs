@@ -14,6 +14,7 @@ use crate::{
     disk::{children, size},
     files,
     ledger::KEEP_RESULTS,
+    sys,
 };
 
 const SHOWN_CHARS: usize = 2_000;
@@ -31,7 +32,9 @@ pub fn clip(text: String, max_chars: usize, file: &Path) -> Clipped {
         start: text.chars().take(SHOWN_CHARS).collect(),
         end: text[end_starts..].to_owned(),
         bytes: text.len() as u64,
-        file: saved.map(|()| files::host_path(file)).map_err(|error| error.to_string()),
+        file: saved
+            .map(|()| files::host_path(file))
+            .map_err(|error| format!("{}: {}", file.display(), files::cause(&error))),
     }
 }
 
@@ -45,7 +48,11 @@ pub fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<HostPath, Fault> 
 
 fn store(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = file.parent().unwrap_or(file);
-    folder.parent().into_iter().for_each(trim);
+    if let Some(spills) = folder.parent() {
+        // The run folder may have been cleaned since the call began.
+        sys::make_private(spills)?;
+        trim(spills);
+    }
     fs::create_dir_all(folder).and_then(|()| fs::write(file, bytes)).inspect_err(|_| drop(fs::remove_file(file)))
 }
 

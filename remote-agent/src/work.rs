@@ -7,6 +7,7 @@ use mework_shared::{
     wire::{Browse, Fault, FaultKind, Guard, LookKind, Outcome, Work},
 };
 use tokio::{sync::watch, time::Instant};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     artifacts,
@@ -62,10 +63,17 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             once(daemon, ticket, write.level.clone(), move || level::memory::write(write)).await
         }
         Work::Run { ticket, command, spill, wait_ms, guard } => {
+            // A duplicate must join the first at once. A failure on its way would say that the command had not run.
+            if let Some(entry) = daemon.ledger.recall(ticket)? {
+                return outcome_of(entry, wait_ms).await;
+            }
             before_command(daemon, &guard, &command.folder).await?;
             outcome_of(Entry::Job(jobs::start_captured(daemon, ticket, command, spill, &guard).await?), wait_ms).await
         }
         Work::Hook(ticket, hook) => {
+            if let Some(entry) = daemon.ledger.recall(ticket)? {
+                return outcome_of(entry, 0).await;
+            }
             before_command(daemon, &hook.guard, &hook.command.folder).await?;
             let folder = jobs::working_folder(daemon, &hook.command.folder, hook.command.shell.clone()).await;
             outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, &folder?))?, 0).await
@@ -81,7 +89,13 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             }
         }
         Work::Artifacts(root, work) => {
-            offload.change(Some(root.clone()), move || artifacts::perform(&root, work, keeper().git)).await
+            let path = root.clone();
+            if artifacts::changes_files(&work) {
+                let never = CancellationToken::new();
+                offload.change(Some(path), move || artifacts::perform(&root, work, keeper().git, &never)).await
+            } else {
+                offload.read(path, move |abandoned| artifacts::perform(&root, work, keeper().git, abandoned)).await
+            }
         }
         Work::FreePort(port) => ports::free_one(port).await.map(Outcome::Port).map_err(Fault::failed),
         Work::AwaitPort { port, wait_ms } => {

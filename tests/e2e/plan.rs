@@ -65,9 +65,9 @@ fn in_plan_mode_the_kernel_lets_a_command_read_and_nothing_more() {
 
 #[test]
 fn a_confined_zsh_can_use_here_documents() {
-    let scene = Scene::new();
+    let scene = Scene::appending(Protocol::Chat);
     let talk = scene.talk(&["--plan", "--security", "full"]);
-    talk.set(&["tool.zsh=on"]).ok();
+    talk.set(&["tool.zsh=on", "--yes"]).ok();
     let command = "cat <<END\nhere\nEND\ncat <<<string; touch made 2>/dev/null || echo confined";
     let request = talk.turn("look", [call("zsh", json!({"command": command}))]);
     assert_eq!(request.last_result(), "here\nstring\nconfined");

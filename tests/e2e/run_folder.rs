@@ -7,6 +7,13 @@ use crate::scene::*;
 
 const RUN_FOLDER: &str = "/tmp/mework-4242";
 
+const SMALL_TMP: HostOptions = HostOptions { late_setup: "mount -o remount,size=1m /tmp", ..HostOptions::USUAL };
+
+fn fill_tmp(scene: &Scene) {
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    scene.host.sh("cat /dev/zero >/tmp/filler || true");
+}
+
 fn daemons(scene: &Scene) -> String {
     scene.host.sh("pgrep -f 'mework-agent [d]aemon'")
 }
@@ -68,26 +75,73 @@ fn the_next_call_makes_the_folder_again_with_the_record_of_running_jobs() {
     eventually(|| scene.host.processes("sleep 777").len(), 0);
 }
 
+/// Holds the daemon still while a second one takes its place. Returns the first one's process id.
+fn let_a_second_daemon_start(scene: &Scene, removed: &str) -> String {
+    let first = daemons(scene);
+    leave(scene);
+    scene.host.sh(&format!("kill -STOP {first}; rm -r {removed}"));
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    scene.host.sh(&format!("kill -CONT {first}"));
+    scene.host.wait_for_file(&format!("{RUN_FOLDER}/*/{first}/socket"));
+    first
+}
+
 #[test]
 fn a_daemon_that_was_too_late_to_keep_its_place_is_reached_through_the_second() {
     let scene = Scene::new();
     let job = start_job(&scene);
-    let first = daemons(&scene);
+    let_a_second_daemon_start(&scene, RUN_FOLDER);
+    assert_listed_and_stoppable(&scene, &job);
+}
+
+#[test]
+fn a_second_daemon_ends_no_job_of_the_first_which_gets_its_place_back() {
+    let scene = Scene::new();
+    let job = start_job(&scene);
+    let first = let_a_second_daemon_start(&scene, &format!("{RUN_FOLDER}/*/*/lock {RUN_FOLDER}/*/*/socket"));
     leave(&scene);
-    scene.host.sh(&format!("kill -STOP {first}; rm -r {RUN_FOLDER}"));
+    scene.host.sh(&format!("kill $(pgrep -f 'mework-agent [d]aemon' | grep -vx {first})"));
+    eventually(|| daemons(&scene), first.clone());
+
     scene.laptop.mework(&["connect", "devbox"]).ok();
-    scene.host.sh(&format!("kill -CONT {first}"));
-    scene.host.wait_for_file(&format!("{RUN_FOLDER}/*/{first}/socket"));
+    assert_eq!(daemons(&scene), first);
+    assert_eq!(scene.host.processes("sleep 777").len(), 1);
     assert_listed_and_stoppable(&scene, &job);
 }
 
 #[test]
 fn a_full_run_folder_is_named_as_the_reason_that_a_cd_does_not_last() {
-    let scene = Scene::on(HostOptions { late_setup: "mount -o remount,size=1m /tmp", ..HostOptions::USUAL });
-    scene.laptop.mework(&["connect", "devbox"]).ok();
-    scene.host.sh("mkdir below; cat /dev/zero >/tmp/filler || true");
+    let scene = Scene::on(SMALL_TMP);
+    scene.host.sh("mkdir below");
+    fill_tmp(&scene);
     let results = scene.results_of(FULL, [bash("cd below; echo ran"), bash("rm /tmp/filler; pwd; cd below")]);
     assert_has!(results[0], "ran", RUN_FOLDER, "space", "Free some", "starts in /home/tester/project.]");
     assert_lacks!(results[0], "outside the workspace");
     assert_eq!(results[1], "/home/tester/project\n[The next command starts in /home/tester/project/below.]");
+}
+
+#[test]
+fn long_output_that_a_full_run_folder_cannot_hold_is_said_to_be_lost() {
+    let scene = Scene::on(SMALL_TMP);
+    fill_tmp(&scene);
+    assert_has!(scene.shell("seq 100000").ok(), "It could not be saved: /tmp/mework-4242/", "space", "99999");
+}
+
+#[test]
+fn output_that_is_saved_after_a_command_removed_the_run_folder_is_still_private() {
+    let scene = Scene::new();
+    assert_has!(scene.shell(&format!("rm -r {RUN_FOLDER}; seq 100000")).ok(), "Use grep or read on /tmp/mework-4242/");
+    assert_eq!(scene.host.sh(&format!("stat -c %a {RUN_FOLDER}")), "700");
+}
+
+#[test]
+fn no_command_runs_while_the_run_folders_name_leads_elsewhere() {
+    let scene = Scene::new();
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    scene.host.sh(&format!("mkdir ~/elsewhere; rm -r {RUN_FOLDER}; ln -s ~/elsewhere {RUN_FOLDER}"));
+    assert_has!(scene.shell("touch ran").fails(1), "belongs to another user, or is a link", "mework disconnect");
+    assert_eq!(scene.host.sh("ls -A ~/elsewhere; find . -name ran"), "");
+
+    scene.laptop.mework(&["disconnect", "devbox"]).ok();
+    assert_eq!(scene.shell("echo ran").ok(), "ran");
 }

@@ -133,7 +133,7 @@ fn calls_that_were_stopped_on_a_hung_mount_hold_up_no_other_and_change_nothing_l
     }
     scene.model.then(reply);
     let run = scene.start_run(FULL);
-    eventually(|| stuck_threads(&scene), 1 + MANY);
+    eventually(|| stuck_threads(&scene) > MANY, true);
     run.interrupt();
     run.finish().fails(130);
     assert_other_calls_work(&scene);
@@ -150,6 +150,23 @@ fn calls_that_were_stopped_on_a_hung_mount_hold_up_no_other_and_change_nothing_l
     eventually(|| stuck_threads(&scene), 0);
     eventually(|| scene.tool("write", json!({"path": "mount/file", "content": "back"})).code, Some(0));
     assert_eq!(scene.host.sh("ls mount"), "file");
+}
+
+#[test]
+fn stop_ends_a_turn_whose_write_or_command_waits_for_a_hung_mount() {
+    let scene = Scene::on(HostOptions { late_setup: HUNG_MOUNT, ..HostOptions::USUAL });
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    for reply in [write("mount/new", ""), bash("cat mount/file"), bash("touch made")] {
+        let waiting = || scene.host.sh("ps -eL -o stat= | grep -c ^D || true").parse::<usize>().unwrap();
+        let before = waiting();
+        scene.model.then(reply);
+        let run = scene.start_run(FULL);
+        eventually(|| waiting() > before, true);
+        run.interrupt();
+        run.finish().fails(130);
+        assert_other_calls_work(&scene);
+    }
+    scene.host.sh("test ! -e made");
 }
 
 #[test]

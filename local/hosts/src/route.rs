@@ -110,10 +110,10 @@ async fn over_ssh(
     let way = match config.transport {
         Transport::Russh => Way::Ssh(target.clone()),
         Transport::Openssh => {
-            // The user's settings for interactive logins must not apply to our byte stream.
-            let fixed = ["ssh", "-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no"];
-            let words = fixed.map(str::to_owned).into_iter().chain(ssh::arguments(destination, port, caller));
-            Way::Command { words: words.collect(), via: None }
+            let mut words = vec!["ssh".to_owned()];
+            words.extend(ssh::unapplied::overrides(&target));
+            words.extend(ssh::arguments(destination, port, caller));
+            Way::Command { words, via: None }
         }
     };
     Ok(Route { label: label(machine, caller), key: target.key(), way, config, ssh: Some(target) })

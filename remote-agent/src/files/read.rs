@@ -9,52 +9,43 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use mework_shared::wire::{Content, Lines, MAX_IMAGE_BYTES, Outcome};
 use tokio_util::sync::CancellationToken;
 
-use super::stamp::stamp;
-use crate::sys;
+use super::stamp::Stamping;
+use crate::{offload::UntilAbandoned, sys};
 
+const PIECE_BYTES: usize = 64 * 1024;
 const MAX_BYTES: usize = 60 * 1024;
 /// The line number and tab that the controller puts in front of each line.
 const NUMBERING_BYTES: usize = 8;
 /// What is shown of a line that doesn't fit in a result by itself.
 const CUT_LINE_CHARS: usize = 2_000;
 
+/// Text is streamed, so that a file's size costs no memory.
 pub fn read(path: &Path, wanted: RangeInclusive<u64>, abandoned: &CancellationToken) -> io::Result<Outcome> {
-    let (mut file, metadata) = open(path)?;
-    // A large file is streamed, so that its size costs no memory.
+    let (file, metadata) = open(path)?;
+    let mut file = Stamping::new(UntilAbandoned::new(file, abandoned));
+    let content = content(BufReader::with_capacity(PIECE_BYTES, &mut file), metadata.len(), wanted)?;
+    Ok(Outcome::Content(file.finish(path, &metadata)?, content))
+}
+
+fn content(mut file: impl Read, size: u64, wanted: RangeInclusive<u64>) -> io::Result<Content> {
+    let is_large = size > MAX_IMAGE_BYTES;
     let mut start = Vec::new();
-    let is_large = metadata.len() > MAX_IMAGE_BYTES;
-    (&mut file).take(if is_large { 64 } else { MAX_IMAGE_BYTES }).read_to_end(&mut start)?;
-    let stamp = stamp(path, &metadata, (!is_large).then_some(&start));
+    (&mut file).take(64).read_to_end(&mut start)?;
     if is_image(&start) {
-        return match is_large {
-            true => Err(io::Error::other(format!("the image is over the limit of {} MiB", MAX_IMAGE_BYTES >> 20))),
-            false => Ok(Outcome::Content(stamp, Content::Image(start.into()))),
-        };
+        if is_large {
+            return Err(io::Error::other(format!("the image is over the limit of {} MiB", MAX_IMAGE_BYTES >> 20)));
+        }
+        file.take(MAX_IMAGE_BYTES - start.len() as u64).read_to_end(&mut start)?;
+        return Ok(Content::Image(start.into()));
     }
-    let bytes = start.as_slice().chain(UntilAbandoned { file, abandoned });
+    let bytes = start.as_slice().chain(file);
     let mut text = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes));
     let mut sample = Vec::new();
     (&mut text).take(8 * 1024).read_to_end(&mut sample)?;
-    let content = match sample.contains(&0) {
-        true => Content::Binary { bytes: metadata.len() },
-        false => Content::Text(lines(sample.as_slice().chain(text), wanted, !is_large)?),
-    };
-    Ok(Outcome::Content(stamp, content))
-}
-
-/// The way to a late line of a huge file is long.
-struct UntilAbandoned<'a> {
-    file: File,
-    abandoned: &'a CancellationToken,
-}
-
-impl Read for UntilAbandoned<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.abandoned.is_cancelled() {
-            return Err(io::Error::other("stopped"));
-        }
-        self.file.read(buffer)
+    if sample.contains(&0) {
+        return Ok(Content::Binary { bytes: size });
     }
+    lines(sample.as_slice().chain(text), wanted, !is_large).map(Content::Text)
 }
 
 pub fn open(path: &Path) -> io::Result<(File, Metadata)> {

@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io,
+    fs::{self, File, TryLockError},
+    io,
     path::{Path, PathBuf},
     sync::Mutex,
 };
@@ -41,25 +42,41 @@ impl Drop for Record {
     }
 }
 
-/// For when the journal has been cleaned away.
-pub fn write_again(journal: &Path) -> io::Result<()> {
+/// While this exists, no other daemon takes the journal's jobs for leftovers.
+pub struct InUse {
+    _locked: Option<File>,
+}
+
+/// Makes this daemon's journal, or makes it again after it was cleaned away.
+pub fn open(journal: &Path) -> io::Result<InUse> {
     fs::create_dir_all(journal)?;
+    // Shared, since the lock that it replaces may still be held. Windows can't open a folder this way, and records no
+    // groups.
+    let locked = File::open(journal).ok().filter(|folder| folder.try_lock_shared().is_ok());
     for (file, text) in RECORDS.lock().unwrap().iter().filter(|(file, _)| !file.exists()) {
         let _ = fs::write(file, text);
     }
-    Ok(())
+    Ok(InUse { _locked: locked })
 }
 
-/// Nobody can read these jobs' output or learn their exit status any more.
-pub fn end_leftovers(journal: &Path) -> io::Result<()> {
-    fs::create_dir_all(journal)?;
-    for record in disk::children(journal).map(Record) {
-        let text = fs::read_to_string(&record.0).unwrap_or_default();
-        if let Some(group) = Group::recognise(&text) {
-            group.kill();
-        } else if Path::new(&text).file_name().is_some_and(|name| name.to_string_lossy().starts_with(STAGING_PREFIX)) {
-            let _ = fs::remove_dir_all(&text);
+/// Clears up after each daemon that has ended. Nobody can read its jobs' output or learn their exit status any more.
+pub fn end_leftovers(journals: &Path) {
+    for journal in disk::children(journals).filter(|journal| !is_in_use(journal)) {
+        for record in disk::children(&journal) {
+            end_leftover(&fs::read_to_string(record).unwrap_or_default());
         }
+        let _ = fs::remove_dir_all(journal);
     }
-    Ok(())
+}
+
+fn is_in_use(journal: &Path) -> bool {
+    File::open(journal).is_ok_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))
+}
+
+fn end_leftover(record: &str) {
+    if let Some(group) = Group::recognise(record) {
+        group.kill();
+    } else if Path::new(record).file_name().is_some_and(|name| name.to_string_lossy().starts_with(STAGING_PREFIX)) {
+        let _ = fs::remove_dir_all(record);
+    }
 }

@@ -34,6 +34,10 @@ pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring};
 use crate::{daemon::Daemon, files, ledger::Entry};
 
 pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
+    // A duplicate joins the job even if its folder has been removed, or no longer answers.
+    if let Some(entry) = daemon.ledger.recall(ticket)? {
+        return entry.into_job();
+    }
     let id = ticket.id;
     let from_home = |path| files::absolute(path, &files::home());
     let folder = match &job {
@@ -101,6 +105,7 @@ pub async fn working_folder(daemon: &Arc<Daemon>, folder: &HostPath, shell: Opti
     let own = daemon.clone();
     let named = folder.clone();
     let look = daemon.offload.read(folder.clone(), move |_| {
+        own.folders.refuse_if_taken().map_err(Fault::failed)?;
         if let Ok(shell) = command::find_shell(&own, shell.as_deref()) {
             // Only the wait matters. If the shell is missing, starting it says so.
             let _ = std::fs::metadata(shell.path.as_str());
@@ -117,7 +122,7 @@ async fn admit(
     shell: Option<String>,
     start: impl FnOnce(&std::path::Path) -> Result<Arc<Job>, Fault>,
 ) -> Result<Arc<Job>, Fault> {
-    // Only a first start needs the folder: a duplicate joins the job even if the job has removed it.
+    // A duplicate may start the job meanwhile, and then a failure here doesn't count.
     let folder = working_folder(daemon, folder, shell).await;
     daemon.ledger.admit(ticket, || start(&folder?).map(Entry::Job))?.into_job()
 }

@@ -32,7 +32,10 @@ pub fn start(level: PathBuf) -> Arc<Job> {
             let mut watcher = notify::recommended_watcher(note).map_err(io::Error::other)?;
             let folders = level.ancestors().take(2).map(Path::to_owned).chain(PARTS.map(|part| level.join(part)));
             for folder in folders.chain(children(&level.join("skills"))).filter(|folder| folder.is_dir()) {
-                let _ = watcher.watch(&folder, RecursiveMode::NonRecursive);
+                // FSEvents starts afresh for each folder that no recursive watch covers, and allows only so many.
+                let covers_skills = cfg!(target_os = "macos") && folder == level.join("skills");
+                let mode = if covers_skills { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+                let _ = watcher.watch(&folder, mode);
             }
             job.output(Channel::Stdout).write_all(b".\n")?;
             changes.recv().map_err(io::Error::other)?;

@@ -98,6 +98,10 @@ impl Target {
         self.settings.get(name).into_iter().flatten().map(String::as_str).filter(|value| *value != "none")
     }
 
+    pub fn knows(&self, name: &str) -> bool {
+        self.settings.contains_key(name)
+    }
+
     /// The keywords, in lower case, that have another value here.
     pub fn differences_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         self.settings.keys().map(String::as_str).filter(|name| !self.all(name).eq(other.all(name)))

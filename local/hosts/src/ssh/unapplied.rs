@@ -21,13 +21,26 @@ const APPLIED: &str = "addressfamily batchmode canonicaldomains canonicalizefall
     passwordauthentication port preferredauthentications proxycommand proxyjump pubkeyauthentication setenv \
     stricthostkeychecking tag user userknownhostsfile knownhostscommand revokedhostkeys";
 /// They would disturb the link's byte stream, so the system's `ssh` is told to leave them out too.
-const NEVER_APPLIED: &str = "dynamicforward localcommand localforward permitlocalcommand remotecommand remoteforward \
-    requesttty tunnel tunneldevice";
-/// `ssh` changes these by itself along with others, so they count only if they are written somewhere.
-const DERIVED: &str = "serveraliveinterval updatehostkeys";
-/// Apple's own, which `ssh -G` may not print.
-const APPLES: [&str; 2] = ["UseKeychain", "AppleMultipath"];
+const NEVER_APPLIED: &str = "dynamicforward forkafterauthentication localcommand localforward permitlocalcommand \
+    remotecommand remoteforward requesttty sessiontype stdinnull tunnel tunneldevice";
+/// Debian's `ssh` sets this by itself along with `BatchMode`, so it counts only if it is written somewhere.
+const DERIVED: &str = "serveraliveinterval";
+/// `ssh -G` doesn't show that these were turned on: it may not print Apple's own two, and the last is on by default.
+const NOT_SHOWN: [&str; 3] = ["UseKeychain", "AppleMultipath", "UpdateHostKeys"];
 const SYSTEM_CONFIG: &str = if cfg!(windows) { r"C:\ProgramData\ssh\ssh_config" } else { "/etc/ssh/ssh_config" };
+
+/// The options that keep the system's `ssh` from applying [`NEVER_APPLIED`].
+pub fn overrides(target: &Target) -> Vec<String> {
+    let always = ["-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no"];
+    let mut options = Vec::from(always.map(String::from));
+    // Before OpenSSH 8.7 these are errors, and `ssh -G` doesn't print them.
+    for (keyword, value) in [("sessiontype", "default"), ("stdinnull", "no"), ("forkafterauthentication", "no")] {
+        if target.knows(keyword) {
+            options.push(format!("-o{keyword}={value}"));
+        }
+    }
+    options
+}
 
 /// One for the host, and one for each jump host, that has any such keyword.
 pub async fn warnings(target: &Target, transport: Transport, caller: &Caller) -> Result<Vec<String>, Failure> {
@@ -55,13 +68,17 @@ pub async fn warnings(target: &Target, transport: Transport, caller: &Caller) ->
 fn set_and_not_applied(target: &Target, defaults: &Target, lines: &[Line]) -> Vec<String> {
     let mut keywords = Vec::new();
     for keyword in target.differences_from(defaults).filter(|keyword| !is_among(APPLIED, keyword)) {
+        // What is not applied is off already.
+        if matches!(target.get(keyword), Some("no" | "false")) {
+            continue;
+        }
         match lines.iter().find(|line| line.is(keyword)) {
             Some(line) => keywords.push(line.keyword.clone()),
             None if is_among(DERIVED, keyword) => {}
             None => keywords.push(keyword.into()),
         }
     }
-    for keyword in APPLES {
+    for keyword in NOT_SHOWN {
         if is_on(keyword, &target.alias, lines) && !keywords.iter().any(|known| known.eq_ignore_ascii_case(keyword)) {
             keywords.push(keyword.into());
         }

@@ -71,11 +71,15 @@ pub fn run_folders() -> Vec<PathBuf> {
 /// Makes a folder that only this user can enter, or checks that the existing one is theirs.
 pub fn make_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
-    let metadata = fs::symlink_metadata(folder)?;
-    if !metadata.is_dir() || metadata.uid() != rustix::process::getuid().as_raw() {
+    if !is_own_folder(folder)? {
         return Err(io::Error::other("it belongs to another user, or is a link"));
     }
     fs::set_permissions(folder, PermissionsExt::from_mode(0o700))
+}
+
+pub fn is_own_folder(path: &Path) -> io::Result<bool> {
+    let metadata = fs::symlink_metadata(path)?;
+    Ok(metadata.is_dir() && metadata.uid() == rustix::process::getuid().as_raw())
 }
 
 pub fn is_executable(path: &Path) -> bool {

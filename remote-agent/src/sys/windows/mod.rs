@@ -54,6 +54,11 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)
 }
 
+/// No other user can write in the temporary folder, so any folder there is this one's.
+pub fn is_own_folder(path: &Path) -> io::Result<bool> {
+    Ok(fs::metadata(path)?.is_dir())
+}
+
 /// Programs from the Store are links that can't be followed, only run.
 pub fn is_executable(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_dir())

@@ -11,8 +11,6 @@ use super::{Status, strings};
 
 /// For processes that start between counting and listing.
 const SPARE_IDS: usize = 256;
-/// The system's limit on a process's arguments and variables together.
-const MAX_ARGUMENT_BYTES: usize = 1024 * 1024;
 
 pub fn ids() -> Vec<i32> {
     // SAFETY: without a buffer it only counts.
@@ -64,7 +62,10 @@ struct StartedWith {
 /// The answer holds the number of arguments, the program's path, zeros as padding, the arguments and the variables.
 fn started_with(pid: i32) -> Option<StartedWith> {
     let mut question = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid];
-    let mut answer = vec![0_u8; MAX_ARGUMENT_BYTES];
+    // SAFETY: it has no preconditions.
+    let most_bytes = unsafe { libc::sysconf(libc::_SC_ARG_MAX) };
+    // A buffer that is any larger is refused.
+    let mut answer = vec![0_u8; usize::try_from(most_bytes).ok()?];
     let mut size = answer.len();
     // SAFETY: both lengths are those of their buffers, and nothing is set.
     if unsafe { libc::sysctl(question.as_mut_ptr(), 3, answer.as_mut_ptr().cast(), &mut size, null_mut(), 0) } != 0 {
