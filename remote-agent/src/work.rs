@@ -79,13 +79,15 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, &folder?))?, 0).await
         }
         Work::Level(work) => {
-            let variables = daemon.environment.for_job();
+            let own = daemon.clone();
             let cache = daemon.folders.skill_cache();
             let path = level::path_of(&work, &cache);
-            if level::changes_files(&work) {
-                offload.change(Some(path), move || level::perform(work, &variables, &cache)).await
+            let changes_files = level::changes_files(&work);
+            let perform = move || level::perform(work, &own.environment.for_job(), &cache);
+            if changes_files {
+                offload.change(Some(path), perform).await
             } else {
-                offload.read(path, move |_| level::perform(work, &variables, &cache)).await
+                offload.read(path, |_| perform()).await
             }
         }
         Work::Artifacts(root, work) => {

@@ -5,6 +5,7 @@ mod catalog;
 mod conversations;
 mod echo;
 mod footprint;
+mod limits;
 mod measure;
 mod page;
 mod report;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         ("calls", Bench::calls as fn(&_)),
         ("connect", Bench::connect),
         ("search", Bench::search),
+        ("limits", Bench::limits),
         ("transfers", Bench::transfers),
         ("small-files", Bench::small_files),
         ("prompt", Bench::prompt),

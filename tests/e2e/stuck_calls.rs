@@ -184,3 +184,47 @@ fn a_file_that_was_read_and_now_hangs_does_not_hold_up_the_conversation() {
     assert_lacks!(request.results.join("\n"), "gave up");
     assert_eq!(stuck_threads(&scene), 1);
 }
+
+#[test]
+fn a_server_whose_interpreter_is_on_a_hung_mount_holds_up_no_other_call() {
+    let scene = Scene::on(HostOptions { late_setup: HUNG_MOUNT, ..HostOptions::USUAL });
+    scene.host.sh("echo '#!/home/tester/project/mount/python' >server; chmod +x server");
+    scene.host.write(".mework/mcp.json", json!({"mcpServers": {"stuck": {"command": "./server"}}}).to_string());
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    let test = scene.laptop.start(&["catalog", "test", "stuck", "-w", PROJECT]);
+    eventually(|| stuck_threads(&scene), 1);
+    assert_other_calls_work(&scene);
+    test.interrupt();
+    assert_ne!(test.finish().code, Some(0));
+}
+
+#[test]
+fn a_reconnect_finds_a_running_command_whose_folder_has_hung_since() {
+    let scene = Scene::on(HostOptions { late_setup: HUNG_MOUNT, ..HostOptions::USUAL });
+    scene.host.sh("mkdir moved");
+    let command = |name: &str| format!("cd ..; touch {name}; until test -e go; do sleep 0.1; done; echo ended");
+    let exec = scene.laptop.start(&["exec", "devbox:~/project/moved", "--", &command("exec")]);
+    let arguments = json!({"command": command("tool")}).to_string();
+    let tool = scene.laptop.start(&["tool", "devbox:~/project/moved", "bash", &arguments]);
+    scene.host.wait_for_file("exec");
+    scene.host.wait_for_file("tool");
+
+    scene.host.sh("rmdir moved; ln -s mount moved");
+    scene.host.network.cut();
+    scene.host.sh("touch go");
+    assert_eq!(exec.finish().ok(), "ended");
+    assert_has!(tool.finish().ok(), "ended");
+}
+
+#[test]
+fn a_copy_that_is_stuck_holds_up_no_other_and_ends_with_stop() {
+    let scene = Scene::on(HostOptions { late_setup: HUNG_MOUNT, ..HostOptions::USUAL });
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    let copy = scene.laptop.start(&["cp", "devbox:~/project/mount/file", "stuck"]);
+    eventually(|| stuck_threads(&scene), 1);
+    assert_other_calls_work(&scene);
+    scene.laptop.mework(&["cp", "devbox:~/project/well/file", "well"]).ok();
+    copy.interrupt();
+    assert_ne!(copy.finish().code, Some(0));
+    assert!(!scene.laptop.path("stuck").exists());
+}

@@ -15,6 +15,7 @@ mod log;
 mod mirror;
 mod offspring;
 mod powershell;
+mod preflight;
 mod pump;
 mod report;
 mod server;
@@ -23,14 +24,14 @@ mod watch;
 mod watch_folders;
 mod watch_level;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use mework_shared::{
     HostPath, Id, Ticket, archive,
     wire::{self, Channel, Command, Fault, Guard},
 };
 
-pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring};
+pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring, preflight::working_folder};
 use crate::{daemon::Daemon, files, ledger::Entry};
 
 pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
@@ -49,9 +50,8 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         _ => &HostPath::from("/"),
     };
     let shell = match &job {
-        wire::Job::Exec(Command { shell, .. })
-        | wire::Job::Link(Command { shell, .. })
-        | wire::Job::Terminal { shell, .. } => shell.clone(),
+        wire::Job::Exec(Command { shell, .. }) | wire::Job::Link(Command { shell, .. }) => shell.clone(),
+        wire::Job::Terminal { shell, .. } => shell.clone().or_else(|| Some(daemon.platform.login_shell.clone()?.name)),
         _ => None,
     };
     let mut server_program = None;
@@ -93,26 +93,13 @@ pub async fn start_captured(
     spill: Id,
     guard: &Guard,
 ) -> Result<Arc<Job>, Fault> {
+    if matches!(guard, Guard::Plan { .. }) {
+        preflight::open_own_program(daemon).await?;
+    }
     admit(daemon, ticket, &command.folder, command.shell.clone(), |folder| {
         command::start_captured(daemon, ticket.id, &command, spill, guard, folder)
     })
     .await
-}
-
-/// Starting a process blocks the daemon's thread. So its folder and its shell are first looked at on another, where a
-/// hung mount holds up only this call.
-pub async fn working_folder(daemon: &Arc<Daemon>, folder: &HostPath, shell: Option<String>) -> Result<PathBuf, Fault> {
-    let own = daemon.clone();
-    let named = folder.clone();
-    let look = daemon.offload.read(folder.clone(), move |_| {
-        own.folders.refuse_if_taken().map_err(Fault::failed)?;
-        if let Ok(shell) = command::find_shell(&own, shell.as_deref()) {
-            // Only the wait matters. If the shell is missing, starting it says so.
-            let _ = std::fs::metadata(shell.path.as_str());
-        }
-        files::working_folder(&named)
-    });
-    look.await
 }
 
 async fn admit(

@@ -13,7 +13,7 @@ use mework_shared::{
 
 use super::{
     job::{About, Job},
-    pump,
+    preflight, pump,
 };
 use crate::{
     daemon::Daemon,
@@ -22,18 +22,18 @@ use crate::{
 };
 
 /// Off the daemon's thread, since the program or a folder of `PATH` may be on a hung mount.
-pub async fn find_program(daemon: &Daemon, server: &Program) -> Result<PathBuf, Fault> {
-    let variables = variables(daemon, server);
-    let name = server.program.clone();
-    let folder = server.folder.clone();
-    let find = daemon.offload.read(folder.resolve(&name), move |_| {
-        if !name.contains(['/', '\\']) {
-            return environment::which(&variables, &name)
-                .ok_or_else(|| Fault::failed(format!("{name} is not installed, or not on PATH")));
-        }
-        let program = files::absolute(&name.into(), &files::real_folder(&folder)?);
-        // Only the wait matters. If the program is missing, starting it says so.
-        let _ = program.metadata();
+pub async fn find_program(daemon: &Arc<Daemon>, server: &Program) -> Result<PathBuf, Fault> {
+    let own = daemon.clone();
+    let server = server.clone();
+    let find = daemon.offload.read(server.folder.resolve(&server.program), move |_| {
+        let name = server.program.as_str();
+        let program = if name.contains(['/', '\\']) {
+            files::absolute(&name.into(), &files::real_folder(&server.folder)?)
+        } else {
+            environment::which(&variables(&own, &server), name)
+                .ok_or_else(|| Fault::failed(format!("{name} is not installed, or not on PATH")))?
+        };
+        preflight::open_program(&program);
         Ok(program)
     });
     find.await
