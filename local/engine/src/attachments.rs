@@ -44,7 +44,7 @@ impl Engine {
                     text.trim_start_matches('\u{feff}').trim_end()
                 )
             } else if images::is_image(&bytes) {
-                let reduced = tokio::task::spawn_blocking(move || images::reduce(&bytes)).await?;
+                let reduced = images::reduce(bytes).await;
                 let (image, (width, height)) =
                     reduced.map_err(|error| anyhow!("Local: {name} can't be read as an image: {error}"))?;
                 content.images.push(image);

@@ -42,7 +42,7 @@ pub async fn of_look(look: &Look, outcome: Outcome, next_image: impl FnOnce() ->
             format!("{path} is a binary file of {}.", count(bytes, "byte"))
         }
         (Outcome::Content(_, Content::Image(bytes)), _) => {
-            return Some(match tokio::task::spawn_blocking(move || images::reduce(&bytes)).await.ok()? {
+            return Some(match images::reduce(bytes).await {
                 Ok((image, (width, height))) => {
                     let text = format!("[Image #{}] {path}, {width}×{height}", next_image());
                     CallResult { content: Shown { text, images: vec![image] }, ..CallResult::default() }

@@ -2,10 +2,17 @@
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{Turn, reply::PendingCall};
-use crate::{Record, tools::Parsed};
+use crate::{
+    Record,
+    tools::{Action, Parsed, images},
+};
+
+/// Each may be a file of 32 MiB that waits in memory for the decoder.
+const IMAGE_READS_AT_ONCE: usize = 2;
 
 struct Footprint<'a> {
     /// `None` for a call that is about no one machine.
@@ -28,6 +35,10 @@ fn footprint<'a>(call: &Parsed, record: &'a Record) -> Footprint<'a> {
     }
 }
 
+fn reads_an_image(call: &Parsed) -> bool {
+    matches!(&call.action, Action::Look(look) if images::is_named_like_one(look.path.as_str()))
+}
+
 impl Turn {
     /// Every call has its result when this returns, even after Stop.
     pub(super) async fn run_calls(&self, calls: Vec<PendingCall>) -> Result<()> {
@@ -36,6 +47,7 @@ impl Turn {
             calls.iter().map(|call| call.parsed.as_ref().ok().map(|parsed| footprint(parsed, &record))).collect();
         let done: Vec<_> = calls.iter().map(|_| CancellationToken::new()).collect();
         let (footprints, done) = (&footprints, &done);
+        let image_reads = &Semaphore::new(IMAGE_READS_AT_ONCE);
         let runs = calls.iter().enumerate().map(|(at, call)| async move {
             let _done = done[at].drop_guard_ref();
             for earlier in 0..at {
@@ -47,6 +59,10 @@ impl Turn {
                     done[earlier].cancelled().await;
                 }
             }
+            let _permit = match &call.parsed {
+                Ok(parsed) if reads_an_image(parsed) => Some(image_reads.acquire().await?),
+                _ => None,
+            };
             self.run_call(call).await
         });
         join_all(runs).await.into_iter().collect()

@@ -167,13 +167,16 @@ impl Running<'_> {
         for block in blocks {
             let bytes =
                 block["data"].as_str().filter(|_| block["type"] == "image" && result.content.images.len() < MAX_IMAGES);
-            let bytes = bytes.and_then(|data| BASE64_STANDARD.decode(data).ok());
-            match tokio::task::spawn_blocking(move || images::reduce(&bytes?).ok()).await.ok().flatten() {
-                Some((image, (width, height))) => {
+            let Some(bytes) = bytes.and_then(|data| BASE64_STANDARD.decode(data).ok()) else {
+                texts.push(mcp::text_of(&block));
+                continue;
+            };
+            match images::reduce(bytes).await {
+                Ok((image, (width, height))) => {
                     texts.push(format!("[Image #{}] {width}×{height}", self.turn.conversation.state().next_image()));
                     result.content.images.push(image);
                 }
-                None => texts.push(mcp::text_of(&block)),
+                Err(error) => texts.push(format!("{} ({error})", mcp::text_of(&block))),
             }
         }
         // Servers are told to repeat it as text.
