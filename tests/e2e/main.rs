@@ -13,6 +13,7 @@ mod editing;
 mod file_tools;
 mod handoff;
 mod hooks;
+mod images;
 mod installed;
 mod instructions;
 mod known_hosts;

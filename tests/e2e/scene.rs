@@ -6,9 +6,14 @@ use mework_testkit::{
 use serde_json::{Value, json};
 
 pub const PROJECT: &str = "devbox:~/project";
+pub const DATABASE: &str = ".mework/data/mework.db";
 
 pub fn laptop() -> Laptop {
     Laptop::new(env!("CARGO_BIN_EXE_mework"))
+}
+
+pub fn database(laptop: &Laptop) -> rusqlite::Connection {
+    rusqlite::Connection::open(laptop.path(DATABASE)).unwrap()
 }
 
 pub fn host() -> TestHost {

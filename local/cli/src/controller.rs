@@ -154,6 +154,7 @@ impl Controller {
                 confirmed: self.confirmed.clone(),
                 surroundings: self.surroundings.clone(),
                 can_ask: self.can_ask,
+                image_references: false,
             })
             .await?;
         Ok(exchange)

@@ -76,7 +76,7 @@ impl Engine {
             FileBody::Text(text) => FileShown::Text { text },
             FileBody::Other(bytes) => match crate::tools::images::media_type(&bytes) {
                 Some(kind) => FileShown::Image {
-                    image: Image { media_type: kind.into(), base64: BASE64_STANDARD.encode(bytes).into() },
+                    image: Image::Whole { media_type: kind.into(), base64: BASE64_STANDARD.encode(bytes).into() },
                 },
                 None => FileShown::Binary { bytes: bytes.len() },
             },

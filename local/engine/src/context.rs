@@ -90,7 +90,7 @@ impl Surroundings {
     }
 
     /// A guard against accidents: a model with a shell can unset the variable.
-    pub(crate) fn require_user(&self, to: &str) -> Result<()> {
+    pub fn require_user(&self, to: &str) -> Result<()> {
         ensure!(
             self.variable(CALLER_VARIABLE).is_none(),
             "a command that a model started can't {to}; only the user can"

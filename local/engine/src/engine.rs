@@ -6,12 +6,17 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use mework_hosts::{Check, Hosts, Machine};
+use mework_models::{Image, ImageSource};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Context, Conversation, ConversationId, Home, Record, Written, catalog::servers::Servers, config::Choice,
-    phased::supervisor::Supervisor, preview::MAX_BROWSERS, store::Store,
+    Context, Conversation, ConversationId, Home, Record, Written,
+    catalog::servers::Servers,
+    config::Choice,
+    phased::supervisor::Supervisor,
+    preview::MAX_BROWSERS,
+    store::{BadRow, Store},
 };
 
 /// These stay in memory between commands.
@@ -46,15 +51,17 @@ struct Loaded {
 }
 
 impl Engine {
-    pub fn start(home: Home) -> Result<Arc<Self>> {
-        let store = Arc::new(Store::open(&home.data().join("mework.db"))?);
+    /// It starts without a database too, since the commands about hosts need none.
+    pub fn start(home: Home) -> Arc<Self> {
+        let store = Arc::new(Store::open(&home.database()));
         let is_stale =
             |record: &Record| Timestamp::now().duration_since(record.updated) > SignedDuration::from_hours(7 * 24);
-        for never_used in store.untitled()?.iter().filter(|record| !record.is_draft && is_stale(record)) {
+        let untitled = store.untitled().unwrap_or_default();
+        for never_used in untitled.iter().filter(|record| !record.is_draft && is_stale(record)) {
             // On a full disk, this can wait.
             let _ = store.delete(never_used.id);
         }
-        Ok(Arc::new(Self {
+        Arc::new(Self {
             hosts: Hosts::new(home.path().into()),
             home,
             work: TaskTracker::new(),
@@ -68,7 +75,15 @@ impl Engine {
             browsers: Arc::new(Semaphore::new(MAX_BROWSERS)),
             started: Mutex::default(),
             loaded: Mutex::default(),
-        }))
+        })
+    }
+
+    pub fn images(&self) -> Arc<dyn ImageSource> {
+        self.store.clone()
+    }
+
+    pub fn image(&self, reference: &str) -> Result<Image> {
+        self.store.image(reference)
     }
 
     /// Those that have a message, the latest first.
@@ -78,12 +93,15 @@ impl Engine {
 
     /// The start of an id will do.
     pub fn conversation(&self, id: &str) -> Result<Arc<Conversation>> {
-        let id = match &self.store.ids_starting_with(id)?[..] {
-            [only] if !id.is_empty() => *only,
+        self.conversation_by_id(self.whole_id(id)?)
+    }
+
+    fn whole_id(&self, id: &str) -> Result<ConversationId> {
+        match &self.store.ids_starting_with(id)?[..] {
+            [only] if !id.is_empty() => Ok(*only),
             [_, _, ..] => bail!("several conversations start with {id:?}; give more of the id"),
             _ => bail!("there is no conversation {id:?}; see `mework conversation list`"),
-        };
-        self.conversation_by_id(id)
+        }
     }
 
     pub(crate) fn conversation_by_id(&self, id: ConversationId) -> Result<Arc<Conversation>> {
@@ -120,7 +138,20 @@ impl Engine {
     }
 
     pub fn delete(&self, id: &str) -> Result<()> {
-        let conversation = self.conversation(id)?;
+        let whole_id = self.whole_id(id)?;
+        match self.conversation_by_id(whole_id) {
+            // It can't be loaded, so no turn is running in it.
+            Err(error) if error.is::<BadRow>() => self.store.delete(whole_id)?,
+            conversation => self.delete_unless_busy(&*conversation?, id)?,
+        }
+        let mut loaded = self.loaded.lock().unwrap();
+        let is_kept = |other: &Arc<Conversation>| self.store.has(other.id).unwrap_or(true);
+        loaded.all.retain(|_, held| held.upgrade().as_ref().is_some_and(is_kept));
+        loaded.recent.retain(is_kept);
+        Ok(())
+    }
+
+    fn delete_unless_busy(&self, conversation: &Conversation, id: &str) -> Result<()> {
         if let Some(parent) = conversation.record().parent {
             bail!("it is the transcript of a subagent, and goes with the conversation {}", parent.conversation);
         }
@@ -142,11 +173,6 @@ impl Engine {
         self.servers.let_go(conversation.id, |_| false);
         self.store.delete(conversation.id)?;
         state.is_deleted = true;
-        drop(state);
-        let mut loaded = self.loaded.lock().unwrap();
-        let is_kept = |other: &Arc<Conversation>| self.store.record(other.id).is_ok();
-        loaded.all.retain(|_, held| held.upgrade().as_ref().is_some_and(is_kept));
-        loaded.recent.retain(is_kept);
         Ok(())
     }
 
@@ -178,5 +204,21 @@ impl Engine {
             );
         }
         checks
+    }
+
+    /// Unless it is `thorough`, it says only that the database can't be opened, if that is so.
+    pub async fn examine_database(&self, thorough: bool) -> Vec<Check> {
+        let fault = |message: String| Check::new("database", false, message);
+        if !thorough {
+            return self.store.check_open().err().map(|error| fault(format!("{error:#}"))).into_iter().collect();
+        }
+        let store = self.store.clone();
+        match tokio::task::spawn_blocking(move || store.faults()).await {
+            Ok(faults) if faults.is_empty() => {
+                vec![Check::new("database", true, self.home.database().display().to_string())]
+            }
+            Ok(faults) => faults.into_iter().map(fault).collect(),
+            Err(error) => vec![fault(error.to_string())],
+        }
     }
 }

@@ -28,6 +28,10 @@ impl Home {
         self.0.join("data")
     }
 
+    pub fn database(&self) -> PathBuf {
+        self.data().join("mework.db")
+    }
+
     pub fn make_data_folder(&self) -> io::Result<()> {
         let mut builder = std::fs::DirBuilder::new();
         #[cfg(unix)]

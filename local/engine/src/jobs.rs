@@ -53,9 +53,10 @@ impl Engine {
         let has_no_jobs = async { host.platform().is_some() && host.jobs().await.is_ok_and(|jobs| jobs.is_empty()) };
         let has_no_jobs = tokio::time::timeout(Duration::from_secs(2), has_no_jobs).await.unwrap_or(false);
         host.disconnect(uninstall).await?;
-        for known in self.store.machines()?.iter().filter(|known| known.host == *machine && (has_no_jobs || uninstall))
-        {
-            self.store.forget_machine(known)?;
+        // A machine that can't be forgotten is only asked for its jobs once more.
+        let remembered = self.store.machines().unwrap_or_default();
+        for known in remembered.iter().filter(|known| known.host == *machine && (has_no_jobs || uninstall)) {
+            let _ = self.store.forget_machine(known);
         }
         Ok(host.label().into())
     }
@@ -69,14 +70,18 @@ impl Engine {
             self.hosts.list(&context.caller).await.into_iter().filter(|known| known.state == LinkState::Connected);
         let connected =
             connected.map(|known| MachineRef { host: known.name, ssh_config: context.caller.ssh_config.clone() });
-        let mut machines = self.store.machines()?;
+        let mut list = JobList::default();
+        let mut machines = self.store.machines().unwrap_or_else(|error| {
+            list.errors.push(format!("only connected machines were asked. {error:#}"));
+            Vec::new()
+        });
         machines.extend(connected.filter(|at| machines.iter().all(|known| known.host != at.host)).collect::<Vec<_>>());
         let machines = machines.into_iter().filter(|known| only.is_none_or(|only| *only == known.host));
         let answers = machines.map(|at| async move {
             let answer = tokio::time::timeout(PATIENCE, self.jobs_at(context, &at)).await;
             (answer.unwrap_or_else(|_| Err(anyhow::anyhow!("{}: no answer", at.host))), at)
         });
-        let (mut list, mut listed) = (JobList::default(), HashSet::new());
+        let mut listed = HashSet::new();
         for (answer, at) in join_all(answers).await {
             match answer {
                 Ok((machine, jobs)) => {
@@ -97,7 +102,7 @@ impl Engine {
         host.connect().await?;
         let jobs = host.jobs().await?;
         if jobs.is_empty() && !was_connected {
-            self.store.forget_machine(at)?;
+            let _ = self.store.forget_machine(at);
         }
         Ok((host.label().into(), jobs))
     }

@@ -101,6 +101,7 @@ pub use self::{
         lock::Mark,
         rows::Row,
     },
+    store::{Repaired, logging_damage, repair, report_damage, reporting_damage},
     tools::{
         ask::{Choice, Question},
         served::{Offer, OfferedTool},

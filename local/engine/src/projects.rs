@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use crate::{
     Context, Conversation, Engine, Record, Settings, Surroundings, Workspace, WrongCall, conversation::Update,
-    presets::Preset,
+    presets::Preset, store,
 };
 
 mework_shared::id_type!(ProjectId);
@@ -134,10 +134,12 @@ impl Engine {
     pub fn draft(&self, project: &str, from: DraftFrom) -> Result<Arc<Conversation>> {
         let project = self.project(project)?;
         let _one_draft = self.drafting.lock().unwrap();
-        if let Some(draft) = self.store.untitled()?.into_iter().find(|record| record.is_draft) {
-            let draft = self.conversation_by_id(draft.id)?;
-            if draft.move_draft_to(&project)? {
-                return Ok(draft);
+        for draft in self.store.untitled()?.into_iter().filter(|record| record.is_draft) {
+            match self.conversation_by_id(draft.id) {
+                Ok(draft) if draft.move_draft_to(&project)? => return Ok(draft),
+                Ok(_) => {}
+                // Otherwise no conversation could be started.
+                Err(error) => store::report_damage(error.downcast::<store::BadRow>()?),
             }
         }
         let (mut preset, mut settings) = (Preset::built_in(), None);

@@ -136,7 +136,7 @@ fn turns(request: &Request, origin: &str) -> Vec<(&'static str, Vec<Value>)> {
 fn content(content: &Content) -> Vec<Value> {
     let text = (!content.text.trim().is_empty()).then(|| json!({"type": "text", "text": content.text}));
     let images = content.images.iter().map(|image| {
-        json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}})
+        json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type(), "data": image.data()}})
     });
     text.into_iter().chain(images).collect()
 }

@@ -1,12 +1,15 @@
 //! HTTP and retries: what the three protocols share.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use reqwest::{
-    Method, RequestBuilder, Response,
-    header::{CONTENT_TYPE, HeaderValue},
+    Body, Method, RequestBuilder, Response,
+    header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue},
     redirect::Policy,
 };
 use serde::{Deserialize, Serialize};
@@ -14,7 +17,10 @@ use serde_json::Value;
 use tokio::time::timeout;
 use ts_rs::TS;
 
-use crate::{Error, ErrorKind, Model, Reply, Request, WebAnswer, WebUse, anthropic, chat, responses, stream, web};
+use crate::{
+    Error, ErrorKind, ImageSource, Model, Reply, Request, StreamedJson, WebAnswer, WebUse, anthropic, chat, responses,
+    stream, web,
+};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -73,6 +79,7 @@ impl Client {
         &self,
         endpoint: &Endpoint,
         request: &Request,
+        images: Arc<dyn ImageSource>,
         mut report: impl FnMut(Delta) + Send,
     ) -> Result<Reply, Error> {
         let origin = format!("{}/{} ({:?})", endpoint.name, request.model.id, endpoint.protocol);
@@ -83,6 +90,7 @@ impl Client {
         };
         // The tree is many times the size of its text, so it goes before the wait for a reply.
         let body = Bytes::from(serde_json::to_vec(&{ body }).expect("JSON has string keys"));
+        let body = StreamedJson::of_request(body, images).map_err(|why| ErrorKind::Rejected.because(why))?;
         let betas = anthropic::betas(request).filter(|_| endpoint.protocol == Protocol::Anthropic);
         let mut retries = 0;
         loop {
@@ -115,7 +123,7 @@ impl Client {
     async fn attempt(
         &self,
         endpoint: &Endpoint,
-        body: &Bytes,
+        body: &StreamedJson,
         betas: Option<&str>,
         origin: &str,
         report: &mut (impl FnMut(Delta) + Send),
@@ -127,10 +135,16 @@ impl Client {
         stream::read(endpoint, bytes, origin, report).await
     }
 
-    async fn send(&self, endpoint: &Endpoint, body: &Bytes, betas: Option<&str>) -> Result<Response, Error> {
+    async fn send(&self, endpoint: &Endpoint, body: &StreamedJson, betas: Option<&str>) -> Result<Response, Error> {
         let url = endpoint.url();
-        let mut request =
-            self.request(endpoint, Method::POST, &url)?.header(CONTENT_TYPE, "application/json").body(body.clone());
+        let mut request = self.request(endpoint, Method::POST, &url)?.header(CONTENT_TYPE, "application/json");
+        request = match body.as_text() {
+            Some(text) => request.body(text.clone()),
+            // Some servers refuse a body of unknown length.
+            None => request
+                .header(CONTENT_LENGTH, body.length())
+                .body(Body::wrap_stream(futures_util::stream::iter(body.clone()))),
+        };
         if let Some(betas) = betas {
             request = request.header("anthropic-beta", betas);
         }

@@ -10,6 +10,7 @@ mod anthropic;
 mod chat;
 mod client;
 mod error;
+mod image;
 pub mod known;
 mod message;
 mod model;
@@ -20,6 +21,7 @@ mod web;
 pub use self::{
     client::{Client, Delta, Endpoint, Protocol, without_key},
     error::{Error, ErrorKind},
+    image::{Image, ImageSource, REFERENCE_LENGTH, StreamedJson},
     message::*,
     model::{Effort, Model, Price, Usage},
     web::{WebAnswer, WebUse},

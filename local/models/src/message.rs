@@ -1,10 +1,8 @@
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
-use crate::{Effort, Model, Usage};
+use crate::{Effort, Image, Model, Usage};
 
 pub struct Request {
     pub model: Model,
@@ -41,12 +39,6 @@ pub struct Content {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Image {
-    pub media_type: String,
-    pub base64: Arc<str>,
 }
 
 pub struct ToolResult {
@@ -112,12 +104,6 @@ impl Request {
     /// For a model that can't take a tool in mid-conversation, those are declared after the rest.
     pub(crate) fn declared_tools(&self, can_append: bool) -> impl Iterator<Item = &ToolSpec> {
         self.tools.iter().chain(self.added_tools().filter(move |_| !can_append))
-    }
-}
-
-impl Image {
-    pub(crate) fn data_url(&self) -> String {
-        format!("data:{};base64,{}", self.media_type, self.base64)
     }
 }
 

@@ -3,24 +3,27 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use axum::extract::ws::{Message, WebSocket};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, future::BoxFuture};
-use mework_engine::WrongCall;
+use mework_engine::{WrongCall, reporting_damage};
 use mework_hosts::{Attendant, Notice, Prompt};
 use tokio::sync::{mpsc, oneshot};
+use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
     api::{PromptAnswer, Request, Update},
     commands,
+    outgoing::{ImageForm, Outgoing},
     page::Session,
     process::Controller,
+    websocket::WebSocket,
 };
 
 const QUEUED_MESSAGES: usize = 64;
 
 pub struct Client {
-    outgoing: mpsc::Sender<Message>,
+    outgoing: mpsc::Sender<Outgoing>,
+    images: ImageForm,
     can_ask: bool,
     /// Held from asking until the answer, so that prompts come one at a time.
     asking: tokio::sync::Mutex<()>,
@@ -33,24 +36,26 @@ pub struct Socket {
     pub binary: mpsc::Receiver<Bytes>,
 }
 
-fn text(update: &Update) -> Message {
-    Message::Text(serde_json::to_string(update).expect("updates have string keys").into())
-}
-
 impl Client {
     pub async fn send(&self, update: &Update) -> Result<()> {
-        self.outgoing.send(text(update)).await.ok().context("the client has left")
+        self.outgoing.send(self.images.encode(update)).await.ok().context("the client has left")
     }
 
     pub async fn send_binary(&self, bytes: Bytes) -> Result<()> {
-        self.outgoing.send(Message::Binary(bytes)).await.ok().context("the client has left")
+        self.outgoing.send(Outgoing::Plain(Message::Binary(bytes))).await.ok().context("the client has left")
+    }
+
+    fn tell_of_damage(&self, message: &str) {
+        // A notice names its machine apart from its text.
+        let text = message.trim_start_matches("Local: ").into();
+        self.notify(Notice::Message { machine: "Local".into(), text });
     }
 }
 
 impl Attendant for Client {
     /// A client that is far behind misses notices; the link doesn't wait for it.
     fn notify(&self, notice: Notice) {
-        let _ = self.outgoing.try_send(text(&Update::Notice(notice)));
+        let _ = self.outgoing.try_send(self.images.encode(&Update::Notice(notice)));
     }
 
     fn can_ask(&self) -> bool {
@@ -78,7 +83,12 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
     let request = serde_json::from_slice::<Request>(&first.into_data());
     let ((outgoing, mut queued), (received, binary)) = (mpsc::channel(QUEUED_MESSAGES), mpsc::channel(QUEUED_MESSAGES));
     let can_ask = request.as_ref().is_ok_and(|request| request.can_ask);
-    let client = Arc::new(Client { outgoing, can_ask, asking: Default::default(), awaiting_answer: Mutex::default() });
+    let images = match &request {
+        Ok(request) => ImageForm::wanted_by(request, &controller.engine),
+        Err(_) => ImageForm::References,
+    };
+    let client =
+        Arc::new(Client { outgoing, images, can_ask, asking: Default::default(), awaiting_answer: Mutex::default() });
 
     let work = async {
         let result = match request {
@@ -89,16 +99,18 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
         };
         let _ = client.send(&result.map_or_else(|error| Update::Failed(error.into()), Update::Done)).await;
         // The client hangs up. If we did, with its input unread, the reset could take our last messages with it.
-        let _ = client.outgoing.send(Message::Close(None)).await;
+        let _ = client.outgoing.send(Outgoing::Plain(Message::Close(None))).await;
         std::future::pending::<()>().await;
     };
     let write = async {
         let mut batch = Vec::new();
         while queued.recv_many(&mut batch, QUEUED_MESSAGES).await > 0 {
-            if sink.send_all(&mut futures_util::stream::iter(batch.drain(..).map(Ok))).await.is_err() {
-                break;
+            for outgoing in batch.drain(..) {
+                outgoing.feed_to(&mut sink).await?;
             }
+            sink.flush().await?;
         }
+        anyhow::Ok(())
     };
     let read = async {
         while let Some(Ok(message)) = incoming.next().await {
@@ -109,13 +121,14 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
                     client.awaiting_answer.lock().unwrap().take().map(|asker| asker.send(answer));
                 }
                 Message::Close(_) => break,
-                Message::Ping(_) | Message::Pong(_) => {}
+                Message::Ping(_) | Message::Pong(_) | Message::Frame(_) => {}
             }
         }
     };
+    let told = client.clone();
     tokio::select! {
-        () = work => {}
-        () = write => {}
+        () = reporting_damage(move |message| told.tell_of_damage(message), work) => {}
+        _ = write => {}
         () = read => {}
     }
 }

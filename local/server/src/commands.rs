@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
-use mework_engine::{Context, WrongCall, config};
+use mework_engine::{Context, WrongCall, config, logging_damage};
 use mework_hosts::{Attendant, Check, Host, Machine, pipe::Attachment};
 use mework_shared::{RequestId, mux, wire::JobEvent};
 use serde::Serialize;
@@ -45,7 +45,8 @@ pub async fn perform(
         None => surroundings,
     };
     if !matches!(command, AnyCommand::Machines(Command::Shutdown { .. })) {
-        engine.resume_tasks(&surroundings);
+        // What is wrong with another command's task is no concern of this client's.
+        logging_damage(|| engine.resume_tasks(&surroundings));
     }
     let attendant = socket.as_ref().map(|socket| socket.client.clone() as Arc<dyn Attendant>);
     // Only for commands that need it: a broken config.toml must not keep anyone from stopping or reading things.
@@ -90,10 +91,14 @@ pub async fn perform(
             find(&host).await?.disconnected().await;
             answer(())
         }
-        Command::Doctor { host } => answer(match context() {
-            Ok(context) => engine.examine(&context, host.as_ref()).await,
-            Err(error) => vec![Check::new("config", false, format!("{error:#}"))],
-        }),
+        Command::Doctor { host } => {
+            let mut checks = match context() {
+                Ok(context) => engine.examine(&context, host.as_ref()).await,
+                Err(error) => vec![Check::new("config", false, format!("{error:#}"))],
+            };
+            checks.extend(engine.examine_database(host.is_none()).await);
+            answer(checks)
+        }
         Command::Tool { workspace, name, arguments } => {
             answer(engine.run_tool(&context()?, &workspace, &name, &arguments).await?)
         }

@@ -54,6 +54,7 @@ pub async fn perform(
             answer(tokio::task::spawn_blocking(move || engine.search_conversations(&text)).await??)
         }
         Command::Conversation { conversation, tail } => answer(current(&conversation)?.view(tail)),
+        Command::Image { reference } => answer(engine.image(&reference)?),
         Command::Draft { project, from } => answer(engine.draft(&project, from)?.view(None)),
         Command::Open { options, tail } => {
             let (conversation, changed) = engine.open(&context()?, options).await?;

@@ -15,10 +15,12 @@ mod client;
 mod commands;
 mod conversations;
 mod endpoint;
+mod outgoing;
 mod page;
 mod phased;
 mod process;
 mod routes;
+mod websocket;
 
 pub use self::{
     endpoint::{Build, Endpoint, PROOF_HEADER},

@@ -32,7 +32,7 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
         Err(TryLockError::WouldBlock) => return Ok(()),
         elected => elected.with_context(|| format!("Local: can't lock a file in {}", home.data().display()))?,
     }
-    let engine = Engine::start(home.clone())?;
+    let engine = Engine::start(home.clone());
     let listener = listen(&home).await?;
     let endpoint = Endpoint::new(listener.local_addr()?.port());
     endpoint.publish(&home).with_context(|| format!("Local: can't write in {}", home.data().display()))?;

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json, Router,
-    extract::{self, DefaultBodyLimit, State, WebSocketUpgrade},
+    extract::{self, DefaultBodyLimit, State},
     http::{HeaderMap, HeaderName, StatusCode, Uri, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -14,12 +14,12 @@ use crate::{
     api::{Failure, FailureKind, MAX_REQUEST_BYTES, Request, Update},
     client, commands,
     endpoint::is_same_secret,
+    outgoing::{ImageForm, Outgoing},
     page::Session,
     process::Controller,
+    websocket,
 };
 
-/// A browser can't give a WebSocket a header, so a page offers this and `bearer.TOKEN` as its protocols.
-const SOCKET_PROTOCOL: &str = "mework";
 const MAX_CODE_BYTES: usize = 1024;
 
 pub fn router(controller: Arc<Controller>) -> Router {
@@ -87,17 +87,18 @@ async fn command(
     State(controller): State<Arc<Controller>>,
     Extension(session): Extension<Option<Session>>,
     Json(request): Json<Request>,
-) -> (StatusCode, Json<Update>) {
+) -> (StatusCode, Outgoing) {
     let _present = controller.clients.token();
+    let images = ImageForm::wanted_by(&request, &controller.engine);
     match commands::perform(&controller, session, request, None).await.map_err(Into::into) {
-        Ok(value) => (StatusCode::OK, Json(Update::Done(value))),
+        Ok(value) => (StatusCode::OK, images.encode(&Update::Done(value))),
         Err(failure @ Failure { kind, .. }) => {
             let status = match kind {
                 FailureKind::WrongCall => StatusCode::BAD_REQUEST,
                 FailureKind::Unreachable => StatusCode::BAD_GATEWAY,
                 FailureKind::Failed => StatusCode::UNPROCESSABLE_ENTITY,
             };
-            (status, Json(Update::Failed(failure)))
+            (status, images.encode(&Update::Failed(failure)))
         }
     }
 }
@@ -105,12 +106,10 @@ async fn command(
 async fn socket(
     State(controller): State<Arc<Controller>>,
     Extension(session): Extension<Option<Session>>,
-    upgrade: WebSocketUpgrade,
+    request: extract::Request,
 ) -> Response {
     let present = controller.clients.token();
-    let upgrade =
-        upgrade.protocols([SOCKET_PROTOCOL]).max_message_size(MAX_REQUEST_BYTES).max_frame_size(MAX_REQUEST_BYTES);
-    upgrade.read_buffer_size(crate::api::SOCKET_READ_BYTES).on_upgrade(async move |socket| {
+    websocket::accept(request, move |socket| async move {
         client::serve(&controller, session, socket).await;
         drop(present);
     })

@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 use crate::{Finished, Model, Running, Terminal, TestHost, eventually, watched::patience};
 
+const OWN_HEADERS: &str = "Host: 127.0.0.1:PORT\r\nAuthorization: Bearer TOKEN";
+
 /// A user's own machine: an empty home, an ssh_config, and nothing else from the real environment.
 pub struct Laptop {
     program: PathBuf,
@@ -145,7 +147,16 @@ impl Laptop {
         self.try_post(headers, body).unwrap()
     }
 
+    /// Sends a command of the API, and leaves its response for the caller to read.
+    pub fn start_post(&self, command: &Value) -> TcpStream {
+        self.send_post(OWN_HEADERS, &command.to_string()).unwrap()
+    }
+
     fn try_post(&self, headers: &str, body: &str) -> io::Result<String> {
+        io::read_to_string(self.send_post(headers, body)?)
+    }
+
+    fn send_post(&self, headers: &str, body: &str) -> io::Result<TcpStream> {
         let endpoint = self.endpoint().ok_or(io::ErrorKind::NotFound)?;
         let headers = headers
             .replace("PORT", &endpoint["port"].to_string())
@@ -154,7 +165,7 @@ impl Laptop {
         socket.set_read_timeout(Some(patience()))?;
         let fixed = format!("Connection: close\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
         socket.write_all(format!("POST /api/command HTTP/1.1\r\n{headers}\r\n{fixed}\r\n\r\n{body}").as_bytes())?;
-        io::read_to_string(socket)
+        Ok(socket)
     }
 
     /// One command of the API, to a controller that is started if need be. The error is the failure, or why no answer came.
@@ -168,7 +179,7 @@ impl Laptop {
         let ssh_config = self.path(".ssh/config");
         fields["surroundings"] =
             serde_json::json!({"variables": self.variables, "folder": self.home.path(), "ssh_config": ssh_config});
-        let response = self.try_post("Host: 127.0.0.1:PORT\r\nAuthorization: Bearer TOKEN", &fields.to_string());
+        let response = self.try_post(OWN_HEADERS, &fields.to_string());
         let response = response.map_err(|error| error.to_string())?;
         let body = response.split_once("\r\n\r\n").unwrap_or_default().1;
         let mut update: Value = serde_json::from_str(body).map_err(|_| response.as_str())?;

@@ -8,6 +8,7 @@ mod host;
 mod laptop;
 mod model;
 mod network;
+pub mod pictures;
 mod process;
 mod protocols;
 mod streams;

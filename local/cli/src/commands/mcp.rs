@@ -58,8 +58,8 @@ impl ServerHandler for Server {
             Command::RunOfferedTool { workspaces: self.offer.workspaces.clone(), name: request.name.into(), arguments };
         let result = match context.ct.run_until_cancelled(self.controller.call::<CallResult>(command)).await {
             Some(Ok(CallResult { content, is_error, .. })) => {
-                let images =
-                    content.images.into_iter().map(|image| ContentBlock::image(&*image.base64, image.media_type));
+                let images = content.images.iter();
+                let images = images.filter_map(|image| Some(ContentBlock::image(image.base64()?, image.media_type())));
                 let blocks = [ContentBlock::text(content.text)].into_iter().chain(images).collect();
                 if is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
             }

@@ -23,6 +23,7 @@ pub mod written;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use mework_models::Image;
 use mework_shared::wire::CheckpointId;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -115,7 +116,7 @@ impl Conversation {
             relayed: Vec::new(),
             offers: store.parts(id)?,
             delegated: Delegated::default(),
-            checkpoint: (CheckpointId::random(), record.next_entry - 1),
+            checkpoint: (CheckpointId::random(), record.next_entry.saturating_sub(1)),
             turn: None,
             wake_with: None,
             last_turn: TurnSummary::default(),
@@ -124,12 +125,14 @@ impl Conversation {
             wording: Arc::default(),
             skill_places: Vec::new(),
             partial_text: String::new(),
-            images: timeline.iter().map(|entry| entry.item.image_count()).sum(),
+            images: timeline.iter().map(|entry| entry.item.images().len()).sum(),
             is_deleted: false,
             events: EventLog::new(),
             record,
             timeline,
         };
+        // No client is still reading older events, which might show other images. On a full disk, this can wait.
+        let _ = store.keep_only_images(id, state.shown_images());
         Ok(Self { id, store, state: Mutex::new(state), changed: watch::Sender::new(()), page: Default::default() })
     }
 
@@ -221,6 +224,11 @@ impl Conversation {
 }
 
 impl State {
+    fn shown_images(&self) -> impl Iterator<Item = &Image> {
+        let entries = self.timeline.iter().flat_map(|entry| entry.item.images());
+        entries.chain(self.queue.iter().flat_map(Part::images)).chain(self.composer.images())
+    }
+
     pub fn is_stopping(&self) -> bool {
         self.turn.as_ref().is_some_and(CancellationToken::is_cancelled)
     }

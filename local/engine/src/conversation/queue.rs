@@ -1,11 +1,11 @@
 //! Messages that wait for their turn, and the one that is being typed.
 
 use anyhow::{Context, Result, ensure};
-use mework_models::Content;
+use mework_models::{Content, Image};
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, State, Update, events::Event, written::MAX_MESSAGE_BYTES};
-use crate::{Item, WrongCall, store::Part, turn::Starter, words};
+use crate::{Item, WrongCall, store::Part, tools::images, turn::Starter, words};
 
 const MAX_QUEUED: usize = 100;
 
@@ -32,10 +32,18 @@ impl Part for Queued {
     fn key(&self) -> String {
         self.id.to_string()
     }
+
+    fn images(&self) -> &[Image] {
+        &self.content.images
+    }
 }
 
 impl Part for Composer {
     const KIND: &'static str = "composer";
+
+    fn images(&self) -> &[Image] {
+        &self.0.images
+    }
 }
 
 impl State {
@@ -55,9 +63,12 @@ impl Update {
 }
 
 impl Conversation {
-    pub(crate) fn enqueue(&self, state: &mut State, queued: Queued) -> Result<()> {
+    pub(crate) fn enqueue(&self, state: &mut State, mut queued: Queued) -> Result<()> {
         ensure!(state.queue.len() < MAX_QUEUED, "the queue is full, at {MAX_QUEUED} messages");
-        self.save(&queued)?;
+        self.store.write(self.id, |batch| {
+            batch.keep_images(&mut queued.content.images)?;
+            batch.put(&queued)
+        })?;
         state.queue.push(queued);
         self.announce(state);
         Ok(())
@@ -99,13 +110,18 @@ impl Conversation {
 
     pub fn set_composer(&self, content: Content) -> Result<()> {
         ensure!(content.text.len() <= MAX_MESSAGE_BYTES, WrongCall("the message is over the limit of 8 MiB".into()));
+        content.images.iter().try_for_each(images::check).map_err(WrongCall)?;
         self.set_composer_in(&mut self.state(), content)
     }
 
     pub(crate) fn set_composer_in(&self, state: &mut State, content: Content) -> Result<()> {
         if state.composer.0 != content {
-            let composer = Composer(content.clone());
-            self.save(&composer)?;
+            let mut composer = Composer(content);
+            self.store.write(self.id, |batch| {
+                batch.keep_images(&mut composer.0.images)?;
+                batch.put(&composer)
+            })?;
+            let content = composer.0.clone();
             state.composer = composer;
             self.emit_in(state, Event::Composer { content });
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mework_models::{Content, Replay, ToolCall};
+use mework_models::{Content, Image, Replay, ToolCall};
 use mework_shared::Ticket;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -189,11 +189,19 @@ impl Item {
         }
     }
 
-    pub(crate) fn image_count(&self) -> usize {
+    pub(crate) fn images(&self) -> &[Image] {
         match self {
-            Self::User(content) => content.images.len(),
-            Self::ToolCall(call) => call.result.as_ref().map_or(0, |result| result.content.images.len()),
-            _ => 0,
+            Self::User(content) => &content.images,
+            Self::ToolCall(call) => call.result.as_ref().map_or(&[], |result| &result.content.images),
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn images_mut(&mut self) -> &mut [Image] {
+        match self {
+            Self::User(content) => &mut content.images,
+            Self::ToolCall(call) => call.result.as_mut().map_or(&mut [], |result| &mut result.content.images),
+            _ => &mut [],
         }
     }
 }

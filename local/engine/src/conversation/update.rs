@@ -58,7 +58,7 @@ impl Update {
 impl Conversation {
     pub(crate) fn commit(&self, state: &mut State, update: Update) -> Result<()> {
         anyhow::ensure!(!state.is_deleted, "the conversation has been deleted");
-        let Update { mut record, last_request, dequeued, bill, task, spliced, appended } = update;
+        let Update { mut record, last_request, dequeued, bill, task, mut spliced, mut appended } = update;
         if spliced.is_some() || !appended.is_empty() {
             record.updated = Timestamp::now();
         }
@@ -67,8 +67,10 @@ impl Conversation {
             bill.iter().try_for_each(|bill| batch.bill(bill))?;
             batch.put_all(&task)?;
             let end = state.timeline.len();
-            batch.splice(end..end, &appended)?;
-            spliced.iter().try_for_each(|(range, entries)| batch.splice(range.clone(), entries))?;
+            appended = batch.splice(end..end, &appended)?;
+            if let Some((range, entries)) = &mut spliced {
+                *entries = batch.splice(range.clone(), entries)?;
+            }
             state
                 .queue
                 .iter()
@@ -130,9 +132,9 @@ impl Conversation {
         if let Item::ToolCall(call) = &mut Arc::make_mut(&mut entry).item {
             change(call);
         }
-        self.store.write(self.id, |batch| {
+        let entry = self.store.write(self.id, |batch| {
             state.put_newly_seen(batch)?;
-            batch.splice(at..at + 1, std::slice::from_ref(&entry))
+            Ok(batch.splice(at..at + 1, &[entry])?.remove(0))
         })?;
         state.mark_seen_stored();
         state.timeline[at] = entry.clone();

@@ -80,12 +80,25 @@ impl Written {
         }
     }
 
+    pub(crate) fn images(&self) -> &[Image] {
+        match self {
+            Self::User { images, .. } | Self::ToolCall { images, .. } => images,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn images_mut(&mut self) -> &mut [Image] {
+        match self {
+            Self::User { images, .. } | Self::ToolCall { images, .. } => images,
+            _ => &mut [],
+        }
+    }
+
     /// Refuses what a provider would.
     pub(crate) fn check(&self) -> Result<(), String> {
-        let (text, images) = match self {
-            Self::System { text } | Self::Reasoning { text } | Self::Reply { text } => (text, &[][..]),
-            Self::User { text, images } => (text, &images[..]),
-            Self::ToolCall { tool, arguments, result, images, .. } => {
+        let text = match self {
+            Self::System { text } | Self::User { text, .. } | Self::Reasoning { text } | Self::Reply { text } => text,
+            Self::ToolCall { tool, arguments, result, .. } => {
                 if *tool != tools::sendable_name(tool) {
                     return Err(format!("{tool:?} is not a tool's name: up to 64 letters, digits, _ and -"));
                 }
@@ -93,10 +106,10 @@ impl Written {
                     serde_json::from_str::<Map<String, Value>>(arguments)
                         .map_err(|error| format!("the arguments are not a JSON object ({error})"))?;
                 }
-                (result, &images[..])
+                result
             }
         };
-        images.iter().try_for_each(tools::images::check)?;
+        self.images().iter().try_for_each(tools::images::check)?;
         match text {
             _ if text.len() > MAX_MESSAGE_BYTES => Err("the message is over the limit of 8 MiB".into()),
             _ if text.trim().is_empty() && !matches!(self, Self::ToolCall { .. }) => Err("the message is empty".into()),

@@ -58,7 +58,11 @@ impl Engine {
         if self.has_resumed_delegates.swap(true, SeqCst) {
             return;
         }
-        for (parent, task) in self.store.running_tasks().unwrap_or_default() {
+        let Ok(running) = self.store.running_tasks() else {
+            self.has_resumed_delegates.store(false, SeqCst);
+            return;
+        };
+        for (parent, task) in running {
             if task.is_delegated() && self.resume_delegate(client, parent, &task).is_err() {
                 self.has_resumed_delegates.store(false, SeqCst);
             }

@@ -54,7 +54,11 @@ impl Engine {
         if self.supervisor.all_are_supplied.swap(true, SeqCst) {
             return;
         }
-        for task in self.store.open_tasks().unwrap_or_default() {
+        let Ok(open) = self.store.open_tasks() else {
+            self.supervisor.all_are_supplied.store(false, SeqCst);
+            return;
+        };
+        for task in open {
             let known = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
             if known.surroundings.is_none() || known.lack.is_some() {
                 self.lend(&task, client);

@@ -198,7 +198,11 @@ impl Engine {
     }
 
     pub fn export_preset(&self, name: &str) -> Result<String> {
-        file::write(&self.preset(name)?)
+        let mut preset = self.preset(name)?;
+        for image in preset.template.iter_mut().flat_map(Written::images_mut) {
+            *image = self.store.whole(image)?;
+        }
+        file::write(&preset)
     }
 
     async fn select_for(&self, context: &Context, preset: &Preset, change: &PresetChange) -> Result<Selection> {

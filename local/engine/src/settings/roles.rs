@@ -37,6 +37,10 @@ impl Role {
             None if self.description.len() > MAX_DESCRIPTION_BYTES => {
                 Err(format!("its description is over {MAX_DESCRIPTION_BYTES} bytes"))
             }
+            // Settings are copied from place to place, and would outlast the stored image.
+            None if self.template.iter().flat_map(Written::images).any(|image| image.reference().is_some()) => {
+                Err("its template takes whole images, not references".into())
+            }
             None => self.template.iter().try_for_each(Written::check),
         }
     }

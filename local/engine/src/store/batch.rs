@@ -2,10 +2,14 @@
 
 use std::{cell::Cell, ops::Range, sync::Arc};
 
+use mework_models::Image;
 use rusqlite::{Params, Result, Transaction, params};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::json;
+use super::{
+    images::{self, Owner},
+    json,
+};
 use crate::{ConversationId, Entry, Record};
 
 /// Something that belongs to a conversation, besides its record and its timeline.
@@ -15,6 +19,11 @@ pub trait Part: Serialize + DeserializeOwned {
     /// Tells it from the others of its kind, if there can be several.
     fn key(&self) -> String {
         String::new()
+    }
+
+    /// They stay for as long as the conversation shows them. [`Batch::keep_images`] takes whole ones out of the row.
+    fn images(&self) -> &[Image] {
+        &[]
     }
 }
 
@@ -53,18 +62,27 @@ impl<'a> Batch<'a> {
     /// A new one.
     pub fn conversation(&self, record: &Record, timeline: &[Arc<Entry>]) -> Result<()> {
         self.record(record)?;
-        self.splice(0..0, timeline)
+        self.splice(0..0, timeline).map(drop)
     }
 
     /// What the user allowed or denied in a conversation holds in its copy too.
     pub fn copy_rules(&self, original: ConversationId) -> Result<()> {
         let sql = "WITH copies AS MATERIALIZED (SELECT lower(hex(randomblob(6))) AS id, body FROM rules WHERE conversation = ?2)
-                   INSERT INTO rules SELECT id, ?1, NULL, json_set(body, '$.id', id, '$.conversation', ?1) FROM copies";
+                   INSERT INTO rules SELECT id, ?1, NULL,
+                   iif(json_valid(body), json_set(body, '$.id', id, '$.conversation', ?1), body) FROM copies";
         self.execute(sql, params![self.conversation_id(), original.to_string()])
     }
 
-    /// As [`Vec::splice`].
-    pub fn splice(&self, range: Range<usize>, entries: &[Arc<Entry>]) -> Result<()> {
+    /// Stores them, and leaves references in their place.
+    pub fn keep_images(&self, images: &mut [Image]) -> Result<()> {
+        if images.is_empty() {
+            return Ok(());
+        }
+        images::keep(&self.transaction, Owner::Conversation(&self.conversation_id().unwrap_or_default()), images)
+    }
+
+    /// As [`Vec::splice`]. Returns the entries as they are stored, with references for images.
+    pub fn splice(&self, range: Range<usize>, entries: &[Arc<Entry>]) -> Result<Vec<Arc<Entry>>> {
         let (start, end, id) = (range.start as i64, range.end as i64, self.conversation_id());
         if start < end {
             let sql = "DELETE FROM entries WHERE conversation = ? AND position >= ? AND position < ?";
@@ -74,12 +92,19 @@ impl<'a> Batch<'a> {
             let sql = "UPDATE entries SET position = position + ? WHERE conversation = ? AND position >= ?";
             self.execute(sql, params![entries.len() as i64 - (end - start), id, end])?;
         }
-        let insert = |(at, entry)| self.execute("INSERT INTO entries VALUES (?, ?, ?)", params![id, at, json(entry)]);
-        (start..).zip(entries).try_for_each(insert)
+        let mut entries = entries.to_vec();
+        for (at, entry) in (start..).zip(&mut entries) {
+            if !entry.item.images().is_empty() {
+                self.keep_images(Arc::make_mut(entry).item.images_mut())?;
+            }
+            self.execute("INSERT INTO entries VALUES (?, ?, ?)", params![id, at, json(entry)])?;
+        }
+        Ok(entries)
     }
 
     /// A part that exists keeps its place in the order.
     pub fn put<P: Part>(&self, part: &P) -> Result<()> {
+        self.keep_images(&mut part.images().to_vec())?;
         self.execute(
             "INSERT INTO parts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET body = ?4",
             params![self.conversation_id(), P::KIND, part.key(), json(part)],

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Batch, Store, json};
+use super::{Batch, Store, damage::Subject, json, report};
 use crate::{
     PhasedTaskId,
     billing::{Bill, BillKind},
@@ -32,21 +32,23 @@ impl Batch<'_> {
 
 impl Store {
     pub fn last_bill(&self) -> Result<i64> {
-        Ok(self.bodies("SELECT json_quote(coalesce(max(number), 0)) FROM billing", [])?.pop().unwrap_or(0))
+        let sql = "SELECT coalesce(max(number), 0) FROM billing";
+        self.file.read(|connection| connection.prepare_cached(sql)?.query_row([], |row| row.get(0)))
     }
 
     pub fn bills_of(&self, task: PhasedTaskId, after: i64) -> Result<Vec<Bill>> {
-        let sql = "SELECT body FROM billing WHERE task = ? AND number > ? ORDER BY number";
-        self.bodies(sql, params![task.to_string(), after])
+        let sql = "SELECT number, body FROM billing WHERE task = ? AND number > ? ORDER BY number";
+        self.list(Subject::Bill, sql, params![task.to_string(), after])
     }
 
     /// With those of the tasks that it pays for.
     pub fn bills_under(&self, task: PhasedTaskId) -> Result<Vec<Bill>> {
-        self.bodies("SELECT body FROM billing WHERE task = ?1 OR payer = ?1 ORDER BY number", [task.to_string()])
+        let sql = "SELECT number, body FROM billing WHERE task = ?1 OR payer = ?1 ORDER BY number";
+        self.list(Subject::Bill, sql, [task.to_string()])
     }
 
     pub fn bills_of_all_tasks(&self) -> Result<Vec<Bill>> {
-        self.bodies("SELECT body FROM billing WHERE task IS NOT NULL ORDER BY number", [])
+        self.list(Subject::Bill, "SELECT number, body FROM billing WHERE task IS NOT NULL ORDER BY number", [])
     }
 
     /// On one task's replies, or else on those of ordinary conversations. `None` if none had a known price.
@@ -60,14 +62,15 @@ impl Store {
     }
 
     fn sum(&self, sql: &str, task: Option<PhasedTaskId>) -> Result<Option<f64>> {
-        Ok(self.connection().prepare_cached(sql)?.query_row([task.map(|id| id.to_string())], |row| row.get(0))?)
+        let task = task.map(|id| id.to_string());
+        self.file.read(|connection| connection.prepare_cached(sql)?.query_row([task], |row| row.get(0)))
     }
 
     /// A log that can't be written stops no work. It catches up when it can.
     pub(super) fn update_billing_log(&self) {
         let path = self.billing_log.lock().unwrap_or_else(PoisonError::into_inner);
         if let Err(error) = self.append_missing_lines(&path) {
-            let _ = writeln!(std::io::stderr(), "can't write {}: {error:#}", path.display());
+            report::log(format!("can't write {}: {error:#}", path.display()));
         }
     }
 
@@ -79,9 +82,10 @@ impl Store {
         path.parent().into_iter().try_for_each(fs::create_dir_all)?;
         let mut log = File::options().create(true).truncate(false).read(true).write(true).open(path)?;
         for after in (go_to_last_line(&mut log)?..last).step_by(LINES_AT_ONCE as usize) {
-            let sql = "SELECT json_insert(body, '$.number', number) FROM billing
+            let sql = "SELECT number, iif(json_valid(body), json_insert(body, '$.number', number), body) FROM billing
                        WHERE number > ?1 AND number <= ?1 + ?2 ORDER BY number";
-            let lines: Vec<Box<serde_json::value::RawValue>> = self.bodies(sql, params![after, LINES_AT_ONCE])?;
+            let lines: Vec<Box<serde_json::value::RawValue>> =
+                self.list(Subject::Bill, sql, params![after, LINES_AT_ONCE])?;
             log.write_all(lines.iter().flat_map(|line| [line.get(), "\n"]).collect::<String>().as_bytes())?;
         }
         Ok(())

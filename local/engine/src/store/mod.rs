@@ -1,33 +1,46 @@
 //! SQLite. A write is on disk when it returns.
 
+mod audit;
 mod batch;
 mod billing;
+mod damage;
+mod file;
+mod images;
+mod migration;
 mod phased;
+mod repair;
+mod report;
+mod salvage;
+mod tables;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rayon::prelude::*;
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Params, params, types::ValueRef};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::watch;
 
-pub use self::batch::{Batch, Part};
+pub use self::{
+    batch::{Batch, Part},
+    damage::BadRow,
+    repair::{Repaired, repair},
+    report::{logging_damage, report_damage, reporting_damage},
+};
+use self::{damage::Subject, file::DatabaseFile, images::Owner};
 use crate::{
     ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule, conversation::tasks::Task,
 };
 
-const CANT_READ: &str = "Local: the database holds a row that can't be read";
-const CANT_WRITE: &str = "Local: can't write to the database";
+const GAP_IN_TIMELINE: &str = "an entry of it is missing";
 
-/// Append only. The database's `user_version` counts those that it has had.
-const MIGRATIONS: [&str; 2] = [include_str!("001.sql"), include_str!("002.sql")];
-
+/// SQLite fails a whole statement at one `body` that is not JSON. So each query that looks into bodies asks
+/// `json_valid` first, and a list then selects such a row in order to name it.
 pub struct Store {
-    connection: Mutex<Connection>,
+    file: DatabaseFile,
     /// Ticks whenever the list of projects and conversations may have changed.
     pub changed: watch::Sender<()>,
     /// The same for phased tasks, their cost, and what they wait for.
@@ -37,154 +50,202 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(file: &Path) -> Result<Self> {
-        let store = Self::connect(file).with_context(|| format!("Local: can't open {}", file.display()))?;
+    /// If the file can't be opened, each use of the store says why.
+    pub fn open(file: &Path) -> Self {
+        let store = Self {
+            file: DatabaseFile::at(file.into()),
+            changed: watch::Sender::default(),
+            tasks_changed: watch::Sender::default(),
+            billing_log: Mutex::new(file.with_file_name("logs").join("billing.log")),
+        };
         store.update_billing_log();
-        Ok(store)
+        store
     }
 
-    fn connect(file: &Path) -> Result<Self> {
-        let mut connection = Connection::open(file)?;
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        ensure!(version as usize <= MIGRATIONS.len(), "a newer version of Mework wrote it; upgrade to open it");
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
-        for (number, migration) in (1u32..).zip(MIGRATIONS).skip(version as usize) {
-            let transaction = connection.transaction()?;
-            transaction.execute_batch(migration)?;
-            transaction.pragma_update(None, "user_version", number)?;
-            transaction.commit()?;
+    pub fn check_open(&self) -> Result<()> {
+        self.file.read(|_| Ok(()))
+    }
+
+    /// A message for each fault. It reads the whole file.
+    pub fn faults(&self) -> Vec<String> {
+        match self.check_open() {
+            Ok(()) => audit::faults_in(self.file.path()),
+            Err(error) => vec![format!("{error:#}")],
         }
-        let (billing_log, (changed, tasks_changed)) =
-            (file.with_file_name("logs").join("billing.log"), Default::default());
-        Ok(Self { connection: Mutex::new(connection), changed, tasks_changed, billing_log: Mutex::new(billing_log) })
     }
 
     /// Leaves the database as one file, which is what people back up.
     pub fn checkpoint(&self) {
-        let _ = self.connection().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        let _ = self.file.write(|connection| file::checkpoint(connection));
     }
 
-    fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    /// What was deleted stays deleted if this fails, and the next deletion makes up for it.
+    fn give_space_back(&self) {
+        let shrunk = self.file.write(|connection| {
+            images::delete_unused(connection)?;
+            file::shrink(connection)
+        });
+        if let Err(error) = shrunk {
+            report::log(error);
+        }
     }
 
-    fn bodies<T: DeserializeOwned>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
-        let connection = self.connection();
-        let mut statement = connection.prepare_cached(sql)?;
-        let rows = statement.query_and_then(parameters, |row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?));
-        rows?.collect::<Result<_>>().context(CANT_READ)
+    /// `sql` selects a key that names the row, and then its JSON.
+    fn rows<T: DeserializeOwned>(
+        &self,
+        subject: Subject,
+        sql: &str,
+        parameters: impl Params,
+    ) -> Result<Vec<Result<T, BadRow>>> {
+        let parse = |row: &rusqlite::Row| {
+            let key = row.get_ref(0)?;
+            let bad = |cause| BadRow::new(self.file.path(), subject, damage::text_of(key), cause);
+            Ok(damage::parse(row.get_ref(1)?).map_err(bad))
+        };
+        self.file.read(|connection| connection.prepare_cached(sql)?.query_map(parameters, parse)?.collect())
+    }
+
+    /// Fails at a row that can't be read.
+    fn all<T: DeserializeOwned>(&self, subject: Subject, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        Ok(self.rows(subject, sql, parameters)?.into_iter().collect::<Result<_, _>>()?)
+    }
+
+    /// Reports a row that can't be read, and goes on.
+    fn list<T: DeserializeOwned>(&self, subject: Subject, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        let rows = self.rows(subject, sql, parameters)?;
+        Ok(rows.into_iter().filter_map(|row| row.inspect_err(|row| report_damage(row)).ok()).collect())
     }
 
     fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
-        let rows = self.connection().prepare_cached(sql)?.execute(parameters).context(CANT_WRITE)?;
+        let rows = self.file.write(|connection| connection.prepare_cached(sql)?.execute(parameters))?;
         self.changed.send_if_modified(|()| rows > 0);
         Ok(rows)
     }
 
     /// The latest first, without those of subagents.
     pub fn records(&self) -> Result<Vec<Record>> {
-        self.bodies("SELECT body FROM conversations WHERE body ->> 'parent' IS NULL ORDER BY updated DESC", [])
+        let sql = "SELECT id, body FROM conversations WHERE iif(json_valid(body), body ->> 'parent' IS NULL, TRUE)
+                   ORDER BY updated DESC";
+        self.list(Subject::Conversation, sql, [])
     }
 
     pub fn ids_starting_with(&self, start: &str) -> Result<Vec<ConversationId>> {
-        self.bodies("SELECT json_quote(id) FROM conversations WHERE substr(id, 1, length(?1)) = ?1 LIMIT 5", [start])
+        let sql = "SELECT id, json_quote(id) FROM conversations WHERE substr(id, 1, length(?1)) = ?1 LIMIT 5";
+        self.list(Subject::Conversation, sql, [start])
+    }
+
+    pub fn has(&self, id: ConversationId) -> Result<bool> {
+        let sql = "SELECT 1 FROM conversations WHERE id = ?";
+        self.file.read(|connection| connection.prepare_cached(sql)?.exists([id.to_string()]))
     }
 
     pub fn untitled(&self) -> Result<Vec<Record>> {
-        self.bodies("SELECT body FROM conversations WHERE body ->> 'title' = ''", [])
+        let sql = "SELECT id, body FROM conversations WHERE iif(json_valid(body), body ->> 'title' = '', FALSE)";
+        self.list(Subject::Conversation, sql, [])
     }
 
     pub fn record(&self, id: ConversationId) -> Result<Record> {
-        self.bodies("SELECT body FROM conversations WHERE id = ?", [id.to_string()])?.pop().context("it was deleted")
+        let sql = "SELECT id, body FROM conversations WHERE id = ?";
+        self.all(Subject::Conversation, sql, [id.to_string()])?.pop().context("it was deleted")
     }
 
     pub fn timeline(&self, id: ConversationId) -> Result<Vec<Arc<Entry>>> {
-        let connection = self.connection();
-        let mut statement =
-            connection.prepare_cached("SELECT body FROM entries WHERE conversation = ? ORDER BY position")?;
-        let bodies: Vec<String> = statement.query_map([id.to_string()], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        drop(statement);
-        drop(connection);
+        let sql = "SELECT position, CAST(body AS BLOB) FROM entries WHERE conversation = ? ORDER BY position";
+        let rows: Vec<(i64, Vec<u8>)> = self.file.read(|connection| {
+            connection.prepare_cached(sql)?.query_map([id.to_string()], |row| row.try_into())?.collect()
+        })?;
+        let bad = |subject, cause: String| BadRow::new(self.file.path(), subject, id.to_string(), cause);
+        // Changes to a timeline go by position, and would hit the wrong entries.
+        if (0..).zip(&rows).any(|(expected, (position, _))| *position != expected) {
+            return Err(bad(Subject::Conversation, GAP_IN_TIMELINE.into()).into());
+        }
         // Parsing is most of the time that a long conversation takes to open.
-        let entries = bodies.into_par_iter().with_min_len(500).map(|body| serde_json::from_str(&body));
-        entries.collect::<Result<_, _>>().context(CANT_READ)
+        let entries = rows.into_par_iter().with_min_len(500).map(|(_, body)| damage::parse(ValueRef::Text(&body)));
+        Ok(entries.collect::<Result<_, _>>().map_err(|cause| bad(Subject::Entry, cause))?)
     }
 
     /// The conversations whose turn has not ended, and has left a card open.
     pub fn with_open_cards(&self) -> Result<Vec<ConversationId>> {
-        self.bodies(
-            "SELECT json_quote(coalesce(body ->> '$.parent.conversation', id)) FROM conversations
-             WHERE body ->> 'ending' IS NULL AND EXISTS (
+        self.list(
+            Subject::Conversation,
+            "SELECT id, json_quote(coalesce(body ->> '$.parent.conversation', id)) FROM conversations
+             WHERE iif(json_valid(body), body ->> 'ending' IS NULL, FALSE) AND EXISTS (
                 SELECT 1 FROM (SELECT body FROM entries WHERE conversation = id ORDER BY position DESC LIMIT 200)
-                WHERE body ->> 'card' IS NOT NULL AND body ->> 'result' IS NULL)",
+                WHERE iif(json_valid(body), body ->> 'card' IS NOT NULL AND body ->> 'result' IS NULL, FALSE))",
             [],
         )
     }
 
     /// In a title, a user's message or a reply. Case counts only outside ASCII.
     pub fn mentioning(&self, text: &str) -> Result<Vec<ConversationId>> {
-        self.bodies(
-            "SELECT json_quote(id) FROM conversations WHERE instr(lower(body ->> 'title'), lower(?1)) OR EXISTS (
-                SELECT 1 FROM entries WHERE conversation = id AND body ->> 'kind' IN ('user', 'reply')
-                AND instr(lower(body ->> 'text'), lower(?1)))",
+        self.list(
+            Subject::Conversation,
+            "SELECT id, json_quote(id) FROM conversations
+             WHERE iif(json_valid(body), instr(lower(body ->> 'title'), lower(?1)), FALSE) OR EXISTS (
+                SELECT 1 FROM entries WHERE conversation = id AND iif(json_valid(body),
+                    body ->> 'kind' IN ('user', 'reply') AND instr(lower(body ->> 'text'), lower(?1)), FALSE))",
             [text],
         )
     }
 
     pub fn parts<P: Part>(&self, id: ConversationId) -> Result<Vec<P>> {
-        self.bodies(
-            "SELECT body FROM parts WHERE conversation = ? AND kind = ? ORDER BY rowid",
-            [&id.to_string(), P::KIND],
-        )
+        let sql = "SELECT conversation, body FROM parts WHERE conversation = ? AND kind = ? ORDER BY rowid";
+        self.all(Subject::Part, sql, [&id.to_string(), P::KIND])
     }
 
     /// Those of every conversation that have no result.
     pub fn running_tasks(&self) -> Result<Vec<(ConversationId, Task)>> {
-        let sql = "SELECT json_array(conversation, json(body)) FROM parts WHERE kind = ? AND body ->> 'result' IS NULL";
-        self.bodies(sql, [Task::KIND])
+        let sql = "SELECT conversation, '[' || json_quote(conversation) || ',' || body || ']' FROM parts
+                   WHERE kind = ? AND iif(json_valid(body), body ->> 'result' IS NULL, TRUE)";
+        self.list(Subject::Part, sql, [Task::KIND])
     }
 
     pub fn subagent_names(&self, family: ConversationId) -> Result<Vec<String>> {
-        self.bodies(
-            "SELECT parts.body -> 'name' FROM conversations CROSS JOIN parts ON conversation = conversations.id
-             WHERE coalesce(conversations.body ->> 'family', conversations.id) = ? AND kind = ?
-             AND parts.body ->> 'kind' = 'agent'",
+        self.list(
+            Subject::Part,
+            "SELECT conversation, parts.body -> 'name'
+             FROM conversations CROSS JOIN parts ON conversation = conversations.id
+             WHERE coalesce(iif(json_valid(conversations.body), conversations.body ->> 'family', NULL), conversations.id) = ?
+             AND kind = ? AND iif(json_valid(parts.body), parts.body ->> 'kind' = 'agent', FALSE)",
             [&family.to_string(), Task::KIND],
         )
     }
 
-    pub fn write(&self, id: ConversationId, changes: impl FnOnce(&Batch) -> rusqlite::Result<()>) -> Result<()> {
+    pub fn write<T>(&self, id: ConversationId, changes: impl FnOnce(&Batch) -> rusqlite::Result<T>) -> Result<T> {
         self.transact(Some(id), changes)
     }
 
     /// `conversation` is the one that the changes to a record, a timeline or parts are for.
-    pub fn transact(
+    pub fn transact<T>(
         &self,
         conversation: Option<ConversationId>,
-        changes: impl FnOnce(&Batch) -> rusqlite::Result<()>,
-    ) -> Result<()> {
-        let (bills, concerns_tasks) = {
-            let mut connection = self.connection();
-            let batch = Batch::new(connection.transaction().context(CANT_WRITE)?, conversation);
-            changes(&batch).and_then(|()| batch.transaction.commit()).context(CANT_WRITE)?;
-            (batch.bills.get(), batch.concerns_tasks.get())
-        };
+        changes: impl FnOnce(&Batch) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let (made, bills, concerns_tasks) = self.file.write(|connection| {
+            let batch = Batch::new(connection.transaction()?, conversation);
+            let made = changes(&batch)?;
+            batch.transaction.commit()?;
+            Ok((made, batch.bills.get(), batch.concerns_tasks.get()))
+        })?;
         if bills {
             self.update_billing_log();
         }
         self.changed.send_if_modified(|()| conversation.is_some());
         self.tasks_changed.send_if_modified(|()| concerns_tasks);
-        Ok(())
+        Ok(made)
     }
 
     /// With its subagents.
     pub fn delete(&self, id: ConversationId) -> Result<()> {
-        let sql = "DELETE FROM conversations WHERE ? IN (id, body ->> '$.parent.conversation')";
-        self.execute(sql, [id.to_string()]).map(drop)
+        let sql =
+            "DELETE FROM conversations WHERE ? IN (id, iif(json_valid(body), body ->> '$.parent.conversation', NULL))";
+        self.execute(sql, [id.to_string()])?;
+        self.give_space_back();
+        Ok(())
     }
 
     pub fn projects(&self) -> Result<Vec<Project>> {
-        self.bodies("SELECT body FROM projects ORDER BY rowid", [])
+        self.list(Subject::Project, "SELECT id, body FROM projects ORDER BY rowid", [])
     }
 
     pub fn save_project(&self, project: &Project) -> Result<()> {
@@ -197,43 +258,46 @@ impl Store {
     }
 
     pub fn presets(&self) -> Result<Vec<Preset>> {
-        self.bodies("SELECT body FROM presets ORDER BY name", [])
+        self.list(Subject::Preset, "SELECT name, body FROM presets ORDER BY name", [])
     }
 
     pub fn preset(&self, name: &str) -> Result<Option<Preset>> {
-        Ok(self.bodies("SELECT body FROM presets WHERE name = ?", [name])?.pop())
+        Ok(self.all(Subject::Preset, "SELECT name, body FROM presets WHERE name = ?", [name])?.pop())
     }
 
     /// Puts `preset`, or nothing, in the place of the one called `name`, also as a project's default.
     pub fn save_preset(&self, name: &str, preset: Option<&Preset>) -> Result<()> {
-        let save = || {
-            let mut connection = self.connection();
+        self.file.write(|connection| {
             let transaction = connection.transaction()?;
             transaction.execute("DELETE FROM presets WHERE name = ?", [name])?;
-            if let Some(preset) = preset {
-                transaction.execute("INSERT INTO presets VALUES (?, ?)", [&preset.name, &json(preset)])?;
+            if let Some(mut preset) = preset.cloned() {
+                // The uses of its images come before its own row.
+                transaction.pragma_update(None, "defer_foreign_keys", true)?;
+                for message in &mut preset.template {
+                    images::keep(&transaction, Owner::Preset(&preset.name), message.images_mut())?;
+                }
+                transaction.execute("INSERT INTO presets VALUES (?, ?)", [&preset.name, &json(&preset)])?;
             }
             transaction.execute(
                 "UPDATE projects SET body = json_set(body, '$.default_preset', ?)
-                 WHERE body ->> 'default_preset' = ? COLLATE NOCASE",
+                 WHERE iif(json_valid(body), body ->> 'default_preset', NULL) = ? COLLATE NOCASE",
                 params![preset.map(|preset| &preset.name), name],
             )?;
             transaction.commit()
-        };
-        save().context(CANT_WRITE)?;
+        })?;
         self.changed.send_replace(());
+        self.give_space_back();
         Ok(())
     }
 
     pub fn rules(&self) -> Result<Vec<StoredRule>> {
-        self.bodies("SELECT body FROM rules ORDER BY rowid", [])
+        self.list(Subject::Rule, "SELECT id, body FROM rules ORDER BY rowid", [])
     }
 
+    /// A rule that can't be read may be a denial, so it is never skipped.
     pub fn rules_for(&self, record: &Record) -> Result<Vec<StoredRule>> {
-        self.bodies(
-            "SELECT body FROM rules WHERE conversation = ? OR project = ?",
-            [record.id.to_string(), record.project.to_string()],
-        )
+        let sql = "SELECT id, body FROM rules WHERE conversation = ? OR project = ?";
+        self.all(Subject::Rule, sql, [record.id.to_string(), record.project.to_string()])
     }
 
     pub fn add_rule(&self, rule: &StoredRule) -> Result<()> {
@@ -251,7 +315,7 @@ impl Store {
     }
 
     pub fn machines(&self) -> Result<Vec<MachineRef>> {
-        self.bodies("SELECT body FROM machines ORDER BY body", [])
+        self.list(Subject::Machine, "SELECT body, body FROM machines ORDER BY body", [])
     }
 
     pub fn remember_machine(&self, machine: &MachineRef) -> Result<()> {

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use rusqlite::{Params, params};
 
-use super::{Batch, Store, json};
-use crate::{Letter, PhasedTask, PhasedTaskId, Worker};
+use super::{Batch, Store, damage::Subject, json};
+use crate::{Letter, PhasedTask, PhasedTaskId, Worker, phased::task::Workings};
+
+const TASKS: &str = "SELECT id, '[' || body || ',' || workings || ']' FROM phased_tasks";
 
 impl Batch<'_> {
     pub fn worker(&self, worker: &Worker) -> rusqlite::Result<()> {
@@ -55,31 +57,33 @@ impl Batch<'_> {
     /// A plan stays until it is decided on.
     pub fn clear_inbox(&self, worker: Option<&str>) -> rusqlite::Result<()> {
         self.concerns_tasks.set(true);
-        self.execute("DELETE FROM inbox WHERE body ->> 'to' IS ? AND body ->> 'state' != 'pending_approval'", [worker])
+        let sql = "DELETE FROM inbox
+                   WHERE iif(json_valid(body), body ->> 'to' IS ? AND body ->> 'state' != 'pending_approval', FALSE)";
+        self.execute(sql, [worker])
     }
 }
 
 impl Store {
     pub fn workers(&self) -> Result<Vec<Worker>> {
-        self.bodies("SELECT body FROM workers ORDER BY name", [])
+        self.list(Subject::Worker, "SELECT name, body FROM workers ORDER BY name", [])
     }
 
     pub fn worker(&self, name: &str) -> Result<Option<Worker>> {
-        Ok(self.bodies("SELECT body FROM workers WHERE name = ?", [name])?.pop())
+        Ok(self.all(Subject::Worker, "SELECT name, body FROM workers WHERE name = ?", [name])?.pop())
     }
 
     fn tasks_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<PhasedTask>> {
-        let sql = format!("SELECT '[' || body || ',' || workings || ']' FROM phased_tasks WHERE {condition}");
-        let rows: Vec<(PhasedTask, _)> = self.bodies(&sql, parameters)?;
-        Ok(rows.into_iter().map(|(task, workings)| PhasedTask { workings, ..task }).collect())
+        Ok(with_workings(self.list(Subject::Task, &format!("{TASKS} WHERE {condition}"), parameters)?))
     }
 
     pub fn task(&self, id: PhasedTaskId) -> Result<PhasedTask> {
-        self.tasks_where("id = ?", [id.to_string()])?.pop().with_context(|| format!("the task {id} was deleted"))
+        let found = self.all(Subject::Task, &format!("{TASKS} WHERE id = ?"), [id.to_string()])?;
+        with_workings(found).pop().with_context(|| format!("the task {id} was deleted"))
     }
 
     pub fn tasks_starting_with(&self, start: &str) -> Result<Vec<PhasedTask>> {
-        self.tasks_where("substr(id, 1, length(?1)) = ?1 LIMIT 2", [start])
+        let sql = format!("{TASKS} WHERE substr(id, 1, length(?1)) = ?1 LIMIT 2");
+        Ok(with_workings(self.all(Subject::Task, &sql, [start])?))
     }
 
     /// The oldest first.
@@ -96,16 +100,21 @@ impl Store {
     }
 
     pub fn artifacts(&self, task: PhasedTaskId) -> Result<BTreeMap<String, String>> {
-        let sql = "SELECT json_array(name, text) FROM artifacts WHERE task = ?";
-        Ok(self.bodies::<(String, String)>(sql, [task.to_string()])?.into_iter().collect())
+        let sql = "SELECT task, json_array(name, text) FROM artifacts WHERE task = ?";
+        Ok(self.list::<(String, String)>(Subject::Artifact, sql, [task.to_string()])?.into_iter().collect())
     }
 
     pub fn has_artifact(&self, text: &str) -> Result<bool> {
-        Ok(!self.bodies::<u8>("SELECT '1' FROM artifacts WHERE text = ? LIMIT 1", [text])?.is_empty())
+        self.file.read(|connection| connection.prepare_cached("SELECT 1 FROM artifacts WHERE text = ?")?.exists([text]))
     }
 
     /// A worker's, or else the user's. The oldest first.
     pub fn letters(&self, worker: Option<&str>) -> Result<Vec<Letter>> {
-        self.bodies("SELECT body FROM inbox WHERE body ->> 'to' IS ? ORDER BY rowid", [worker])
+        let sql = "SELECT task, body FROM inbox WHERE iif(json_valid(body), body ->> 'to' IS ?, TRUE) ORDER BY rowid";
+        self.list(Subject::Letter, sql, [worker])
     }
+}
+
+fn with_workings(rows: Vec<(PhasedTask, Workings)>) -> Vec<PhasedTask> {
+    rows.into_iter().map(|(task, workings)| PhasedTask { workings, ..task }).collect()
 }

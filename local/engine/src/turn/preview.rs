@@ -53,7 +53,7 @@ impl Running<'_> {
         let mut result = CallResult::ok(prompts::untrusted(&text));
         if let Some(jpeg) = jpeg {
             result.content.text.insert_str(0, &format!("[Image #{}] ", self.turn.conversation.state().next_image()));
-            result.content.images.push(Image { media_type: "image/jpeg".into(), base64: jpeg.into() });
+            result.content.images.push(Image::Whole { media_type: "image/jpeg".into(), base64: jpeg.into() });
         }
         Ok(result)
     }
@@ -88,11 +88,17 @@ impl Running<'_> {
 
     fn upload(&self, number: usize, selector: &str, name: Option<&String>) -> Result<Action, Halt> {
         let image = self.turn.conversation.state().image(number);
-        let Image { media_type, base64 } =
-            image.ok_or_else(|| Halt::told(format!("This conversation has no [Image #{number}].")))?;
+        let image = image.ok_or_else(|| Halt::told(format!("This conversation has no [Image #{number}].")))?;
+        let image = self.turn.engine.store.whole(&image).map_err(|error| Halt::told(format!("{error:#}")))?;
+        let media_type = image.media_type().to_owned();
         let name =
             name.cloned().unwrap_or_else(|| format!("image-{number}.{}", media_type.trim_start_matches("image/")));
-        Ok(Action::Upload { selector: selector.into(), name, media_type, base64: base64.to_string() })
+        Ok(Action::Upload {
+            selector: selector.into(),
+            name,
+            media_type,
+            base64: image.base64().unwrap_or_default().into(),
+        })
     }
 
     pub async fn visit(&self, task: &Task, action: Option<&Action>) -> Result<Option<Seen>, Halt> {

@@ -52,8 +52,9 @@ impl Turn {
             // The lock holds from the moment of sending, and goes again if the request fails.
             let before = conversation.state().last_request.replace(round.sent.clone());
             let attempt = Mutex::new(Attempt::after(Duration::ZERO));
+            let report = |delta| self.report(delta, &attempt);
             let completion =
-                self.engine.models.complete(&self.setup.endpoint, &round.request, |delta| self.report(delta, &attempt));
+                self.engine.models.complete(&self.setup.endpoint, &round.request, self.engine.images(), report);
             let outcome = self.stop.run_until_cancelled(completion).await;
             let attempt = *attempt.lock().unwrap();
             let error = match outcome {

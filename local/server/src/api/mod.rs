@@ -5,6 +5,7 @@
 
 mod browse;
 mod catalog;
+mod images;
 mod phased;
 mod talk;
 #[cfg(test)]
@@ -26,6 +27,7 @@ use ts_rs::TS;
 pub use self::{
     browse::{BrowseCommand, NewTerminal, TerminalInput},
     catalog::{CatalogCommand, ShownFolder},
+    images::{BASE64_OPENING, FoundReference, references_in},
     phased::PhasedCommand,
     talk::{Branched, Opened, TalkCommand},
 };
@@ -46,6 +48,9 @@ pub struct Request {
     pub can_ask: bool,
     /// The question of a [`Failure`], to which the user has said yes.
     pub confirmed: Option<String>,
+    /// A stored image comes with a `reference` in place of its `base64`. [`TalkCommand::Image`] loads it.
+    #[serde(default)]
+    pub image_references: bool,
 }
 
 #[derive(Clone, Serialize)]

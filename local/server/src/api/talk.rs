@@ -67,6 +67,10 @@ pub enum TalkCommand {
         conversation: String,
         tail: Option<usize>,
     },
+    /// Answers with the whole image.
+    Image {
+        reference: String,
+    },
     Draft {
         project: String,
         #[serde(default)]

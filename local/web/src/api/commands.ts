@@ -27,6 +27,7 @@ interface Answers {
   draft: T.View;
   fork: T.View;
   hosts: T.KnownHost[];
+  image: T.Image;
   jobs: T.JobList;
   known_addresses: string[];
   list_folder: T.Folder;

@@ -428,7 +428,7 @@ export type HostPath = string;
 
 export type Id = string;
 
-export type Image = { media_type: string, base64: string, };
+export type Image = { media_type: string, base64: string, } | { media_type: string, reference: string, };
 
 export type JobList = { jobs: Array<MachineJob>,
 /**
@@ -1010,7 +1010,7 @@ workspaces: Array<string>,
 /**
  * Look in the workspaces of every project instead.
  */
-in_every_project: boolean, template: TemplateEdit | null, } | { "command": "remove_preset", preset: string, } | { "command": "export_preset", preset: string, } | { "command": "conversations" } | { "command": "watch_directory" } | { "command": "search", text: string, } | { "command": "conversation", conversation: string, tail: number | null, } | { "command": "draft", project: string, from: DraftFrom, } | { "command": "open", tail: number | null,
+in_every_project: boolean, template: TemplateEdit | null, } | { "command": "remove_preset", preset: string, } | { "command": "export_preset", preset: string, } | { "command": "conversations" } | { "command": "watch_directory" } | { "command": "search", text: string, } | { "command": "conversation", conversation: string, tail: number | null, } | { "command": "image", reference: string, } | { "command": "draft", project: string, from: DraftFrom, } | { "command": "open", tail: number | null,
 /**
  * Continue this one, or the one that it was handed off to.
  */

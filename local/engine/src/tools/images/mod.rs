@@ -42,13 +42,14 @@ pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
     image::guess_format(bytes).ok().filter(|format| FORMATS.contains(format)).map(|format| format.to_mime_type())
 }
 
-/// For one that a client says is reduced already.
+/// For one that a client says is reduced already. A stored one was checked on its way in.
 pub fn check(image: &Image) -> Result<(), String> {
-    let bytes = BASE64_STANDARD.decode(&*image.base64).unwrap_or_default();
+    let Some(base64) = image.base64() else { return Ok(()) };
+    let bytes = BASE64_STANDARD.decode(base64).unwrap_or_default();
     let _one_at_a_time = CHECKING.lock().unwrap_or_else(PoisonError::into_inner);
     let is_small_and_whole = |(format, mut decoder): (ImageFormat, Box<dyn ImageDecoder + '_>)| {
         let (width, height) = decoder.dimensions();
-        format.to_mime_type() == image.media_type
+        format.to_mime_type() == image.media_type()
             && width.max(height) <= MAX_SIDE
             && decoder.set_limits(limits(MAX_PNG_BUFFER_BYTES)).is_ok()
             && DynamicImage::from_decoder(decoder).is_ok()
@@ -121,7 +122,7 @@ fn is_sideways(orientation: Orientation) -> bool {
 }
 
 fn encoded(format: ImageFormat, bytes: &[u8]) -> Image {
-    Image { media_type: format.to_mime_type().into(), base64: BASE64_STANDARD.encode(bytes).into() }
+    Image::Whole { media_type: format.to_mime_type().into(), base64: BASE64_STANDARD.encode(bytes).into() }
 }
 
 fn as_jpeg(picture: DynamicImage) -> Result<Image> {

@@ -1,0 +1,121 @@
+//! Puts a new database in the place of a damaged one, which is kept.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use rusqlite::Connection;
+
+use super::{
+    audit, damage,
+    file::{self, with_suffix},
+    migration,
+    salvage::Salvage,
+};
+
+/// The database, and the log that holds its latest writes.
+const SUFFIXES: [&str; 2] = ["", "-wal"];
+
+pub struct Repaired {
+    /// The folder that has the damaged files, as they were.
+    pub kept_in: PathBuf,
+    pub conversations: u32,
+    pub losses: Vec<String>,
+    pub latest_backup: Option<PathBuf>,
+}
+
+/// `None` if nothing is wrong. No controller may be running.
+pub fn repair(path: &Path) -> Result<Option<Repaired>> {
+    // The link stays, and SQLite keeps its log beside the file that the link leads to.
+    let file = if path.is_symlink() { fs::canonicalize(path)? } else { path.into() };
+    // Opening a damaged database can change it, so all is done on a copy.
+    let folder = file.with_file_name("repairing");
+    let _ = fs::remove_dir_all(&folder);
+    let repaired = repair_in(&folder, &file);
+    let _ = fs::remove_dir_all(&folder);
+    Ok(repaired?.map(|repaired| Repaired { latest_backup: latest_backup(path), ..repaired }))
+}
+
+fn repair_in(folder: &Path, path: &Path) -> Result<Option<Repaired>> {
+    let failed = || format!("Local: can't repair {}, so it is left as it was", path.display());
+    let copy = copy_into(folder, path).with_context(failed)?;
+    if is_whole(&copy) {
+        return Ok(None);
+    }
+    // That check may have upgraded the copy.
+    fs::remove_dir_all(folder).with_context(failed)?;
+    let old = Connection::open(copy_into(folder, path).with_context(failed)?).with_context(failed)?;
+    // With this, SQLite reads a file that is shorter than its header says.
+    let version = old.execute_batch("PRAGMA writable_schema = ON").and_then(|()| migration::version_of(&old));
+    if let Ok(version) = version {
+        file::refuse_newer(path, version)?;
+    }
+    let new = folder.join("new.db");
+    let (conversations, losses) = rebuild(version.map(|_| &old), &new).with_context(failed)?;
+
+    let kept_in = set_aside(path).with_context(failed)?;
+    file::put_in_place(&new, path).with_context(|| {
+        format!("Local: can't replace {}; the damaged files are in {}", path.display(), kept_in.display())
+    })?;
+    Ok(Some(Repaired { kept_in, conversations, losses, latest_backup: None }))
+}
+
+fn is_whole(copy: &Path) -> bool {
+    let file = file::DatabaseFile::at(copy.into());
+    file.read(|_| Ok(())).is_ok() && audit::faults_in(copy).is_empty()
+}
+
+/// Returns how many conversations the new one has, and what was lost.
+fn rebuild(old: rusqlite::Result<&Connection>, path: &Path) -> rusqlite::Result<(u32, Vec<String>)> {
+    let mut new = file::make_empty(path)?;
+    let new = new.transaction()?;
+    let count_tables = |old: &Connection| old.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0));
+    let losses = match old.and_then(|old| Ok((old, count_tables(old)?))) {
+        Ok((_, 0_u32)) => vec!["everything (the file has no tables)".into()],
+        Ok((old, _)) => {
+            let mut salvage = Salvage::new(&new);
+            salvage.copy_from(old)?;
+            salvage.finish()?
+        }
+        Err(error) if error.sqlite_error_code().is_some_and(damage::is_about_the_machine) => return Err(error),
+        Err(error) => vec![format!("everything ({error})")],
+    };
+    let sql = "SELECT count(*) FROM conversations WHERE body ->> 'title' != '' AND body ->> 'parent' IS NULL";
+    let conversations = new.query_row(sql, [], |row| row.get(0))?;
+    new.commit()?;
+    Ok((conversations, losses))
+}
+
+/// Returns the path of the copy.
+fn copy_into(folder: &Path, path: &Path) -> io::Result<PathBuf> {
+    fs::create_dir(folder)?;
+    let copy = folder.join(path.file_name().unwrap_or_default());
+    for suffix in SUFFIXES.into_iter().filter(|suffix| with_suffix(path, suffix).exists()) {
+        let mut target = File::create(with_suffix(&copy, suffix))?;
+        io::copy(&mut File::open(with_suffix(path, suffix))?, &mut target)?;
+        target.sync_all()?;
+    }
+    Ok(copy)
+}
+
+/// Copies, so that a crash never leaves the home without a database.
+fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let name = format!("damaged-{}", migration::time_now());
+    let mut folder = path.with_file_name(&name);
+    for number in 2.. {
+        if !folder.exists() {
+            break;
+        }
+        folder = path.with_file_name(format!("{name}-{number}"));
+    }
+    copy_into(&folder, path)?;
+    Ok(folder)
+}
+
+fn latest_backup(path: &Path) -> Option<PathBuf> {
+    let files = fs::read_dir(migration::backups_of(path)).ok()?.flatten().map(|entry| entry.path());
+    files.filter(|file| file.extension().is_some_and(|extension| extension == "db")).max()
+}
