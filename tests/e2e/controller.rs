@@ -112,6 +112,8 @@ fn a_database_from_a_newer_version_is_refused_untouched() {
     database[60..64].copy_from_slice(&99u32.to_be_bytes());
     let file = laptop.write(".mework/data/mework.db", &database);
     assert_has!(laptop.mework(&["conversation", "list"]).fails(1), "mework.db", "newer version");
+    assert_has!(laptop.mework(&["repair", "--yes"]).fails(1), "newer version");
+    laptop.mework(&["hosts"]).ok();
     assert!(fs::read(file).unwrap() == database);
 }
 

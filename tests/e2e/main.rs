@@ -8,6 +8,7 @@ mod chat;
 mod commands;
 mod controller;
 mod conversations;
+mod damage;
 mod drafts;
 mod editing;
 mod file_tools;

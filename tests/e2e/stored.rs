@@ -5,17 +5,23 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mework_testkit::{HostOptions, Laptop, assert_has, call, eventually, say, worker};
+use base64::prelude::*;
+use mework_testkit::{HostOptions, Laptop, assert_has, call, eventually, pictures, say, worker};
 use serde_json::{Map, Value, json};
 
 use crate::scene::*;
 
-const DATABASE: &str = ".mework/data/mework.db";
+const BACKUPS: &str = ".mework/data/backups";
 /// The rest of a view depends on the clock, or on the version's own tools.
 const LASTING: [&str; 9] = ["title", "timeline", "settings", "usage", "usd", "tasks", "queue", "plan", "composer"];
 
 fn releases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored")
+}
+
+/// A database of version 2, which has its images in its rows.
+pub fn first_release() -> Vec<u8> {
+    fs::read(releases().join("0.1.0/mework.db")).unwrap()
 }
 
 #[test]
@@ -40,6 +46,112 @@ fn what_any_release_stored_opens_whole_and_can_be_gone_on_with() {
                 .iter()
                 .all(|phrase| scene.model.requests()[0].holds(phrase))
         );
+    }
+}
+
+/// Every row of the tables that version 2 has.
+fn rows_of(file: &Path) -> Vec<String> {
+    let database = rusqlite::Connection::open(file).unwrap();
+    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'image%' ORDER BY name";
+    let mut names = database.prepare(sql).unwrap();
+    let mut rows = Vec::new();
+    for name in names.query_map([], |row| row.get::<_, String>(0)).unwrap() {
+        let mut select = database.prepare(&format!("SELECT * FROM {}", name.unwrap())).unwrap();
+        rows.extend(select.query_map([], |row| Ok(format!("{row:?}"))).unwrap().map(Result::unwrap));
+    }
+    rows
+}
+
+fn backups(laptop: &Laptop) -> Vec<PathBuf> {
+    fs::read_dir(laptop.path(BACKUPS)).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn an_upgrade_backs_up_first_and_moves_every_image_out_of_its_row() {
+    let laptop = laptop();
+    laptop.write(DATABASE, first_release());
+    let [sent, queued, typed, template] = [0, 1, 2, 3]
+        .map(|seed| json!([{"media_type": "image/png", "base64": BASE64_STANDARD.encode(pictures::noise(seed))}]));
+    let old = database(&laptop);
+    let id: String =
+        old.query_row("SELECT conversation FROM parts WHERE kind = 'queued'", [], |row| row.get(0)).unwrap();
+    for (sql, images) in [
+        ("UPDATE entries SET body = json_set(body, '$.images', json(?)) WHERE body ->> 'text' = 'plan it'", &sent),
+        ("UPDATE parts SET body = json_set(body, '$.content.images', json(?)) WHERE kind = 'queued'", &queued),
+        (
+            "INSERT INTO parts SELECT conversation, 'composer', '', json_object('text', 'x', 'images', json(?))
+             FROM parts WHERE kind = 'queued'",
+            &typed,
+        ),
+        (
+            "UPDATE presets
+             SET body = json_set(body, '$.template[#]', json_object('kind', 'user', 'text', 'x', 'images', json(?)))",
+            &template,
+        ),
+    ] {
+        assert_eq!(old.execute(sql, [images.to_string()]).unwrap(), 1, "{sql}");
+    }
+    drop(old);
+    let rows = rows_of(&laptop.path(DATABASE));
+
+    let view = laptop.api("conversation", json!({"conversation": id})).to_string();
+    assert!([sent, typed].iter().all(|images| view.contains(&images.to_string())));
+    assert!(laptop.mework(&["preset", "export", "mine", "--json"]).ok().contains(&template.to_string()));
+    laptop.mework(&["shutdown"]).ok();
+    assert!(rows.concat().contains("base64"));
+    assert!(!rows_of(&laptop.path(DATABASE)).concat().contains("base64"));
+    // A view does not show the images of a queued message.
+    let sql = "SELECT body ->> '$.content.images[0].reference' FROM parts WHERE kind = 'queued'";
+    let reference: String = database(&laptop).query_row(sql, [], |row| row.get(0)).unwrap();
+    assert!(laptop.api("image", json!({"reference": reference})) == queued[0]);
+
+    // A database of the old version could not shrink.
+    laptop.mework(&["conversation", "delete", &id]).ok();
+    assert!(laptop.path(DATABASE).metadata().unwrap().len() < 1_000_000);
+
+    let [backup] = &backups(&laptop)[..] else { panic!("one upgrade makes one backup") };
+    assert_has!(backup.display(), "version-2.db");
+    assert!(rows_of(backup) == rows);
+
+    // As docs/database.md says to restore it.
+    laptop.mework(&["shutdown"]).ok();
+    let _ = fs::remove_file(laptop.path(&format!("{DATABASE}-wal")));
+    fs::copy(backup, laptop.path(DATABASE)).unwrap();
+    assert_has!(laptop.mework(&["conversation", "list"]).ok(), id);
+}
+
+#[test]
+fn there_is_no_upgrade_until_there_can_be_a_backup() {
+    let laptop = laptop();
+    let file = laptop.write(DATABASE, first_release());
+    let in_the_way = laptop.write(BACKUPS, "");
+    assert_has!(laptop.mework(&["conversation", "list"]).fails(1), "is not upgraded", "backups");
+    assert_has!(laptop.mework(&["repair", "--yes"]).ok(), "nothing was changed");
+    assert_eq!(laptop.mework(&["exec", ".", "--", "echo hello"]).ok(), "hello");
+    assert!(fs::read(file).unwrap() == first_release());
+
+    fs::remove_file(in_the_way).unwrap();
+    eventually(|| laptop.mework(&["conversation", "list"]).stdout.contains("plan it"), true);
+    assert_eq!(backups(&laptop).len(), 1);
+}
+
+#[test]
+fn a_crash_at_any_point_of_an_upgrade_loses_nothing() {
+    let then: Value = serde_json::from_slice(&fs::read(releases().join("0.1.0/shown.json")).unwrap()).unwrap();
+    for commits in 1.. {
+        let mut laptop = laptop();
+        laptop.write(DATABASE, first_release());
+        let counter = laptop.crash_on_demand();
+        fs::write(&counter, commits.to_string()).unwrap();
+        // The client starts another controller when the first dies.
+        laptop.mework(&["rules"]).ok();
+        let has_crashed = fs::read_to_string(&counter).unwrap().trim() == "0";
+        fs::remove_file(counter).unwrap();
+        assert_within(&then, &shown(&laptop), &format!("after {commits} commits"));
+        if !has_crashed {
+            assert!(commits > 2);
+            break;
+        }
     }
 }
 

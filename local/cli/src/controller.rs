@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use futures_util::{SinkExt, StreamExt};
 use mework_engine::{Home, Surroundings, WrongCall, config::Config};
 use mework_hosts::{Address, PromptKind};
+use mework_models::Image;
 use mework_server::{
     Build,
-    api::{AnyCommand, Command, Failure, PromptAnswer, Request, Update},
+    api::{AnyCommand, BASE64_OPENING, Command, Failure, PromptAnswer, Request, TalkCommand, Update, references_in},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
@@ -31,6 +32,7 @@ pub struct Controller {
     surroundings: Surroundings,
     confirmed: Option<String>,
     can_ask: bool,
+    image_references: bool,
 }
 
 /// One command in progress.
@@ -54,6 +56,7 @@ impl Controller {
             home,
             confirmed: None,
             can_ask: terminal::is_attended(),
+            image_references: true,
             surroundings: Surroundings { variables: variables.collect(), folder, ssh_config },
         })
     }
@@ -65,6 +68,15 @@ impl Controller {
     /// For when the terminal, if there is one, is another program's.
     pub fn never_asking(&self) -> Self {
         Self { can_ask: false, ..self.clone() }
+    }
+
+    /// For JSON that is printed. Other answers have a reference in place of each stored image.
+    pub fn with_whole_images(&self) -> Self {
+        Self { image_references: false, ..self.clone() }
+    }
+
+    pub fn require_user(&self, to: &str) -> Result<()> {
+        self.surroundings.require_user(to)
     }
 
     /// For a program that this one starts.
@@ -104,20 +116,28 @@ impl Controller {
             let Some(question) = failure.and_then(|failure| Some(failure.unconfirmed.clone()?.question)) else {
                 return result;
             };
-            if !yes && !terminal::is_attended() {
-                bail!("{question}\nNothing was changed. Add --yes to go ahead.");
-            }
-            terminal::warn(&question);
-            if !yes {
-                keyboard::agree().await?;
-            }
+            keyboard::confirm(&question, yes).await?;
             controller.confirmed = Some(question);
         }
     }
 
-    /// Prints the answer as it comes, however large.
+    /// Prints the answer as it comes, however large. Only one of its images is in memory at a time.
     pub async fn print(&self, command: impl Into<AnyCommand>) -> Result<()> {
-        Ok(terminal::print_line(self.begin(command).await?.answer().await?)?)
+        let answer = self.begin(command).await?.answer().await?;
+        let mut printed = 0;
+        for found in references_in(&answer) {
+            match self.call::<Image>(TalkCommand::Image { reference: found.reference.into() }).await {
+                Ok(image) => {
+                    let before = &answer[printed..found.place.start];
+                    terminal::print(&[before, BASE64_OPENING, image.base64().context(OTHER_VERSION)?].concat())?;
+                    printed = found.place.end;
+                }
+                // The reference stays, so that the rest can still be read.
+                Err(error) if error.is::<Failure>() => terminal::warn(error),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(terminal::print_line(&answer[printed..])?)
     }
 
     pub async fn begin(&self, command: impl Into<AnyCommand>) -> Result<Exchange> {
@@ -154,7 +174,7 @@ impl Controller {
                 confirmed: self.confirmed.clone(),
                 surroundings: self.surroundings.clone(),
                 can_ask: self.can_ask,
-                image_references: false,
+                image_references: self.image_references,
             })
             .await?;
         Ok(exchange)

@@ -146,6 +146,8 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
+    /// Make a new database of all that can be read in a damaged one, which is kept
+    Repair(Yes),
     /// Run a command in a workspace, like ssh
     Exec(ExecArgs),
     /// Open a terminal that survives a lost link. Typing `~.` on a new line leaves it running

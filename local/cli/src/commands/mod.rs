@@ -11,6 +11,7 @@ mod mcp;
 mod open;
 mod preset;
 mod provider;
+mod repair;
 mod rules;
 mod shell;
 mod task;
@@ -57,6 +58,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Connect { host, json } => hosts::connect(controller, host, json).await.map(done),
         Command::Disconnect { host, uninstall } => hosts::disconnect(controller, host, uninstall).await.map(done),
         Command::Doctor { host, json } => hosts::doctor(controller, host, json).await,
+        Command::Repair(yes) => repair::repair(controller, yes.is_given).await.map(done),
         Command::Exec(arguments) => exec::exec(controller, arguments).await,
         Command::Watch { workspace } => exec::watch(controller, &workspace).await,
         Command::Shell(arguments) => shell::shell(controller, arguments).await,

@@ -61,12 +61,12 @@ pub fn note_saved(preset: &Preset) {
 }
 
 pub async fn list(controller: &Controller, json: bool) -> Result<()> {
+    if json {
+        let presets: Vec<Preset> = controller.with_whole_images().call(Command::Presets).await?;
+        return Ok(print_json(&presets)?);
+    }
     let presets: Vec<Preset> = controller.call(Command::Presets).await?;
-    Ok(if json {
-        print_json(&presets)
-    } else {
-        print_table(["NAME", "SECURITY", "TEMPLATE", "TOOLS"], presets.iter().map(row))
-    }?)
+    Ok(print_table(["NAME", "SECURITY", "TEMPLATE", "TOOLS"], presets.iter().map(row))?)
 }
 
 fn row(Preset { name, settings, template }: &Preset) -> [String; 4] {

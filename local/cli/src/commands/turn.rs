@@ -149,7 +149,10 @@ struct Follower<'a> {
 impl Follower<'_> {
     async fn follow(&mut self, command: Command) -> Result<TurnSummary> {
         let mut signals = Signals::listen()?;
-        let mut exchange = self.controller.begin(command).await?;
+        let mut exchange = match self.json {
+            true => self.controller.with_whole_images().begin(command).await?,
+            false => self.controller.begin(command).await?,
+        };
         // Events wait while a card is on the screen, so that nothing is printed into it.
         let (mut held, mut stopping) = (std::collections::VecDeque::new(), None);
         loop {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use futures_util::{StreamExt, stream::BoxStream};
 
-use super::{Declined, Interrupted, RawMode, inert, show, stdin};
+use super::{Declined, Interrupted, RawMode, inert, is_attended, show, stdin, warn};
 
 const INTERRUPT: char = '\x03';
 const END_OF_INPUT: char = '\x04';
@@ -76,6 +76,15 @@ pub async fn ask_line(question: &str, echo: bool) -> Result<Option<String>> {
     let mut keyboard = Keyboard::open()?;
     show(inert(question));
     keyboard.line(echo).await
+}
+
+/// Warns, and then asks whether to go ahead unless `--yes` was given.
+pub async fn confirm(warning: &str, yes: bool) -> Result<()> {
+    if !yes && !is_attended() {
+        bail!("{warning}\nNothing was changed. Add --yes to go ahead.");
+    }
+    warn(warning);
+    if yes { Ok(()) } else { agree().await }
 }
 
 /// Fails unless the user says yes.
