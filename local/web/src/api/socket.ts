@@ -36,7 +36,8 @@ export function exchange<N extends Name>(command: N, fields: Fields<N>, listener
     socket.onclose = () => reject(new ControllerGone());
     socket.onopen = () => {
       if (ended.signal.aborted) return socket.close();
-      socket.send(JSON.stringify({ ...rest, command, confirmed, can_ask: !!onPrompt, surroundings: { ssh_config } }));
+      const client = { can_ask: !!onPrompt, image_references: true, surroundings: { ssh_config } };
+      socket.send(JSON.stringify({ ...rest, command, confirmed, ...client }));
       onOpen?.((message) => socket.send(new TextEncoder().encode(JSON.stringify(message))));
     };
     socket.onmessage = async ({ data }) => {

@@ -1,9 +1,9 @@
 import { File as FileIcon, X } from "lucide-react";
 import { useEffect, useState } from "react";
 import type { Image } from "../api/types";
-import { imageUrl } from "../text/format";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
+import { Picture } from "../ui/Picture";
 
 interface Props {
   images: Image[];
@@ -17,7 +17,7 @@ export function Attached({ images, files, update }: Props) {
     <div className="chips">
       {images.map((image, at) => (
         <span key={at} className="chip">
-          <img src={imageUrl(image)} alt={t("Image")} />
+          <Picture image={image} alt={t("Image")} />
           <IconButton
             icon={X}
             label={t("Remove {name}", { name: t("Image") })}

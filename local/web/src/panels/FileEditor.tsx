@@ -7,11 +7,12 @@ import { call } from "../api/call";
 import { on } from "../api/commands";
 import { useAttempt, useQuery } from "../api/hooks";
 import type { FileVersion } from "../api/types";
-import { below, compact, imageUrl } from "../text/format";
+import { below, compact } from "../text/format";
 import { t } from "../text/translate";
 import { Empty, IconButton, Problem } from "../ui/controls";
 import { confirmDiscard } from "../ui/Dialog";
 import { shortcut } from "../ui/keys";
+import { Picture } from "../ui/Picture";
 import { CodeEditor } from "./CodeEditor";
 import { nameOf, type Place } from "./store";
 
@@ -109,7 +110,7 @@ export default function FileEditor({ place, path, version, close }: Props) {
         />
       )}
       {text === undefined && file?.kind === "image" && (
-        <img className="whole" src={imageUrl(file.image)} alt={below(place.path, path)} />
+        <Picture className="whole" image={file.image} alt={below(place.path, path)} />
       )}
       {text === undefined && file?.kind === "binary" && (
         <Empty>{t("This is not UTF-8 text ({size} bytes).", { size: compact(file.bytes) })}</Empty>

@@ -1,4 +1,3 @@
-import type { Image } from "../api/types";
 import { language } from "./translate";
 
 export const dollars = (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
@@ -24,8 +23,6 @@ export const below = (folder: string, path: string) =>
 
 /** The items of a list that was typed with spaces or commas. */
 export const itemsOf = (typed: string) => typed.split(/[\s,]+/).filter(Boolean);
-
-export const imageUrl = ({ media_type, base64 }: Image) => `data:${media_type};base64,${base64}`;
 
 /** Spells out the characters that could hide or reorder what the user is asked to approve. */
 export const visible = (text: string) =>

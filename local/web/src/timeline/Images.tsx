@@ -1,12 +1,12 @@
 import type { Image } from "../api/types";
-import { imageUrl } from "../text/format";
 import { t } from "../text/translate";
 import { Dialog, openDialog } from "../ui/Dialog";
+import { Picture } from "../ui/Picture";
 
 function enlarge(image: Image) {
   openDialog((close) => (
     <Dialog title={t("Image")} size="large" onClose={close}>
-      <img className="whole" src={imageUrl(image)} alt={t("Image")} />
+      <Picture className="whole" image={image} alt={t("Image")} />
     </Dialog>
   ));
 }
@@ -17,7 +17,7 @@ export function Images({ images = [] }: { images?: Image[] }) {
     <div className="images">
       {images.map((image, at) => (
         <button key={at} type="button" onClick={() => enlarge(image)}>
-          <img src={imageUrl(image)} alt={t("Image")} />
+          <Picture image={image} alt={t("Image")} />
         </button>
       ))}
     </div>
