@@ -5,6 +5,7 @@ mod catalog;
 mod conversations;
 mod echo;
 mod footprint;
+mod images;
 mod limits;
 mod measure;
 mod page;
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         ("rounds", Bench::rounds),
         ("idle", Bench::idle),
         ("flood", Bench::flood),
+        ("images", Bench::images),
         ("echo", Bench::echo),
         ("timeline", Bench::timeline),
         ("snapshot", Bench::snapshot),
