@@ -24,10 +24,10 @@ fn spoil(laptop: &Laptop, sql: &str) {
     assert!(database.execute(sql, []).unwrap() > 0, "{sql}");
 }
 
-/// The bytes of the file that `mework repair` says it has kept.
-fn kept(report: &str) -> Vec<u8> {
+/// The bytes of a file in the folder that `mework repair` names.
+fn kept(report: &str, name: &str) -> Vec<u8> {
     let folder = report.lines().find_map(|line| line.strip_prefix("The damaged one is kept in ")).unwrap();
-    fs::read(format!("{folder}/mework.db")).unwrap()
+    fs::read(format!("{folder}/{name}")).unwrap()
 }
 
 #[track_caller]
@@ -68,7 +68,7 @@ fn host_commands_work_without_a_database_and_the_others_say_how_to_recover() {
 
         let report = laptop.mework(&["repair", "--yes"]).ok();
         assert_has!(report, "is left out");
-        assert!(kept(&report) == damaged);
+        assert!(kept(&report, "mework.db") == damaged);
         assert_whole(laptop);
         scene.talk(&[]);
     }
@@ -104,6 +104,37 @@ fn a_repair_saves_what_lies_before_a_cut_and_around_an_overwritten_page() {
         assert!(request.holds("entry 19.") && !request.holds("entry 20."));
         assert_eq!(request.holds("entry 39."), has_the_last);
     }
+}
+
+#[test]
+fn a_repair_reads_a_table_whose_definition_is_damaged_and_names_one_that_is_gone() {
+    let laptop = laptop();
+    laptop.write(DATABASE, first_release());
+    let conversations = listed(&laptop);
+    let spoil_schema = |sql: &str| {
+        laptop.mework(&["shutdown"]).ok();
+        database(&laptop).execute_batch(&format!("PRAGMA writable_schema = ON; {sql}")).unwrap();
+        assert_has!(laptop.mework(&["doctor"]).fails(1), "✗ database", "mework repair");
+    };
+    for change in ["sql = replace(sql, 'KEY', 'KAY')", "sql = replace(sql, 'body', 'bodx')", "name = 'conversatians'"] {
+        spoil_schema(&format!("UPDATE sqlite_schema SET {change} WHERE name = 'conversations'"));
+        assert_lacks!(laptop.mework(&["repair", "--yes"]).ok(), "left out");
+        assert_eq!(listed(&laptop), conversations);
+    }
+    spoil_schema("DELETE FROM sqlite_schema WHERE tbl_name = 'rules'");
+    assert_has!(laptop.mework(&["repair", "--yes"]).ok(), "the whole table rules");
+    assert_eq!(listed(&laptop), conversations);
+}
+
+#[test]
+fn a_repair_writes_down_the_entries_of_a_conversation_that_it_leaves_out() {
+    let scene = Scene::new();
+    let talk = scene.talk(&[]);
+    spoil(&scene.laptop, "UPDATE conversations SET body = 'junk'");
+    let report = scene.laptop.mework(&["repair"]).ok();
+    assert_has!(report, "0 conversations", format!("the conversation {}", talk.id));
+    let left_out = String::from_utf8(kept(&report, "left-out.txt")).unwrap();
+    assert_has!(left_out, format!("entries\t{}\t1\t", talk.id), "do it", "Done.", "junk");
 }
 
 #[test]

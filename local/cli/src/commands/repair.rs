@@ -60,6 +60,9 @@ fn show(repaired: &Repaired) -> Result<()> {
         print_line(format!("  {loss}"))?;
     }
     print_line(format!("The damaged one is kept in {}", repaired.kept_in.display()))?;
+    if !repaired.losses.is_empty() {
+        print_line("There, left-out.txt has the text of each such row that was found.")?;
+    }
     if let Some(backup) = &repaired.latest_backup {
         print_line(format!("The backup from before the last upgrade is {}", backup.display()))?;
     }

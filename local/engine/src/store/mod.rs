@@ -11,6 +11,7 @@ mod phased;
 mod repair;
 mod report;
 mod salvage;
+mod schema;
 mod tables;
 
 use std::{

@@ -14,13 +14,15 @@ use super::{
     file::{self, with_suffix},
     migration,
     salvage::Salvage,
+    schema,
 };
 
 /// The database, and the log that holds its latest writes.
 const SUFFIXES: [&str; 2] = ["", "-wal"];
+const LEFT_OUT: &str = "left-out.txt";
 
 pub struct Repaired {
-    /// The folder that has the damaged files, as they were.
+    /// The folder that has the damaged files as they were, and the text of each row that is left out.
     pub kept_in: PathBuf,
     pub conversations: u32,
     pub losses: Vec<String>,
@@ -54,9 +56,11 @@ fn repair_in(folder: &Path, path: &Path) -> Result<Option<Repaired>> {
         file::refuse_newer(path, version)?;
     }
     let new = folder.join("new.db");
-    let (conversations, losses) = rebuild(version.map(|_| &old), &new).with_context(failed)?;
+    let left_out = File::create(folder.join(LEFT_OUT)).with_context(failed)?;
+    let (conversations, losses) = rebuild(&old, version, &new, left_out).with_context(failed)?;
 
     let kept_in = set_aside(path).with_context(failed)?;
+    fs::rename(folder.join(LEFT_OUT), kept_in.join(LEFT_OUT)).with_context(failed)?;
     file::put_in_place(&new, path).with_context(|| {
         format!("Local: can't replace {}; the damaged files are in {}", path.display(), kept_in.display())
     })?;
@@ -69,18 +73,22 @@ fn is_whole(copy: &Path) -> bool {
 }
 
 /// Returns how many conversations the new one has, and what was lost.
-fn rebuild(old: rusqlite::Result<&Connection>, path: &Path) -> rusqlite::Result<(u32, Vec<String>)> {
+fn rebuild(
+    old: &Connection,
+    version: rusqlite::Result<u32>,
+    path: &Path,
+    left_out: File,
+) -> Result<(u32, Vec<String>)> {
     let mut new = file::make_empty(path)?;
     let new = new.transaction()?;
-    let count_tables = |old: &Connection| old.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0));
-    let losses = match old.and_then(|old| Ok((old, count_tables(old)?))) {
-        Ok((_, 0_u32)) => vec!["everything (the file has no tables)".into()],
-        Ok((old, _)) => {
-            let mut salvage = Salvage::new(&new);
-            salvage.copy_from(old)?;
+    let losses = match version {
+        Ok(version) => {
+            schema::mend(old, &new)?;
+            let mut salvage = Salvage::new(&new, left_out);
+            salvage.copy_from(old, version)?;
             salvage.finish()?
         }
-        Err(error) if error.sqlite_error_code().is_some_and(damage::is_about_the_machine) => return Err(error),
+        Err(error) if error.sqlite_error_code().is_some_and(damage::is_about_the_machine) => return Err(error.into()),
         Err(error) => vec![format!("everything ({error})")],
     };
     let sql = "SELECT count(*) FROM conversations WHERE body ->> 'title' != '' AND body ->> 'parent' IS NULL";

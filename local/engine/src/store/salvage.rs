@@ -1,8 +1,9 @@
 //! Copies every row that can still be read from a damaged database to a new one.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs::File, io::Write};
 
-use rusqlite::{Connection, ErrorCode, Result, params, params_from_iter};
+use anyhow::Result;
+use rusqlite::{Connection, ErrorCode, Row, params, params_from_iter, types::ValueRef};
 
 use super::{
     damage, images, json,
@@ -19,21 +20,24 @@ pub struct Salvage<'a> {
     new: &'a Connection,
     /// What was left out, and how many times.
     losses: BTreeMap<String, usize>,
+    /// It gets a line for each row that is found and not copied.
+    left_out: File,
 }
 
 impl<'a> Salvage<'a> {
     /// `new` has the latest tables and no rows. Its foreign keys keep out each row that belongs to a lost one.
-    pub fn new(new: &'a Connection) -> Self {
-        Self { new, losses: BTreeMap::new() }
+    pub fn new(new: &'a Connection, left_out: File) -> Self {
+        Self { new, losses: BTreeMap::new(), left_out }
     }
 
-    /// `old` may be of an earlier version: no table's columns have changed so far. An error is the new one's.
-    pub fn copy_from(&mut self, old: &Connection) -> Result<()> {
+    /// `old` may be of an earlier version. Damage to it is a loss, and not an error.
+    pub fn copy_from(&mut self, old: &Connection, version: u32) -> Result<()> {
         for table in &TABLES {
             match old.table_exists(None, table.name) {
                 Ok(true) => self.copy_table(old, table)?,
-                Ok(false) => {}
-                Err(error) => self.lose(format!("the table {} ({error})", table.name)),
+                Ok(false) if (1..table.since).contains(&version) => {}
+                Ok(false) => self.lose(format!("the whole table {}", table.name)),
+                Err(error) => self.lose(format!("the whole table {} ({error})", table.name)),
             }
             // This comes before the rules, so that those of a lost project are kept.
             if table.name == "conversations" {
@@ -109,12 +113,26 @@ impl<'a> Salvage<'a> {
                     Ok(_) => true,
                     // What it belongs to is lost.
                     Err(error) if is_about_the_row(&error) => false,
-                    Err(error) => return Err(error),
+                    Err(error) => return Err(error.into()),
                 };
             if !is_copied {
-                self.lose(table.subject.name(&damage::text_of(row.get_ref(0)?)));
+                self.leave_out(table, row, columns)?;
             }
         }
+    }
+
+    fn leave_out(&mut self, table: &Table, row: &Row, columns: usize) -> Result<()> {
+        self.lose(table.subject.name(&damage::text_of(row.get_ref(0)?)));
+        let mut fields = vec![table.name.to_owned()];
+        for at in 0..columns {
+            fields.push(match row.get_ref(at)? {
+                ValueRef::Blob(bytes) => format!("({} bytes)", bytes.len()),
+                ValueRef::Null => String::new(),
+                ValueRef::Real(number) => number.to_string(),
+                value => damage::text_of(value),
+            });
+        }
+        Ok(writeln!(self.left_out, "{}", fields.join("\t"))?)
     }
 
     fn close_gaps(&mut self) -> Result<()> {
@@ -133,7 +151,7 @@ impl<'a> Salvage<'a> {
     fn remake_projects(&self) -> Result<()> {
         let sql = "SELECT body FROM conversations WHERE body ->> 'project' NOT IN (SELECT id FROM projects)
                    GROUP BY body ->> 'project'";
-        let bodies: Vec<String> = self.new.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_>>()?;
+        let bodies: Vec<String> = self.new.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
         for record in bodies.iter().filter_map(|body| serde_json::from_str::<Record>(body).ok()) {
             let Some(first) = record.workspaces.first() else { continue };
             let project = Project {

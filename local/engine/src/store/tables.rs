@@ -29,6 +29,8 @@ type Check = fn(&Row) -> Result<(), String>;
 
 pub struct Table {
     pub name: &'static str,
+    /// The first version of the database that has it.
+    pub since: u32,
     /// With the first column, it names a row.
     pub subject: Subject,
     pub check: Check,
@@ -36,19 +38,19 @@ pub struct Table {
 
 /// Each comes after those that it refers to. `image_uses` is left out, since it follows from the others.
 pub const TABLES: [Table; 13] = [
-    Table { name: "projects", subject: Subject::Project, check: body::<Project> },
-    Table { name: "presets", subject: Subject::Preset, check: body::<Preset> },
-    Table { name: "conversations", subject: Subject::Conversation, check: conversation },
-    Table { name: "entries", subject: Subject::Entry, check: body::<Entry> },
-    Table { name: "parts", subject: Subject::Part, check: part },
-    Table { name: "rules", subject: Subject::Rule, check: body::<StoredRule> },
-    Table { name: "machines", subject: Subject::Machine, check: body::<MachineRef> },
-    Table { name: "workers", subject: Subject::Worker, check: body::<Worker> },
-    Table { name: "phased_tasks", subject: Subject::Task, check: phased_task },
-    Table { name: "artifacts", subject: Subject::Artifact, check: artifact },
-    Table { name: "inbox", subject: Subject::Letter, check: body::<Letter> },
-    Table { name: "billing", subject: Subject::Bill, check: body::<Bill> },
-    Table { name: "images", subject: Subject::Image, check: image },
+    Table { name: "projects", since: 1, subject: Subject::Project, check: body::<Project> },
+    Table { name: "presets", since: 1, subject: Subject::Preset, check: body::<Preset> },
+    Table { name: "conversations", since: 1, subject: Subject::Conversation, check: conversation },
+    Table { name: "entries", since: 1, subject: Subject::Entry, check: body::<Entry> },
+    Table { name: "parts", since: 1, subject: Subject::Part, check: part },
+    Table { name: "rules", since: 1, subject: Subject::Rule, check: body::<StoredRule> },
+    Table { name: "machines", since: 1, subject: Subject::Machine, check: body::<MachineRef> },
+    Table { name: "workers", since: 2, subject: Subject::Worker, check: body::<Worker> },
+    Table { name: "phased_tasks", since: 2, subject: Subject::Task, check: phased_task },
+    Table { name: "artifacts", since: 2, subject: Subject::Artifact, check: artifact },
+    Table { name: "inbox", since: 2, subject: Subject::Letter, check: body::<Letter> },
+    Table { name: "billing", since: 2, subject: Subject::Bill, check: body::<Bill> },
+    Table { name: "images", since: 3, subject: Subject::Image, check: image },
 ];
 
 fn conversation(row: &Row) -> Result<(), String> {
