@@ -27,16 +27,20 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
     }
 
     let mut positions = Positions { original: text.as_bytes(), in_original: 0, in_plain: 0 };
-    let (mut result, mut copied, mut replacements) = (String::with_capacity(text.len()), 0, 0);
+    let mut endings = LineEndings { text, newline: None };
+    let new_with_crlf = new.replace('\n', "\r\n");
+    let mut result = String::with_capacity(text.len());
+    let mut copied = 0;
+    let mut replacements = 0;
     for (at, _) in plain.match_indices(&old) {
-        let (start, end) = (positions.in_original(at), positions.in_original(at + old.len()));
+        let start = positions.in_original(at);
         result += &text[copied..start];
-        let needs_crlf = new.contains('\n') && line_ends_in_crlf(text, start);
-        result += &if needs_crlf { new.replace('\n', "\r\n") } else { new.clone() };
+        result += if endings.is_crlf_at(start) { &new_with_crlf } else { &new };
         if result.len() > MAX_EDITED_BYTES {
             return Err(format!("the result would be over the limit of {} MiB", MAX_EDITED_BYTES >> 20));
         }
-        (copied, replacements) = (end, replacements + 1);
+        copied = positions.in_original(at + old.len());
+        replacements += 1;
     }
     Ok((result + &text[copied..], replacements))
 }
@@ -58,10 +62,27 @@ impl Positions<'_> {
     }
 }
 
-/// A last line without an ending follows the line before it.
-fn line_ends_in_crlf(text: &str, at: usize) -> bool {
-    let newline = text[at..].find('\n').map(|found| at + found).or_else(|| text[..at].rfind('\n'));
-    newline.is_some_and(|newline| text[..newline].ends_with('\r'))
+/// Says how the line ends at each of a rising series of offsets, and looks for each line's end once.
+struct LineEndings<'a> {
+    text: &'a str,
+    /// Where the line of the latest offset ends, and whether it does so in CRLF.
+    newline: Option<(usize, bool)>,
+}
+
+impl LineEndings<'_> {
+    fn is_crlf_at(&mut self, at: usize) -> bool {
+        if let Some((end, is_crlf)) = self.newline
+            && at <= end
+        {
+            return is_crlf;
+        }
+        let next = self.text[at..].find('\n').map(|found| at + found);
+        // A last line without an ending follows the line before it.
+        let deciding = next.or_else(|| self.text[..at].rfind('\n'));
+        let is_crlf = deciding.is_some_and(|newline| self.text[..newline].ends_with('\r'));
+        self.newline = Some((next.unwrap_or(self.text.len()), is_crlf));
+        is_crlf
+    }
 }
 
 fn line_of(text: &str, at: usize) -> usize {
@@ -94,6 +115,12 @@ mod tests {
         assert_eq!(once("a\r\nb\nc", "b", "x\ny"), "a\r\nx\ny\nc");
         assert_eq!(once("a\r\nlast", "last", "x\ny"), "a\r\nx\r\ny");
         assert_eq!(once("a\r\nb\r\n", "\nb", "\nc"), "a\r\nc\r\n");
+    }
+
+    #[test]
+    fn each_of_several_matches_follows_its_own_line() {
+        let (text, _) = replace("a,b,\r\nc,d\ne,\r\nf,g,", ",", ";\n", true).unwrap();
+        assert_eq!(text, "a;\r\nb;\r\n\r\nc;\nd\ne;\r\n\r\nf;\r\ng;\r\n");
     }
 
     #[test]
