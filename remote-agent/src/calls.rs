@@ -3,12 +3,17 @@
 use std::sync::Arc;
 
 use mework_shared::{
-    RequestId, Ticket,
+    Id, RequestId, Ticket,
     mux::{self, Stream},
-    wire::{Call, Done, Fault, JobEvent},
+    wire::{Call, Done, Fault, Holdings, JobEvent, Work},
 };
 
-use crate::{daemon::Daemon, elders, install, jobs, work};
+use crate::{
+    daemon::Daemon,
+    disk, elders, install, jobs,
+    undo::{Records, notices},
+    work,
+};
 
 pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::Error> {
     let call: Call = stream.receiver.recv().await?;
@@ -31,25 +36,38 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             Ok(job) => jobs::attach(job, attach, stream).await,
             Err(fault) => stream.sender.send(&JobEvent::Failed(fault)).await,
         },
-        Call::Start { epoch, job, attach } => match jobs::start(&daemon, Ticket { id: attach.job, epoch }, job).await {
-            Ok(job) => jobs::attach(job, attach, stream).await,
-            Err(fault) => stream.sender.send(&JobEvent::Failed(fault)).await,
-        },
+        Call::Start { epoch, job, attach, owner } => {
+            daemon.ledger.note_owner(attach.job, owner);
+            match jobs::start(&daemon, Ticket { id: attach.job, epoch }, job).await {
+                Ok(job) => jobs::attach(job, attach, stream).await,
+                Err(fault) => stream.sender.send(&JobEvent::Failed(fault)).await,
+            }
+        }
         Call::Signal(job, signal) => stream.sender.send(&daemon.ledger.job(job).map(|job| job.signal(signal))).await,
         Call::Release(id) => {
             daemon.ledger.release(id);
             stream.sender.send(&()).await
         }
-        Call::Work { work, recheck } => {
+        Call::Work { work, recheck, owner } => {
+            if let Work::Run { ticket, .. }
+            | Work::Change(ticket, ..)
+            | Work::Hook(ticket, _)
+            | Work::Remember(ticket, _) = &work
+            {
+                daemon.ledger.note_owner(ticket.id, owner);
+            }
             let done = async {
+                let turn = work::turn_of(&work);
                 let outcome = work::perform(&daemon, work).await;
-                Done { outcome, changed: daemon.rechecks.changed(recheck).await }
+                let changed = daemon.rechecks.changed(recheck).await;
+                Done { outcome, changed, warnings: turn.map(notices::take_warnings).unwrap_or_default() }
             };
             tokio::select! {
                 done = done => stream.sender.send(&done).await,
                 _caller_gave_up = stream.receiver.recv_encoded() => Ok(()),
             }
         }
+        Call::Holdings { owner } => stream.sender.send(&holdings(&daemon, owner).await).await,
         Call::Leave { uninstall } => {
             let needed = why_needed(&daemon, uninstall).await;
             let result = match (&needed, uninstall) {
@@ -74,6 +92,23 @@ fn frozen_form(daemon: &Daemon, call: &Call) -> Option<(RequestId, Call)> {
         Call::Release(job) => (job, Call::Release(job)),
         _ => return None,
     })
+}
+
+async fn holdings(daemon: &Daemon, owner: Id) -> Holdings {
+    let of_elders = elders::summaries(&daemon.folders).await;
+    let results =
+        daemon.ledger.count_results_of_others(owner) + of_elders.iter().filter(|job| job.exit.is_some()).count();
+    let folders = daemon.folders.clone();
+    let count = move || {
+        let records = Records::new(folders.undo());
+        Holdings {
+            turns_of_others: records.count_turns_of_others(owner),
+            restores: records.count_restores(),
+            results,
+            rescues: disk::children(&folders.rescues()).count(),
+        }
+    };
+    work::blocking(count).await
 }
 
 /// An uninstall gives up results and half-done copies. It never ends a command or a terminal.

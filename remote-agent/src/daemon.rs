@@ -33,6 +33,7 @@ use crate::{
     platform,
     recheck::Rechecks,
     run_folder::RunFolder,
+    save::rescue,
     spill,
     sys::{self, Connection},
     undo,
@@ -79,6 +80,7 @@ async fn serve(folders: Folders) -> io::Result<()> {
     let nudges = sys::Nudges::listen()?;
     sys::become_daemon()?;
 
+    rescue::keep_in(folders.rescues());
     let environment = Environment::capture(&folders).await;
     let daemon = Arc::new(Daemon {
         platform: platform::describe(&folders, &environment),
@@ -187,6 +189,7 @@ impl Daemon {
             self.ledger.expire();
             let folders = self.folders.clone();
             let tidying = self.offload.read(files::host_path(&folders.program), move |_| {
+                rescue::recover();
                 install::tidy(&folders);
                 spill::trim(&folders.spills());
                 undo::tidy(&folders.undo());

@@ -1,7 +1,7 @@
 //! What all of the agent's parts need of files and folders.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
@@ -27,30 +27,22 @@ pub fn size(path: &Path) -> u64 {
     }
 }
 
-/// The next content of a file, which takes its place whole or not at all.
-pub struct Draft<'a> {
-    path: &'a Path,
-    file: NamedTempFile,
+/// For a file of the agent's own. It is replaced whole or not at all.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    draft_for(path, bytes)?.persist(path)?;
+    Ok(())
 }
 
-impl<'a> Draft<'a> {
-    pub fn of(path: &'a Path) -> io::Result<Self> {
-        let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        let file = sys::temporary_file_in(folder)?;
-        if let Some(existing) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) {
-            sys::inherit_ownership(file.as_file(), &existing)?;
-        }
-        Ok(Self { path, file })
-    }
+/// As [`write_whole`], for a file that must outlast a power cut.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = draft_for(path, bytes)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    sys::sync_folder(path.parent().ok_or(io::ErrorKind::InvalidInput)?)
+}
 
-    pub fn file(&self) -> &File {
-        self.file.as_file()
-    }
-
-    pub fn commit(self, bytes: &[u8]) -> io::Result<File> {
-        self.file().write_all(bytes)?;
-        self.file().sync_data()?;
-        Ok(self.file.persist(self.path)?)
-    }
+fn draft_for(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let draft = sys::temporary_file_in(path.parent().ok_or(io::ErrorKind::InvalidInput)?, 0o600)?;
+    draft.as_file().write_all(bytes)?;
+    Ok(draft)
 }

@@ -117,6 +117,11 @@ impl Folders {
         self.installs().join("undo")
     }
 
+    /// The old bytes of files that are being written in place.
+    pub fn rescues(&self) -> PathBuf {
+        self.installs().join("rescue")
+    }
+
     /// Copies of the skills of the user's own machine.
     pub fn skill_cache(&self) -> PathBuf {
         self.installs().join("skills")

@@ -12,7 +12,7 @@ use mework_shared::Id;
 use crate::{
     disk::{children, is_older},
     folders::{Folders, own_program},
-    sys,
+    sys, undo,
 };
 
 /// Daemons touch their version's folder this often. File locks would be simpler, but they fail on shared homes.
@@ -53,8 +53,8 @@ pub fn tidy(folders: &Folders) {
 /// Removes every version and what they left. Anything else in `~/.mework` is the user's, and stays.
 pub fn remove(folders: &Folders) -> io::Result<()> {
     versions(folders).try_for_each(fs::remove_dir_all)?;
-    for kept in [folders.undo(), folders.skill_cache()] {
-        let _ = fs::remove_dir_all(kept);
+    for kept in [folders.undo(), folders.rescues(), folders.skill_cache()] {
+        let _ = undo::remove(&kept);
     }
     fs::remove_dir_all(folders.family())?;
     for folder_if_empty in folders.program.ancestors().skip(2).take(2).chain(folders.family().parent()) {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use mework_shared::{
-    Epoch, RequestId, Ticket,
+    Epoch, Id, RequestId, Ticket,
     wire::{Fault, JobSummary, Outcome},
 };
 use tokio::{sync::watch, time::Instant};
@@ -38,6 +38,8 @@ pub struct Ledger {
 struct State {
     entries: HashMap<RequestId, Entry>,
     released: VecDeque<RequestId>,
+    /// The Mework home that made each request.
+    owners: HashMap<RequestId, Id>,
 }
 
 impl Ledger {
@@ -87,6 +89,7 @@ impl Ledger {
             state.released.pop_front();
         }
         state.released.push_back(id);
+        state.owners.remove(&id);
         if let Some(Entry::Job(job)) = state.entries.remove(&id) {
             job.discard();
         }
@@ -104,6 +107,25 @@ impl Ledger {
         self.expire();
         let state = self.state.lock().unwrap();
         state.entries.values().filter_map(|entry| entry.clone().into_job().ok()?.summary()).collect()
+    }
+
+    /// Before the request is admitted, which it may never be.
+    pub fn note_owner(&self, id: RequestId, owner: Id) {
+        let State { entries, owners, .. } = &mut *self.state.lock().unwrap();
+        if owners.len() >= 2 * MAX_ENTRIES {
+            owners.retain(|id, _| entries.contains_key(id));
+        }
+        owners.insert(id, owner);
+    }
+
+    /// Of writes, hooks and commands that have ended, and are not known to be `owner`'s.
+    pub fn count_results_of_others(&self, owner: Id) -> usize {
+        let is_result = |entry: &Entry| match entry {
+            Entry::Change { .. } => true,
+            Entry::Job(job) => job.summary().is_some_and(|summary| summary.exit.is_some()),
+        };
+        let state = self.state.lock().unwrap();
+        state.entries.iter().filter(|(id, entry)| state.owners.get(id) != Some(&owner) && is_result(entry)).count()
     }
 
     pub fn is_empty(&self) -> bool {

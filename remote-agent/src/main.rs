@@ -25,11 +25,13 @@ mod ports;
 mod recheck;
 mod relay;
 mod run_folder;
+mod save;
 mod search;
 mod spill;
 mod sys;
 mod threads;
 mod undo;
+mod watched;
 mod work;
 mod worktrees;
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use mework_shared::{
     HostPath, Ticket,
-    wire::{Browse, Fault, FaultKind, Guard, LookKind, Outcome, Work},
+    wire::{Browse, Change, CheckpointId, Fault, Guard, LookKind, Outcome, Work},
 };
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -18,6 +18,7 @@ use crate::{
     search::Search,
     spill,
     undo::Keeper,
+    watched,
     worktrees::{self, Worktree},
 };
 
@@ -60,23 +61,37 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             once(daemon, ticket, path, apply).await
         }
         Work::Remember(ticket, write) => {
-            once(daemon, ticket, write.level.clone(), move || level::memory::write(write)).await
+            once(daemon, ticket, write.level.clone(), move || level::memory::write(&keeper(), write)).await
         }
         Work::Run { ticket, command, spill, wait_ms, guard } => {
             // A duplicate must join the first at once. A failure on its way would say that the command had not run.
             if let Some(entry) = daemon.ledger.recall(ticket)? {
                 return outcome_of(entry, wait_ms).await;
             }
-            before_command(daemon, &guard, &command.folder).await?;
-            outcome_of(Entry::Job(jobs::start_captured(daemon, ticket, command, spill, &guard).await?), wait_ms).await
+            let watch = watched::begin(daemon, &guard, &command.folder).await?;
+            let folder = command.folder.as_str().into();
+            let job = jobs::start_captured(daemon, ticket, command, spill, &guard).await?;
+            if let Some(watch) = watch {
+                watched::follow(daemon, watch, job.clone(), Duration::from_millis(wait_ms)).await;
+                return outcome_of(Entry::Job(job), 0).await;
+            }
+            if matches!(guard, Guard::None) {
+                watched::note_outsider(job.clone(), folder);
+            }
+            outcome_of(Entry::Job(job), wait_ms).await
         }
         Work::Hook(ticket, hook) => {
             if let Some(entry) = daemon.ledger.recall(ticket)? {
                 return outcome_of(entry, 0).await;
             }
-            before_command(daemon, &hook.guard, &hook.command.folder).await?;
+            let watch = watched::begin(daemon, &hook.guard, &hook.command.folder).await?;
             let folder = jobs::working_folder(daemon, &hook.command.folder, hook.command.shell.clone()).await;
-            outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, &folder?))?, 0).await
+            let outcome =
+                outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, &folder?))?, 0).await;
+            if let Some(watch) = watch {
+                watched::end(daemon, watch).await;
+            }
+            outcome
         }
         Work::Level(work) => {
             let own = daemon.clone();
@@ -125,7 +140,7 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
                 Ok(Outcome::Nothing)
             }
         },
-        Work::Undo(work) => offload.change(None, move || keeper().perform(work)).await.map(Outcome::Changes),
+        Work::Undo(work) => offload.change(None, move || keeper().perform(work)).await,
         Work::Save { spill, name, bytes } => {
             let folder = spills.join(spill.to_string());
             let saved = offload.read(files::host_path(&folder), move |_| spill::save(&folder, &name, &bytes));
@@ -156,19 +171,13 @@ async fn once(
     outcome_of(entry?, 0).await
 }
 
-async fn before_command(daemon: &Arc<Daemon>, guard: &Guard, folder: &HostPath) -> Result<(), Fault> {
-    let Guard::Undo(checkpoint) = guard.clone() else { return Ok(()) };
-    let own = daemon.clone();
-    let snapshot = move || {
-        Keeper::of(&own).before_command(&checkpoint);
-        Ok(())
-    };
-    daemon.offload.change(Some(folder.clone()), snapshot).await.map_err(|fault| match fault.kind {
-        FaultKind::OutcomeUnknown => Fault::failed(format!(
-            "the command was not run, since the snapshot for undo did not finish. Check that {folder} can be read"
-        )),
-        _ => fault,
-    })
+/// The turn that it changes files for.
+pub fn turn_of(work: &Work) -> Option<CheckpointId> {
+    match work {
+        Work::Run { guard: Guard::Undo(checkpoint), .. }
+        | Work::Change(_, _, Change { guard: Guard::Undo(checkpoint), .. }) => Some(checkpoint.id),
+        _ => None,
+    }
 }
 
 /// `None` unless the work is about a command that a daemon of another version started.

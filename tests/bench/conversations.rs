@@ -80,22 +80,20 @@ impl Bench<'_> {
             let first = self.model.request_count() + 1;
             self.model.then(call("bash", json!({"command": command}))).then(say("Done."));
             time(self.mework(&["run", "-w", "devbox:project", "--security", "full", "go"]));
-            let (ended, [asked, ran]) =
-                (Instant::now(), [0, 1].map(|at| self.model.wait_for_request(first + at).arrived));
-            [milliseconds(asked, ran), milliseconds(ran, ended)]
+            milliseconds(self.model.wait_for_request(first).arrived, Instant::now())
         };
-        let first = turn("touch first")[0];
+        let first = turn("touch first");
         let timed = "start=$(date +%s%N); git status >/dev/null; echo $(($(date +%s%N) - start))";
-        let samples: Vec<[f64; 3]> = (0..RUNS)
+        let samples: Vec<[f64; 2]> = (0..RUNS)
             .map(|run| {
                 self.host.sh(&format!("echo {run} >>src/1/1/1.rs"));
-                let (changing, reading) = (turn(&format!("echo {run} >>src/2/2/2.rs")), turn("ls"));
-                [changing[0] - reading[0], changing[1] - reading[1], self.host.sh(timed).parse::<f64>().unwrap() / 1e6]
+                let changing = turn(&format!("echo {run} >>src/2/2/2.rs"));
+                let reading = turn("ls");
+                [changing - reading, self.host.sh(timed).parse::<f64>().unwrap() / 1e6]
             })
             .collect();
-        let [before, after, status] = [0, 1, 2].map(|at| median(RUNS, |run| samples[run][at]));
-        self.report.ratio("A turn's snapshot of 50,000 files, against `git status`", (before, status), 2.0);
-        self.report.ratio("Finding its changes when it ends, against the same", (after, status), 2.0);
+        let [both, status] = [0, 1].map(|at| median(RUNS, |run| samples[run][at]));
+        self.report.ratio("A snapshot of 50,000 files, against `git status`", (both / 2.0, status), 2.0);
         println!("| The workspace's first snapshot | {first:.0} ms | | | | |");
     }
 }

@@ -9,6 +9,7 @@ mod images;
 mod limits;
 mod measure;
 mod page;
+mod quadratic;
 mod report;
 mod search;
 mod tasks;
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
         ("echo", Bench::echo),
         ("timeline", Bench::timeline),
         ("snapshot", Bench::snapshot),
+        ("quadratic", Bench::quadratic),
         ("catalog", Bench::catalog),
         ("page", Bench::page),
         ("tasks", Bench::tasks),

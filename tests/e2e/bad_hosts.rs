@@ -34,7 +34,11 @@ fn honest_bytes() -> [Vec<u8>; 2] {
         total: None,
     };
     let stamp = Stamp { path: "/f".into(), digest: None, metadata: 0 };
-    let done = mux::encode(&Done { outcome: Ok(Outcome::Content(stamp, Content::Text(lines))), changed: Vec::new() });
+    let done = mux::encode(&Done {
+        warnings: Vec::new(),
+        outcome: Ok(Outcome::Content(stamp, Content::Text(lines))),
+        changed: Vec::new(),
+    });
     let length = |bytes: &[u8]| (bytes.len() as u32).to_le_bytes();
     [[&length(&hello), &hello[..]].concat(), [&[3, 1, 0, 0, 0][..], &length(&done), &done].concat()]
 }

@@ -85,7 +85,10 @@ fn slash_commands_change_settings_show_the_locks_and_undo() {
     chat.answer("1 file changed", "/diff\r");
     assert_has!(scene.model.last_request().body, "attached words");
     chat.answer("+++ b/a", "/undo\r");
-    chat.answer("Undid turn 1", "/tools -grep +zsh\r");
+    chat.answer("`/redo` brings it back", "/redo\r");
+    chat.answer("Took back the undo of turn 1", "/undo\r");
+    chat.wait_for_nth(2, "Undid turn 1");
+    chat.press("/tools -grep +zsh\r");
     chat.answer("Go ahead?", "y\r");
     assert_has!(
         chat.answer("cache is warm", "/modle\r"),

@@ -31,6 +31,7 @@ mod properties;
 mod providers;
 mod queue;
 mod run_folder;
+mod saving;
 mod scene;
 mod settings;
 mod skills;

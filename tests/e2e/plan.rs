@@ -10,20 +10,22 @@ fn plan(content: &str) -> Reply {
 }
 
 #[test]
-fn in_plan_mode_only_files_that_git_leaves_alone_can_be_written() {
+fn in_plan_mode_no_file_can_be_written() {
     let scene = Scene::new();
-    scene.host.sh(REPOSITORY);
+    scene.host.sh(&format!("{REPOSITORY}; echo .env >>.git/info/exclude; echo old | tee .env >untracked.rs"));
+    let reads = together([read("tracked"), read(".env"), read("untracked.rs")]);
     let writes = together([
-        read("tracked"),
         edit("tracked", "old", "new"),
+        write(".env", "new"),
+        edit("untracked.rs", "old", "new"),
         write("new.rs", ""),
         write(".git/x", ""),
         write("scratch/a", ""),
     ]);
-    let results = scene.results_of(&["--plan", "--security", "full"], [writes]);
-    results[2..5].iter().for_each(|refused| assert_has!(refused, "Plan mode is on"));
-    assert_has!(results[5], "Created scratch/a");
-    assert_eq!(scene.host.sh("git status --porcelain"), "");
+    let results = scene.results_of(&["--plan", "--security", "full"], [reads, writes]);
+    let refusals: Vec<_> = results.iter().filter(|result| result.contains("Plan mode is on, so no file")).collect();
+    assert_eq!(refusals.len(), 6, "{results:?}");
+    assert_eq!(scene.host.sh("ls; cat tracked .env untracked.rs"), "tracked\nuntracked.rs\nold\nold\nold");
 }
 
 #[test]

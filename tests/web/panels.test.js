@@ -46,7 +46,7 @@ test("Files follows the disk, and the editor keeps line ends and refuses to over
   await expect(user.button("docs")).toBeVisible();
 });
 
-test("Changes shows a turn or the workspace, sends comments, and undoes a file or a turn", async ({
+test("Changes shows a turn or the workspace, sends comments, and undoes and redoes a file or a turn", async ({
   user,
   stage,
   page,
@@ -81,11 +81,20 @@ test("Changes shows a turn or the workspace, sends comments, and undoes a file o
   await user.click("Undo new.txt");
   await user.click("Undo", user.dialog);
   await expect.poll(() => stage.sh("ls")).toBe("by-hand.txt\nold.txt\n");
+  await expect(page.getByRole("region", { name: "new.txt" })).toContainText("Undone");
+  await user.inspect("partly undone");
   await stage.sh("echo later >>old.txt");
   await user.click("Undo");
   await user.click("Undo", user.dialog);
-  await user.click("Overwrite");
+  await expect(user.dialog).toContainText("old.txt was changed since");
+  await user.click("Go on");
   await expect.poll(() => stage.sh("git status --short")).toBe("?? by-hand.txt\n");
+
+  await user.click("Redo new.txt");
+  await expect.poll(() => stage.sh("ls")).toBe("by-hand.txt\ngone.txt\nnew.txt\nold.txt\n");
+  await expect(page.getByRole("region", { name: "new.txt" })).not.toContainText("Undone");
+  await user.click("Redo");
+  await expect.poll(() => stage.sh("cat old.txt; ls")).toBe("1\ntwo\n3\nlater\nby-hand.txt\nnew.txt\nold.txt\n");
 });
 
 test("a terminal runs on the host in any shell, and survives a reload, a cut link and a flood", async ({

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Context, Key};
+use crate::{Context, FileDoubt, Key};
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Unconfirmed {
@@ -18,12 +18,32 @@ pub struct Unconfirmed {
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "concern", rename_all = "snake_case")]
 pub enum Concern {
-    Cache { keys: Vec<Key>, tokens: u64, usd: Option<f64> },
-    Timeline { entries: usize },
-    Servers { servers: Vec<String> },
-    Deletion { machine: String, path: mework_shared::HostPath },
-    Files { files: Vec<String> },
-    Found { artifacts: Vec<String> },
+    Cache {
+        keys: Vec<Key>,
+        tokens: u64,
+        usd: Option<f64>,
+    },
+    Timeline {
+        entries: usize,
+    },
+    Servers {
+        servers: Vec<String>,
+    },
+    Deletion {
+        machine: String,
+        path: mework_shared::HostPath,
+    },
+    Files {
+        files: Vec<String>,
+        #[serde(default)]
+        doubts: Vec<FileDoubt>,
+    },
+    Uninstall {
+        machine: String,
+    },
+    Found {
+        artifacts: Vec<String>,
+    },
 }
 
 impl std::fmt::Display for Unconfirmed {

@@ -62,7 +62,7 @@ impl Engine {
             let _ = store.delete(never_used.id);
         }
         Arc::new(Self {
-            hosts: Hosts::new(home.path().into()),
+            hosts: Hosts::new(home.path().into(), home.id()),
             home,
             work: TaskTracker::new(),
             store,

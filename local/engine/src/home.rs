@@ -1,7 +1,9 @@
 use std::{
-    io,
+    fs, io,
     path::{Path, PathBuf},
 };
+
+use mework_shared::Id;
 
 /// `~/.mework`, or `MEWORK_HOME`.
 #[derive(Clone, Debug)]
@@ -28,12 +30,23 @@ impl Home {
         self.0.join("data")
     }
 
+    /// How hosts know this home. If it can't be stored, then what they keep for it later counts as another's.
+    pub fn id(&self) -> Id {
+        let file = self.data().join("id");
+        if let Some(id) = fs::read_to_string(&file).ok().and_then(|text| text.parse().ok()) {
+            return id;
+        }
+        let id = Id::random();
+        let _ = fs::write(file, id.to_string());
+        id
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data().join("mework.db")
     }
 
     pub fn make_data_folder(&self) -> io::Result<()> {
-        let mut builder = std::fs::DirBuilder::new();
+        let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(self.data())

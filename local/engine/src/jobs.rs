@@ -5,11 +5,11 @@ use std::{collections::HashSet, path::PathBuf, time::Duration};
 use anyhow::Result;
 use futures_util::future::join_all;
 use mework_hosts::{Host, LinkState, Machine};
-use mework_shared::wire::JobSummary;
+use mework_shared::wire::{Holdings, JobSummary};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Context, Engine};
+use crate::{Concern, Context, Engine, words};
 
 /// One machine that is down must not hold up the list for long.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -50,6 +50,10 @@ impl Engine {
 
     pub async fn disconnect(&self, context: &Context, machine: &Machine, uninstall: bool) -> Result<String> {
         let host = self.hosts.find(machine, &context.caller).await?;
+        if uninstall {
+            host.connect().await?;
+            confirm_uninstall(context, host.label(), &host.holdings().await?)?;
+        }
         let has_no_jobs = async { host.platform().is_some() && host.jobs().await.is_ok_and(|jobs| jobs.is_empty()) };
         let has_no_jobs = tokio::time::timeout(Duration::from_secs(2), has_no_jobs).await.unwrap_or(false);
         host.disconnect(uninstall).await?;
@@ -106,4 +110,22 @@ impl Engine {
         }
         Ok((host.label().into(), jobs))
     }
+}
+
+fn confirm_uninstall(context: &Context, machine: &str, holdings: &Holdings) -> Result<()> {
+    let kinds = [
+        (holdings.turns_of_others, "the undo copies of", "turn", ", which may be another computer's"),
+        (holdings.restores, "the files that were replaced by", "undo", ", which may be the only copies"),
+        (holdings.results, "the results of", "call", ", which another computer has yet to collect"),
+        (holdings.rescues, "the old content of", "file", ", which a crash left half-written"),
+    ];
+    let mut losses = Vec::new();
+    for (count, what, noun, why) in kinds.into_iter().filter(|(count, ..)| *count > 0) {
+        losses.push(format!("{what} {}{why}", words::count(count as u64, noun)));
+    }
+    if losses.is_empty() {
+        return Ok(());
+    }
+    let question = format!("Removing the agent from {machine} also destroys:\n  {}", losses.join("\n  "));
+    context.confirm(question, Concern::Uninstall { machine: machine.into() })
 }

@@ -107,7 +107,7 @@ pub use self::{
         served::{Offer, OfferedTool},
     },
     turn::{Message, Sent, TurnOptions},
-    undo::{FileReport, MachineFiles, OnConflict, Which},
+    undo::{FileDoubt, FileReport, MachineFiles, OnConflict, Which, WhichUndo},
     watch::Watch,
     words::WrongCall,
     workspaces::Workspace,

@@ -247,6 +247,11 @@ pub fn undone(files: &[String]) -> String {
     notification(&[("status", "undone"), ("summary", &summary), ("result", &words::shorten(&files.join("\n"), 8_000))])
 }
 
+pub fn redone(files: &[String]) -> String {
+    let summary = format!("The user took back an undo, which restored {}.", words::count(files.len() as u64, "file"));
+    notification(&[("status", "redone"), ("summary", &summary), ("result", &words::shorten(&files.join("\n"), 8_000))])
+}
+
 pub fn left_out(entries: usize) -> String {
     let summary = format!("{entries} earlier messages and calls no longer fit your context, and are left out here.");
     notification(&[("status", "left_out"), ("summary", &summary)])

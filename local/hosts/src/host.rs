@@ -5,7 +5,7 @@ use futures_util::{FutureExt, future::BoxFuture, sink, stream};
 use mework_shared::{
     Epoch, Id, RequestId, Ticket,
     mux::{self, Stream},
-    wire::{Attach, Call, Done, Exit, Fault, Job, JobSummary, Outcome, Platform, Signal, Stamp, Work},
+    wire::{Attach, Call, Done, Exit, Fault, Holdings, Job, JobSummary, Outcome, Platform, Signal, Stamp, Work},
 };
 use serde::de::DeserializeOwned;
 
@@ -28,6 +28,13 @@ pub struct Host {
     link: Arc<Link>,
     route: Arc<Route>,
     caller: Caller,
+}
+
+/// As [`Done`], with the machine's name in the error.
+pub struct Worked {
+    pub outcome: Result<Outcome, Error>,
+    pub changed: Vec<Stamp>,
+    pub warnings: Vec<String>,
 }
 
 impl Host {
@@ -129,17 +136,18 @@ impl Host {
     }
 
     pub async fn work(&self, work: Work) -> Result<Outcome, Error> {
-        self.work_and_recheck(work, Vec::new()).await?.0
+        self.work_and_recheck(work, Vec::new()).await?.outcome
     }
 
     /// Also returns those of the `recheck` files that have changed, whether or not the work succeeded.
-    pub async fn work_and_recheck(
-        &self,
-        work: Work,
-        recheck: Vec<Stamp>,
-    ) -> Result<(Result<Outcome, Error>, Vec<Stamp>), Error> {
-        let Done { outcome, changed } = self.call(&Call::Work { work, recheck }).await?;
-        Ok((outcome.map_err(|fault| self.error(fault)), changed))
+    pub async fn work_and_recheck(&self, work: Work, recheck: Vec<Stamp>) -> Result<Worked, Error> {
+        let Done { outcome, changed, warnings } =
+            self.call(&Call::Work { work, recheck, owner: self.hosts.owner }).await?;
+        Ok(Worked { outcome: outcome.map_err(|fault| self.error(fault)), changed, warnings })
+    }
+
+    pub async fn holdings(&self) -> Result<Holdings, Error> {
+        self.call(&Call::Holdings { owner: self.hosts.owner }).await
     }
 
     pub async fn jobs(&self) -> Result<Vec<JobSummary>, Error> {
@@ -164,7 +172,12 @@ impl Host {
 
     /// One attachment to a job, which ends with the connection. `start` makes the job if it doesn't exist.
     pub async fn attach(&self, attach: Attach, start: Option<(Epoch, Job)>) -> Result<Attachment, Error> {
-        let call = start.map_or(Call::Attach(attach), |(epoch, job)| Call::Start { epoch, job, attach });
+        let call = start.map_or(Call::Attach(attach), |(epoch, job)| Call::Start {
+            epoch,
+            job,
+            attach,
+            owner: self.hosts.owner,
+        });
         let call = Bytes::from(mux::encode(&call));
         let Stream { sender, receiver } = self.retrying(|connection| open(connection, call.clone())).await?;
         let input = sink::unfold(sender, async |mut sender, input| sender.send_encoded(input).await.map(|()| sender));

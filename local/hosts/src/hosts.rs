@@ -5,6 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use mework_shared::Id;
 use mework_shared::wire::Survival;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
@@ -20,6 +21,8 @@ use crate::{
 /// Every link of one controller.
 pub struct Hosts {
     pub(crate) home: PathBuf,
+    /// Tells what hosts keep for this home from what they keep for another.
+    pub(crate) owner: Id,
     pub(crate) ssh: ssh::Sessions,
     /// Releases that are on their way.
     pub(crate) errands: TaskTracker,
@@ -46,10 +49,15 @@ pub struct KnownHost {
 }
 
 impl Hosts {
-    pub fn new(mework_home: PathBuf) -> Arc<Self> {
+    pub fn owner(&self) -> Id {
+        self.owner
+    }
+
+    pub fn new(mework_home: PathBuf, owner: Id) -> Arc<Self> {
         let (links, resolved) = Default::default();
         Arc::new(Self {
             home: mework_home,
+            owner,
             ssh: ssh::Sessions::default(),
             errands: TaskTracker::new(),
             links,

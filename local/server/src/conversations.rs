@@ -114,6 +114,9 @@ pub async fn perform(
         Command::Undo { conversation, which, on_conflict } => {
             answer(engine.undo(&context()?, &conversation, &which, on_conflict).await?)
         }
+        Command::Redo { conversation, which, on_conflict } => {
+            answer(engine.redo(&context()?, &conversation, &which, on_conflict).await?)
+        }
         Command::Rules => answer(engine.rules()?),
         Command::Revoke { rule } => answer(engine.revoke(client, &rule)?),
     }

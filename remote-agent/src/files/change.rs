@@ -8,11 +8,16 @@ use std::{
 use mework_shared::wire::{Change, ChangeKind, Changed, Fault, Guard, How, MAX_EDITED_BYTES, Outcome, Place, Stamp};
 
 use super::{Bounds, read, replace::replace, stamp::stamp, unified_diff};
-use crate::{disk::Draft, locks, sys, undo::Keeper};
+use crate::{
+    locks,
+    save::save,
+    sys,
+    undo::{Keeper, KnownWrite, written},
+};
 
 const BOM: &str = "\u{feff}";
-const REFUSED_IN_A_PLAN: &str = "Plan mode is on, so files that Git tracks, or would track, can't be changed. Put the change in \
-                                 the plan, and call exit_plan_mode when it is ready";
+const REFUSED_IN_A_PLAN: &str =
+    "Plan mode is on, so no file can be changed. Put the change in the plan, and call exit_plan_mode when it is ready";
 
 struct Existing {
     stamp: Stamp,
@@ -31,9 +36,7 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
     let target = bounds.resolve(&change.path)?;
     let (path, shown) = (&target.path, bounds.shown(&target.path));
     let guard = std::mem::take(&mut change.guard);
-    let is_left_alone =
-        || target.place != Place::Protected && keeper.git.as_ref().is_some_and(|git| git.leaves_alone(path));
-    if matches!(guard, Guard::Plan { .. }) && !is_left_alone() {
+    if matches!(guard, Guard::Plan { .. }) {
         return Err(Fault::failed(format!("{shown}: {REFUSED_IN_A_PLAN}")));
     }
     if let Guard::Artifact(name) = &guard
@@ -41,6 +44,7 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
     {
         return Err(Fault::failed(format!("{shown}: this phase can write only {name}, in the workspace's root")));
     }
+    let _known = target.allowed.then(|| KnownWrite::at(keeper, path));
     // From reading the file to replacing it, so that two conversations never lose each other's edits.
     let _alone = locks::hold(path);
     let plan = match plan(path, change) {
@@ -53,8 +57,8 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
         return Ok(target.needs_approval(Some(diff)));
     }
     let applied = match &guard {
-        Guard::Undo(checkpoint) => keeper.around_change(checkpoint, path, || plan.apply(path)),
-        Guard::None | Guard::Plan { .. } | Guard::Artifact(_) => plan.apply(path),
+        Guard::Undo(checkpoint) => written::keep_around(keeper, checkpoint, path, || plan.apply(path)),
+        Guard::None | Guard::Harmless | Guard::Plan { .. } | Guard::Artifact(_) => plan.apply(path),
     };
     let stamp = applied.map_err(|error| bounds.fault(path, error))?;
     Ok(Outcome::Changed(Changed { stamp, how: plan.how, diff, was_stale: plan.was_stale }))
@@ -148,7 +152,7 @@ impl Plan {
     }
 
     fn apply(&self, path: &Path) -> io::Result<Stamp> {
-        let metadata = Draft::of(path)?.commit(self.text.as_bytes())?.metadata()?;
+        let metadata = save(path, self.text.as_bytes())?;
         Ok(stamp(path, &metadata, Some(self.text.as_bytes())))
     }
 }

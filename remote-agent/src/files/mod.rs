@@ -32,7 +32,7 @@ pub use self::{
     read::open,
     replace::replace,
     stamp::{changed_since, stamp},
-    walk::{GENERATED, git_top, in_git},
+    walk::{git_top, in_git, is_generated, is_version_control},
 };
 use crate::sys;
 

@@ -13,7 +13,7 @@ use crate::threads;
 
 const VERSION_CONTROL: [&str; 5] = [".git", ".hg", ".svn", ".jj", ".bzr"];
 /// Outside Git, these stand in for ignore rules.
-pub const GENERATED: [&str; 10] =
+const GENERATED: [&str; 10] =
     ["node_modules", "target", "build", "dist", "__pycache__", ".venv", "venv", ".tox", ".next", ".gradle"];
 
 #[derive(Clone, Copy, PartialEq)]

@@ -32,7 +32,7 @@ use mework_shared::{
 };
 
 pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring, preflight::working_folder};
-use crate::{daemon::Daemon, files, ledger::Entry};
+use crate::{daemon::Daemon, files, ledger::Entry, watched};
 
 pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
     // A duplicate joins the job even if its folder has been removed, or no longer answers.
@@ -59,7 +59,7 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         daemon.ledger.release_earlier(&server.owner, id);
         server_program = Some(server::find_program(daemon, server).await);
     }
-    admit(daemon, ticket, folder, shell, |folder| match &job {
+    let started = admit(daemon, ticket, folder, shell, |folder| match &job {
         wire::Job::Exec(command) => command::start_exact(daemon, id, "exec", command, folder),
         wire::Job::Link(command) => command::start_exact(daemon, id, job::LINK, command, folder),
         wire::Job::Terminal { shell, term, size, .. } => {
@@ -83,7 +83,16 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         wire::Job::WatchFolders(folders) => Ok(watch_folders::start(folders.iter().map(from_home).collect())),
         wire::Job::Watch(_) => Ok(watch::start(folder.to_path_buf())),
     })
-    .await
+    .await?;
+    let place = match &job {
+        wire::Job::Exec(_) => started.summary().map(|summary| summary.folder.as_str().into()),
+        wire::Job::Unpack { target, .. } => Some(from_home(target)),
+        _ => None,
+    };
+    if let Some(place) = place {
+        watched::note_outsider(started.clone(), place);
+    }
+    Ok(started)
 }
 
 pub async fn start_captured(

@@ -9,18 +9,25 @@ use std::{
 use mework_shared::wire::{Fault, MAX_DOCUMENT_BYTES, MAX_INDEX_BYTES, MEMORY_INDEX, MemoryWrite, Outcome};
 
 use super::text::{self, Links};
-use crate::{disk::Draft, files, locks, sys};
+use crate::{
+    files, locks, save, sys,
+    undo::{Keeper, KnownWrite},
+};
 
 pub fn read(level: &Path, name: &str) -> Result<String, Fault> {
     let path = document(level, name)?;
     load(&path, MAX_DOCUMENT_BYTES)?.ok_or_else(|| fault(&path, "there is no such document"))
 }
 
-pub fn write(MemoryWrite { level, name, old_text, new_text, index_line }: MemoryWrite) -> Result<Outcome, Fault> {
+pub fn write(
+    keeper: &Keeper,
+    MemoryWrite { level, name, old_text, new_text, index_line }: MemoryWrite,
+) -> Result<Outcome, Fault> {
     let level = files::absolute(&level, &files::home());
     let (path, index_path) = (document(&level, &name)?, document(&level, MEMORY_INDEX)?);
     // `edit` may reach either file, and holds it by its real path.
     let both = BTreeSet::from([&path, &index_path].map(|path| files::real_path(path).unwrap_or_else(|_| path.clone())));
+    let _known = KnownWrite::at_all(keeper, both.iter().map(PathBuf::as_path).collect());
     let _alone: Vec<_> = both.iter().map(|path| locks::hold(path)).collect();
     let before = load(&path, MAX_DOCUMENT_BYTES)?;
     let content = match (&before, old_text) {
@@ -78,7 +85,7 @@ fn save(path: &Path, text: &str) -> io::Result<()> {
     if path.exists() {
         sys::check_writable(path)?;
     }
-    Draft::of(path)?.commit(text.as_bytes()).map(drop)
+    save::save(path, text.as_bytes()).map(drop)
 }
 
 fn fault(path: &Path, why: &str) -> Fault {

@@ -1,5 +1,8 @@
 //! Everything that differs between Unix and Windows. Both modules offer the same names.
 
+mod facts;
+pub use facts::*;
+
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]

@@ -115,15 +115,6 @@ impl Git {
         }
         git.with_variable("GIT_CONFIG_COUNT", Path::new(&count.to_string()))
     }
-
-    /// Whether a plan may write here: to a file that Git doesn't track, and if it is new, would ignore.
-    pub fn leaves_alone(&self, path: &Path) -> bool {
-        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else { return false };
-        let Some(name) = path.to_str() else { return false };
-        let lists = |arguments: &[&str]| self.output(folder, arguments, &[]).map(|output| !output.is_empty()).ok();
-        lists(&["--literal-pathspecs", "ls-files", "--", name]) == Some(false)
-            && (path.exists() || lists(&["check-ignore", "--", name]) == Some(true))
-    }
 }
 
 /// Trying again would only cost as much again.
@@ -134,9 +125,4 @@ pub fn too_much(why: &str) -> io::Error {
 /// The items of an output that was asked for with `-z`.
 pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|item| !item.is_empty())
-}
-
-/// Input for `-z --stdin`.
-pub fn input<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
-    items.into_iter().flat_map(|item| [item.as_ref(), b"\0"].concat()).collect()
 }

@@ -1,189 +1,124 @@
-//! Keeps what a turn changes, so that it can be shown and taken back. All of this blocks.
+//! Keeps what a turn changes, so that it can be shown, taken back, and brought back again. All of this blocks.
 //!
-//! `write` and `edit` say which file they are about to change, and it is copied. A command may change anything, so
-//! before a turn's first one the workspace is compared with its [`shadow`] repository. When the turn is sealed, both
-//! kinds become one list of files with their old and new bytes, which needs git no more.
+//! Two rules hold throughout. No bytes are destroyed that can't be given back, unless the user has agreed to that. And
+//! nothing is reported as undone that has not been seen to be so.
+//!
+//! `write` and `edit` say which file they are about to change, and [`written`] copies it. A command may change
+//! anything, so [`watch`] compares the workspace with its [`snapshot`] before and after. Both add steps to the turn's
+//! [`record`], from which [`restore`] works.
+//!
+//! Locks are taken in this order: snapshots, by their roots; a restore's own record; other records, oldest first.
 
+mod any_path;
+mod diff;
+mod first_format;
 pub mod git;
+mod heads;
+mod inside;
+pub mod notices;
+mod pack;
+mod path_set;
 mod record;
 mod restore;
-mod shadow;
+mod snapshot;
+mod span;
+mod state;
 mod tidy;
 mod uncommitted;
-mod version;
+mod watch;
+pub mod written;
 
 use std::{
-    collections::VecDeque,
     io,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
-use mework_shared::wire::{ChangeSet, Checkpoint, CheckpointId, Fault, UndoWork};
+use mework_shared::wire::{ChangeSet, Checkpoint, CheckpointId, Fault, Outcome, UndoWork};
 
-pub use self::{git::Git, tidy::tidy};
-use self::{
-    record::{Changed, Record, Touched, Tree},
-    shadow::Shadow,
-    version::Version,
+pub use self::{
+    git::Git,
+    record::Records,
+    restore::remove,
+    tidy::tidy,
+    watch::{KnownWrite, Running, Watch},
 };
-use crate::{daemon::Daemon, files, sys};
-
-/// The latest turns whose record could not be written, and so can't say so itself.
-static UNKEPT: Mutex<VecDeque<(CheckpointId, String)>> = Mutex::new(VecDeque::new());
-const MAX_UNKEPT: usize = 256;
-
-fn unkept(checkpoint: &Checkpoint) -> impl FnOnce(&io::Error) {
-    |error| {
-        let mut turns = UNKEPT.lock().unwrap();
-        turns.retain(|(turn, _)| *turn != checkpoint.id);
-        turns.truncate(MAX_UNKEPT - 1);
-        turns.push_front((checkpoint.id, format!("some changes were not kept: {}", files::cause(error))));
-    }
-}
+use self::{record::Record, state::RecordId};
+use crate::{daemon::Daemon, files};
 
 #[derive(Clone)]
 pub struct Keeper {
-    folder: PathBuf,
+    records: Records,
     pub git: Option<Git>,
 }
 
 impl Keeper {
     pub fn of(daemon: &Daemon) -> Self {
-        Self { folder: daemon.folders.undo(), git: Git::find(&daemon.environment) }
+        Self { records: Records::new(daemon.folders.undo()), git: Git::find(&daemon.environment) }
     }
 
-    pub fn perform(&self, work: UndoWork) -> Result<ChangeSet, Fault> {
+    pub fn perform(&self, work: UndoWork) -> Result<Outcome, Fault> {
         let result = match work {
-            UndoWork::Seal { checkpoint, is_late } => self.seal(checkpoint, is_late),
-            UndoWork::Diff(selection) => restore::diff(&self.turns(), &selection),
-            UndoWork::Preview(selection) => restore::preview(&self.turns(), &selection),
-            UndoWork::Restore { selection, overwrite } => restore::restore(&self.turns(), &selection, &overwrite),
+            UndoWork::Seal { checkpoint, is_over } => self.seal(checkpoint, is_over).map(Outcome::Changes),
+            UndoWork::Diff { turns, paths } => diff::diff(&self.records, &turns, &paths).map(Outcome::Changes),
+            UndoWork::Preview(selection) => restore::preview(&self.records, &selection).map(Outcome::Doubts),
+            UndoWork::Restore { id, owner, selection, agreed } => {
+                restore::restore(self, id, owner, &selection, &agreed).map(Outcome::Restored)
+            }
         };
         result.map_err(|error| Fault::failed(files::cause(&error)))
     }
 
-    /// A change that can't be kept is still made: a full disk must not stop the work that would free it.
-    pub fn around_change<T>(
-        &self,
-        checkpoint: &Checkpoint,
-        path: &Path,
-        change: impl FnOnce() -> io::Result<T>,
-    ) -> io::Result<T> {
-        let Ok(mut record) = self.record(checkpoint).inspect_err(unkept(checkpoint)) else { return change() };
-        if !record.index.touched.iter().any(|file| file.path == path) {
-            match Version::on_disk(path).and_then(|version| record.keep(&version)) {
-                Ok(before) => {
-                    let after_a_command = record.index.trees.is_some();
-                    record.index.touched.push(Touched { path: path.into(), before, after: None, after_a_command });
-                }
-                Err(error) => record.note_gap(path, &error),
-            }
-            let _ = record.save().inspect_err(unkept(checkpoint));
+    fn seal(&self, id: CheckpointId, is_over: bool) -> io::Result<ChangeSet> {
+        watch::catch_up(self, id, is_over)?;
+        if is_over {
+            notices::note_end(id);
         }
-        let result = change();
-        let after = Version::on_disk(path).and_then(|version| record.keep(&version)).ok();
-        record.index.touched.iter_mut().filter(|file| file.path == path).for_each(|file| file.after = after);
-        let _ = record.save().inspect_err(unkept(checkpoint));
-        result
-    }
-
-    pub fn before_command(&self, checkpoint: &Checkpoint) {
-        let Ok(mut record) = self.record(checkpoint).inspect_err(unkept(checkpoint)) else { return };
-        if record.index.trees.is_some() {
-            return;
-        }
-        let mut trees = Vec::new();
-        for root in record.index.roots.clone() {
-            match self.shadow(&root, &record).and_then(|shadow| shadow.snapshot()) {
-                Ok(snapshot) => trees.push(Tree { root, snapshot }),
-                Err(error) => record.index.gaps.push(format!(
-                    "what commands changed in {} was not kept: {}",
-                    root.display(),
-                    files::cause(&error)
-                )),
-            }
-        }
-        record.index.trees = Some(trees);
-        let _ = record.save().inspect_err(unkept(checkpoint));
-    }
-
-    fn seal(&self, id: CheckpointId, is_late: bool) -> io::Result<ChangeSet> {
-        let gaps: Vec<_> =
-            UNKEPT.lock().unwrap().iter().filter(|(turn, _)| *turn == id).map(|(_, gap)| gap.clone()).collect();
+        let gaps = notices::gaps_of(id);
         // The turn's calls may all have been refused before they changed anything.
-        let Some(mut record) = Record::open(&self.turns(), id)? else {
+        let Some(mut record) = self.records.open(RecordId::Turn(id))? else {
             return Ok(ChangeSet { gaps, ..ChangeSet::default() });
         };
-        record.index.gaps.extend(gaps);
-        let mut touched = record.index.touched.clone();
-        let mut changed = Vec::new();
-        for tree in record.index.trees.clone().unwrap_or_default() {
-            if let Err(error) = self.compare(&tree, &mut record, &mut touched, &mut changed) {
-                record.note_gap(&tree.root, &error);
-            }
+        first_format::finish(self, &mut record)?;
+        for gap in gaps {
+            record.add_gap(gap);
         }
-        let ran_commands = record.index.trees.is_some();
-        let as_touched = touched.iter().map(|file| (file.path.clone(), file.before));
-        record.index.changed.clear();
-        for (path, before) in as_touched.chain(changed) {
-            let as_written = record.index.touched.iter().find(|file| file.path == path).and_then(|file| file.after);
-            let after = match as_written {
-                Some(after) if !ran_commands => Ok(after),
-                _ => Version::on_disk(&path).and_then(|version| record.keep(&version)),
-            };
-            match after {
-                Ok(after) if after.is_same(&before) => {}
-                Ok(after) => {
-                    let is_doubtful = is_late && !as_written.is_some_and(|written| written.is_same(&after));
-                    record.index.changed.insert(path, Changed { before, after, is_doubtful });
-                }
-                Err(error) => record.note_gap(&path, &error),
+        Ok(diff::summary(&record))
+    }
+
+    /// The turn's record, which is on the disk. `None` if it can't be, and then the turn has been told.
+    fn begin_change(&self, checkpoint: &Checkpoint) -> Option<Record> {
+        notices::note_activity(checkpoint);
+        let prepare = || {
+            let mut record = self.records.open_or_create(RecordId::Turn(checkpoint.id), checkpoint.owner)?;
+            let known = record.roots().len();
+            for root in &checkpoint.roots {
+                record.add_root(Path::new(root.as_str()));
             }
+            if record.roots().len() > known {
+                record.save()?;
+            }
+            Ok(record)
+        };
+        let refused = |error: &io::Error| {
+            notices::note_gap(checkpoint.id, &format!("some changes were not kept: {}", files::cause(error)));
+        };
+        prepare().inspect_err(refused).ok()
+    }
+
+    /// The caller does not hold the turn's record.
+    fn note_gap(&self, turn: CheckpointId, gap: String) {
+        notices::note_gap(turn, &gap);
+        if let Ok(Some(mut record)) = self.records.open(RecordId::Turn(turn)) {
+            record.add_gap(gap);
+            let _ = record.save();
         }
-        record.save()?;
-        Ok(record.index.summary())
     }
 
-    /// Adds the old versions of what differs from `tree`. Of a file's two old versions, the earlier one stays.
-    fn compare(
-        &self,
-        tree: &Tree,
-        record: &mut Record,
-        touched: &mut Vec<Touched>,
-        changed: &mut Vec<(PathBuf, record::Kept)>,
-    ) -> io::Result<()> {
-        let shadow = self.shadow(&tree.root, record)?;
-        let differences = shadow.differences(&tree.snapshot)?;
-        let late = touched.iter().filter(|file| file.after_a_command && file.path.starts_with(&tree.root));
-        let covered = shadow.not_ignored(late.map(|file| file.path.as_path()))?;
-        touched.retain(|file| {
-            let differs = || differences.iter().any(|difference| difference.path == file.path);
-            !file.after_a_command || !(covered.contains(&file.path) || differs())
-        });
-        shadow.read_old(&differences, |path, old| {
-            if !touched.iter().any(|file| file.path == path) {
-                match record.keep(&old) {
-                    Ok(before) => changed.push((path.into(), before)),
-                    Err(error) => record.note_gap(path, &error),
-                }
-            }
-        })
+    fn snapshots(&self) -> PathBuf {
+        self.records.folder().join(tidy::SNAPSHOTS)
     }
 
-    fn record(&self, checkpoint: &Checkpoint) -> io::Result<Record> {
-        sys::make_private(&self.folder)?;
-        Record::open_or_create(&self.turns(), checkpoint)
-    }
-
-    fn shadow(&self, root: &Path, record: &Record) -> io::Result<Shadow> {
-        let git = self.git.clone().ok_or_else(|| io::Error::other("git is not installed"))?;
-        // The agent's own folder holds these very copies.
-        let hidden = record.index.forbidden.iter().cloned().chain(self.folder.parent().map(Path::to_owned));
-        Shadow::open(git, &self.folder.join("shadows"), root, hidden.collect())
-    }
-
-    fn turns(&self) -> PathBuf {
-        self.folder.join("turns")
+    fn watchers(&self) -> PathBuf {
+        self.records.folder().join(tidy::WATCHERS)
     }
 }

@@ -1,19 +1,27 @@
 //! Keeps the copies within their limits.
 
-use std::{fs, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
+use super::{Records, restore};
 use crate::{
     disk::{children, size},
     locks,
 };
 
+pub const SNAPSHOTS: &str = "shadows";
+pub const WATCHERS: &str = "watchers";
+
 const KEEP: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const GIB: u64 = 1024 * 1024 * 1024;
 
-/// A sealed turn needs no shadow repository, and the next snapshot makes a removed one again.
 pub fn tidy(folder: &Path) {
-    keep_newest(&folder.join("turns"), 2 * GIB);
-    keep_newest(&folder.join("shadows"), 4 * GIB);
+    let records = Records::new(folder.into());
+    keep_newest(&records.turns(), 2 * GIB);
+    // What an undo took away may be the only copy, so it never has to make room.
+    keep_newest(&records.restores(), u64::MAX);
+    // The next command makes a removed snapshot again.
+    keep_newest(&folder.join(SNAPSHOTS), 4 * GIB);
+    keep_newest(&folder.join(WATCHERS), u64::MAX);
 }
 
 fn keep_newest(parent: &Path, mut room: u64) {
@@ -21,9 +29,10 @@ fn keep_newest(parent: &Path, mut room: u64) {
     let mut newest_first: Vec<_> = children(parent).map(|folder| (age(&folder).unwrap_or_default(), folder)).collect();
     newest_first.sort();
     for (age, folder) in newest_first {
-        match room.checked_sub(size(&folder)).filter(|_| age < KEEP) {
+        let needed = if room == u64::MAX { 0 } else { size(&folder) };
+        match room.checked_sub(needed).filter(|_| age < KEEP) {
             Some(left) => room = left,
-            None => drop(fs::remove_dir_all(locks::hold(&folder).folder())),
+            None => drop(locks::hold_unless_stuck(&folder).and_then(|held| restore::remove(held.folder()))),
         }
     }
 }

@@ -8,9 +8,10 @@ use std::{
 use mework_shared::wire::{ChangeSet, Fault, FileChange, FileStatus};
 
 use super::{
-    Git, Keeper, git,
-    restore::{MAX_DIFF_BYTES, describe},
-    version::{Kind, MAX_FILE_BYTES, Version},
+    Git, Keeper,
+    diff::{MAX_DIFF_BYTES, Side, describe},
+    git,
+    state::{MAX_COPIED_BYTES, State},
 };
 use crate::{files, sys};
 
@@ -42,17 +43,18 @@ fn compare(git: &Git, folder: &Path) -> io::Result<ChangeSet> {
         let mut room = MAX_DIFF_BYTES;
         for name in names.iter().map(|name| sys::path_from_bytes(name)) {
             let path = folder.join(&name);
-            let after = Version::on_disk(&path).unwrap_or(Version { kind: Kind::Unkept, bytes: Vec::new() });
+            let (state, bytes) = State::read(&path);
+            let after = Side::new(&state, bytes);
             let before = next_blob(output, &after)?;
-            let status = match (before.kind, after.kind) {
-                (Kind::Absent, Kind::Absent) => continue,
-                (Kind::Absent, _) => FileStatus::Created,
-                (_, Kind::Absent) => FileStatus::Deleted,
+            let status = match (before.mode, after.mode) {
+                (None, None) => continue,
+                (None, _) => FileStatus::Created,
+                (_, None) => FileStatus::Deleted,
                 _ => FileStatus::Changed,
             };
             let diff = (room > 0).then(|| describe(&name.to_string_lossy(), &before, &after));
             room = room.saturating_sub(diff.as_ref().map_or(0, String::len));
-            changes.files.push(FileChange { path: files::host_path(&path), status, diff, changed_since: false });
+            changes.files.push(FileChange { diff, ..FileChange::new(files::host_path(&path), status) });
         }
         Ok(())
     })?;
@@ -60,16 +62,11 @@ fn compare(git: &Git, folder: &Path) -> io::Result<ChangeSet> {
 }
 
 /// A blob has no mode, so it is taken to be of the kind that the file now is.
-fn next_blob(output: &mut dyn io::BufRead, now: &Version) -> io::Result<Version> {
+fn next_blob(output: &mut dyn io::BufRead, now: &Side) -> io::Result<Side> {
     let (mut line, mut bytes) = (Vec::new(), Vec::new());
     output.read_until(b'\n', &mut line)?;
-    let Ok(size) = String::from_utf8_lossy(&line).trim().parse::<u64>() else { return Ok(Version::ABSENT) };
-    let kept = (&mut *output).take(size.min(MAX_FILE_BYTES)).read_to_end(&mut bytes)?;
+    let Ok(size) = String::from_utf8_lossy(&line).trim().parse::<u64>() else { return Ok(Side::ABSENT) };
+    let kept = (&mut *output).take(size.min(MAX_COPIED_BYTES)).read_to_end(&mut bytes)?;
     io::copy(&mut output.take(size - kept as u64 + 1), &mut io::sink())?;
-    let kind = match now.kind {
-        _ if size > MAX_FILE_BYTES => Kind::Unkept,
-        Kind::Absent => Kind::File { is_executable: false, mode: None },
-        kind => kind,
-    };
-    Ok(Version { kind, bytes })
+    Ok(Side { mode: now.mode.or(Some(0o100644)), bytes: (size <= MAX_COPIED_BYTES).then_some(bytes) })
 }

@@ -32,7 +32,7 @@ pub struct Hello {
     pub platform: Bytes,
 }
 
-/// The first message of every stream. The first four are frozen.
+/// The first message of every stream. The first four are frozen. An `owner` is the id of the Mework home that asks.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Call {
     /// Answered by a `Vec<JobSummary>`.
@@ -46,12 +46,27 @@ pub enum Call {
     /// Like [`Call::List`], with the jobs of daemons of other versions.
     ListAllVersions,
     /// Starts a job unless it exists, then goes on as [`Call::Attach`].
-    Start { epoch: Epoch, job: Job, attach: Attach },
+    Start { epoch: Epoch, job: Job, attach: Attach, owner: Id },
     /// Answered by [`Done`]. `recheck` rides along so that noticing outside changes costs no round trip.
-    Work { work: Work, recheck: Vec<Stamp> },
+    Work { work: Work, recheck: Vec<Stamp>, owner: Id },
     /// Exits if nothing else needs this daemon. With `uninstall` it also removes its files, or says why it can't.
     /// Answered by a `Result<(), Fault>`.
     Leave { uninstall: bool },
+    /// Answered by [`Holdings`].
+    Holdings { owner: Id },
+}
+
+/// What an uninstall would destroy, apart from the asker's own copies of its turns.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Holdings {
+    /// Turns that can be undone, and are not known to be the asker's.
+    pub turns_of_others: usize,
+    /// Undos and redos, each of which holds the files that it replaced.
+    pub restores: usize,
+    /// Of other owners' commands and writes, which they have not collected.
+    pub results: usize,
+    /// The old bytes of files that a crash left half-written.
+    pub rescues: usize,
 }
 
 /// Something with one answer.
@@ -122,10 +137,12 @@ pub enum Guard {
     None,
     /// It may change anything, and that can be undone.
     Undo(Checkpoint),
-    /// Plan mode and research. A command can only read, and not `forbidden`. A change reaches only what Git leaves alone.
+    /// Plan mode and research. A command can only read, and not `forbidden`. A change is refused.
     Plan { forbidden: Option<HostPath> },
     /// A change reaches only this file of the workspace's root.
     Artifact(String),
+    /// The command is taken to leave the files of the workspaces alone, so it raises no doubt about whose a change is.
+    Harmless,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -133,6 +150,8 @@ pub struct Done {
     pub outcome: Result<Outcome, Fault>,
     /// The rechecked files that differ, as they are after the work.
     pub changed: Vec<Stamp>,
+    /// For the user whose turn the work belongs to.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -151,6 +170,8 @@ pub enum Outcome {
     Report(Report),
     Output(Excerpt),
     Changes(ChangeSet),
+    Doubts(Vec<Doubt>),
+    Restored(Restored),
     Saved(HostPath),
     Scanned(Box<Scanned>),
     Instructions(Vec<Instructions>),

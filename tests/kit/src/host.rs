@@ -188,6 +188,11 @@ impl TestHost {
         words.split_whitespace().map(str::to_owned).collect()
     }
 
+    /// Where the test itself can reach a path that starts at `~/project`.
+    pub fn path(&self, path: &str) -> PathBuf {
+        PathBuf::from(format!("/proc/{}/root/home/tester/project", self.first_process)).join(path)
+    }
+
     pub fn start_script(&self, script: &str) -> Running {
         let words = self.enter();
         Running::start(Command::new(&words[0]).args(&words[1..]).args(["sh", "-ec", &format!("cd project; {script}")]))

@@ -133,6 +133,14 @@ pub enum ConversationCommand {
         #[command(flatten)]
         conflicts: Conflicts,
     },
+    /// Take back the latest undo
+    Redo {
+        id: String,
+        #[command(flatten)]
+        which: WhichUndoArgs,
+        #[command(flatten)]
+        conflicts: Conflicts,
+    },
     /// Print all of it, as Markdown
     Export {
         id: String,
@@ -165,10 +173,10 @@ pub struct Yes {
 
 #[derive(Args, Clone, Copy)]
 pub struct Conflicts {
-    /// Overwrite files that were changed since, without asking
+    /// Don't ask first, even about files that were changed since or may be someone else's
     #[arg(short, long)]
     pub yes: bool,
-    /// Leave files that were changed since as they are
+    /// Leave such files as they are, and do the rest
     #[arg(long, conflicts_with = "yes")]
     pub keep_changed: bool,
 }
@@ -181,6 +189,15 @@ pub struct WhichArgs {
     /// Every turn
     #[arg(long, conflicts_with = "turn")]
     pub all: bool,
+    /// Only these files or folders, each absolute or below the workspace
+    pub paths: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct WhichUndoArgs {
+    /// The latest undo of this turn [default: the latest of any]
+    #[arg(long, value_name = "N")]
+    pub turn: Option<u32>,
     /// Only these files or folders, each absolute or below the workspace
     pub paths: Vec<String>,
 }

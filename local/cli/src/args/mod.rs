@@ -139,6 +139,9 @@ pub enum Command {
         /// Also remove the agent's files from it
         #[arg(long)]
         uninstall: bool,
+        /// Don't ask first, even if that destroys another computer's undo copies or results
+        #[arg(short, long, requires = "uninstall")]
+        yes: bool,
     },
     /// Check each step from the configuration to a running command
     Doctor {

@@ -68,7 +68,10 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
         }
         ConversationCommand::Changes { id, json } => undo::list(controller, &id, json.wanted).await?,
         ConversationCommand::Diff { id, which, json } => undo::diff(controller, &id, which, json.wanted).await?,
-        ConversationCommand::Undo { id, which, conflicts } => undo::undo(controller, &id, which, conflicts).await?,
+        ConversationCommand::Undo { id, which, conflicts } => {
+            undo::undo(controller, &id, which, conflicts, &undo::redo_command(&id)).await?
+        }
+        ConversationCommand::Redo { id, which, conflicts } => undo::redo(controller, &id, which, conflicts).await?,
         ConversationCommand::Delete { id } => {
             controller.call::<()>(Command::Delete { conversation: id.clone() }).await?;
             note(format!("Deleted {id}."));

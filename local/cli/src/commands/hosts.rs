@@ -45,8 +45,8 @@ pub async fn connect(controller: &Controller, host: Machine, json: Json) -> Resu
     Ok(print_line(format!("shells: {}{login_shell}\n{}", shells.join(", "), platform.jobs_survive))?)
 }
 
-pub async fn disconnect(controller: &Controller, host: Machine, uninstall: bool) -> Result<()> {
-    let machine: String = controller.call(Command::Disconnect { host, uninstall }).await?;
+pub async fn disconnect(controller: &Controller, host: Machine, uninstall: bool, yes: bool) -> Result<()> {
+    let machine: String = controller.call_confirmed(Command::Disconnect { host, uninstall }, yes).await?;
     Ok(print_line(format!("{machine} is disconnected{}", if uninstall { ", and the agent is removed" } else { "" }))?)
 }
 

@@ -56,7 +56,9 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Provider { command, json } => provider::provider(controller, command, json).await.map(done),
         Command::Hosts(json) => hosts::list(controller, json).await.map(done),
         Command::Connect { host, json } => hosts::connect(controller, host, json).await.map(done),
-        Command::Disconnect { host, uninstall } => hosts::disconnect(controller, host, uninstall).await.map(done),
+        Command::Disconnect { host, uninstall, yes } => {
+            hosts::disconnect(controller, host, uninstall, yes).await.map(done)
+        }
         Command::Doctor { host, json } => hosts::doctor(controller, host, json).await,
         Command::Repair(yes) => repair::repair(controller, yes.is_given).await.map(done),
         Command::Exec(arguments) => exec::exec(controller, arguments).await,

@@ -1,12 +1,12 @@
-//! What turns changed, and taking it back.
+//! What turns changed, undo and redo.
 
 use anyhow::{Result, ensure};
-use mework_engine::{FileReport, OnConflict, TurnChanges, View, Which, words};
+use mework_engine::{FileReport, OnConflict, TurnChanges, View, Which, WhichUndo, words};
 use mework_server::api::{Branched, TalkCommand as Command};
 use mework_shared::wire::FileStatus;
 
 use crate::{
-    args::{Conflicts, WhichArgs},
+    args::{Conflicts, WhichArgs, WhichUndoArgs},
     controller::Controller,
     terminal::{self, note, print_json, print_line, print_table, warn},
     view,
@@ -28,7 +28,12 @@ pub async fn list(controller: &Controller, id: &str, json: bool) -> Result<()> {
     let row = |turn: TurnChanges| {
         let is_known = turn.machines.iter().all(|machine| machine.files.is_some());
         let files = if is_known { words::count(turn.files() as u64, "file") } else { "not counted yet".into() };
-        [turn.turn.to_string(), files + if turn.is_undone { ", undone" } else { "" }, turn.message]
+        let undone = match turn.machines.iter().map(|machine| machine.undone).sum::<usize>() {
+            _ if turn.is_undone => ", undone".into(),
+            0 => String::new(),
+            count => format!(", {count} undone"),
+        };
+        [turn.turn.to_string(), files + &undone, turn.message]
     };
     match controller.call::<Vec<TurnChanges>>(Command::Changes { conversation: id.into() }).await? {
         turns if json => print_json(&turns)?,
@@ -44,9 +49,13 @@ pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: boo
         return Ok(print_json(&report)?);
     }
     for at in report.machines.iter().filter(|at| !at.changes.files.is_empty()) {
-        note(format!("{}, {} on {}", turns(&report), words::count(at.changes.files.len() as u64, "file"), at.machine));
+        let files = words::count(at.changes.files.len() as u64, "file");
+        let is_all_undone = at.changes.files.iter().all(|file| file.is_undone);
+        note(format!("{}, {files} on {}{}", turns(&report), at.machine, if is_all_undone { ", undone" } else { "" }));
         for file in &at.changes.files {
             match &file.diff {
+                // The diff shows what still stands, unless a turn that is wholly undone was asked for.
+                _ if file.is_undone && !is_all_undone => note(format!("{} is undone.", file.path)),
                 Some(diff) => terminal::print_styled(diff, view::diff_style)?,
                 None => warn(format!("{}: left out, since the diff is over 8 MiB", file.path)),
             }
@@ -59,20 +68,47 @@ pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: boo
     Ok(())
 }
 
-pub async fn undo(controller: &Controller, id: &str, which: WhichArgs, conflicts: Conflicts) -> Result<()> {
+/// `redo` is how the user would ask for one.
+pub async fn undo(controller: &Controller, id: &str, which: WhichArgs, conflicts: Conflicts, redo: &str) -> Result<()> {
     let command = Command::Undo { conversation: id.into(), which: which.into(), on_conflict: conflicts.into() };
     let report: FileReport = controller.call_confirmed(command, conflicts.yes).await?;
     restored(&report).try_for_each(print_line)?;
     warn_of_gaps(&report);
-    ensure!(
-        report.machines.iter().all(|at| at.changes.failures.is_empty()),
-        "the undo is incomplete; it can be repeated"
-    );
-    note(match report.is_undone {
-        true => format!("Undid {}.", turns(&report)),
-        false => format!("The rest of {} can still be undone.", turns(&report)),
+    let turns = turns(&report);
+    let has_failed = has_failures(&report);
+    if report.is_undone {
+        note(format!("Undid {turns}."));
+    } else if !report.is_finished && !has_failed {
+        note(format!("The rest of {turns} can still be undone."));
+    } else if !has_failed {
+        let how_much = if restored(&report).next().is_some() { "Only a part" } else { "Nothing" };
+        note(format!("{how_much} of {turns} could be undone."));
+    }
+    offer_redo(&report, redo);
+    ensure!(!has_failed, "the undo is incomplete; it can be repeated");
+    Ok(())
+}
+
+pub async fn redo(controller: &Controller, id: &str, which: WhichUndoArgs, conflicts: Conflicts) -> Result<()> {
+    let which = WhichUndo { turn: which.turn, paths: which.paths };
+    let command = Command::Redo { conversation: id.into(), which, on_conflict: conflicts.into() };
+    let report: FileReport = controller.call_confirmed(command, conflicts.yes).await?;
+    restored(&report).try_for_each(print_line)?;
+    warn_of_gaps(&report);
+    ensure!(!has_failures(&report), "the redo is incomplete");
+    let turns = turns(&report);
+    note(if !report.is_finished {
+        format!("The rest of the undo of {turns} can still be redone.")
+    } else if report.machines.iter().all(|at| at.changes.gaps.is_empty()) {
+        format!("Took back the undo of {turns}.")
+    } else {
+        format!("Took back the undo of {turns}, except as noted.")
     });
     Ok(())
+}
+
+pub fn redo_command(id: &str) -> String {
+    format!("mework conversation redo {id}")
 }
 
 pub async fn branch(controller: &Controller, id: &str, entry: u32, rewind: bool, conflicts: Conflicts) -> Result<View> {
@@ -80,7 +116,21 @@ pub async fn branch(controller: &Controller, id: &str, entry: u32, rewind: bool,
     let Branched { rewound, view } = controller.call_confirmed(command, conflicts.yes).await?;
     restored(&rewound).for_each(note);
     warn_of_gaps(&rewound);
+    if rewind && !rewound.is_undone {
+        warn(format!("the files are only partly as they were before {}", turns(&rewound)));
+    }
+    offer_redo(&rewound, &redo_command(&view.overview.record.id.to_string()));
     Ok(view)
+}
+
+fn offer_redo(report: &FileReport, redo: &str) {
+    if restored(report).next().is_some() {
+        note(format!("What this replaced is kept for 30 days. `{redo}` brings it back."));
+    }
+}
+
+fn has_failures(report: &FileReport) -> bool {
+    report.machines.iter().any(|at| !at.changes.failures.is_empty())
 }
 
 fn restored(report: &FileReport) -> impl Iterator<Item = String> {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use mework_hosts::Host;
-use mework_shared::wire::{ChangeSet, CheckpointId, Outcome, UndoWork, Work};
+use mework_shared::wire::{ChangeSet, CheckpointId, Outcome, Progress, UndoWork, Work};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Conversation, State};
 use crate::store::Part;
 
-/// Above the time that an agent gives git.
+/// Above the time that an agent gives a snapshot.
 const SEAL_PATIENCE: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -21,6 +21,7 @@ pub struct TurnChanges {
     /// The start of the message that it answered.
     pub message: String,
     pub machines: Vec<MachineChanges>,
+    /// All that it changed has been put back.
     pub is_undone: bool,
     pub(crate) checkpoint: CheckpointId,
     /// Entries from this id on are the turn's, or later.
@@ -34,6 +35,12 @@ pub struct MachineChanges {
     pub files: Option<usize>,
     /// What could not be kept, and why.
     pub gaps: Vec<String>,
+    /// How many of the files have been put back.
+    #[serde(default)]
+    pub undone: usize,
+    /// How many can't be, and the user has agreed to go on without them.
+    #[serde(default)]
+    pub lost: usize,
     /// One of the conversation's workspaces on that machine.
     pub(crate) workspace: usize,
 }
@@ -46,7 +53,19 @@ impl Part for TurnChanges {
     }
 }
 
+impl MachineChanges {
+    pub(crate) fn new(machine: String, workspace: usize) -> Self {
+        Self { machine, files: None, gaps: Vec::new(), undone: 0, lost: 0, workspace }
+    }
+}
+
 impl TurnChanges {
+    /// It has been undone as far as it can be.
+    pub(crate) fn is_spent(&self) -> bool {
+        let settled: usize = self.machines.iter().map(|machine| machine.undone + machine.lost).sum();
+        self.is_undone || (self.is_sealed() && settled > 0 && settled >= self.files())
+    }
+
     pub(crate) fn is_sealed(&self) -> bool {
         self.machines.iter().all(|machine| machine.files.is_some())
     }
@@ -98,14 +117,34 @@ impl Conversation {
         self.put_changes(&mut state, turn)
     }
 
-    /// Has the host note how a turn that is over left its files.
+    /// After an undo or a redo on the machine with this key.
+    pub(crate) fn note_progress(&self, key: &str, turns: &[(CheckpointId, Progress)]) -> Result<()> {
+        let workspaces = self.record().workspaces;
+        let is_there =
+            |machine: &&mut MachineChanges| workspaces.get(machine.workspace).is_some_and(|at| at.key == key);
+        for (checkpoint, progress) in turns {
+            self.update_changes(*checkpoint, |turn| {
+                for machine in turn.machines.iter_mut().filter(is_there) {
+                    machine.files = Some(progress.files);
+                    machine.undone = progress.undone;
+                    machine.lost = progress.lost;
+                }
+                let is_whole =
+                    |machine: &MachineChanges| machine.files == Some(machine.undone) && machine.gaps.is_empty();
+                turn.is_undone = turn.machines.iter().all(is_whole);
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Has the host bring a turn's record up to date, and counts its files.
     pub(crate) async fn seal(
         &self,
         host: &Host,
         (checkpoint, workspace): (CheckpointId, usize),
-        is_late: bool,
+        is_over: bool,
     ) -> Result<ChangeSet> {
-        let sealed = tokio::time::timeout(SEAL_PATIENCE, ask(host, UndoWork::Seal { checkpoint, is_late })).await;
+        let sealed = tokio::time::timeout(SEAL_PATIENCE, ask(host, UndoWork::Seal { checkpoint, is_over })).await;
         let changes = sealed.map_err(|_| anyhow::anyhow!("{}: no answer about the turn's changes", host.label()))??;
         self.update_changes(checkpoint, |turn| {
             for machine in turn.machines.iter_mut().filter(|machine| machine.workspace == workspace) {

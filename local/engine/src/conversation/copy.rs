@@ -58,9 +58,10 @@ impl Engine {
             (at, message.clone())
         };
         let mut rewound = FileReport::default();
+        let mut undo = None;
         if let Some(on_conflict) = rewind {
             let first_entry = oldest(&original.state().timeline[at..]);
-            rewound = self.rewind(context, &original, first_entry, on_conflict).await?;
+            (rewound, undo) = self.rewind(context, &original, first_entry, on_conflict).await?;
         }
         let state = original.state();
         let (kept, cut) = state.timeline.split_at(state.position(entry)?);
@@ -70,6 +71,7 @@ impl Engine {
         self.store.write(record.id, |batch| {
             batch.conversation(&record, &timeline)?;
             batch.put(&Composer(message))?;
+            batch.put_all(&undo)?;
             carry_over(batch, &state, cut)
         })?;
         Ok((self.conversation_by_id(record.id)?, rewound))

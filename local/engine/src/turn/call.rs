@@ -225,9 +225,12 @@ impl Turn {
         work: Work,
     ) -> Result<Outcome, mework_hosts::Error> {
         let recheck = self.conversation.state().to_recheck(machine_key);
-        let (outcome, changed) = host.work_and_recheck(work, recheck).await?;
-        self.conversation.state().note_changes(machine_key, changed);
-        outcome
+        let worked = host.work_and_recheck(work, recheck).await?;
+        self.conversation.state().note_changes(machine_key, worked.changed);
+        for warning in worked.warnings {
+            self.authority.warn(format!("{}: {warning}", host.label()));
+        }
+        worked.outcome
     }
 }
 

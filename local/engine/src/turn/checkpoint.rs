@@ -21,7 +21,7 @@ impl Running<'_> {
     /// its parent's latest turn's.
     pub fn undo_guard(&self) -> Result<Guard> {
         if self.workspace.worktree_of.is_some() {
-            return Ok(Guard::None);
+            return Ok(Guard::Harmless);
         }
         let (turn, mut state) = (self.turn, self.turn.authority.state());
         let (id, first_entry) = state.checkpoint;
@@ -47,7 +47,7 @@ impl Running<'_> {
                 Some(sealed) => sealed.files = None,
                 None => {
                     let machine = self.workspace.machine.clone();
-                    changes.machines.push(MachineChanges { machine, files: None, gaps: Vec::new(), workspace });
+                    changes.machines.push(MachineChanges::new(machine, workspace));
                 }
             }
             changes.is_undone = false;
@@ -64,10 +64,14 @@ impl Turn {
         let here = || state.record.workspaces.iter().enumerate().filter(|(_, other)| other.key == own.key);
         let (roots, forbidden) =
             (here().map(|(_, other)| other.path.clone()).collect(), self.engine.forbidden_on(&own.host));
-        (
-            here().next().map_or(workspace, |(at, _)| at),
-            Checkpoint { id: *self.checkpoint.lock().unwrap(), roots, forbidden },
-        )
+        let checkpoint = Checkpoint {
+            id: *self.checkpoint.lock().unwrap(),
+            conversation: self.authority.id.0,
+            owner: self.engine.hosts.owner(),
+            roots,
+            forbidden,
+        };
+        (here().next().map_or(workspace, |(at, _)| at), checkpoint)
     }
 
     /// `None` unless the turn has changed something on that workspace's machine.
@@ -77,8 +81,7 @@ impl Turn {
         state.unsealed().contains(&(checkpoint.id, first)).then_some(checkpoint)
     }
 
-    /// Seals every open checkpoint on the hosts that are up. One that can't be sealed now is sealed late, and then
-    /// asks before it overwrites a file.
+    /// Seals every open checkpoint on the hosts that are up. One that can't be sealed now is sealed later.
     pub(super) async fn seal(&self) {
         let (own, mut due) = (*self.checkpoint.lock().unwrap(), Vec::new());
         {
@@ -88,10 +91,12 @@ impl Turn {
             due.extend(machines.map(|machine| (own, machine.workspace)));
             due.extend(state.unsealed().into_iter().filter(|(other, _)| *other != own && self.parent.is_none()));
         }
+        // A subagent's parent may still have commands running.
+        let is_over = self.parent.is_none() || self.authority.state().turn.is_none();
         let seals = due.into_iter().map(async |(checkpoint, workspace)| {
             let host = self.setup.host_if_up(workspace).filter(|host| host.platform().is_some())?;
             let is_own = checkpoint == own;
-            let changes = self.authority.seal(host, (checkpoint, workspace), !is_own).await.ok().filter(|_| is_own)?;
+            let changes = self.authority.seal(host, (checkpoint, workspace), is_over).await.ok().filter(|_| is_own)?;
             self.summary.lock().unwrap().changed_files += changes.files.len();
             Some(())
         });

@@ -135,7 +135,7 @@ impl Running<'_> {
         let task = conversation.add_task(&mut conversation.state(), task)?;
         let hidden_variables = self.turn.setup.starter.context.config.key_variables();
         let command = Command { shell: Some(shell.clone()), text, folder, hidden_variables };
-        let work = Work::Run { ticket, command, spill: self.turn.spill(), wait_ms: 0, guard: Guard::None };
+        let work = Work::Run { ticket, command, spill: self.turn.spill(), wait_ms: 0, guard: Guard::Harmless };
         if let Err(halt) = self.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
             host.release(ticket.id);
             let result = TaskResult::new("failed", "It could not be started.");

@@ -18,6 +18,7 @@ use crate::{
     },
     delegation::journal::{Run, Step},
     prompts::{self, Wording},
+    undo::PastUndo,
 };
 
 /// With less than this, a model could write no useful notes.
@@ -113,6 +114,7 @@ impl Engine {
         };
         let changes: Vec<_> = state.changes.iter().map(|turn| TurnChanges { first_entry: 0, ..turn.clone() }).collect();
         let (runs, steps) = (self.store.parts::<Run>(old.id)?, self.store.parts::<Step>(old.id)?);
+        let undos = self.store.parts::<PastUndo>(old.id)?;
         let succeeded = Record { successor: Some(record.id), ..old.clone() };
         let moved = TaskResult { status: "handed over".into(), text: format!("It now belongs to {}.", record.title) };
         let close = |task: &Task| Task { result: Some(moved.clone()), collected: true, ..task.clone() };
@@ -128,6 +130,7 @@ impl Engine {
             batch.put_all(&steps)?;
             batch.put_all(&state.queue)?;
             batch.put_all(&changes)?;
+            batch.put_all(&undos)?;
 
             batch.turn_to(old.id);
             batch.record(&succeeded)?;

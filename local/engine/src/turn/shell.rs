@@ -40,7 +40,7 @@ impl Running<'_> {
             // A host that can't confine it refuses it.
             _ if self.turn.phase() == Some(Phase::Research) => self.plan_guard(),
             true if confines(host) => self.plan_guard(),
-            _ if analysis.only_reads() => Guard::None,
+            _ if analysis.only_reads() => Guard::Harmless,
             _ => self.undo_guard()?,
         };
         let ticket = self.take_ticket(host).await?;

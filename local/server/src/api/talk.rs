@@ -2,7 +2,7 @@
 
 use mework_engine::{
     Answer, CardId, Change, Changed, DraftFrom, Edit, FileReport, Message, OnConflict, OpenOptions, OutputOf,
-    PresetChange, PresetSource, QueueId, TurnOptions, View, Which,
+    PresetChange, PresetSource, QueueId, TurnOptions, View, Which, WhichUndo,
 };
 use mework_models::Content;
 use serde::{Deserialize, Serialize};
@@ -182,6 +182,13 @@ pub enum TalkCommand {
         conversation: String,
         #[serde(flatten)]
         which: Which,
+        #[serde(default)]
+        on_conflict: OnConflict,
+    },
+    Redo {
+        conversation: String,
+        #[serde(flatten)]
+        which: WhichUndo,
         #[serde(default)]
         on_conflict: OnConflict,
     },

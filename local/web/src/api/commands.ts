@@ -47,6 +47,7 @@ interface Answers {
   ticket: T.MachineTicket;
   uncommitted: T.ChangeSet;
   undo: T.FileReport;
+  redo: T.FileReport;
   web_settings: T.WebSummary;
 }
 

@@ -384,13 +384,23 @@ export type FileChange = { path: HostPath, status: FileStatus, diff: string | nu
 /**
  * It is no longer as the turn left it.
  */
-changed_since: boolean, };
+changed_since: boolean, is_undone: boolean, };
+
+export type FileDoubt = { machine: string, path: HostPath,
+/**
+ * Follows the path in a sentence.
+ */
+reason: string, };
 
 export type FileReport = { turns: Array<number>, machines: Array<MachineFiles>,
 /**
  * After an undo: nothing of those turns is left.
  */
-is_undone: boolean, };
+is_undone: boolean,
+/**
+ * After an undo or a redo: repeating it has nothing more to put back.
+ */
+is_finished: boolean, };
 
 export type FileStatus = "created" | "changed" | "deleted";
 
@@ -491,6 +501,14 @@ files: number | null,
  * What could not be kept, and why.
  */
 gaps: Array<string>,
+/**
+ * How many of the files have been put back.
+ */
+undone: number,
+/**
+ * How many can't be, and the user has agreed to go on without them.
+ */
+lost: number,
 /**
  * One of the conversation's workspaces on that machine.
  */
@@ -1086,6 +1104,14 @@ all: boolean,
 /**
  * Only these files or folders: absolute, or below a workspace.
  */
+paths: Array<string>, } | { "command": "redo", conversation: string, on_conflict: OnConflict,
+/**
+ * The latest undo of this turn. By default, the latest of any.
+ */
+turn: number | null,
+/**
+ * Only these files or folders: absolute, or below a workspace.
+ */
 paths: Array<string>, } | { "command": "rules" } | { "command": "revoke", rule: string, };
 
 export type TaskDetails = {
@@ -1236,7 +1262,11 @@ turn: number,
 /**
  * The start of the message that it answered.
  */
-message: string, machines: Array<MachineChanges>, is_undone: boolean, checkpoint: CheckpointId,
+message: string, machines: Array<MachineChanges>,
+/**
+ * All that it changed has been put back.
+ */
+is_undone: boolean, checkpoint: CheckpointId,
 /**
  * Entries from this id on are the turn's, or later.
  */
@@ -1278,7 +1308,7 @@ changed_files: number,
  */
 successor: ConversationId | null, error: string | null, };
 
-export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, } | { "concern": "found", artifacts: Array<string>, });
+export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, doubts: Array<FileDoubt>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
 
 export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
 

@@ -1,9 +1,20 @@
 // The engine's questions, in the user's language.
 
-import type { Unconfirmed } from "../api/types";
-import { dollars } from "../text/format";
+import type { FileDoubt, Unconfirmed } from "../api/types";
+import { dollars, visible } from "../text/format";
 import { t } from "../text/translate";
 import { confirm } from "../ui/Dialog";
+
+const MAX_DOUBTS_SHOWN = 20;
+
+function describeDoubts(doubts: FileDoubt[]): string[] {
+  const lines = doubts
+    .slice(0, MAX_DOUBTS_SHOWN)
+    .map(({ machine, path, reason }) => `${machine} ${visible(path)} ${reason}.`);
+  if (doubts.length > lines.length)
+    lines.push(t("And more like these: {count}", { count: doubts.length - lines.length }));
+  return lines;
+}
 
 export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
   switch (asked.concern) {
@@ -41,10 +52,12 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
       );
     case "files":
       return confirm(
-        t("Overwrite newer changes?"),
-        [t("These files have been changed since that turn:"), ...asked.files].join("\n"),
-        t("Overwrite"),
+        t("Go on with these files?"),
+        [...describeDoubts(asked.doubts), t("What is replaced is kept, and can be brought back.")].join("\n"),
+        t("Go on"),
       );
+    case "uninstall":
+      return confirm(t("Remove the agent?"), asked.question, t("Continue"));
     case "servers":
       return confirm(t("An MCP server has changed"), asked.question, t("Continue"));
   }

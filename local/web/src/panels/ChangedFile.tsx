@@ -1,4 +1,4 @@
-import { ChevronRight, Trash2, Undo2 } from "lucide-react";
+import { ChevronRight, Redo2, Trash2, Undo2 } from "lucide-react";
 import { useRef, useState } from "react";
 import type { FileChange } from "../api/types";
 import { useView } from "../conversation/store";
@@ -17,9 +17,10 @@ interface Props {
   file: FileChange;
   startsOpen: boolean;
   undo?: () => void;
+  redo?: () => void;
 }
 
-export function ChangedFile({ machine, file: { path, status, diff }, startsOpen, undo }: Props) {
+export function ChangedFile({ machine, file: { path, status, diff, is_undone }, startsOpen, undo, redo }: Props) {
   const conversation = useView(({ id }) => id);
   const workspaces = useView(({ workspaces }) => workspaces);
   const [isOpen, setOpen] = useState(startsOpen);
@@ -89,10 +90,12 @@ export function ChangedFile({ machine, file: { path, status, diff }, startsOpen,
         >
           <ChevronRight className="chevron" /> <span className="clip grow mono">{name}</span>
           {status !== "changed" && <span className="badge">{status === "created" ? t("New") : t("Deleted")}</span>}
+          {is_undone && <span className="badge">{t("Undone")}</span>}
           {workspaces.some((workspace) => workspace.machine !== machine) && <MachineBadge machine={machine} />}
           {diff && <DiffSize diff={diff} />}
         </button>
-        {undo && <IconButton icon={Undo2} label={t("Undo {name}", { name })} onClick={undo} />}
+        {undo && !is_undone && <IconButton icon={Undo2} label={t("Undo {name}", { name })} onClick={undo} />}
+        {redo && is_undone && <IconButton icon={Redo2} label={t("Redo {name}", { name })} onClick={redo} />}
       </header>
       {isOpen &&
         (diff ? (

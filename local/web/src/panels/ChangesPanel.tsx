@@ -1,6 +1,6 @@
-// What a turn changed, or everything that is not committed, with undo and comments for the model.
+// What a turn changed, or everything that is not committed, with undo, redo and comments for the model.
 
-import { RefreshCw, Undo2 } from "lucide-react";
+import { Redo2, RefreshCw, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { act } from "../api/call";
 import { on } from "../api/commands";
@@ -11,9 +11,9 @@ import { below } from "../text/format";
 import { t } from "../text/translate";
 import { Empty, IconButton, Problem, Spinner } from "../ui/controls";
 import { confirm } from "../ui/Dialog";
-import { toast } from "../ui/Toasts";
 import { ChangedFile } from "./ChangedFile";
 import { sendComments, useComments } from "./comments";
+import { announceRestore } from "./restored";
 
 const OPEN_AT_FIRST = 20;
 
@@ -45,21 +45,25 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
     ofTurns.data?.machines ?? (ofWorkspace.data && [{ machine: workspace.machine, ...ofWorkspace.data }]);
   const error = ofTurns.error ?? ofWorkspace.error;
   const files = machines?.flatMap(({ machine, files }) => files.map((file) => ({ machine, file }))) ?? [];
-  const canUndo =
-    scope !== "workspace" &&
-    !isRunning &&
-    files.length > 0 &&
-    !turns.find(({ turn }) => turn === which.turn)?.is_undone;
+  const standing = files.filter(({ file }) => !file.is_undone);
+  const canRestore = scope !== "workspace" && !isRunning;
+  const canUndo = canRestore && standing.length > 0;
+  const canRedo =
+    canRestore &&
+    turns.some(({ turn, machines }) => (which.turn ?? turn) === turn && machines.some(({ undone }) => undone > 0));
 
   const undo = async (paths: string[]) => {
-    const what = (paths.length > 0 ? paths : files.map(({ file }) => file.path))
+    const what = (paths.length > 0 ? paths : standing.map(({ file }) => file.path))
       .map((path) => below(workspace.path, path))
       .join("\n");
     if (!(await confirm(t("Undo these changes?"), what, t("Undo")))) return;
-    const report = await act("undo", { conversation, ...which, paths });
-    for (const { failures, machine } of report?.machines ?? [])
-      for (const failure of failures) toast(`${machine}: ${failure}`, "error");
-    if (report) toast(t("Files put back: {count}", { count: report.machines.flatMap(({ files }) => files).length }));
+    // The turn stays in view when it is undone, with its Redo button.
+    choose(scope);
+    announceRestore(await act("undo", { conversation, ...which, paths }), "undo");
+    setReloads((count) => count + 1);
+  };
+  const redo = async (paths: string[]) => {
+    announceRestore(await act("redo", { conversation, turn: which.turn, paths }), "redo");
     setReloads((count) => count + 1);
   };
   const comments = useComments((all) => all[conversation]) ?? [];
@@ -86,6 +90,11 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
             <Undo2 /> {t("Undo")}
           </button>
         )}
+        {canRedo && (
+          <button type="button" onClick={() => redo([])}>
+            <Redo2 /> {t("Redo")}
+          </button>
+        )}
       </div>
       <div className="panel-body">
         <Problem error={error} />
@@ -101,6 +110,7 @@ export function ChangesPanel({ workspace }: { workspace: Workspace }) {
             file={file}
             startsOpen={at < OPEN_AT_FIRST}
             undo={canUndo ? () => undo([file.path]) : undefined}
+            redo={canRedo ? () => redo([file.path]) : undefined}
           />
         ))}
       </div>

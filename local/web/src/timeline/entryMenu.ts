@@ -2,6 +2,7 @@ import { act, call } from "../api/call";
 import type { Edit, Entry, OnConflict, Written } from "../api/types";
 import { fork } from "../conversation/menu";
 import { currentView } from "../conversation/store";
+import { announceRestore } from "../panels/restored";
 import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import { confirm } from "../ui/Dialog";
@@ -30,6 +31,7 @@ export function entryMenu(entry: Entry): Item[] {
   };
   const branch = async (rewind: OnConflict | null) => {
     const copy = await act("branch", { conversation, entry: entry.id, rewind });
+    if (rewind) announceRestore(copy?.rewound, "undo");
     if (copy) show(copy.id);
   };
   const remove = async () => {

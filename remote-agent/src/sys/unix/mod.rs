@@ -1,6 +1,7 @@
 #[cfg(target_env = "musl")]
 mod allocator;
 mod login;
+mod metadata;
 mod nudge;
 mod process;
 mod socket;
@@ -20,7 +21,7 @@ use rustix::fs::Access;
 
 #[cfg(target_env = "musl")]
 pub use self::allocator::BySize as Allocator;
-pub use self::{login::*, nudge::*, process::*, socket::*};
+pub use self::{login::*, metadata::*, nudge::*, process::*, socket::*};
 use crate::environment::Environment;
 
 /// Tool names and the programs behind them, the usual shell first.
@@ -99,24 +100,8 @@ pub fn open_resolved(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }
 
-/// A temporary file with the mode that any new file would get.
-pub fn temporary_file_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(".mework-").permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
-}
-
-pub fn inherit_ownership(file: &File, from: &Metadata) -> io::Result<()> {
-    // Only root can give a file away, but anyone may keep a group that they are in.
-    let _ = std::os::unix::fs::fchown(file, Some(from.uid()), Some(from.gid()))
-        .or_else(|_| std::os::unix::fs::fchown(file, None, Some(from.gid())));
-    file.set_permissions(from.permissions())
-}
-
 pub fn mode_of(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
-}
-
-pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
-    file.set_permissions(PermissionsExt::from_mode(mode))
 }
 
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {

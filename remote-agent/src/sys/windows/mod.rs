@@ -1,5 +1,6 @@
 //! Windows, where the agent serves the laptop's own folders.
 
+mod metadata;
 mod nudge;
 mod pipe;
 mod process;
@@ -13,7 +14,7 @@ use std::{
 
 pub use dunce::canonicalize;
 
-pub use self::{nudge::*, pipe::*, process::*};
+pub use self::{metadata::*, nudge::*, pipe::*, process::*};
 use crate::environment::{Environment, Variables};
 
 /// Tool names and the programs behind them, the usual shell first.
@@ -76,21 +77,8 @@ pub fn open_resolved(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-pub fn temporary_file_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(".mework-").tempfile_in(folder)
-}
-
-/// The new file takes its folder's access rules, as the old one most likely did.
-pub fn inherit_ownership(file: &File, from: &Metadata) -> io::Result<()> {
-    file.set_permissions(from.permissions())
-}
-
 pub fn mode_of(_metadata: &Metadata) -> u32 {
     0o644
-}
-
-pub fn set_mode(_file: &File, _mode: u32) -> io::Result<()> {
-    Ok(())
 }
 
 pub fn make_link(target: PathBuf, link: &Path) -> io::Result<()> {

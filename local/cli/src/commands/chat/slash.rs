@@ -9,7 +9,7 @@ use mework_server::api::TalkCommand as Command;
 
 use super::Chat;
 use crate::{
-    args::{self, Conflicts, Json, TasksArgs, WhichArgs},
+    args::{self, Conflicts, Json, TasksArgs, WhichArgs, WhichUndoArgs},
     commands::{background, catalog, conversation, preset, provider, turn, undo},
     terminal::{note, print_line},
     view::settings,
@@ -81,6 +81,13 @@ pub enum Slash {
     Undo {
         #[command(flatten)]
         which: WhichArgs,
+        #[command(flatten)]
+        conflicts: Conflicts,
+    },
+    /// Take back the latest undo
+    Redo {
+        #[command(flatten)]
+        which: WhichUndoArgs,
         #[command(flatten)]
         conflicts: Conflicts,
     },
@@ -225,7 +232,8 @@ impl Chat<'_> {
             }
             Slash::Changes => undo::list(controller, &id, false).await?,
             Slash::Diff(which) => undo::diff(controller, &id, which, false).await?,
-            Slash::Undo { which, conflicts } => undo::undo(controller, &id, which, conflicts).await?,
+            Slash::Undo { which, conflicts } => undo::undo(controller, &id, which, conflicts, "/redo").await?,
+            Slash::Redo { which, conflicts } => undo::redo(controller, &id, which, conflicts).await?,
             Slash::Entries => conversation::list_entries(&conversation::fetch(controller, &id, None).await?)?,
             Slash::Fork { entry } => self.move_to(controller.call(Command::Fork { conversation: id, entry }).await?),
             Slash::Branch { entry, rewind, conflicts } => {

@@ -1,16 +1,10 @@
 //! What a turn changed, and taking it back.
 
-use mework_testkit::{HostOptions, TestHost, assert_has, assert_lacks, call, eventually, say};
+use mework_testkit::{HostOptions, assert_has, assert_lacks, call, eventually, say};
 use serde_json::json;
 
+use super::{COMMIT, files};
 use crate::scene::*;
-
-const COMMIT: &str = "git add -A; git -c user.name=t -c user.email=t@t commit -qm first";
-
-/// Every file's kind, mode and content.
-fn files(host: &TestHost, top: &str) -> String {
-    host.sh(&format!("find {top} -printf '%p %y %m %l\\n' -type f -exec cksum {{}} + | LC_ALL=C sort"))
-}
 
 #[test]
 fn diff_shows_and_undo_takes_back_edits_and_commands_without_touching_the_repository() {
@@ -107,20 +101,24 @@ fn turns_are_undone_one_by_one_or_by_number_or_by_file() {
 }
 
 #[test]
-fn ignored_files_are_neither_kept_nor_harmed_unless_they_are_tracked_or_edited() {
+fn small_ignored_files_come_back_and_ignored_folders_are_neither_kept_nor_harmed() {
     let scene = Scene::new();
     scene.host.sh(&format!(
-        "git init -q; mkdir app; cd app; echo 1 >vendored.log; {COMMIT}; printf 'build/\\n*.log\\n' >../.gitignore; echo .env >.gitignore; \
-         echo private >>../.git/info/exclude; mkdir build; echo 1 | tee .env private build/out >edited.log; truncate -s 17M huge"
+        "git init -q; mkdir -p app/dist; cd app; echo 1 | tee vendored.log >dist/tracked; {COMMIT}; \
+         printf 'build/\\ndist/\\n*.log\\n' >../.gitignore; echo .env >.gitignore; echo private >>../.git/info/exclude; \
+         mkdir build; echo 1 | tee .env private build/out build/edited >edited.log"
     ));
-    let command = "echo 2 | tee vendored.log private >build/out; rm .gitignore; truncate -s 1 huge";
-    scene.model.then(together([bash(command), read("edited.log"), edit("edited.log", "1", "2")])).then(say("Done."));
+    let command = "echo 2 | tee vendored.log dist/tracked private >build/out; rm .gitignore";
+    let calls = [bash(command), read("build/edited"), edit("build/edited", "1", "2")];
+    scene.model.then(together(calls)).then(say("Done."));
     scene.laptop.mework(&["run", "-w", "devbox:project/app", "--security", "full", "go"]).ok();
 
-    assert_lacks!(scene.latest().cli("diff", &[]).ok(), "build/out", "b/.env", "private", "huge");
+    assert_lacks!(scene.latest().cli("diff", &[]).ok(), "build/out", "b/.env");
     scene.latest().cli("undo", &[]).ok();
-    let state = scene.host.sh("cd app; grep . .env .gitignore *.log private build/out | xargs; stat -c %s huge");
-    assert_eq!(state, ".env:1 .gitignore:.env edited.log:1 vendored.log:1 private:2 build/out:2\n1");
+    let state = scene.host.sh("cd app; grep . .env .gitignore *.log private dist/* build/* | xargs");
+    let expected =
+        ".env:1 .gitignore:.env edited.log:1 vendored.log:1 private:1 dist/tracked:1 build/edited:1 build/out:2";
+    assert_eq!(state, expected);
 }
 
 #[test]
@@ -136,7 +134,7 @@ fn changes_inside_a_nested_repository_are_undone_too() {
 }
 
 #[test]
-fn without_git_the_files_that_write_and_edit_touched_are_undone_and_the_rest_is_named() {
+fn undo_needs_no_git() {
     let scene = Scene::on(HostOptions {
         setup: "for git in /usr/bin/git /usr/local/bin/git; do [ ! -e $git ] || mount --bind /dev/null $git; done",
         ..HostOptions::USUAL
@@ -146,21 +144,19 @@ fn without_git_the_files_that_write_and_edit_touched_are_undone_and_the_rest_is_
         FULL,
         [together([read("a"), edit("a", "old", "new"), write("b", ""), bash("echo more >>a; touch c")])],
     );
-    assert_has!(
-        scene.latest().cli("undo", &[]).exits(0).stderr,
-        "SSH: devbox: what commands changed",
-        "git is not installed"
-    );
-    assert_eq!(scene.host.sh("ls; cat a; stat -c %a a"), "a\nc\nold\n600");
+    assert_has!(scene.latest().cli("undo", &[]).exits(0).stderr, "Undid turn 1");
+    assert_eq!(scene.host.sh("ls; cat a; stat -c %a a"), "a\nold\n600");
 }
 
 #[test]
-fn a_workspace_past_the_cap_still_runs_its_commands_and_says_what_was_not_kept() {
+fn past_the_cap_on_copies_commands_still_run_and_undo_names_what_has_none() {
     let scene = Scene::new();
-    scene.host.sh("for n in $(seq 70); do truncate -s 16M part$n; done");
-    assert_eq!(scene.results_of(FULL, [bash("touch made; echo ran")]), ["ran"]);
-    assert_has!(scene.latest().cli("diff", &[]).exits(0).stderr, "was not kept", "1 GiB");
-    assert!(scene.host.sh("du -sm ~/.mework/agent/undo | cut -f1").parse::<u32>().unwrap() < 5);
+    scene.host.sh("for n in $(seq 10 49); do truncate -s 4M $n.log; done; git init -q; echo '*.log' >.gitignore");
+    assert_eq!(scene.results_of(FULL, [bash("rm 10.log 49.log; echo ran")]), ["ran"]);
+    let question = scene.latest().cli("undo", &[]).fails(1);
+    assert_has!(question, "49.log can't be put back");
+    assert_lacks!(question, "10.log");
+    assert!(scene.host.sh("du -sm ~/.mework/agent/undo | cut -f1").parse::<u32>().unwrap() < 140);
 }
 
 #[test]
@@ -176,20 +172,37 @@ fn a_branch_can_rewind_the_files_on_each_machine_with_the_history() {
 
     let branch = scene.talk_of(talk.cli("branch", &[&talk.entry("from here"), "--rewind"]).ok());
     assert_eq!((scene.host.sh("ls; cat a"), other.sh("ls")), ("a\n1".into(), String::new()));
+    branch.cli("redo", &[]).ok();
+    assert_eq!((scene.host.sh("ls; cat a"), other.sh("ls")), ("a\nb\n2".into(), "there".into()));
+    assert_has!(talk.cli("redo", &[]).fails(1), "there is no undo to redo");
+    assert_has!(talk.cli("branch", &[&talk.entry("from here"), "--rewind"]).exits(0).stderr, "conversation redo");
     branch.cli("undo", &[]).ok();
     assert_eq!(scene.host.sh("ls"), "");
 }
 
 #[test]
-fn after_a_crash_what_a_command_may_have_changed_is_undone_only_after_asking() {
+fn what_the_user_changes_after_the_controller_has_crashed_is_not_the_turns() {
     let scene = Scene::new();
-    scene.model.then(together([write("sure", "1"), bash("touch perhaps")]));
+    scene.model.then(together([write("written", "1"), bash("touch made")]));
     let _run = scene.start_run(FULL);
     scene.model.wait_for_request(2);
-    assert_has!(scene.latest().cli("diff", &[]).ok(), "b/perhaps", "b/sure");
+    assert_has!(scene.latest().cli("diff", &[]).ok(), "b/made", "b/written");
     assert_has!(scene.latest().cli("undo", &[]).fails(1), "a turn is running");
     scene.laptop.kill_controller();
     scene.host.sh("echo mine >users");
+
+    scene.latest().cli("undo", &[]).ok();
+    assert_eq!(scene.host.sh("ls"), "users");
+}
+
+#[test]
+fn after_the_agent_has_crashed_what_a_command_may_have_changed_is_undone_only_after_asking() {
+    let scene = Scene::new();
+    scene.model.then(together([write("sure", "1"), bash("touch perhaps; sleep 600")]));
+    let _run = scene.start_run(FULL);
+    scene.host.wait_for_file("perhaps");
+    scene.laptop.kill_controller();
+    scene.host.sh("pkill -9 -x mework-agent; echo mine >users");
 
     assert_has!(scene.latest().cli("undo", &[]).fails(1), "project/perhaps", "project/users");
     scene.latest().cli("undo", &["--keep-changed"]).ok();
@@ -264,15 +277,14 @@ fn listing_uncommitted_changes_runs_no_filter_of_the_repositorys() {
 }
 
 #[test]
-fn a_change_that_waits_for_a_snapshot_holds_up_no_other_conversation() {
+fn a_change_that_waits_for_a_snapshot_holds_up_no_other_folder() {
     let scene = Scene::on(HostOptions {
-        setup: r#"cp /usr/bin/git git; mkfifo gate
-            printf '#!/bin/sh\ncase "$*" in *write-tree*) touch ~/stalled; cat ~/gate 2>/dev/null;; esac\nexec ~/git "$@"' >slow
+        setup: r#"touch project/source; git -C project init -q; git -C project add .; cp /usr/bin/git git; mkfifo gate
+            printf '#!/bin/sh\ncase "$*" in *--ignored*) touch ~/stalled; cat ~/gate 2>/dev/null;; esac\nexec ~/git "$@"' >slow
             chmod +x slow; for git in /usr/bin/git /usr/local/bin/git; do [ ! -e $git ] || mount --bind slow $git; done"#,
         ..HostOptions::USUAL
     });
     let spawn = call("agent_spawn", json!({"name": "builder", "prompt": "Build.", "agent_type": "implementer"}));
-    scene.host.write("source", "");
     scene.model.cast([
         ("do it", vec![spawn, questions(), write("own", ""), wait_for_tasks()]),
         ("Build.", vec![bash("touch built")]),
@@ -283,9 +295,9 @@ fn a_change_that_waits_for_a_snapshot_holds_up_no_other_conversation() {
     talk.answer(json!({"decision": "answers", "answers": []}));
     eventually(|| talk.timeline().last().unwrap().contains("write"), true);
 
-    scene.tool("write", json!({"path": "other", "content": ""})).ok();
-    assert_eq!(scene.host.sh("ls"), "other\nsource");
+    scene.tool("write", json!({"path": "../other", "content": ""})).ok();
+    assert_eq!(scene.host.sh("ls . ../other | xargs"), "../other .: source");
     scene.host.sh("mv ~/gate ~/open; : >~/open");
     run.exits(0);
-    assert_eq!(scene.host.sh("ls"), "built\nother\nown\nsource");
+    assert_eq!(scene.host.sh("ls"), "built\nown\nsource");
 }

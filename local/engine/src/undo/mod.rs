@@ -1,0 +1,336 @@
+//! Shows what turns changed, takes it back, and brings it back again.
+
+mod history;
+mod restoring;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use mework_shared::{
+    HostPath,
+    wire::{ChangeSet, Restored, Selection, Subject, UndoWork},
+};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub(crate) use self::history::PastUndo;
+use self::restoring::{Restoring, Share, require_idle, restored_files};
+use crate::{
+    Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, conversation::changes::ask, prompts, words,
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[serde(default)]
+pub struct Which {
+    /// By default, the latest that changed something and has not been undone.
+    pub turn: Option<u32>,
+    /// Every turn.
+    pub all: bool,
+    /// Only these files or folders: absolute, or below a workspace.
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[serde(default)]
+pub struct WhichUndo {
+    /// The latest undo of this turn. By default, the latest of any.
+    pub turn: Option<u32>,
+    /// Only these files or folders: absolute, or below a workspace.
+    pub paths: Vec<String>,
+}
+
+/// Why a host does not restore a path without the user's word.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct FileDoubt {
+    pub machine: String,
+    pub path: HostPath,
+    /// Follows the path in a sentence.
+    pub reason: String,
+}
+
+/// What to do about a path that a host has a doubt about, such as a file that someone has changed since.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum OnConflict {
+    /// Ask, and restore it if the user agrees.
+    #[default]
+    Ask,
+    Keep,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+pub struct FileReport {
+    pub turns: Vec<u32>,
+    pub machines: Vec<MachineFiles>,
+    /// After an undo: nothing of those turns is left.
+    pub is_undone: bool,
+    /// After an undo or a redo: repeating it has nothing more to put back.
+    #[serde(default)]
+    pub is_finished: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct MachineFiles {
+    pub machine: String,
+    #[serde(flatten)]
+    pub changes: ChangeSet,
+}
+
+impl Engine {
+    pub async fn diff(&self, context: &Context, id: &str, which: &Which) -> Result<FileReport> {
+        let conversation = self.conversation(id)?;
+        let turns = self.choose_turns(context, &conversation, which).await?;
+        let mut report = FileReport { turns: turns.iter().map(|turn| turn.turn).collect(), ..FileReport::default() };
+        for Share { host, selection, .. } in self.shares(context, &conversation, &turns, &which.paths).await? {
+            let Subject::Turns(checkpoints) = selection.subject else { continue };
+            let mut changes = ask(&host, UndoWork::Diff { turns: checkpoints, paths: selection.paths }).await?;
+            if turns.iter().all(|turn| turn.is_undone) {
+                for file in &mut changes.files {
+                    file.is_undone = true;
+                }
+            }
+            report.machines.push(MachineFiles { machine: host.label().into(), changes });
+        }
+        Ok(report)
+    }
+
+    pub async fn undo(
+        &self,
+        context: &Context,
+        id: &str,
+        which: &Which,
+        on_conflict: OnConflict,
+    ) -> Result<FileReport> {
+        let conversation = self.conversation(id)?;
+        let turns = self.choose_turns(context, &conversation, which).await?;
+        ensure!(!turns.is_empty(), "no turn of this conversation has changes to undo");
+        let (report, _) = self.take_back(context, &conversation, &turns, &which.paths, on_conflict).await?;
+        Ok(report)
+    }
+
+    /// Takes back the latest undo that bears on `which`.
+    pub async fn redo(
+        &self,
+        context: &Context,
+        id: &str,
+        which: &WhichUndo,
+        on_conflict: OnConflict,
+    ) -> Result<FileReport> {
+        let conversation = self.conversation(id)?;
+        let mut undos = self.store.parts::<PastUndo>(conversation.id)?;
+        undos.retain(|undo| which.turn.is_none_or(|turn| undo.turn_numbers().contains(&turn)));
+        undos.sort_by_key(|undo| undo.sequence);
+        for undo in undos.iter().rev() {
+            let report = self.bring_back(context, &conversation, undo, &which.paths, on_conflict).await?;
+            let has_news = |at: &MachineFiles| {
+                !at.changes.files.is_empty() || !at.changes.gaps.is_empty() || !at.changes.failures.is_empty()
+            };
+            if which.paths.is_empty() || report.machines.iter().any(has_news) {
+                return Ok(report);
+            }
+        }
+        let of_turn = which.turn.map(|turn| format!(" of turn {turn}")).unwrap_or_default();
+        let in_paths = if which.paths.is_empty() { String::new() } else { format!(" in {}", which.paths.join(", ")) };
+        bail!("there is no undo{of_turn} to redo{in_paths}")
+    }
+
+    /// Undoes every turn that began at or after an entry. Also gives what a redo needs.
+    pub(crate) async fn rewind(
+        &self,
+        context: &Context,
+        conversation: &Arc<Conversation>,
+        first_entry: u32,
+        on_conflict: OnConflict,
+    ) -> Result<(FileReport, Option<PastUndo>)> {
+        let mut turns = self.choose_turns(context, conversation, &Which { all: true, ..Which::default() }).await?;
+        turns.retain(|turn| turn.first_entry >= first_entry);
+        let (report, undo) = self.take_back(context, conversation, &turns, &[], on_conflict).await?;
+        let failed =
+            report.machines.iter().find_map(|at| Some(format!("{}: {}", at.machine, at.changes.failures.first()?)));
+        if let Some(why) = failed {
+            bail!("the files are only partly rewound, which redo can take back: {why}");
+        }
+        Ok((report, undo))
+    }
+
+    async fn choose_turns(
+        &self,
+        context: &Context,
+        conversation: &Conversation,
+        which: &Which,
+    ) -> Result<Vec<TurnChanges>> {
+        let (record, unsealed, running) = {
+            let state = conversation.state();
+            let is_busy = state.turn.is_some() || state.delegates().is_some();
+            let running = state.changes.last().filter(|last| is_busy && last.turn == state.record.turns);
+            (state.record.clone(), state.unsealed(), running.map(|turn| turn.checkpoint))
+        };
+        let mut untouched = Vec::new();
+        for (checkpoint, workspace) in unsealed {
+            let host = self.reach(context, &record.workspaces[workspace]).await?;
+            if running != Some(checkpoint) {
+                conversation.seal(&host, (checkpoint, workspace), true).await?;
+            } else if ask(&host, UndoWork::Seal { checkpoint, is_over: false }).await?.files.is_empty() {
+                untouched.push((checkpoint, workspace));
+            }
+        }
+        let mut turns = conversation.changes();
+        for turn in &mut turns {
+            turn.machines.retain(|machine| !untouched.contains(&(turn.checkpoint, machine.workspace)));
+        }
+        turns.retain(|turn| !turn.machines.is_empty());
+        if let Some(number) = which.turn {
+            let known = words::list(&turns.iter().map(|turn| turn.turn).collect::<Vec<_>>());
+            let others = if turns.is_empty() { String::new() } else { format!("; these did: {known}") };
+            turns.retain(|turn| turn.turn == number);
+            ensure!(!turns.is_empty(), WrongCall(format!("turn {number} changed no file{others}")));
+            return Ok(turns);
+        }
+        turns.retain(|turn| !turn.is_spent());
+        if !which.all {
+            // A turn of which nothing could be kept must not stand in the way of one that can be undone.
+            let latest = turns.iter().rfind(|turn| turn.files() > 0 || !turn.is_sealed()).or(turns.last());
+            let latest = latest.map(|turn| turn.turn);
+            turns.retain(|turn| Some(turn.turn) == latest);
+        }
+        Ok(turns)
+    }
+
+    async fn shares(
+        &self,
+        context: &Context,
+        conversation: &Conversation,
+        turns: &[TurnChanges],
+        paths: &[String],
+    ) -> Result<Vec<Share>> {
+        let (workspaces, mut shares) = (conversation.record().workspaces, Vec::new());
+        for (at, workspace) in workspaces.iter().enumerate() {
+            let is_here = |turn: &&TurnChanges| {
+                turn.machines
+                    .iter()
+                    .any(|machine| machine.workspace == at && (machine.files != Some(0) || !machine.gaps.is_empty()))
+            };
+            let checkpoints: Vec<_> = turns.iter().filter(is_here).map(|turn| turn.checkpoint).collect();
+            if !checkpoints.is_empty() {
+                shares.push(self.share(context, &workspaces, workspace, Subject::Turns(checkpoints), paths).await?);
+            }
+        }
+        Ok(shares)
+    }
+
+    async fn share(
+        &self,
+        context: &Context,
+        all: &[Workspace],
+        workspace: &Workspace,
+        subject: Subject,
+        paths: &[String],
+    ) -> Result<Share> {
+        let roots: Vec<_> = all.iter().filter(|other| other.key == workspace.key).collect();
+        let paths = paths.iter().flat_map(|path| spellings(path, &roots)).collect();
+        let host = self.reach(context, workspace).await?;
+        Ok(Share { host, key: workspace.key.clone(), selection: Selection { subject, paths } })
+    }
+
+    async fn take_back(
+        &self,
+        context: &Context,
+        conversation: &Conversation,
+        turns: &[TurnChanges],
+        paths: &[String],
+        on_conflict: OnConflict,
+    ) -> Result<(FileReport, Option<PastUndo>)> {
+        require_idle(context, conversation, "undo a turn")?;
+        let shares = self.shares(context, conversation, turns, paths).await?;
+        let restoring = Restoring::prepare(context, "Undo", self.hosts.owner(), shares, on_conflict).await?;
+        let earlier = self.store.parts::<PastUndo>(conversation.id)?;
+        let mut undo = PastUndo {
+            id: restoring.id(),
+            sequence: earlier.iter().map(|undo| undo.sequence + 1).max().unwrap_or(0),
+            conversation: conversation.id,
+            turns: turns.iter().map(|turn| (turn.turn, turn.checkpoint)).collect(),
+            machines: Vec::new(),
+        };
+        // Stored before it is sent, so that a crash leaves no undo that can't be redone.
+        let remember = |machine: &str| {
+            undo.machines.push(machine.into());
+            conversation.save(&undo)
+        };
+        let machines =
+            restoring.run(remember, |key, restored| conversation.note_progress(key, &restored.turns)).await?;
+
+        let now = conversation.changes();
+        let now: Vec<_> = now.iter().filter(|turn| turns.iter().any(|own| own.checkpoint == turn.checkpoint)).collect();
+        let report = FileReport {
+            turns: undo.turn_numbers(),
+            machines,
+            is_undone: now.iter().all(|turn| turn.is_undone),
+            is_finished: now.iter().all(|turn| turn.is_spent() || turn.files() == 0),
+        };
+        let restored = restored_files(&report);
+        if !restored.is_empty() {
+            conversation.append(&mut conversation.state(), vec![Item::notice(prompts::undone(&restored))])?;
+        }
+        if !restored.is_empty() || report.machines.iter().any(|at| !at.changes.failures.is_empty()) {
+            return Ok((report, Some(undo)));
+        }
+        self.store.write(conversation.id, |batch| batch.remove(&undo))?;
+        let has_notes = report.machines.iter().any(|at| !at.changes.gaps.is_empty());
+        ensure!(
+            paths.is_empty() || on_conflict == OnConflict::Keep || has_notes,
+            "turn {} left nothing to undo in {}; pick another with --turn, or all with --all",
+            words::list(&report.turns),
+            paths.join(", ")
+        );
+        Ok((report, None))
+    }
+
+    async fn bring_back(
+        &self,
+        context: &Context,
+        conversation: &Arc<Conversation>,
+        undo: &PastUndo,
+        paths: &[String],
+        on_conflict: OnConflict,
+    ) -> Result<FileReport> {
+        let mut concerned = vec![conversation.clone()];
+        // It may have been deleted.
+        concerned.extend(self.conversation_by_id(undo.conversation).ok().filter(|other| other.id != conversation.id));
+        for other in &concerned {
+            require_idle(context, other, "redo a turn")?;
+        }
+        let workspaces = conversation.record().workspaces;
+        let mut shares = Vec::new();
+        for key in &undo.machines {
+            let Some(workspace) = workspaces.iter().find(|workspace| workspace.key == *key) else {
+                bail!("that undo was on a machine where this conversation no longer has a workspace; add one first");
+            };
+            shares.push(self.share(context, &workspaces, workspace, Subject::Undo(undo.id), paths).await?);
+        }
+        let restoring = Restoring::prepare(context, "Redo", self.hosts.owner(), shares, on_conflict).await?;
+        let mut is_finished = true;
+        let note = |key: &str, restored: &Restored| {
+            is_finished &= restored.is_finished;
+            concerned.iter().try_for_each(|other| other.note_progress(key, &restored.turns))
+        };
+        let machines = restoring.run(|_| Ok(()), note).await?;
+
+        let report = FileReport { turns: undo.turn_numbers(), machines, is_undone: false, is_finished };
+        let restored = restored_files(&report);
+        for other in &concerned {
+            if is_finished {
+                self.store.write(other.id, |batch| batch.remove(undo))?;
+            }
+            if !restored.is_empty() {
+                other.append(&mut other.state(), vec![Item::notice(prompts::redone(&restored))])?;
+            }
+        }
+        Ok(report)
+    }
+}
+
+/// What a typed path might mean on one machine.
+fn spellings(path: &str, roots: &[&Workspace]) -> Vec<HostPath> {
+    let below = |root: &&Workspace| root.path.join(path.trim_start_matches("./"));
+    roots.iter().map(below).chain([path.into()]).collect()
+}

@@ -1,0 +1,97 @@
+//! Gives a file new content, and changes nothing else about it.
+//!
+//! A rename is whole or not at all, so it is the first choice. It puts another file in the old one's place, though.
+//! Where that file can't be made the same in every other way, the old one is written in place, after [`rescue`] has
+//! saved its bytes.
+
+pub mod rescue;
+
+use std::{
+    fs::{self, File, Metadata},
+    io::{self, Seek, Write},
+    path::Path,
+};
+
+use tempfile::NamedTempFile;
+
+use self::rescue::Rescue;
+use crate::sys::{self, Attributes, Facts, Shape};
+
+/// `path` has no links in it. Missing folders above it are made.
+pub fn save(path: &Path, bytes: &[u8]) -> io::Result<Metadata> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let Some(existing) = sys::facts_of(path).ok().filter(|facts| facts.shape == Shape::File) else {
+        fs::create_dir_all(folder)?;
+        let draft = draft_in(folder, 0o666, bytes)?;
+        return draft.persist(path)?.metadata();
+    };
+    match by_rename(path, folder, &existing, bytes)? {
+        Some(file) => file.metadata(),
+        None => in_place(path, bytes),
+    }
+}
+
+/// Makes a file where there is none. Nobody else can read it before it has its access rules.
+///
+/// The inner result says whether it got all of its attributes.
+pub fn create(path: &Path, bytes: &[u8], mode: u32, attributes: &Attributes) -> io::Result<io::Result<()>> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let draft = draft_in(folder, 0o600, bytes)?;
+    let attributes_set = sys::set_attributes(draft.as_file(), attributes);
+    sys::set_mode(draft.path(), mode)?;
+    draft.persist_noclobber(path)?;
+    Ok(attributes_set)
+}
+
+fn draft_in(folder: &Path, mode: u32, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let draft = sys::temporary_file_in(folder, mode)?;
+    draft.as_file().write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    Ok(draft)
+}
+
+/// `None` if a rename can't do it, and then nothing has changed.
+fn by_rename(path: &Path, folder: &Path, existing: &Facts, bytes: &[u8]) -> io::Result<Option<File>> {
+    let old = sys::open_resolved(path)?;
+    if existing.is_linked || sys::has_hidden_access_list(&old) {
+        return Ok(None);
+    }
+    let Ok(attributes) = sys::attributes_of(&old) else { return Ok(None) };
+    let draft = match draft_in(folder, 0o600, bytes) {
+        Err(error) if is_refusal(&error) => return Ok(None),
+        draft => draft?,
+    };
+    if sys::set_attributes(draft.as_file(), &attributes).is_err() || sys::set_mode(draft.path(), existing.mode).is_err()
+    {
+        return Ok(None);
+    }
+    // The file may be mounted by itself, as Docker does it.
+    Ok(draft.persist(path).ok())
+}
+
+fn is_refusal(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
+}
+
+fn in_place(path: &Path, bytes: &[u8]) -> io::Result<Metadata> {
+    let mut file = sys::open_to_rewrite(path)?;
+    let rescue = Rescue::prepare(path, &mut file, bytes)?;
+    match overwrite(&mut file, bytes) {
+        Ok(()) => {
+            rescue.discard();
+            file.metadata()
+        }
+        Err(error) => {
+            rescue.roll_back(&mut file)?;
+            Err(error)
+        }
+    }
+}
+
+/// The file is cut to length last, so that its blocks are there for the old bytes if the disk fills up.
+fn overwrite(file: &mut File, mut content: impl io::Read) -> io::Result<()> {
+    file.rewind()?;
+    let length = io::copy(&mut content, file)?;
+    file.set_len(length)?;
+    file.sync_data()
+}
