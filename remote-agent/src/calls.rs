@@ -103,7 +103,7 @@ async fn holdings(daemon: &Daemon, owner: Id) -> Holdings {
         let records = Records::new(folders.undo());
         Holdings {
             turns_of_others: records.count_turns_of_others(owner),
-            restores: records.count_restores(),
+            restores: records.count_precious_restores(owner),
             results,
             rescues: disk::children(&folders.rescues()).count(),
         }
@@ -119,6 +119,7 @@ async fn why_needed(daemon: &Daemon, uninstall: bool) -> Option<&'static str> {
     } else if daemon.offload.is_changing_files() {
         Some("the agent is in the middle of changing files; try again when it has finished")
     } else {
-        (daemon.link_count() > 1).then_some("another controller is connected to the agent")
+        (daemon.link_count() > 1)
+            .then_some("another controller is connected to the agent; run `mework disconnect` there first")
     }
 }

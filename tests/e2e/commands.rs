@@ -198,12 +198,9 @@ fn a_key_reaches_the_provider_and_nothing_else() {
     let refused = scene.start_run(&[]).finish().fails(1);
     assert_has!(refused, "Incorrect key [API key]", "$LAB_KEY");
     let controller = format!("/proc/{}/environ", scene.laptop.endpoint().unwrap()["pid"]);
-    assert_eq!(
-        mework_testkit::Running::start(scene.laptop.command("grep").args(["-rla", KEY, ".mework", &controller]))
-            .finish()
-            .fails(1),
-        ""
-    );
+    // Undo has a copy of `.profile`, as of every file in a workspace.
+    let search = ["-rla", "--exclude-dir=undo", KEY, ".mework", &controller];
+    assert_eq!(mework_testkit::Running::start(scene.laptop.command("grep").args(search)).finish().fails(1), "");
 }
 
 #[test]

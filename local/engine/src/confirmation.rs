@@ -37,6 +37,9 @@ pub enum Concern {
         files: Vec<String>,
         #[serde(default)]
         doubts: Vec<FileDoubt>,
+        /// Going on destroys something that can't be kept.
+        #[serde(default)]
+        is_final: bool,
     },
     Uninstall {
         machine: String,

@@ -96,7 +96,7 @@ impl Engine {
         self.conversation_by_id(self.whole_id(id)?)
     }
 
-    fn whole_id(&self, id: &str) -> Result<ConversationId> {
+    pub(crate) fn whole_id(&self, id: &str) -> Result<ConversationId> {
         match &self.store.ids_starting_with(id)?[..] {
             [only] if !id.is_empty() => Ok(*only),
             [_, _, ..] => bail!("several conversations start with {id:?}; give more of the id"),

@@ -49,6 +49,11 @@ pub fn headline(text: &str, limit: usize) -> String {
     if kept.len() < text.len() { kept + "…" } else { kept }
 }
 
+/// For a file's name, whose line break would otherwise pass for one of ours.
+pub fn on_one_line(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
 /// At most about `limit` bytes, from both ends.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {

@@ -77,7 +77,10 @@ pub async fn perform(
             let (branch, rewound) = engine.branch(&context()?, &conversation, entry, rewind).await?;
             answer(Branched { rewound, view: branch.view(Some(0)) })
         }
-        Command::Delete { conversation } => answer(engine.delete(&conversation)?),
+        Command::Delete { conversation } => {
+            engine.confirm_deleting(&context()?, &conversation)?;
+            answer(engine.delete(&conversation)?)
+        }
 
         Command::Compose { conversation, content } => {
             answer(engine.conversation(&conversation)?.set_composer(content)?)

@@ -10,12 +10,19 @@ use std::{
     fs::{self, File, Metadata},
     io::{self, Seek, Write},
     path::Path,
+    sync::LazyLock,
 };
 
 use tempfile::NamedTempFile;
 
 use self::rescue::Rescue;
-use crate::sys::{self, Attributes, Facts, Shape};
+use crate::{
+    disk,
+    sys::{self, Attributes, Facts, Shape, Time},
+};
+
+/// A file system's clock is a little behind.
+static FIRST_DRAFT: LazyLock<Time> = LazyLock::new(|| sys::now() - sys::lag_of(sys::now()));
 
 /// `path` has no links in it. Missing folders above it are made.
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<Metadata> {
@@ -43,7 +50,20 @@ pub fn create(path: &Path, bytes: &[u8], mode: u32, attributes: &Attributes) -> 
     Ok(attributes_set)
 }
 
+/// Those that a crash left. One that was written after this process began its first may be in use.
+pub fn remove_stale_drafts(folder: &Path) {
+    for path in disk::children(folder) {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        if name.starts_with(sys::DRAFT_PREFIX.as_bytes())
+            && sys::facts_of(&path).is_ok_and(|facts| facts.modified < *FIRST_DRAFT)
+        {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
 fn draft_in(folder: &Path, mode: u32, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    LazyLock::force(&FIRST_DRAFT);
     let draft = sys::temporary_file_in(folder, mode)?;
     draft.as_file().write_all(bytes)?;
     draft.as_file().sync_data()?;

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Begins the name of a file that is being written, and will then take another's place.
+pub const DRAFT_PREFIX: &str = ".mework-draft-";
+
 /// Nanoseconds since 1970.
 pub type Time = i64;
 

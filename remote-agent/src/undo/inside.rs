@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     disk,
     sys::{self, Facts, Shape, Time},
@@ -17,14 +19,28 @@ pub const MAX_ENTRIES_IN_A_LOOK: usize = 5_000;
 /// For one folder that a restore is about to move.
 const MAX_ENTRIES_IN_A_RESTORE: usize = 200_000;
 
-/// Changes when something among the folder's first `limit` entries does.
-pub fn fingerprint(folder: &Path, limit: usize) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    sys::facts_of(folder).map(|facts| facts.modified).ok().hash(&mut hasher);
-    for facts in entries(folder).take(limit) {
-        (facts.identity, facts.size, facts.modified, facts.mode).hash(&mut hasher);
+/// Of a folder's first entries.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    hash: u64,
+    count: usize,
+}
+
+impl Fingerprint {
+    pub fn of(folder: &Path, limit: usize) -> Self {
+        let mut hasher = DefaultHasher::new();
+        let mut count = 0;
+        sys::facts_of(folder).map(|facts| facts.modified).ok().hash(&mut hasher);
+        for facts in entries(folder).take(limit) {
+            (facts.identity, facts.size, facts.modified, facts.mode).hash(&mut hasher);
+            count += 1;
+        }
+        Self { hash: hasher.finish(), count }
     }
-    hasher.finish()
+
+    pub fn has_fewer_than(&self, other: &Self) -> bool {
+        self.count < other.count
+    }
 }
 
 /// Also true if the folder is too large to tell.

@@ -4,7 +4,7 @@
 //! an index that says what they are.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -35,6 +35,7 @@ const INDEX: &str = "index.2";
 const BYTES: &str = "bytes";
 const ASIDE: &str = "aside";
 const OWNER: &str = "owner";
+const PRECIOUS: &str = "precious";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
@@ -83,6 +84,8 @@ struct Index {
     /// Where each repository's HEAD was before the first change in it.
     heads: BTreeMap<AnyPath, String>,
     gaps: Vec<String>,
+    /// Generated folders in which commands have changed something.
+    regenerated: BTreeSet<AnyPath>,
     /// Commands whose changes in a root have yet to be added.
     awaited: Vec<(Id, AnyPath)>,
     /// Of an undo: the turns that it took back.
@@ -127,7 +130,9 @@ impl Records {
     pub fn require(&self, id: RecordId) -> io::Result<Record> {
         self.open(id)?.ok_or_else(|| {
             io::Error::other(match id {
-                RecordId::Turn(_) => "that turn's copies are gone: they are kept for 30 days, and up to 2 GiB",
+                RecordId::Turn(_) => {
+                    "that turn's copies are gone: they are kept for 30 days, up to 2 GiB, or until an uninstall"
+                }
                 RecordId::Restore(_) => "what that undo replaced is gone: it is kept for 30 days",
             })
         })
@@ -154,17 +159,18 @@ impl Records {
 
     /// Those that are not known to be `owner`'s.
     pub fn count_turns_of_others(&self, owner: Id) -> usize {
-        let is_own = |folder: &PathBuf| fs::read_to_string(folder.join(OWNER)).is_ok_and(|id| id == owner.to_string());
-        disk::children(&self.turns()).filter(|folder| !is_own(folder)).count()
+        disk::children(&self.turns()).filter(|folder| !belongs_to(folder, owner)).count()
     }
 
-    /// Those that hold something.
-    pub fn count_restores(&self) -> usize {
-        let holds_something = |folder: &PathBuf| {
-            disk::size(&folder.join(BYTES)) > 0 || disk::children(&folder.join(ASIDE)).next().is_some()
-        };
-        disk::children(&self.restores()).filter(holds_something).count()
+    /// Those that are another's, or may hold the only copy of something.
+    pub fn count_precious_restores(&self, owner: Id) -> usize {
+        let is_precious = |folder: &PathBuf| !belongs_to(folder, owner) || folder.join(PRECIOUS).exists();
+        disk::children(&self.restores()).filter(is_precious).count()
     }
+}
+
+fn belongs_to(record: &Path, owner: Id) -> bool {
+    fs::read_to_string(record.join(OWNER)).is_ok_and(|id| id == owner.to_string())
 }
 
 fn read_index(folder: &Path, id: RecordId) -> io::Result<Option<Index>> {
@@ -279,6 +285,19 @@ impl Record {
             MAX_GAPS => self.index.gaps.push("more changes than these were not kept".into()),
             _ => {}
         }
+    }
+
+    pub fn regenerated(&self) -> impl Iterator<Item = &Path> {
+        self.index.regenerated.iter().map(|folder| &**folder)
+    }
+
+    pub fn note_regenerated(&mut self, folder: &Path) {
+        self.index.regenerated.insert(AnyPath::new(folder));
+    }
+
+    /// For a restore that replaces what may be the only copy of something.
+    pub fn mark_precious(&self) -> io::Result<()> {
+        fs::write(self.held.folder().join(PRECIOUS), "")
     }
 
     pub fn awaited(&self) -> &[(Id, AnyPath)] {

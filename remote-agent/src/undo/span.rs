@@ -156,12 +156,18 @@ impl Merger {
                 carried.insert(identity, doubt);
             }
         }
-        let left: HashSet<Identity> = step.iter().filter_map(|(_, change)| change.before.identity()).collect();
+        let left: HashMap<Identity, &State> =
+            step.iter().filter_map(|(_, change)| Some((change.before.identity()?, &change.before))).collect();
         for (place, change) in step {
             let identity = change.after.identity();
-            let is_new = identity.is_some_and(|identity| !left.contains(&identity));
+            let is_new = identity.is_some_and(|identity| !left.contains_key(&identity));
             self.made.extend(identity.filter(|_| is_new));
-            let may_hold_lost = has_lost_something && is_new && matches!(change.after, State::File(_));
+            let is_overwritten = identity.is_some_and(|identity| {
+                self.irreplaceable.contains(&identity)
+                    && left.get(&identity).is_some_and(|old| !old.has_same_content(&change.after))
+            });
+            let may_hold_lost =
+                (is_overwritten || (has_lost_something && is_new)) && matches!(change.after, State::File(_));
             let inherited = identity.and_then(|identity| carried.get(&identity)).cloned();
             let doubt = change.doubt.clone().or(inherited).or(may_hold_lost.then_some(Reason::MayHoldLost));
             let before = self.oldest_state(&change.before);

@@ -40,6 +40,8 @@ pub struct Node {
     pub seen: Time,
     /// It has another name too.
     pub is_linked: bool,
+    /// Another of its names, which was still there when this one was removed or replaced.
+    pub twin: Option<AnyPath>,
     pub attributes: Attributes,
     /// Of a file that could be read.
     pub digest: Option<Digest>,
@@ -81,6 +83,7 @@ impl Node {
             modified: facts.modified,
             seen: sys::now(),
             is_linked: facts.is_linked,
+            twin: None,
             attributes,
             digest: None,
             kept: None,

@@ -1,6 +1,8 @@
 //! Keeps the copies within their limits.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
+
+use mework_shared::wire::UNDO_IS_KEPT_FOR;
 
 use super::{Records, restore};
 use crate::{
@@ -11,7 +13,6 @@ use crate::{
 pub const SNAPSHOTS: &str = "shadows";
 pub const WATCHERS: &str = "watchers";
 
-const KEEP: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const GIB: u64 = 1024 * 1024 * 1024;
 
 pub fn tidy(folder: &Path) {
@@ -30,7 +31,7 @@ fn keep_newest(parent: &Path, mut room: u64) {
     newest_first.sort();
     for (age, folder) in newest_first {
         let needed = if room == u64::MAX { 0 } else { size(&folder) };
-        match room.checked_sub(needed).filter(|_| age < KEEP) {
+        match room.checked_sub(needed).filter(|_| age < UNDO_IS_KEPT_FOR) {
             Some(left) => room = left,
             None => drop(locks::hold_unless_stuck(&folder).and_then(|held| restore::remove(held.folder()))),
         }

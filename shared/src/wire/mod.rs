@@ -61,7 +61,7 @@ pub enum Call {
 pub struct Holdings {
     /// Turns that can be undone, and are not known to be the asker's.
     pub turns_of_others: usize,
-    /// Undos and redos, each of which holds the files that it replaced.
+    /// Undos and redos, each of which holds the files that it replaced: another's, or what may be the only copies.
     pub restores: usize,
     /// Of other owners' commands and writes, which they have not collected.
     pub results: usize,

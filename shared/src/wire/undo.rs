@@ -1,9 +1,11 @@
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{HostPath, Id};
+
+pub const UNDO_IS_KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 crate::id_type! {
     /// Names what a host keeps in order to take one turn's changes back.
@@ -89,6 +91,13 @@ pub enum Reason {
     HeadMoved { from: String, to: String },
 }
 
+impl Reason {
+    /// Whether what is at the path may be more than a model's work, and exist nowhere else.
+    pub fn may_be_only_copy(&self) -> bool {
+        !matches!(self, Self::Lost | Self::CantKeep | Self::HeadMoved { .. })
+    }
+}
+
 /// Follows a path in a sentence.
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -98,10 +107,12 @@ impl fmt::Display for Reason {
             Self::Unattended => "changed while no command was being waited for, so it may be someone else's work",
             Self::FromElsewhere => "is older than the command that brought it here, so it may be the only copy",
             Self::Unseen => "is a new ignored folder, so it may hold files from elsewhere",
-            Self::Lost => "can't be put back, since it was too large, ignored or unreadable and has no copy",
+            Self::Lost => "can't be put back, since large files, unreadable files and ignored folders have no copy",
             Self::MayHoldLost => "may hold what is left of a file that can't be put back",
-            Self::CantKeep => "can't be kept for redo, since there is no room for a copy or it can't be read",
-            Self::HeadMoved { from, to } => return write!(f, "has had its Git HEAD moved from {from} to {to}"),
+            Self::CantKeep => "can't be kept for lack of room or access, so going on destroys it for good",
+            Self::HeadMoved { from, to } => {
+                return write!(f, "has had its Git HEAD moved from {from} to {to}, where it will stay");
+            }
         })
     }
 }

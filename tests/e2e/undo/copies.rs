@@ -18,7 +18,7 @@ fn assert_there_and_back(scene: &Scene, commands: &[&str]) {
     let after = working_files(&scene.host);
     assert_ne!(before, after, "{commands:?}");
     for _ in 0..2 {
-        assert_has!(talk.cli("undo", &[]).exits(0).stderr, "Undid turn 1.", "mework conversation redo");
+        assert_has!(talk.cli("undo", &[]).exits(0).stderr, "Undid turn 1", "mework conversation redo");
         assert_eq!(working_files(&scene.host), before, "{commands:?}");
         assert_has!(talk.cli("redo", &[]).exits(0).stderr, "Took back the undo of turn 1.");
         assert_eq!(working_files(&scene.host), after, "{commands:?}");
@@ -98,8 +98,8 @@ fn where_there_is_no_room_to_keep_a_file_undo_asks() {
     let late_setup = "mkdir -p .mework/agent/undo; mount -t tmpfs -o uid=4242,size=4m small .mework/agent/undo; chown -R 4242 .mework";
     let scene = Scene::on(HostOptions { late_setup, ..HostOptions::USUAL });
     scene.results_of(FULL, [bash("head -c 17M /dev/urandom >made")]);
-    assert_has!(assert_undo_asks(&scene, &scene.latest()), "made can't be kept for redo");
-    scene.latest().cli("undo", &["--yes"]).ok();
+    assert_has!(assert_undo_asks(&scene, &scene.latest()), "made can't be kept", "destroys it for good");
+    assert_has!(scene.latest().cli("undo", &["--yes"]).exits(0).stderr, "made could not be kept");
     assert_eq!(scene.host.sh("ls"), "");
 }
 
@@ -136,9 +136,11 @@ fn a_file_from_elsewhere_is_not_removed_unasked() {
         let talk = scene.talk(FULL);
         assert_has!(assert_undo_asks(&scene, &talk), doubt);
         let before = files(&scene.host, ".");
-        talk.cli("undo", &["--yes"]).ok();
+        assert_has!(talk.cli("undo", &["--yes"]).exits(0).stderr, "not put back where it came from", "except as noted");
+        assert_has!(talk.cli("delete", &[]).fails(1), "may be the only copy", "Nothing was changed");
         talk.cli("redo", &[]).ok();
         assert_eq!(files(&scene.host, "."), before);
+        talk.cli("delete", &[]).ok();
     }
     assert_there_and_back(&scene, &["cp -p 1.csv copy.csv; gzip 4.csv"]);
 }
@@ -148,12 +150,13 @@ fn what_has_no_copy_is_never_reported_as_undone() {
     let scene = Scene::new();
     scene.host.sh(&format!(
         "{LARGE}; git init -q; printf 'uploads\\nlogs\\n' >.gitignore; mkdir -p uploads logs/old; echo 1 | tee uploads/a logs/old/a >small; \
-         large zipped.csv; large removed.csv; large appended.csv"
+         large zipped.csv; large removed.csv; large appended.csv; large moved.csv"
     ));
     let cases = [
         ("gzip zipped.csv", "zipped.csv.gz may hold what is left"),
         ("rm removed.csv", "removed.csv can't be put back"),
         ("echo more >>appended.csv", "appended.csv can't be put back"),
+        ("mv moved.csv there.csv; echo more >>there.csv", "there.csv may hold what is left"),
         ("rm -r uploads", "uploads can't be put back"),
     ];
     for (command, doubt) in cases {
@@ -169,6 +172,9 @@ fn what_has_no_copy_is_never_reported_as_undone() {
 
     scene.results_of(FULL, [bash("echo 2 | tee small >logs/old/a")]);
     assert_has!(scene.latest().cli("undo", &[]).exits(0).stderr, "project/logs was not kept", "Only a part");
+
+    scene.results_of(FULL, [bash("tar cf logs.tar logs/old --remove-files")]);
+    assert_has!(assert_undo_asks(&scene, &scene.latest()), "logs.tar may hold what is left");
 
     let refusal = &scene.results_of(FULL, [read("appended.csv"), write("appended.csv", "")])[1];
     assert_lacks!(refusal, "Overwrote");
@@ -221,7 +227,7 @@ fn a_damaged_snapshot_heals_and_one_that_fails_warns_at_the_time() {
     scene.model.then(bash("rm too-much")).then(say("Done."));
     let said = scene.start_run(FULL).finish().exits(0).stderr;
     assert_has!(said, "SSH: devbox: what commands changed in /home/tester/project was not kept", "space");
-    assert_has!(scene.latest().cli("undo", &[]).exits(0).stderr, "Nothing of turn 1 could be undone");
+    assert_has!(scene.latest().cli("undo", &[]).fails(1), "nothing of turn 1 could be undone");
     assert_there_and_back(&scene, &["echo healed >a"]);
 }
 
@@ -253,4 +259,53 @@ fn a_write_inside_an_ignored_folder_that_then_moves_is_undone_where_it_was_made(
     assert_eq!(scene.host.sh("find * -type f"), "app/uploads/a");
     scene.latest().cli("redo", &[]).ok();
     assert_eq!(scene.host.sh("find * -type f | sort"), "server/uploads/a\nserver/uploads/new");
+}
+
+#[test]
+fn a_hard_link_comes_back_as_one_or_undo_says_that_it_has_not() {
+    let scene = Scene::new();
+    scene.host.sh("echo 1 | tee a b >c; ln a a2; ln b b2; ln c ../c2");
+    scene.results_of(FULL, [bash("rm a b b2 c")]);
+    let said = scene.latest().cli("undo", &[]).exits(0).stderr;
+    assert_has!(said, "project/c is back as a copy");
+    assert_eq!(said.matches("as a copy").count(), 1);
+    assert_eq!(scene.host.sh("stat -c %n:%h * | xargs"), "a:2 a2:2 b:2 b2:2 c:1");
+}
+
+#[test]
+fn undo_names_what_it_leaves_on_purpose() {
+    let scene = Scene::new();
+    scene.host.sh(&format!(
+        "git init -q; printf 'node_modules\\n__pycache__\\nlogs\\n' >.gitignore; mkdir node_modules logs; echo 1 >a; {COMMIT}"
+    ));
+    scene.results_of(FULL, [bash("mkdir node_modules/left-pad __pycache__; git mv a b; touch 'two\nlines'")]);
+    let talk = scene.latest();
+    talk.turn("log", [bash("touch logs/today")]);
+    assert_has!(assert_undo_asks(&scene, &talk), "turn 2, which can't be undone", "project/logs");
+    let undone = talk.cli("undo", &["--yes"]).exits(0);
+    assert_has!(
+        undone.stderr,
+        "stay: /home/tester/project/node_modules\n",
+        "staged changes to /home/tester/project/a, /home/tester/project/b",
+        "Undid turn 1, except as noted."
+    );
+    assert_has!(undone.ok(), "two\\nlines");
+    assert_has!(talk.cli("undo", &[]).fails(1), "no turn of this conversation has changes to undo");
+}
+
+#[test]
+fn outside_git_a_folder_is_not_generated_just_because_it_is_called_build() {
+    let scene = Scene::new();
+    scene.host.sh("mkdir build dist; echo by hand | tee build/release.sh >dist/notes");
+    assert_there_and_back(&scene, &["echo oops >build/release.sh; rm -r dist"]);
+}
+
+#[test]
+fn a_draft_that_a_crash_left_goes_when_the_undo_is_repeated() {
+    let scene = Scene::new();
+    scene.host.sh("echo 1 >a");
+    scene.results_of(FULL, [bash("rm a")]);
+    scene.host.sh("touch -d '1 minute ago' .mework-draft-x7Gq2b");
+    scene.latest().cli("undo", &[]).ok();
+    assert_eq!(scene.host.sh("ls -A"), "a");
 }

@@ -148,7 +148,11 @@ pub enum ConversationCommand {
         json: Json,
     },
     /// Delete one
-    Delete { id: String },
+    Delete {
+        id: String,
+        #[command(flatten)]
+        yes: Yes,
+    },
 }
 
 #[derive(Args)]

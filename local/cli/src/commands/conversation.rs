@@ -72,8 +72,8 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             undo::undo(controller, &id, which, conflicts, &undo::redo_command(&id)).await?
         }
         ConversationCommand::Redo { id, which, conflicts } => undo::redo(controller, &id, which, conflicts).await?,
-        ConversationCommand::Delete { id } => {
-            controller.call::<()>(Command::Delete { conversation: id.clone() }).await?;
+        ConversationCommand::Delete { id, yes } => {
+            controller.call_confirmed::<()>(Command::Delete { conversation: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
         }
     }

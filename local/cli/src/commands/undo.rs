@@ -77,12 +77,12 @@ pub async fn undo(controller: &Controller, id: &str, which: WhichArgs, conflicts
     let turns = turns(&report);
     let has_failed = has_failures(&report);
     if report.is_undone {
-        note(format!("Undid {turns}."));
+        note(format!("Undid {turns}{}.", exceptions(&report)));
     } else if !report.is_finished && !has_failed {
         note(format!("The rest of {turns} can still be undone."));
     } else if !has_failed {
-        let how_much = if restored(&report).next().is_some() { "Only a part" } else { "Nothing" };
-        note(format!("{how_much} of {turns} could be undone."));
+        ensure!(restored(&report).next().is_some(), "nothing of {turns} could be undone");
+        note(format!("Only a part of {turns} could be undone."));
     }
     offer_redo(&report, redo);
     ensure!(!has_failed, "the undo is incomplete; it can be repeated");
@@ -97,12 +97,10 @@ pub async fn redo(controller: &Controller, id: &str, which: WhichUndoArgs, confl
     warn_of_gaps(&report);
     ensure!(!has_failures(&report), "the redo is incomplete");
     let turns = turns(&report);
-    note(if !report.is_finished {
-        format!("The rest of the undo of {turns} can still be redone.")
-    } else if report.machines.iter().all(|at| at.changes.gaps.is_empty()) {
-        format!("Took back the undo of {turns}.")
+    note(if report.is_finished {
+        format!("Took back the undo of {turns}{}.", exceptions(&report))
     } else {
-        format!("Took back the undo of {turns}, except as noted.")
+        format!("The rest of the undo of {turns} can still be redone.")
     });
     Ok(())
 }
@@ -124,9 +122,15 @@ pub async fn branch(controller: &Controller, id: &str, entry: u32, rewind: bool,
 }
 
 fn offer_redo(report: &FileReport, redo: &str) {
-    if restored(report).next().is_some() {
+    if report.has_destroyed {
+        note(format!("The rest of what this replaced is kept for 30 days. `{redo}` brings it back."));
+    } else if restored(report).next().is_some() {
         note(format!("What this replaced is kept for 30 days. `{redo}` brings it back."));
     }
+}
+
+fn exceptions(report: &FileReport) -> &'static str {
+    if report.machines.iter().all(|at| at.changes.gaps.is_empty()) { "" } else { ", except as noted" }
 }
 
 fn has_failures(report: &FileReport) -> bool {
@@ -139,7 +143,7 @@ fn restored(report: &FileReport) -> impl Iterator<Item = String> {
             format!(
                 "{} {} · {}",
                 if file.status == FileStatus::Created { "removed " } else { "restored" },
-                file.path,
+                words::on_one_line(file.path.as_str()),
                 at.machine
             )
         })
@@ -152,6 +156,8 @@ fn turns(report: &FileReport) -> String {
 
 fn warn_of_gaps(report: &FileReport) {
     for at in &report.machines {
-        at.changes.gaps.iter().chain(&at.changes.failures).for_each(|gap| warn(format!("{}: {gap}", at.machine)));
+        for gap in at.changes.gaps.iter().chain(&at.changes.failures) {
+            warn(format!("{}: {}", at.machine, words::on_one_line(gap)));
+        }
     }
 }

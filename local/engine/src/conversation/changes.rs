@@ -26,6 +26,9 @@ pub struct TurnChanges {
     pub(crate) checkpoint: CheckpointId,
     /// Entries from this id on are the turn's, or later.
     pub(crate) first_entry: u32,
+    /// Nothing of it was kept, and the user has agreed to undo the turns before it.
+    #[serde(default)]
+    pub(crate) is_passed_over: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -63,7 +66,7 @@ impl TurnChanges {
     /// It has been undone as far as it can be.
     pub(crate) fn is_spent(&self) -> bool {
         let settled: usize = self.machines.iter().map(|machine| machine.undone + machine.lost).sum();
-        self.is_undone || (self.is_sealed() && settled > 0 && settled >= self.files())
+        self.is_undone || self.is_passed_over || (self.is_sealed() && settled > 0 && settled >= self.files())
     }
 
     pub(crate) fn is_sealed(&self) -> bool {

@@ -40,6 +40,7 @@ impl Running<'_> {
                 is_undone: false,
                 checkpoint: id,
                 first_entry,
+                is_passed_over: false,
             }
         });
         if !state.unsealed().contains(&(id, workspace)) {
@@ -51,6 +52,7 @@ impl Running<'_> {
                 }
             }
             changes.is_undone = false;
+            changes.is_passed_over = false;
             turn.authority.put_changes(&mut state, changes)?;
         }
         Ok(Guard::Undo(checkpoint))

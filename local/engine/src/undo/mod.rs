@@ -67,6 +67,9 @@ pub struct FileReport {
     /// After an undo or a redo: repeating it has nothing more to put back.
     #[serde(default)]
     pub is_finished: bool,
+    /// The user agreed that it replace something which could not be kept.
+    #[serde(default)]
+    pub has_destroyed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -104,8 +107,20 @@ impl Engine {
         let conversation = self.conversation(id)?;
         let turns = self.choose_turns(context, &conversation, which).await?;
         ensure!(!turns.is_empty(), "no turn of this conversation has changes to undo");
-        let (report, _) = self.take_back(context, &conversation, &turns, &which.paths, on_conflict).await?;
+        let latest = turns.last().map(|turn| turn.turn);
+        let mut passed_over = conversation.changes();
+        passed_over
+            .retain(|turn| which.turn.is_none() && Some(turn.turn) > latest && turn.files() == 0 && !turn.is_spent());
+        let (report, _) =
+            self.take_back(context, &conversation, &turns, &passed_over, &which.paths, on_conflict).await?;
         Ok(report)
+    }
+
+    /// Asks first, if the conversation is the last way to something that an undo has replaced.
+    pub fn confirm_deleting(&self, context: &Context, id: &str) -> Result<()> {
+        // A conversation whose rows can't be read must still be deletable.
+        let undos = self.store.parts(self.whole_id(id)?).unwrap_or_default();
+        history::confirm_forgetting(context, undos)
     }
 
     /// Takes back the latest undo that bears on `which`.
@@ -144,7 +159,7 @@ impl Engine {
     ) -> Result<(FileReport, Option<PastUndo>)> {
         let mut turns = self.choose_turns(context, conversation, &Which { all: true, ..Which::default() }).await?;
         turns.retain(|turn| turn.first_entry >= first_entry);
-        let (report, undo) = self.take_back(context, conversation, &turns, &[], on_conflict).await?;
+        let (report, undo) = self.take_back(context, conversation, &turns, &[], &[], on_conflict).await?;
         let failed =
             report.machines.iter().find_map(|at| Some(format!("{}: {}", at.machine, at.changes.failures.first()?)));
         if let Some(why) = failed {
@@ -232,17 +247,25 @@ impl Engine {
         Ok(Share { host, key: workspace.key.clone(), selection: Selection { subject, paths } })
     }
 
+    /// `passed_over` are later turns of which nothing was kept.
     async fn take_back(
         &self,
         context: &Context,
         conversation: &Conversation,
         turns: &[TurnChanges],
+        passed_over: &[TurnChanges],
         paths: &[String],
         on_conflict: OnConflict,
     ) -> Result<(FileReport, Option<PastUndo>)> {
         require_idle(context, conversation, "undo a turn")?;
         let shares = self.shares(context, conversation, turns, paths).await?;
-        let restoring = Restoring::prepare(context, "Undo", self.hosts.owner(), shares, on_conflict).await?;
+        let mut restoring = Restoring::prepare(self.hosts.owner(), shares, on_conflict).await?;
+        restoring.add_doubts(doubts_about(conversation, passed_over));
+        restoring.confirm(context, "Undo")?;
+        for turn in passed_over {
+            conversation.update_changes(turn.checkpoint, |turn| turn.is_passed_over = true)?;
+        }
+        let has_destroyed = restoring.is_final();
         let earlier = self.store.parts::<PastUndo>(conversation.id)?;
         let mut undo = PastUndo {
             id: restoring.id(),
@@ -250,6 +273,8 @@ impl Engine {
             conversation: conversation.id,
             turns: turns.iter().map(|turn| (turn.turn, turn.checkpoint)).collect(),
             machines: Vec::new(),
+            time: jiff::Timestamp::now(),
+            only_copies: restoring.only_copies().into(),
         };
         // Stored before it is sent, so that a crash leaves no undo that can't be redone.
         let remember = |machine: &str| {
@@ -266,6 +291,7 @@ impl Engine {
             machines,
             is_undone: now.iter().all(|turn| turn.is_undone),
             is_finished: now.iter().all(|turn| turn.is_spent() || turn.files() == 0),
+            has_destroyed,
         };
         let restored = restored_files(&report);
         if !restored.is_empty() {
@@ -307,7 +333,9 @@ impl Engine {
             };
             shares.push(self.share(context, &workspaces, workspace, Subject::Undo(undo.id), paths).await?);
         }
-        let restoring = Restoring::prepare(context, "Redo", self.hosts.owner(), shares, on_conflict).await?;
+        let restoring = Restoring::prepare(self.hosts.owner(), shares, on_conflict).await?;
+        restoring.confirm(context, "Redo")?;
+        let has_destroyed = restoring.is_final();
         let mut is_finished = true;
         let note = |key: &str, restored: &Restored| {
             is_finished &= restored.is_finished;
@@ -315,7 +343,7 @@ impl Engine {
         };
         let machines = restoring.run(|_| Ok(()), note).await?;
 
-        let report = FileReport { turns: undo.turn_numbers(), machines, is_undone: false, is_finished };
+        let report = FileReport { turns: undo.turn_numbers(), machines, is_undone: false, is_finished, has_destroyed };
         let restored = restored_files(&report);
         for other in &concerned {
             if is_finished {
@@ -327,6 +355,25 @@ impl Engine {
         }
         Ok(report)
     }
+}
+
+fn doubts_about(conversation: &Conversation, passed_over: &[TurnChanges]) -> Vec<FileDoubt> {
+    let workspaces = conversation.record().workspaces;
+    let mut doubts = Vec::new();
+    for turn in passed_over {
+        for machine in &turn.machines {
+            let Some((workspace, gap)) = workspaces.get(machine.workspace).zip(machine.gaps.first()) else { continue };
+            doubts.push(FileDoubt {
+                machine: machine.machine.clone(),
+                path: workspace.path.clone(),
+                reason: format!(
+                    "was last changed by turn {}, which can't be undone and is passed over: {gap}",
+                    turn.turn
+                ),
+            });
+        }
+    }
+    doubts
 }
 
 /// What a typed path might mean on one machine.

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use mework_hosts::Host;
 use mework_shared::{
     HostPath, Id,
-    wire::{Doubt, Outcome, RestoreId, Restored, Selection, UndoWork, Work},
+    wire::{Doubt, Outcome, Reason, RestoreId, Restored, Selection, UndoWork, Work},
 };
 
 use super::{FileDoubt, FileReport, MachineFiles, OnConflict};
@@ -23,8 +23,13 @@ pub struct Share {
 pub struct Restoring {
     id: RestoreId,
     owner: Id,
-    /// Each with the paths that the user has agreed to.
+    /// Each with the paths that the user has to agree to.
     shares: Vec<(Share, Vec<HostPath>)>,
+    doubts: Vec<FileDoubt>,
+    /// Those about what may exist nowhere else.
+    only_copies: Vec<FileDoubt>,
+    /// Something can't be kept.
+    is_final: bool,
 }
 
 pub fn require_idle(context: &Context, conversation: &Conversation, deed: &str) -> Result<()> {
@@ -38,37 +43,60 @@ pub fn require_idle(context: &Context, conversation: &Conversation, deed: &str) 
 }
 
 impl Restoring {
-    /// Fails with a question if a host has doubts that the user has not heard. `verb` is "Undo" or "Redo".
-    pub async fn prepare(
-        context: &Context,
-        verb: &str,
-        owner: Id,
-        shares: Vec<Share>,
-        on_conflict: OnConflict,
-    ) -> Result<Self> {
-        let mut all_doubts = Vec::new();
-        let mut prepared = Vec::new();
+    pub async fn prepare(owner: Id, shares: Vec<Share>, on_conflict: OnConflict) -> Result<Self> {
+        let mut restoring = Self {
+            id: RestoreId::random(),
+            owner,
+            shares: Vec::new(),
+            doubts: Vec::new(),
+            only_copies: Vec::new(),
+            is_final: false,
+        };
         for share in shares {
             let mut doubts = preview(&share).await?;
             if on_conflict == OnConflict::Keep {
                 doubts.clear();
             }
-            all_doubts.extend(doubts.iter().map(|doubt| FileDoubt {
-                machine: share.host.label().into(),
-                path: doubt.path.clone(),
-                reason: doubt.reason.to_string(),
-            }));
-            prepared.push((share, doubts.into_iter().map(|doubt| doubt.path).collect()));
+            for Doubt { path, reason } in &doubts {
+                let doubt =
+                    FileDoubt { machine: share.host.label().into(), path: path.clone(), reason: reason.to_string() };
+                if reason.may_be_only_copy() && restoring.only_copies.len() < MAX_DOUBTS_IN_A_QUESTION {
+                    restoring.only_copies.push(doubt.clone());
+                }
+                restoring.is_final |= *reason == Reason::CantKeep;
+                restoring.doubts.push(doubt);
+            }
+            restoring.shares.push((share, doubts.into_iter().map(|doubt| doubt.path).collect()));
         }
-        if !all_doubts.is_empty() {
-            let files = all_doubts.iter().map(|doubt| format!("{} {}", doubt.machine, doubt.path)).collect();
-            context.confirm(question(verb, &all_doubts), Concern::Files { files, doubts: all_doubts })?;
+        Ok(restoring)
+    }
+
+    /// They come before the hosts' own.
+    pub fn add_doubts(&mut self, doubts: Vec<FileDoubt>) {
+        self.doubts.splice(..0, doubts);
+    }
+
+    /// Fails with a question if there are doubts that the user has not heard. `verb` is "Undo" or "Redo".
+    pub fn confirm(&self, context: &Context, verb: &str) -> Result<()> {
+        if self.doubts.is_empty() {
+            return Ok(());
         }
-        Ok(Self { id: RestoreId::random(), owner, shares: prepared })
+        let files = self.doubts.iter().map(|doubt| format!("{} {}", doubt.machine, doubt.path)).collect();
+        let concern = Concern::Files { files, doubts: self.doubts.clone(), is_final: self.is_final };
+        context.confirm(question(verb, &self.doubts, self.is_final), concern)
     }
 
     pub fn id(&self) -> RestoreId {
         self.id
+    }
+
+    /// The first few of them.
+    pub fn only_copies(&self) -> &[FileDoubt] {
+        &self.only_copies
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.is_final
     }
 
     /// `before` and `after` get each machine's key.
@@ -97,17 +125,21 @@ async fn preview(share: &Share) -> Result<Vec<Doubt>> {
     }
 }
 
-fn question(verb: &str, doubts: &[FileDoubt]) -> String {
+fn question(verb: &str, doubts: &[FileDoubt], is_final: bool) -> String {
     let mut lines = vec![format!("{verb} needs your word, because:")];
     for FileDoubt { machine, path, reason } in doubts.iter().take(MAX_DOUBTS_IN_A_QUESTION) {
-        lines.push(format!("  {machine} {path} {reason}"));
+        lines.push(words::on_one_line(&format!("  {machine} {path} {reason}")));
     }
     if doubts.len() > MAX_DOUBTS_IN_A_QUESTION {
         let more = (doubts.len() - MAX_DOUBTS_IN_A_QUESTION) as u64;
         lines.push(format!("  and {} like these", words::count(more, "more path")));
     }
     let way_back = if verb == "Undo" { "redo" } else { "undo" };
-    lines.push(format!("If you go on, what it replaces is kept, and {way_back} brings it back."));
+    lines.push(if is_final {
+        format!("If you go on, {way_back} can't bring all of it back. Make room in the host's home folder first.")
+    } else {
+        format!("If you go on, what it replaces is kept, and {way_back} brings it back.")
+    });
     lines.join("\n")
 }
 

@@ -53,7 +53,12 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
     case "files":
       return confirm(
         t("Go on with these files?"),
-        [...describeDoubts(asked.doubts), t("What is replaced is kept, and can be brought back.")].join("\n"),
+        [
+          ...describeDoubts(asked.doubts),
+          asked.is_final
+            ? t("Some of what is replaced can't be brought back.")
+            : t("What is replaced is kept, and can be brought back."),
+        ].join("\n"),
         t("Go on"),
       );
     case "uninstall":

@@ -10,7 +10,7 @@ export function announceRestore(report: FileReport | undefined, deed: "undo" | "
     if (problems.length > 0) toast(problems.join("\n"), "error");
   }
   const count = report.machines.flatMap(({ files }) => files).length;
-  if (deed === "undo" && count > 0)
+  if (deed === "undo" && count > 0 && !report.has_destroyed)
     toast(t("Files put back: {count}. Redo brings back what they replaced.", { count }));
   else toast(t("Files put back: {count}", { count }));
 }

@@ -16,7 +16,7 @@ use rustix::{
     io::Errno,
 };
 
-use crate::sys::{Attributes, Facts, Identity, Shape, Time};
+use crate::sys::{Attributes, DRAFT_PREFIX, Facts, Identity, Shape, Time};
 
 /// For one file's extended attributes. A file with more is only ever written in place.
 const MAX_ATTRIBUTE_BYTES: usize = 1024 * 1024;
@@ -186,7 +186,7 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 
 /// The umask applies to `mode`, as for any new file.
 pub fn temporary_file_in(folder: &Path, mode: u32) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(".mework-").permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)
+    tempfile::Builder::new().prefix(DRAFT_PREFIX).permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)
 }
 
 /// As [`super::open_resolved`], to write too.

@@ -14,7 +14,7 @@ use windows_sys::Win32::Storage::FileSystem::{
     GetFileInformationByHandle,
 };
 
-use crate::sys::{Attributes, Facts, Identity, Shape, time_of};
+use crate::sys::{Attributes, DRAFT_PREFIX, Facts, Identity, Shape, time_of};
 
 pub struct OpenFolder(PathBuf);
 
@@ -87,7 +87,7 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 }
 
 pub fn temporary_file_in(folder: &Path, _mode: u32) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(".mework-").tempfile_in(folder)
+    tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)
 }
 
 pub fn open_to_rewrite(path: &Path) -> io::Result<File> {

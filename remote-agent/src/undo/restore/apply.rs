@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     files, locks, save,
-    sys::{self, Shape},
+    sys::{self, Identity, Shape},
     undo::{
         path_set::PathSet,
         record::{Change, Record, Records},
@@ -44,6 +44,8 @@ struct Run<'a> {
     kept: HashMap<&'a Path, Kept>,
     /// By the path that each came from.
     parked: HashMap<&'a Path, PathBuf>,
+    /// Where each file that had several names has been made again.
+    remade: HashMap<Identity, &'a Path>,
     /// Folders that were made writable, with their own modes.
     opened: BTreeMap<PathBuf, u32>,
     applied: Applied,
@@ -59,11 +61,13 @@ pub fn apply(plan: &Plan, records: &Records, own: &mut Record) -> io::Result<App
         items,
         kept: HashMap::new(),
         parked: HashMap::new(),
+        remade: HashMap::new(),
         opened: BTreeMap::new(),
         applied: Applied::default(),
     };
     let mut step = run.write_ahead(own)?;
     run.open_folders();
+    run.remove_drafts();
     run.each_from_the_bottom(Run::clear);
     run.each_from_the_top(Run::build);
     run.return_the_unplaced();
@@ -139,6 +143,15 @@ impl<'a> Run<'a> {
             {
                 self.opened.insert(folder.into(), facts.mode);
             }
+        }
+    }
+
+    /// An attempt that was cut short may have left one.
+    fn remove_drafts(&self) {
+        let written = self.items.iter().filter(|(_, item)| matches!(item.span.before, State::File(_)));
+        let folders: PathSet = written.filter_map(|(path, _)| path.parent()).collect();
+        for folder in folders.iter().filter(|folder| state::has_real_folder(folder)) {
+            save::remove_stale_drafts(folder);
         }
     }
 
@@ -231,21 +244,42 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn make(&mut self, path: &Path, aim: &State) -> io::Result<()> {
+    fn make(&mut self, path: &'a Path, aim: &State) -> io::Result<()> {
         if let Some(Kept::Aside(holder, number)) = aim.kept() {
             return transfer::transfer(&self.records.aside(holder, number), path);
         }
         match aim {
             State::Link(target) => sys::make_link(target.to_path_buf(), path),
             State::Folder(..) => fs::create_dir(path),
-            State::File(node) => {
-                if let Err(error) = save::create(path, &self.bytes_of(node)?, node.mode, &node.attributes)? {
-                    self.note_attributes(path, &error);
-                }
-                Ok(())
-            }
+            State::File(node) => self.make_file(path, aim, node),
             State::Absent | State::Unknown | State::Special(_) => Ok(()),
         }
+    }
+
+    fn make_file(&mut self, path: &'a Path, aim: &State, node: &Node) -> io::Result<()> {
+        if node.is_linked && self.other_name_of(aim, node).is_some_and(|other| fs::hard_link(other, path).is_ok()) {
+            return Ok(());
+        }
+        if let Err(error) = save::create(path, &self.bytes_of(node)?, node.mode, &node.attributes)? {
+            self.note_attributes(path, &error);
+        }
+        if node.is_linked {
+            self.remade.insert(node.identity, path);
+            let is_name =
+                |(other, item): &(&Path, &Item)| *other != path && item.span.before.identity() == aim.identity();
+            if node.twin.is_some() || !self.items.iter().any(is_name) {
+                self.applied.notes.push(format!("{} is back as a copy, and is no longer a hard link", path.display()));
+            }
+        }
+        Ok(())
+    }
+
+    fn other_name_of<'b>(&'b self, aim: &State, node: &'b Node) -> Option<&'b Path> {
+        let is_that_file = |twin: &&Path| {
+            let found = State::at(twin);
+            found.identity() == aim.identity() && found.is_same(aim)
+        };
+        node.twin.as_deref().filter(is_that_file).or(self.remade.get(&node.identity).copied())
     }
 
     fn bytes_of(&self, node: &Node) -> io::Result<Vec<u8>> {

@@ -182,6 +182,10 @@ impl Item {
         self.is_changed_since
     }
 
+    pub fn may_be_from_elsewhere(&self) -> bool {
+        matches!(self.span.doubt, Some(Reason::FromElsewhere | Reason::MayHoldLost))
+    }
+
     pub fn doubt(&self) -> Option<Reason> {
         if !self.has_work() {
             None

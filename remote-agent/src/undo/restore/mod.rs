@@ -2,6 +2,7 @@
 
 mod apply;
 mod item;
+mod left;
 mod plan;
 mod redo;
 mod transfer;
@@ -20,11 +21,11 @@ use mework_shared::{
 pub use self::transfer::remove;
 use self::{
     apply::{Applied, Ending},
-    item::{Item, Way},
+    item::{Item, Keeping, Way},
     plan::Plan,
 };
 use super::{
-    Keeper, diff, heads,
+    Git, Keeper, diff, heads,
     path_set::PathSet,
     record::{Fate, Record, Records},
     span::{self, Spans},
@@ -88,6 +89,7 @@ pub fn restore(
     let restore = Restore {
         id,
         records,
+        git: keeper.git.as_ref(),
         own,
         moved_heads: moved_heads(&subject),
         subject,
@@ -95,6 +97,7 @@ pub fn restore(
         agreed: agreed.iter().map(HostPath::as_str).collect(),
         unfinished: PathSet::default(),
         changed_since: PathSet::default(),
+        routine: PathSet::default(),
         answer: Restored::default(),
     };
     restore.run(&selection.subject)
@@ -122,6 +125,7 @@ fn pending_rounds(subject: &[Record]) -> Vec<Spans> {
     if subject.iter().any(|record| matches!(record.id(), RecordId::Restore(_))) {
         for span in rounds.iter_mut().flat_map(Spans::values_mut) {
             span.is_routine = false;
+            span.doubt.take_if(|doubt| *doubt == Reason::MayHoldLost);
         }
     }
     rounds
@@ -149,6 +153,7 @@ fn moved_heads(subject: &[Record]) -> Vec<(PathBuf, Reason)> {
 struct Restore<'a> {
     id: RestoreId,
     records: &'a Records,
+    git: Option<&'a Git>,
     own: Record,
     subject: Vec<Record>,
     wanted: &'a [HostPath],
@@ -158,6 +163,8 @@ struct Restore<'a> {
     unfinished: PathSet,
     /// Where it has replaced someone's later work.
     changed_since: PathSet,
+    /// What is left as it is, since tools make and remove such things all the time.
+    routine: PathSet,
     answer: Restored,
 }
 
@@ -176,6 +183,7 @@ impl Restore<'_> {
             let began = if round == 0 { Time::MAX } else { began };
             self.take_back(Plan::new(spans, self.wanted, self.records, began))?;
         }
+        self.say_what_is_left();
         self.answer.is_finished = self.unfinished.iter().next().is_none();
         for record in &self.subject {
             record.save()?;
@@ -193,8 +201,26 @@ impl Restore<'_> {
         Ok(self.answer)
     }
 
+    fn say_what_is_left(&mut self) {
+        let regenerated = self.subject.iter().flat_map(Record::regenerated);
+        for folder in regenerated.filter(|folder| diff::is_among(folder, self.wanted) && folder.exists()) {
+            self.routine.insert(folder);
+        }
+        let changes = &mut self.answer.changes;
+        changes.gaps.extend(left::of_generated(&self.routine));
+        // After a redo, the index fits the files again.
+        if let Some(git) = self.git.filter(|_| !self.own.turns().is_empty()) {
+            for repository in self.own.heads().keys() {
+                changes.gaps.extend(left::of_index(git, repository, &changes.files));
+            }
+        }
+    }
+
     fn take_back(&mut self, mut plan: Plan) -> io::Result<()> {
         self.leave_the_doubtful(&mut plan);
+        if plan.selected().any(|(_, item)| item.doubt().is_some_and(|doubt| doubt.may_be_only_copy())) {
+            self.own.mark_precious()?;
+        }
         let applied = apply::apply(&plan, self.records, &mut self.own)?;
         for path in plan.passed_over() {
             self.unfinished.insert(path);
@@ -262,9 +288,13 @@ impl Restore<'_> {
         let shown = path.display();
         let changes = &mut self.answer.changes;
         match ending {
-            None if item.way == Way::Routine => {
-                changes.gaps.push(format!("{shown} is generated, and is left as it is"))
+            None if item.way == Way::Routine => self.routine.insert(path),
+            Some(Ending::Restored) if item.keeping == Keeping::Impossible => {
+                changes.gaps.push(format!("what was at {shown} could not be kept, and is gone for good"))
             }
+            Some(Ending::Restored) if item.destroys() && item.may_be_from_elsewhere() => changes.gaps.push(format!(
+                "{shown} is set aside, not put back where it came from. If it is the only copy, redo within 30 days"
+            )),
             None | Some(Ending::Restored) => {}
             Some(Ending::Stays) if self.unfinished.has_one_below(path) => return Fate::Pending,
             Some(Ending::Stays) => changes.gaps.push(format!("{shown} stays, since other files are in it")),

@@ -8,7 +8,7 @@ mod scan;
 mod tree;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     fs, io,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -72,6 +72,8 @@ pub struct Look<'a> {
 #[derive(Default)]
 pub struct Seen {
     pub changes: Vec<SeenChange>,
+    /// Generated folders that have gained or lost an entry.
+    pub regenerated: Vec<PathBuf>,
     /// What the look would have cost if nothing had changed.
     pub base_cost: Duration,
 }
@@ -160,6 +162,7 @@ impl Snapshot {
             for difference in &differences {
                 seen.add(difference, &origins);
             }
+            seen.find_twins(&differences);
         }
         self.has_changed |= !listings.is_empty();
         self.stored.tree.update(listings);
@@ -217,6 +220,11 @@ impl Seen {
         let state = |entry: &Option<Entry>| entry.as_ref().map_or(State::Absent, Entry::state);
         let mut change = Change::new(path, state(before), state(after));
         if change.before.is_same(&change.after) {
+            if let (State::Folder(old, FolderKind::Generated), State::Folder(new, _)) = (&change.before, &change.after)
+                && old.modified != new.modified
+            {
+                self.regenerated.push(path.clone());
+            }
             return;
         }
         if let Some(after) = after {
@@ -229,5 +237,25 @@ impl Seen {
         }
         let copy = |entry: &Option<Entry>| entry.as_ref().and_then(Entry::copy);
         self.changes.push(SeenChange { change, before: copy(before), after: copy(after) });
+    }
+
+    /// When a file loses a name, its other names are among the differences, since its count of links has changed.
+    fn find_twins(&mut self, differences: &[Difference]) {
+        let mut staying = HashMap::new();
+        for Difference { path, before, after } in differences {
+            if let Some((before, after)) = before.as_ref().zip(after.as_ref())
+                && before.facts.is_linked
+                && before.facts.identity == after.facts.identity
+            {
+                staying.insert(before.facts.identity, path);
+            }
+        }
+        for SeenChange { change, .. } in &mut self.changes {
+            if change.before.identity() != change.after.identity()
+                && let Some(node) = change.before.node_mut()
+            {
+                node.twin = staying.get(&node.identity).map(AnyPath::new);
+            }
+        }
     }
 }

@@ -22,6 +22,8 @@ use crate::{
 pub const IGNORE_FILE: &str = ".gitignore";
 /// A folder that has one of these is a cache or a Python environment.
 const MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/// Tools make folders with these names, but so do people.
+const COMMON_NAMES: [&str; 4] = ["build", "dist", "target", "venv"];
 /// Beside those of [`files::is_generated`].
 const CACHES: [&str; 9] =
     [".cache", ".turbo", ".parcel-cache", ".nuxt", ".svelte-kit", ".terraform", "coverage", "htmlcov", ".hypothesis"];
@@ -59,13 +61,15 @@ impl Rules {
         if tracked.has(folder) {
             return FolderKind::Open;
         }
+        let is_marked = || MARKS.iter().any(|mark| folder.join(mark).exists());
         // These ignore themselves, with a `.gitignore` of their own.
-        if MARKS.iter().any(|mark| folder.join(mark).exists()) && folder.join(IGNORE_FILE).exists() {
+        if is_marked() && folder.join(IGNORE_FILE).exists() {
             return FolderKind::Generated;
         }
-        let is_ignored = self.is_ignored(folder, true) || (files::is_generated(name) && !self.is_in_git());
-        let is_cache =
-            || CACHES.iter().any(|cache| name == *cache) || MARKS.iter().any(|mark| folder.join(mark).exists());
+        let is_cache = || CACHES.iter().any(|cache| name == *cache) || is_marked();
+        let is_surely_generated =
+            || files::is_generated(name) && (!COMMON_NAMES.iter().any(|common| name == *common) || is_marked());
+        let is_ignored = self.is_ignored(folder, true) || (is_surely_generated() && !self.is_in_git());
         if !is_ignored {
             FolderKind::Open
         } else if files::is_generated(name) || is_cache() {

@@ -13,7 +13,10 @@ use mework_shared::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{activity, ignored::IgnoredFolders};
+use super::{
+    activity,
+    ignored::{ChangedFolder, IgnoredFolders},
+};
 use crate::{
     disk, files, folders,
     locks::{self, Held},
@@ -151,9 +154,10 @@ impl Root {
         }
         seen.changes.retain(|seen| !is_own(&seen.change.path, &seen.change.after));
         let mut unseen = self.list.ignored.update(snapshot.ignored_folders());
-        unseen.retain(|folder| !is_own(folder, &State::Unknown));
+        unseen.retain(|folder| !is_own(&folder.path, &State::Unknown));
+        seen.regenerated.retain(|folder| !is_own(folder, &State::Unknown));
         let mut is_damaged = false;
-        if !seen.changes.is_empty() || !unseen.is_empty() {
+        if !seen.changes.is_empty() || !unseen.is_empty() || !seen.regenerated.is_empty() {
             for turn in self.turns() {
                 match self.hand_over(turn, &seen, &unseen, &snapshot) {
                     Ok(is_whole) => is_damaged |= !is_whole,
@@ -174,14 +178,22 @@ impl Root {
     }
 
     /// False if a copy in the snapshot was damaged.
-    fn hand_over(&self, turn: CheckpointId, seen: &Seen, unseen: &[PathBuf], snapshot: &Snapshot) -> io::Result<bool> {
+    fn hand_over(
+        &self,
+        turn: CheckpointId,
+        seen: &Seen,
+        unseen: &[ChangedFolder],
+        snapshot: &Snapshot,
+    ) -> io::Result<bool> {
         let mut record = self.keeper.records.require(RecordId::Turn(turn))?;
         let doubt = self.doubt_of(turn);
         let mut step: Vec<Change> = seen.changes.iter().map(|seen| seen.change.clone()).collect();
+        let has_lost_files = unseen.iter().any(|folder| folder.has_lost_files);
         let mut copier = Copier { snapshot, record: &mut record, is_whole: true, refusal: None };
         // Undo needs the old versions, and only the diff needs the new. So the old ones go first, if room is short.
         for (change, seen) in step.iter_mut().zip(&seen.changes) {
-            change.doubt = doubt.clone().or(change.doubt.take());
+            let may_hold_lost = has_lost_files && change.before.is_absent() && matches!(change.after, State::File(_));
+            change.doubt = doubt.clone().or(change.doubt.take()).or(may_hold_lost.then_some(Reason::MayHoldLost));
             copier.copy(seen.before, &mut change.before);
         }
         let refusal = copier.refusal.take();
@@ -196,7 +208,10 @@ impl Root {
             record.add_gap(gap);
         }
         for folder in unseen {
-            record.add_gap(format!("what commands changed in {} was not kept: it is ignored", folder.display()));
+            record.add_gap(format!("what commands changed in {} was not kept: it is ignored", folder.path.display()));
+        }
+        for folder in &seen.regenerated {
+            record.note_regenerated(folder);
         }
         record.add_step(step);
         record.save()?;

@@ -37,6 +37,7 @@ export const work = {
   "Files put back: {count}. Redo brings back what they replaced.": "已还原 {count} 个文件。重做可以找回被替换的内容。",
   "Go on with these files?": "继续处理这些文件？",
   "And more like these: {count}": "另有 {count} 个类似的路径",
+  "Some of what is replaced can't be brought back.": "被替换的内容有一部分无法找回。",
   "What is replaced is kept, and can be brought back.": "被替换的内容会保留，可以找回。",
   "Go on": "继续",
   "Remove the agent?": "移除代理程序？",
