@@ -153,6 +153,11 @@ impl Drop for Waiting<'_> {
     }
 }
 
+/// For the last moment before a change that has had to wait. By now, the user may have gone on without it.
+pub fn refuse_if_abandoned(abandoned: &CancellationToken) -> io::Result<()> {
+    if abandoned.is_cancelled() { Err(io::Error::other("stopped")) } else { Ok(()) }
+}
+
 /// A file that fails to read once nobody waits for it, since the way through a huge one is long.
 pub struct UntilAbandoned<'a> {
     file: File,
@@ -167,9 +172,7 @@ impl<'a> UntilAbandoned<'a> {
 
 impl Read for UntilAbandoned<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.abandoned.is_cancelled() {
-            return Err(io::Error::other("stopped"));
-        }
+        refuse_if_abandoned(self.abandoned)?;
         self.file.read(buffer)
     }
 }

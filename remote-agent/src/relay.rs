@@ -44,7 +44,7 @@ fn wake_running_daemon(folders: &Folders) -> Option<Folders> {
     for base in folders::bases() {
         let arguments = [folders.program.as_os_str(), OsStr::new("daemon"), base.as_os_str()];
         let Some(daemon) = daemons.iter().find(|daemon| daemon.arguments() == arguments) else { continue };
-        let found = Folders::at(&base).ok()?;
+        let found = Folders::at(&base).unwrap_or_else(|_| folders.clone());
         let deadline = Instant::now() + PATIENCE;
         while daemon.nudge() && Instant::now() < deadline {
             if sys::RelayEnd::connect(&found.socket()).is_ok() {

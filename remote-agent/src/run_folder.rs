@@ -57,7 +57,7 @@ impl RunFolder {
         }
         let parts = [self.endpoint.folder.join(SOCKET), self.folders.journal(), self.folders.scratch()];
         if !self.endpoint.is_held() || !parts.iter().all(|part| part.exists()) {
-            self.make_again()?;
+            self.make_again().or_else(|_| self.listen_elsewhere())?;
         }
         self.return_from_aside()
     }
@@ -74,6 +74,16 @@ impl RunFolder {
             self.endpoint = self.new_endpoint()?;
         } else if !self.endpoint.folder.join(SOCKET).exists() {
             self.endpoint.listener = Listener::bind(&self.endpoint.folder.join(SOCKET))?;
+        }
+        Ok(())
+    }
+
+    /// For when its own disk is too full for the folder. A relay then looks in the same place.
+    fn listen_elsewhere(&mut self) -> io::Result<()> {
+        if !self.endpoint.is_held() {
+            let elsewhere = Folders::find()?;
+            let lock = take_lock(elsewhere.own())?.ok_or(io::ErrorKind::AddrInUse)?;
+            self.endpoint = Endpoint::new(&elsewhere, elsewhere.own().into(), lock)?;
         }
         Ok(())
     }

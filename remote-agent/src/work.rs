@@ -57,11 +57,15 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         }
         Work::Change(ticket, scope, change) => {
             let path = scope.root.resolve(change.path.as_str());
-            let apply = move || files::change(&files::Bounds::new(scope, &spills)?, &keeper(), change);
+            let apply =
+                move |abandoned: &_| files::change(&files::Bounds::new(scope, &spills)?, &keeper(), change, abandoned);
             once(daemon, ticket, path, apply).await
         }
         Work::Remember(ticket, write) => {
-            once(daemon, ticket, write.level.clone(), move || level::memory::write(&keeper(), write)).await
+            once(daemon, ticket, write.level.clone(), move |abandoned| {
+                level::memory::write(&keeper(), write, abandoned)
+            })
+            .await
         }
         Work::Run { ticket, command, spill, wait_ms, guard } => {
             // A duplicate must join the first at once. A failure on its way would say that the command had not run.
@@ -150,17 +154,21 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
     }
 }
 
-/// Makes a change the first time that its ticket is seen, and goes on with it even if the link drops.
+/// Makes a change the first time that its ticket is seen, and goes on with it even if the link drops. Its token is
+/// cancelled once the ticket is released or the time is up.
 async fn once(
     daemon: &Arc<Daemon>,
     ticket: Ticket,
     path: HostPath,
-    change: impl FnOnce() -> Result<Outcome, Fault> + Send + 'static,
+    change: impl FnOnce(&CancellationToken) -> Result<Outcome, Fault> + Send + 'static,
 ) -> Result<Outcome, Fault> {
     let entry = daemon.ledger.admit(ticket, || {
         let (finished, result) = watch::channel(None);
         let daemon = daemon.clone();
         tokio::spawn(async move {
+            let abandoned = CancellationToken::new();
+            let _cancel_on_drop = abandoned.clone().drop_guard();
+            let change = move || change(&abandoned);
             tokio::select! {
                 outcome = daemon.offload.change(Some(path), change) => drop(finished.send_replace(Some(outcome))),
                 _released = finished.closed() => {}

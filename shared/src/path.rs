@@ -34,7 +34,8 @@ impl HostPath {
 
     /// `relative` has forward slashes.
     pub fn join(&self, relative: &str) -> Self {
-        let separator = if self.0.starts_with(['/', '~']) { "/" } else { "\\" };
+        let is_of_windows = self.0.starts_with('\\') || self.0.get(1..2) == Some(":");
+        let separator = if is_of_windows && !self.0.starts_with('/') { "\\" } else { "/" };
         Self(format!("{}{separator}{}", self.0.trim_end_matches(separator), relative.replace('/', separator)))
     }
 

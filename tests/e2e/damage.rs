@@ -333,3 +333,51 @@ fn a_repair_leaves_a_whole_database_alone_and_asks_before_it_stops_anything() {
     eventually(|| listed(laptop), vec![talk.id.clone()]);
     assert_whole(laptop);
 }
+
+#[test]
+fn a_wrong_header_a_wrong_version_or_a_short_last_page_costs_no_conversation() {
+    let scene = Scene::new();
+    let laptop = &scene.laptop;
+    scene.talk(&[]);
+    let conversations = listed(laptop);
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |file| file[0] = b'X',
+        |file| file[..100].fill(0),
+        |file| file[63] = 1,
+        |file| file.truncate(file.len() - 100),
+    ];
+    for damage in damages {
+        laptop.mework(&["shutdown"]).ok();
+        let mut file = fs::read(laptop.path(DATABASE)).unwrap();
+        damage(&mut file);
+        laptop.write(DATABASE, file);
+        let checks = laptop.mework(&["doctor"]).fails(1);
+        assert_has!(checks.lines().last().unwrap(), "✗ database", "mework repair");
+        laptop.mework(&["repair", "--yes"]).ok();
+        assert_eq!(listed(laptop), conversations);
+    }
+}
+
+#[test]
+fn a_turn_is_refused_once_the_database_has_been_removed() {
+    let scene = Scene::new();
+    scene.talk(&[]);
+    fs::remove_file(scene.laptop.path(DATABASE)).unwrap();
+    assert_has!(scene.start_run(&[]).finish().fails(1), "has been removed", "mework shutdown");
+    scene.laptop.mework(&["shutdown"]).ok();
+    scene.talk(&[]);
+}
+
+#[test]
+fn a_damaged_image_is_not_sent() {
+    let scene = Scene::new();
+    scene.host.write("picture.png", pictures::noise(0));
+    scene.results_of(&[], [read("picture.png")]);
+    let talk = scene.latest();
+    spoil(&scene.laptop, "UPDATE images SET bytes = zeroblob(length(bytes))");
+    assert_has!(
+        scene.laptop.mework(&["run", "-c", &talk.id, "go"]).fails(1),
+        "its bytes have changed",
+        "mework repair"
+    );
+}

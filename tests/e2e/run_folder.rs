@@ -145,3 +145,20 @@ fn no_command_runs_while_the_run_folders_name_leads_elsewhere() {
     scene.laptop.mework(&["disconnect", "devbox"]).ok();
     assert_eq!(scene.shell("echo ran").ok(), "ran");
 }
+
+#[test]
+fn a_daemon_that_has_no_room_to_make_its_folder_again_listens_in_another() {
+    let scene = Scene::on(HostOptions { late_setup: "mount -t tmpfs -o nr_inodes=200 few /tmp", ..HostOptions::USUAL });
+    let job = start_job(&scene);
+    let daemon = daemons(&scene);
+    leave(&scene);
+    scene.host.sh(&format!(
+        "kill -STOP {daemon}; rm -r {RUN_FOLDER}; (cd /tmp; touch $(seq 200) || true); kill -CONT {daemon}"
+    ));
+    assert_has!(scene.laptop.mework(&["jobs", "--host", "devbox"]).ok(), job);
+    assert_eq!(daemons(&scene), daemon);
+    assert_eq!(scene.shell("rm /tmp/[0-9]*; echo ran").ok().lines().next(), Some("ran"));
+    leave(&scene);
+    assert_listed_and_stoppable(&scene, &job);
+    assert_eq!(daemons(&scene), daemon);
+}

@@ -228,3 +228,40 @@ fn a_copy_that_is_stuck_holds_up_no_other_and_ends_with_stop() {
     assert_ne!(copy.finish().code, Some(0));
     assert!(!scene.laptop.path("stuck").exists());
 }
+
+#[test]
+fn a_snapshot_that_hangs_holds_up_no_other_conversations_write_or_command() {
+    let scene = Scene::on(HostOptions { late_setup: HUNG_MOUNT, ..HostOptions::USUAL });
+    scene.laptop.mework(&["connect", "devbox"]).ok();
+    scene.model.then(bash("touch stopped"));
+    let run = scene.start_run(FULL);
+    eventually(|| stuck_threads(&scene), 1);
+    run.interrupt();
+    run.finish().fails(130);
+
+    assert_other_calls_work(&scene);
+    scene.model.then(write("written", "")).then(bash("touch made")).then(say("Done."));
+    assert_has!(scene.start_run(FULL).finish().exits(0).stderr, "was not kept: an earlier call there is stuck");
+    assert_eq!(scene.host.sh("ls made written stopped 2>/dev/null || true"), "made\nwritten");
+}
+
+#[test]
+fn a_write_that_is_stopped_while_it_waits_is_not_made_later() {
+    let scene = Scene::new();
+    scene.host.sh("echo old >file");
+    let talk = scene.talk(FULL);
+    talk.turn("begin", [write("first", "")]);
+    // Reading this pipe, before the write, takes as long as the test likes.
+    scene.host.sh("mkdir -p ~/.mework/agent/undo/watchers; mkfifo ~/.mework/agent/undo/watchers/slow");
+    let write = start_tool(&scene, "write", json!({"path": "file", "content": "stopped"}));
+    let writer = scene.host.start_script("exec 3>~/.mework/agent/undo/watchers/slow; echo reached; exec sleep 999");
+    writer.stdout.wait_for("reached");
+    write.interrupt();
+    assert_ne!(write.finish().code, Some(0));
+    scene.tool("read", json!({"path": "file"})).ok();
+
+    scene.host.sh("echo later >file; rm ~/.mework/agent/undo/watchers/slow; pkill -f 'slee[p] 999'");
+    // The daemon does not leave while a change is going on.
+    eventually(|| scene.laptop.mework(&["disconnect", "devbox", "--uninstall"]).code, Some(0));
+    assert_eq!(scene.host.sh("cat file"), "later");
+}

@@ -15,11 +15,14 @@ pub struct Check {
     pub step: String,
     pub ok: bool,
     pub detail: String,
+    /// It works, but not quite as the user has asked.
+    #[serde(default)]
+    pub is_warning: bool,
 }
 
 impl Check {
     pub fn new(step: &str, ok: bool, detail: impl Into<String>) -> Self {
-        Self { step: step.into(), ok, detail: detail.into() }
+        Self { step: step.into(), ok, detail: detail.into(), is_warning: false }
     }
 }
 
@@ -41,7 +44,7 @@ impl Hosts {
         let host = self.find(machine, caller).await.map_err(|error| ("route", error))?;
         checks.push(Check::new("route", true, format!("{} is {}", host.label(), host.key())));
         for warning in host.unapplied_settings().await {
-            checks.push(Check::new("settings", true, warning));
+            checks.push(Check { is_warning: true, ..Check::new("settings", true, warning) });
         }
 
         // A link of its own, so that one that is already up hides nothing.

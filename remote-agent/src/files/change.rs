@@ -6,10 +6,12 @@ use std::{
 };
 
 use mework_shared::wire::{Change, ChangeKind, Changed, Fault, Guard, How, MAX_EDITED_BYTES, Outcome, Place, Stamp};
+use tokio_util::sync::CancellationToken;
 
 use super::{Bounds, read, replace::replace, stamp::stamp, unified_diff};
 use crate::{
     locks,
+    offload::refuse_if_abandoned,
     save::save,
     sys,
     undo::{Keeper, KnownWrite, written},
@@ -32,7 +34,12 @@ struct Plan {
     was_stale: bool,
 }
 
-pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Outcome, Fault> {
+pub fn change(
+    bounds: &Bounds,
+    keeper: &Keeper,
+    mut change: Change,
+    abandoned: &CancellationToken,
+) -> Result<Outcome, Fault> {
     let target = bounds.resolve(&change.path)?;
     let (path, shown) = (&target.path, bounds.shown(&target.path));
     let guard = std::mem::take(&mut change.guard);
@@ -56,9 +63,10 @@ pub fn change(bounds: &Bounds, keeper: &Keeper, mut change: Change) -> Result<Ou
     if !target.allowed {
         return Ok(target.needs_approval(Some(diff)));
     }
+    let apply = || refuse_if_abandoned(abandoned).and_then(|()| plan.apply(path));
     let applied = match &guard {
-        Guard::Undo(checkpoint) => written::keep_around(keeper, checkpoint, path, || plan.apply(path)),
-        Guard::None | Guard::Harmless | Guard::Plan { .. } | Guard::Artifact(_) => plan.apply(path),
+        Guard::Undo(checkpoint) => written::keep_around(keeper, checkpoint, path, apply),
+        Guard::None | Guard::Harmless | Guard::Plan { .. } | Guard::Artifact(_) => apply(),
     };
     let stamp = applied.map_err(|error| bounds.fault(path, error))?;
     Ok(Outcome::Changed(Changed { stamp, how: plan.how, diff, was_stale: plan.was_stale }))

@@ -30,6 +30,9 @@ const USUAL_LINE_BYTES: usize = 8 * 1024 * 1024;
 const MAX_CACHE_BYTES: usize = 16 * 1024 * 1024;
 
 pub fn grep(bounds: &Bounds, top: &Path, pattern: &str, page: Range<usize>) -> Result<Matches, Fault> {
+    if !top.is_dir() && !top.is_file() {
+        return Err(Fault::failed(format!("{}: it is not a regular file or a folder", bounds.shown(top))));
+    }
     let mut builder = RegexMatcherBuilder::new();
     builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).dfa_size_limit(MAX_CACHE_BYTES);
     let matcher =

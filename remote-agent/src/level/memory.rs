@@ -7,10 +7,11 @@ use std::{
 };
 
 use mework_shared::wire::{Fault, MAX_DOCUMENT_BYTES, MAX_INDEX_BYTES, MEMORY_INDEX, MemoryWrite, Outcome};
+use tokio_util::sync::CancellationToken;
 
 use super::text::{self, Links};
 use crate::{
-    files, locks, save, sys,
+    files, locks, offload, save, sys,
     undo::{Keeper, KnownWrite},
 };
 
@@ -22,6 +23,7 @@ pub fn read(level: &Path, name: &str) -> Result<String, Fault> {
 pub fn write(
     keeper: &Keeper,
     MemoryWrite { level, name, old_text, new_text, index_line }: MemoryWrite,
+    abandoned: &CancellationToken,
 ) -> Result<Outcome, Fault> {
     let level = files::absolute(&level, &files::home());
     let (path, index_path) = (document(&level, &name)?, document(&level, MEMORY_INDEX)?);
@@ -45,6 +47,7 @@ pub fn write(
     if index.len() > MAX_INDEX_BYTES {
         return Err(fault(&index_path, "the index would be over 64 KiB"));
     }
+    offload::refuse_if_abandoned(abandoned).map_err(Fault::failed)?;
     save(&path, &content).map_err(|error| fault(&path, &files::cause(&error)))?;
     save(&index_path, &index).map_err(|error| {
         let _ = before.map_or_else(|| fs::remove_file(&path), |before| save(&path, &before));

@@ -277,7 +277,7 @@ fn listing_uncommitted_changes_runs_no_filter_of_the_repositorys() {
 }
 
 #[test]
-fn a_change_that_waits_for_a_snapshot_holds_up_no_other_folder() {
+fn a_slow_snapshot_holds_up_no_write() {
     let scene = Scene::on(HostOptions {
         setup: r#"touch project/source; git -C project init -q; git -C project add .; cp /usr/bin/git git; mkfifo gate
             printf '#!/bin/sh\ncase "$*" in *--ignored*) touch ~/stalled; cat ~/gate 2>/dev/null;; esac\nexec ~/git "$@"' >slow
@@ -293,10 +293,9 @@ fn a_change_that_waits_for_a_snapshot_holds_up_no_other_folder() {
     eventually(|| scene.host.sh("ls ~ | grep -c stalled || :"), "1");
     let talk = scene.latest();
     talk.answer(json!({"decision": "answers", "answers": []}));
-    eventually(|| talk.timeline().last().unwrap().contains("write"), true);
-
+    scene.host.wait_for_file("own");
     scene.tool("write", json!({"path": "../other", "content": ""})).ok();
-    assert_eq!(scene.host.sh("ls . ../other | xargs"), "../other .: source");
+    assert_eq!(scene.host.sh("ls . ../other | xargs"), "../other .: own source");
     scene.host.sh("mv ~/gate ~/open; : >~/open");
     run.exits(0);
     assert_eq!(scene.host.sh("ls"), "built\nown\nsource");

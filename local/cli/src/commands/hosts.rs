@@ -55,9 +55,14 @@ pub async fn doctor(controller: &Controller, host: Option<Machine>, json: Json) 
     if json.wanted {
         print_json(&checks)?;
     } else {
-        checks.iter().try_for_each(|check| {
-            print_line(format!("{} {}: {}", if check.ok { '✓' } else { '✗' }, check.step, check.detail))
-        })?;
+        for check in &checks {
+            let mark = match (check.ok, check.is_warning) {
+                (false, _) => '✗',
+                (true, true) => '!',
+                (true, false) => '✓',
+            };
+            print_line(format!("{mark} {}: {}", check.step, check.detail))?;
+        }
     }
     Ok(if checks.iter().all(|check| check.ok) { Status::SUCCESS } else { Status::FAILURE })
 }

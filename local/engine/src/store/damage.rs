@@ -116,12 +116,18 @@ pub fn explain(file: &Path, action: &str, error: rusqlite::Error) -> Error {
             WrongCall(cause.to_string()).into()
         }
         _ if is_corruption(&error) => damaged(file, error),
+        // SQLite reports a file that ends in the middle of a page in the same way as a failing disk.
+        _ if error.sqlite_error_code() == Some(ErrorCode::SystemIoFailure) => anyhow!(
+            "Local: can't {action} the database {}: {error}. If the disk is sound and has room, run `mework repair`",
+            file.display()
+        ),
         _ if error.sqlite_error_code().is_some_and(is_about_the_machine) => {
             anyhow!("Local: can't {action} the database {}: {error}", file.display())
         }
         _ => anyhow!(
-            "Local: can't {action} the database {}: {error}. If this goes on, run `mework repair`",
-            file.display()
+            "Local: can't {action} the database {}: {}. If this goes on, run `mework repair`",
+            file.display(),
+            words::headline(&error.to_string(), MAX_CAUSE_CHARS)
         ),
     }
 }

@@ -44,7 +44,16 @@ impl DatabaseFile {
     }
 
     pub fn write<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        self.with_connection(work)?.map_err(|error| damage::explain(&self.path, "write to", error))
+        // SQLite would go on writing to a file that has no name.
+        let written = self.with_connection(|connection| self.path.exists().then(|| work(connection)))?;
+        let Some(written) = written else {
+            bail!(
+                "Local: {} has been removed while it was in use, so nothing can be saved. Put it back, or run \
+                 `mework shutdown` to start with an empty one",
+                self.path.display()
+            );
+        };
+        written.map_err(|error| damage::explain(&self.path, "write to", error))
     }
 
     fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> T) -> Result<T> {

@@ -7,8 +7,14 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Store, damage, json};
+use super::{
+    Store,
+    damage::{self, BadRow, Subject},
+    json,
+};
 use crate::{ConversationId, WrongCall, words};
+
+pub(super) const CHANGED_BYTES: &str = "its bytes have changed";
 
 #[derive(Clone, Copy)]
 pub(super) enum Owner<'a> {
@@ -143,8 +149,7 @@ fn keep_within(connection: &Connection, owner: Owner, body: &mut Value) -> rusql
 
 impl Store {
     pub fn image(&self, reference: &str) -> Result<Image> {
-        let sql = "SELECT media_type, bytes FROM images WHERE reference = ?";
-        let (media_type, bytes): (_, Vec<u8>) = self.of_image(sql, reference, |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let (media_type, bytes) = self.checked_image(reference)?;
         Ok(Image::Whole { media_type, base64: BASE64_STANDARD.encode(bytes).into() })
     }
 
@@ -160,6 +165,16 @@ impl Store {
             self.give_space_back();
         }
         Ok(())
+    }
+
+    /// Its media type and its bytes.
+    fn checked_image(&self, reference: &str) -> Result<(String, Vec<u8>)> {
+        let sql = "SELECT media_type, bytes FROM images WHERE reference = ?";
+        let (media_type, bytes): (String, Vec<u8>) = self.of_image(sql, reference, |row| row.try_into())?;
+        if reference_to(&media_type, &bytes) != reference {
+            bail!(BadRow::new(self.file.path(), Subject::Image, reference.into(), CHANGED_BYTES));
+        }
+        Ok((media_type, bytes))
     }
 
     fn of_image<T>(
@@ -187,8 +202,7 @@ impl ImageSource for Store {
     }
 
     fn base64(&self, reference: &str) -> Result<String, String> {
-        let sql = "SELECT bytes FROM images WHERE reference = ?";
-        let bytes: Vec<u8> = self.of_image(sql, reference, |row| row.get(0)).map_err(|error| format!("{error:#}"))?;
+        let (_, bytes) = self.checked_image(reference).map_err(|error| format!("{error:#}"))?;
         Ok(BASE64_STANDARD.encode(bytes))
     }
 }

@@ -49,9 +49,13 @@ fn repair_in(folder: &Path, path: &Path) -> Result<Option<Repaired>> {
     }
     // That check may have upgraded the copy.
     fs::remove_dir_all(folder).with_context(failed)?;
-    let old = Connection::open(copy_into(folder, path).with_context(failed)?).with_context(failed)?;
-    // With this, SQLite reads a file that is shorter than its header says.
-    let version = old.execute_batch("PRAGMA writable_schema = ON").and_then(|()| migration::version_of(&old));
+    let copy = copy_into(folder, path).with_context(failed)?;
+    let (mut old, mut version) = open_damaged(&copy).with_context(failed)?;
+    if version.as_ref().is_err_and(damage::is_corruption) {
+        drop(old);
+        schema::mend_header(&copy).with_context(failed)?;
+        (old, version) = open_damaged(&copy).with_context(failed)?;
+    }
     if let Ok(version) = version {
         file::refuse_newer(path, version)?;
     }
@@ -65,6 +69,14 @@ fn repair_in(folder: &Path, path: &Path) -> Result<Option<Repaired>> {
         format!("Local: can't replace {}; the damaged files are in {}", path.display(), kept_in.display())
     })?;
     Ok(Some(Repaired { kept_in, conversations, losses, latest_backup: None }))
+}
+
+/// With its version.
+fn open_damaged(copy: &Path) -> rusqlite::Result<(Connection, rusqlite::Result<u32>)> {
+    let old = Connection::open(copy)?;
+    // With this, SQLite reads a file that is shorter than its header says.
+    let version = old.execute_batch("PRAGMA writable_schema = ON").and_then(|()| migration::version_of(&old));
+    Ok((old, version))
 }
 
 fn is_whole(copy: &Path) -> bool {

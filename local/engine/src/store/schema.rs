@@ -1,6 +1,30 @@
-//! Mends the definitions of a damaged database's tables. One wrong letter there hides a whole table.
+//! Mends a damaged database's header, and the definitions of its tables. One wrong letter there hides everything, or a
+//! whole table.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    ops::Range,
+    path::Path,
+};
 
 use rusqlite::{Connection, Result};
+
+use super::file;
+
+const HEADER_BYTES: usize = 100;
+/// Without it, SQLite goes by the size of the file.
+const PAGE_COUNT: Range<usize> = 28..32;
+
+/// Gives it the header of a new database.
+pub fn mend_header(damaged: &Path) -> anyhow::Result<()> {
+    let empty = file::with_suffix(damaged, ".empty");
+    drop(file::make_empty(&empty)?);
+    let mut header = fs::read(&empty)?;
+    header.truncate(HEADER_BYTES);
+    header[PAGE_COUNT].fill(0);
+    Ok(File::options().write(true).open(damaged)?.write_all(&header)?)
+}
 
 /// Gives each table of `damaged` the definition that it has in `whole`. No table's columns have changed so far.
 pub fn mend(damaged: &Connection, whole: &Connection) -> Result<()> {

@@ -94,7 +94,7 @@ fn image(row: &Row) -> Result<(), String> {
     let hash = images::reference_to(&column::<String>(row, "media_type")?, &column::<Vec<u8>>(row, "bytes")?);
     match hash == column::<String>(row, "reference")? {
         true => Ok(()),
-        false => Err("its bytes have changed".into()),
+        false => Err(images::CHANGED_BYTES.into()),
     }
 }
 

@@ -400,7 +400,11 @@ is_undone: boolean,
 /**
  * After an undo or a redo: repeating it has nothing more to put back.
  */
-is_finished: boolean, };
+is_finished: boolean,
+/**
+ * The user agreed that it replace something which could not be kept.
+ */
+has_destroyed: boolean, };
 
 export type FileStatus = "created" | "changed" | "deleted";
 
@@ -1270,7 +1274,11 @@ is_undone: boolean, checkpoint: CheckpointId,
 /**
  * Entries from this id on are the turn's, or later.
  */
-first_entry: number, };
+first_entry: number,
+/**
+ * Nothing of it was kept, and the user has agreed to undo the turns before it.
+ */
+is_passed_over: boolean, };
 
 export type TurnOptions = { max_rounds: number | null,
 /**
@@ -1308,7 +1316,11 @@ changed_files: number,
  */
 successor: ConversationId | null, error: string | null, };
 
-export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, doubts: Array<FileDoubt>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
+export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, doubts: Array<FileDoubt>,
+/**
+ * Going on destroys something that can't be kept.
+ */
+is_final: boolean, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
 
 export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
 

@@ -33,6 +33,7 @@ use super::{
 };
 use crate::{
     disk,
+    locks::Held,
     sys::{self, Identity, Time},
 };
 
@@ -67,6 +68,8 @@ pub struct Look<'a> {
     pub watched_since: Option<Time>,
     /// Only the folders above this path.
     pub only: Option<&'a Path>,
+    /// The snapshot's lock. Others stop waiting for it if the look hangs.
+    pub held: &'a Held,
 }
 
 #[derive(Default)]
@@ -142,9 +145,10 @@ impl Snapshot {
     /// Brings it up to date, in memory.
     pub fn look(&mut self, look: &Look) -> io::Result<Seen> {
         let began = Instant::now();
+        look.held.note_progress();
         let stale: BTreeSet<PathBuf> = match look.only {
             Some(path) => path.ancestors().map(Path::to_owned).collect(),
-            None => self.stored.tree.stale_folders(),
+            None => self.stored.tree.stale_folders(&|| look.held.note_progress()),
         };
         let mut seen = Seen { base_cost: began.elapsed(), ..Seen::default() };
         let mut has_new_rules = false;
@@ -154,8 +158,7 @@ impl Snapshot {
             self.stored.tracked = tracked;
             self.has_changed = true;
         }
-        let keeps_kinds = look.watched_since.is_some();
-        let scan = Scan::new(&self.stored.tree, &mut self.pack, &self.stored.tracked, look.hidden, keeps_kinds);
+        let scan = Scan::new(&self.stored.tree, &mut self.pack, &self.stored.tracked, look);
         let Found { listings, differences } = scan.run(&self.root, &stale, has_new_rules)?;
         if let Some(since) = look.watched_since {
             let origins = Origins::new(&self.stored.tree, &differences, since);

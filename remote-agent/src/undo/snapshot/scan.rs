@@ -10,6 +10,7 @@ use std::{
 };
 
 use super::{
+    Look,
     rules::{IGNORE_FILE, Rules, Tracked},
     tree::{Body, Entry, Listing, Tree},
 };
@@ -46,7 +47,7 @@ pub struct Scan<'a> {
     tree: &'a Tree,
     pack: &'a mut Pack,
     tracked: &'a Tracked,
-    hidden: &'a [AnyPath],
+    look: &'a Look<'a>,
     /// While a command is watched, a folder stays open or closed. Else its files would seem to come or go.
     keeps_kinds: bool,
     known: OnceCell<HashMap<Identity, &'a Entry>>,
@@ -59,19 +60,13 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(
-        tree: &'a Tree,
-        pack: &'a mut Pack,
-        tracked: &'a Tracked,
-        hidden: &'a [AnyPath],
-        keeps_kinds: bool,
-    ) -> Self {
+    pub fn new(tree: &'a Tree, pack: &'a mut Pack, tracked: &'a Tracked, look: &'a Look<'a>) -> Self {
         let mut scan = Self {
             tree,
             pack,
             tracked,
-            hidden,
-            keeps_kinds,
+            look,
+            keeps_kinds: look.watched_since.is_some(),
             known: OnceCell::new(),
             entries: 0,
             bytes: 0,
@@ -131,10 +126,11 @@ impl<'a> Scan<'a> {
         let mut entries = Vec::with_capacity(found.len());
         for (name, facts) in found {
             let path = folder.join(&name);
-            if self.hidden.iter().any(|hidden| **hidden == path) {
+            if self.look.hidden.iter().any(|hidden| **hidden == path) {
                 continue;
             }
             self.check_limits()?;
+            self.look.held.note_progress();
             let earlier = old.and_then(|old| old.entry(&name));
             let (attributes, body) = match facts.shape {
                 Shape::File => self.file(&path, &facts, earlier, rules)?,

@@ -104,12 +104,13 @@ impl Tree {
     }
 
     /// The folders that are no longer as they are listed. This is nearly all that an unchanged workspace costs.
-    pub fn stale_folders(&self) -> BTreeSet<PathBuf> {
+    pub fn stale_folders(&self, note_progress: &(impl Fn() + Sync)) -> BTreeSet<PathBuf> {
         let listings: Vec<_> = self.listings.iter().collect();
         let next = AtomicUsize::new(0);
         let stale = Mutex::new(BTreeSet::new());
         let check = || {
             while let Some((folder, listing)) = listings.get(next.fetch_add(1, Ordering::Relaxed)) {
+                note_progress();
                 if !listing.is_current(folder) {
                     stale.lock().unwrap().insert(folder.to_path_buf());
                 }

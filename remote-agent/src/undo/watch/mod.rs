@@ -143,7 +143,7 @@ impl KnownWrite {
         let watched: BTreeSet<PathBuf> = busy.into_iter().chain(Root::all_watched(keeper)).collect();
         let mut roots = Vec::new();
         for path in watched.iter().filter(|root| paths.touches(root)) {
-            match Root::hold(keeper, path) {
+            match Root::hold_unless_busy(keeper, path) {
                 Ok(mut root) => {
                     root.catch_up(only.as_deref(), &|_, _| false);
                     roots.push(root);

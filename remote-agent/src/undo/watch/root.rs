@@ -80,11 +80,17 @@ impl Root {
     }
 
     pub fn hold(keeper: &Keeper, root: &Path) -> io::Result<Self> {
-        let name = name_of(root);
-        let held = locks::hold_unless_stuck(&keeper.snapshots().join(&name))?;
-        let list = read_list(&keeper.watchers().join(&name));
+        Ok(Self::new(keeper, root, locks::hold_unless_stuck(&keeper.snapshots().join(name_of(root)))?))
+    }
+
+    pub fn hold_unless_busy(keeper: &Keeper, root: &Path) -> io::Result<Self> {
+        Ok(Self::new(keeper, root, locks::hold_unless_busy(&keeper.snapshots().join(name_of(root)))?))
+    }
+
+    fn new(keeper: &Keeper, root: &Path, held: Held) -> Self {
+        let list = read_list(&keeper.watchers().join(name_of(root)));
         let list = list.unwrap_or_else(|| WatcherList { root: AnyPath::new(root), ..WatcherList::default() });
-        Ok(Self { keeper: keeper.clone(), held, list, snapshot: None })
+        Self { keeper: keeper.clone(), held, list, snapshot: None }
     }
 
     /// From now on, what changes here is this turn's.
@@ -147,8 +153,11 @@ impl Root {
             self.give_up(&io::Error::other("the snapshot from before the command is gone"));
         }
         let watched_since = self.list.watchers.iter().map(|watcher| watcher.began).min();
-        let look = Look { git: self.keeper.git.as_ref(), hidden: &self.list.hidden, watched_since, only };
-        let mut seen = snapshot.look(&look)?;
+        let look =
+            Look { git: self.keeper.git.as_ref(), hidden: &self.list.hidden, watched_since, only, held: &self.held };
+        let seen = snapshot.look(&look);
+        self.held.stop_noting_progress();
+        let mut seen = seen?;
         if only.is_none() {
             self.list.is_slow = seen.base_cost > SLOW_LOOK;
         }
