@@ -1,6 +1,6 @@
 //! A change to a file's content changes nothing else about it.
 
-use mework_testkit::{HostOptions, assert_has, eventually};
+use mework_testkit::{HostOptions, assert_has, eventually, say};
 use serde_json::json;
 
 use crate::scene::*;
@@ -76,4 +76,23 @@ fn a_file_that_a_crash_left_half_written_is_mended_and_one_changed_since_gets_it
         scene.host.sh("grep . *"),
         "half:old bytes\nsince:mine\nsince.mework-rescued:old bytes\nwhole:NEW BYTES"
     );
+}
+
+#[test]
+fn a_write_that_was_held_up_does_not_replace_what_was_written_meanwhile() {
+    let scene = Scene::new();
+    scene.host.sh("echo old >file");
+    let talk = scene.talk(FULL);
+    let asked = scene.model.request_count();
+    scene.model.then(together([read("file"), write("first", "")]));
+    talk.send("go");
+    scene.model.wait_for_request(asked + 2);
+    // The turn's record is read after the file and before the write. As a pipe, it waits for the test.
+    scene.host.sh("cd ~/.mework/agent/undo/turns/*; mv index.2 index; mkfifo index.2");
+    scene.model.then(write("file", "model")).then(say("Done."));
+    scene.host.sh("cd ~/.mework/agent/undo/turns/*; { echo user >~/project/file; cat index; } >index.2");
+    talk.wait_until_idle();
+    assert_has!(scene.model.last_request().results.concat(), "has just changed the file");
+    talk.cli("undo", &[]).ok();
+    assert_eq!(scene.host.sh("ls; cat file"), "file\nuser");
 }

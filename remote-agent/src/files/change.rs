@@ -12,8 +12,8 @@ use super::{Bounds, read, replace::replace, stamp::stamp, unified_diff};
 use crate::{
     locks,
     offload::refuse_if_abandoned,
-    save::save,
-    sys,
+    save::save_if,
+    sys::{self, Identity, Time},
     undo::{Keeper, KnownWrite, written},
 };
 
@@ -54,6 +54,7 @@ pub fn change(
     let _known = target.allowed.then(|| KnownWrite::at(keeper, path));
     // From reading the file to replacing it, so that two conversations never lose each other's edits.
     let _alone = locks::hold(path);
+    let version = version_of(path);
     let plan = match plan(path, change) {
         // Why it would fail says something about a file that the model has no leave to see.
         Err(_) if !target.allowed && target.place == Place::Outside => return Ok(target.needs_approval(None)),
@@ -63,13 +64,25 @@ pub fn change(
     if !target.allowed {
         return Ok(target.needs_approval(Some(diff)));
     }
-    let apply = || refuse_if_abandoned(abandoned).and_then(|()| plan.apply(path));
+    let last_check = || {
+        refuse_if_abandoned(abandoned)?;
+        if version_of(path) == version {
+            Ok(())
+        } else {
+            refuse("something else has just changed the file; read it again")
+        }
+    };
+    let apply = || last_check().and_then(|()| plan.apply(path, &last_check));
     let applied = match &guard {
         Guard::Undo(checkpoint) => written::keep_around(keeper, checkpoint, path, apply),
         Guard::None | Guard::Harmless | Guard::Plan { .. } | Guard::Artifact(_) => apply(),
     };
     let stamp = applied.map_err(|error| bounds.fault(path, error))?;
     Ok(Outcome::Changed(Changed { stamp, how: plan.how, diff, was_stale: plan.was_stale }))
+}
+
+fn version_of(path: &Path) -> Option<(Identity, u64, Time)> {
+    sys::facts_of(path).ok().map(|facts| (facts.identity, facts.size, facts.modified))
 }
 
 fn refuse<T>(why: impl Into<String>) -> io::Result<T> {
@@ -159,8 +172,8 @@ impl Plan {
         unified_diff([if self.existing.is_some() { name } else { "/dev/null" }, name], [old, &self.text])
     }
 
-    fn apply(&self, path: &Path) -> io::Result<Stamp> {
-        let metadata = save(path, self.text.as_bytes())?;
+    fn apply(&self, path: &Path, last_check: &dyn Fn() -> io::Result<()>) -> io::Result<Stamp> {
+        let metadata = save_if(path, self.text.as_bytes(), last_check)?;
         Ok(stamp(path, &metadata, Some(self.text.as_bytes())))
     }
 }

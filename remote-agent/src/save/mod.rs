@@ -24,17 +24,25 @@ use crate::{
 /// A file system's clock is a little behind.
 static FIRST_DRAFT: LazyLock<Time> = LazyLock::new(|| sys::now() - sys::lag_of(sys::now()));
 
+type Check<'a> = &'a dyn Fn() -> io::Result<()>;
+
 /// `path` has no links in it. Missing folders above it are made.
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<Metadata> {
+    save_if(path, bytes, &|| Ok(()))
+}
+
+/// Preparing can take long on a stalled disk. `last_check` comes after that, and its error leaves the file as it is.
+pub fn save_if(path: &Path, bytes: &[u8], last_check: Check) -> io::Result<Metadata> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let Some(existing) = sys::facts_of(path).ok().filter(|facts| facts.shape == Shape::File) else {
         fs::create_dir_all(folder)?;
         let draft = draft_in(folder, 0o666, bytes)?;
+        last_check()?;
         return draft.persist(path)?.metadata();
     };
-    match by_rename(path, folder, &existing, bytes)? {
+    match by_rename(path, folder, &existing, bytes, last_check)? {
         Some(file) => file.metadata(),
-        None => in_place(path, bytes),
+        None => in_place(path, bytes, last_check),
     }
 }
 
@@ -71,7 +79,13 @@ fn draft_in(folder: &Path, mode: u32, bytes: &[u8]) -> io::Result<NamedTempFile>
 }
 
 /// `None` if a rename can't do it, and then nothing has changed.
-fn by_rename(path: &Path, folder: &Path, existing: &Facts, bytes: &[u8]) -> io::Result<Option<File>> {
+fn by_rename(
+    path: &Path,
+    folder: &Path,
+    existing: &Facts,
+    bytes: &[u8],
+    last_check: Check,
+) -> io::Result<Option<File>> {
     let old = sys::open_resolved(path)?;
     if existing.is_linked || sys::has_hidden_access_list(&old) {
         return Ok(None);
@@ -85,6 +99,7 @@ fn by_rename(path: &Path, folder: &Path, existing: &Facts, bytes: &[u8]) -> io::
     {
         return Ok(None);
     }
+    last_check()?;
     // The file may be mounted by itself, as Docker does it.
     Ok(draft.persist(path).ok())
 }
@@ -93,9 +108,13 @@ fn is_refusal(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
 }
 
-fn in_place(path: &Path, bytes: &[u8]) -> io::Result<Metadata> {
+fn in_place(path: &Path, bytes: &[u8], last_check: Check) -> io::Result<Metadata> {
     let mut file = sys::open_to_rewrite(path)?;
     let rescue = Rescue::prepare(path, &mut file, bytes)?;
+    if let Err(refusal) = last_check() {
+        rescue.discard();
+        return Err(refusal);
+    }
     match overwrite(&mut file, bytes) {
         Ok(()) => {
             rescue.discard();

@@ -1,4 +1,4 @@
-//! Where a Git repository's HEAD is. This is read before every command, so it reads Git's files and starts no process.
+//! Where a Git repository's HEAD is, and what it has stashed. This is read before every command, so it starts no process.
 
 use std::{
     fs,
@@ -22,6 +22,12 @@ pub fn of(repository: &Path) -> Option<String> {
         Some(commit) => format!("{branch} at {}", short(&commit)),
         None => format!("{branch} with no commit"),
     })
+}
+
+/// The commits in its stash, the oldest first.
+pub fn stashes(repository: &Path) -> Vec<String> {
+    let log = git_folder(repository).and_then(|own| read(&common_folder(&own).join("logs/refs/stash")));
+    log.unwrap_or_default().lines().filter_map(|line| line.split(' ').nth(1)).map(|id| short(id).into()).collect()
 }
 
 /// In a linked worktree or a submodule, `.git` is a file that names the folder.

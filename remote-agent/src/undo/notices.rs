@@ -78,6 +78,12 @@ fn shared_folder(some: &[PathBuf], others: &[PathBuf]) -> Option<PathBuf> {
     inside(some, others).or_else(|| inside(others, some))
 }
 
+pub fn warn(id: CheckpointId, warning: String) {
+    if let Some(turn) = TURNS.lock().unwrap().iter_mut().find(|turn| turn.id == id) {
+        turn.warn(warning);
+    }
+}
+
 /// Something that the turn changed was not kept.
 pub fn note_gap(id: CheckpointId, gap: &str) {
     let mut turns = TURNS.lock().unwrap();

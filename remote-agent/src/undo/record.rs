@@ -83,6 +83,8 @@ struct Index {
     steps: Vec<Step>,
     /// Where each repository's HEAD was before the first change in it.
     heads: BTreeMap<AnyPath, String>,
+    /// What each had stashed then.
+    stashes: BTreeMap<AnyPath, Vec<String>>,
     gaps: Vec<String>,
     /// Generated folders in which commands have changed something.
     regenerated: BTreeSet<AnyPath>,
@@ -269,7 +271,12 @@ impl Record {
             && let Some(head) = heads::of(repository)
         {
             self.index.heads.insert(AnyPath::new(repository), head);
+            self.index.stashes.insert(AnyPath::new(repository), heads::stashes(repository));
         }
+    }
+
+    pub fn stashes(&self) -> &BTreeMap<AnyPath, Vec<String>> {
+        &self.index.stashes
     }
 
     pub fn gaps(&self) -> &[String] {

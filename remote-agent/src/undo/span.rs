@@ -14,6 +14,8 @@ use super::{
 };
 use crate::sys::Identity;
 
+const ARCHIVES: [&str; 8] = ["tar", "tgz", "gz", "bz2", "xz", "zst", "zip", "7z"];
+
 /// A change among several records.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -110,6 +112,7 @@ pub fn merge(steps: &[PlacedStep]) -> Spans {
     }
     let mut spans = merger.spans;
     mark_routine(&mut spans);
+    trust_moves_between_workspaces(&mut spans);
     spans
 }
 
@@ -143,6 +146,7 @@ impl Merger {
         let mut carried: HashMap<Identity, Reason> = HashMap::new();
         let arrived: HashSet<Identity> = step.iter().filter_map(|(_, change)| change.after.identity()).collect();
         let mut has_lost_something = false;
+        let mut has_lost_generated = false;
         for (_, change) in step {
             let earlier_doubt = self.check_continuity(change);
             let Some(identity) = change.before.identity() else { continue };
@@ -152,6 +156,8 @@ impl Merger {
             let is_only_copy = matches!(earlier_doubt, Some(Reason::FromElsewhere | Reason::MayHoldLost));
             let is_precious = self.irreplaceable.contains(&identity) || (is_only_copy && change.after.is_absent());
             has_lost_something |= is_precious && !arrived.contains(&identity);
+            has_lost_generated |=
+                matches!(change.before, State::Folder(_, FolderKind::Generated)) && !arrived.contains(&identity);
             if let Some(doubt) = earlier_doubt {
                 carried.insert(identity, doubt);
             }
@@ -166,8 +172,9 @@ impl Merger {
                 self.irreplaceable.contains(&identity)
                     && left.get(&identity).is_some_and(|old| !old.has_same_content(&change.after))
             });
+            let may_be_made_of_it = has_lost_something || (has_lost_generated && is_archive(&change.path));
             let may_hold_lost =
-                (is_overwritten || (has_lost_something && is_new)) && matches!(change.after, State::File(_));
+                (is_overwritten || (is_new && may_be_made_of_it)) && matches!(change.after, State::File(_));
             let inherited = identity.and_then(|identity| carried.get(&identity)).cloned();
             let doubt = change.doubt.clone().or(inherited).or(may_hold_lost.then_some(Reason::MayHoldLost));
             let before = self.oldest_state(&change.before);
@@ -198,8 +205,22 @@ impl Merger {
     }
 }
 
-fn has_no_copy(state: &State) -> bool {
+pub fn has_no_copy(state: &State) -> bool {
     matches!(state, State::File(_) | State::Folder(_, FolderKind::Ignored)) && state.kept().is_none()
+}
+
+fn is_archive(path: &Path) -> bool {
+    path.extension().is_some_and(|found| ARCHIVES.iter().any(|known| found == *known))
+}
+
+/// Each workspace is looked at by itself, so what comes from another seems to come from outside.
+fn trust_moves_between_workspaces(spans: &mut Spans) {
+    let befores: HashSet<Identity> = spans.values().filter_map(|span| span.before.identity()).collect();
+    for span in spans.values_mut() {
+        if span.after.identity().is_some_and(|identity| befores.contains(&identity)) {
+            span.doubt.take_if(|doubt| *doubt == Reason::FromElsewhere);
+        }
+    }
 }
 
 fn mark_routine(spans: &mut Spans) {

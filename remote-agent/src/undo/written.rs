@@ -42,7 +42,8 @@ pub fn keep_around<T>(
         // Only the diff needs this copy.
         change.after.set_kept(bytes.and_then(|bytes| record.keep(&bytes).ok()));
     }
-    step.retain(|change| !change.before.is_same(&change.after));
+    // If the write was refused, what differs in the file is someone else's doing.
+    step.retain(|change| !change.before.is_same(&change.after) && (result.is_ok() || *change.path != *path));
     let has_changed = !step.is_empty();
     record.correct_last_step(step);
     let saved = record.save();

@@ -89,6 +89,7 @@ pub enum Reason {
     MayHoldLost,
     CantKeep,
     HeadMoved { from: String, to: String },
+    StashGone,
 }
 
 impl Reason {
@@ -107,9 +108,10 @@ impl fmt::Display for Reason {
             Self::Unattended => "changed while no command was being waited for, so it may be someone else's work",
             Self::FromElsewhere => "is older than the command that brought it here, so it may be the only copy",
             Self::Unseen => "is a new ignored folder, so it may hold files from elsewhere",
-            Self::Lost => "can't be put back, since large files, unreadable files and ignored folders have no copy",
+            Self::Lost => "can't be put back, since it has no copy (large files and ignored folders never have one)",
             Self::MayHoldLost => "may hold what is left of a file that can't be put back",
             Self::CantKeep => "can't be kept for lack of room or access, so going on destroys it for good",
+            Self::StashGone => "has had a Git stash popped or dropped, so its files may be the only copy of that work",
             Self::HeadMoved { from, to } => {
                 return write!(f, "has had its Git HEAD moved from {from} to {to}, where it will stay");
             }

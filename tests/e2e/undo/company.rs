@@ -122,3 +122,25 @@ fn an_uninstall_asks_before_it_destroys_what_another_computer_has_there() {
     scene.laptop.mework(&[&uninstall[..], &["--yes"]].concat()).ok();
     assert_eq!(scene.host.sh("ls -A ~ | xargs"), ".ssh project");
 }
+
+#[test]
+fn where_a_subagents_command_has_outlasted_its_turn_undo_asks() {
+    let scene = Scene::new();
+    scene.host.sh("mkfifo ../gate");
+    let spawn = call("agent_spawn", json!({"name": "slow", "prompt": "Wait.", "agent_type": "implementer"}));
+    scene.model.cast([
+        ("Wait.", vec![bash("touch early; cat ../gate")]),
+        ("first", vec![spawn, bash("until [ -e early ]; do sleep 0.05; done"), say("Started."), bash("touch second")]),
+    ]);
+    let opened = scene.laptop.api("open", json!({"workspaces": [PROJECT], "security": "full"}));
+    let talk = scene.talk_of(opened["id"].as_str().unwrap());
+    talk.send("first");
+    eventually(|| talk.timeline().contains(&"reply: Started.".into()), true);
+    talk.wait_until_idle();
+    talk.send("next");
+    scene.host.wait_for_file("second");
+    talk.wait_until_idle();
+    scene.host.sh(": >../gate");
+    let asks = || talk.cli("undo", &["--turn", "1"]).stderr.contains("second changed while another command ran");
+    eventually(asks, true);
+}

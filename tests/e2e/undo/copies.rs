@@ -114,9 +114,11 @@ fn what_redo_replaces_comes_back_with_the_next_undo() {
     assert_has!(talk.cli("redo", &[]).fails(1), "a was changed since", "Nothing was changed");
     talk.cli("redo", &["--yes"]).ok();
     assert_eq!(scene.host.sh("cat a"), "model");
+    assert_has!(talk.cli("delete", &[]).fails(1), "project/a", "may be the only copy");
     assert_has!(talk.turn("why?", []).results.join("\n"), "The user took back an undo");
     talk.cli("undo", &[]).ok();
     assert_eq!(scene.host.sh("cat a"), "original\nuser");
+    talk.cli("delete", &[]).ok();
 }
 
 #[test]
@@ -264,12 +266,12 @@ fn a_write_inside_an_ignored_folder_that_then_moves_is_undone_where_it_was_made(
 #[test]
 fn a_hard_link_comes_back_as_one_or_undo_says_that_it_has_not() {
     let scene = Scene::new();
-    scene.host.sh("echo 1 | tee a b >c; ln a a2; ln b b2; ln c ../c2");
-    scene.results_of(FULL, [bash("rm a b b2 c")]);
+    scene.host.sh("echo 1 | tee a b d >c; ln a a2; ln b b2; ln c ../c2; ln d d2");
+    scene.results_of(FULL, [bash("rm a b b2 c; sed -i s/1/2/ d")]);
     let said = scene.latest().cli("undo", &[]).exits(0).stderr;
     assert_has!(said, "project/c is back as a copy");
     assert_eq!(said.matches("as a copy").count(), 1);
-    assert_eq!(scene.host.sh("stat -c %n:%h * | xargs"), "a:2 a2:2 b:2 b2:2 c:1");
+    assert_eq!(scene.host.sh("stat -c %n:%h * | xargs"), "a:2 a2:2 b:2 b2:2 c:1 d:2 d2:2");
 }
 
 #[test]
@@ -308,4 +310,38 @@ fn a_draft_that_a_crash_left_goes_when_the_undo_is_repeated() {
     scene.host.sh("touch -d '1 minute ago' .mework-draft-x7Gq2b");
     scene.latest().cli("undo", &[]).ok();
     assert_eq!(scene.host.sh("ls -A"), "a");
+}
+
+#[test]
+fn what_came_out_of_a_stash_or_a_generated_folder_is_not_removed_unasked() {
+    let scene = Scene::new();
+    scene.host.sh(&format!(
+        "git init -q; echo build >.gitignore; echo 1 >a; {COMMIT}; mkdir build; echo photo >build/a; \
+         echo work >a; git -c user.name=t -c user.email=t@t stash -q"
+    ));
+    scene.results_of(FULL, [bash("git stash pop")]);
+    assert_has!(assert_undo_asks(&scene, &scene.latest()), "stash popped or dropped");
+    scene.results_of(FULL, [bash("tar czf build.tgz build --remove-files")]);
+    assert_has!(assert_undo_asks(&scene, &scene.latest()), "build.tgz may hold what is left");
+}
+
+#[test]
+fn a_turn_warns_at_once_when_it_removes_what_has_no_copy() {
+    let scene = Scene::new();
+    scene.host.sh(&format!(
+        "{LARGE}; git init -q; echo uploads >.gitignore; mkdir uploads; echo photo >uploads/a; large gone; large moved"
+    ));
+    scene.model.then(bash("rm gone uploads/a; mv moved there")).then(say("Done."));
+    let said = scene.start_run(FULL).finish().exits(0).stderr;
+    assert_has!(said, "project/gone is gone from its place", "project/uploads was not kept");
+    assert_lacks!(said, "project/moved");
+}
+
+#[test]
+fn a_move_into_a_workspace_that_another_ignores_is_undone_without_a_word() {
+    let scene = Scene::new();
+    scene.host.sh("git init -q; echo inner >.gitignore; git init -q inner; echo 1 >a; touch -d yesterday a");
+    scene.results_of(&["-w", "devbox:~/project/inner", "--security", "full"], [bash("mv a inner")]);
+    assert_has!(scene.latest().cli("undo", &[]).exits(0).stderr, "Undid turn 1.");
+    assert_eq!(scene.host.sh("find * -name .git -prune -o -type f -print"), "a");
 }

@@ -65,8 +65,13 @@ impl MachineChanges {
 impl TurnChanges {
     /// It has been undone as far as it can be.
     pub(crate) fn is_spent(&self) -> bool {
-        let settled: usize = self.machines.iter().map(|machine| machine.undone + machine.lost).sum();
+        let settled = self.settled();
         self.is_undone || self.is_passed_over || (self.is_sealed() && settled > 0 && settled >= self.files())
+    }
+
+    /// How many of its files have been put back, or given up.
+    pub(crate) fn settled(&self) -> usize {
+        self.machines.iter().map(|machine| machine.undone + machine.lost).sum()
     }
 
     pub(crate) fn is_sealed(&self) -> bool {

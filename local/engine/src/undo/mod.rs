@@ -1,6 +1,8 @@
 //! Shows what turns changed, takes it back, and brings it back again.
 
 mod history;
+mod only_copies;
+mod request;
 mod restoring;
 
 use std::sync::Arc;
@@ -8,76 +10,18 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use mework_shared::{
     HostPath,
-    wire::{ChangeSet, Restored, Selection, Subject, UndoWork},
+    wire::{Restored, Selection, Subject, UndoWork},
 };
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 pub(crate) use self::history::PastUndo;
-use self::restoring::{Restoring, Share, require_idle, restored_files};
+pub use self::request::{FileDoubt, FileReport, MachineFiles, OnConflict, Which, WhichUndo};
+use self::{
+    only_copies::{OnlyCopies, WayBack},
+    restoring::{Restoring, Share, require_idle, restored_files},
+};
 use crate::{
     Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, conversation::changes::ask, prompts, words,
 };
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct Which {
-    /// By default, the latest that changed something and has not been undone.
-    pub turn: Option<u32>,
-    /// Every turn.
-    pub all: bool,
-    /// Only these files or folders: absolute, or below a workspace.
-    pub paths: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct WhichUndo {
-    /// The latest undo of this turn. By default, the latest of any.
-    pub turn: Option<u32>,
-    /// Only these files or folders: absolute, or below a workspace.
-    pub paths: Vec<String>,
-}
-
-/// Why a host does not restore a path without the user's word.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct FileDoubt {
-    pub machine: String,
-    pub path: HostPath,
-    /// Follows the path in a sentence.
-    pub reason: String,
-}
-
-/// What to do about a path that a host has a doubt about, such as a file that someone has changed since.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum OnConflict {
-    /// Ask, and restore it if the user agrees.
-    #[default]
-    Ask,
-    Keep,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-pub struct FileReport {
-    pub turns: Vec<u32>,
-    pub machines: Vec<MachineFiles>,
-    /// After an undo: nothing of those turns is left.
-    pub is_undone: bool,
-    /// After an undo or a redo: repeating it has nothing more to put back.
-    #[serde(default)]
-    pub is_finished: bool,
-    /// The user agreed that it replace something which could not be kept.
-    #[serde(default)]
-    pub has_destroyed: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct MachineFiles {
-    pub machine: String,
-    #[serde(flatten)]
-    pub changes: ChangeSet,
-}
 
 impl Engine {
     pub async fn diff(&self, context: &Context, id: &str, which: &Which) -> Result<FileReport> {
@@ -119,8 +63,8 @@ impl Engine {
     /// Asks first, if the conversation is the last way to something that an undo has replaced.
     pub fn confirm_deleting(&self, context: &Context, id: &str) -> Result<()> {
         // A conversation whose rows can't be read must still be deletable.
-        let undos = self.store.parts(self.whole_id(id)?).unwrap_or_default();
-        history::confirm_forgetting(context, undos)
+        let copies = self.store.parts(self.whole_id(id)?).unwrap_or_default();
+        only_copies::confirm_forgetting(context, copies)
     }
 
     /// Takes back the latest undo that bears on `which`.
@@ -260,8 +204,14 @@ impl Engine {
         require_idle(context, conversation, "undo a turn")?;
         let shares = self.shares(context, conversation, turns, paths).await?;
         let mut restoring = Restoring::prepare(self.hosts.owner(), shares, on_conflict).await?;
-        restoring.add_doubts(doubts_about(conversation, passed_over));
+        let unkept = doubts_about(conversation, passed_over);
+        if on_conflict == OnConflict::Ask {
+            restoring.add_doubts(unkept.clone());
+        }
         restoring.confirm(context, "Undo")?;
+        if let Some(copies) = restoring.only_copies(WayBack::Redo) {
+            conversation.save(&copies)?;
+        }
         for turn in passed_over {
             conversation.update_changes(turn.checkpoint, |turn| turn.is_passed_over = true)?;
         }
@@ -273,18 +223,21 @@ impl Engine {
             conversation: conversation.id,
             turns: turns.iter().map(|turn| (turn.turn, turn.checkpoint)).collect(),
             machines: Vec::new(),
-            time: jiff::Timestamp::now(),
-            only_copies: restoring.only_copies().into(),
         };
         // Stored before it is sent, so that a crash leaves no undo that can't be redone.
         let remember = |machine: &str| {
             undo.machines.push(machine.into());
             conversation.save(&undo)
         };
-        let machines =
+        let mut machines =
             restoring.run(remember, |key, restored| conversation.note_progress(key, &restored.turns)).await?;
+        if let Some(first) = machines.first_mut().filter(|_| on_conflict == OnConflict::Keep) {
+            first.changes.gaps.extend(unkept.iter().map(|doubt| format!("{} {}", doubt.path, doubt.reason)));
+        }
 
         let now = conversation.changes();
+        let undone: Vec<u32> = now.iter().filter(|turn| turn.is_undone).map(|turn| turn.turn).collect();
+        self.forget_copies(conversation, |copies| copies.are_back_after_undoing(&undone))?;
         let now: Vec<_> = now.iter().filter(|turn| turns.iter().any(|own| own.checkpoint == turn.checkpoint)).collect();
         let report = FileReport {
             turns: undo.turn_numbers(),
@@ -300,7 +253,11 @@ impl Engine {
         if !restored.is_empty() || report.machines.iter().any(|at| !at.changes.failures.is_empty()) {
             return Ok((report, Some(undo)));
         }
-        self.store.write(conversation.id, |batch| batch.remove(&undo))?;
+        // Files that were as before already now count as undone, and only a redo takes that back.
+        let was_settled: usize = turns.iter().map(TurnChanges::settled).sum();
+        if now.iter().map(|turn| turn.settled()).sum::<usize>() == was_settled {
+            self.store.write(conversation.id, |batch| batch.remove(&undo))?;
+        }
         let has_notes = report.machines.iter().any(|at| !at.changes.gaps.is_empty());
         ensure!(
             paths.is_empty() || on_conflict == OnConflict::Keep || has_notes,
@@ -335,6 +292,10 @@ impl Engine {
         }
         let restoring = Restoring::prepare(self.hosts.owner(), shares, on_conflict).await?;
         restoring.confirm(context, "Redo")?;
+        if let Some(copies) = restoring.only_copies(WayBack::Undo(undo.turn_numbers())) {
+            // The turns are that conversation's, if it still exists.
+            concerned.last().unwrap_or(conversation).save(&copies)?;
+        }
         let has_destroyed = restoring.is_final();
         let mut is_finished = true;
         let note = |key: &str, restored: &Restored| {
@@ -348,12 +309,20 @@ impl Engine {
         for other in &concerned {
             if is_finished {
                 self.store.write(other.id, |batch| batch.remove(undo))?;
+                self.forget_copies(other, |copies| copies.are_back_after_redoing(undo.id))?;
             }
             if !restored.is_empty() {
                 other.append(&mut other.state(), vec![Item::notice(prompts::redone(&restored))])?;
             }
         }
         Ok(report)
+    }
+
+    fn forget_copies(&self, conversation: &Conversation, are_back: impl Fn(&OnlyCopies) -> bool) -> Result<()> {
+        for copies in self.store.parts::<OnlyCopies>(conversation.id)?.into_iter().filter(are_back) {
+            self.store.write(conversation.id, |batch| batch.remove(&copies))?;
+        }
+        Ok(())
     }
 }
 

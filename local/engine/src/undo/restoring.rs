@@ -7,7 +7,10 @@ use mework_shared::{
     wire::{Doubt, Outcome, Reason, RestoreId, Restored, Selection, UndoWork, Work},
 };
 
-use super::{FileDoubt, FileReport, MachineFiles, OnConflict};
+use super::{
+    FileDoubt, FileReport, MachineFiles, OnConflict,
+    only_copies::{OnlyCopies, WayBack},
+};
 use crate::{Concern, Context, Conversation, words};
 
 const MAX_DOUBTS_IN_A_QUESTION: usize = 20;
@@ -26,7 +29,7 @@ pub struct Restoring {
     /// Each with the paths that the user has to agree to.
     shares: Vec<(Share, Vec<HostPath>)>,
     doubts: Vec<FileDoubt>,
-    /// Those about what may exist nowhere else.
+    /// The first few about what may exist nowhere else.
     only_copies: Vec<FileDoubt>,
     /// Something can't be kept.
     is_final: bool,
@@ -90,9 +93,8 @@ impl Restoring {
         self.id
     }
 
-    /// The first few of them.
-    pub fn only_copies(&self) -> &[FileDoubt] {
-        &self.only_copies
+    pub fn only_copies(&self, way_back: WayBack) -> Option<OnlyCopies> {
+        OnlyCopies::new(self.id, way_back, &self.only_copies)
     }
 
     pub fn is_final(&self) -> bool {

@@ -235,7 +235,7 @@ impl<'a> Run<'a> {
         if now.is_linked {
             let _ = set_mode(path, now.mode | 0o200);
         }
-        save::save(path, &bytes)?;
+        save::save_if(path, &bytes, &|| require_unchanged(path, item))?;
         // Access rules that someone has set since are theirs.
         let is_as_left = item.span.after.node().is_some_and(|after| after.attributes == now.attributes);
         if is_as_left && aim.attributes != now.attributes {

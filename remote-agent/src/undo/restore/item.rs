@@ -125,7 +125,9 @@ impl Item {
     fn can_rewrite(&self) -> bool {
         let is_small_file = matches!(&self.now, State::File(node) if node.digest.is_some());
         let has_copy = matches!(self.span.before.kept(), Some(Kept::Packed(..)));
-        is_small_file && has_copy && self.moves_to.is_none() && self.may_write_through()
+        let was_linked = self.span.before.node().is_some_and(|node| node.is_linked);
+        let has_left_its_other_names = was_linked && self.span.after.identity() != self.span.before.identity();
+        is_small_file && has_copy && !has_left_its_other_names && self.moves_to.is_none() && self.may_write_through()
     }
 
     /// Not if the turn made this a name of another file, which must keep its own content.

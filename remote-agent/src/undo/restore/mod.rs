@@ -56,7 +56,7 @@ pub fn preview(records: &Records, selection: &Selection) -> io::Result<Vec<Doubt
             changed.insert(path);
         }
     }
-    let moved = moved_heads(&subject).into_iter().filter(|(repository, _)| changed.has_one_below(repository));
+    let moved = git_doubts(&subject).into_iter().filter(|(repository, _)| changed.has_one_below(repository));
     Ok(moved.chain(doubts).map(|(path, reason)| Doubt { path: host_path(&path), reason }).collect())
 }
 
@@ -91,7 +91,7 @@ pub fn restore(
         records,
         git: keeper.git.as_ref(),
         own,
-        moved_heads: moved_heads(&subject),
+        git_doubts: git_doubts(&subject),
         subject,
         wanted: &selection.paths,
         agreed: agreed.iter().map(HostPath::as_str).collect(),
@@ -136,7 +136,7 @@ fn pending_paths(subject: &[Record]) -> PathSet {
     changes.filter(|change| change.fate == Fate::Pending).map(|change| &*change.path).collect()
 }
 
-fn moved_heads(subject: &[Record]) -> Vec<(PathBuf, Reason)> {
+fn git_doubts(subject: &[Record]) -> Vec<(PathBuf, Reason)> {
     let mut earliest = BTreeMap::new();
     for (repository, head) in subject.iter().flat_map(Record::heads) {
         earliest.entry(repository).or_insert(head);
@@ -145,6 +145,13 @@ fn moved_heads(subject: &[Record]) -> Vec<(PathBuf, Reason)> {
     for (repository, from) in earliest {
         if let Some(to) = heads::of(repository).filter(|to| to != from) {
             moved.push((repository.to_path_buf(), Reason::HeadMoved { from: from.clone(), to }));
+        }
+    }
+    for (repository, stashes) in subject.iter().flat_map(Record::stashes) {
+        let now = heads::stashes(repository);
+        let is_known = moved.iter().any(|(other, _)| *other == **repository);
+        if !is_known && stashes.iter().any(|stash| !now.contains(stash)) {
+            moved.push((repository.to_path_buf(), Reason::StashGone));
         }
     }
     moved
@@ -158,7 +165,7 @@ struct Restore<'a> {
     subject: Vec<Record>,
     wanted: &'a [HostPath],
     agreed: HashSet<&'a str>,
-    moved_heads: Vec<(PathBuf, Reason)>,
+    git_doubts: Vec<(PathBuf, Reason)>,
     /// What the rounds so far have not taken back. The earlier changes there must wait.
     unfinished: PathSet,
     /// Where it has replaced someone's later work.
@@ -218,7 +225,9 @@ impl Restore<'_> {
 
     fn take_back(&mut self, mut plan: Plan) -> io::Result<()> {
         self.leave_the_doubtful(&mut plan);
-        if plan.selected().any(|(_, item)| item.doubt().is_some_and(|doubt| doubt.may_be_only_copy())) {
+        let of_repositories = self.git_doubts.iter().map(|(_, doubt)| doubt.clone());
+        let mut doubts = plan.selected().filter_map(|(_, item)| item.doubt()).chain(of_repositories);
+        if doubts.any(|doubt| doubt.may_be_only_copy()) {
             self.own.mark_precious()?;
         }
         let applied = apply::apply(&plan, self.records, &mut self.own)?;
@@ -248,7 +257,7 @@ impl Restore<'_> {
                 |(repository, _): &&(PathBuf, Reason)| path.starts_with(repository) && !self.is_agreed(repository);
             let note = if self.unfinished.touches(path) {
                 format!("{} waits for a later change there to be taken back", path.display())
-            } else if let Some((repository, reason)) = self.moved_heads.iter().find(is_in).filter(|_| item.has_work()) {
+            } else if let Some((repository, reason)) = self.git_doubts.iter().find(is_in).filter(|_| item.has_work()) {
                 format!("{} {reason}, and its files are left as they are", repository.display())
             } else if let Some(reason) = item.doubt().filter(|_| !self.is_agreed(path)) {
                 format!("{} {reason}, and is left as it is", path.display())

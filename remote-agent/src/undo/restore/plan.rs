@@ -201,13 +201,13 @@ impl Plan {
         let mut room = sys::free_bytes(home).unwrap_or(u64::MAX).saturating_sub(SPARE_BYTES);
         for (path, item) in self.items.iter_mut().filter(|(_, item)| item.is_selected && item.destroys()) {
             let Some(node) = item.now.node() else { continue };
+            let is_on_the_same_disk = Some(node.identity.device) == device;
             item.keeping = if node.digest.is_some() && take(&mut room, node.size) {
                 Keeping::Copy
             } else if item.way == Way::Rewrite {
                 Keeping::Impossible
-            } else if Some(node.identity.device) == device {
-                Keeping::Aside
-            } else if super::transfer::size_to_copy(path).is_ok_and(|size| take(&mut room, size)) {
+            } else if is_on_the_same_disk || super::transfer::size_to_copy(path).is_ok_and(|size| take(&mut room, size))
+            {
                 Keeping::Aside
             } else {
                 Keeping::Impossible

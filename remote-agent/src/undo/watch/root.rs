@@ -1,7 +1,7 @@
 //! One workspace, and the commands that are watched in it. What a look finds changed goes to their turns' records.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     fs, io,
     path::{Path, PathBuf},
     time::Duration,
@@ -28,6 +28,7 @@ use crate::{
         pack::Packed,
         record::{Change, Record, gap_at},
         snapshot::{Look, Seen, Snapshot},
+        span,
         state::{RecordId, State},
     },
 };
@@ -197,6 +198,9 @@ impl Root {
         let mut record = self.keeper.records.require(RecordId::Turn(turn))?;
         let doubt = self.doubt_of(turn);
         let mut step: Vec<Change> = seen.changes.iter().map(|seen| seen.change.clone()).collect();
+        // One that is a workspace too has a snapshot of its own.
+        let is_workspace = |folder: &&ChangedFolder| record.roots().iter().any(|root| **root == folder.path);
+        let unseen: Vec<&ChangedFolder> = unseen.iter().filter(|folder| !is_workspace(folder)).collect();
         let has_lost_files = unseen.iter().any(|folder| folder.has_lost_files);
         let mut copier = Copier { snapshot, record: &mut record, is_whole: true, refusal: None };
         // Undo needs the old versions, and only the diff needs the new. So the old ones go first, if room is short.
@@ -217,8 +221,13 @@ impl Root {
             record.add_gap(gap);
         }
         for folder in unseen {
-            record.add_gap(format!("what commands changed in {} was not kept: it is ignored", folder.path.display()));
+            let gap = format!("what commands changed in {} was not kept: it is ignored", folder.path.display());
+            if folder.has_lost_files {
+                notices::note_gap(turn, &gap);
+            }
+            record.add_gap(gap);
         }
+        warn_of_losses(turn, &step);
         for folder in &seen.regenerated {
             record.note_regenerated(folder);
         }
@@ -233,7 +242,8 @@ impl Root {
         else {
             return Some(Reason::Unattended);
         };
-        if standings.iter().any(|standing| standing.had_company) {
+        // A subagent's command may outlast its turn, and run beside one of the next.
+        if self.turns().len() > 1 || standings.iter().any(|standing| standing.had_company) {
             Some(Reason::OtherWriter)
         } else if standings.iter().any(|standing| standing.is_attended) {
             None
@@ -271,6 +281,16 @@ impl Root {
         }
         fs::create_dir_all(self.keeper.watchers())?;
         disk::write_whole(&file, &mux::encode(&self.list))
+    }
+}
+
+/// The sooner the user hears of it, the better their chance of getting it back from elsewhere.
+fn warn_of_losses(turn: CheckpointId, step: &[Change]) {
+    let arrived: HashSet<_> = step.iter().map(|change| change.after.identity()).collect();
+    for Change { path, before, after, .. } in step {
+        if after.is_absent() && span::has_no_copy(before) && !arrived.contains(&before.identity()) {
+            notices::warn(turn, format!("{} is gone from its place, and undo has no copy of it", path.display()));
+        }
     }
 }
 
