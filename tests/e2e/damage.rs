@@ -375,9 +375,29 @@ fn a_damaged_image_is_not_sent() {
     scene.results_of(&[], [read("picture.png")]);
     let talk = scene.latest();
     spoil(&scene.laptop, "UPDATE images SET bytes = zeroblob(length(bytes))");
-    assert_has!(
-        scene.laptop.mework(&["run", "-c", &talk.id, "go"]).fails(1),
-        "its bytes have changed",
-        "mework repair"
-    );
+    let refusal = scene.laptop.mework(&["run", "-c", &talk.id, "go"]).fails(1);
+    assert_has!(refusal, "its bytes have changed", "mework repair");
+    assert_lacks!(refusal, "can't reach");
+}
+
+#[test]
+fn a_rule_that_belongs_to_nothing_is_damage_and_its_loss_is_pointed_out() {
+    let scene = Scene::new();
+    scene.talk(&["--deny", "bash:touch"]);
+    spoil(&scene.laptop, "UPDATE rules SET conversation = 'nothing'");
+    assert_has!(scene.laptop.mework(&["doctor"]).fails(1), "a row of rules belongs to nothing");
+    assert_has!(scene.laptop.mework(&["repair", "--yes"]).ok(), "may have denied something");
+}
+
+#[test]
+fn a_header_that_forbids_writing_is_repaired() {
+    let scene = Scene::new();
+    scene.talk(&[]);
+    scene.laptop.mework(&["shutdown"]).ok();
+    let mut file = fs::read(scene.laptop.path(DATABASE)).unwrap();
+    file[18] = 0x77;
+    scene.laptop.write(DATABASE, file);
+    assert_has!(scene.start_run(&[]).finish().fails(1), "mework repair");
+    assert_has!(scene.laptop.mework(&["repair", "--yes"]).ok(), "1 conversation");
+    scene.talk(&[]);
 }

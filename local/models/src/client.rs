@@ -148,8 +148,12 @@ impl Client {
         if let Some(betas) = betas {
             request = request.header("anthropic-beta", betas);
         }
-        let response =
-            request.send().await.map_err(|error| Error::from_network(&error, &format!("can't reach {url}")))?;
+        // An image that can't be loaded ends the request as a broken connection would.
+        let explain = |error| match body.clone().find_map(Result::err) {
+            Some(why) => ErrorKind::Rejected.because(why),
+            None => Error::from_network(&error, &format!("can't reach {url}")),
+        };
+        let response = request.send().await.map_err(explain)?;
 
         let header = |name| response.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok());
         let is_page = header(CONTENT_TYPE.as_str())

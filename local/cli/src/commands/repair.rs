@@ -59,8 +59,11 @@ fn show(repaired: &Repaired) -> Result<()> {
     for loss in &repaired.losses {
         print_line(format!("  {loss}"))?;
     }
+    if repaired.has_lost_a_rule() {
+        print_line("A lost rule may have denied something. Check `mework rules`, and add what is missing.")?;
+    }
     print_line(format!("The damaged one is kept in {}", repaired.kept_in.display()))?;
-    if !repaired.losses.is_empty() {
+    if repaired.has_text_of_losses {
         print_line("There, left-out.txt has the text of each such row that was found.")?;
     }
     if let Some(backup) = &repaired.latest_backup {

@@ -64,6 +64,10 @@ fn look_through(connection: &Connection, path: &Path) -> rusqlite::Result<Vec<St
             note(BadRow::new(path, Subject::Conversation, damage::text_of(row.get_ref(0)?), cause));
         }
     }
+    let orphans = "SELECT DISTINCT \"table\" FROM pragma_foreign_key_check WHERE \"table\" != 'image_uses'";
+    for table in connection.prepare(orphans)?.query_map([], |row| row.get::<_, String>(0))? {
+        faults.push(damage::damaged(path, format!("a row of {} belongs to nothing", table?)).to_string());
+    }
     if unnamed > 0 {
         faults.push(format!("Local: {} has more rows that can't be read: {unnamed}", path.display()));
     }

@@ -116,9 +116,10 @@ pub fn explain(file: &Path, action: &str, error: rusqlite::Error) -> Error {
             WrongCall(cause.to_string()).into()
         }
         _ if is_corruption(&error) => damaged(file, error),
-        // SQLite reports a file that ends in the middle of a page in the same way as a failing disk.
-        _ if error.sqlite_error_code() == Some(ErrorCode::SystemIoFailure) => anyhow!(
-            "Local: can't {action} the database {}: {error}. If the disk is sound and has room, run `mework repair`",
+        // SQLite reports a file that ends in the middle of a page in the same way as a failing disk, and some damage
+        // to the header as a lack of permission.
+        _ if matches!(error.sqlite_error_code(), Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly)) => anyhow!(
+            "Local: can't {action} the database {}: {error}. If the disk is sound and can be written to, run `mework repair`",
             file.display()
         ),
         _ if error.sqlite_error_code().is_some_and(is_about_the_machine) => {

@@ -90,9 +90,14 @@ fn open(path: &Path) -> Result<Connection> {
     refuse_newer(path, version)?;
     let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON";
     connection.execute_batch(settings).map_err(explain)?;
-    migration::back_up_and_migrate(&mut connection, path, version)?;
+    if let Err(error) = migration::back_up_and_migrate(&mut connection, path, version) {
+        // What it wrote to the log may have filled the disk.
+        let _ = checkpoint(&connection);
+        return Err(error);
+    }
     // This takes room for a copy. On a full disk it can wait for the next start.
     if let Err(error) = rewrite_unless_shrinking(&connection) {
+        let _ = checkpoint(&connection);
         report::log(explain(error));
     }
     Ok(connection)

@@ -26,7 +26,14 @@ pub struct Repaired {
     pub kept_in: PathBuf,
     pub conversations: u32,
     pub losses: Vec<String>,
+    pub has_text_of_losses: bool,
     pub latest_backup: Option<PathBuf>,
+}
+
+impl Repaired {
+    pub fn has_lost_a_rule(&self) -> bool {
+        self.losses.iter().any(|loss| loss.contains(" rule"))
+    }
 }
 
 /// `None` if nothing is wrong. No controller may be running.
@@ -68,7 +75,8 @@ fn repair_in(folder: &Path, path: &Path) -> Result<Option<Repaired>> {
     file::put_in_place(&new, path).with_context(|| {
         format!("Local: can't replace {}; the damaged files are in {}", path.display(), kept_in.display())
     })?;
-    Ok(Some(Repaired { kept_in, conversations, losses, latest_backup: None }))
+    let has_text_of_losses = fs::metadata(kept_in.join(LEFT_OUT)).is_ok_and(|file| file.len() > 0);
+    Ok(Some(Repaired { kept_in, conversations, losses, has_text_of_losses, latest_backup: None }))
 }
 
 /// With its version.
@@ -81,7 +89,8 @@ fn open_damaged(copy: &Path) -> rusqlite::Result<(Connection, rusqlite::Result<u
 
 fn is_whole(copy: &Path) -> bool {
     let file = file::DatabaseFile::at(copy.into());
-    file.read(|_| Ok(())).is_ok() && audit::faults_in(copy).is_empty()
+    let try_a_write = |connection: &mut Connection| connection.pragma_update(None, "user_version", migration::LATEST);
+    file.write(try_a_write).is_ok() && audit::faults_in(copy).is_empty()
 }
 
 /// Returns how many conversations the new one has, and what was lost.
