@@ -6,7 +6,7 @@ use std::{
 };
 
 use base64::prelude::*;
-use mework_testkit::{HostOptions, Laptop, assert_has, call, eventually, pictures, say, worker};
+use mework_testkit::{HostOptions, Laptop, TestHost, assert_has, call, eventually, pictures, say, worker};
 use serde_json::{Map, Value, json};
 
 use crate::scene::*;
@@ -133,6 +133,34 @@ fn there_is_no_upgrade_until_there_can_be_a_backup() {
     fs::remove_file(in_the_way).unwrap();
     eventually(|| laptop.mework(&["conversation", "list"]).stdout.contains("plan it"), true);
     assert_eq!(backups(&laptop).len(), 1);
+}
+
+#[test]
+fn an_upgrade_that_runs_out_of_room_gives_it_back() {
+    let source = laptop();
+    let file = source.write(DATABASE, first_release());
+    let noise = |seed| json!({"media_type": "image/png", "base64": BASE64_STANDARD.encode(pictures::noise(seed))});
+    let images: Value = (0..4).map(noise).collect();
+    let sql = "UPDATE entries SET body = json_set(body, '$.images', json(?)) WHERE body ->> 'text' = 'plan it'";
+    assert_eq!(database(&source).execute(sql, [images.to_string()]).unwrap(), 1);
+    let size = file.metadata().unwrap().len();
+
+    let mut outcomes = Vec::new();
+    for quarters in [9, 10, 11, 12, 13, 14, 16] {
+        // A test host plays the laptop, since it can have a small disk.
+        let late_setup = format!("mount -t tmpfs -o uid=4242,size={} small /mnt", size * quarters / 4);
+        let files = [Path::new(env!("CARGO_BIN_EXE_mework")), &file];
+        let laptop = TestHost::with(HostOptions { files: &files, late_setup: &late_setup, ..HostOptions::USUAL });
+        laptop.sh("mkdir -p ~/.mework; ln -s /mnt ~/.mework/data; cp /run/host/mework.db /mnt");
+        let listed = laptop.sh("/run/host/mework conversation list 2>&1 || true; /run/host/mework shutdown");
+        let is_upgraded = listed.contains("plan it");
+        if !is_upgraded {
+            assert_has!(listed, "can't upgrade", "full");
+        }
+        assert_eq!(laptop.sh("find /mnt -name 'mework.db-*' -size +64k"), "", "{quarters} quarters");
+        outcomes.push(is_upgraded);
+    }
+    assert!(outcomes.contains(&false) && outcomes.ends_with(&[true]), "{outcomes:?}");
 }
 
 #[test]

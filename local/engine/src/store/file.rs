@@ -88,13 +88,9 @@ fn open(path: &Path) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(explain)?;
     let version = migration::version_of(&connection).map_err(explain)?;
     refuse_newer(path, version)?;
-    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON";
-    connection.execute_batch(settings).map_err(explain)?;
-    if let Err(error) = migration::back_up_and_migrate(&mut connection, path, version) {
-        // What it wrote to the log may have filled the disk.
-        let _ = checkpoint(&connection);
-        return Err(error);
-    }
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON").map_err(explain)?;
+    migration::back_up_and_migrate(&mut connection, path, version)?;
+    connection.execute_batch("PRAGMA journal_mode = WAL").map_err(explain)?;
     // This takes room for a copy. On a full disk it can wait for the next start.
     if let Err(error) = rewrite_unless_shrinking(&connection) {
         let _ = checkpoint(&connection);
@@ -122,7 +118,7 @@ pub(super) fn make_empty(path: &Path) -> rusqlite::Result<Connection> {
 
 pub(super) fn put_in_place(new: &Path, path: &Path) -> io::Result<()> {
     // SQLite would apply an old log to the new file.
-    for suffix in ["-wal", "-shm"] {
+    for suffix in ["-wal", "-shm", "-journal"] {
         match fs::remove_file(with_suffix(path, suffix)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             _ => {}

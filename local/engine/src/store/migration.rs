@@ -33,7 +33,10 @@ pub fn back_up_and_migrate(connection: &mut Connection, path: &Path, version: u3
         return Ok(());
     }
     let backup = if version == 0 { None } else { Some(back_up(connection, path, version)?) };
-    migrate(connection, version).map_err(|error| {
+    // A migration that makes the file larger could be committed to the log, and then find no room to leave it. With a
+    // rollback journal it fails as a whole, and gives back the room that it took.
+    let journal = connection.execute_batch("PRAGMA journal_mode = DELETE");
+    journal.and_then(|()| migrate(connection, version)).map_err(|error| {
         // The database is as it was, and each further attempt would add a copy.
         if let Some(backup) = backup {
             let _ = fs::remove_file(backup);

@@ -17,8 +17,8 @@ use super::{
     schema,
 };
 
-/// The database, and the log that holds its latest writes.
-const SUFFIXES: [&str; 2] = ["", "-wal"];
+/// The database, the log that holds its latest writes, and the journal of an upgrade that was cut off.
+const SUFFIXES: [&str; 3] = ["", "-wal", "-journal"];
 const LEFT_OUT: &str = "left-out.txt";
 
 pub struct Repaired {
