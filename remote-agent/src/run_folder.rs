@@ -68,7 +68,7 @@ impl RunFolder {
         self.journal = journal::open(&self.folders.journal())?;
         if let Some(target) = &self.ssh_agent {
             // It fails if the link is still there.
-            let _ = sys::make_link(target.clone(), &self.folders.ssh_agent());
+            let _ = sys::make_link(target, self.folders.ssh_agent());
         }
         if !self.endpoint.is_held() {
             self.endpoint = self.new_endpoint()?;

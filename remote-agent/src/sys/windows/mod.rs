@@ -5,7 +5,7 @@ mod nudge;
 mod pipe;
 mod process;
 
-pub use std::alloc::System as Allocator;
+pub use std::{alloc::System as Allocator, os::windows::fs::symlink_file as make_link};
 use std::{
     fs::{self, File, Metadata},
     io,
@@ -79,10 +79,6 @@ pub fn open_resolved(path: &Path) -> io::Result<File> {
 
 pub fn mode_of(_metadata: &Metadata) -> u32 {
     0o644
-}
-
-pub fn make_link(target: PathBuf, link: &Path) -> io::Result<()> {
-    std::os::windows::fs::symlink_file(target, link)
 }
 
 /// Git for Windows writes paths as UTF-8.

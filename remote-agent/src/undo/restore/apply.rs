@@ -249,7 +249,7 @@ impl<'a> Run<'a> {
             return transfer::transfer(&self.records.aside(holder, number), path);
         }
         match aim {
-            State::Link(target) => sys::make_link(target.to_path_buf(), path),
+            State::Link(target) => sys::make_link(&**target, path),
             State::Folder(..) => fs::create_dir(path),
             State::File(node) => self.make_file(path, aim, node),
             State::Absent | State::Unknown | State::Special(_) => Ok(()),
