@@ -41,6 +41,9 @@ pub enum Concern {
         #[serde(default)]
         is_final: bool,
     },
+    OnlyCopies {
+        files: Vec<String>,
+    },
     Uninstall {
         machine: String,
     },

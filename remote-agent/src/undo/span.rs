@@ -111,6 +111,9 @@ pub fn merge(steps: &[PlacedStep]) -> Spans {
         merger.add(step);
     }
     let mut spans = merger.spans;
+    if merger.has_lost_something {
+        doubt_new_archives(&mut spans);
+    }
     mark_routine(&mut spans);
     trust_moves_between_workspaces(&mut spans);
     spans
@@ -138,6 +141,8 @@ struct Merger {
     made: HashSet<Identity>,
     /// For each file with several names, its oldest known state.
     linked: HashMap<Identity, State>,
+    /// A step has removed what has no copy, be it only a generated folder.
+    has_lost_something: bool,
 }
 
 impl Merger {
@@ -145,8 +150,7 @@ impl Merger {
         // A doubt follows its file when that is moved.
         let mut carried: HashMap<Identity, Reason> = HashMap::new();
         let arrived: HashSet<Identity> = step.iter().filter_map(|(_, change)| change.after.identity()).collect();
-        let mut has_lost_something = false;
-        let mut has_lost_generated = false;
+        let mut has_lost_precious = false;
         for (_, change) in step {
             let earlier_doubt = self.check_continuity(change);
             let Some(identity) = change.before.identity() else { continue };
@@ -155,9 +159,11 @@ impl Merger {
             }
             let is_only_copy = matches!(earlier_doubt, Some(Reason::FromElsewhere | Reason::MayHoldLost));
             let is_precious = self.irreplaceable.contains(&identity) || (is_only_copy && change.after.is_absent());
-            has_lost_something |= is_precious && !arrived.contains(&identity);
-            has_lost_generated |=
-                matches!(change.before, State::Folder(_, FolderKind::Generated)) && !arrived.contains(&identity);
+            let is_generated = matches!(change.before, State::Folder(_, FolderKind::Generated));
+            if !arrived.contains(&identity) {
+                has_lost_precious |= is_precious;
+                self.has_lost_something |= is_precious || (is_generated && !self.made.contains(&identity));
+            }
             if let Some(doubt) = earlier_doubt {
                 carried.insert(identity, doubt);
             }
@@ -172,9 +178,8 @@ impl Merger {
                 self.irreplaceable.contains(&identity)
                     && left.get(&identity).is_some_and(|old| !old.has_same_content(&change.after))
             });
-            let may_be_made_of_it = has_lost_something || (has_lost_generated && is_archive(&change.path));
             let may_hold_lost =
-                (is_overwritten || (is_new && may_be_made_of_it)) && matches!(change.after, State::File(_));
+                (is_overwritten || (is_new && has_lost_precious)) && matches!(change.after, State::File(_));
             let inherited = identity.and_then(|identity| carried.get(&identity)).cloned();
             let doubt = change.doubt.clone().or(inherited).or(may_hold_lost.then_some(Reason::MayHoldLost));
             let before = self.oldest_state(&change.before);
@@ -209,8 +214,28 @@ pub fn has_no_copy(state: &State) -> bool {
     matches!(state, State::File(_) | State::Folder(_, FolderKind::Ignored)) && state.kept().is_none()
 }
 
-fn is_archive(path: &Path) -> bool {
-    path.extension().is_some_and(|found| ARCHIVES.iter().any(|known| found == *known))
+pub fn is_new_archive(path: &Path, before: &State, after: &State) -> bool {
+    let is_archive = path.extension().is_some_and(|found| ARCHIVES.iter().any(|known| found == *known));
+    is_archive && matches!(after, State::File(_)) && !after.has_same_content(before)
+}
+
+/// One command may pack what another then removes.
+fn doubt_new_archives(spans: &mut Spans) {
+    for (path, span) in spans {
+        if is_new_archive(path, &span.before, &span.after) {
+            span.doubt.get_or_insert(Reason::MayHoldLost);
+        }
+    }
+}
+
+/// The paths from which something went that has no copy, and has not turned up elsewhere.
+pub fn lost_paths(spans: &Spans) -> impl Iterator<Item = &Path> {
+    let afters: HashSet<Identity> = spans.values().filter_map(|span| span.after.identity()).collect();
+    let is_lost = move |span: &Span| {
+        let has_moved = span.before.identity().is_some_and(|identity| afters.contains(&identity));
+        span.after.is_absent() && has_no_copy(&span.before) && !has_moved
+    };
+    spans.iter().filter(move |(_, span)| is_lost(span)).map(|(path, _)| path.as_path())
 }
 
 /// Each workspace is looked at by itself, so what comes from another seems to come from outside.

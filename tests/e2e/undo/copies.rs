@@ -118,6 +118,10 @@ fn what_redo_replaces_comes_back_with_the_next_undo() {
     assert_has!(talk.turn("why?", []).results.join("\n"), "The user took back an undo");
     talk.cli("undo", &[]).ok();
     assert_eq!(scene.host.sh("cat a"), "original\nuser");
+    talk.cli("redo", &[]).ok();
+    assert_has!(talk.cli("delete", &[]).fails(1), "project/a", "may be the only copy");
+    talk.cli("undo", &[]).ok();
+    assert_eq!(scene.host.sh("cat a"), "original\nuser");
     talk.cli("delete", &[]).ok();
 }
 
@@ -321,18 +325,28 @@ fn what_came_out_of_a_stash_or_a_generated_folder_is_not_removed_unasked() {
     ));
     scene.results_of(FULL, [bash("git stash pop")]);
     assert_has!(assert_undo_asks(&scene, &scene.latest()), "stash popped or dropped");
-    scene.results_of(FULL, [bash("tar czf build.tgz build --remove-files")]);
-    assert_has!(assert_undo_asks(&scene, &scene.latest()), "build.tgz may hold what is left");
+    for commands in [
+        vec!["tar czf build.tgz build --remove-files"],
+        vec!["tar czf build.tgz build", "rm -r build"],
+        vec!["tar czf build.tgz build/a --remove-files"],
+    ] {
+        scene.host.sh("rm -f build.tgz; mkdir -p build; echo photo >build/a");
+        for command in commands {
+            scene.model.then(bash(command));
+        }
+        assert_has!(assert_undo_asks(&scene, &scene.talk(FULL)), "build.tgz may hold what is left");
+    }
 }
 
 #[test]
 fn a_turn_warns_at_once_when_it_removes_what_has_no_copy() {
     let scene = Scene::new();
     scene.host.sh(&format!(
-        "{LARGE}; git init -q; echo uploads >.gitignore; mkdir uploads; echo photo >uploads/a; large gone; large moved"
+        "{LARGE}; git init -q; echo uploads >.gitignore; mkdir uploads; echo photo >uploads/a; large gone; large moved; \
+         large moved-out; mkdir ~/second"
     ));
-    scene.model.then(bash("rm gone uploads/a; mv moved there")).then(say("Done."));
-    let said = scene.start_run(FULL).finish().exits(0).stderr;
+    scene.model.then(bash("rm gone uploads/a; mv moved there; mv moved-out ~/second")).then(say("Done."));
+    let said = scene.start_run(&["-w", "devbox:~/second", "--security", "full"]).finish().exits(0).stderr;
     assert_has!(said, "project/gone is gone from its place", "project/uploads was not kept");
     assert_lacks!(said, "project/moved");
 }

@@ -62,9 +62,11 @@ impl Engine {
 
     /// Asks first, if the conversation is the last way to something that an undo has replaced.
     pub fn confirm_deleting(&self, context: &Context, id: &str) -> Result<()> {
+        let id = self.whole_id(id)?;
         // A conversation whose rows can't be read must still be deletable.
-        let copies = self.store.parts(self.whole_id(id)?).unwrap_or_default();
-        only_copies::confirm_forgetting(context, copies)
+        let copies = self.store.parts(id).unwrap_or_default();
+        let turns = self.store.parts(id).unwrap_or_default();
+        only_copies::confirm_forgetting(context, copies, &turns)
     }
 
     /// Takes back the latest undo that bears on `which`.
@@ -236,8 +238,6 @@ impl Engine {
         }
 
         let now = conversation.changes();
-        let undone: Vec<u32> = now.iter().filter(|turn| turn.is_undone).map(|turn| turn.turn).collect();
-        self.forget_copies(conversation, |copies| copies.are_back_after_undoing(&undone))?;
         let now: Vec<_> = now.iter().filter(|turn| turns.iter().any(|own| own.checkpoint == turn.checkpoint)).collect();
         let report = FileReport {
             turns: undo.turn_numbers(),
@@ -309,7 +309,7 @@ impl Engine {
         for other in &concerned {
             if is_finished {
                 self.store.write(other.id, |batch| batch.remove(undo))?;
-                self.forget_copies(other, |copies| copies.are_back_after_redoing(undo.id))?;
+                self.forget_copies(other, undo)?;
             }
             if !restored.is_empty() {
                 other.append(&mut other.state(), vec![Item::notice(prompts::redone(&restored))])?;
@@ -318,9 +318,11 @@ impl Engine {
         Ok(report)
     }
 
-    fn forget_copies(&self, conversation: &Conversation, are_back: impl Fn(&OnlyCopies) -> bool) -> Result<()> {
-        for copies in self.store.parts::<OnlyCopies>(conversation.id)?.into_iter().filter(are_back) {
-            self.store.write(conversation.id, |batch| batch.remove(&copies))?;
+    fn forget_copies(&self, conversation: &Conversation, redone: &PastUndo) -> Result<()> {
+        for copies in self.store.parts::<OnlyCopies>(conversation.id)? {
+            if copies.are_back_after_redoing(redone.id) {
+                self.store.write(conversation.id, |batch| batch.remove(&copies))?;
+            }
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use mework_shared::wire::{RestoreId, UNDO_IS_KEPT_FOR};
 use serde::{Deserialize, Serialize};
 
 use super::FileDoubt;
-use crate::{Concern, Context, store::Part, words};
+use crate::{Concern, Context, TurnChanges, store::Part, words};
 
 #[derive(Serialize, Deserialize)]
 pub struct OnlyCopies {
@@ -43,24 +43,24 @@ impl OnlyCopies {
         self.restore == undo
     }
 
-    pub fn are_back_after_undoing(&self, undone: &[u32]) -> bool {
-        matches!(&self.way_back, WayBack::Undo(turns) if turns.iter().all(|turn| undone.contains(turn)))
+    /// What a redo replaced is in its place only while its turns stay undone: the next redo replaces it again.
+    fn are_back(&self, turns: &[TurnChanges]) -> bool {
+        let is_undone = |number: &u32| turns.iter().any(|turn| turn.turn == *number && turn.is_undone);
+        matches!(&self.way_back, WayBack::Undo(numbers) if numbers.iter().all(is_undone))
     }
 }
 
-pub fn confirm_forgetting(context: &Context, all: Vec<OnlyCopies>) -> Result<()> {
-    let recent = all.into_iter().filter(|copies| copies.time + UNDO_IS_KEPT_FOR > Timestamp::now());
-    let mut doubts: Vec<FileDoubt> = recent.flat_map(|copies| copies.files).collect();
-    if doubts.is_empty() {
+pub fn confirm_forgetting(context: &Context, mut all: Vec<OnlyCopies>, turns: &[TurnChanges]) -> Result<()> {
+    all.retain(|copies| copies.time + UNDO_IS_KEPT_FOR > Timestamp::now() && !copies.are_back(turns));
+    let mut files = Vec::new();
+    for doubt in all.iter().flat_map(|copies| &copies.files) {
+        files.push(format!("{} {}", doubt.machine, doubt.path));
+    }
+    if files.is_empty() {
         return Ok(());
     }
     let mut lines = vec!["An undo or a redo replaced what may be the only copy of these:".to_owned()];
-    let mut files = Vec::new();
-    for doubt in &mut doubts {
-        doubt.reason = "was replaced, and only this conversation can bring it back".into();
-        files.push(format!("{} {}", doubt.machine, doubt.path));
-    }
     lines.extend(files.iter().map(|file| format!("  {}", words::on_one_line(file))));
     lines.push("Once the conversation is deleted, nothing can bring them back.".into());
-    context.confirm(lines.join("\n"), Concern::Files { files, doubts, is_final: true })
+    context.confirm(lines.join("\n"), Concern::OnlyCopies { files })
 }

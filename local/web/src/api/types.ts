@@ -1320,7 +1320,7 @@ export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: A
 /**
  * Going on destroys something that can't be kept.
  */
-is_final: boolean, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
+is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
 
 export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
 

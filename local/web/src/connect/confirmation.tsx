@@ -61,6 +61,15 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
         ].join("\n"),
         t("Go on"),
       );
+    case "only_copies":
+      return confirm(
+        t("Delete what may be the only copy?"),
+        [
+          t("An undo or a redo replaced these, and only this conversation can bring them back:"),
+          ...asked.files.map(visible),
+        ].join("\n"),
+        t("Delete"),
+      );
     case "uninstall":
       return confirm(t("Remove the agent?"), asked.question, t("Continue"));
     case "servers":

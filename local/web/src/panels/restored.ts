@@ -11,6 +11,6 @@ export function announceRestore(report: FileReport | undefined, deed: "undo" | "
   }
   const count = report.machines.flatMap(({ files }) => files).length;
   if (deed === "undo" && count > 0 && !report.has_destroyed)
-    toast(t("Files put back: {count}. Redo brings back what they replaced.", { count }));
-  else toast(t("Files put back: {count}", { count }));
+    toast(t("Files changed back: {count}. Redo brings back what they replaced.", { count }));
+  else toast(t("Files changed back: {count}", { count }));
 }

@@ -11,6 +11,7 @@ use std::{
     collections::{BTreeSet, HashSet},
     io,
     path::{Path, PathBuf},
+    slice,
 };
 
 use mework_shared::wire::{Checkpoint, CheckpointId};
@@ -23,7 +24,10 @@ use self::{
 use super::{
     Keeper,
     any_path::AnyPath,
+    notices,
     path_set::PathSet,
+    record::Change,
+    span,
     state::{RecordId, State},
 };
 use crate::{
@@ -34,6 +38,7 @@ use crate::{
 /// One command of a turn. If this is dropped early, the next look takes its changes as doubtful.
 pub struct Watch {
     keeper: Keeper,
+    turn: CheckpointId,
     running: Running,
     roots: Vec<PathBuf>,
 }
@@ -67,13 +72,14 @@ impl Watch {
             }
         }
         running.start();
-        Self { keeper, running, roots }
+        Self { keeper, turn: checkpoint.id, running, roots }
     }
 
     /// The turn has stopped waiting for the command, which goes on.
     pub fn leave_unattended(&self) {
         self.for_each_root(|root| root.catch_up(None, &|_, _| false));
         self.running.leave_unattended();
+        self.warn_of_losses();
     }
 
     pub fn end(self) {
@@ -81,6 +87,18 @@ impl Watch {
             root.catch_up(None, &|_, _| false);
             root.stop_watching(self.running.id());
         });
+        self.warn_of_losses();
+    }
+
+    /// The sooner the user hears of it, the better their chance of getting it back from elsewhere. It comes after all
+    /// workspaces have been looked at, since a file may have moved from one to another.
+    fn warn_of_losses(&self) {
+        let Ok(Some(record)) = self.keeper.records.open(RecordId::Turn(self.turn)) else { return };
+        let is_uncopied = |change: &Change| span::has_no_copy(&change.before) || span::has_no_copy(&change.after);
+        let spans = span::merge(&span::steps_of(slice::from_ref(&record), is_uncopied));
+        for path in span::lost_paths(&spans) {
+            notices::warn(self.turn, format!("{} is gone from its place, and undo has no copy of it", path.display()));
+        }
     }
 
     /// What is left out here is the seal's to finish, or to report.

@@ -1,7 +1,7 @@
 //! One workspace, and the commands that are watched in it. What a look finds changed goes to their turns' records.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
     time::Duration,
@@ -202,10 +202,13 @@ impl Root {
         let is_workspace = |folder: &&ChangedFolder| record.roots().iter().any(|root| **root == folder.path);
         let unseen: Vec<&ChangedFolder> = unseen.iter().filter(|folder| !is_workspace(folder)).collect();
         let has_lost_files = unseen.iter().any(|folder| folder.has_lost_files);
+        let has_regenerated = !seen.regenerated.is_empty();
         let mut copier = Copier { snapshot, record: &mut record, is_whole: true, refusal: None };
         // Undo needs the old versions, and only the diff needs the new. So the old ones go first, if room is short.
         for (change, seen) in step.iter_mut().zip(&seen.changes) {
-            let may_hold_lost = has_lost_files && change.before.is_absent() && matches!(change.after, State::File(_));
+            let is_new_file = change.before.is_absent() && matches!(change.after, State::File(_));
+            let is_new_archive = span::is_new_archive(&change.path, &change.before, &change.after);
+            let may_hold_lost = (has_lost_files && is_new_file) || (has_regenerated && is_new_archive);
             change.doubt = doubt.clone().or(change.doubt.take()).or(may_hold_lost.then_some(Reason::MayHoldLost));
             copier.copy(seen.before, &mut change.before);
         }
@@ -227,7 +230,6 @@ impl Root {
             }
             record.add_gap(gap);
         }
-        warn_of_losses(turn, &step);
         for folder in &seen.regenerated {
             record.note_regenerated(folder);
         }
@@ -281,16 +283,6 @@ impl Root {
         }
         fs::create_dir_all(self.keeper.watchers())?;
         disk::write_whole(&file, &mux::encode(&self.list))
-    }
-}
-
-/// The sooner the user hears of it, the better their chance of getting it back from elsewhere.
-fn warn_of_losses(turn: CheckpointId, step: &[Change]) {
-    let arrived: HashSet<_> = step.iter().map(|change| change.after.identity()).collect();
-    for Change { path, before, after, .. } in step {
-        if after.is_absent() && span::has_no_copy(before) && !arrived.contains(&before.identity()) {
-            notices::warn(turn, format!("{} is gone from its place, and undo has no copy of it", path.display()));
-        }
     }
 }
 

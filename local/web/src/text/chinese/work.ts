@@ -30,11 +30,15 @@ export const work = {
   Undo: "撤销",
   "Undo {name}": "撤销 {name}",
   "Undo these changes?": "撤销这些更改？",
-  "Files put back: {count}": "已还原 {count} 个文件",
+  "Files changed back: {count}": "已还原 {count} 个文件",
   Undone: "已撤销",
   Redo: "重做",
   "Redo {name}": "重做 {name}",
-  "Files put back: {count}. Redo brings back what they replaced.": "已还原 {count} 个文件。重做可以找回被替换的内容。",
+  "Files changed back: {count}. Redo brings back what they replaced.":
+    "已还原 {count} 个文件。重做可以找回被替换的内容。",
+  "Delete what may be the only copy?": "删除可能是唯一的副本？",
+  "An undo or a redo replaced these, and only this conversation can bring them back:":
+    "撤销或重做替换了以下文件，只有这个对话能找回它们：",
   "Go on with these files?": "继续处理这些文件？",
   "And more like these: {count}": "另有 {count} 个类似的路径",
   "Some of what is replaced can't be brought back.": "被替换的内容有一部分无法找回。",
