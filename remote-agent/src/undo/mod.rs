@@ -15,6 +15,7 @@ mod first_format;
 pub mod git;
 mod heads;
 mod inside;
+mod losses;
 pub mod notices;
 mod pack;
 mod path_set;

@@ -88,6 +88,8 @@ struct Index {
     gaps: Vec<String>,
     /// Generated folders in which commands have changed something.
     regenerated: BTreeSet<AnyPath>,
+    /// A command has removed something from an ignored folder.
+    has_lost_ignored_files: bool,
     /// Commands whose changes in a root have yet to be added.
     awaited: Vec<(Id, AnyPath)>,
     /// Of an undo: the turns that it took back.
@@ -300,6 +302,14 @@ impl Record {
 
     pub fn note_regenerated(&mut self, folder: &Path) {
         self.index.regenerated.insert(AnyPath::new(folder));
+    }
+
+    pub fn has_lost_ignored_files(&self) -> bool {
+        self.index.has_lost_ignored_files
+    }
+
+    pub fn note_lost_ignored_files(&mut self) {
+        self.index.has_lost_ignored_files = true;
     }
 
     /// For a restore that replaces what may be the only copy of something.

@@ -10,14 +10,12 @@ use mework_shared::wire::{FileStatus, Reason};
 use super::{
     path_set::PathSet,
     record::{Change, Fate, Record},
-    state::{FolderKind, State},
+    state::{FolderKind, Node, State},
 };
 use crate::sys::Identity;
 
-const ARCHIVES: [&str; 8] = ["tar", "tgz", "gz", "bz2", "xz", "zst", "zip", "7z"];
-
 /// A change among several records.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub record: usize,
     pub step: usize,
@@ -111,9 +109,6 @@ pub fn merge(steps: &[PlacedStep]) -> Spans {
         merger.add(step);
     }
     let mut spans = merger.spans;
-    if merger.has_lost_something {
-        doubt_new_archives(&mut spans);
-    }
     mark_routine(&mut spans);
     trust_moves_between_workspaces(&mut spans);
     spans
@@ -141,8 +136,6 @@ struct Merger {
     made: HashSet<Identity>,
     /// For each file with several names, its oldest known state.
     linked: HashMap<Identity, State>,
-    /// A step has removed what has no copy, be it only a generated folder.
-    has_lost_something: bool,
 }
 
 impl Merger {
@@ -150,7 +143,7 @@ impl Merger {
         // A doubt follows its file when that is moved.
         let mut carried: HashMap<Identity, Reason> = HashMap::new();
         let arrived: HashSet<Identity> = step.iter().filter_map(|(_, change)| change.after.identity()).collect();
-        let mut has_lost_precious = false;
+        let mut has_lost_something = false;
         for (_, change) in step {
             let earlier_doubt = self.check_continuity(change);
             let Some(identity) = change.before.identity() else { continue };
@@ -159,11 +152,7 @@ impl Merger {
             }
             let is_only_copy = matches!(earlier_doubt, Some(Reason::FromElsewhere | Reason::MayHoldLost));
             let is_precious = self.irreplaceable.contains(&identity) || (is_only_copy && change.after.is_absent());
-            let is_generated = matches!(change.before, State::Folder(_, FolderKind::Generated));
-            if !arrived.contains(&identity) {
-                has_lost_precious |= is_precious;
-                self.has_lost_something |= is_precious || (is_generated && !self.made.contains(&identity));
-            }
+            has_lost_something |= is_precious && !arrived.contains(&identity);
             if let Some(doubt) = earlier_doubt {
                 carried.insert(identity, doubt);
             }
@@ -179,7 +168,7 @@ impl Merger {
                     && left.get(&identity).is_some_and(|old| !old.has_same_content(&change.after))
             });
             let may_hold_lost =
-                (is_overwritten || (is_new && has_lost_precious)) && matches!(change.after, State::File(_));
+                (is_overwritten || (is_new && has_lost_something)) && matches!(change.after, State::File(_));
             let inherited = identity.and_then(|identity| carried.get(&identity)).cloned();
             let doubt = change.doubt.clone().or(inherited).or(may_hold_lost.then_some(Reason::MayHoldLost));
             let before = self.oldest_state(&change.before);
@@ -203,39 +192,18 @@ impl Merger {
 
     /// A write through one name is not seen under the others, whose first change may come later.
     fn oldest_state(&mut self, before: &State) -> State {
-        match before {
-            State::File(node) if node.is_linked => self.linked.entry(node.identity).or_insert(before.clone()).clone(),
-            _ => before.clone(),
+        let State::File(node @ Node { is_linked: true, .. }) = before else { return before.clone() };
+        let mut oldest = self.linked.entry(node.identity).or_insert(before.clone()).clone();
+        // A restore keeps each name by itself, and only if it replaces that one.
+        if node.kept.is_some() && oldest.has_same_content(before) {
+            oldest.set_kept(node.kept);
         }
+        oldest
     }
 }
 
 pub fn has_no_copy(state: &State) -> bool {
     matches!(state, State::File(_) | State::Folder(_, FolderKind::Ignored)) && state.kept().is_none()
-}
-
-pub fn is_new_archive(path: &Path, before: &State, after: &State) -> bool {
-    let is_archive = path.extension().is_some_and(|found| ARCHIVES.iter().any(|known| found == *known));
-    is_archive && matches!(after, State::File(_)) && !after.has_same_content(before)
-}
-
-/// One command may pack what another then removes.
-fn doubt_new_archives(spans: &mut Spans) {
-    for (path, span) in spans {
-        if is_new_archive(path, &span.before, &span.after) {
-            span.doubt.get_or_insert(Reason::MayHoldLost);
-        }
-    }
-}
-
-/// The paths from which something went that has no copy, and has not turned up elsewhere.
-pub fn lost_paths(spans: &Spans) -> impl Iterator<Item = &Path> {
-    let afters: HashSet<Identity> = spans.values().filter_map(|span| span.after.identity()).collect();
-    let is_lost = move |span: &Span| {
-        let has_moved = span.before.identity().is_some_and(|identity| afters.contains(&identity));
-        span.after.is_absent() && has_no_copy(&span.before) && !has_moved
-    };
-    spans.iter().filter(move |(_, span)| is_lost(span)).map(|(path, _)| path.as_path())
 }
 
 /// Each workspace is looked at by itself, so what comes from another seems to come from outside.

@@ -59,6 +59,8 @@ pub struct Selection {
     pub subject: Subject,
     /// Only these files and folders. Empty means all.
     pub paths: Vec<HostPath>,
+    /// They stay. If they have destroyed an original, the subject's copy of it may be the only one.
+    pub later_turns: Vec<CheckpointId>,
 }
 
 /// Whose changes are taken back.

@@ -265,6 +265,22 @@ fn a_write_inside_an_ignored_folder_that_then_moves_is_undone_where_it_was_made(
     assert_eq!(scene.host.sh("find * -type f"), "app/uploads/a");
     scene.latest().cli("redo", &[]).ok();
     assert_eq!(scene.host.sh("find * -type f | sort"), "server/uploads/a\nserver/uploads/new");
+
+    scene.host.sh("rm -r server");
+    scene.results_of(FULL, [write("app/uploads/new", "1"), bash("mv app server")]);
+    scene.latest().cli("undo", &[]).ok();
+    assert_eq!(scene.host.sh("ls"), "");
+    scene.latest().cli("redo", &[]).ok();
+    assert_eq!(scene.host.sh("find * -type f"), "server/uploads/new");
+}
+
+#[test]
+fn each_name_of_a_file_comes_back_however_that_name_was_kept() {
+    let scene = Scene::new();
+    scene.host.sh("echo small >a; ln a b");
+    assert_there_and_back(&scene, &["truncate -s 17M a"]);
+    scene.host.sh("echo small >c");
+    assert_there_and_back(&scene, &["chmod 444 c; ln c d"]);
 }
 
 #[test]
@@ -339,15 +355,48 @@ fn what_came_out_of_a_stash_or_a_generated_folder_is_not_removed_unasked() {
 }
 
 #[test]
+fn a_copy_is_not_removed_unasked_once_any_later_command_has_destroyed_the_original() {
+    let scene = Scene::new();
+    scene.host.sh("git init -q; printf 'build\\nuploads\\n' >.gitignore");
+    let cases = [
+        ("tar czf copy.tgz uploads", "rm uploads/*"),
+        ("tar czf copy.tgz build", "rm -r build"),
+        ("cp big copy.bin", "rm big"),
+        ("cp big copy.bin", ": >big"),
+    ];
+    for (copy, destroy) in cases {
+        for is_one_turn in [true, false] {
+            scene.host.sh(&format!(
+                "{LARGE}; rm -f copy.*; mkdir -p build uploads; echo 1 | tee build/a >uploads/a; large big"
+            ));
+            scene.model.then(bash(copy));
+            if is_one_turn {
+                scene.model.then(bash(destroy));
+            }
+            let talk = scene.talk(FULL);
+            if !is_one_turn {
+                talk.turn("go on", [bash(destroy)]);
+            }
+            assert_has!(talk.cli("undo", &["--turn", "1"]).fails(1), "project/copy.", "may hold what is left");
+            talk.cli("undo", &["--turn", "1", "--yes"]).ok();
+            assert_has!(talk.cli("delete", &[]).fails(1), "project/copy.", "may be the only copy");
+        }
+    }
+    scene.host.sh("mkdir -p build; echo 1 >build/a");
+    scene.results_of(FULL, [bash("rm -r build"), bash("mkdir build; echo 2 >build/a"), bash("tar czf new.tgz build")]);
+    scene.latest().cli("undo", &[]).ok();
+}
+
+#[test]
 fn a_turn_warns_at_once_when_it_removes_what_has_no_copy() {
     let scene = Scene::new();
     scene.host.sh(&format!(
         "{LARGE}; git init -q; echo uploads >.gitignore; mkdir uploads; echo photo >uploads/a; large gone; large moved; \
-         large moved-out; mkdir ~/second"
+         large moved-out; large emptied; mkdir ~/second"
     ));
-    scene.model.then(bash("rm gone uploads/a; mv moved there; mv moved-out ~/second")).then(say("Done."));
+    scene.model.then(bash("rm gone uploads/a; : >emptied; mv moved there; mv moved-out ~/second")).then(say("Done."));
     let said = scene.start_run(&["-w", "devbox:~/second", "--security", "full"]).finish().exits(0).stderr;
-    assert_has!(said, "project/gone is gone from its place", "project/uploads was not kept");
+    assert_has!(said, "project/gone is gone", "project/emptied is gone", "project/uploads was not kept");
     assert_lacks!(said, "project/moved");
 }
 

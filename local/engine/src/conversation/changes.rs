@@ -109,6 +109,14 @@ impl Conversation {
         self.state().changes.iter().filter(has_any).cloned().collect()
     }
 
+    /// Of the other turns since the first of `these` that may have changed something on a workspace's machine.
+    pub(crate) fn checkpoints_after(&self, these: &[CheckpointId], workspace: usize) -> Vec<CheckpointId> {
+        let state = self.state();
+        let since = state.changes.iter().skip_while(|turn| !these.contains(&turn.checkpoint));
+        let there = since.filter(|turn| turn.machines.iter().any(|machine| machine.workspace == workspace));
+        there.map(|turn| turn.checkpoint).filter(|checkpoint| !these.contains(checkpoint)).collect()
+    }
+
     pub(crate) fn put_changes(&self, state: &mut State, turn: TurnChanges) -> Result<()> {
         self.save(&turn)?;
         match state.changes.iter_mut().find(|known| known.checkpoint == turn.checkpoint) {

@@ -173,7 +173,10 @@ impl Engine {
             };
             let checkpoints: Vec<_> = turns.iter().filter(is_here).map(|turn| turn.checkpoint).collect();
             if !checkpoints.is_empty() {
-                shares.push(self.share(context, &workspaces, workspace, Subject::Turns(checkpoints), paths).await?);
+                let later_turns = conversation.checkpoints_after(&checkpoints, at);
+                let mut share = self.share(context, &workspaces, workspace, Subject::Turns(checkpoints), paths).await?;
+                share.selection.later_turns = later_turns;
+                shares.push(share);
             }
         }
         Ok(shares)
@@ -190,7 +193,7 @@ impl Engine {
         let roots: Vec<_> = all.iter().filter(|other| other.key == workspace.key).collect();
         let paths = paths.iter().flat_map(|path| spellings(path, &roots)).collect();
         let host = self.reach(context, workspace).await?;
-        Ok(Share { host, key: workspace.key.clone(), selection: Selection { subject, paths } })
+        Ok(Share { host, key: workspace.key.clone(), selection: Selection { subject, paths, later_turns: Vec::new() } })
     }
 
     /// `passed_over` are later turns of which nothing was kept.

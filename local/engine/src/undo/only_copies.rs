@@ -56,6 +56,8 @@ pub fn confirm_forgetting(context: &Context, mut all: Vec<OnlyCopies>, turns: &[
     for doubt in all.iter().flat_map(|copies| &copies.files) {
         files.push(format!("{} {}", doubt.machine, doubt.path));
     }
+    files.sort();
+    files.dedup();
     if files.is_empty() {
         return Ok(());
     }

@@ -12,7 +12,7 @@ use super::{
     transfer,
 };
 use crate::{
-    files, locks, save,
+    disk, files, locks, save,
     sys::{self, Identity, Shape},
     undo::{
         path_set::PathSet,
@@ -170,17 +170,19 @@ impl<'a> Run<'a> {
         if item.moves_to.is_some() {
             return self.park(path, item);
         }
-        match self.kept.get(path) {
+        let is_full = || item.now.is_open_folder() && disk::children(path).next().is_some();
+        let result = match self.kept.get(path) {
+            Some(Kept::Aside(..)) if is_full() => Err(io::ErrorKind::DirectoryNotEmpty.into()),
             Some(Kept::Aside(holder, number)) => transfer::transfer(path, &self.records.aside(*holder, *number)),
-            _ if item.now.is_open_folder() => match fs::remove_dir(path) {
-                Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && !item.builds() => {
-                    self.applied.endings.insert(path.into(), Ending::Stays);
-                    Ok(())
-                }
-                result => result,
-            },
+            _ if item.now.is_open_folder() => fs::remove_dir(path),
             _ => require_unchanged(path, item).and_then(|()| transfer::remove(path)),
+        };
+        let stays = |error: &io::Error| error.kind() == io::ErrorKind::DirectoryNotEmpty && item.now.is_open_folder();
+        if !item.builds() && result.as_ref().is_err_and(stays) {
+            self.applied.endings.insert(path.into(), Ending::Stays);
+            return Ok(());
         }
+        result
     }
 
     fn park(&mut self, path: &'a Path, item: &Item) -> io::Result<()> {

@@ -26,6 +26,7 @@ use self::{
 };
 use super::{
     Git, Keeper, diff, heads,
+    losses::Losses,
     path_set::PathSet,
     record::{Fate, Record, Records},
     span::{self, Spans},
@@ -34,7 +35,7 @@ use super::{
 };
 use crate::{
     files::host_path,
-    sys::{self, Time, lag_of},
+    sys::{self, Identity, Time, lag_of},
 };
 
 pub fn preview(records: &Records, selection: &Selection) -> io::Result<Vec<Doubt>> {
@@ -42,14 +43,17 @@ pub fn preview(records: &Records, selection: &Selection) -> io::Result<Vec<Doubt
         return Ok(Vec::new());
     }
     let subject = open(records, &selection.subject)?;
+    let losses = losses_since(&subject, records, selection)?;
     let mut doubts = BTreeMap::new();
     let mut changed = PathSet::default();
-    for spans in pending_rounds(&subject) {
+    for (round, spans) in pending_rounds(&subject, &losses).into_iter().enumerate() {
         let plan = Plan::new(spans, &selection.paths, records, Time::MAX);
         let at_work = || plan.selected().filter(|(_, item)| item.has_work());
         for (path, item) in at_work() {
             // How it will be found depends on the later rounds, which have not been carried out.
-            let doubt = if changed.touches(path) { item.span.doubt.clone() } else { item.doubt() };
+            let awaits_its_original = || plan.last_place_of(item).is_some_and(|place| changed.touches(place));
+            let is_unsettled = changed.touches(path) || (round > 0 && item.way == Way::Lost && awaits_its_original());
+            let doubt = if is_unsettled { item.span.doubt.clone() } else { item.doubt() };
             doubts.extend(doubt.map(|reason| (path.to_path_buf(), reason)));
         }
         for (path, _) in at_work() {
@@ -92,12 +96,14 @@ pub fn restore(
         git: keeper.git.as_ref(),
         own,
         git_doubts: git_doubts(&subject),
+        losses: losses_since(&subject, records, selection)?,
         subject,
         wanted: &selection.paths,
         agreed: agreed.iter().map(HostPath::as_str).collect(),
         unfinished: PathSet::default(),
         changed_since: PathSet::default(),
         routine: PathSet::default(),
+        originals: HashSet::new(),
         answer: Restored::default(),
     };
     restore.run(&selection.subject)
@@ -118,9 +124,25 @@ fn open(records: &Records, subject: &Subject) -> io::Result<Vec<Record>> {
     }
 }
 
-fn pending_rounds(subject: &[Record]) -> Vec<Spans> {
+fn losses_since(subject: &[Record], records: &Records, selection: &Selection) -> io::Result<Losses> {
+    let mut losses = Losses::default();
+    for (at, record) in subject.iter().enumerate() {
+        losses.add(at, record);
+    }
+    for turn in &selection.later_turns {
+        if let Some(record) = records.open(RecordId::Turn(*turn))? {
+            losses.add(subject.len(), &record);
+        }
+    }
+    Ok(losses)
+}
+
+fn pending_rounds(subject: &[Record], losses: &Losses) -> Vec<Spans> {
     let steps = span::steps_of(subject, |change| change.fate == Fate::Pending);
     let mut rounds: Vec<Spans> = span::rounds(&steps).into_iter().map(span::merge).collect();
+    for spans in &mut rounds {
+        losses.cast_doubt(spans);
+    }
     // All that an undo did was deliberate.
     if subject.iter().any(|record| matches!(record.id(), RecordId::Restore(_))) {
         for span in rounds.iter_mut().flat_map(Spans::values_mut) {
@@ -166,12 +188,15 @@ struct Restore<'a> {
     wanted: &'a [HostPath],
     agreed: HashSet<&'a str>,
     git_doubts: Vec<(PathBuf, Reason)>,
+    losses: Losses,
     /// What the rounds so far have not taken back. The earlier changes there must wait.
     unfinished: PathSet,
     /// Where it has replaced someone's later work.
     changed_since: PathSet,
     /// What is left as it is, since tools make and remove such things all the time.
     routine: PathSet,
+    /// The closed folders that the rounds so far have dealt with.
+    originals: HashSet<Identity>,
     answer: Restored,
 }
 
@@ -186,7 +211,7 @@ impl Restore<'_> {
         self.answer.changes.gaps = self.subject.iter().flat_map(Record::gaps).cloned().collect();
         // A file system's clock is a little behind.
         let began = sys::now() - lag_of(sys::now());
-        for (round, spans) in pending_rounds(&self.subject).into_iter().enumerate() {
+        for (round, spans) in pending_rounds(&self.subject, &self.losses).into_iter().enumerate() {
             let began = if round == 0 { Time::MAX } else { began };
             self.take_back(Plan::new(spans, self.wanted, self.records, began))?;
         }
@@ -225,6 +250,8 @@ impl Restore<'_> {
 
     fn take_back(&mut self, mut plan: Plan) -> io::Result<()> {
         self.leave_the_doubtful(&mut plan);
+        plan.set_aside_among(&self.originals);
+        self.originals.extend(plan.closed_folders());
         let of_repositories = self.git_doubts.iter().map(|(_, doubt)| doubt.clone());
         let mut doubts = plan.selected().filter_map(|(_, item)| item.doubt()).chain(of_repositories);
         if doubts.any(|doubt| doubt.may_be_only_copy()) {

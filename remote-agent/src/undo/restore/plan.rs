@@ -1,7 +1,7 @@
 //! Decides how each path gets back to its old state, and what stands in the way. It changes nothing.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -55,6 +55,26 @@ impl Plan {
     /// What is not selected, and is not as it was.
     pub fn passed_over(&self) -> impl Iterator<Item = &Path> {
         self.items.iter().filter(|(_, item)| !item.is_selected && item.has_work()).map(|(path, _)| path.as_path())
+    }
+
+    pub fn closed_folders(&self) -> impl Iterator<Item = Identity> {
+        self.selected().filter(|(_, item)| item.now.is_closed_folder()).filter_map(|(_, item)| item.now.identity())
+    }
+
+    /// A redo knows a closed folder only by its identity, so one that a later round removes must not be made anew.
+    pub fn set_aside_among(&mut self, originals: &HashSet<Identity>) {
+        for item in self.items.values_mut().filter(|item| item.clears() && item.moves_to.is_none()) {
+            if item.now.is_open_folder() && item.now.identity().is_some_and(|identity| originals.contains(&identity)) {
+                item.keeping = Keeping::Aside;
+            }
+        }
+    }
+
+    /// Where the steps left the original that belongs at this item's path.
+    pub fn last_place_of(&self, item: &Item) -> Option<&Path> {
+        let identity = item.span.before.identity()?;
+        let found = self.items.iter().find(|(_, other)| other.span.after.identity() == Some(identity));
+        found.map(|(path, _)| path.as_path())
     }
 
     /// Takes out of the selection the paths that `is_left`, and all that can't be done without them. Gives those.

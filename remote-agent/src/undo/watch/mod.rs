@@ -11,7 +11,6 @@ use std::{
     collections::{BTreeSet, HashSet},
     io,
     path::{Path, PathBuf},
-    slice,
 };
 
 use mework_shared::wire::{Checkpoint, CheckpointId};
@@ -24,10 +23,8 @@ use self::{
 use super::{
     Keeper,
     any_path::AnyPath,
-    notices,
+    losses, notices,
     path_set::PathSet,
-    record::Change,
-    span,
     state::{RecordId, State},
 };
 use crate::{
@@ -94,10 +91,8 @@ impl Watch {
     /// workspaces have been looked at, since a file may have moved from one to another.
     fn warn_of_losses(&self) {
         let Ok(Some(record)) = self.keeper.records.open(RecordId::Turn(self.turn)) else { return };
-        let is_uncopied = |change: &Change| span::has_no_copy(&change.before) || span::has_no_copy(&change.after);
-        let spans = span::merge(&span::steps_of(slice::from_ref(&record), is_uncopied));
-        for path in span::lost_paths(&spans) {
-            notices::warn(self.turn, format!("{} is gone from its place, and undo has no copy of it", path.display()));
+        for path in losses::lost_paths(&record) {
+            notices::warn(self.turn, format!("what was at {} is gone, and undo has no copy of it", path.display()));
         }
     }
 

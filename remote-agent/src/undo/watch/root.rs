@@ -24,11 +24,10 @@ use crate::{
     undo::{
         Keeper,
         any_path::AnyPath,
-        notices,
+        losses, notices,
         pack::Packed,
         record::{Change, Record, gap_at},
         snapshot::{Look, Seen, Snapshot},
-        span,
         state::{RecordId, State},
     },
 };
@@ -201,14 +200,11 @@ impl Root {
         // One that is a workspace too has a snapshot of its own.
         let is_workspace = |folder: &&ChangedFolder| record.roots().iter().any(|root| **root == folder.path);
         let unseen: Vec<&ChangedFolder> = unseen.iter().filter(|folder| !is_workspace(folder)).collect();
-        let has_lost_files = unseen.iter().any(|folder| folder.has_lost_files);
         let has_regenerated = !seen.regenerated.is_empty();
         let mut copier = Copier { snapshot, record: &mut record, is_whole: true, refusal: None };
         // Undo needs the old versions, and only the diff needs the new. So the old ones go first, if room is short.
         for (change, seen) in step.iter_mut().zip(&seen.changes) {
-            let is_new_file = change.before.is_absent() && matches!(change.after, State::File(_));
-            let is_new_archive = span::is_new_archive(&change.path, &change.before, &change.after);
-            let may_hold_lost = (has_lost_files && is_new_file) || (has_regenerated && is_new_archive);
+            let may_hold_lost = has_regenerated && losses::is_new_archive(&change.path, &change.before, &change.after);
             change.doubt = doubt.clone().or(change.doubt.take()).or(may_hold_lost.then_some(Reason::MayHoldLost));
             copier.copy(seen.before, &mut change.before);
         }
@@ -226,6 +222,7 @@ impl Root {
         for folder in unseen {
             let gap = format!("what commands changed in {} was not kept: it is ignored", folder.path.display());
             if folder.has_lost_files {
+                record.note_lost_ignored_files();
                 notices::note_gap(turn, &gap);
             }
             record.add_gap(gap);
