@@ -1,5 +1,6 @@
 //! The real `mework` binary, against real SSH servers and a scripted model.
 
+mod activity;
 mod approvals;
 mod bad_hosts;
 mod bootstrap;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use mework_hosts::{Address, Attendant, Caller, Machine};
 use serde::{Deserialize, Serialize};
 
-use crate::{Home, WrongCall, config::Config};
+use crate::{Home, WrongCall, config::Config, redactor::Redactor};
 
 /// Set in every process that a model starts.
 const CALLER_VARIABLE: &str = "MEWORK_CALLER";
@@ -27,17 +27,27 @@ pub struct Context {
     pub confirmed: Option<String>,
     pub(crate) surroundings: Arc<Surroundings>,
     pub(crate) home: Home,
+    pub(crate) redactor: Arc<Redactor>,
 }
 
 impl Context {
-    pub fn new(home: &Home, surroundings: Surroundings, attendant: Option<Arc<dyn Attendant>>) -> Result<Self> {
+    pub(crate) fn new(
+        home: &Home,
+        redactor: &Arc<Redactor>,
+        surroundings: Surroundings,
+        attendant: Option<Arc<dyn Attendant>>,
+    ) -> Result<Self> {
         let config = Config::load(&home.config_file())?;
         if let Some(file) = surroundings.ssh_config.as_ref().filter(|file| !file.exists()) {
             anyhow::bail!("Local: the ssh_config {} does not exist", file.display());
         }
         let mut variables = surroundings.variables.clone();
-        for withheld in config.key_variables().iter().map(String::as_str).chain([CALLER_VARIABLE]) {
-            variables.remove(withheld);
+        variables.remove(CALLER_VARIABLE);
+        for name in config.key_variables() {
+            variables.remove(&name);
+            if let Some(key) = surroundings.variable(&name) {
+                redactor.learn(&name, key);
+            }
         }
         let (hosts, ssh_config) = (Arc::new(config.hosts.clone()), surroundings.ssh_config.clone());
         let caller = Caller { variables: Arc::new(variables), ssh_config, hosts, attendant };
@@ -47,7 +57,13 @@ impl Context {
             confirmed: None,
             surroundings: Arc::new(surroundings),
             home: home.clone(),
+            redactor: redactor.clone(),
         })
+    }
+
+    /// With the configuration as it is now.
+    pub(crate) fn refreshed(&self) -> Result<Self> {
+        Self::new(&self.home, &self.redactor, (*self.surroundings).clone(), self.caller.attendant.clone())
     }
 
     pub fn address(&self, text: &str) -> Result<Address> {
@@ -57,13 +73,6 @@ impl Context {
     /// For a machine that was first reached with `-F`, when the client names no ssh_config now.
     pub(crate) fn caller_or(&self, ssh_config: Option<&PathBuf>) -> Caller {
         Caller { ssh_config: self.caller.ssh_config.clone().or(ssh_config.cloned()), ..self.caller.clone() }
-    }
-
-    /// Without the keys that the client's variables hold.
-    pub(crate) fn without_keys(&self, text: &str) -> String {
-        let names = self.config.key_variables();
-        let keys = names.iter().filter_map(|name| self.variable(name));
-        keys.fold(text.into(), |text, key| mework_models::without_key(&text, key))
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {

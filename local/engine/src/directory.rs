@@ -30,14 +30,15 @@ pub struct Listed {
     pub is_draft: bool,
     #[ts(type = "string")]
     pub updated: Timestamp,
-    pub activity: Activity,
+    pub activity: ListedActivity,
     /// The phased task that it is a part of.
     pub task: Option<PhasedTaskId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Activity {
+#[ts(rename = "Activity")]
+pub enum ListedActivity {
     Idle,
     Running,
     /// For the user to answer a card.
@@ -55,15 +56,15 @@ impl Engine {
 
     fn directory(&self) -> Result<Directory> {
         let mut activity: HashMap<_, _> =
-            self.store.with_open_cards()?.into_iter().map(|id| (id, Activity::Waiting)).collect();
+            self.store.with_open_cards()?.into_iter().map(|id| (id, ListedActivity::Waiting)).collect();
         for conversation in self.conversations_in_memory() {
             let state = conversation.state();
-            let busy = if state.turn.is_some() { Activity::Running } else { Activity::Idle };
-            activity.insert(conversation.id, state.waiting_cards().next().map_or(busy, |_| Activity::Waiting));
+            let busy = if state.activity().is_busy() { ListedActivity::Running } else { ListedActivity::Idle };
+            activity.insert(conversation.id, state.waiting_cards().next().map_or(busy, |_| ListedActivity::Waiting));
         }
         let listed = |Record { id, project, title, is_draft, updated, duty, .. }| {
             let task = duty.map(|duty| duty.task);
-            let activity = activity.get(&id).copied().unwrap_or(Activity::Idle);
+            let activity = activity.get(&id).copied().unwrap_or(ListedActivity::Idle);
             (is_draft || !title.is_empty()).then_some(Listed { id, project, title, is_draft, updated, activity, task })
         };
         let conversations = self.store.records()?.into_iter().filter_map(listed).collect();

@@ -3,19 +3,20 @@ use std::{
     sync::{Arc, Mutex, Weak, atomic::AtomicBool},
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use mework_hosts::{Check, Hosts, Machine};
+use mework_hosts::{Attendant, Check, Hosts, Machine};
 use mework_models::{Image, ImageSource};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Context, Conversation, ConversationId, Home, Record, Written,
+    Context, Conversation, ConversationId, Home, Record, Surroundings, Written,
     catalog::servers::Servers,
     config::Choice,
     phased::supervisor::Supervisor,
     preview::MAX_BROWSERS,
+    redactor::Redactor,
     store::{BadRow, Store},
 };
 
@@ -28,6 +29,7 @@ pub struct Engine {
     /// Turns and background commands. The controller stays while there are any.
     pub work: TaskTracker,
     pub(crate) store: Arc<Store>,
+    pub(crate) redactor: Arc<Redactor>,
     pub(crate) models: mework_models::Client,
     /// Held from reading a project or a preset to saving it.
     pub(crate) library: Mutex<()>,
@@ -66,6 +68,7 @@ impl Engine {
             home,
             work: TaskTracker::new(),
             store,
+            redactor: Arc::default(),
             models: Default::default(),
             library: Mutex::default(),
             drafting: Mutex::default(),
@@ -76,6 +79,10 @@ impl Engine {
             started: Mutex::default(),
             loaded: Mutex::default(),
         })
+    }
+
+    pub fn context(&self, surroundings: Surroundings, attendant: Option<Arc<dyn Attendant>>) -> Result<Context> {
+        Context::new(&self.home, &self.redactor, surroundings, attendant)
     }
 
     pub fn images(&self) -> Arc<dyn ImageSource> {
@@ -108,7 +115,7 @@ impl Engine {
         let mut loaded = self.loaded.lock().unwrap();
         let conversation = match loaded.all.get(&id).and_then(Weak::upgrade) {
             Some(conversation) => conversation,
-            None => Arc::new(Conversation::load(self.store.clone(), id)?),
+            None => Arc::new(Conversation::load(self.store.clone(), self.redactor.clone(), id)?),
         };
         loaded.all.retain(|_, held| held.strong_count() > 0);
         loaded.all.insert(id, Arc::downgrade(&conversation));
@@ -142,7 +149,7 @@ impl Engine {
         match self.conversation_by_id(whole_id) {
             // It can't be loaded, so no turn is running in it.
             Err(error) if error.is::<BadRow>() => self.store.delete(whole_id)?,
-            conversation => self.delete_unless_busy(&*conversation?, id)?,
+            conversation => self.delete_unless_busy(&*conversation?)?,
         }
         let mut loaded = self.loaded.lock().unwrap();
         let is_kept = |other: &Arc<Conversation>| self.store.has(other.id).unwrap_or(true);
@@ -151,28 +158,15 @@ impl Engine {
         Ok(())
     }
 
-    fn delete_unless_busy(&self, conversation: &Conversation, id: &str) -> Result<()> {
+    fn delete_unless_busy(&self, conversation: &Conversation) -> Result<()> {
         if let Some(parent) = conversation.record().parent {
             bail!("it is the transcript of a subagent, and goes with the conversation {}", parent.conversation);
         }
         if let Some(task) = conversation.record().duty.and_then(|duty| self.store.task(duty.task).ok()) {
             bail!("it is a transcript of the task {0}, and goes with that: mework task delete {0}", task.id);
         }
-        let mut state = conversation.state();
-        ensure!(state.turn.is_none(), "a turn is running in it; end that with `mework conversation stop {id}`");
-        let others = state.running_tasks().filter(|task| task.is_delegated() || task.server.is_some());
-        let others: Vec<String> = others.map(|task| task.address()).collect();
-        ensure!(
-            others.is_empty(),
-            "it has running tasks; end them with `mework conversation tasks {id} --stop`: {}",
-            others.join(", ")
-        );
-        let jobs: Vec<String> =
-            state.tasks.iter().filter(|task| task.is_watched).map(|task| task.job.to_string()).collect();
-        ensure!(jobs.is_empty(), "it has background commands; end them with `mework jobs stop`: {}", jobs.join(", "));
+        conversation.state().delete()?;
         self.servers.let_go(conversation.id, |_| false);
-        self.store.delete(conversation.id)?;
-        state.is_deleted = true;
         Ok(())
     }
 

@@ -14,6 +14,7 @@ mod attachments;
 mod billing;
 mod browse;
 mod catalog;
+mod claim;
 pub mod config;
 mod confirmation;
 mod context;
@@ -31,6 +32,7 @@ mod presets;
 mod preview;
 mod projects;
 mod prompts;
+mod redactor;
 mod rules;
 mod settings;
 mod store;
@@ -72,7 +74,7 @@ pub use self::{
         written::Written,
     },
     delegation::Parent,
-    directory::{Activity, Directory, Listed},
+    directory::{Directory, Listed, ListedActivity},
     engine::Engine,
     home::Home,
     jobs::{JobList, MachineJob, MachineRef},

@@ -29,7 +29,7 @@ pub enum OutputOf {
 }
 
 fn open_call(state: &State, entry: u32) -> Option<&CallEntry> {
-    state.timeline[state.position(entry).ok()?].open_call()
+    state.timeline()[state.position(entry).ok()?].open_call()
 }
 
 impl OutputOf {
@@ -96,7 +96,7 @@ impl Engine {
             let reports = async {
                 while tails.changed().await.is_ok() {
                     let text = String::from_utf8_lossy(&tails.borrow_and_update()).into_owned();
-                    report(context.without_keys(&text)).await?;
+                    report(context.redactor.redact(&text)).await?;
                     sleep(BETWEEN_REPORTS).await;
                 }
                 anyhow::Ok(())

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    Context, Conversation, Engine, Record, Settings, Surroundings, Workspace, WrongCall, conversation::Update,
-    presets::Preset, store,
+    Context, Conversation, Engine, Record, Settings, Surroundings, Workspace, WrongCall, presets::Preset, store,
 };
 
 mework_shared::id_type!(ProjectId);
@@ -47,7 +46,7 @@ impl Engine {
     pub(crate) fn every_workspace(&self) -> Result<Vec<Workspace>> {
         let (projects, mut seen) = (self.projects()?, HashSet::new());
         let all = projects.into_iter().flat_map(|project| project.workspaces);
-        Ok(all.filter(|workspace| seen.insert((workspace.key.clone(), workspace.path.clone()))).collect())
+        Ok(all.filter(|workspace| seen.insert(workspace.id())).collect())
     }
 
     /// What to type for each of those.
@@ -150,22 +149,5 @@ impl Engine {
         }
         let settings = settings.unwrap_or(Settings { panel: preset.settings, ..Settings::default() });
         self.create(Record { is_draft: true, ..Record::new(&project, settings) }, &preset.template)
-    }
-}
-
-impl Conversation {
-    /// False if its first message has just been sent.
-    fn move_draft_to(&self, project: &Project) -> Result<bool> {
-        let mut state = self.state();
-        if state.record.is_draft && state.record.project != project.id {
-            let mut update = Update::of(&state);
-            let is_own = |own: &&Workspace| own.is_added && !project.workspaces.iter().any(|other| other.is_same(own));
-            let added = state.record.workspaces.iter().filter(is_own);
-            update.record.project = project.id;
-            update.record.set_workspaces(project.workspaces.iter().chain(added).cloned().collect());
-            self.commit(&mut state, update)?;
-            self.announce(&mut state);
-        }
-        Ok(state.record.is_draft)
     }
 }

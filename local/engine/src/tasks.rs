@@ -22,20 +22,9 @@ pub const END_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Engine {
     /// Waits for the task's job in the background, and wakes the conversation with its result.
-    pub(crate) fn watch_job(
-        self: &Arc<Self>,
-        conversation: &Arc<Conversation>,
-        host: &Host,
-        number: u32,
-        without_keys: impl FnOnce(&str) -> String + Send + 'static,
-    ) {
-        let (job, task) = {
-            let mut state = conversation.state();
-            let task = state.numbered_mut(number);
-            let Some(job) = task.printing_job().filter(|_| !task.is_watched && task.result.is_none()) else { return };
-            task.is_watched = true;
-            (job, task.clone())
-        };
+    pub(crate) fn watch_job(self: &Arc<Self>, conversation: &Arc<Conversation>, host: &Host, number: u32) {
+        let Some(job) = conversation.state().numbered(number).printing_job() else { return };
+        let Some(task) = conversation.state().watch_task(number) else { return };
         let (engine, conversation, host) = (self.clone(), conversation.clone(), host.unattended());
         self.work.spawn(async move {
             let result = tokio::select! {
@@ -44,9 +33,9 @@ impl Engine {
                 result = result_of(&host, job) => result,
             };
             let mut state = conversation.state();
-            state.numbered_mut(number).is_watched = false;
+            state.unwatch_task(number);
             let Some(TaskResult { status, text }) = result else { return };
-            let text = without_keys(&words::shorten(&text, results::MAX_RESULT_BYTES));
+            let text = words::shorten(&engine.redactor.redact(&text), results::MAX_RESULT_BYTES);
             let (is_own, was_stopped) = (task.command_job().is_some(), task.stop.is_cancelled());
             let result = match is_own {
                 true => TaskResult::new(if was_stopped { "stopped" } else { &status }, text),
@@ -55,10 +44,9 @@ impl Engine {
             // A dev server that was ended on purpose is no news.
             let is_news = task.kind != TaskKind::Preview || (is_own && !was_stopped);
             let end = |task: &mut Task| (task.result, task.collected) = (Some(result), !is_news);
-            if let Err(error) = conversation.update_task(&mut state, number, end) {
+            if let Err(error) = state.update_task(number, end) {
                 // The host keeps the result, and the next turn asks for it again.
-                return conversation
-                    .emit_in(&mut state, crate::Event::Warning { text: format!("{}: {error:#}", task.address()) });
+                return state.warn(format!("{}: {error:#}", task.address()));
             }
             task.command_job().into_iter().for_each(|job| host.release(job));
             engine.wake(&conversation, &mut state);
@@ -92,16 +80,15 @@ impl Engine {
                 self.drive_delegate(conversation, task.number, Starter::new(context.clone(), task.options));
             }
             (_, Some(job)) => {
-                let (host, context) =
-                    (self.reach(context, &conversation.record().workspaces[task.workspace]).await?, context.clone());
+                let host = self.reach(context, &conversation.record().workspaces[task.workspace]).await?;
                 task.stop.cancel();
-                self.watch_job(conversation, &host, task.number, move |text| context.without_keys(text));
+                self.watch_job(conversation, &host, task.number);
                 // An error means that it has just ended by itself. Either way, its status tells.
                 let _ = host.signal(job, Signal::Stop).await;
             }
             (_, None) => {
                 let result = TaskResult::new("stopped", "It was not started here, so it was only let go.");
-                conversation.close_task(&mut conversation.state(), task.number, result)?;
+                conversation.state().close_task(task.number, result)?;
             }
         }
         Ok(())

@@ -1,9 +1,8 @@
 //! Folders on machines, and adding them to a conversation.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use jiff::Timestamp;
 use mework_hosts::{Address, Host, Machine};
 use mework_shared::{
     HostPath,
@@ -12,7 +11,7 @@ use mework_shared::{
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Context, Conversation, Engine, Item, WrongCall, conversation::Update, prompts, settings::lock::Lock};
+use crate::{Context, Engine, WrongCall};
 
 const MAX_WORKSPACES: usize = 32;
 
@@ -38,14 +37,25 @@ pub struct Workspace {
     pub worktree_of: Option<HostPath>,
 }
 
+/// The same for as long as the folder is, whatever its position in a conversation, and whichever alias reached it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WorkspaceId {
+    machine_key: String,
+    path: HostPath,
+}
+
 impl Workspace {
+    pub(crate) fn id(&self) -> WorkspaceId {
+        WorkspaceId { machine_key: self.key.clone(), path: self.path.clone() }
+    }
+
     /// The folder whose `.mework` and allowances count here.
     pub(crate) fn original(&self) -> &HostPath {
         self.worktree_of.as_ref().unwrap_or(&self.path)
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        (&self.key, &self.path) == (&other.key, &other.path)
+        self.id() == other.id()
     }
 }
 
@@ -96,56 +106,7 @@ pub async fn open_folder(host: &Host, path: HostPath) -> Result<Folder> {
     }
 }
 
-fn check_count(workspaces: usize) -> Result<()> {
+pub fn check_count(workspaces: usize) -> Result<()> {
     ensure!(workspaces <= MAX_WORKSPACES, WrongCall(format!("a conversation has at most {MAX_WORKSPACES} workspaces")));
     Ok(())
-}
-
-impl Conversation {
-    /// After the first request, the model learns of them from an entry of their own, so the cache holds.
-    pub(crate) fn add_workspaces(self: &Arc<Self>, mut workspaces: Vec<Workspace>) -> Result<()> {
-        let mut state = self.state();
-        let known = &state.record.workspaces;
-        workspaces.retain(|workspace| !known.iter().any(|known| known.is_same(workspace)));
-        if workspaces.is_empty() {
-            return Ok(());
-        }
-        check_count(known.len() + workspaces.len())?;
-        ensure!(state.turn.is_none(), "a workspace can't be added while a turn is running");
-
-        let mut update = Update::of(&state);
-        let added = workspaces.into_iter().map(|workspace| Workspace { is_added: true, ..workspace });
-        update.record.set_workspaces(known.iter().cloned().chain(added).collect());
-        let before = &state.record.settings;
-        if let Some(lock) = Lock::of(state.last_request.as_ref(), &before.model, Timestamp::now()) {
-            // A new machine's shell stays off if the tools are fixed.
-            let locked = |key: &_| lock.mark(key, &before.panel).is_some();
-            let keys: Vec<_> =
-                update.record.settings.panel.differences(&before.panel).into_iter().filter(locked).collect();
-            keys.iter().for_each(|key| update.record.settings.copy(key, &before.panel));
-        }
-        if state.last_request.is_some() {
-            let text = prompts::workspaces(&state.wording, &update.record.workspaces);
-            update.append(vec![Item::System { text }]);
-        }
-        self.commit(&mut state, update)?;
-        self.announce(&mut state);
-        Ok(())
-    }
-
-    /// `number` counts from 1.
-    pub fn remove_workspace(&self, number: usize) -> Result<()> {
-        let mut state = self.state();
-        let mut workspaces = state.record.workspaces.clone();
-        let is_added = workspaces.get(number.wrapping_sub(1)).is_some_and(|workspace| workspace.is_added);
-        ensure!(is_added, WrongCall(format!("workspace {number} is not one that was added to this conversation")));
-        let is_unused = state.record.turns == 0 && state.turn.is_none();
-        ensure!(is_unused, "a workspace can be removed only before the first message, since calls go by its number");
-        workspaces.remove(number - 1);
-        let mut update = Update::of(&state);
-        update.record.set_workspaces(workspaces);
-        self.commit(&mut state, update)?;
-        self.announce(&mut state);
-        Ok(())
-    }
 }

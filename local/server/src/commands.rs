@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
-use mework_engine::{Context, WrongCall, config, logging_damage};
+use mework_engine::{WrongCall, config, logging_damage};
 use mework_hosts::{Attendant, Check, Host, Machine, pipe::Attachment};
 use mework_shared::{RequestId, mux, wire::JobEvent};
 use serde::Serialize;
@@ -51,7 +51,7 @@ pub async fn perform(
     let attendant = socket.as_ref().map(|socket| socket.client.clone() as Arc<dyn Attendant>);
     // Only for commands that need it: a broken config.toml must not keep anyone from stopping or reading things.
     let context = || {
-        let mut context = Context::new(&engine.home, surroundings.clone(), attendant.clone())?;
+        let mut context = engine.context(surroundings.clone(), attendant.clone())?;
         context.confirmed.clone_from(&confirmed);
         Ok(context)
     };

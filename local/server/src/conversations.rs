@@ -115,10 +115,10 @@ pub async fn perform(
         Command::Changes { conversation } => answer(engine.conversation(&conversation)?.changes()),
         Command::Diff { conversation, which } => answer(engine.diff(&context()?, &conversation, &which).await?),
         Command::Undo { conversation, which, on_conflict } => {
-            answer(engine.undo(&context()?, &conversation, &which, on_conflict).await?)
+            answer(engine.undo(context()?, &conversation, which, on_conflict).await?)
         }
         Command::Redo { conversation, which, on_conflict } => {
-            answer(engine.redo(&context()?, &conversation, &which, on_conflict).await?)
+            answer(engine.redo(context()?, &conversation, which, on_conflict).await?)
         }
         Command::Rules => answer(engine.rules()?),
         Command::Revoke { rule } => answer(engine.revoke(client, &rule)?),

@@ -66,10 +66,10 @@ impl Engine {
         }
         conversation.iter().for_each(|conversation| conversation.refresh_model(context));
         let state = conversation.map(Conversation::state);
-        let settings = state.as_ref().map(|state| &state.record.settings);
+        let settings = state.as_ref().map(|state| &state.record().settings);
         let lock = state
             .as_ref()
-            .and_then(|state| Lock::of(state.last_request.as_ref(), &state.record.settings.model, Timestamp::now()));
+            .and_then(|state| Lock::of(state.last_request(), &state.record().settings.model, Timestamp::now()));
         Ok(reads.iter().map(|read| section(read, settings.map(|settings| &settings.panel), lock.as_ref())).collect())
     }
 }

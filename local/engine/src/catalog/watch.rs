@@ -61,7 +61,7 @@ impl CatalogWatch {
 
 async fn settings_change(conversation: Option<&Conversation>, from: Option<crate::Settings>) {
     match conversation {
-        Some(conversation) => conversation.wait_until(|state| Some(&state.record.settings) != from.as_ref()).await,
+        Some(conversation) => conversation.wait_until(|state| Some(&state.record().settings) != from.as_ref()).await,
         None => std::future::pending().await,
     }
 }

@@ -53,14 +53,26 @@ impl KeySource {
 
     pub async fn fetch(&self, provider: &str, context: &Context) -> Result<Option<String>> {
         self.check(provider, context)?;
-        Ok(match self {
+        let key = match self {
             Self::Variable(name) => context.variable(name).map(str::to_owned),
             Self::Command(command) => {
                 Some(run(command, context).await.with_context(|| format!("api_key_command of {provider}"))?)
             }
             Self::Keyring => Some(in_keyring(provider, |entry| entry.get_password()).await?),
             Self::None => None,
-        })
+        };
+        if let Some(key) = &key {
+            context.redactor.learn(provider, key);
+        }
+        Ok(key)
+    }
+
+    /// Fetches it only if the redactor has never seen it, since that may ask the user for a fingerprint.
+    pub async fn show_to_redactor(&self, provider: &str, context: &Context) -> Result<()> {
+        if matches!(self, Self::Command(_) | Self::Keyring) && !context.redactor.knows_a_key_of(provider) {
+            self.fetch(provider, context).await?;
+        }
+        Ok(())
     }
 }
 

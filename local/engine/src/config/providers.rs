@@ -234,6 +234,15 @@ impl Choice {
         self.provider.key.to_string()
     }
 
+    /// The one that a conversation's next turn gets.
+    pub fn of(context: &Context, settings: &crate::Settings) -> Result<Self> {
+        Self::find(context, Some(&*settings.model).filter(|name| !name.is_empty()))
+    }
+
+    pub async fn show_key_to_redactor(&self, context: &Context) -> Result<()> {
+        self.provider.key.show_to_redactor(&self.provider.name, context).await
+    }
+
     pub async fn endpoint(&self, context: &Context) -> Result<Endpoint> {
         self.provider.endpoint(context).await
     }

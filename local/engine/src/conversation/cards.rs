@@ -113,8 +113,52 @@ impl State {
         self.cards.iter().filter(|open| open.answer.is_none()).map(|open| &open.card)
     }
 
+    /// Answered or not.
+    pub fn has_own_cards(&self) -> bool {
+        !self.cards.is_empty()
+    }
+
     pub fn answer_for(&self, entry: u32) -> Option<&Answer> {
         self.cards.iter().find(|open| open.card.entry == entry)?.answer.as_ref()
+    }
+
+    pub fn answer(&mut self, card: CardId, answer: Answer) -> Result<()> {
+        let open = self.cards.iter_mut().find(|open| open.card.id == card && open.answer.is_none());
+        let open = open.context(NOT_OPEN)?;
+        open.card.check(&answer)?;
+        open.answer = Some(answer);
+        self.emit(Event::CardClosed { card });
+        Ok(())
+    }
+
+    pub fn close_card(&mut self, entry: u32) {
+        let closed: Vec<_> = self.cards.extract_if(.., |open| open.card.entry == entry).collect();
+        for open in closed.into_iter().filter(|open| open.answer.is_none()) {
+            self.emit(Event::CardClosed { card: open.card.id });
+        }
+    }
+
+    pub(super) fn drop_cards_without_a_call(&mut self) {
+        let is_open = |id| self.position(id).is_ok_and(|at| self.timeline[at].open_call().is_some());
+        let gone: Vec<u32> = self.cards.iter().map(|open| open.card.entry).filter(|id| !is_open(*id)).collect();
+        gone.into_iter().for_each(|entry| self.close_card(entry));
+    }
+
+    /// Ends the calls whose cards a restart left without a turn. `answers` is there if the user sent a message instead.
+    /// Returns whether there were any.
+    pub fn close_orphaned_cards(&mut self, answers: Option<&[Vec<String>]>) -> Result<bool> {
+        let cards: Vec<Card> = self.cards.iter().map(|open| open.card.clone()).collect();
+        for Card { entry, asks, .. } in &cards {
+            let result = match (asks, answers) {
+                (Asks::Questions { questions }, Some(answers)) => CallResult::ok(ask::result(questions, answers)),
+                (_, Some(_)) => CallResult::error(prompts::NOT_RUN_INTERRUPTED),
+                (_, None) => CallResult::error(prompts::NOT_RUN_STOPPED),
+            };
+            let ended = self.update_call(*entry, |call| (call.card, call.result) = (None, Some(result)))?;
+            self.close_card(*entry);
+            self.emit(Event::CallEnded { entry: ended });
+        }
+        Ok(!cards.is_empty())
     }
 }
 
@@ -126,59 +170,20 @@ impl Conversation {
             let known = state.cards.iter().find(|open| open.card.entry == entry && open.card.asks == asks);
             match known.map(|open| (open.card.clone(), open.answer.is_some())) {
                 Some((_, true)) => {}
-                Some((card, false)) => self.emit_in(&mut state, Event::Card { card }),
+                Some((card, false)) => state.emit(Event::Card { card }),
                 None => {
-                    self.close_card(&mut state, entry);
+                    state.close_card(entry);
                     let card = Card { id: CardId::random(), entry, agent: None, asks };
-                    self.update_call(&mut state, entry, |call| call.card = Some(card.clone()))?;
+                    state.update_call(entry, |call| call.card = Some(card.clone()))?;
                     state.cards.push(OpenCard { card: card.clone(), answer: None });
-                    self.emit_in(&mut state, Event::Card { card });
+                    state.emit(Event::Card { card });
                 }
             }
         }
         self.wait_until(|state| state.answer_for(entry).is_some()).await;
         let mut state = self.state();
         let answer = state.answer_for(entry).cloned().context("the card was closed")?;
-        self.close_card(&mut state, entry);
+        state.close_card(entry);
         Ok(answer)
-    }
-
-    pub(crate) fn answer(&self, state: &mut State, card: CardId, answer: Answer) -> Result<()> {
-        let open = state.cards.iter_mut().find(|open| open.card.id == card && open.answer.is_none());
-        let open = open.context(NOT_OPEN)?;
-        open.card.check(&answer)?;
-        open.answer = Some(answer);
-        self.emit_in(state, Event::CardClosed { card });
-        Ok(())
-    }
-
-    pub(crate) fn close_card(&self, state: &mut State, entry: u32) {
-        let closed: Vec<_> = state.cards.extract_if(.., |open| open.card.entry == entry).collect();
-        for open in closed.into_iter().filter(|open| open.answer.is_none()) {
-            self.emit_in(state, Event::CardClosed { card: open.card.id });
-        }
-    }
-
-    pub(super) fn drop_cards_without_a_call(&self, state: &mut State) {
-        let is_open = |id| state.position(id).is_ok_and(|at| state.timeline[at].open_call().is_some());
-        let gone: Vec<u32> = state.cards.iter().map(|open| open.card.entry).filter(|id| !is_open(*id)).collect();
-        gone.into_iter().for_each(|entry| self.close_card(state, entry));
-    }
-
-    /// Ends the calls whose cards a restart left without a turn. `answers` is there if the user sent a message instead.
-    /// Returns whether there were any.
-    pub(crate) fn close_orphaned_cards(&self, state: &mut State, answers: Option<&[Vec<String>]>) -> Result<bool> {
-        let cards: Vec<Card> = state.cards.iter().map(|open| open.card.clone()).collect();
-        for Card { entry, asks, .. } in &cards {
-            let result = match (asks, answers) {
-                (Asks::Questions { questions }, Some(answers)) => CallResult::ok(ask::result(questions, answers)),
-                (_, Some(_)) => CallResult::error(prompts::NOT_RUN_INTERRUPTED),
-                (_, None) => CallResult::error(prompts::NOT_RUN_STOPPED),
-            };
-            let ended = self.update_call(state, *entry, |call| (call.card, call.result) = (None, Some(result)))?;
-            self.close_card(state, *entry);
-            self.emit_in(state, Event::CallEnded { entry: ended });
-        }
-        Ok(!cards.is_empty())
     }
 }

@@ -92,6 +92,15 @@ impl State {
         };
         self.changes.iter().flat_map(of_turn).collect()
     }
+
+    pub fn put_changes(&mut self, turn: TurnChanges) -> Result<()> {
+        self.save(&turn)?;
+        match self.changes.iter_mut().find(|known| known.checkpoint == turn.checkpoint) {
+            Some(known) => *known = turn,
+            None => self.changes.push(turn),
+        }
+        Ok(())
+    }
 }
 
 pub async fn ask(host: &Host, work: UndoWork) -> Result<ChangeSet> {
@@ -117,20 +126,11 @@ impl Conversation {
         there.map(|turn| turn.checkpoint).filter(|checkpoint| !these.contains(checkpoint)).collect()
     }
 
-    pub(crate) fn put_changes(&self, state: &mut State, turn: TurnChanges) -> Result<()> {
-        self.save(&turn)?;
-        match state.changes.iter_mut().find(|known| known.checkpoint == turn.checkpoint) {
-            Some(known) => *known = turn,
-            None => state.changes.push(turn),
-        }
-        Ok(())
-    }
-
     pub(crate) fn update_changes(&self, id: CheckpointId, change: impl FnOnce(&mut TurnChanges)) -> Result<()> {
         let mut state = self.state();
         let Some(mut turn) = state.changes.iter().find(|turn| turn.checkpoint == id).cloned() else { return Ok(()) };
         change(&mut turn);
-        self.put_changes(&mut state, turn)
+        state.put_changes(turn)
     }
 
     /// After an undo or a redo on the machine with this key.

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::{Conversation, State, queue::Composer, size};
 use crate::{
     CallResult, Context, Engine, Entry, FileReport, Item, OnConflict, Record, WrongCall, prompts,
-    settings::lock::LastRequest,
+    settings::lock::LastRequest, undo::Asked,
 };
 
 impl Engine {
@@ -40,7 +40,7 @@ impl Engine {
     /// A copy of the history before a user's message, which is left in the composer. With `rewind`, the files go back
     /// to that moment too.
     pub async fn branch(
-        &self,
+        self: &Arc<Self>,
         context: &Context,
         id: &str,
         entry: u32,
@@ -61,7 +61,8 @@ impl Engine {
         let mut undo = None;
         if let Some(on_conflict) = rewind {
             let first_entry = oldest(&original.state().timeline[at..]);
-            (rewound, undo) = self.rewind(context, &original, first_entry, on_conflict).await?;
+            let asked = Asked { context: context.clone(), conversation: original.clone(), on_conflict };
+            (rewound, undo) = self.rewind(asked, first_entry).await?;
         }
         let state = original.state();
         let (kept, cut) = state.timeline.split_at(state.position(entry)?);

@@ -42,7 +42,7 @@ impl Conversation {
     /// Returns the id of the entry that it concerned.
     pub fn edit(&self, edit: Edit) -> Result<u32> {
         let mut state = self.state();
-        ensure!(state.turn.is_none(), "the timeline can't be edited while a turn is running; stop it first");
+        state.activity.require_idle("the timeline can't be edited")?;
         let (mut update, timeline) = (Update::of(&state), &state.timeline);
         let (id, at, removed, message) = match edit {
             Edit::Insert { before, message } => {
@@ -58,7 +58,7 @@ impl Conversation {
             Edit::Delete { entry } => (entry, state.position(entry)?, 1, None),
         };
         message.iter().try_for_each(Written::check).map_err(WrongCall)?;
-        let mut entry = message.map(|message| message.into_entry(id));
+        let mut entry = message.map(|message| message.redacted(&state.redactor).into_entry(id));
         if let Some(entry) = entry.as_mut().filter(|_| removed == 1) {
             entry.group = timeline[at].group;
         }
@@ -79,15 +79,16 @@ impl Conversation {
             update.last_request = Some(Some(last));
         }
         update.splice(start..end, entries);
-        self.commit(&mut state, update)?;
-        self.announce(&mut state);
+        state.commit(update)?;
+        state.announce();
         Ok(id)
     }
 
     pub fn rename(&self, title: &str) -> Result<()> {
         ensure!(!title.trim().is_empty(), WrongCall("the title is empty".into()));
         ensure!(!self.record().title.is_empty(), "a conversation gets its title with its first message");
-        self.update_record(|record| record.title = words::headline(title, 200))
+        let title = self.state().redactor.redact(title);
+        self.update_record(|record| record.title = words::headline(&title, 200))
     }
 }
 

@@ -113,6 +113,14 @@ impl Head {
 }
 
 impl State {
+    pub fn set_head(&mut self, head: Head) -> anyhow::Result<()> {
+        if head != *self.head {
+            self.save(&head)?;
+            self.head = head.into();
+        }
+        Ok(())
+    }
+
     pub fn sent_entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.timeline.iter().filter(|entry| !self.head.replaces(entry) && !matches!(entry.item, Item::Hook(_)))
     }

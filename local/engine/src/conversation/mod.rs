@@ -1,10 +1,12 @@
 //! One conversation's state. Each change is stored first, then made in memory, then announced.
 
+pub mod activity;
 pub mod cards;
 pub mod changes;
 pub mod copy;
 pub mod edit;
 pub mod events;
+mod handoff;
 pub mod head;
 pub mod notes;
 pub mod queue;
@@ -13,129 +15,49 @@ pub mod request;
 pub mod seen;
 pub mod side_cards;
 pub mod size;
+mod state;
+pub mod subagents;
 pub mod tasks;
 pub mod timeline;
+pub mod turns;
 mod update;
 pub mod view;
 mod wind_up;
+mod workspaces;
 pub mod written;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use mework_models::Image;
-use mework_shared::wire::CheckpointId;
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
-use self::{
-    cards::OpenCard,
-    changes::TurnChanges,
-    events::{Event, EventLog},
-    notes::{Note, Plan},
-    queue::{Composer, Queued},
-    seen::SeenFile,
-    side_cards::{ForkOffer, Relayed},
-    tasks::Task,
-};
-pub(crate) use self::{timeline::split_opening, update::Update};
+use self::events::Event;
+pub(crate) use self::{state::State, timeline::split_opening, update::Update};
 use crate::{
-    Context, ConversationId, Entry, Record, TurnSummary,
+    Context, ConversationId, Record, TurnSummary,
     billing::Bill,
     config::Choice,
-    delegation::Delegated,
     preview::Page,
-    prompts::Wording,
-    settings::lock::LastRequest,
+    redactor::Redactor,
     store::{Part, Store},
-    turn::{SkillPlace, Starter},
 };
 
 pub struct Conversation {
     pub id: ConversationId,
     store: Arc<Store>,
     state: Mutex<State>,
-    /// Ticks for each event and each change to a call.
+    /// The state's own.
     changed: watch::Sender<()>,
     pub(crate) page: tokio::sync::Mutex<Option<Page>>,
 }
 
-pub(crate) struct State {
-    pub record: Record,
-    pub timeline: Vec<Arc<Entry>>,
-    pub last_request: Option<LastRequest>,
-    pub head: Arc<head::Head>,
-    pub queue: Vec<Queued>,
-    pub composer: Composer,
-    pub plan: Option<Plan>,
-    pub notes: Vec<Note>,
-    pub changes: Vec<TurnChanges>,
-    pub seen: Vec<SeenFile>,
-    pub tasks: Vec<Task>,
-    pub cards: Vec<OpenCard>,
-    pub relayed: Vec<Relayed>,
-    pub offers: Vec<ForkOffer>,
-    /// What its subagents have to add to the next turn's summary.
-    pub delegated: Delegated,
-    /// That of the latest turn, which its subagents share, and the id of that turn's first entry.
-    pub checkpoint: (CheckpointId, u32),
-    /// Stops the running turn.
-    pub turn: Option<CancellationToken>,
-    /// How a task's result starts a turn. `None` after Stop, and after a restart, which forgets the key.
-    pub wake_with: Option<Starter>,
-    /// How the latest turn of this controller's ended.
-    pub last_turn: TurnSummary,
-    /// Its model has ended its phase or its review, or given a subagent's result, so the turn is to end.
-    pub has_done_its_duty: bool,
-    /// Where those who follow a turn go on after a handoff.
-    pub handed_off_to: Option<events::Subscription>,
-    /// That of the latest turn.
-    pub wording: Arc<Wording>,
-    pub skill_places: Vec<SkillPlace>,
-    pub partial_text: String,
-    pub images: usize,
-    /// Whoever still holds it must not write it back.
-    pub is_deleted: bool,
-    events: EventLog,
-}
-
 impl Conversation {
-    pub(crate) fn load(store: Arc<Store>, id: ConversationId) -> Result<Self> {
-        let (record, timeline) = (store.record(id)?, store.timeline(id)?);
-        let state = State {
-            last_request: store.parts(id)?.pop(),
-            head: Arc::new(store.parts(id)?.pop().unwrap_or_default()),
-            queue: store.parts(id)?,
-            composer: store.parts(id)?.pop().unwrap_or_default(),
-            plan: store.parts(id)?.pop(),
-            notes: store.parts(id)?,
-            changes: store.parts(id)?,
-            seen: store.parts(id)?,
-            tasks: store.parts(id)?,
-            cards: cards::left_open(&timeline),
-            relayed: Vec::new(),
-            offers: store.parts(id)?,
-            delegated: Delegated::default(),
-            checkpoint: (CheckpointId::random(), record.next_entry.saturating_sub(1)),
-            turn: None,
-            wake_with: None,
-            last_turn: TurnSummary::default(),
-            has_done_its_duty: false,
-            handed_off_to: None,
-            wording: Arc::default(),
-            skill_places: Vec::new(),
-            partial_text: String::new(),
-            images: timeline.iter().map(|entry| entry.item.images().len()).sum(),
-            is_deleted: false,
-            events: EventLog::new(),
-            record,
-            timeline,
-        };
-        // No client is still reading older events, which might show other images. On a full disk, this can wait.
-        let _ = store.keep_only_images(id, state.shown_images());
-        Ok(Self { id, store, state: Mutex::new(state), changed: watch::Sender::new(()), page: Default::default() })
+    pub(crate) fn load(store: Arc<Store>, redactor: Arc<Redactor>, id: ConversationId) -> Result<Self> {
+        let state = State::load(store.clone(), redactor, id)?;
+        Ok(Self { id, store, changed: state.changed.clone(), state: Mutex::new(state), page: Default::default() })
     }
 
+    /// While this is held, nothing else reads or changes the conversation.
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -153,23 +75,22 @@ impl Conversation {
         }
     }
 
-    /// Ends the turn, the commands that it waits for and its cards, and pauses the queue. Its tasks go on.
+    /// Ends what it is doing, the commands that it waits for and its cards, and pauses the queue. Its tasks go on.
     pub async fn stop(&self) -> Result<bool> {
-        let turn = {
+        let was_busy = {
             let mut state = self.state();
             state.wake_with = None;
-            match state.turn.clone() {
-                Some(turn) => turn,
-                None => return self.close_orphaned_cards(&mut state, None),
-            }
+            state.activity.stop()
         };
-        turn.cancel();
-        self.wait_until(|state| !state.is_stopping()).await;
-        Ok(true)
+        self.wait_until(|state| !state.activity.is_stopping()).await;
+        let mut state = self.state();
+        // A restart may have left cards without a turn.
+        let had_cards = state.activity.is_idle() && state.close_orphaned_cards(None)?;
+        Ok(was_busy || had_cards)
     }
 
     pub(crate) async fn turn_ended(&self) -> TurnSummary {
-        self.wait_until(|state| state.turn.is_none()).await;
+        self.wait_until(|state| !state.activity.is_running()).await;
         self.state().last_turn.clone()
     }
 
@@ -186,50 +107,19 @@ impl Conversation {
     }
 
     pub(crate) fn emit(&self, event: Event) {
-        self.emit_in(&mut self.state(), event);
-    }
-
-    pub(crate) fn emit_in(&self, state: &mut State, event: Event) {
-        match &event {
-            Event::Text { delta } => state.partial_text += delta,
-            Event::Retry { .. } | Event::Entry { .. } | Event::TurnEnded(_) => state.partial_text.clear(),
-            _ => {}
-        }
-        if matches!(event, Event::TurnStarted | Event::TurnEnded(_) | Event::Card { .. } | Event::CardClosed { .. }) {
-            self.store.changed.send_replace(());
-            let concerns_a_task = state.record.duty.is_some() || state.tasks.iter().any(Task::is_outstanding);
-            self.store.tasks_changed.send_if_modified(|()| concerns_a_task);
-        }
-        state.events.push(event);
-        self.changed.send_replace(());
+        self.state().emit(event);
     }
 
     pub(crate) fn warn(&self, text: impl Into<String>) {
-        self.emit(Event::Warning { text: text.into() });
-    }
-
-    /// Tells every client of a change to anything but the timeline.
-    pub(crate) fn announce(&self, state: &mut State) {
-        let overview = Arc::new(state.overview());
-        self.emit_in(state, Event::Updated { overview });
+        self.state().warn(text);
     }
 
     pub(crate) fn bill(&self, bill: &Bill) -> Result<()> {
         self.store.transact(None, |batch| batch.bill(bill))
     }
 
+    /// For a part that the state doesn't hold.
     pub(crate) fn save(&self, part: &impl Part) -> Result<()> {
         self.store.write(self.id, |batch| batch.put(part))
-    }
-}
-
-impl State {
-    fn shown_images(&self) -> impl Iterator<Item = &Image> {
-        let entries = self.timeline.iter().flat_map(|entry| entry.item.images());
-        entries.chain(self.queue.iter().flat_map(Part::images)).chain(self.composer.images())
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.turn.as_ref().is_some_and(CancellationToken::is_cancelled)
     }
 }

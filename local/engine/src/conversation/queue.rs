@@ -50,81 +50,102 @@ impl State {
     fn queued(&mut self, id: QueueId) -> Result<&mut Queued> {
         self.queue.iter_mut().find(|queued| queued.id == id).context("that message is no longer in the queue")
     }
-}
 
-impl Update {
-    pub fn append_message(&mut self, content: Content) {
-        if self.record.title.is_empty() {
-            self.record.title = words::headline(&content.text, 70);
-        }
-        self.record.is_draft = false;
-        self.append(vec![Item::User(content)]);
+    /// Whatever a user writes comes in through here, and no key gets past.
+    fn admit(&self, content: Content) -> Content {
+        Content { text: self.redactor.redact(&content.text), ..content }
     }
-}
 
-impl Conversation {
-    pub(crate) fn enqueue(&self, state: &mut State, mut queued: Queued) -> Result<()> {
-        ensure!(state.queue.len() < MAX_QUEUED, "the queue is full, at {MAX_QUEUED} messages");
+    pub fn append_message(&mut self, content: Content) -> Result<()> {
+        self.commit(self.update_with_message(content))
+    }
+
+    fn update_with_message(&self, content: Content) -> Update {
+        let content = self.admit(content);
+        let mut update = Update::of(self);
+        if update.record.title.is_empty() {
+            update.record.title = words::headline(&content.text, 70);
+        }
+        update.record.is_draft = false;
+        update.append(vec![Item::User(content)]);
+        update
+    }
+
+    /// What the turn that ends has not taken waits for the next.
+    pub(super) fn unsteer_queue(&mut self) -> Result<()> {
+        let mut saved = Ok(());
+        for queued in self.queue.iter_mut().filter(|queued| queued.is_steered) {
+            queued.is_steered = false;
+            saved = saved.and(self.store.write(self.id, |batch| batch.put(queued)));
+        }
+        saved
+    }
+
+    pub fn enqueue(&mut self, mut queued: Queued) -> Result<()> {
+        ensure!(self.queue.len() < MAX_QUEUED, "the queue is full, at {MAX_QUEUED} messages");
+        queued.content = self.admit(queued.content);
         self.store.write(self.id, |batch| {
             batch.keep_images(&mut queued.content.images)?;
             batch.put(&queued)
         })?;
-        state.queue.push(queued);
-        self.announce(state);
+        self.queue.push(queued);
+        self.announce();
         Ok(())
     }
 
     /// Moves a message from the queue to the timeline.
-    pub(crate) fn take_queued(&self, state: &mut State, id: QueueId) -> Result<()> {
-        let mut update = Update::of(state);
+    pub fn take_queued(&mut self, id: QueueId) -> Result<()> {
+        let content = self.queued(id)?.content.clone();
+        let mut update = self.update_with_message(content);
         update.dequeued = Some(id);
-        update.append_message(state.queued(id)?.content.clone());
-
-        self.commit(state, update)?;
-        self.announce(state);
+        self.commit(update)?;
+        self.announce();
         Ok(())
     }
 
-    pub fn unqueue(&self, id: QueueId) -> Result<()> {
-        self.remove_queued(&mut self.state(), id)
-    }
-
-    pub(crate) fn remove_queued(&self, state: &mut State, id: QueueId) -> Result<()> {
-        let mut update = Update::of(state);
-        update.dequeued = Some(state.queued(id)?.id);
-        self.commit(state, update)?;
-        self.announce(state);
+    pub fn remove_queued(&mut self, id: QueueId) -> Result<()> {
+        let mut update = Update::of(self);
+        update.dequeued = Some(self.queued(id)?.id);
+        self.commit(update)?;
+        self.announce();
         Ok(())
     }
 
-    pub fn steer(&self, id: QueueId) -> Result<()> {
-        let mut state = self.state();
-        let has_turn = state.turn.is_some() || !state.cards.is_empty();
-        ensure!(has_turn, "no turn is running; the queue goes on with the next message that you send");
-        let queued = state.queued(id)?;
-        self.save(&Queued { is_steered: true, ..queued.clone() })?;
-        queued.is_steered = true;
-        self.announce(&mut state);
-        Ok(())
-    }
-
-    pub fn set_composer(&self, content: Content) -> Result<()> {
-        ensure!(content.text.len() <= MAX_MESSAGE_BYTES, WrongCall("the message is over the limit of 8 MiB".into()));
-        content.images.iter().try_for_each(images::check).map_err(WrongCall)?;
-        self.set_composer_in(&mut self.state(), content)
-    }
-
-    pub(crate) fn set_composer_in(&self, state: &mut State, content: Content) -> Result<()> {
-        if state.composer.0 != content {
+    pub fn set_composer(&mut self, content: Content) -> Result<()> {
+        let content = self.admit(content);
+        if self.composer.0 != content {
             let mut composer = Composer(content);
             self.store.write(self.id, |batch| {
                 batch.keep_images(&mut composer.0.images)?;
                 batch.put(&composer)
             })?;
             let content = composer.0.clone();
-            state.composer = composer;
-            self.emit_in(state, Event::Composer { content });
+            self.composer = composer;
+            self.emit(Event::Composer { content });
         }
         Ok(())
+    }
+}
+
+impl Conversation {
+    pub fn unqueue(&self, id: QueueId) -> Result<()> {
+        self.state().remove_queued(id)
+    }
+
+    pub fn steer(&self, id: QueueId) -> Result<()> {
+        let mut state = self.state();
+        let has_turn = state.activity.is_running() || !state.cards.is_empty();
+        ensure!(has_turn, "no turn is running; the queue goes on with the next message that you send");
+        let queued = state.queued(id)?;
+        self.save(&Queued { is_steered: true, ..queued.clone() })?;
+        queued.is_steered = true;
+        state.announce();
+        Ok(())
+    }
+
+    pub fn set_composer(&self, content: Content) -> Result<()> {
+        ensure!(content.text.len() <= MAX_MESSAGE_BYTES, WrongCall("the message is over the limit of 8 MiB".into()));
+        content.images.iter().try_for_each(images::check).map_err(WrongCall)?;
+        self.state().set_composer(content)
     }
 }

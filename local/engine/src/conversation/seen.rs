@@ -96,6 +96,17 @@ impl State {
             }
         }
     }
+
+    /// Called once the notice is stored, so that a crash or a full disk repeats it rather than loses it.
+    pub fn mark_file_changes_announced(&mut self) -> Result<()> {
+        for file in &mut self.seen {
+            if let Some(now) = file.unannounced.take().filter(|now| now.digest != file.announced.digest) {
+                file.announced = now;
+                self.store.write(self.id, |batch| batch.put(file))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Conversation {
@@ -109,16 +120,5 @@ impl Conversation {
         let Some(now) = file.unannounced.take_if(|now| now.digest.is_some()) else { return Ok(false) };
         (file.seen, file.announced) = (now.clone(), now);
         self.save(file).map(|()| true)
-    }
-
-    /// Called once the notice is stored, so that a crash or a full disk repeats it rather than loses it.
-    pub(crate) fn mark_file_changes_announced(&self, state: &mut State) -> Result<()> {
-        for file in &mut state.seen {
-            if let Some(now) = file.unannounced.take().filter(|now| now.digest != file.announced.digest) {
-                file.announced = now;
-                self.save(file)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,16 @@
 //! Cards for which the conversation's own turn does not wait: those of its subagents, and offers of a fork.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, State, cards::NOT_OPEN};
-use crate::{Card, CardId, ConversationId, Event, store::Part};
+use crate::{Approval, Asks, Card, CardId, ConversationId, Event, store::Part};
+
+const MAX_OPEN_OFFERS: usize = 16;
+const OFFER_LIFE: SignedDuration = SignedDuration::from_mins(30);
 
 pub struct Relayed {
     pub from: ConversationId,
@@ -38,43 +43,65 @@ impl State {
         self.offers.iter().filter(|offer| offer.is_open())
     }
 
+    /// The subagent whose card it is.
+    pub fn relayed_from(&self, card: CardId) -> Option<ConversationId> {
+        self.relayed.iter().find(|shown| shown.card.id == card).map(|shown| shown.from)
+    }
+
     pub fn side_cards(&self) -> impl Iterator<Item = &Card> {
         self.relayed.iter().map(|relayed| &relayed.card).chain(self.open_offers().map(|offer| &offer.card))
+    }
+
+    /// For clients that follow one turn, and so have not seen what came up between two.
+    pub fn repeat_side_cards(&mut self) {
+        for card in self.side_cards().cloned().collect::<Vec<_>>() {
+            self.emit(Event::Card { card });
+        }
+    }
+
+    pub fn add_offer(&mut self, offer: ForkOffer) -> Result<()> {
+        // Those that expired while no controller ran are still stored.
+        let expired: Vec<_> = self.offers.extract_if(.., |offer| !offer.is_open()).collect();
+        self.store
+            .write(self.id, |batch| expired.iter().try_for_each(|old| batch.remove(old)).and(batch.put(&offer)))?;
+        let card = offer.card.clone();
+        self.offers.push(offer);
+        self.emit(Event::Card { card });
+        Ok(())
     }
 }
 
 impl Conversation {
+    /// The inner error is for the model.
+    pub(crate) fn offer_fork(self: &Arc<Self>, approval: Approval) -> Result<Result<(), String>> {
+        let mut state = self.state();
+        if state.open_offers().count() >= MAX_OPEN_OFFERS {
+            return Ok(Err(format!("Not offered: the user has yet to answer {MAX_OPEN_OFFERS} earlier offers.")));
+        }
+        let (id, prompt) = (CardId::random(), approval.subject.clone());
+        let card = Card { id, entry: 0, agent: None, asks: Asks::Approval(approval.into()) };
+        state.add_offer(ForkOffer { card, prompt, expires: Timestamp::now() + OFFER_LIFE })?;
+        let conversation = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(OFFER_LIFE.unsigned_abs()).await;
+            conversation.upgrade().map(|conversation| conversation.take_offer(id))
+        });
+        Ok(Ok(()))
+    }
+
     /// Makes these the cards that are shown for a subagent.
     pub(crate) fn relay(&self, from: ConversationId, cards: Vec<Card>) {
         let mut state = self.state();
         let is_gone = |shown: &mut Relayed| shown.from == from && cards.iter().all(|card| card.id != shown.card.id);
         for gone in state.relayed.extract_if(.., is_gone).collect::<Vec<_>>() {
-            self.emit_in(&mut state, Event::CardClosed { card: gone.card.id });
+            state.emit(Event::CardClosed { card: gone.card.id });
         }
         for card in cards {
             if state.relayed.iter().all(|shown| shown.card.id != card.id) {
                 state.relayed.push(Relayed { from, card: card.clone() });
-                self.emit_in(&mut state, Event::Card { card });
+                state.emit(Event::Card { card });
             }
         }
-    }
-
-    /// For clients that follow one turn, and so have not seen what came up between two.
-    pub(crate) fn repeat_side_cards(&self, state: &mut State) {
-        for card in state.side_cards().cloned().collect::<Vec<_>>() {
-            self.emit_in(state, Event::Card { card });
-        }
-    }
-
-    pub(crate) fn add_offer(&self, state: &mut State, offer: ForkOffer) -> Result<()> {
-        // Those that expired while no controller ran are still stored.
-        let expired: Vec<_> = state.offers.extract_if(.., |offer| !offer.is_open()).collect();
-        self.store
-            .write(self.id, |batch| expired.iter().try_for_each(|old| batch.remove(old)).and(batch.put(&offer)))?;
-        let card = offer.card.clone();
-        state.offers.push(offer);
-        self.emit_in(state, Event::Card { card });
-        Ok(())
     }
 
     pub(crate) fn take_offer(&self, card: CardId) -> Result<ForkOffer> {
@@ -82,7 +109,7 @@ impl Conversation {
         let at = state.offers.iter().position(|offer| offer.card.id == card).context(NOT_OPEN)?;
         self.store.write(self.id, |batch| batch.remove(&state.offers[at]))?;
         let offer = state.offers.remove(at);
-        self.emit_in(&mut state, Event::CardClosed { card });
+        state.emit(Event::CardClosed { card });
         Ok(offer)
     }
 }

@@ -207,8 +207,33 @@ impl State {
     }
 
     /// For what is not stored.
-    pub fn numbered_mut(&mut self, number: u32) -> &mut Task {
+    pub(super) fn numbered_mut(&mut self, number: u32) -> &mut Task {
         &mut self.tasks[number as usize - 1]
+    }
+
+    /// For whoever will see it to its result. `None` if it has one, or someone else is doing that.
+    pub fn watch_task(&mut self, number: u32) -> Option<Task> {
+        let task = self.numbered_mut(number);
+        if task.is_watched || task.result.is_some() {
+            return None;
+        }
+        task.is_watched = true;
+        Some(task.clone())
+    }
+
+    pub fn unwatch_task(&mut self, number: u32) {
+        self.numbered_mut(number).is_watched = false;
+    }
+
+    pub fn note_forwarded_port(&mut self, number: u32, port: u16) {
+        if let Some(server) = &mut self.numbered_mut(number).server {
+            server.forwarded_from = Some(port);
+        }
+    }
+
+    /// It has stopped, with nothing to do until it hears from what it dispatched.
+    pub fn awaits_dispatched(&self) -> bool {
+        !self.activity.is_running() && self.has_stopped_talking() && self.tasks.iter().any(Task::is_outstanding)
     }
 
     /// A dev server's address is used again, so it means the latest.
@@ -232,35 +257,35 @@ impl State {
         let addresses: Vec<_> = self.running_tasks().filter(|task| task.is_delegated()).map(Task::address).collect();
         (!addresses.is_empty()).then(|| addresses.join(", "))
     }
-}
 
-impl Conversation {
     /// Numbers it. A job that is a task already stays the one that it is.
-    pub(crate) fn add_task(&self, state: &mut State, task: Task) -> Result<Task> {
-        if let Some(known) = state.tasks.iter().find(|known| known.job == task.job) {
+    pub fn add_task(&mut self, task: Task) -> Result<Task> {
+        if let Some(known) = self.tasks.iter().find(|known| known.job == task.job) {
             return Ok(known.clone());
         }
-        let task = Task { number: state.tasks.len() as u32 + 1, ..task };
+        let task = Task { number: self.tasks.len() as u32 + 1, ..task };
         self.save(&task)?;
-        state.tasks.push(task.clone());
-        self.announce(state);
+        self.tasks.push(task.clone());
+        self.announce();
         Ok(task)
     }
 
-    pub(crate) fn update_task(&self, state: &mut State, number: u32, change: impl FnOnce(&mut Task)) -> Result<()> {
-        let mut task = state.numbered(number).clone();
+    pub fn update_task(&mut self, number: u32, change: impl FnOnce(&mut Task)) -> Result<()> {
+        let mut task = self.numbered(number).clone();
         change(&mut task);
         self.save(&task)?;
-        *state.numbered_mut(number) = task;
-        self.announce(state);
+        *self.numbered_mut(number) = task;
+        self.announce();
         Ok(())
     }
 
     /// Ends it with a result that the model need not be told.
-    pub(crate) fn close_task(&self, state: &mut State, number: u32, result: TaskResult) -> Result<()> {
-        self.update_task(state, number, |task| (task.result, task.collected) = (Some(result), true))
+    pub fn close_task(&mut self, number: u32, result: TaskResult) -> Result<()> {
+        self.update_task(number, |task| (task.result, task.collected) = (Some(result), true))
     }
+}
 
+impl Conversation {
     pub(crate) async fn task_ended(&self, number: u32) {
         self.wait_until(|state| state.numbered(number).result.is_some()).await;
     }

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Conversation, State, events::Event, queue::QueueId, tasks::Task};
+use super::{Conversation, State, activity::Activity, events::Event, queue::QueueId, tasks::Task};
 use crate::{CallEntry, Entry, Item, Record, Written, billing::Bill, settings::lock::LastRequest};
 
 pub(crate) struct Update {
@@ -55,9 +55,9 @@ impl Update {
     }
 }
 
-impl Conversation {
-    pub(crate) fn commit(&self, state: &mut State, update: Update) -> Result<()> {
-        anyhow::ensure!(!state.is_deleted, "the conversation has been deleted");
+impl State {
+    pub fn commit(&mut self, update: Update) -> Result<()> {
+        anyhow::ensure!(!matches!(self.activity, Activity::Deleted), "the conversation has been deleted");
         let Update { mut record, last_request, dequeued, bill, task, mut spliced, mut appended } = update;
         if spliced.is_some() || !appended.is_empty() {
             record.updated = Timestamp::now();
@@ -66,79 +66,75 @@ impl Conversation {
             batch.record(&record)?;
             bill.iter().try_for_each(|bill| batch.bill(bill))?;
             batch.put_all(&task)?;
-            let end = state.timeline.len();
+            let end = self.timeline.len();
             appended = batch.splice(end..end, &appended)?;
             if let Some((range, entries)) = &mut spliced {
                 *entries = batch.splice(range.clone(), entries)?;
             }
-            state
-                .queue
+            self.queue
                 .iter()
                 .filter(|queued| Some(queued.id) == dequeued)
                 .try_for_each(|queued| batch.remove(queued))?;
-            match (&last_request, &state.last_request) {
+            match (&last_request, &self.last_request) {
                 (Some(Some(last)), _) => batch.put(last),
                 (Some(None), Some(last)) => batch.remove(last),
                 _ => Ok(()),
             }
         })?;
 
-        state.record = record;
+        self.record = record;
         if let Some(task) = task {
             let number = task.number;
-            *state.numbered_mut(number) = task;
+            *self.numbered_mut(number) = task;
         }
-        state.queue.retain(|queued| Some(queued.id) != dequeued);
+        self.queue.retain(|queued| Some(queued.id) != dequeued);
         if let Some(message) = dequeued.filter(|_| !appended.is_empty()) {
-            self.emit_in(state, Event::Dequeued { message });
+            self.emit(Event::Dequeued { message });
         }
-        last_request.into_iter().for_each(|last| state.last_request = last);
+        last_request.into_iter().for_each(|last| self.last_request = last);
         if let Some((range, inserted)) = spliced {
-            state.timeline.splice(range.clone(), inserted.iter().cloned());
-            self.emit_in(state, Event::Spliced { at: range.start, removed: range.len(), inserted });
-            self.drop_cards_without_a_call(state);
+            self.timeline.splice(range.clone(), inserted.iter().cloned());
+            self.emit(Event::Spliced { at: range.start, removed: range.len(), inserted });
+            self.drop_cards_without_a_call();
         }
         for entry in appended {
-            state.timeline.push(entry.clone());
-            self.emit_in(state, Event::Entry { entry });
+            self.timeline.push(entry.clone());
+            self.emit(Event::Entry { entry });
         }
         Ok(())
     }
 
-    pub(crate) fn update_record(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let mut state = self.state();
-        let mut update = Update::of(&state);
-        change(&mut update.record);
-        self.commit(&mut state, update)?;
-        self.announce(&mut state);
-        Ok(())
-    }
-
-    pub(crate) fn append(&self, state: &mut State, items: Vec<Item>) -> Result<()> {
-        let mut update = Update::of(state);
+    pub fn append(&mut self, items: Vec<Item>) -> Result<()> {
+        let mut update = Update::of(self);
         update.append(items);
-        self.commit(state, update)
+        self.commit(update)
     }
 
     /// Returns the entry as it now is.
-    pub(crate) fn update_call(
-        &self,
-        state: &mut State,
-        id: u32,
-        change: impl FnOnce(&mut CallEntry),
-    ) -> Result<Arc<Entry>> {
-        let at = state.position(id)?;
-        let mut entry = state.timeline[at].clone();
+    pub fn update_call(&mut self, id: u32, change: impl FnOnce(&mut CallEntry)) -> Result<Arc<Entry>> {
+        let at = self.position(id)?;
+        let mut entry = self.timeline[at].clone();
         if let Item::ToolCall(call) = &mut Arc::make_mut(&mut entry).item {
             change(call);
         }
         let entry = self.store.write(self.id, |batch| {
-            state.put_newly_seen(batch)?;
+            self.put_newly_seen(batch)?;
             Ok(batch.splice(at..at + 1, &[entry])?.remove(0))
         })?;
-        state.mark_seen_stored();
-        state.timeline[at] = entry.clone();
+        self.mark_seen_stored();
+        self.timeline[at] = entry.clone();
         self.changed.send_replace(());
         Ok(entry)
+    }
+}
+
+impl Conversation {
+    pub(crate) fn update_record(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let mut state = self.state();
+        let mut update = Update::of(&state);
+        change(&mut update.record);
+        state.commit(update)?;
+        state.announce();
+        Ok(())
     }
 }

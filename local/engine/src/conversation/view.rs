@@ -163,7 +163,7 @@ impl Conversation {
         View {
             timeline: state.timeline[skipped..].to_vec(),
             skipped,
-            running: state.turn.is_some(),
+            running: state.activity.is_running(),
             partial_text: state.partial_text.clone(),
             cards: state.waiting_cards().cloned().collect(),
             composer: state.composer.0.clone(),

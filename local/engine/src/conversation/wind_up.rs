@@ -23,22 +23,22 @@ impl State {
             && !self.has_news()
             && self.timeline.last().is_none_or(|last| last.item.topic() != Some(Topic::Reminder))
     }
-}
 
-impl Conversation {
     /// For a model that has stopped without `doing` what ends its work. Fails once it has been reminded enough.
-    pub(crate) fn remind(&self, state: &mut State, text: &str, doing: &str) -> Result<()> {
-        if state.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
+    pub fn remind(&mut self, text: &str, doing: &str) -> Result<()> {
+        if self.timeline.iter().filter(|entry| entry.item.topic() == Some(Topic::Reminder)).count() >= REMINDERS {
             bail!("the model stopped without {doing}, also after {REMINDERS} reminders");
         }
         let reminder = prompts::notification(&[("status", "reminder"), ("summary", text)]);
-        self.append(state, vec![Item::notice_on(Topic::Reminder, reminder)])
+        self.append(vec![Item::notice_on(Topic::Reminder, reminder)])
     }
+}
 
+impl Conversation {
     /// Ends its turn, its open calls and its tasks.
     pub(crate) async fn wind_up(&self) -> Result<Vec<Leftover>> {
         // A turn that has done its duty is about to end too, and its last results are worth having.
-        self.wait_until(|state| state.turn.is_none() || !state.has_done_its_duty).await;
+        self.wait_until(|state| !state.activity.is_running() || !state.has_done_its_duty).await;
         self.stop().await?;
         self.state().running_tasks().for_each(|task| task.stop.cancel());
         self.wait_until(|state| !state.tasks.iter().any(|task| task.is_delegated() && task.is_watched)).await;
@@ -47,15 +47,15 @@ impl Conversation {
         let open: Vec<_> =
             state.timeline.iter().filter_map(|entry| Some((entry.id, entry.open_call()?.clone()))).collect();
         for (entry, call) in open {
-            self.close_card(&mut state, entry);
+            state.close_card(entry);
             let result = CallResult::error(prompts::OPEN_WHEN_WORK_ENDED);
-            self.update_call(&mut state, entry, |call| (call.card, call.result) = (None, Some(result)))?;
+            state.update_call(entry, |call| (call.card, call.result) = (None, Some(result)))?;
             leftovers
                 .extend(call.machine.zip(call.ticket).map(|(machine, ticket)| Leftover { machine, job: ticket.id }));
         }
         for number in state.running_tasks().map(|task| task.number).collect::<Vec<_>>() {
             let result = TaskResult::new("stopped", "The work that it was started for has ended.");
-            self.close_task(&mut state, number, result)?;
+            state.close_task(number, result)?;
         }
         let leftover = |task: &Task| Some(Leftover { machine: task.machine.clone(), job: task.command_job()? });
         leftovers.extend(state.tasks.iter().filter_map(leftover));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
-use crate::{CallEntry, CallResult, Entry, Item, Record, prompts, tools};
+use crate::{CallEntry, CallResult, Entry, Item, Record, prompts, redactor::Redactor, tools};
 
 /// Far beyond any model's context.
 pub const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
@@ -78,6 +78,16 @@ impl Written {
             }
             Self::ToolCall { .. } => None,
         }
+    }
+
+    pub(super) fn redacted(mut self, redactor: &Redactor) -> Self {
+        if let Self::ToolCall { arguments, result, .. } = &mut self {
+            *arguments = redactor.redact(arguments);
+            *result = redactor.redact(result);
+        } else if let Some(text) = self.text_mut() {
+            *text = redactor.redact(text);
+        }
+        self
     }
 
     pub(crate) fn images(&self) -> &[Image] {

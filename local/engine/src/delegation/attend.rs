@@ -4,16 +4,10 @@ use std::{convert::Infallible, sync::Arc};
 
 use anyhow::{Context as _, Result, bail};
 use futures_util::{FutureExt, future::select_ok};
-use mework_models::FILLER;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Card, Context, Conversation, ConversationId, Ending, Engine, Item, TaskKind, Topic, Workspace,
-    conversation::{State, Update, tasks::Task},
-    prompts, tools,
-    turn::Starter,
-};
+use crate::{Card, Context, Conversation, ConversationId, Ending, Engine, Workspace, turn::Starter};
 
 pub enum Verdict {
     /// Its last message, or the object that it gave.
@@ -48,7 +42,7 @@ impl Engine {
         loop {
             let child = self.latest_successor(&id.to_string())?;
             let turn = async {
-                if child.state().turn.is_none() {
+                if !child.state().activity().is_running() {
                     if let Some(result) = child.result_or_make_ready()? {
                         return Ok(Some(result));
                     }
@@ -65,7 +59,7 @@ impl Engine {
             if let Some(result) = result {
                 return Ok(Verdict::Done(result));
             }
-            let summary = child.state().last_turn.clone();
+            let summary = child.turn_ended().await;
             match summary.ending {
                 // The next controller goes on from here.
                 Ending::Stopped if self.supervisor.closing.is_cancelled() => std::future::pending().await,
@@ -124,65 +118,5 @@ async fn relay_cards(child: &Conversation, parent: &Conversation) -> Infallible 
         let shown: Vec<_> = cards.iter().map(|card| card.id).collect();
         parent.relay(child.id, cards);
         child.wait_until(|state| state.own_cards().map(|card| card.id).ne(shown.iter().copied())).await;
-    }
-}
-
-impl Conversation {
-    /// Without a result, it leaves the timeline so that the model can go on.
-    fn result_or_make_ready(&self) -> Result<Option<Value>> {
-        let mut state = self.state();
-        let wants_an_object = state.record.parent.as_ref().context("it is no subagent")?.schema.is_some();
-        let commands: Vec<_> =
-            state.running_tasks().filter(|task| task.kind == TaskKind::Shell).map(Task::summary).collect();
-        let was_reminded = state.timeline.iter().any(|entry| entry.item.topic() == Some(Topic::Reminder));
-        match (wants_an_object.then(|| state.given_object()), state.has_stopped_talking()) {
-            (Some(Some(object)), _) => return Ok(Some(object)),
-            (None, true) if commands.is_empty() => return Ok(Some(state.last_words().into())),
-            (None, true) if was_reminded => {
-                return Ok(Some(
-                    format!("{}\n[Ended with it, unfinished: {}]", state.last_words(), commands.join("; ")).into(),
-                ));
-            }
-            (None, true) => {
-                let text = state.wording.say(prompts::SUBAGENT_COMMANDS, &[("tasks", &commands.join("; "))]);
-                self.remind(&mut state, &text, "waiting for its commands")?;
-            }
-            (Some(None), true) => {
-                let text = state.wording.say(prompts::SUBAGENT_OBJECT, &[]);
-                self.remind(&mut state, &text, "calling structured_output")?;
-            }
-            (_, false) if !state.awaits_model() => {
-                let mut update = Update::of(&state);
-                update.append_message(FILLER.into());
-                self.commit(&mut state, update)?;
-            }
-            (_, false) => {}
-        }
-        Ok(None)
-    }
-}
-
-impl State {
-    fn given_object(&self) -> Option<Value> {
-        self.timeline.iter().rev().filter(|entry| !entry.by_hand).find_map(|entry| match &entry.item {
-            Item::ToolCall(call) if call.call.name == tools::STRUCTURED_OUTPUT && !call.result.as_ref()?.is_error => {
-                Some(call.arguments().into())
-            }
-            _ => None,
-        })
-    }
-
-    /// The text of the last reply that has any, since its task.
-    fn last_words(&self) -> String {
-        let own = self.timeline.iter().rev().take_while(|entry| !entry.by_hand);
-        let texts =
-            own.filter_map(
-                |entry| if let Item::Reply { text, .. } = &entry.item { Some((entry.group, text)) } else { None },
-            );
-        let mut texts = texts.peekable();
-        let last = texts.peek().map(|(group, _)| *group);
-        let parts: Vec<_> =
-            texts.take_while(|(group, _)| Some(*group) == last).map(|(_, text)| text.as_str()).collect();
-        parts.into_iter().rev().collect()
     }
 }

@@ -62,7 +62,8 @@ impl Assignment {
     }
 
     pub fn draw_up(&self, context: &Context, parent: &State, placement: Placement) -> Result<Child, String> {
-        let (Placement { task, is_step, worktree }, original) = (placement, &parent.record);
+        let Placement { task, is_step, worktree } = placement;
+        let original = parent.record();
         let role = self.role_in(context, &original.settings.panel, is_step)?;
         let is_mcp = |name: &&String| name.starts_with(tools::mcp::PREFIX);
         let mut record = Record {
@@ -90,7 +91,7 @@ impl Assignment {
 
         let alone = || vec![Written::User { text: self.prompt.clone(), images: Vec::new() }];
         let mut own = record.open_with(&role.map_or_else(alone, |role| role.opening(&self.prompt)));
-        let (inherited, history) = split_opening(&parent.timeline);
+        let (inherited, history) = split_opening(parent.timeline());
         let mut timeline: Vec<_> = own.drain(..split_opening(&own).0.len()).collect();
         if timeline.is_empty() {
             timeline.extend_from_slice(inherited);

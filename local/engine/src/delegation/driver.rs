@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::attend::Verdict;
 use crate::{
-    Context, Conversation, ConversationId, Ending, Engine, Surroundings,
+    Conversation, ConversationId, Engine, Surroundings,
     config::Choice,
     conversation::tasks::{Task, TaskResult},
     tools::results::MAX_RESULT_BYTES,
@@ -30,10 +30,7 @@ impl From<Verdict> for TaskResult {
 impl Engine {
     /// Does nothing if the task has a driver or a result.
     pub(crate) fn drive_delegate(self: &Arc<Self>, parent: &Arc<Conversation>, number: u32, starter: Starter) {
-        let task = match parent.state().numbered_mut(number) {
-            task if task.is_watched || task.result.is_some() => return,
-            task => (task.is_watched = true, task.clone()).1,
-        };
+        let Some(task) = parent.state().watch_task(number) else { return };
         let (engine, parent) = (self.clone(), parent.clone());
         self.work.spawn(self.supervisor.closing.clone().run_until_cancelled_owned(async move {
             let result = match task.subagent() {
@@ -41,13 +38,12 @@ impl Engine {
                 None => engine.run_workflow(&parent, &task, &starter).await,
             };
             let mut state = parent.state();
-            state.numbered_mut(number).is_watched = false;
-            match parent.update_task(&mut state, number, |task| task.result = Some(result)) {
+            state.unwatch_task(number);
+            match state.update_task(number, |task| task.result = Some(result)) {
                 Ok(()) => engine.wake(&parent, &mut state),
                 Err(error) => {
                     engine.has_resumed_delegates.store(false, SeqCst);
-                    parent
-                        .emit_in(&mut state, crate::Event::Warning { text: format!("{}: {error:#}", task.address()) });
+                    state.warn(format!("{}: {error:#}", task.address()));
                 }
             }
         }));
@@ -70,16 +66,11 @@ impl Engine {
     }
 
     fn resume_delegate(self: &Arc<Self>, client: &Surroundings, parent: ConversationId, task: &Task) -> Result<()> {
-        let context = Context::new(&self.home, client.clone(), None)?;
+        let context = self.context(client.clone(), None)?;
         let model = self.store.record(task.subagent().unwrap_or(parent))?.settings.model;
         Choice::find(&context, Some(&model))?.check_key(&context)?;
         let (parent, starter) = (self.conversation_by_id(parent)?, Starter::new(context, task.options));
-        {
-            let mut state = parent.state();
-            if state.record.wakes_by_itself() && matches!(state.record.ending, None | Some(Ending::Finished)) {
-                state.wake_with.get_or_insert(starter.clone());
-            }
-        }
+        parent.state().resume_waking(&starter);
         self.drive_delegate(&parent, task.number, starter);
         Ok(())
     }

@@ -3,35 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    Answer, Approval, Asks, Card, CardId, Context, Conversation, ConversationId, Engine, Message, Record, TurnOptions,
-    Written,
+    Answer, Context, Conversation, ConversationId, Engine, Message, Record, TurnOptions, Written,
     conversation::{side_cards::ForkOffer, split_opening},
 };
-
-const MAX_OPEN: usize = 16;
-const LIFE: SignedDuration = SignedDuration::from_mins(30);
-
-impl Conversation {
-    /// The inner error is for the model.
-    pub(crate) fn offer_fork(self: &Arc<Self>, approval: Approval) -> Result<Result<(), String>> {
-        let mut state = self.state();
-        if state.open_offers().count() >= MAX_OPEN {
-            return Ok(Err(format!("Not offered: the user has yet to answer {MAX_OPEN} earlier offers.")));
-        }
-        let (id, prompt) = (CardId::random(), approval.subject.clone());
-        let card = Card { id, entry: 0, agent: None, asks: Asks::Approval(approval.into()) };
-        self.add_offer(&mut state, ForkOffer { card, prompt, expires: Timestamp::now() + LIFE })?;
-        let conversation = Arc::downgrade(self);
-        tokio::spawn(async move {
-            tokio::time::sleep(LIFE.unsigned_abs()).await;
-            conversation.upgrade().map(|conversation| conversation.take_offer(id))
-        });
-        Ok(Ok(()))
-    }
-}
 
 impl Engine {
     /// If the new conversation can't start, the offer stays open.
@@ -49,7 +25,7 @@ impl Engine {
         }
         let started = async { self.start_fork(&context()?, original, &offer.prompt).await }.await;
         if started.is_err() {
-            original.add_offer(&mut original.state(), offer)?;
+            original.state().add_offer(offer)?;
         }
         started.map(Some)
     }
@@ -62,8 +38,8 @@ impl Engine {
     ) -> Result<ConversationId> {
         let (original, prompts) = {
             let state = original.state();
-            let prompts = split_opening(&state.timeline).0.iter();
-            (state.record.clone(), prompts.filter_map(|entry| Written::of(&entry.item)).collect::<Vec<_>>())
+            let prompts = split_opening(state.timeline()).0.iter();
+            (state.record().clone(), prompts.filter_map(|entry| Written::of(&entry.item)).collect::<Vec<_>>())
         };
         let mut record = Record { family: None, is_forked: true, ..original.sibling(String::new()) };
         record.workspaces.iter_mut().for_each(|workspace| workspace.current_folder = workspace.path.clone());

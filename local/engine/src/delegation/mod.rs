@@ -15,22 +15,19 @@ mod workflow;
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
 pub use self::child::{Assignment, Placement};
 use crate::{
-    Conversation, ConversationId, Denial, Panel, Spent, TurnSummary,
-    conversation::Update,
+    ConversationId, Panel,
     tools::{self, Group, Tool},
 };
 
 /// A step whose model is silent for this long asks again, this often.
 pub const STEP_IDLE_LIMIT: Duration = Duration::from_secs(180);
 pub const STEP_RETRIES: u32 = 5;
-const KEPT_DENIALS: usize = 100;
 
 /// What a subagent is to the conversation that started it. This is a storage format.
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -64,40 +61,5 @@ impl Parent {
             schema if tool.name == tools::STRUCTURED_OUTPUT => schema.as_ref().map(|schema| tool.taking(schema)),
             _ => Some(tool),
         }
-    }
-}
-
-/// What subagents have spent and been denied since their parent's last turn ended.
-#[derive(Default)]
-pub struct Delegated {
-    spent: Spent,
-    denied: Vec<Denial>,
-}
-
-impl Delegated {
-    pub fn note_denial(&mut self, denial: Denial) {
-        self.denied.extend((self.denied.len() < KEPT_DENIALS).then_some(denial));
-    }
-
-    pub fn add_to(self, summary: &mut TurnSummary) {
-        summary.count(self.spent);
-        summary.denied.extend(self.denied);
-    }
-}
-
-impl Conversation {
-    pub(crate) fn count_delegated(&self, by: &Parent, spent: Spent) -> Result<()> {
-        let mut state = self.state();
-        let (mut update, mut task) = (Update::of(&state), state.numbered(by.task).clone());
-        update.record.count(spent);
-        *task.spent.get_or_insert_default() += spent;
-        update.task = Some(task);
-        self.commit(&mut state, update)?;
-        state.delegated.spent += spent;
-        // A workflow announces the end of each step, which is often enough.
-        if !by.is_step {
-            self.announce(&mut state);
-        }
-        Ok(())
     }
 }

@@ -176,7 +176,7 @@ impl Workflow<'_> {
     }
 
     pub fn alter(&self, change: impl FnOnce(&mut Task)) -> Result<()> {
-        self.parent.update_task(&mut self.parent.state(), self.task.number, change)
+        self.parent.state().update_task(self.task.number, change)
     }
 }
 

@@ -47,7 +47,7 @@ impl Desk<'_> {
         };
         let Some(file) = files.pop().flatten() else { return Ok(Artifact::default()) };
         let text = file.text.map_err(|why| anyhow!("{}: {}: {why}", self.site.machine, file.path))?;
-        Ok(Artifact { text: self.context.without_keys(&text).replace("\r\n", "\n"), stamp: file.stamp })
+        Ok(Artifact { text: self.context.redactor.redact(&text).replace("\r\n", "\n"), stamp: file.stamp })
     }
 
     /// Refused if the file is no longer as it was read.

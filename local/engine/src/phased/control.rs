@@ -113,7 +113,7 @@ impl Engine {
                 next.keep(PLAN, plan);
             }
             let Decision::SendBack { feedback } = decision else { return next.go_to(Phase::Execute) };
-            next.keep(FEEDBACK, &context.without_keys(&feedback));
+            next.keep(FEEDBACK, &context.redactor.redact(&feedback));
             next.go_to(Phase::Plan)
         })
     }

@@ -76,7 +76,7 @@ impl Dispatch {
             state: TaskState::Queued,
             phase: Phase::Research,
             attempt: 1,
-            text: context.without_keys(self.task.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n"),
+            text: context.redactor.redact(self.task.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n"),
             from: self.from.clone().unwrap_or("user".into()),
             worker: worker.name.clone(),
             workspace: worker.workspace.clone(),

@@ -45,17 +45,17 @@ impl Engine {
         let summary = format!("{}: {}", task.worker, task.title());
         let mut state = origin.state();
         let told = Task::new(TaskKind::Phased, RequestId(task.id.0), 0, &task.workspace.machine, &summary);
-        let number = origin.add_task(&mut state, told)?.number;
+        let number = state.add_task(told)?.number;
         let task = &self.store.task(task.id)?;
         let text = match task.state {
             TaskState::Queued | TaskState::Running => None,
-            TaskState::PendingApproval => Some(self.request_for_review(&state.wording, task)?),
+            TaskState::PendingApproval => Some(self.request_for_review(state.wording(), task)?),
             TaskState::Passed => self.store.artifacts(task.id)?.remove(REPORT),
             TaskState::Failed | TaskState::Cancelled => Some(task.reason.clone().unwrap_or_default()),
         };
         let result =
             text.map(|text| TaskResult { status: task.state.to_string(), text: words::shorten(&text, MAX_TOLD_BYTES) });
-        origin.update_task(&mut state, number, |told| (told.result, told.collected) = (result, false))?;
+        state.update_task(number, |told| (told.result, told.collected) = (result, false))?;
         self.wake(&origin, &mut state);
         Ok(true)
     }

@@ -6,20 +6,8 @@ use anyhow::{Context as _, Result, bail};
 
 use super::opening::way_out;
 use crate::{
-    Context, Conversation, Ending, Engine, PhasedTask, TurnOptions,
-    billing::Bill,
-    conversation::{State, tasks::Task},
-    prompts,
-    turn::Starter,
-    words,
+    Context, Conversation, Ending, Engine, PhasedTask, TurnOptions, billing::Bill, prompts, turn::Starter, words,
 };
-
-impl State {
-    /// It has stopped, with nothing to do until it hears from what it dispatched.
-    pub fn awaits_dispatched(&self) -> bool {
-        self.turn.is_none() && self.has_stopped_talking() && self.tasks.iter().any(Task::is_outstanding)
-    }
-}
 
 impl Engine {
     /// One turn, or the wait before one.
@@ -28,9 +16,9 @@ impl Engine {
         let conversation = self.latest_successor(&run.conversation.to_string())?;
         self.attend(task.id, |attention| attention.conversation = Some(conversation.clone()));
         conversation.wait_until(|state| !state.awaits_dispatched()).await;
-        if conversation.state().turn.is_none() {
+        if !conversation.state().activity().is_running() {
             self.await_link(context, &task.workspace).await?;
-            conversation.pick_up(task)?;
+            pick_up(&conversation, task)?;
             self.go_on(Starter::new(context.clone(), TurnOptions::default()), &conversation).await?;
         }
         let summary = conversation.turn_ended().await;
@@ -55,18 +43,16 @@ impl Engine {
     }
 }
 
-impl Conversation {
-    /// Before a turn that is not the first: reminds a model that just stopped, or accounts for a crash.
-    fn pick_up(&self, task: &PhasedTask) -> Result<()> {
-        let mut state = self.state();
-        if state.has_stopped_talking() {
-            let text = state.wording.say(prompts::PHASE_REMINDER, &[("way_out", &way_out(&state.wording, task.phase))]);
-            return self.remind(&mut state, &text, &format!("ending the {} phase", task.phase));
-        }
-        let was_cut_off = state.record.turns > 0 && state.record.ending.is_none();
-        if was_cut_off && state.timeline.iter().all(|entry| entry.open_call().is_none()) {
-            self.bill(&Bill::of_request(&state.record, &state.record.settings.model, None))?;
-        }
-        Ok(())
+/// Before a turn that is not the first: reminds a model that just stopped, or accounts for a crash.
+fn pick_up(conversation: &Conversation, task: &PhasedTask) -> Result<()> {
+    let mut state = conversation.state();
+    if state.has_stopped_talking() {
+        let text = state.wording().say(prompts::PHASE_REMINDER, &[("way_out", &way_out(state.wording(), task.phase))]);
+        return state.remind(&text, &format!("ending the {} phase", task.phase));
     }
+    let was_cut_off = state.record().turns > 0 && state.record().ending.is_none();
+    if was_cut_off && state.timeline().iter().all(|entry| entry.open_call().is_none()) {
+        conversation.bill(&Bill::of_request(state.record(), &state.record().settings.model, None))?;
+    }
+    Ok(())
 }

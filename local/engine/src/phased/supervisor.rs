@@ -98,7 +98,7 @@ impl Engine {
     }
 
     pub(super) fn context_in(&self, task: &PhasedTask, surroundings: &Surroundings) -> Result<Context> {
-        Context::new(&self.home, task.workspace.surroundings(surroundings), None)
+        self.context(task.workspace.surroundings(surroundings), None)
     }
 
     pub(super) fn note_lack(&self, attention: &mut Attention, lack: Option<&anyhow::Error>) {

@@ -80,8 +80,7 @@ impl Engine {
         ensure!(worker.is_none_or(|worker| worker == task.worker), "the task {} is {}'s", task.id, task.worker);
         end.check(&task)?;
         let host = self.connect_to(context, &task.workspace).await?;
-        self.end_phase(&self.desk(context, &task.workspace, host), &task, &end, |text| context.without_keys(text))
-            .await?;
+        self.end_phase(&self.desk(context, &task.workspace, host), &task, &end).await?;
         self.settled(task.id).await
     }
 
@@ -101,17 +100,16 @@ impl Engine {
         desk: &Desk<'_>,
         task: &PhasedTask,
         end: &PhaseEnd,
-        without_key: impl Fn(&str) -> String,
     ) -> Result<String> {
         end.check(task)?;
         let next = match end {
             PhaseEnd::Verdict { pass, report } => {
-                return self.judge(desk, task, *pass, without_key(report.trim())).await;
+                return self.judge(desk, task, *pass, self.redactor.redact(report.trim())).await;
             }
             PhaseEnd::Transition { phase, .. } => *phase,
         };
         let name = task.phase.artifact();
-        let text = without_key(&desk.read(name).await?.text);
+        let text = desk.read(name).await?.text;
         ensure!(
             !text.trim().is_empty(),
             "{}: {} is missing or empty; write it first",

@@ -223,8 +223,8 @@ impl Engine {
         task.workings.is_untold
             || self.origin_of(task).is_some_and(|origin| {
                 let state = origin.state();
-                let is_due = state.record.duty.is_some() && state.tasks.iter().any(|told| told.awaits_collection());
-                (state.turn.is_some() || is_due) && state.waiting_cards().next().is_none()
+                let is_due = state.record().duty.is_some() && state.tasks().iter().any(|told| told.awaits_collection());
+                (state.activity().is_running() || is_due) && state.waiting_cards().next().is_none()
             })
     }
 }

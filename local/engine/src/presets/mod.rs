@@ -159,10 +159,10 @@ impl Engine {
             PresetSource::Conversation { conversation, with_timeline } => {
                 let conversation = self.conversation(&conversation)?;
                 let state = conversation.state();
-                let entries = state.timeline.iter().filter(|_| with_timeline);
+                let entries = state.timeline().iter().filter(|_| with_timeline);
                 Preset {
                     name: String::new(),
-                    settings: state.record.settings.panel.clone().portable(&state.record.workspaces),
+                    settings: state.record().settings.panel.clone().portable(&state.record().workspaces),
                     template: entries.filter_map(|entry| Written::of(&entry.item)).collect(),
                 }
             }

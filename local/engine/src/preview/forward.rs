@@ -35,9 +35,7 @@ impl Engine {
                     Ok(listening) => listening,
                     Err(_) => carry::listen(0, serve).await.context("Local: can't listen on loopback")?,
                 };
-                if let Some(server) = &mut conversation.state().numbered_mut(task.number).server {
-                    server.forwarded_from = Some(own_port);
-                }
+                conversation.state().note_forwarded_port(task.number, own_port);
                 self.work.spawn(async move {
                     tokio::select! {
                         () = forwarding => {}

@@ -54,16 +54,18 @@ impl Engine {
         conversation.refresh_model(context);
         let mut state = conversation.state();
         let template = preset.as_ref().map(|preset| &preset.template).filter(|template| !template.is_empty());
-        ensure!(template.is_none() || state.turn.is_none(), "a template can't replace the timeline while a turn runs");
+        if template.is_some() {
+            state.activity().require_idle("a template can't replace the timeline")?;
+        }
 
-        let mut settings = state.record.settings.clone();
+        let mut settings = state.record().settings.clone();
         if let Some((_, name)) = assignments.iter().rfind(|(key, _)| *key == Key::Model) {
             settings.model.clone_from(name);
         }
         // With a new timeline the conversation starts over, and has nothing cached.
-        let last_request = state.last_request.as_ref().filter(|_| template.is_none());
+        let last_request = state.last_request().filter(|_| template.is_none());
         let lock = Lock::of(last_request, &settings.model, Timestamp::now());
-        if let Some(lock) = lock.as_ref().filter(|_| settings.model != state.record.settings.model) {
+        if let Some(lock) = lock.as_ref().filter(|_| settings.model != state.record().settings.model) {
             changed.undone = lock.restore(&mut settings);
         }
 
@@ -76,7 +78,7 @@ impl Engine {
             settings.panel.differences(&before).into_iter().filter(has_mark).collect::<Vec<_>>()
         };
         if let Some(preset) = &preset {
-            settings.panel = preset.settings.clone().for_workspaces(&state.record.workspaces);
+            settings.panel = preset.settings.clone().for_workspaces(&state.record().workspaces);
             changed.kept = marked(&settings, Mark::Gray);
             changed.kept.iter().for_each(|key| settings.copy(key, &before));
         }
@@ -85,7 +87,7 @@ impl Engine {
         settings.panel.roles = change.roles.unwrap_or(settings.panel.roles);
         super::roles::check(&settings.panel.roles).map_err(WrongCall)?;
 
-        let names = Names::of(&[&state.record.settings.panel, &settings.panel], &[]);
+        let names = Names::of(&[&state.record().settings.panel, &settings.panel], &[]);
         let mut native_uses = lock.iter().flat_map(|lock| &lock.last.native_uses);
         if let Some(key) = native_uses.find(|key| settings.panel.get(key) != before.get(key)) {
             bail!(
@@ -100,9 +102,9 @@ impl Engine {
                 settings.model
             );
         }
-        check_rights(context, &state.record.settings, &settings)?;
+        check_rights(context, &state.record().settings, &settings)?;
         let invalidating = marked(&settings, Mark::Orange);
-        let warns = !invalidating.is_empty() && !state.record.was_warned_of_cache;
+        let warns = !invalidating.is_empty() && !state.record().was_warned_of_cache;
         if let Some(lock) = lock.as_ref().filter(|_| warns) {
             confirm_cache_miss(context, lock, names.all_shown(&invalidating))?;
         }
@@ -114,10 +116,10 @@ impl Engine {
         update.record.settings = settings;
         update.record.was_warned_of_cache |= warns;
         template.into_iter().for_each(|template| update.start_over_with(&state, template));
-        conversation.commit(&mut state, update)?;
-        conversation.announce(&mut state);
-        if state.turn.is_none() {
-            self.servers.let_go(conversation.id, |key| state.record.settings.panel.mcp.contains(key));
+        state.commit(update)?;
+        state.announce();
+        if state.activity().is_idle() {
+            self.servers.let_go(conversation.id, |key| state.record().settings.panel.mcp.contains(key));
         }
         Ok(Changed { undone: names.all_shown(&changed.undone), kept: names.all_shown(&changed.kept), ..changed })
     }
@@ -188,8 +190,8 @@ fn confirm_cache_miss(context: &Context, lock: &Lock, keys: Vec<Key>) -> Result<
 }
 
 fn confirm_replacing(context: &Context, state: &State, preset: &Preset) -> Result<()> {
-    let entries = state.timeline.len();
-    if entries == 0 || state.record.template_length == Some(entries) {
+    let entries = state.timeline().len();
+    if entries == 0 || state.record().template_length == Some(entries) {
         return Ok(());
     }
     let question = format!(

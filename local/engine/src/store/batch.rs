@@ -73,6 +73,12 @@ impl<'a> Batch<'a> {
         self.execute(sql, params![self.conversation_id(), original.to_string()])
     }
 
+    pub fn copy_parts(&self, original: ConversationId, kind: &str) -> Result<()> {
+        let sql =
+            "INSERT INTO parts SELECT ?, kind, id, body FROM parts WHERE conversation = ? AND kind = ? ORDER BY rowid";
+        self.execute(sql, params![self.conversation_id(), original.to_string(), kind])
+    }
+
     /// Stores them, and leaves references in their place.
     pub fn keep_images(&self, images: &mut [Image]) -> Result<()> {
         if images.is_empty() {

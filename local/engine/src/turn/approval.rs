@@ -85,10 +85,10 @@ impl Running<'_> {
         let (conversation, _one_at_a_time) = (&self.turn.conversation, self.turn.asking.lock().await);
         let authority = &self.turn.authority;
         let (question, answer) = loop {
-            let mode = |state: &State| (state.record.settings.panel.security, state.record.settings.plan);
+            let mode = |state: &State| (state.record().settings.panel.security, state.record().settings.plan);
             let judged_in = mode(&authority.state());
             let Verdict::Ask(question) = self.judge(host, access)? else {
-                conversation.close_card(&mut conversation.state(), self.entry);
+                conversation.state().close_card(self.entry);
                 return Ok(());
             };
             let approval = self.approval(host, &question, &details);
@@ -118,7 +118,7 @@ impl Running<'_> {
             (self.parsed.tool.name.clone(), self.call.machine.clone(), self.call.summary.clone());
         let denial = Denial { tool, machine, summary, by: by.into() };
         if self.turn.parent.is_some() {
-            self.turn.authority.state().delegated.note_denial(denial.clone());
+            self.turn.authority.state().note_subagents_denial(denial.clone());
         }
         self.turn.summary.lock().unwrap().denied.push(denial);
         self.was_denied.store(true, Relaxed);

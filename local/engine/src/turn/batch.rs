@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Turn, reply::PendingCall};
 use crate::{
-    Record,
+    Workspace,
     tools::{Action, Parsed, images},
 };
 
@@ -27,12 +27,9 @@ impl Footprint<'_> {
     }
 }
 
-fn footprint<'a>(call: &Parsed, record: &'a Record) -> Footprint<'a> {
+fn footprint<'a>(call: &Parsed, workspaces: &'a [Workspace]) -> Footprint<'a> {
     let writes = call.has_effects();
-    Footprint {
-        machine: call.tool.acts_on_a_workspace().then(|| record.workspaces[call.workspace].key.as_str()),
-        writes,
-    }
+    Footprint { machine: call.tool.acts_on_a_workspace().then(|| workspaces[call.workspace].key.as_str()), writes }
 }
 
 fn reads_an_image(call: &Parsed) -> bool {
@@ -42,9 +39,10 @@ fn reads_an_image(call: &Parsed) -> bool {
 impl Turn {
     /// Every call has its result when this returns, even after Stop.
     pub(super) async fn run_calls(&self, calls: Vec<PendingCall>) -> Result<()> {
-        let record = self.conversation.record();
-        let footprints: Vec<_> =
-            calls.iter().map(|call| call.parsed.as_ref().ok().map(|parsed| footprint(parsed, &record))).collect();
+        let footprints: Vec<_> = calls
+            .iter()
+            .map(|call| call.parsed.as_ref().ok().map(|parsed| footprint(parsed, &self.setup.workspaces)))
+            .collect();
         let done: Vec<_> = calls.iter().map(|_| CancellationToken::new()).collect();
         let (footprints, done) = (&footprints, &done);
         let image_reads = &Semaphore::new(IMAGE_READS_AT_ONCE);

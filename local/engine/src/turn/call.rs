@@ -64,7 +64,7 @@ pub struct Running<'a> {
 
 impl Turn {
     pub(super) async fn run_call(&self, PendingCall { entry, call, parsed }: &PendingCall) -> Result<()> {
-        let has_done_its_duty = self.conversation.state().has_done_its_duty;
+        let has_done_its_duty = self.conversation.state().has_done_its_duty();
         let result = match parsed {
             _ if has_done_its_duty => Err(Halt::told(prompts::NOT_RUN_WORK_ENDED)),
             _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
@@ -75,7 +75,10 @@ impl Turn {
     }
 
     pub(super) fn running(&self, entry: u32, call: &CallEntry, parsed: &Parsed) -> Running<'_> {
-        let workspace = self.conversation.state().record.workspaces[parsed.workspace].clone();
+        let mut workspace = self.setup.workspaces[parsed.workspace].clone();
+        if let Some(folder) = self.conversation.state().current_folder(&workspace.id()) {
+            workspace.current_folder = folder.clone();
+        }
         let (call, parsed, has_asked_hooks, was_denied) = (call.clone(), parsed.clone(), false.into(), false.into());
         Running { turn: self, entry, call, parsed, workspace, permission: None, has_asked_hooks, was_denied }
     }
@@ -87,13 +90,13 @@ impl Turn {
             Err(Halt::Rewritten(..)) => CallResult::error("Not run: hooks kept changing its arguments."),
         };
         // A file or a command's output may hold the key, and it must reach neither the database nor the model.
-        let without_key = |text: &str| self.setup.endpoint.without_key(text);
-        result.content.text = words::shorten(&without_key(&result.content.text), MAX_RESULT_BYTES);
-        result.diff = result.diff.as_deref().map(without_key);
+        let redact = |text: &str| self.engine.redactor.redact(text);
+        result.content.text = words::shorten(&redact(&result.content.text), MAX_RESULT_BYTES);
+        result.diff = result.diff.as_deref().map(redact);
         let mut state = self.conversation.state();
-        let has_several = state.record.workspaces.len() > 1;
-        self.conversation.close_card(&mut state, entry);
-        let entry = self.conversation.update_call(&mut state, entry, |call| {
+        let has_several = self.setup.workspaces.len() > 1;
+        state.close_card(entry);
+        let entry = state.update_call(entry, |call| {
             if let Some(machine) =
                 call.machine.as_ref().filter(|machine| has_several && !result.content.text.starts_with(*machine))
             {
@@ -106,11 +109,11 @@ impl Turn {
         if let Item::ToolCall(call) = &entry.item
             && let Some((ticket, host)) =
                 call.ticket.zip(parsed.and_then(|parsed| self.setup.host_if_up(parsed.workspace)))
-            && !state.tasks.iter().any(|task| task.job == ticket.id)
+            && !state.tasks().iter().any(|task| task.job == ticket.id)
         {
             host.release(ticket.id);
         }
-        self.conversation.emit_in(&mut state, Event::CallEnded { entry });
+        state.emit(Event::CallEnded { entry });
         Ok(())
     }
 }
@@ -191,12 +194,12 @@ impl Running<'_> {
     pub fn note_own_ticket(&self, state: &mut State, id: Id) -> Result<()> {
         let ticket = Ticket { id: RequestId(id), epoch: Epoch::random() };
         let note = |call: &mut CallEntry| (call.ticket, call.card) = (Some(ticket), None);
-        self.turn.conversation.update_call(state, self.entry, note).map(drop)
+        state.update_call(self.entry, note).map(drop)
     }
 
     pub fn add_with_ticket(&self, state: &mut State, task: Task) -> Result<Task> {
         self.note_own_ticket(state, task.job.0)?;
-        self.turn.conversation.add_task(state, task)
+        state.add_task(task)
     }
 
     pub async fn take_ticket(&self, host: &Host) -> Result<Ticket, Halt> {
@@ -208,7 +211,7 @@ impl Running<'_> {
     pub fn note_ticket(&self, ticket: Option<Ticket>) -> Result<()> {
         let conversation = &self.turn.conversation;
         let note = |call: &mut CallEntry| (call.ticket, call.card) = (ticket, None);
-        conversation.update_call(&mut conversation.state(), self.entry, note).map(drop)
+        conversation.state().update_call(self.entry, note).map(drop)
     }
 }
 

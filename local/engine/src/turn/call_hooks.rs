@@ -126,7 +126,7 @@ impl Running<'_> {
             .map_err(|why| self.denied("hook", format!("Not run: a hook gave it arguments that won't do. {why}")))?;
         (self.call.summary, self.call.rewritten) = (self.parsed.action.summary(), Some(arguments));
         let conversation = &self.turn.conversation;
-        conversation.update_call(&mut conversation.state(), self.entry, |call| {
+        conversation.state().update_call(self.entry, |call| {
             (call.summary, call.rewritten) = (self.call.summary.clone(), self.call.rewritten.clone());
         })?;
         Ok(())
@@ -151,10 +151,10 @@ impl Running<'_> {
         if self.parsed.tool.is_shell() {
             (response["stdout"], response["stderr"]) = (text.as_str().into(), "".into());
         }
-        let entries = self.turn.conversation.state().record.next_entry;
+        let entries = self.turn.conversation.state().record().next_entry;
         let verdict =
             self.fire(Event::PostToolUse, json!({"tool_use_id": self.call.call.id, "tool_response": response})).await?;
-        if self.turn.conversation.state().record.next_entry > entries
+        if self.turn.conversation.state().record().next_entry > entries
             && !is_error
             && self.accept_rewritten_file().await?
         {

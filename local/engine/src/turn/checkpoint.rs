@@ -10,7 +10,7 @@ use crate::{Item, MachineChanges, TurnChanges, conversation::State, words};
 impl Running<'_> {
     /// Read afresh for each call, since the Plan switch acts at once.
     pub fn is_planning(&self) -> bool {
-        self.turn.authority.state().record.settings.plan
+        self.turn.authority.state().record().settings.plan
     }
 
     pub fn plan_guard(&self) -> Guard {
@@ -24,17 +24,17 @@ impl Running<'_> {
             return Ok(Guard::Harmless);
         }
         let (turn, mut state) = (self.turn, self.turn.authority.state());
-        let (id, first_entry) = state.checkpoint;
+        let (id, first_entry) = state.checkpoint();
         *turn.checkpoint.lock().unwrap() = id;
         let (workspace, checkpoint) = turn.checkpoint_on(&state, self.parsed.workspace);
-        let known = state.changes.iter().rfind(|changes| changes.checkpoint == id);
+        let known = state.changes().iter().rfind(|changes| changes.checkpoint == id);
         let mut changes = known.cloned().unwrap_or_else(|| {
-            let message = state.timeline.iter().rev().find_map(|entry| match &entry.item {
+            let message = state.timeline().iter().rev().find_map(|entry| match &entry.item {
                 Item::User(content) => Some(words::headline(&content.text, 70)),
                 _ => None,
             });
             TurnChanges {
-                turn: state.record.turns,
+                turn: state.record().turns,
                 message: message.unwrap_or_default(),
                 machines: Vec::new(),
                 is_undone: false,
@@ -53,7 +53,7 @@ impl Running<'_> {
             }
             changes.is_undone = false;
             changes.is_passed_over = false;
-            turn.authority.put_changes(&mut state, changes)?;
+            state.put_changes(changes)?;
         }
         Ok(Guard::Undo(checkpoint))
     }
@@ -62,8 +62,8 @@ impl Running<'_> {
 impl Turn {
     /// For the machine of a workspace: its first workspace, and its checkpoint.
     fn checkpoint_on(&self, state: &State, workspace: usize) -> (usize, Checkpoint) {
-        let own = &state.record.workspaces[workspace];
-        let here = || state.record.workspaces.iter().enumerate().filter(|(_, other)| other.key == own.key);
+        let own = &state.record().workspaces[workspace];
+        let here = || state.record().workspaces.iter().enumerate().filter(|(_, other)| other.key == own.key);
         let (roots, forbidden) =
             (here().map(|(_, other)| other.path.clone()).collect(), self.engine.forbidden_on(&own.host));
         let checkpoint = Checkpoint {
@@ -89,12 +89,12 @@ impl Turn {
         {
             let state = self.authority.state();
             // Also where it is sealed already, by another who shares it.
-            let machines = state.changes.iter().filter(|turn| turn.checkpoint == own).flat_map(|turn| &turn.machines);
+            let machines = state.changes().iter().filter(|turn| turn.checkpoint == own).flat_map(|turn| &turn.machines);
             due.extend(machines.map(|machine| (own, machine.workspace)));
             due.extend(state.unsealed().into_iter().filter(|(other, _)| *other != own && self.parent.is_none()));
         }
         // A subagent's parent may still have commands running.
-        let is_over = self.parent.is_none() || self.authority.state().turn.is_none();
+        let is_over = self.parent.is_none() || !self.authority.state().activity().is_running();
         let seals = due.into_iter().map(async |(checkpoint, workspace)| {
             let host = self.setup.host_if_up(workspace).filter(|host| host.platform().is_some())?;
             let is_own = checkpoint == own;

@@ -60,7 +60,7 @@ impl Running<'_> {
         self.approve_as_declared(assignment.prompt.clone()).await?;
 
         let mut state = conversation.state();
-        let placement = Placement { task: state.tasks.len() as u32 + 1, is_step: false, worktree: None };
+        let placement = Placement { task: state.tasks().len() as u32 + 1, is_step: false, worktree: None };
         let child = assignment.draw_up(context, &state, placement).map_err(not_run)?;
         engine.store_child(&child)?;
         let summary = assignment.role.as_ref().map_or(String::new(), |role| format!("{role}: ")) + &assignment.prompt;
@@ -129,9 +129,7 @@ impl Running<'_> {
     fn report_progress(&self, text: &str) -> Result<CallResult, Halt> {
         if let Some(parent) = &self.turn.parent {
             let line = if parent.is_step { format!("{}: {text}", parent.name) } else { text.into() };
-            self.turn
-                .authority
-                .update_task(&mut self.turn.authority.state(), parent.task, |task| task.report(&line))?;
+            self.turn.authority.state().update_task(parent.task, |task| task.report(&line))?;
         }
         Ok(CallResult::ok("Noted."))
     }

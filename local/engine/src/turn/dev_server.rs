@@ -132,14 +132,14 @@ impl Running<'_> {
 
         let (conversation, ticket) = (&self.turn.conversation, self.take_ticket(host).await?);
         let task = self.dev_server(ticket.id, name, &shown, launch.url(), Some(ticket.id));
-        let task = conversation.add_task(&mut conversation.state(), task)?;
+        let task = conversation.state().add_task(task)?;
         let hidden_variables = self.turn.setup.starter.context.config.key_variables();
         let command = Command { shell: Some(shell.clone()), text, folder, hidden_variables };
         let work = Work::Run { ticket, command, spill: self.turn.spill(), wait_ms: 0, guard: Guard::Harmless };
         if let Err(halt) = self.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
             host.release(ticket.id);
             let result = TaskResult::new("failed", "It could not be started.");
-            conversation.close_task(&mut conversation.state(), task.number, result)?;
+            conversation.state().close_task(task.number, result)?;
             return Err(halt);
         }
         self.turn.watch(host, task.number);
@@ -187,7 +187,7 @@ impl Running<'_> {
                 self.log_of(task, &LogFilter::END).await?
             ))),
             None => {
-                conversation.update_task(&mut conversation.state(), task.number, |task| task.collected = true)?;
+                conversation.state().update_task(task.number, |task| task.collected = true)?;
                 let (command, log) = (words::headline(&task.command, 120), self.log_of(task, &LogFilter::END).await?);
                 Err(Halt::told(format!(
                     "The dev server `{command}` exited on {}. The end of its log:\n{log}",

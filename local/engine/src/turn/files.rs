@@ -81,11 +81,17 @@ impl Running<'_> {
     }
 
     fn scope(&self, host: &Host, access: fn(Place) -> Access<'static>) -> Result<Scope, Halt> {
-        let (record, workspace) = (self.turn.conversation.record(), &self.workspace);
+        let workspace = &self.workspace;
         let mut scope =
             self.turn.engine.scope(workspace.host == Machine::Local, workspace.path.clone(), self.turn.spill());
-        scope.other_roots =
-            record.workspaces.into_iter().filter(|other| other.key == workspace.key).map(|other| other.path).collect();
+        scope.other_roots = self
+            .turn
+            .setup
+            .workspaces
+            .iter()
+            .filter(|other| other.key == workspace.key)
+            .map(|other| other.path.clone())
+            .collect();
         scope.skill_roots = self.turn.skill_roots(&workspace.machine);
         for place in [Place::Inside, Place::Protected, Place::Outside] {
             scope.allowed.extend((self.judge(Some(host), access(place))? == Verdict::Run).then_some(place));

@@ -28,26 +28,22 @@ impl Turn {
         passages.extend(self.memory_passages().into_iter().chain(skills).chain(self.server_passages(&mcp_tools)));
 
         let mut state = conversation.state();
-        let mut head = Head { mcp_tools, choices: setup.loadout.choices.clone(), ..(*state.head).clone() };
-        let untold: Vec<Passage> = if state.last_request.is_none() {
+        let mut head = Head { mcp_tools, choices: setup.loadout.choices.clone(), ..(**state.head()).clone() };
+        let untold: Vec<Passage> = if state.last_request().is_none() {
             passages.clone()
         } else {
             state.untold(&passages).into_iter().cloned().collect()
         };
         if is_fresh {
-            if state.last_request.is_none() || head.wording != self.wording_digest() {
+            if state.last_request().is_none() || head.wording != self.wording_digest() {
                 head.briefing = self.briefing(&state);
             }
-            (head.passages, head.since) = (passages, state.record.next_entry);
+            (head.passages, head.since) = (passages, state.record().next_entry);
             (head.panel, head.wording) = (setup.settings.panel.clone(), self.wording_digest());
         }
-        if head != *state.head {
-            conversation.save(&head)?;
-            state.head = head.into();
-        }
+        state.set_head(head)?;
         if !is_fresh && !untold.is_empty() {
-            conversation
-                .append(&mut state, untold.iter().map(|passage| passage.notice(wording, Topic::Passage)).collect())?;
+            state.append(untold.iter().map(|passage| passage.notice(wording, Topic::Passage)).collect())?;
         }
         drop(state);
         self.announce_instructions(&untold);
@@ -61,14 +57,14 @@ impl Turn {
             let result = if parent.schema.is_some() { prompts::SUBAGENT_OBJECT } else { prompts::SUBAGENT_TEXT };
             wording.say(prompts::SUBAGENT, &[("result", &wording.say(result, &[]))])
         });
-        let parts = [prompts::workspaces(wording, &state.record.workspaces)].into_iter().chain(roles).chain(addendum);
+        let parts = [prompts::workspaces(wording, &state.record().workspaces)].into_iter().chain(roles).chain(addendum);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
     /// Whether there is no cache to keep: it is cold, it is another model's, or an orange change has given it up.
     fn starts_afresh(&self, state: &State) -> bool {
         let settings = &self.setup.settings;
-        let lock = Lock::of(state.last_request.as_ref(), &settings.model, Timestamp::now());
+        let lock = Lock::of(state.last_request(), &settings.model, Timestamp::now());
         let Some(lock) = lock.filter(|lock| lock.warm_until.is_some()) else { return true };
         let reshapes = |before: &Panel| {
             settings.panel.differences(before).iter().any(|key| match key {
@@ -77,7 +73,7 @@ impl Turn {
                 _ => false,
             })
         };
-        reshapes(&lock.last.panel) || reshapes(&state.head.panel) || state.head.wording != self.wording_digest()
+        reshapes(&lock.last.panel) || reshapes(&state.head().panel) || state.head().wording != self.wording_digest()
     }
 
     fn wording_digest(&self) -> String {

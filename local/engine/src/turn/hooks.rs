@@ -56,7 +56,7 @@ impl Turn {
         }
         let context = all.context.as_deref().filter(|_| all.halt.is_none() && all.block.is_none());
         items.extend(context.map(|text| Item::notice(prompts::hook_context(&self.setup.loadout.wording, text))));
-        self.conversation.append(&mut self.conversation.state(), items)?;
+        self.conversation.state().append(items)?;
         if let Some(reason) = all.halt.as_ref().filter(|_| happening.event != HookEvent::Stop) {
             self.halt(reason);
         }
@@ -149,7 +149,7 @@ impl Turn {
         HookRun {
             command,
             variables: variables.map(|(name, value)| (name.into(), value)).into(),
-            input: setup.endpoint.without_key(&input.to_string()) + "\n",
+            input: self.engine.redactor.redact(&input.to_string()) + "\n",
             timeout_ms: handler.timeout.as_millis() as u64,
             // What a formatter does to the turn's files is the turn's too.
             guard: place.workspace.and_then(|at| self.open_checkpoint(at)).map_or(Guard::None, Guard::Undo),
@@ -157,7 +157,7 @@ impl Turn {
     }
 
     fn judge_run(&self, hook: &Selected<Handler>, place: &Level, ran: Result<HookRan>) -> (Verdict, HookCard) {
-        let (event, clean) = (hook.thing.event, |text: &str| self.setup.endpoint.without_key(text));
+        let (event, clean) = (hook.thing.event, |text: &str| self.engine.redactor.redact(text));
         let milliseconds = ran.as_ref().map_or(0, |ran| ran.milliseconds);
         let read = match ran {
             Ok(HookRan { exit: None, .. }) => Err(format!("it timed out after {} s", hook.thing.timeout.as_secs())),

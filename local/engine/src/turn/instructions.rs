@@ -94,8 +94,7 @@ impl Running<'_> {
         for (file, reason) in nested.iter().map(|file| (file, "nested_traversal")).chain(rules) {
             let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
             if !state.untold(&passage).is_empty() {
-                turn.conversation
-                    .append(&mut state, vec![passage[0].notice(&turn.setup.loadout.wording, Topic::Brought)])?;
+                state.append(vec![passage[0].notice(&turn.setup.loadout.wording, Topic::Brought)])?;
                 drop(state);
                 turn.announce(file, reason, Some(read));
             }

@@ -7,13 +7,13 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
-use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
 use super::{Setup, Starter, Turn};
 use crate::{
-    Conversation, Ending, Engine, Event, QueueId, TaskKind, TurnSummary,
-    conversation::{State, Update},
+    Conversation, Ending, Engine, QueueId, TurnSummary,
+    claim::Claim,
+    conversation::{State, turns::Opening},
 };
 
 pub struct Start {
@@ -37,37 +37,37 @@ impl From<Starter> for Start {
 impl Engine {
     /// Starts a turn from where the timeline stands, unless one is running by then.
     pub(crate) async fn go_on(self: &Arc<Self>, starter: Starter, conversation: &Arc<Conversation>) -> Result<()> {
-        let start = Start { setup: Some(Setup::new(self, starter.clone(), conversation).await?), ..starter.into() };
-        let mut state = conversation.state();
-        if state.turn.is_none() {
-            self.start_turn(conversation, &mut state, start);
-        }
+        let Some(mut claim) = Claim::to_start_a_turn(self, conversation).await? else { return Ok(()) };
+        // After Stop, it starts without a set-up and ends at once, so that its driver hears of that.
+        let setup =
+            claim.stop().run_until_cancelled(Setup::new(self, starter.clone(), conversation)).await.transpose()?;
+        claim.start_turn(&mut conversation.state(), Start { setup, ..starter.into() });
         Ok(())
     }
 
-    pub(super) fn start_turn(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State, start: Start) {
-        let stop = state.turn.insert(CancellationToken::new()).clone();
-        state.wake_with = state.record.wakes_by_itself().then(|| start.starter.clone());
-        conversation.emit_in(state, Event::TurnStarted);
-        conversation.repeat_side_cards(state);
+    /// The conversation is idle, or the caller has claimed it.
+    pub(crate) fn start_turn(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State, start: Start) {
+        let stop = state.start_turn(&start.starter);
         let (engine, conversation) = (self.clone(), conversation.clone());
         self.work.spawn(async move {
             let (starter, so_far) = (start.starter.clone(), start.so_far.clone());
             let (summary, ending) = match stop.run_until_cancelled(engine.set_up(&conversation, &stop, start)).await {
                 None => (so_far, Ok(Ending::Stopped)),
                 Some(Err(error)) => (so_far, Err(error)),
-                Some(Ok(turn)) => turn.live().await,
+                Some(Ok(None)) => (so_far, Ok(Ending::Finished)),
+                Some(Ok(Some(turn))) => turn.live().await,
             };
             engine.end_turn(&conversation, starter, summary, ending);
         });
     }
 
+    /// `None` if its message was deleted from the queue meanwhile.
     async fn set_up(
         self: &Arc<Self>,
         conversation: &Arc<Conversation>,
         stop: &CancellationToken,
         start: Start,
-    ) -> Result<Turn> {
+    ) -> Result<Option<Turn>> {
         let setup = match start.setup {
             Some(setup) => setup,
             None => Setup::new(self, start.starter.refreshed()?, conversation).await?,
@@ -78,21 +78,19 @@ impl Engine {
             None => conversation.clone(),
         };
         let mut state = conversation.state();
-        state.wording = setup.loadout.wording.clone();
-        let first_entry = start.first_entry.unwrap_or(state.record.next_entry);
-        start.queued.into_iter().try_for_each(|id| conversation.take_queued(&mut state, id))?;
-        let mut update = Update::of(&state);
-        update.record.ending = None;
-        // What goes on after a handoff is the same turn.
-        update.record.turns += u32::from(start.so_far.rounds == 0);
-        if update.record.settings.model.is_empty() {
-            update.record.settings.model.clone_from(&setup.settings.model);
+        let is_open = state.open_turn(Opening {
+            wording: setup.loadout.wording.clone(),
+            model: &setup.settings.model,
+            queued: start.queued,
+            first_entry: start.first_entry,
+            is_continued: start.so_far.rounds > 0,
+        })?;
+        if !is_open {
+            return Ok(None);
         }
-        conversation.commit(&mut state, update)?;
         let usd = start.so_far.usd.or(setup.model.price.map(|_| 0.0));
-        let id = CheckpointId::random();
-        state.checkpoint = (id, first_entry);
-        Ok(Turn {
+        let (id, first_entry) = state.checkpoint();
+        Ok(Some(Turn {
             authority,
             parent,
             id,
@@ -108,7 +106,7 @@ impl Engine {
             halted: Default::default(),
             hook_milliseconds: Default::default(),
             admitted_below: Default::default(),
-        })
+        }))
     }
 
     fn end_turn(
@@ -119,13 +117,13 @@ impl Engine {
         mut ending: Result<Ending>,
     ) {
         let mut state = conversation.state();
-        if state.is_stopping() && ending.is_ok() {
+        if state.activity().is_stopping() && ending.is_ok() {
             ending = Ok(Ending::Stopped);
         }
-        std::mem::take(&mut state.delegated).add_to(&mut summary);
+        state.add_subagents_to(&mut summary);
         if matches!(ending, Ok(Ending::HandedOff)) {
             let start = Start { so_far: summary.clone(), ..starter.clone().into() };
-            match self.hand_off(conversation, &mut state, start) {
+            match self.hand_off(&mut state, start) {
                 Ok(successor) => summary.successor = Some(successor),
                 Err(error) => ending = Err(error),
             }
@@ -134,38 +132,10 @@ impl Engine {
             Ok(ending) => (ending, None),
             Err(error) => (Ending::Failed, Some(format!("{error:#}"))),
         };
-        for task in state.running_tasks() {
-            match task.kind {
-                TaskKind::Shell => summary.running_jobs.push(task.job),
-                TaskKind::Agent | TaskKind::Workflow | TaskKind::Preview => summary.running_tasks.push(task.address()),
-                TaskKind::Phased => {}
-            }
-        }
-        let open: Vec<u32> = state.cards.iter().map(|open| open.card.entry).collect();
-        open.into_iter().for_each(|entry| conversation.close_card(&mut state, entry));
-        for queued in state.queue.iter_mut().filter(|queued| queued.is_steered) {
-            queued.is_steered = false;
-            let _ = conversation.save(queued);
-        }
         self.servers.let_go(conversation.id, |key| {
-            summary.successor.is_none() && state.record.settings.panel.mcp.contains(key)
+            summary.successor.is_none() && state.record().settings.panel.mcp.contains(key)
         });
-        state.turn = None;
-        let mut update = Update::of(&state);
-        update.record.ending = Some(summary.ending);
-        // All of its work is stored. The next change to the record stores this too.
-        state.record.ending = update.record.ending;
-        if let Err(error) = conversation.commit(&mut state, update) {
-            conversation.emit_in(&mut state, Event::Warning { text: format!("{error:#}") });
-        }
-        if summary.ending != Ending::Finished {
-            state.wake_with = None;
-        }
-        let next = state.queue.first().filter(|_| summary.ending.lets_the_queue_go_on()).cloned();
-        state.last_turn = summary.clone();
-        conversation.announce(&mut state);
-        conversation.emit_in(&mut state, Event::TurnEnded(summary));
-        match next {
+        match state.end_turn(summary) {
             Some(next) => {
                 let starter = next.starter.unwrap_or_else(|| Starter::new(starter.context, starter.options));
                 let start = Start { queued: Some(next.id), ..starter.into() };
@@ -175,12 +145,9 @@ impl Engine {
         }
     }
 
-    /// A task's result starts a turn, unless one is running or the conversation was stopped.
+    /// A task's result starts a turn, unless the conversation is busy or was stopped.
     pub(crate) fn wake(self: &Arc<Self>, conversation: &Arc<Conversation>, state: &mut State) {
-        if state.turn.is_none()
-            && state.has_news()
-            && let Some(starter) = state.wake_with.clone()
-        {
+        if let Some(starter) = state.starter_for_news() {
             self.start_turn(conversation, state, starter.into());
         }
     }

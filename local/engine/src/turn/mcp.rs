@@ -33,7 +33,7 @@ const MAX_IMAGES: usize = 10;
 impl Turn {
     /// While the cache is kept, a tool that was declared stays as it was declared, whatever its server says now.
     pub(super) async fn list_mcp_tools(&self, is_fresh: bool) -> Vec<McpTool> {
-        let (setup, mut tools) = (&self.setup, self.conversation.state().head.mcp_tools.clone());
+        let (setup, mut tools) = (&self.setup, self.conversation.state().head().mcp_tools.clone());
         tools.retain(|tool| setup.settings.panel.mcp.contains(&tool.server));
         let lists = setup.loadout.servers.iter().map(async |server| self.connection(server).await?.tools().await);
         let lists = self.stop.run_until_cancelled(join_all(lists)).await.unwrap_or_default();
@@ -60,13 +60,13 @@ impl Turn {
     /// Those whose schemas the model has.
     pub(super) fn loaded_mcp_tools<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a McpTool> {
         let mut loaded = HashSet::new();
-        for entry in state.timeline.iter().filter(|_| !state.head.mcp_tools.is_empty()) {
+        for entry in state.timeline().iter().filter(|_| !state.head().mcp_tools.is_empty()) {
             if let Item::ToolCall(call) = &entry.item {
                 loaded.extend(call.result.iter().flat_map(|result| &result.loaded));
             }
         }
         let is_all = !self.discovers_tools();
-        state.head.mcp_tools.iter().filter(move |tool| is_all || loaded.contains(&tool.name))
+        state.head().mcp_tools.iter().filter(move |tool| is_all || loaded.contains(&tool.name))
     }
 
     pub(super) fn server_passages(&self, tools: &[McpTool]) -> Vec<Passage> {
@@ -118,7 +118,7 @@ fn merge(
 
 impl Running<'_> {
     pub fn search_tools(&self, query: &str, most: usize) -> CallResult {
-        let head = self.turn.conversation.state().head.clone();
+        let head = self.turn.conversation.state().head().clone();
         let found = mcp::search(&head.mcp_tools, query, most);
         if found.is_empty() {
             return CallResult::ok(
@@ -184,7 +184,7 @@ impl Running<'_> {
             texts.iter().any(|text| serde_json::from_str::<Value>(text).is_ok_and(|said| said == *value))
         };
         texts.extend(structured.filter(|value| !is_repeated(value)).map(|value| format!("structuredContent: {value}")));
-        let text = self.turn.setup.endpoint.without_key(&texts.join("\n"));
+        let text = self.turn.engine.redactor.redact(&texts.join("\n"));
         result.content.text = match text.len() {
             0 => "(no output)".into(),
             1..=SPILLS_PAST_BYTES => text,

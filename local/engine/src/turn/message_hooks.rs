@@ -35,17 +35,17 @@ impl Turn {
             }
         }
         let Some((reason, first)) = refusal else { return Ok(()) };
-        let (conversation, mut state) = (&self.conversation, self.conversation.state());
+        let mut state = self.conversation.state();
         let mut returned = Content::default();
-        for message in messages[first..].iter().map(|(_, message)| message).chain([&state.composer.0]) {
+        for message in messages[first..].iter().map(|(_, message)| message).chain([state.composer()]) {
             returned.text = format!("{}\n{}", returned.text, message.text).trim().into();
             returned.images.extend(message.images.clone());
         }
-        conversation.set_composer_in(&mut state, returned)?;
+        state.set_composer(returned)?;
         for (id, _) in &messages[first..] {
             let (mut update, at) = (Update::of(&state), state.position(*id)?);
             update.splice(at..at + 1, Vec::new());
-            conversation.commit(&mut state, update)?;
+            state.commit(update)?;
         }
         bail!("a hook ended the turn, and the message was not sent: {reason}")
     }
@@ -53,12 +53,12 @@ impl Turn {
     fn unsent_messages(&self) -> Result<Vec<(u32, Content)>> {
         let mut state = self.conversation.state();
         let steered: Vec<QueueId> =
-            state.queue.iter().filter(|queued| queued.is_steered).map(|queued| queued.id).collect();
-        steered.into_iter().try_for_each(|id| self.conversation.take_queued(&mut state, id))?;
-        let sent_below = state.last_request.as_ref().map_or(0, |last| last.next_entry);
-        let first = self.admitted_below.swap(state.record.next_entry, Relaxed).max(sent_below);
+            state.queue().iter().filter(|queued| queued.is_steered).map(|queued| queued.id).collect();
+        steered.into_iter().try_for_each(|id| state.take_queued(id))?;
+        let sent_below = state.last_request().map_or(0, |last| last.next_entry);
+        let first = self.admitted_below.swap(state.record().next_entry, Relaxed).max(sent_below);
         let unanswered = state
-            .timeline
+            .timeline()
             .iter()
             .rev()
             .take_while(|entry| entry.by_hand || !matches!(entry.item, Item::Reply { .. } | Item::ToolCall(_)));
@@ -99,8 +99,8 @@ impl Turn {
         }
         *resumptions += 1;
         let mut state = self.conversation.state();
-        self.conversation.append(&mut state, vec![Item::User(reason.into())])?;
-        self.admitted_below.store(state.record.next_entry, Relaxed);
+        state.append(vec![Item::User(reason.into())])?;
+        self.admitted_below.store(state.record().next_entry, Relaxed);
         Ok(true)
     }
 }

@@ -41,6 +41,7 @@ use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
 pub use self::{
+    life::Start,
     send::{Message, Sent},
     setup::{Setup, Starter},
     skills::SkillPlace,
@@ -109,7 +110,7 @@ impl Turn {
     }
 
     fn reason_to_end(&self) -> Option<Ending> {
-        let has_done_its_duty = self.conversation.state().has_done_its_duty;
+        let has_done_its_duty = self.conversation.state().has_done_its_duty();
         let is_over_budget = self.duty().is_some_and(|duty| self.engine.is_over_budget(&duty));
         let (starter, summary) = (&self.setup.starter, self.summary.lock().unwrap());
         if self.stop.is_cancelled() {

@@ -26,7 +26,7 @@ fn refused(error: anyhow::Error) -> Halt {
 
 impl Turn {
     pub(super) fn duty(&self) -> Option<Duty> {
-        self.conversation.state().record.duty.clone()
+        self.conversation.state().record().duty.clone()
     }
 
     pub(super) fn phase(&self) -> Option<Phase> {
@@ -80,7 +80,7 @@ impl Running<'_> {
             .turn
             .conversation
             .state()
-            .tasks
+            .tasks()
             .iter()
             .filter(|task| task.is_outstanding())
             .map(Task::address)
@@ -93,7 +93,7 @@ impl Running<'_> {
         let task = engine.task_at(&self.turn.duty().context("this conversation is no phase of a task")?)?;
         let desk =
             Desk { engine, context: &setup.starter.context, site: &task.workspace, host: setup.host(0).await?.clone() };
-        engine.end_phase(&desk, &task, end, |text| setup.endpoint.without_key(text)).await
+        engine.end_phase(&desk, &task, end).await
     }
 
     async fn dispatch(&self, to: &str, task: &str, priority: Priority) -> Result<CallResult, Halt> {
@@ -105,7 +105,7 @@ impl Running<'_> {
         }
         let (Turn { engine, setup, conversation, .. }, id) = (self.turn, PhasedTaskId::random());
         let dispatch = Dispatch {
-            task: setup.endpoint.without_key(task),
+            task: task.into(),
             to: WorkerChange { worker: to.into(), ..WorkerChange::default() },
             priority,
             budget: self.turn.duty().map_or(setup.starter.options.budget, |duty| duty.budget),

@@ -26,40 +26,40 @@ pub struct Round {
 impl Turn {
     /// With `appends` off, every tool is in the declared list.
     pub(super) fn prepare(&self, pressure: &Pressure, appends: bool) -> Result<Round> {
-        let (conversation, mut state) = (&self.conversation, self.conversation.state());
+        let mut state = self.conversation.state();
         self.deliver_notices(&mut state, pressure)?;
 
         let tools = self.tools(&state);
         let new = new_tools(&state, &tools);
         if !new.is_empty() {
-            conversation.append(&mut state, vec![Item::ToolsAdded { tools: new }])?;
+            state.append(vec![Item::ToolsAdded { tools: new }])?;
         }
         Ok(self.round(&state, tools, pressure.room, appends))
     }
 
     /// Those that are on offer now.
     pub(super) fn tools(&self, state: &State) -> Vec<Arc<Tool>> {
-        let has = |wanted| state.timeline.iter().any(|entry| entry.item.topic() == Some(wanted));
+        let has = |wanted| state.timeline().iter().any(|entry| entry.item.topic() == Some(wanted));
         let mut panel = Cow::Borrowed(&self.setup.settings.panel);
         if self.parent.is_some() {
-            panel.to_mut().keep_within(&self.authority.state().record.settings.panel);
+            panel.to_mut().keep_within(&self.authority.state().record().settings.panel);
         }
         let (panel, protocol) = (&*panel, self.setup.endpoint.protocol);
         let occasion = Occasion {
             plans: self.parent.is_none() && (has(Topic::PlanOn) || !self.setup.model.mid_conversation_tools),
             hands_off: has(Topic::HandOff),
-            has_notes: !state.notes.is_empty(),
+            has_notes: !state.notes().is_empty(),
             loads_skills: !panel.skills.is_empty() && self.loads_skills_on_demand(state),
-            searches_tools: self.discovers_tools() && !state.head.mcp_tools.is_empty(),
+            searches_tools: self.discovers_tools() && !state.head().mcp_tools.is_empty(),
             searches_the_web: panel.web && panel.web_search.works_where(protocol.can_search()),
             fetches_pages: panel.web && panel.web_fetch.works_where(protocol.can_fetch()),
             sees_images: self.setup.model.vision,
-            is_a_phase: state.record.duty.is_some() && self.parent.is_none(),
+            is_a_phase: state.record().duty.is_some() && self.parent.is_none(),
             is_a_subagent: self.parent.is_some(),
-            is_forked: state.record.is_forked,
+            is_forked: state.record().is_forked,
         };
         let all = tools::enabled(panel, occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
-        let all = all.filter(|tool| state.record.duty.as_ref().is_none_or(|duty| duty.offers(tool)));
+        let all = all.filter(|tool| state.record().duty.as_ref().is_none_or(|duty| duty.offers(tool)));
         match &self.parent {
             Some(parent) => all.filter_map(|tool| parent.fit(tool, panel)).collect(),
             None => all.collect(),
@@ -67,15 +67,15 @@ impl Turn {
     }
 
     fn deliver_notices(&self, state: &mut State, pressure: &Pressure) -> Result<()> {
-        let (conversation, wording, settings) =
-            (&self.conversation, &self.setup.loadout.wording, &state.record.settings);
+        let wording = &self.setup.loadout.wording;
+        let settings = &state.record().settings;
         let mut notices = Vec::new();
         let roles = match &self.setup.settings.panel {
             panel if panel.starts_subagents() => prompts::roles(panel),
-            _ => state.record.told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
+            _ => state.record().told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
         };
         let told = Told { security: settings.panel.security, roles };
-        if let Some(before) = &state.record.told {
+        if let Some(before) = &state.record().told {
             notices
                 .extend((before.security != told.security).then(|| prompts::security_changed(wording, told.security)));
             notices.extend(
@@ -84,42 +84,42 @@ impl Turn {
         }
         let is_plan = |topic: &Topic| matches!(topic, Topic::PlanOn | Topic::PlanOff);
         let knew_plan =
-            state.timeline.iter().rev().find_map(|entry| entry.item.topic().filter(is_plan)) == Some(Topic::PlanOn);
+            state.timeline().iter().rev().find_map(|entry| entry.item.topic().filter(is_plan)) == Some(Topic::PlanOn);
         let (prompt, topic) =
             if settings.plan { (prompts::PLAN_ON, Topic::PlanOn) } else { (prompts::PLAN_OFF, Topic::PlanOff) };
         let plan = (settings.plan != knew_plan).then(|| Item::notice_on(topic, wording.say(prompt, &[])));
 
         let changes = state.file_changes();
         notices.extend((!changes.is_empty()).then(|| prompts::files_changed(wording, &changes)));
-        let finished: Vec<Task> = state.tasks.iter().filter(|task| task.awaits_collection()).cloned().collect();
+        let finished: Vec<Task> = state.tasks().iter().filter(|task| task.awaits_collection()).cloned().collect();
         notices.extend(finished.iter().map(Task::notification));
         let notices = notices.into_iter().map(Item::notice).chain(self.handoff_request(state, pressure));
 
         let mut update = Update::of(state);
         let appended = update.append(notices.collect()).len() + update.append(plan.into_iter().collect()).len();
         if update.record.told.replace(told.clone()) != Some(told) || appended > 0 {
-            conversation.commit(state, update)?;
+            state.commit(update)?;
         }
-        conversation.mark_file_changes_announced(state)?;
-        finished.iter().try_for_each(|task| conversation.update_task(state, task.number, |task| task.collected = true))
+        state.mark_file_changes_announced()?;
+        finished.iter().try_for_each(|task| state.update_task(task.number, |task| task.collected = true))
     }
 
     fn round(&self, state: &State, tools: Vec<Arc<Tool>>, room: Option<u64>, appends: bool) -> Round {
         let setup = &self.setup;
         let mut model = setup.model.clone();
-        model.mid_conversation_tools &= appends && !state.record.refused_appending.contains(&setup.settings.model);
+        model.mid_conversation_tools &= appends && !state.record().refused_appending.contains(&setup.settings.model);
         let (sent, wording): (Vec<_>, _) = (state.sent_entries().cloned().collect(), &setup.loadout.wording);
         let timeline = room.map(|tokens| size::fit(&sent, tokens)).unwrap_or(sent);
         let specs = tools.iter().map(|tool| tool.spec(wording)).collect();
         let history = request::history(&timeline, specs, &model, setup.endpoint.protocol.takes_system_messages(&model));
-        let system: Vec<String> = history.opening.into_iter().chain(state.head.texts(wording)).collect();
+        let system: Vec<String> = history.opening.into_iter().chain(state.head().texts(wording)).collect();
         let request = Request {
             model,
             system: (!system.is_empty()).then(|| system.join("\n\n")),
             messages: history.messages,
             tools: history.declared,
             effort: setup.settings.effort,
-            cache_key: state.record.cache_key.to_string(),
+            cache_key: state.record().cache_key.to_string(),
         };
         let sent = LastRequest {
             model_name: setup.settings.model.clone(),
@@ -129,9 +129,9 @@ impl Turn {
             panel: setup.settings.panel.clone(),
             tools: tools.iter().map(|tool| tool.name.clone()).collect(),
             appended: request.added_tools().map(|tool| tool.name.clone()).collect::<BTreeSet<_>>(),
-            next_entry: state.record.next_entry,
+            next_entry: state.record().next_entry,
             tokens: state.context_tokens(),
-            native_uses: state.last_request.as_ref().map(|last| last.native_uses.clone()).unwrap_or_default(),
+            native_uses: state.last_request().map(|last| last.native_uses.clone()).unwrap_or_default(),
         };
         Round { request, tools, sent }
     }
@@ -139,8 +139,8 @@ impl Turn {
 
 /// Those that the last request didn't declare, and that no entry adds in a way that still counts.
 fn new_tools(state: &State, tools: &[Arc<Tool>]) -> Vec<String> {
-    let Some(last) = &state.last_request else { return Vec::new() };
-    let additions = request::additions(&state.timeline);
+    let Some(last) = state.last_request() else { return Vec::new() };
+    let additions = request::additions(state.timeline());
     let is_new = |name: &String| match additions.get(name.as_str()) {
         Some(entry) => !last.tools.contains(name) && *entry < last.next_entry,
         None => !last.tools.contains(name) || last.appended.contains(name),

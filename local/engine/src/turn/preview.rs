@@ -61,7 +61,7 @@ impl Running<'_> {
     async fn approve_for(&self, task: &Task, subject: String) -> Result<(), Halt> {
         let host = self.unless_stopped(self.turn.setup.host(task.workspace)).await?;
         let mut details = self.details(subject);
-        details.folder = self.turn.conversation.state().record.workspaces[task.workspace].path.clone();
+        details.folder = self.turn.setup.workspaces[task.workspace].path.clone();
         self.approve(Some(host), self.parsed.tool.access, details).await
     }
 
@@ -70,7 +70,7 @@ impl Running<'_> {
         let state = self.turn.conversation.state();
         let is_named =
             |task: &Task| wanted.is_none_or(|wanted| task.address() == *wanted || task.name == wanted.to_lowercase());
-        let named = state.tasks.iter().filter(|task| task.server.is_some() && is_named(task));
+        let named = state.tasks().iter().filter(|task| task.server.is_some() && is_named(task));
         named.max_by_key(|task| (task.result.is_none(), task.number)).cloned().ok_or_else(|| match wanted {
             Some(wanted) => {
                 Halt::told(format!("There is no dev server {wanted:?}. preview_list shows those that there are."))
@@ -104,7 +104,7 @@ impl Running<'_> {
     pub async fn visit(&self, task: &Task, action: Option<&Action>) -> Result<Option<Seen>, Halt> {
         let (turn, url) = (self.turn, task.server.as_ref().map_or("", |server| &server.url));
         let host = self.unless_stopped(turn.setup.host(task.workspace)).await?;
-        let workspace = &turn.conversation.record().workspaces[task.workspace];
+        let workspace = &turn.setup.workspaces[task.workspace];
         let visiting = async {
             // The page's connections would only time out while the link is down.
             host.await_link().await?;

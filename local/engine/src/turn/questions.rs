@@ -16,7 +16,7 @@ impl Running<'_> {
 
     pub async fn use_plan(&self, action: &PlanAction) -> Result<CallResult, Halt> {
         let conversation = &self.turn.conversation;
-        let plan = conversation.state().plan.clone().map(|plan| plan.0);
+        let plan = conversation.state().plan().map(str::to_owned);
         match (action, plan) {
             (PlanAction::Write(content), _) => {
                 conversation.write_plan(content)?;
@@ -33,7 +33,7 @@ impl Running<'_> {
         let (conversation, wording) = (&self.turn.conversation, &self.turn.setup.loadout.wording);
         let answer = tokio::select! {
             answer = self.put_to_user(Asks::Plan { plan }, prompts::NOBODY_TO_APPROVE) => answer?,
-            () = conversation.wait_until(|state| !state.record.settings.plan) => {
+            () = conversation.wait_until(|state| !state.record().settings.plan) => {
                 return Ok(CallResult::ok("The user turned Plan mode off."));
             }
         };

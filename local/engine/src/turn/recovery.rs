@@ -35,17 +35,17 @@ impl Turn {
 
     /// If one of them was waiting for the user, those that had not begun go on from there.
     async fn finish_interrupted_calls(&self) -> Result<()> {
-        let (open, goes_on, workspaces) = {
+        let (open, goes_on) = {
             let state = self.conversation.state();
-            let open = state.timeline.iter().filter_map(|entry| Some((entry.id, entry.open_call()?.clone())));
-            (open.collect::<Vec<_>>(), !state.cards.is_empty(), state.record.workspaces.len())
+            let open = state.timeline().iter().filter_map(|entry| Some((entry.id, entry.open_call()?.clone())));
+            (open.collect::<Vec<_>>(), state.has_own_cards())
         };
         let mut pending = Vec::new();
         for (entry, call) in open {
             let offered = self.tools(&self.conversation.state());
             // A hook may change them again if the call starts over.
             let arguments = call.rewritten.as_ref().filter(|_| call.ticket.is_some()).unwrap_or(&call.call.arguments);
-            let mut parsed = tools::parse(&offered, &call.call.name, arguments, workspaces);
+            let mut parsed = tools::parse(&offered, &call.call.name, arguments, self.setup.workspaces.len());
             if call.ticket.is_some() || !goes_on {
                 self.recover(entry, &call, parsed.ok()).await?;
                 continue;
@@ -85,8 +85,8 @@ impl Turn {
     }
 
     async fn recheck_files(&self) {
-        let (record, mut machines) = (self.conversation.record(), HashSet::new());
-        let with_files = record.workspaces.iter().enumerate().filter(|(_, workspace)| {
+        let mut machines = HashSet::new();
+        let with_files = self.setup.workspaces.iter().enumerate().filter(|(_, workspace)| {
             machines.insert(&workspace.key) && !self.conversation.state().to_recheck(&workspace.key).is_empty()
         });
         let rechecks: Vec<_> = with_files

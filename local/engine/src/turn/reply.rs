@@ -12,7 +12,7 @@ use mework_shared::Id;
 
 use super::{Turn, handoff::Pressure, prepare::Round};
 use crate::{
-    CallEntry, Event, Item, Record, Spent,
+    CallEntry, Event, Item, Spent, Workspace,
     billing::Bill,
     conversation::{State, Update},
     delegation::STEP_RETRIES,
@@ -50,7 +50,7 @@ impl Turn {
         loop {
             let round = self.prepare(pressure, refusal.is_none())?;
             // The lock holds from the moment of sending, and goes again if the request fails.
-            let before = conversation.state().last_request.replace(round.sent.clone());
+            let before = conversation.state().replace_last_request(Some(round.sent.clone()));
             let attempt = Mutex::new(Attempt::after(Duration::ZERO));
             let report = |delta| self.report(delta, &attempt);
             let completion =
@@ -65,12 +65,12 @@ impl Turn {
                 None => return self.keep_partial(round.sent, self.bill(attempt)).map(|()| Vec::new()),
                 Some(Err(error)) => error,
             };
-            conversation.state().last_request = before;
+            conversation.state().replace_last_request(before);
             self.bill_if_broken_off(attempt)?;
             match error.kind {
                 ErrorKind::ContextOverflow if self.make_room(pressure) => {}
                 ErrorKind::Rejected if self.has_appended(&round) => refusal = Some(error),
-                ErrorKind::Idle if silences < STEP_RETRIES && conversation.state().record.is_a_step() => {
+                ErrorKind::Idle if silences < STEP_RETRIES && conversation.state().record().is_a_step() => {
                     silences += 1;
                     conversation.emit(Event::Retry { cause: error.message, seconds: 0.0 });
                 }
@@ -80,7 +80,7 @@ impl Turn {
     }
 
     fn bill(&self, attempt: Attempt) -> Bill {
-        Bill::of_request(&self.conversation.state().record, &self.setup.settings.model, Some(attempt.sent.elapsed()))
+        Bill::of_request(self.conversation.state().record(), &self.setup.settings.model, Some(attempt.sent.elapsed()))
     }
 
     /// A provider may charge for a reply that it began, and says how much only at its end.
@@ -140,13 +140,13 @@ impl Turn {
     /// The user has read the text so far. Half a call or unsigned thinking could only do harm.
     fn keep_partial(&self, sent: LastRequest, bill: Bill) -> Result<()> {
         let mut state = self.conversation.state();
-        let (mut update, text) = (Update::of(&state), state.partial_text.clone());
+        let (mut update, text) = (Update::of(&state), state.partial_text().to_owned());
         (update.last_request, update.bill) = (Some(Some(sent)), Some(bill));
         if !text.trim().is_empty() {
             self.summary.lock().unwrap().text.clone_from(&text);
             update.append(vec![Item::Reply { text, replay: None }]);
         }
-        self.conversation.commit(&mut state, update)
+        state.commit(update)
     }
 
     /// The cost counts toward the turn, the conversation, the budget, and a subagent's parent.
@@ -161,8 +161,8 @@ impl Turn {
         let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
         update.record.count(spent);
         update.bill = Some(Bill { tokens, usd: tokens.and(spent.usd), ..bill });
-        self.conversation.commit(state, update)?;
-        self.conversation.announce(state);
+        state.commit(update)?;
+        state.announce();
         self.summary.lock().unwrap().count(spent);
         self.setup.starter.count(spent.usd);
         self.parent.iter().try_for_each(|parent| self.authority.count_delegated(parent, spent))
@@ -178,7 +178,7 @@ impl Turn {
         // Providers want a refused reply left out of the history, and its calls must not run.
         blocks.retain(|block| stop != Stop::Refused || matches!(block.kind, BlockKind::Text(_)));
         let mut state = self.conversation.state();
-        let (items, parsed) = understand(&state, &tools, blocks, stop);
+        let (items, parsed) = understand(&state, &self.setup.workspaces, &tools, blocks, stop);
         let said: String = items
             .iter()
             .filter_map(|item| if let Item::Reply { text, .. } = item { Some(text.as_str()) } else { None })
@@ -219,12 +219,14 @@ impl Turn {
 /// The reply as timeline items, and each of its calls parsed.
 fn understand(
     state: &State,
+    workspaces: &[Workspace],
     tools: &[Arc<Tool>],
     blocks: Vec<Block>,
     stop: Stop,
 ) -> (Vec<Item>, Vec<Result<Parsed, String>>) {
-    let is_earlier =
-        |id: &str| state.timeline.iter().any(|entry| matches!(&entry.item, Item::ToolCall(call) if call.call.id == id));
+    let is_earlier = |id: &str| {
+        state.timeline().iter().any(|entry| matches!(&entry.item, Item::ToolCall(call) if call.call.id == id))
+    };
     let (mut own_ids, mut parsed_calls, last) = (HashSet::new(), Vec::new(), blocks.len().saturating_sub(1));
     let items = blocks.into_iter().enumerate().map(|(at, Block { kind, replay })| match kind {
         BlockKind::Text(text) => Item::Reply { text, replay },
@@ -240,7 +242,7 @@ fn understand(
             let parsed = match parsed_calls.len() {
                 _ if is_cut => Err(prompts::NOT_RUN_CUT_OFF.into()),
                 MAX_CALLS_IN_A_REPLY.. => Err(format!("Not run: a reply has at most {MAX_CALLS_IN_A_REPLY} calls.")),
-                _ if state.head.mcp_tools.iter().any(|tool| tool.name == call.name)
+                _ if state.head().mcp_tools.iter().any(|tool| tool.name == call.name)
                     && tools.iter().all(|tool| tool.name != call.name) =>
                 {
                     Err(format!(
@@ -248,15 +250,14 @@ fn understand(
                         call.name
                     ))
                 }
-                _ => tools::parse(tools, &call.name, &call.arguments, state.record.workspaces.len()),
+                _ => tools::parse(tools, &call.name, &call.arguments, workspaces.len()),
             };
             call.name = tools::sendable_name(&call.name);
             let on_machine = parsed.as_ref().ok().filter(|parsed| parsed.tool.takes_a_workspace());
             let of_server = parsed.as_ref().ok().and_then(|parsed| Some(parsed.tool.remote.as_ref()?.machine.clone()));
-            let machine =
-                on_machine.map(|parsed| state.record.workspaces[parsed.workspace].machine.clone()).or(of_server);
+            let machine = on_machine.map(|parsed| workspaces[parsed.workspace].machine.clone()).or(of_server);
             let mut summary = parsed.as_ref().map(|parsed| parsed.action.summary()).unwrap_or_default();
-            summary.extend(on_machine.and_then(|parsed| which_workspace(&state.record, parsed.workspace)));
+            summary.extend(on_machine.and_then(|parsed| which_workspace(workspaces, parsed.workspace)));
             parsed_calls.push(parsed);
             Item::ToolCall(Box::new(CallEntry { call, replay, machine, summary, ..CallEntry::default() }))
         }
@@ -265,7 +266,7 @@ fn understand(
 }
 
 /// The machine's name says it all, unless the conversation has several workspaces there.
-fn which_workspace(record: &Record, at: usize) -> Option<String> {
-    let own = &record.workspaces[at];
-    record.workspaces.iter().filter(|other| other.machine == own.machine).nth(1).map(|_| format!(" (in {})", own.path))
+fn which_workspace(workspaces: &[Workspace], at: usize) -> Option<String> {
+    let own = &workspaces[at];
+    workspaces.iter().filter(|other| other.machine == own.machine).nth(1).map(|_| format!(" (in {})", own.path))
 }

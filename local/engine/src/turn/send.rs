@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use mework_models::{Content, FILLER, Image};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Setup, Starter, TurnOptions, life::Start};
 use crate::{
-    Answer, Asks, Attachment, CardId, Context, Conversation, ConversationId, Duty, Engine, Item, QueueId, Subscription,
+    Answer, Asks, Attachment, CardId, Context, Conversation, ConversationId, Duty, Engine, QueueId, Subscription,
     Surroundings, Written, WrongCall,
-    conversation::{State, Update, queue::Queued},
+    claim::Claim,
+    config::Choice,
+    conversation::{State, queue::Queued},
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
@@ -58,29 +60,34 @@ impl Engine {
         }
         let starter = Starter::new(context.clone(), options);
         let content = self.content_of(context, &conversation, &mut message).await?;
-        let mut setup = None;
-        loop {
-            conversation.wait_until(|state| !state.is_stopping()).await;
-            {
-                let mut state = conversation.state();
-                let events = conversation.subscribe_in(&state);
-                if state.turn.is_some() {
-                    let queued = self.queue(&conversation, &mut state, content, message, starter)?;
-                    return Ok(Sent { events, queued: Some(queued) });
-                }
-                if let Some(Duty { task, .. }) = &state.record.duty {
-                    anyhow::bail!(
-                        "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
-                         talk about it, copy it with `mework conversation fork {id}`"
-                    );
-                }
-                if let Some(setup) = setup {
-                    self.begin(&conversation, &mut state, content, message, setup)?;
-                    return Ok(Sent { events, queued: None });
-                }
+        let mut claim = loop {
+            if let Some(claim) = Claim::to_start_a_turn(self, &conversation).await? {
+                break claim;
             }
-            setup = Some(Setup::new(self, starter.clone(), &conversation).await?);
+            // The model may have been changed since the running turn fetched its key.
+            if let Ok(choice) = Choice::of(context, &conversation.record().settings) {
+                choice.show_key_to_redactor(context).await?;
+            }
+            let mut state = conversation.state();
+            if state.activity().is_running() && !state.activity().is_stopping() {
+                let events = conversation.subscribe_in(&state);
+                let queued = queue(&mut state, content, message, starter)?;
+                return Ok(Sent { events, queued: Some(queued) });
+            }
+        };
+        if let Some(Duty { task, .. }) = conversation.record().duty {
+            anyhow::bail!(
+                "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
+                 talk about it, copy it with `mework conversation fork {id}`"
+            );
         }
+        let setup = claim.stop().run_until_cancelled(Setup::new(self, starter, &conversation)).await;
+        let setup = setup.context("the turn was stopped before it began, so the message was not sent")??;
+        let mut state = conversation.state();
+        let events = conversation.subscribe_in(&state);
+        let start = self.begin(&mut state, content, message, setup)?;
+        claim.start_turn(&mut state, start);
+        Ok(Sent { events, queued: None })
     }
 
     async fn content_of(
@@ -96,76 +103,34 @@ impl Engine {
         let mut content = Content { text, images: std::mem::take(&mut message.images) };
         self.attach(context, conversation, &mut content, std::mem::take(&mut message.attachments)).await?;
         let Content { text, images } = content;
-        let text = context.without_keys(&text);
         Written::User { text: text.clone(), images: images.clone() }.check().map_err(WrongCall)?;
         Ok(Some(Content { text, images }))
     }
 
-    fn queue(
-        &self,
-        conversation: &Conversation,
-        state: &mut State,
-        content: Option<Content>,
-        message: Message,
-        starter: Starter,
-    ) -> Result<QueueId> {
-        let id = conversation.id;
-        let Some(content) = content else {
-            ensure!(!message.hand_off, "a turn is running; ask for the handoff when it has ended");
-            anyhow::bail!(
-                "a turn is running in {id}; `mework chat -c {id}` shows it, and `mework conversation stop {id}` ends it"
-            );
-        };
-        let questions =
-            state.waiting_cards().find(|card| matches!(card.asks, Asks::Questions { .. })).map(|card| card.id);
-        let (queued, is_steered) = (QueueId::random(), message.steer || questions.is_some());
-        conversation.enqueue(state, Queued { id: queued, content, is_steered, starter: Some(starter) })?;
-        if !message.keeps_composer {
-            let _ = conversation.set_composer_in(state, Content::default());
-        }
-        if let Some(card) = questions {
-            conversation.answer(state, card, Answer::Answers { answers: message.answers })?;
-        }
-        Ok(queued)
-    }
-
-    fn begin(
-        self: &Arc<Self>,
-        conversation: &Arc<Conversation>,
-        state: &mut State,
-        content: Option<Content>,
-        message: Message,
-        setup: Setup,
-    ) -> Result<()> {
-        let mut start = Start { first_entry: Some(state.record.next_entry), ..setup.starter.clone().into() };
-        let mut update = Update::of(state);
+    /// Stores what the turn begins with.
+    fn begin(&self, state: &mut State, content: Option<Content>, message: Message, setup: Setup) -> Result<Start> {
+        let mut start = Start { first_entry: Some(state.record().next_entry), ..setup.starter.clone().into() };
         // A branch that has had no turn goes on with the message that it was made for.
         let is_fresh_branch =
-            state.last_request.is_none() && state.record.ending.is_none() && !state.record.title.is_empty();
+            state.last_request().is_none() && state.record().ending.is_none() && !state.record().title.is_empty();
         let waiting =
-            Some(state.composer.0.clone()).filter(|waiting| is_fresh_branch && !waiting.text.trim().is_empty());
+            Some(state.composer().clone()).filter(|waiting| is_fresh_branch && !waiting.text.trim().is_empty());
         if let Some(content) = content.or(waiting) {
-            conversation.close_orphaned_cards(state, Some(&message.answers))?;
-            update.append_message(Content { text: setup.endpoint.without_key(&content.text), ..content });
-            conversation.commit(state, update)?;
+            state.close_orphaned_cards(Some(&message.answers))?;
+            state.append_message(content)?;
+            clear_composer(state, &message);
             // The message is stored. An error now would have it sent again.
-            if !message.keeps_composer {
-                let _ = conversation.set_composer_in(state, Content::default());
-            }
-            let _ = self.remember_settings(&state.record);
+            let _ = self.remember_settings(state.record());
         } else if message.hand_off {
-            ensure!(state.record.turns > 0, "there is nothing to hand off yet");
-            update.append(vec![super::handoff::request(&setup.loadout.wording)]);
-            conversation.commit(state, update)?;
+            ensure!(state.record().turns > 0, "there is nothing to hand off yet");
+            state.append(vec![super::handoff::request(&setup.loadout.wording)])?;
         } else if !state.awaits_model() {
-            start.queued = state.queue.first().map(|queued| queued.id);
+            start.queued = state.queue().first().map(|queued| queued.id);
             if start.queued.is_none() {
-                update.append_message(FILLER.into());
-                conversation.commit(state, update)?;
+                state.append_message(FILLER.into())?;
             }
         }
-        self.start_turn(conversation, state, Start { setup: Some(setup), ..start });
-        Ok(())
+        Ok(Start { setup: Some(setup), ..start })
     }
 
     /// After a restart, the turn goes on with the key of the client that answers. Returns the conversation that an
@@ -186,33 +151,50 @@ impl Engine {
         if let Some(offer) = offer {
             return self.answer_offer(context, &conversation, offer, answer).await;
         }
-        let subagent = conversation.state().relayed.iter().find(|shown| shown.card.id == card).map(|shown| shown.from);
+        let subagent = conversation.state().relayed_from(card);
         let conversation = subagent.map_or(Ok(conversation), |id| self.conversation_by_id(id))?;
         let is_orphan = {
             let state = conversation.state();
+            let is_own = state.own_cards().any(|waiting| waiting.id == card);
             // A subagent's driver starts its turn, within the limits that it was given.
-            state.turn.is_none() && state.record.parent.is_none() && state.own_cards().any(|waiting| waiting.id == card)
+            is_own && !state.activity().is_running() && state.record().parent.is_none()
         };
-        let setup = match is_orphan {
-            true => Some(Setup::new(self, Starter::new(context()?, TurnOptions::default()), &conversation).await?),
-            false => None,
+        let claim = if is_orphan { Claim::to_start_a_turn(self, &conversation).await? } else { None };
+        let Some(mut claim) = claim else {
+            conversation.state().answer(card, answer)?;
+            return Ok(None);
         };
+        let starter = Starter::new(context()?, TurnOptions::default());
+        let setup = claim.stop().run_until_cancelled(Setup::new(self, starter.clone(), &conversation)).await;
+        let setup = setup.context("the turn was stopped before it went on")??;
         let mut state = conversation.state();
-        conversation.answer(&mut state, card, answer)?;
-        if let Some(setup) = setup.filter(|_| state.turn.is_none()) {
-            let start = Start::from(setup.starter.clone());
-            self.start_turn(&conversation, &mut state, Start { setup: Some(setup), ..start });
-        }
+        state.answer(card, answer)?;
+        claim.start_turn(&mut state, Start { setup: Some(setup), ..starter.into() });
         Ok(None)
     }
 }
 
-impl State {
-    pub fn awaits_model(&self) -> bool {
-        let last = self
-            .timeline
-            .iter()
-            .rfind(|entry| !matches!(entry.item, Item::ToolsAdded { .. } | Item::System { .. } | Item::Hook(_)));
-        last.is_some_and(|entry| matches!(entry.item, Item::User(_) | Item::ToolCall(_) | Item::Notice { .. }))
+fn queue(state: &mut State, content: Option<Content>, message: Message, starter: Starter) -> Result<QueueId> {
+    let id = state.record().id;
+    let Some(content) = content else {
+        ensure!(!message.hand_off, "a turn is running; ask for the handoff when it has ended");
+        anyhow::bail!(
+            "a turn is running in {id}; `mework chat -c {id}` shows it, and `mework conversation stop {id}` ends it"
+        );
+    };
+    let questions = state.waiting_cards().find(|card| matches!(card.asks, Asks::Questions { .. })).map(|card| card.id);
+    let (queued, is_steered) = (QueueId::random(), message.steer || questions.is_some());
+    state.enqueue(Queued { id: queued, content, is_steered, starter: Some(starter) })?;
+    clear_composer(state, &message);
+    if let Some(card) = questions {
+        state.answer(card, Answer::Answers { answers: message.answers })?;
+    }
+    Ok(queued)
+}
+
+/// The message is stored by now. An error would have it sent again.
+fn clear_composer(state: &mut State, message: &Message) {
+    if !message.keeps_composer {
+        let _ = state.set_composer(Content::default());
     }
 }

@@ -42,8 +42,7 @@ impl Starter {
 
     /// With the configuration as it is now.
     pub(super) fn refreshed(self) -> Result<Self> {
-        let Context { home, surroundings, caller, .. } = self.context;
-        Ok(Self { context: Context::new(&home, (*surroundings).clone(), caller.attendant)?, ..self })
+        Ok(Self { context: self.context.refreshed()?, ..self })
     }
 }
 
@@ -51,6 +50,8 @@ pub struct Setup {
     pub starter: Starter,
     /// As they were when the turn began. Only the security level and the Plan switch are read afresh.
     pub settings: Settings,
+    /// Only their current folders change during the turn.
+    pub workspaces: Vec<Workspace>,
     pub loadout: Loadout,
     pub endpoint: Endpoint,
     pub model: Model,
@@ -68,7 +69,7 @@ impl Setup {
     /// Fails if no workspace can be reached. If only some can't, calls to those fail.
     pub async fn new(engine: &Engine, starter: Starter, conversation: &Arc<Conversation>) -> Result<Self> {
         let (record, Starter { context, options, .. }) = (conversation.record(), &starter);
-        let choice = Choice::find(context, Some(&*record.settings.model).filter(|name| !name.is_empty()))?;
+        let choice = Choice::of(context, &record.settings)?;
         options.budget.into_iter().try_for_each(|_| choice.check_price())?;
         let mut endpoint = choice.endpoint(context).await?;
         if record.is_a_step() {
@@ -91,6 +92,7 @@ impl Setup {
         let mut setup = Self {
             starter: starter.clone(),
             settings: Settings { model: choice.name(), ..record.settings },
+            workspaces: record.workspaces.clone(),
             loadout: Loadout::default(),
             endpoint,
             key_origin: choice.key_origin(),

@@ -80,7 +80,7 @@ impl Running<'_> {
     ) -> Result<CallResult, Halt> {
         if shell.in_background || report.exit.is_none() {
             let task = Task::new(TaskKind::Shell, job, self.parsed.workspace, &self.workspace.machine, &shell.command);
-            let task = self.turn.conversation.add_task(&mut self.turn.conversation.state(), task)?;
+            let task = self.turn.conversation.state().add_task(task)?;
             self.turn.watch(host, task.number);
             let handling = format!(
                 "task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",
@@ -118,9 +118,9 @@ impl Running<'_> {
     }
 
     pub fn analyse(&self, shell: &str, command: &str, folder: &HostPath) -> Analysis {
-        let (record, own) = (self.turn.conversation.record(), &self.workspace);
+        let (setup, own) = (&self.turn.setup, &self.workspace);
         let workspaces: Vec<&str> =
-            record.workspaces.iter().filter(|other| other.key == own.key).map(|other| other.path.as_str()).collect();
+            setup.workspaces.iter().filter(|other| other.key == own.key).map(|other| other.path.as_str()).collect();
         let surroundings = Surroundings { folder: folder.as_str(), home: own.home.as_str(), workspaces: &workspaces };
         Analysis::of(shell, command, &surroundings)
     }
@@ -130,7 +130,7 @@ impl Running<'_> {
     }
 
     fn move_to(&self, folder: HostPath) -> anyhow::Result<()> {
-        self.turn.conversation.update_record(|record| record.workspaces[self.parsed.workspace].current_folder = folder)
+        self.turn.conversation.set_current_folder(&self.workspace.id(), folder)
     }
 }
 

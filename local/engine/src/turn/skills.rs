@@ -33,7 +33,7 @@ pub struct SkillPlace {
 impl Turn {
     /// A model whose tools are fixed without `skill` gets the bodies.
     pub(super) fn loads_skills_on_demand(&self, state: &State) -> bool {
-        let (settings, last) = (&self.setup.settings, state.last_request.as_ref());
+        let (settings, last) = (&self.setup.settings, state.last_request());
         let is_fixed_without = |last: &crate::settings::lock::LastRequest| {
             !self.setup.model.mid_conversation_tools
                 && last.model_name == settings.model
@@ -84,9 +84,9 @@ impl Turn {
             .iter()
             .map(async |target| if target.is_local() { Ok(own.clone()) } else { self.copy(skill, target).await });
         let places = if targets.is_empty() { vec![Ok(own)] } else { join_all(copies).await };
-        let known = &mut self.conversation.state().skill_places;
-        let new: Vec<_> = places.iter().flatten().filter(|place| !known.contains(place)).cloned().collect();
-        known.extend(new);
+        for place in places.iter().flatten() {
+            self.conversation.state().note_skill_place(place);
+        }
         places
     }
 
@@ -98,7 +98,7 @@ impl Turn {
         };
         let version = Some(format!("{} {}", skill.name, blake3::hash(&archive)));
         let is_it = |place: &&SkillPlace| place.machine == target.machine && place.version == version;
-        if let Some(place) = self.conversation.state().skill_places.iter().find(is_it) {
+        if let Some(place) = self.conversation.state().skill_places().iter().find(is_it) {
             return Ok(place.clone());
         }
         match target.work(LevelWork::CacheSkill { name: skill.name.clone(), archive }).await? {
@@ -161,15 +161,14 @@ impl Turn {
             title: format!("the skill {name}"),
             text,
         };
-        self.conversation
-            .append(&mut self.conversation.state(), vec![passage.notice(&setup.loadout.wording, Topic::Brought)])
+        self.conversation.state().append(vec![passage.notice(&setup.loadout.wording, Topic::Brought)])
     }
 
     /// The folders on a machine that file tools may read without asking.
     pub(super) fn skill_roots(&self, machine: &str) -> Vec<HostPath> {
         let selected = self.setup.loadout.skills.iter().filter(|skill| skill.level.machine == machine);
         let state = self.conversation.state();
-        let placed = state.skill_places.iter().filter(|place| place.machine == machine).map(|place| &place.folder);
+        let placed = state.skill_places().iter().filter(|place| place.machine == machine).map(|place| &place.folder);
         selected.map(|skill| &skill.thing.real_path).chain(placed).cloned().collect()
     }
 }

@@ -22,8 +22,7 @@ const MAX_BYTES: usize = 64 * 1024;
 
 impl Turn {
     pub(super) fn watch(&self, host: &Host, number: u32) {
-        let endpoint = self.setup.endpoint.clone();
-        self.engine.watch_job(&self.conversation, host, number, move |text| endpoint.without_key(text));
+        self.engine.watch_job(&self.conversation, host, number);
     }
 }
 
@@ -37,7 +36,7 @@ impl Running<'_> {
                     .turn
                     .conversation
                     .state()
-                    .tasks
+                    .tasks()
                     .iter()
                     .filter(|task| task.kind != TaskKind::Preview && (!task.collected || task.is_outstanding()))
                     .cloned()
@@ -56,7 +55,7 @@ impl Running<'_> {
     fn list(&self) -> String {
         let state = self.turn.conversation.state();
         let lines: Vec<String> = state
-            .tasks
+            .tasks()
             .iter()
             .map(|task| format!("{} {}: {}", task.address(), task.status(), task.summary()))
             .collect();
@@ -81,7 +80,7 @@ impl Running<'_> {
                 format!("{} {}: {}\n{text}", task.address(), task.status(), task.summary()).trim_end().to_owned(),
             );
             if task.awaits_collection() {
-                conversation.update_task(&mut state, number, |task| task.collected = true)?;
+                state.update_task(number, |task| task.collected = true)?;
             }
         }
         Ok(reports.join("\n\n"))

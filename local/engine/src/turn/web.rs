@@ -8,7 +8,7 @@ use mework_lookup::{
     fetch::{Fetcher, Page},
     search::{Hit, Search},
 };
-use mework_models::{WebUse, without_key};
+use mework_models::WebUse;
 use url::Url;
 
 use super::call::{Halt, Running};
@@ -45,7 +45,7 @@ impl Running<'_> {
             let (key, chars) = (key.as_deref(), self.room() / web.results);
             let search =
                 Search { service: service.service, base_url, key, domains: web.domains(), results: web.results, chars };
-            let scrubbed = |text: String| without_key(&text, key.unwrap_or_default());
+            let scrubbed = |text: String| self.turn.engine.redactor.redact(&text);
             let hits = search.run(query).await.map_err(|error| anyhow::anyhow!(scrubbed(format!("{error:#}"))))?;
             anyhow::Ok(hits.into_iter().map(shown_hit).map(scrubbed).collect::<Vec<_>>())
         };
@@ -68,7 +68,7 @@ impl Running<'_> {
         if self.turn.setup.settings.panel.web_fetch == Backend::Native {
             return self.use_native(WebUse::Fetch(&written), Key::WebFetch).await;
         }
-        let has_full_access = self.turn.authority.state().record.settings.panel.security == Level::Full;
+        let has_full_access = self.turn.authority.state().record().settings.panel.security == Level::Full;
         let fetcher = Fetcher::new(self.web().domains(), has_full_access);
         let fetching = async { Ok::<_, Halt>(join_all(urls.iter().map(|url| fetcher.fetch(url.clone()))).await) };
         let pages = self.unless_stopped(fetching).await?;
@@ -87,11 +87,11 @@ impl Running<'_> {
 
         let mut state = turn.conversation.state();
         let mut update = Update::of(&state);
-        update.last_request = state.last_request.clone().map(|mut last| {
+        update.last_request = state.last_request().cloned().map(|mut last| {
             last.native_uses.insert(setting);
             Some(last)
         });
-        let bill = Bill::of_request(&state.record, &setup.settings.model, Some(began.elapsed()));
+        let bill = Bill::of_request(state.record(), &setup.settings.model, Some(began.elapsed()));
         turn.commit_with_cost(&mut state, update, answer.usage, bill)?;
         let text = answer.text.map_err(|why| Halt::told(format!("The provider's own tool failed: {why}")))?;
         Ok(CallResult::ok(prompts::untrusted(&words::shorten(&text, MAX_NATIVE_BYTES))))
@@ -106,7 +106,7 @@ impl Running<'_> {
         };
         let mut shown = prompts::untrusted(&texts.iter().map(start).collect::<Vec<_>>().join("\n\n"));
         if texts.iter().any(|text| text.len() > share) {
-            let whole = self.turn.setup.endpoint.without_key(&prompts::untrusted(&texts.join("\n\n")));
+            let whole = self.turn.engine.redactor.redact(&prompts::untrusted(&texts.join("\n\n")));
             shown += &format!("\n[It was cut to fit. {}]", self.spill(&whole).await);
         }
         CallResult::ok(shown)

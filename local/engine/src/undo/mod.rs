@@ -2,22 +2,25 @@
 
 mod history;
 mod only_copies;
+mod redo;
 mod request;
 mod restoring;
+mod session;
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use mework_shared::{
     HostPath,
-    wire::{Restored, Selection, Subject, UndoWork},
+    wire::{Selection, Subject, UndoWork},
 };
 
-pub(crate) use self::history::PastUndo;
 pub use self::request::{FileDoubt, FileReport, MachineFiles, OnConflict, Which, WhichUndo};
+pub(crate) use self::{history::PastUndo, session::Asked};
 use self::{
-    only_copies::{OnlyCopies, WayBack},
-    restoring::{Restoring, Share, require_idle, restored_files},
+    only_copies::WayBack,
+    restoring::{Restoring, Share, restored_files},
+    session::Session,
 };
 use crate::{
     Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, conversation::changes::ask, prompts, words,
@@ -42,21 +45,28 @@ impl Engine {
     }
 
     pub async fn undo(
-        &self,
-        context: &Context,
+        self: &Arc<Self>,
+        context: Context,
         id: &str,
-        which: &Which,
+        which: Which,
         on_conflict: OnConflict,
     ) -> Result<FileReport> {
+        context.surroundings.require_user("undo a turn")?;
         let conversation = self.conversation(id)?;
-        let turns = self.choose_turns(context, &conversation, which).await?;
+        let asked = Asked { context, conversation, on_conflict };
+        let engine = self.clone();
+        Session::run(self, asked, |session| async move { engine.undo_in(&session, &which).await }).await
+    }
+
+    async fn undo_in(&self, session: &Session, which: &Which) -> Result<FileReport> {
+        let Asked { context, conversation, .. } = session.asked();
+        let turns = self.choose_turns(context, conversation, which).await?;
         ensure!(!turns.is_empty(), "no turn of this conversation has changes to undo");
         let latest = turns.last().map(|turn| turn.turn);
         let mut passed_over = conversation.changes();
         passed_over
             .retain(|turn| which.turn.is_none() && Some(turn.turn) > latest && turn.files() == 0 && !turn.is_spent());
-        let (report, _) =
-            self.take_back(context, &conversation, &turns, &passed_over, &which.paths, on_conflict).await?;
+        let (report, _) = self.take_back(session, &turns, &passed_over, &which.paths).await?;
         Ok(report)
     }
 
@@ -69,43 +79,22 @@ impl Engine {
         only_copies::confirm_forgetting(context, copies, &turns)
     }
 
-    /// Takes back the latest undo that bears on `which`.
-    pub async fn redo(
-        &self,
-        context: &Context,
-        id: &str,
-        which: &WhichUndo,
-        on_conflict: OnConflict,
-    ) -> Result<FileReport> {
-        let conversation = self.conversation(id)?;
-        let mut undos = self.store.parts::<PastUndo>(conversation.id)?;
-        undos.retain(|undo| which.turn.is_none_or(|turn| undo.turn_numbers().contains(&turn)));
-        undos.sort_by_key(|undo| undo.sequence);
-        for undo in undos.iter().rev() {
-            let report = self.bring_back(context, &conversation, undo, &which.paths, on_conflict).await?;
-            let has_news = |at: &MachineFiles| {
-                !at.changes.files.is_empty() || !at.changes.gaps.is_empty() || !at.changes.failures.is_empty()
-            };
-            if which.paths.is_empty() || report.machines.iter().any(has_news) {
-                return Ok(report);
-            }
-        }
-        let of_turn = which.turn.map(|turn| format!(" of turn {turn}")).unwrap_or_default();
-        let in_paths = if which.paths.is_empty() { String::new() } else { format!(" in {}", which.paths.join(", ")) };
-        bail!("there is no undo{of_turn} to redo{in_paths}")
-    }
-
     /// Undoes every turn that began at or after an entry. Also gives what a redo needs.
     pub(crate) async fn rewind(
-        &self,
-        context: &Context,
-        conversation: &Arc<Conversation>,
+        self: &Arc<Self>,
+        asked: Asked,
         first_entry: u32,
-        on_conflict: OnConflict,
     ) -> Result<(FileReport, Option<PastUndo>)> {
+        asked.context.surroundings.require_user("undo a turn")?;
+        let engine = self.clone();
+        Session::run(self, asked, |session| async move { engine.rewind_in(&session, first_entry).await }).await
+    }
+
+    async fn rewind_in(&self, session: &Session, first_entry: u32) -> Result<(FileReport, Option<PastUndo>)> {
+        let Asked { context, conversation, .. } = session.asked();
         let mut turns = self.choose_turns(context, conversation, &Which { all: true, ..Which::default() }).await?;
         turns.retain(|turn| turn.first_entry >= first_entry);
-        let (report, undo) = self.take_back(context, conversation, &turns, &[], &[], on_conflict).await?;
+        let (report, undo) = self.take_back(session, &turns, &[], &[]).await?;
         let failed =
             report.machines.iter().find_map(|at| Some(format!("{}: {}", at.machine, at.changes.failures.first()?)));
         if let Some(why) = failed {
@@ -122,9 +111,9 @@ impl Engine {
     ) -> Result<Vec<TurnChanges>> {
         let (record, unsealed, running) = {
             let state = conversation.state();
-            let is_busy = state.turn.is_some() || state.delegates().is_some();
-            let running = state.changes.last().filter(|last| is_busy && last.turn == state.record.turns);
-            (state.record.clone(), state.unsealed(), running.map(|turn| turn.checkpoint))
+            let is_busy = state.activity().is_running() || state.delegates().is_some();
+            let running = state.changes().last().filter(|last| is_busy && last.turn == state.record().turns);
+            (state.record().clone(), state.unsealed(), running.map(|turn| turn.checkpoint))
         };
         let mut untouched = Vec::new();
         for (checkpoint, workspace) in unsealed {
@@ -199,14 +188,12 @@ impl Engine {
     /// `passed_over` are later turns of which nothing was kept.
     async fn take_back(
         &self,
-        context: &Context,
-        conversation: &Conversation,
+        session: &Session,
         turns: &[TurnChanges],
         passed_over: &[TurnChanges],
         paths: &[String],
-        on_conflict: OnConflict,
     ) -> Result<(FileReport, Option<PastUndo>)> {
-        require_idle(context, conversation, "undo a turn")?;
+        let &Asked { ref context, ref conversation, on_conflict } = session.asked();
         let shares = self.shares(context, conversation, turns, paths).await?;
         let mut restoring = Restoring::prepare(self.hosts.owner(), shares, on_conflict).await?;
         let unkept = doubts_about(conversation, passed_over);
@@ -214,6 +201,7 @@ impl Engine {
             restoring.add_doubts(unkept.clone());
         }
         restoring.confirm(context, "Undo")?;
+        session.go_ahead();
         if let Some(copies) = restoring.only_copies(WayBack::Redo) {
             conversation.save(&copies)?;
         }
@@ -251,7 +239,7 @@ impl Engine {
         };
         let restored = restored_files(&report);
         if !restored.is_empty() {
-            conversation.append(&mut conversation.state(), vec![Item::notice(prompts::undone(&restored))])?;
+            conversation.state().append(vec![Item::notice(prompts::undone(&restored))])?;
         }
         if !restored.is_empty() || report.machines.iter().any(|at| !at.changes.failures.is_empty()) {
             return Ok((report, Some(undo)));
@@ -269,65 +257,6 @@ impl Engine {
             paths.join(", ")
         );
         Ok((report, None))
-    }
-
-    async fn bring_back(
-        &self,
-        context: &Context,
-        conversation: &Arc<Conversation>,
-        undo: &PastUndo,
-        paths: &[String],
-        on_conflict: OnConflict,
-    ) -> Result<FileReport> {
-        let mut concerned = vec![conversation.clone()];
-        // It may have been deleted.
-        concerned.extend(self.conversation_by_id(undo.conversation).ok().filter(|other| other.id != conversation.id));
-        for other in &concerned {
-            require_idle(context, other, "redo a turn")?;
-        }
-        let workspaces = conversation.record().workspaces;
-        let mut shares = Vec::new();
-        for key in &undo.machines {
-            let Some(workspace) = workspaces.iter().find(|workspace| workspace.key == *key) else {
-                bail!("that undo was on a machine where this conversation no longer has a workspace; add one first");
-            };
-            shares.push(self.share(context, &workspaces, workspace, Subject::Undo(undo.id), paths).await?);
-        }
-        let restoring = Restoring::prepare(self.hosts.owner(), shares, on_conflict).await?;
-        restoring.confirm(context, "Redo")?;
-        if let Some(copies) = restoring.only_copies(WayBack::Undo(undo.turn_numbers())) {
-            // The turns are that conversation's, if it still exists.
-            concerned.last().unwrap_or(conversation).save(&copies)?;
-        }
-        let has_destroyed = restoring.is_final();
-        let mut is_finished = true;
-        let note = |key: &str, restored: &Restored| {
-            is_finished &= restored.is_finished;
-            concerned.iter().try_for_each(|other| other.note_progress(key, &restored.turns))
-        };
-        let machines = restoring.run(|_| Ok(()), note).await?;
-
-        let report = FileReport { turns: undo.turn_numbers(), machines, is_undone: false, is_finished, has_destroyed };
-        let restored = restored_files(&report);
-        for other in &concerned {
-            if is_finished {
-                self.store.write(other.id, |batch| batch.remove(undo))?;
-                self.forget_copies(other, undo)?;
-            }
-            if !restored.is_empty() {
-                other.append(&mut other.state(), vec![Item::notice(prompts::redone(&restored))])?;
-            }
-        }
-        Ok(report)
-    }
-
-    fn forget_copies(&self, conversation: &Conversation, redone: &PastUndo) -> Result<()> {
-        for copies in self.store.parts::<OnlyCopies>(conversation.id)? {
-            if copies.are_back_after_redoing(redone.id) {
-                self.store.write(conversation.id, |batch| batch.remove(&copies))?;
-            }
-        }
-        Ok(())
     }
 }
 

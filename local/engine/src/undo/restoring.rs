@@ -1,6 +1,6 @@
 //! One undo or redo, on all of its machines. Every machine is looked at before a file on any is touched.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result};
 use mework_hosts::Host;
 use mework_shared::{
     HostPath, Id,
@@ -11,7 +11,7 @@ use super::{
     FileDoubt, FileReport, MachineFiles, OnConflict,
     only_copies::{OnlyCopies, WayBack},
 };
-use crate::{Concern, Context, Conversation, words};
+use crate::{Concern, Context, words};
 
 const MAX_DOUBTS_IN_A_QUESTION: usize = 20;
 
@@ -33,16 +33,6 @@ pub struct Restoring {
     only_copies: Vec<FileDoubt>,
     /// Something can't be kept.
     is_final: bool,
-}
-
-pub fn require_idle(context: &Context, conversation: &Conversation, deed: &str) -> Result<()> {
-    context.surroundings.require_user(deed)?;
-    let state = conversation.state();
-    ensure!(state.turn.is_none(), "a turn is running; stop it first");
-    if let Some(delegates) = state.delegates() {
-        bail!("subagents are at work in these files; stop them first: {delegates}");
-    }
-    Ok(())
 }
 
 impl Restoring {

@@ -1,0 +1,217 @@
+//! All that a conversation holds. Only this module's siblings can change it, each in its own subject.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use mework_models::{Content, Image};
+use mework_shared::wire::CheckpointId;
+use tokio::sync::watch;
+
+use super::{
+    activity::Activity,
+    cards::{self, OpenCard},
+    changes::TurnChanges,
+    events::{Event, EventLog, Subscription},
+    head::Head,
+    notes::{Note, Plan},
+    queue::{Composer, Queued},
+    seen::SeenFile,
+    side_cards::{ForkOffer, Relayed},
+    subagents::Delegated,
+    tasks::Task,
+};
+use crate::{
+    ConversationId, Entry, Record, TurnSummary,
+    prompts::Wording,
+    redactor::Redactor,
+    settings::lock::LastRequest,
+    store::{Part, Store},
+    turn::{SkillPlace, Starter},
+};
+
+pub(crate) struct State {
+    pub(super) id: ConversationId,
+    pub(super) store: Arc<Store>,
+    pub(super) redactor: Arc<Redactor>,
+    /// Ticks for each event, each change to a call and each change of activity.
+    pub(super) changed: watch::Sender<()>,
+    pub(super) activity: Activity,
+    pub(super) record: Record,
+    pub(super) timeline: Vec<Arc<Entry>>,
+    pub(super) last_request: Option<LastRequest>,
+    pub(super) head: Arc<Head>,
+    pub(super) queue: Vec<Queued>,
+    pub(super) composer: Composer,
+    pub(super) plan: Option<Plan>,
+    pub(super) notes: Vec<Note>,
+    pub(super) changes: Vec<TurnChanges>,
+    pub(super) seen: Vec<SeenFile>,
+    pub(super) tasks: Vec<Task>,
+    pub(super) cards: Vec<OpenCard>,
+    pub(super) relayed: Vec<Relayed>,
+    pub(super) offers: Vec<ForkOffer>,
+    /// What its subagents have to add to the next turn's summary.
+    pub(super) delegated: Delegated,
+    pub(super) checkpoint: (CheckpointId, u32),
+    /// How a task's result starts a turn. `None` after Stop, and after a restart, which forgets the key.
+    pub(super) wake_with: Option<Starter>,
+    /// How the latest turn of this controller's ended.
+    pub(super) last_turn: TurnSummary,
+    pub(super) has_done_its_duty: bool,
+    /// Where those who follow a turn go on after a handoff.
+    pub(super) handed_off_to: Option<Subscription>,
+    pub(super) wording: Arc<Wording>,
+    pub(super) skill_places: Vec<SkillPlace>,
+    pub(super) partial_text: String,
+    pub(super) images: usize,
+    pub(super) events: EventLog,
+}
+
+impl State {
+    pub(super) fn load(store: Arc<Store>, redactor: Arc<Redactor>, id: ConversationId) -> Result<Self> {
+        let record = store.record(id)?;
+        let timeline = store.timeline(id)?;
+        let state = Self {
+            id,
+            redactor,
+            changed: watch::Sender::new(()),
+            activity: Activity::Idle,
+            last_request: store.parts(id)?.pop(),
+            head: Arc::new(store.parts(id)?.pop().unwrap_or_default()),
+            queue: store.parts(id)?,
+            composer: store.parts(id)?.pop().unwrap_or_default(),
+            plan: store.parts(id)?.pop(),
+            notes: store.parts(id)?,
+            changes: store.parts(id)?,
+            seen: store.parts(id)?,
+            tasks: store.parts(id)?,
+            cards: cards::left_open(&timeline),
+            relayed: Vec::new(),
+            offers: store.parts(id)?,
+            delegated: Delegated::default(),
+            checkpoint: (CheckpointId::random(), record.next_entry.saturating_sub(1)),
+            wake_with: None,
+            last_turn: TurnSummary::default(),
+            has_done_its_duty: false,
+            handed_off_to: None,
+            wording: Arc::default(),
+            skill_places: Vec::new(),
+            partial_text: String::new(),
+            images: timeline.iter().map(|entry| entry.item.images().len()).sum(),
+            events: EventLog::new(),
+            record,
+            timeline,
+            store,
+        };
+        // No client is still reading older events, which might show other images. On a full disk, this can wait.
+        let _ = state.store.keep_only_images(id, state.shown_images());
+        Ok(state)
+    }
+
+    fn shown_images(&self) -> impl Iterator<Item = &Image> {
+        let entries = self.timeline.iter().flat_map(|entry| entry.item.images());
+        entries.chain(self.queue.iter().flat_map(Part::images)).chain(self.composer.images())
+    }
+
+    pub fn activity(&self) -> &Activity {
+        &self.activity
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    pub fn timeline(&self) -> &[Arc<Entry>] {
+        &self.timeline
+    }
+
+    pub fn last_request(&self) -> Option<&LastRequest> {
+        self.last_request.as_ref()
+    }
+
+    pub fn head(&self) -> &Arc<Head> {
+        &self.head
+    }
+
+    pub fn queue(&self) -> &[Queued] {
+        &self.queue
+    }
+
+    pub fn composer(&self) -> &Content {
+        &self.composer.0
+    }
+
+    pub fn plan(&self) -> Option<&str> {
+        self.plan.as_ref().map(|plan| plan.0.as_str())
+    }
+
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    pub fn changes(&self) -> &[TurnChanges] {
+        &self.changes
+    }
+
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// That of the latest turn, which its subagents share, and the id of that turn's first entry.
+    pub fn checkpoint(&self) -> (CheckpointId, u32) {
+        self.checkpoint
+    }
+
+    /// Its model has ended its phase or its review, or given a subagent's result, so the turn is to end.
+    pub fn has_done_its_duty(&self) -> bool {
+        self.has_done_its_duty
+    }
+
+    /// That of the latest turn.
+    pub fn wording(&self) -> &Wording {
+        &self.wording
+    }
+
+    pub fn skill_places(&self) -> &[SkillPlace] {
+        &self.skill_places
+    }
+
+    /// The reply that is arriving.
+    pub fn partial_text(&self) -> &str {
+        &self.partial_text
+    }
+
+    pub fn emit(&mut self, event: Event) {
+        match &event {
+            Event::Text { delta } => self.partial_text += delta,
+            Event::Retry { .. } | Event::Entry { .. } | Event::TurnEnded(_) => self.partial_text.clear(),
+            _ => {}
+        }
+        if matches!(event, Event::TurnStarted | Event::TurnEnded(_) | Event::Card { .. } | Event::CardClosed { .. }) {
+            self.refresh_lists();
+        }
+        self.events.push(event);
+        self.changed.send_replace(());
+    }
+
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.emit(Event::Warning { text: text.into() });
+    }
+
+    /// Tells every client of a change to anything but the timeline.
+    pub fn announce(&mut self) {
+        let overview = Arc::new(self.overview());
+        self.emit(Event::Updated { overview });
+    }
+
+    /// The directory and the board show what it is doing.
+    pub(super) fn refresh_lists(&self) {
+        self.store.changed.send_replace(());
+        let concerns_a_task = self.record.duty.is_some() || self.tasks.iter().any(Task::is_outstanding);
+        self.store.tasks_changed.send_if_modified(|()| concerns_a_task);
+    }
+
+    pub(super) fn save(&self, part: &impl Part) -> Result<()> {
+        self.store.write(self.id, |batch| batch.put(part))
+    }
+}
