@@ -2,8 +2,9 @@
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
+use mework_hosts::calls;
 use mework_models::Content;
-use mework_shared::wire::{MAX_IMAGE_BYTES, Outcome, Work};
+use mework_shared::wire::MAX_IMAGE_BYTES;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -51,8 +52,7 @@ impl Engine {
                 format!("[Image #{}] {name}, {width}×{height}", conversation.state().next_image())
             } else {
                 let host = self.reach(context, &conversation.record().workspaces[0]).await?;
-                let save = Work::Save { spill: conversation.id.0, name: name.clone(), bytes: bytes.into() };
-                let Outcome::Saved(path) = host.work(save).await? else { return Err(host.unexpected_answer().into()) };
+                let path = host.work(calls::save(conversation.id.0, name.clone(), bytes.into())).await?;
                 format!("[The attached file {name} is at {path} on {}]", host.label())
             };
             content.text = format!("{}\n\n{said}", content.text).trim_start().into();

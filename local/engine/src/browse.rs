@@ -4,14 +4,15 @@ use anyhow::Result;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_hosts::{
     Address, Host, Machine,
+    calls::{self, Scoped},
     pipe::{Output, Pipe},
 };
 use mework_models::Image;
 use mework_shared::{
     HostPath, Id,
     wire::{
-        Browse, Change, ChangeKind, ChangeSet, Digest, FileBody, FolderEntries, Guard, Job, MAX_EDITED_BYTES, Outcome,
-        Place, Scope, Stamp, WholeFile, Work,
+        Change, ChangeKind, ChangeSet, Digest, FileBody, FolderEntries, Guard, Job, MAX_EDITED_BYTES, Place, Scope,
+        Stamp, WholeFile,
     },
 };
 use serde::{Deserialize, Serialize};
@@ -53,25 +54,17 @@ pub enum FileShown {
     Binary { bytes: usize },
 }
 
-async fn browse(host: &Host, browse: Browse) -> Result<Outcome> {
-    Ok(host.work(Work::Browse(browse)).await?)
-}
-
 impl Engine {
     pub async fn list_folder(&self, context: &Context, machine: Machine, path: HostPath) -> Result<Folder> {
         let host = self.connect(context, &machine).await?;
-        let Outcome::Entries(entries) = browse(&host, Browse::List(path)).await? else {
-            return Err(host.unexpected_answer().into());
-        };
+        let entries = host.work(calls::list_folder(path)).await?;
         let address = Address { machine, path: entries.path.clone() }.to_string();
         Ok(Folder { machine: host.label().into(), address, entries })
     }
 
     pub async fn read_file(&self, context: &Context, machine: &Machine, path: HostPath) -> Result<OpenedFile> {
         let host = self.connect(context, machine).await?;
-        let Outcome::File(WholeFile { path, digest, body }) = browse(&host, Browse::Read(path)).await? else {
-            return Err(host.unexpected_answer().into());
-        };
+        let WholeFile { path, digest, body } = host.work(calls::read_file(path)).await?;
         let shown = match body {
             FileBody::Text(text) => FileShown::Text { text },
             FileBody::Other(bytes) => match crate::tools::images::media_type(&bytes) {
@@ -96,7 +89,7 @@ impl Engine {
         let too_long =
             || WrongCall(format!("{}: {path} is over the limit of {} MiB", host.label(), MAX_EDITED_BYTES >> 20));
         anyhow::ensure!(content.len() <= MAX_EDITED_BYTES, too_long());
-        if over.is_none() && browse(&host, Browse::Read(path.clone())).await.is_ok() {
+        if over.is_none() && host.work(calls::read_file(path.clone())).await.is_ok() {
             anyhow::bail!("{}: {path} exists already", host.label());
         }
         let seen = over.map(|FileVersion { path, digest }| Stamp { path, digest: Some(digest), metadata: 0 });
@@ -119,10 +112,12 @@ impl Engine {
         let seen = Some(seen.into_iter().collect());
         let change = Change { path, kind: ChangeKind::Write { content }, seen, guard: Guard::None };
         let ticket = host.ticket().await?;
-        let outcome = host.work(Work::Change(ticket, scope, change)).await;
+        let written = host.work(calls::change(ticket, scope, change)).await;
         host.release(ticket.id);
-        let Outcome::Changed(changed) = outcome? else { return Err(host.unexpected_answer().into()) };
-        Ok(changed.stamp)
+        match written? {
+            Scoped::Done(changed) => Ok(changed.stamp),
+            Scoped::NeedsApproval(request) => anyhow::bail!("{}: {} may not be written", host.label(), request.path),
+        }
     }
 
     pub async fn complete_path(
@@ -133,18 +128,12 @@ impl Engine {
         typed: String,
     ) -> Result<Vec<String>> {
         let host = self.connect(context, machine).await?;
-        let Outcome::Paths(paths) = browse(&host, Browse::Complete { folder, typed }).await? else {
-            return Err(host.unexpected_answer().into());
-        };
-        Ok(paths)
+        Ok(host.work(calls::complete_path(folder, typed)).await?)
     }
 
     pub async fn uncommitted(&self, context: &Context, machine: &Machine, folder: HostPath) -> Result<ChangeSet> {
         let host = self.connect(context, machine).await?;
-        let Outcome::Changes(changes) = browse(&host, Browse::Uncommitted(folder)).await? else {
-            return Err(host.unexpected_answer().into());
-        };
-        Ok(changes)
+        Ok(host.work(calls::uncommitted(folder)).await?)
     }
 
     /// Reports each folder once it is watched, and again whenever something directly in it changes.
@@ -168,7 +157,9 @@ impl Engine {
                         Some(digit) => number = number.saturating_mul(10).saturating_add(digit as usize),
                         None => {
                             let folder = folders.get(std::mem::take(&mut number));
-                            report(folder.ok_or_else(|| host.unexpected_answer())?.clone()).await?;
+                            let unknown =
+                                || anyhow::anyhow!("{}: the agent named a folder that is not watched", host.label());
+                            report(folder.ok_or_else(unknown)?.clone()).await?;
                         }
                     }
                 }

@@ -3,11 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use mework_hosts::Host;
-use mework_shared::{
-    RequestId,
-    wire::{Outcome, Signal, Work},
-};
+use mework_hosts::{Host, calls};
+use mework_shared::{RequestId, wire::Signal};
 
 use crate::{
     Context, Conversation, Engine, TaskKind, WrongCall,
@@ -98,20 +95,14 @@ impl Engine {
 /// `None` if the user closed the link. The next turn watches again.
 async fn result_of(host: &Host, job: RequestId) -> Option<TaskResult> {
     loop {
-        return match host.work(Work::Await { job, wait_ms: 60 * 60 * 1000 }).await {
-            Ok(Outcome::Report(report)) if report.exit.is_none() => continue,
-            Ok(Outcome::Report(report)) => {
+        return match host.work(calls::await_command(job, 60 * 60 * 1000)).await {
+            Ok(report) if report.exit.is_none() => continue,
+            Ok(report) => {
                 let result = results::of_report(report);
-                Some(TaskResult {
-                    status: if result.is_error { "failed" } else { "completed" }.into(),
-                    text: result.content.text,
-                })
+                Some(TaskResult::new(if result.is_error { "failed" } else { "completed" }, result.content.text))
             }
             Err(error) if error.is_about_the_link() => None,
-            other => {
-                let error = other.err().unwrap_or_else(|| host.unexpected_answer());
-                Some(TaskResult { status: "lost".into(), text: format!("{error}. Its outcome is unknown.") })
-            }
+            Err(error) => Some(TaskResult::new("lost", format!("{error}. Its outcome is unknown."))),
         };
     }
 }

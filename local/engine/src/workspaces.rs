@@ -3,11 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use mework_hosts::{Address, Host, Machine};
-use mework_shared::{
-    HostPath,
-    wire::{Folder, Outcome, Work},
-};
+use mework_hosts::{Address, Host, Machine, calls};
+use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -75,7 +72,7 @@ impl Engine {
 
     pub(crate) async fn open_workspace(&self, context: &Context, address: Address) -> Result<Workspace> {
         let host = self.connect(context, &address.machine).await?;
-        let folder = open_folder(&host, address.path).await?;
+        let folder = host.work(calls::open_folder(address.path)).await?;
         let platform = host.connect().await?;
         Ok(Workspace {
             machine: host.label().into(),
@@ -96,13 +93,6 @@ impl Engine {
     /// A handle whose link is up.
     pub(crate) async fn reach(&self, context: &Context, workspace: &Workspace) -> Result<Host> {
         Ok(self.hosts.connect(&workspace.host, &context.caller_or(workspace.ssh_config.as_ref())).await?)
-    }
-}
-
-pub async fn open_folder(host: &Host, path: HostPath) -> Result<Folder> {
-    match host.work(Work::OpenFolder(path)).await? {
-        Outcome::Folder(folder) => Ok(folder),
-        _ => Err(host.unexpected_answer().into()),
     }
 }
 

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Instant};
 
 use mework_shared::{
     Id,
-    wire::{Clipped, Command, Outcome, Report, Work},
+    wire::{Clipped, Command},
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Caller, Error, ErrorKind, Host, Hosts, Machine};
+use crate::{Caller, Error, ErrorKind, Host, Hosts, Machine, calls};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Check {
@@ -80,11 +80,8 @@ impl Hosts {
 async fn echo(host: &Host) -> Result<String, Error> {
     let ticket = host.ticket().await?;
     let command = Command { shell: None, text: "echo ok".into(), folder: "~".into(), hidden_variables: Vec::new() };
-    let outcome =
-        host.work(Work::Run { ticket, command, spill: Id::random(), guard: Default::default(), wait_ms: 10_000 }).await;
+    let report = host.work(calls::run(ticket, command, Id::random(), 10_000, Default::default())).await;
     host.release(ticket.id);
-    match outcome? {
-        Outcome::Report(Report { output: Clipped::Whole(text) | Clipped::Spilled { start: text, .. }, .. }) => Ok(text),
-        _ => Err(host.unexpected_answer()),
-    }
+    let (Clipped::Whole(text) | Clipped::Spilled { start: text, .. }) = report?.output;
+    Ok(text)
 }

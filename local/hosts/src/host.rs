@@ -5,13 +5,14 @@ use futures_util::{FutureExt, future::BoxFuture, sink, stream};
 use mework_shared::{
     Epoch, Id, RequestId, Ticket,
     mux::{self, Stream},
-    wire::{Attach, Call, Done, Exit, Fault, Holdings, Job, JobSummary, Outcome, Platform, Signal, Stamp, Work},
+    wire::{Attach, Call, Done, Exit, Fault, Holdings, Job, JobSummary, Platform, Signal, Stamp},
 };
 use serde::de::DeserializeOwned;
 
 use crate::{
     Caller, Error, ErrorKind, Hosts, Notice,
     bootstrap::Connection,
+    calls::HostCall,
     error::Failure,
     link::Link,
     pipe::{self, Attacher, Attachment, Pipe, Role},
@@ -31,8 +32,8 @@ pub struct Host {
 }
 
 /// As [`Done`], with the machine's name in the error.
-pub struct Worked {
-    pub outcome: Result<Outcome, Error>,
+pub struct Worked<A> {
+    pub answer: Result<A, Error>,
     pub changed: Vec<Stamp>,
     pub warnings: Vec<String>,
 }
@@ -135,15 +136,21 @@ impl Host {
         Ok(Ticket { id: RequestId::random(), epoch: self.connection().await?.epoch })
     }
 
-    pub async fn work(&self, work: Work) -> Result<Outcome, Error> {
-        self.work_and_recheck(work, Vec::new()).await?.outcome
+    pub async fn work<A>(&self, call: HostCall<A>) -> Result<A, Error> {
+        self.work_and_recheck(call, Vec::new()).await?.answer
     }
 
     /// Also returns those of the `recheck` files that have changed, whether or not the work succeeded.
-    pub async fn work_and_recheck(&self, work: Work, recheck: Vec<Stamp>) -> Result<Worked, Error> {
+    pub async fn work_and_recheck<A>(&self, call: HostCall<A>, recheck: Vec<Stamp>) -> Result<Worked<A>, Error> {
+        let (work, read) = call.into_parts();
         let Done { outcome, changed, warnings } =
             self.call(&Call::Work { work, recheck, owner: self.hosts.owner }).await?;
-        Ok(Worked { outcome: outcome.map_err(|fault| self.error(fault)), changed, warnings })
+        let misfit = || ErrorKind::Unusable.because("the agent gave an answer that doesn't fit the call");
+        let answer = match outcome {
+            Ok(outcome) => read(outcome).ok_or_else(|| self.error(misfit())),
+            Err(fault) => Err(self.error(fault)),
+        };
+        Ok(Worked { answer, changed, warnings })
     }
 
     pub async fn holdings(&self) -> Result<Holdings, Error> {
@@ -202,11 +209,6 @@ impl Host {
     ) -> (Pipe, BoxFuture<'static, Result<Exit, Error>>) {
         let (pipe, running) = pipe::follow(FollowedJob { host: self.clone(), job, start }, role);
         (pipe, running.boxed())
-    }
-
-    /// For a host that answers a call with the wrong kind of result.
-    pub fn unexpected_answer(&self) -> Error {
-        ErrorKind::Unusable.because("the agent gave an answer that doesn't fit the call").on(self.label())
     }
 
     async fn call<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Error> {

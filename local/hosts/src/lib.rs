@@ -10,6 +10,7 @@ mod address;
 mod agents;
 mod bootstrap;
 mod caller;
+pub mod calls;
 pub mod carry;
 mod doctor;
 mod error;

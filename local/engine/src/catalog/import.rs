@@ -2,9 +2,10 @@
 
 use anyhow::{Context as _, Result, anyhow};
 use mework_formats::{Problem, hooks, mcp};
+use mework_hosts::calls;
 use mework_shared::{
     HostPath,
-    wire::{LevelWork, Scan, TextFile},
+    wire::{Scan, TextFile},
 };
 use serde::{Deserialize, Serialize};
 
@@ -68,9 +69,7 @@ impl Engine {
         context.surroundings.require_user("import entries")?;
         let new = |kind| import.items.iter().filter(move |item| item.kind == kind && item.is_new);
         for ImportItem { name, from, .. } in new(Kind::Skill) {
-            level
-                .work(LevelWork::CopySkill { from: from.clone(), to: level.folder().join("skills").join(name) })
-                .await?;
+            level.work(calls::copy_skill(from.clone(), level.folder().join("skills").join(name))).await?;
         }
         for (kind, source) in sources.iter().filter(|(kind, _)| new(*kind).next().is_some()) {
             let keys: Vec<&str> = new(*kind).map(|item| item.key.as_str()).collect();

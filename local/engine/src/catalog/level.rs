@@ -4,10 +4,13 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use mework_hosts::{Host, Machine};
+use mework_hosts::{
+    Host, Machine,
+    calls::{self, HostCall},
+};
 use mework_shared::{
     HostPath,
-    wire::{InstructionsOf, LevelWork, Outcome, Scan, Scanned, TextFile, Work},
+    wire::{InstructionsOf, Scan, Scanned, TextFile},
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -106,15 +109,12 @@ impl Level {
         self.host.as_ref().map_err(|why| anyhow::anyhow!("{why}"))
     }
 
-    pub async fn work(&self, work: LevelWork) -> Result<Outcome> {
-        Ok(self.host()?.work(Work::Level(work)).await?)
+    pub async fn work<A>(&self, call: HostCall<A>) -> Result<A> {
+        Ok(self.host()?.work(call).await?)
     }
 
     pub async fn scan(&self, scan: Scan) -> Result<Scanned> {
-        match self.work(LevelWork::Scan(scan)).await? {
-            Outcome::Scanned(scanned) => Ok(*scanned),
-            _ => Err(self.host()?.unexpected_answer().into()),
-        }
+        Ok(*self.work(calls::scan(scan)).await?)
     }
 
     async fn read(mut self, context: &Context, wanted: &Wanted) -> Read {

@@ -2,12 +2,9 @@
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use mework_formats::{hooks, mcp, mcp::Transport};
-use mework_hosts::Machine;
+use mework_hosts::{Machine, calls};
 use mework_mcp::{Connection, Report};
-use mework_shared::{
-    HostPath, Id,
-    wire::{LevelWork, TextFile, Work},
-};
+use mework_shared::{HostPath, Id, wire::TextFile};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -49,7 +46,7 @@ impl Engine {
         let concern = Concern::Deletion { machine: level.machine.clone(), path: found.path.clone() };
         context.confirm(format!("This deletes {what} from disk."), concern)?;
         if kind == Kind::Skill {
-            return level.work(LevelWork::RemoveSkill(found.path.clone())).await.map(|_| what);
+            return level.work(calls::remove_skill(found.path.clone())).await.map(|_| what);
         }
         let file = read.file(kind).context("its file is gone")?;
         let without = if kind == Kind::Mcp { mcp::without } else { hooks::without };
@@ -90,7 +87,7 @@ impl Engine {
         if let Some((_, why)) = problems.first().filter(|_| scanned.is_none()) {
             bail!(why.clone());
         }
-        level.work(LevelWork::MakeFolder(level.folder())).await?;
+        level.work(calls::make_folder(level.folder())).await?;
         Ok(LevelFolder { path: level.folder(), machine: level.machine, at: level.at })
     }
 
@@ -118,7 +115,7 @@ impl Read {
         let checks = self.entries.iter_mut().map(async |found| {
             if let Ok(Thing::Server(server)) = &found.thing
                 && let Transport::Stdio { folder: Some(folder), .. } = &server.transport
-                && let Err(error) = host.work(Work::OpenFolder(folder.into())).await
+                && let Err(error) = host.work(calls::open_folder(folder.into())).await
             {
                 found.thing = Err(format!("{error} (its cwd, in {})", found.path));
             }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use mework_hosts::Host;
-use mework_shared::wire::{ChangeSet, CheckpointId, Outcome, Progress, UndoWork, Work};
+use mework_hosts::{Host, calls};
+use mework_shared::wire::{ChangeSet, CheckpointId, Progress};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -103,13 +103,6 @@ impl State {
     }
 }
 
-pub async fn ask(host: &Host, work: UndoWork) -> Result<ChangeSet> {
-    match host.work(Work::Undo(work)).await? {
-        Outcome::Changes(changes) => Ok(changes),
-        _ => Err(host.unexpected_answer().into()),
-    }
-}
-
 impl Conversation {
     pub fn changes(&self) -> Vec<TurnChanges> {
         let has_any = |turn: &&TurnChanges| {
@@ -160,7 +153,7 @@ impl Conversation {
         (checkpoint, workspace): (CheckpointId, usize),
         is_over: bool,
     ) -> Result<ChangeSet> {
-        let sealed = tokio::time::timeout(SEAL_PATIENCE, ask(host, UndoWork::Seal { checkpoint, is_over })).await;
+        let sealed = tokio::time::timeout(SEAL_PATIENCE, host.work(calls::seal(checkpoint, is_over))).await;
         let changes = sealed.map_err(|_| anyhow::anyhow!("{}: no answer about the turn's changes", host.label()))??;
         self.update_changes(checkpoint, |turn| {
             for machine in turn.machines.iter_mut().filter(|machine| machine.workspace == workspace) {

@@ -1,8 +1,8 @@
 //! One step of a workflow: a subagent, and perhaps a worktree for it.
 
-use anyhow::{Context as _, Result, bail, ensure};
-use mework_hosts::Host;
-use mework_shared::wire::{Outcome, WORKTREE_BRANCHES, Work};
+use anyhow::{Context as _, Result, ensure};
+use mework_hosts::{Host, calls};
+use mework_shared::wire::WORKTREE_BRANCHES;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -128,9 +128,7 @@ impl Workflow<'_> {
     async fn add_worktree(&self, step: u32) -> Result<Workspace> {
         ensure!(!self.parent.record().settings.plan, "Plan mode is on, and a worktree would change the repository");
         let (workspace, host, name) = self.repository(step).await?;
-        let Outcome::Saved(path) = host.work(Work::AddWorktree { root: workspace.path.clone(), name }).await? else {
-            bail!(host.unexpected_answer());
-        };
+        let path = host.work(calls::add_worktree(workspace.path.clone(), name)).await?;
         Ok(Workspace { worktree_of: Some(workspace.original().clone()), path, ..workspace })
     }
 
@@ -143,15 +141,13 @@ impl Workflow<'_> {
             tokio::time::sleep(END_PATIENCE).await;
         };
         let outcome = tokio::select! {
-            outcome = host.work(Work::DropWorktreeIfUnused { root: workspace.path, name }) => outcome.ok(),
+            outcome = host.work(calls::drop_worktree_if_unused(workspace.path, name)) => outcome.ok(),
             () = given_up => None,
         };
         Ok(match outcome {
-            Some(Outcome::Nothing) => None,
-            Some(Outcome::Saved(path)) => {
-                Some(format!("the worktree {path} on {}, branch {branch}", workspace.machine))
-            }
-            _ => Some(format!("the worktree of the branch {branch} on {}", workspace.machine)),
+            Some(None) => None,
+            Some(Some(path)) => Some(format!("the worktree {path} on {}, branch {branch}", workspace.machine)),
+            None => Some(format!("the worktree of the branch {branch} on {}", workspace.machine)),
         })
     }
 }

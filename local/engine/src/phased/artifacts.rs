@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use mework_formats::digest;
-use mework_hosts::{Host, Machine};
-use mework_shared::wire::{ArtifactWork, Fingerprint, MAX_ARTIFACT_BYTES, Outcome, Stamp, Work};
+use mework_hosts::{Host, Machine, calls};
+use mework_shared::wire::{Fingerprint, MAX_ARTIFACT_BYTES, Stamp};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -37,14 +37,8 @@ pub struct Desk<'a> {
 }
 
 impl Desk<'_> {
-    async fn work(&self, work: ArtifactWork) -> Result<Outcome> {
-        Ok(self.host.work(Work::Artifacts(self.site.path.clone(), work)).await?)
-    }
-
     pub async fn read(&self, name: &str) -> Result<Artifact> {
-        let Outcome::Texts(mut files) = self.work(ArtifactWork::Read(vec![name.into()])).await? else {
-            return Err(self.host.unexpected_answer().into());
-        };
+        let mut files = self.host.work(calls::read_artifacts(self.site.path.clone(), vec![name.into()])).await?;
         let Some(file) = files.pop().flatten() else { return Ok(Artifact::default()) };
         let text = file.text.map_err(|why| anyhow!("{}: {}: {why}", self.site.machine, file.path))?;
         Ok(Artifact { text: self.context.redactor.redact(&text).replace("\r\n", "\n"), stamp: file.stamp })
@@ -63,10 +57,7 @@ impl Desk<'_> {
     }
 
     pub async fn fingerprint(&self, commit: Option<String>, also: Vec<String>) -> Result<Fingerprint> {
-        match self.work(ArtifactWork::Fingerprint { commit, also }).await? {
-            Outcome::Fingerprint(fingerprint) => Ok(fingerprint),
-            _ => Err(self.host.unexpected_answer().into()),
-        }
+        Ok(self.host.work(calls::fingerprint(self.site.path.clone(), commit, also)).await?)
     }
 
     /// The files that are not as `before` had them.
@@ -115,7 +106,9 @@ impl Engine {
     /// text that no task has on record is somebody's work, and is kept before its file goes.
     pub(super) async fn claim_workspace(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
         let desk = self.desk(context, &task.workspace, self.await_link(context, &task.workspace).await?);
-        let hidden = desk.work(ArtifactWork::HideFromGit(Phase::ALL.map(|phase| phase.artifact().into()).into())).await;
+        let root = &task.workspace.path;
+        let names = Phase::ALL.map(|phase| phase.artifact().into());
+        let hidden = desk.host.work(calls::hide_from_git(root.clone(), names.into())).await;
         let stored = self.store.artifacts(task.id)?;
         for name in [RESEARCH, PLAN, SUMMARY] {
             let found = desk.read(name).await.context("a file is in the way of an artifact; move it, and retry")?;
@@ -134,7 +127,9 @@ impl Engine {
             }
             match wanted {
                 Some(text) if *text != found.text => desk.replace(name, found, text.clone()).await?,
-                None if found.stamp.is_some() => drop(desk.work(ArtifactWork::Remove(vec![name.into()])).await?),
+                None if found.stamp.is_some() => {
+                    desk.host.work(calls::remove_artifacts(root.clone(), vec![name.into()])).await?
+                }
                 _ => {}
             }
         }

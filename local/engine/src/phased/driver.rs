@@ -4,10 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use futures_util::{FutureExt, future::BoxFuture};
+use mework_hosts::calls;
 use tokio_util::sync::CancellationToken;
 
 use super::supervisor::Attention;
-use crate::{Context, Engine, PhasedTask, PhasedTaskId, TaskState, Waiting, WaitsFor, workspaces};
+use crate::{Context, Engine, PhasedTask, PhasedTaskId, TaskState, Waiting, WaitsFor};
 
 pub const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(2);
 
@@ -138,7 +139,7 @@ impl Engine {
     /// For all that wait for the same folder at once, so that their priorities decide which is first.
     async fn find_workspace(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
         let host = self.await_link(context, &task.workspace).await?;
-        let path = workspaces::open_folder(&host, task.workspace.path.clone()).await?.path;
+        let path = host.work(calls::open_folder(task.workspace.path.clone())).await?.path;
         let mut attended = self.supervisor.lock();
         for waiting in self.store.open_tasks()?.iter().filter(|other| other.workspace == task.workspace) {
             self.alter_in(&mut attended, waiting.id, |next| {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use mework_hosts::Host;
-use mework_shared::{RequestId, wire::Work};
+use mework_hosts::{Host, calls};
+use mework_shared::RequestId;
 
 use super::artifacts::is_artifact;
 use crate::{Context, Engine, Phase, PhasedTask, Which};
@@ -52,7 +52,7 @@ impl Engine {
 
 async fn end_processes(host: &Host, chain: &[crate::ConversationId], jobs: Vec<RequestId>) -> Result<()> {
     for conversation in chain {
-        host.work(Work::EndCommands(conversation.0)).await?;
+        host.work(calls::end_commands(conversation.0)).await?;
     }
     jobs.into_iter().for_each(|job| host.release(job));
     Ok(())

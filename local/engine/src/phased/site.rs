@@ -4,12 +4,12 @@ use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use futures_util::future::{join_all, try_join_all};
-use mework_hosts::{Address, ErrorKind, Host, Machine};
+use mework_hosts::{Address, ErrorKind, Host, Machine, calls};
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Context, Engine, Surroundings, workspaces};
+use crate::{Context, Engine, Surroundings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Site {
@@ -78,7 +78,7 @@ impl Engine {
         let sites = addresses.into_iter().map(async |Address { machine, path }| {
             let (host, ssh_config) = (&hosts[&machine], context.caller.ssh_config.clone());
             let is_found = host.platform().is_some();
-            let path = if is_found { workspaces::open_folder(host, path).await?.path } else { path };
+            let path = if is_found { host.work(calls::open_folder(path)).await?.path } else { path };
             Ok(Site { machine: host.label().into(), host: machine, ssh_config, key: host.key().into(), path, is_found })
         });
         try_join_all(sites).await

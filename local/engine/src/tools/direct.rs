@@ -1,8 +1,14 @@
 //! One tool run by the user, outside any conversation: no card, and no need to read before writing.
 
 use anyhow::Result;
-use mework_hosts::{Host, Machine};
-use mework_shared::wire::{Change, Command, Guard, Outcome, Place, Request, Scope, Work};
+use mework_hosts::{
+    Host, Machine,
+    calls::{self, Scoped},
+};
+use mework_shared::{
+    Id,
+    wire::{Change, Command, Guard, Place, Request, Scope},
+};
 
 use super::{Action, Parsed, results};
 use crate::{CallResult, Context, Engine, WrongCall};
@@ -40,7 +46,7 @@ impl Engine {
 }
 
 /// A command ends with its caller, as it would under `ssh`, unless it was meant to go on.
-pub struct Collected<'a>(pub Option<(&'a Host, mework_shared::RequestId)>);
+struct Collected<'a>(Option<(&'a Host, mework_shared::RequestId)>);
 
 impl Drop for Collected<'_> {
     fn drop(&mut self) {
@@ -58,42 +64,50 @@ pub async fn run(
     call: Parsed,
     context: &Context,
 ) -> Result<CallResult, mework_hosts::Error> {
-    if let Action::Look(look) = &call.action {
-        let outcome = host.work(Work::Look(scope, look.clone())).await?;
-        if let Outcome::NeedsApproval(request) = outcome {
-            return Ok(outside(&request));
-        }
-        return results::of_look(look, outcome, || 1).await.ok_or_else(|| host.unexpected_answer());
-    }
-    let ticket = host.ticket().await?;
-    let mut collected = Collected(Some((host, ticket.id)));
-    let work = match call.action.clone() {
+    match call.action {
+        Action::Look(look) => match host.work(calls::look(scope, look.clone())).await? {
+            Scoped::Done(looked) => Ok(results::of_look(&look, looked, || 1).await),
+            Scoped::NeedsApproval(request) => Ok(outside(&request)),
+        },
         Action::Change { path, kind } => {
-            Work::Change(ticket, scope, Change { path, kind, seen: None, guard: Guard::None })
+            let ticket = host.ticket().await?;
+            let _release = host.release_on_drop(ticket.id);
+            let change = Change { path: path.clone(), kind, seen: None, guard: Guard::None };
+            match host.work(calls::change(ticket, scope, change)).await? {
+                Scoped::Done(changed) => Ok(results::of_change(&path, changed)),
+                Scoped::NeedsApproval(request) => Ok(outside(&request)),
+            }
         }
         Action::Shell(shell) => {
-            let (wait_ms, hidden_variables) = (shell.wait_ms(), context.config.key_variables());
+            let wait_ms = shell.wait_ms();
             let command = Command {
                 shell: Some(call.tool.name.clone()),
                 text: shell.command,
                 folder: scope.root,
-                hidden_variables,
+                hidden_variables: context.config.key_variables(),
             };
-            Work::Run { ticket, command, spill: scope.spill, wait_ms, guard: Guard::None }
+            run_command(host, command, scope.spill, wait_ms).await
         }
-        _ => Work::Nothing,
-    };
-    match (host.work(work).await?, call.action) {
-        (Outcome::Changed(changed), Action::Change { path, .. }) => Ok(results::of_change(&path, changed)),
-        (Outcome::NeedsApproval(request), _) => Ok(outside(&request)),
-        (Outcome::Report(report), _) if report.exit.is_some() => Ok(results::of_report(report)),
-        (Outcome::Report(report), _) => {
-            collected.0 = None;
-            let (job, output) = (ticket.id, results::output_of(report));
-            Ok(CallResult::ok(format!(
-                "Running in the background as job {job}; see `mework jobs logs {job}`. Output so far:\n{output}"
-            )))
-        }
-        _ => Err(host.unexpected_answer()),
+        _ => Ok(CallResult::error(format!("{} works only in a conversation.", call.tool.name))),
     }
+}
+
+async fn run_command(
+    host: &Host,
+    command: Command,
+    spill: Id,
+    wait_ms: u64,
+) -> Result<CallResult, mework_hosts::Error> {
+    let ticket = host.ticket().await?;
+    let mut collected = Collected(Some((host, ticket.id)));
+    let report = host.work(calls::run(ticket, command, spill, wait_ms, Guard::None)).await?;
+    if report.exit.is_some() {
+        return Ok(results::of_report(report));
+    }
+    collected.0 = None;
+    let job = ticket.id;
+    let output = results::output_of(report);
+    Ok(CallResult::ok(format!(
+        "Running in the background as job {job}; see `mework jobs logs {job}`. Output so far:\n{output}"
+    )))
 }

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use mework_hosts::calls::Looked;
 use mework_models::Content as Shown;
 use mework_shared::{
     HostPath,
-    wire::{Changed, Clipped, Content, Excerpt, Found, How, Lines, Listing, Look, LookKind, Matches, Outcome, Report},
+    wire::{Changed, Clipped, Content, Excerpt, Found, How, Lines, Listing, Look, LookKind, Matches, Report},
 };
 
 use super::images;
@@ -30,28 +31,28 @@ const PASSWORD_SIGNS: [&str; 8] = [
     "permission denied, please try again",
 ];
 
-/// `None` if the outcome doesn't fit the request. `next_image` numbers an image.
-pub async fn of_look(look: &Look, outcome: Outcome, next_image: impl FnOnce() -> usize) -> Option<CallResult> {
+/// `next_image` numbers an image.
+pub async fn of_look(look: &Look, looked: Looked, next_image: impl FnOnce() -> usize) -> CallResult {
     let path = &look.path;
-    Some(CallResult::ok(match (outcome, &look.kind) {
-        (Outcome::Listing(listing), _) => of_listing(listing),
-        (Outcome::Found(found), _) => of_found(found),
-        (Outcome::Matches(matches), LookKind::Grep { offset, .. }) => of_matches(matches, *offset),
-        (Outcome::Content(_, Content::Text(lines)), _) => of_lines(lines),
-        (Outcome::Content(_, Content::Binary { bytes }), _) => {
+    let skipped = if let LookKind::Grep { offset, .. } = look.kind { offset } else { 0 };
+    CallResult::ok(match looked {
+        Looked::Listing(listing) => of_listing(listing),
+        Looked::Found(found) => of_found(found),
+        Looked::Matches(matches) => of_matches(matches, skipped),
+        Looked::Content(_, Content::Text(lines)) => of_lines(lines),
+        Looked::Content(_, Content::Binary { bytes }) => {
             format!("{path} is a binary file of {}.", count(bytes, "byte"))
         }
-        (Outcome::Content(_, Content::Image(bytes)), _) => {
-            return Some(match images::reduce(bytes).await {
+        Looked::Content(_, Content::Image(bytes)) => {
+            return match images::reduce(bytes).await {
                 Ok((image, (width, height))) => {
                     let text = format!("[Image #{}] {path}, {width}×{height}", next_image());
                     CallResult { content: Shown { text, images: vec![image] }, ..CallResult::default() }
                 }
                 Err(error) => CallResult::error(format!("{path} can't be read as an image: {error}")),
-            });
+            };
         }
-        _ => return None,
-    }))
+    })
 }
 
 fn of_listing(Listing { lines, complete_depth, cut }: Listing) -> String {

@@ -6,11 +6,11 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use mework_approvals::Access;
 use mework_formats::hook_output::Permission;
-use mework_hosts::Host;
-use mework_shared::{
-    Epoch, Id, RequestId, Ticket,
-    wire::{Outcome, Work},
+use mework_hosts::{
+    Host,
+    calls::{self, HostCall},
 };
+use mework_shared::{Epoch, Id, RequestId, Ticket};
 
 use super::{Turn, reply::PendingCall};
 use crate::{
@@ -173,20 +173,16 @@ impl Running<'_> {
     }
 
     /// The one round trip. The files that the model has read are rechecked on the way.
-    pub async fn send(&self, host: &Host, work: Work) -> Result<Outcome, mework_hosts::Error> {
-        self.turn.send(host, &self.workspace.key, work).await
+    pub async fn send<A>(&self, host: &Host, call: HostCall<A>) -> Result<A, mework_hosts::Error> {
+        self.turn.send(host, &self.workspace.key, call).await
     }
 
     /// Saves a long result on the first workspace's machine, where the file tools can open it, and says so.
     pub async fn spill(&self, text: &str) -> String {
-        let save = Work::Save {
-            spill: self.turn.spill(),
-            name: format!("{}.txt", self.parsed.tool.name),
-            bytes: text.to_owned().into(),
-        };
+        let save = calls::save(self.turn.spill(), format!("{}.txt", self.parsed.tool.name), text.to_owned().into());
         match self.unless_stopped(async { self.turn.setup.host(0).await?.work(save).await }).await {
-            Ok(Outcome::Saved(file)) => format!("The result has {} bytes. Use grep or read on {file}", text.len()),
-            _ => "The whole result could not be saved.".into(),
+            Ok(file) => format!("The result has {} bytes. Use grep or read on {file}", text.len()),
+            Err(_) => "The whole result could not be saved.".into(),
         }
     }
 
@@ -221,19 +217,19 @@ impl Turn {
         self.authority.id.0
     }
 
-    pub(super) async fn send(
+    pub(super) async fn send<A>(
         &self,
         host: &Host,
         machine_key: &str,
-        work: Work,
-    ) -> Result<Outcome, mework_hosts::Error> {
+        call: HostCall<A>,
+    ) -> Result<A, mework_hosts::Error> {
         let recheck = self.conversation.state().to_recheck(machine_key);
-        let worked = host.work_and_recheck(work, recheck).await?;
+        let worked = host.work_and_recheck(call, recheck).await?;
         self.conversation.state().note_changes(machine_key, worked.changed);
         for warning in worked.warnings {
             self.authority.warn(format!("{}: {warning}", host.label()));
         }
-        worked.outcome
+        worked.answer
     }
 }
 

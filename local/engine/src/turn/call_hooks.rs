@@ -6,7 +6,7 @@ use mework_formats::{
     hook_output::{Permission, Verdict},
     hooks::Event,
 };
-use mework_shared::wire::Work;
+use mework_hosts::calls;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -170,7 +170,7 @@ impl Running<'_> {
         else {
             return Ok(false);
         };
-        self.turn.stop.run_until_cancelled(self.send(host, Work::Nothing)).await;
+        self.turn.stop.run_until_cancelled(self.send(host, calls::nothing())).await;
         Ok(self.turn.conversation.accept_change(&self.workspace.key, path)?)
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use mework_approvals::Access;
 use mework_formats::launch::Launch;
-use mework_hosts::Host;
+use mework_hosts::{Host, calls};
 use mework_shared::{
     RequestId,
-    wire::{Command, Guard, Outcome, Work},
+    wire::{Command, Guard},
 };
 
 use super::{
@@ -135,7 +135,7 @@ impl Running<'_> {
         let task = conversation.state().add_task(task)?;
         let hidden_variables = self.turn.setup.starter.context.config.key_variables();
         let command = Command { shell: Some(shell.clone()), text, folder, hidden_variables };
-        let work = Work::Run { ticket, command, spill: self.turn.spill(), wait_ms: 0, guard: Guard::Harmless };
+        let work = calls::run(ticket, command, self.turn.spill(), 0, Guard::Harmless);
         if let Err(halt) = self.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
             host.release(ticket.id);
             let result = TaskResult::new("failed", "It could not be started.");
@@ -150,17 +150,16 @@ impl Running<'_> {
     /// Says so if it is another than the entry's.
     async fn find_a_port(&self, host: &Host, launch: &mut Launch) -> Result<String, Halt> {
         let Some(wanted) = launch.port else { return Ok(String::new()) };
-        match self.unless_stopped(host.work(Work::FreePort(wanted))).await? {
-            Outcome::Port(free) if free == wanted => Ok(String::new()),
-            Outcome::Port(free) if launch.moves_off_a_busy_port => {
+        match self.unless_stopped(host.work(calls::free_port(wanted))).await? {
+            free if free == wanted => Ok(String::new()),
+            free if launch.moves_off_a_busy_port => {
                 launch.move_to(free);
                 Ok(format!(" (port {wanted} was busy)"))
             }
-            Outcome::Port(_) => Err(Halt::told(format!(
+            _ => Err(Halt::told(format!(
                 "Not run: port {wanted} is busy on {}. End what listens there, or in launch.json, give another port or \"autoPort\": true.",
                 self.workspace.machine
             ))),
-            _ => Err(host.unexpected_answer().into()),
         }
     }
 
@@ -168,8 +167,7 @@ impl Running<'_> {
         let conversation = &self.turn.conversation;
         let answers = async {
             let Some(port) = port else { return true };
-            let work = Work::AwaitPort { port, wait_ms: TIME_TO_ANSWER.as_millis() as u64 };
-            matches!(host.work(work).await, Ok(Outcome::Port(_)))
+            host.work(calls::await_port(port, TIME_TO_ANSWER.as_millis() as u64)).await.unwrap_or(false)
         };
         let answers = tokio::select! {
             () = conversation.task_ended(task.number) => None,

@@ -3,10 +3,13 @@
 
 use futures_util::future::OptionFuture;
 use mework_approvals::{Access, Verdict};
-use mework_hosts::{Host, Machine};
+use mework_hosts::{
+    Host, Machine,
+    calls::{self, Looked, Scoped},
+};
 use mework_shared::{
     HostPath,
-    wire::{Change, ChangeKind, Changed, Guard, Look, LookKind, Outcome, Place, Request, Scope, Stamp, Work},
+    wire::{Change, ChangeKind, Changed, Guard, Look, LookKind, Place, Request, Scope, Stamp},
 };
 
 use super::{
@@ -21,22 +24,22 @@ impl Running<'_> {
         let mut scope = self.scope(host, Access::Read)?;
         let looking = async {
             loop {
-                match self.unless_stopped(self.send(host, Work::Look(scope.clone(), look.clone()))).await? {
-                    Outcome::NeedsApproval(request) => self.grant(host, &mut scope, Access::Read, request).await?,
-                    outcome => return Ok::<_, Halt>(outcome),
+                match self.unless_stopped(self.send(host, calls::look(scope.clone(), look.clone()))).await? {
+                    Scoped::NeedsApproval(request) => self.grant(host, &mut scope, Access::Read, request).await?,
+                    Scoped::Done(looked) => return Ok::<_, Halt>(looked),
                 }
             }
         };
         let is_a_read = matches!(look.kind, LookKind::Read { .. });
-        let (outcome, nested) =
+        let (looked, nested) =
             tokio::join!(looking, OptionFuture::from(is_a_read.then(|| self.instructions_above(&look.path))));
-        let outcome = outcome?;
-        if let Outcome::Content(stamp, _) = &outcome {
+        let looked = looked?;
+        if let Looked::Content(stamp, _) = &looked {
             self.saw(&look.path, stamp);
             self.bring_in_instructions(&stamp.path, &nested.unwrap_or_default())?;
         }
         let next_image = || self.turn.conversation.state().next_image();
-        Ok(results::of_look(look, outcome, next_image).await.ok_or_else(|| host.unexpected_answer())?)
+        Ok(results::of_look(look, looked, next_image).await)
     }
 
     pub async fn change(&self, path: &HostPath, kind: &ChangeKind) -> Result<CallResult, Halt> {
@@ -54,18 +57,17 @@ impl Running<'_> {
             };
             let ticket = self.take_ticket(host).await?;
             let work =
-                Work::Change(ticket, scope.clone(), Change { path: path.clone(), kind: kind.clone(), seen, guard });
+                calls::change(ticket, scope.clone(), Change { path: path.clone(), kind: kind.clone(), seen, guard });
             let Some(outcome) = self.turn.stop.run_until_cancelled(self.send(host, work)).await else {
                 return self.recall(host, ticket, crate::prompts::NOT_RUN_STOPPED).await;
             };
             match outcome.map_err(after_sending)? {
-                Outcome::Changed(changed) => return self.changed(path, changed),
-                Outcome::NeedsApproval(request) => {
+                Scoped::Done(changed) => return self.changed(path, changed),
+                Scoped::NeedsApproval(request) => {
                     self.note_ticket(None)?;
                     host.release(ticket.id);
                     self.grant(host, &mut scope, Access::Write, request).await?;
                 }
-                _ => return Err(host.unexpected_answer().into()),
             }
         }
     }

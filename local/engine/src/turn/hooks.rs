@@ -2,24 +2,22 @@
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use mework_approvals::Level as Security;
 use mework_formats::{
     hook_output::{self, Verdict},
     hooks::{Event as HookEvent, Handler},
 };
-use mework_hosts::Host;
-use mework_shared::wire::{Command, Guard, HookRan, HookRun, Outcome, Work};
+use mework_hosts::{Host, calls};
+use mework_shared::wire::{Command, Guard, HookRan, HookRun};
 use serde_json::{Value, json};
 
 use super::Turn;
 use crate::{
     Event, HookCard, HookOutcome, Item,
     catalog::{Level, loadout::Selected},
-    prompts,
-    tools::direct::Collected,
-    words,
+    prompts, words,
 };
 
 const MOST_TIME_IN_A_TURN: Duration = Duration::from_secs(5 * 60);
@@ -202,9 +200,6 @@ impl Turn {
 /// Dropping the future ends the hook.
 async fn send(host: &Host, run: HookRun) -> Result<HookRan> {
     let ticket = host.ticket().await?;
-    let _collected = Collected(Some((host, ticket.id)));
-    match host.work(Work::Hook(ticket, run)).await? {
-        Outcome::HookRan(ran) => Ok(ran),
-        _ => Err(anyhow!(host.unexpected_answer())),
-    }
+    let _release = host.release_on_drop(ticket.id);
+    Ok(host.work(calls::hook(ticket, run)).await?)
 }

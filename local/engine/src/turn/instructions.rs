@@ -1,10 +1,8 @@
 //! Project instructions: those that always apply, and those that a file brings in when it is read.
 
 use anyhow::Result;
-use mework_shared::{
-    HostPath,
-    wire::{LevelWork, Outcome},
-};
+use mework_hosts::calls;
+use mework_shared::HostPath;
 use serde_json::json;
 
 use super::{Turn, call::Running};
@@ -76,9 +74,9 @@ impl Running<'_> {
         if file.file_name() == file.as_str() {
             return Vec::new();
         }
-        let work = level.work(LevelWork::InstructionsFor { root: level.root.clone(), file: file.clone() });
+        let work = level.work(calls::instructions_for(level.root.clone(), file.clone()));
         match self.turn.stop.run_until_cancelled(work).await {
-            Some(Ok(Outcome::Instructions(files))) => loadout::guidance(level, &files, &mut Vec::new()),
+            Some(Ok(files)) => loadout::guidance(level, &files, &mut Vec::new()),
             _ => Vec::new(),
         }
     }

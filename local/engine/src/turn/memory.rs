@@ -1,7 +1,8 @@
 //! The memory tools. Each tier is a folder on its own machine.
 
 use mework_approvals::Access;
-use mework_shared::wire::{LevelWork, MEMORY_INDEX, MemoryWrite, Outcome, Work};
+use mework_hosts::calls;
+use mework_shared::wire::{MEMORY_INDEX, MemoryWrite};
 
 use super::{
     approval::Details,
@@ -23,11 +24,8 @@ impl Running<'_> {
             DocumentAction::Create { content, description, .. } => (None, content, description),
             DocumentAction::Edit { old_text, new_text, description, .. } => (Some(old_text), new_text, description),
             DocumentAction::Read { .. } => {
-                let read = host.work(Work::Level(LevelWork::ReadMemory { level: level.folder(), name }));
-                let Outcome::Text(text) = self.unless_stopped(read).await? else {
-                    return Err(host.unexpected_answer().into());
-                };
-                return Ok(CallResult::ok(text));
+                let read = host.work(calls::read_memory(level.folder(), name));
+                return Ok(CallResult::ok(self.unless_stopped(read).await?));
             }
         };
         if is_global {
@@ -46,10 +44,9 @@ impl Running<'_> {
         let index_line = documents::index_line(&name, &description);
         let ticket = self.take_ticket(host).await?;
         let write = host
-            .work(Work::Remember(ticket, MemoryWrite { level: level.folder(), name, old_text, new_text, index_line }));
+            .work(calls::remember(ticket, MemoryWrite { level: level.folder(), name, old_text, new_text, index_line }));
         let result = match self.turn.stop.run_until_cancelled(write).await {
-            Some(Ok(Outcome::Text(text))) => Ok(CallResult::ok(text)),
-            Some(outcome) => Err(after_sending(outcome.err().unwrap_or_else(|| host.unexpected_answer()))),
+            Some(written) => written.map(CallResult::ok).map_err(after_sending),
             None => self.recall(host, ticket, crate::prompts::NOT_RUN_STOPPED).await,
         };
         if is_global {

@@ -1,8 +1,8 @@
 //! The `preview_*` tools that act on a dev server that has been started.
 
 use mework_browser::{Action, Seen};
+use mework_hosts::calls;
 use mework_models::Image;
-use mework_shared::wire::{Outcome, Work};
 
 use super::call::{Halt, Running};
 use crate::{
@@ -125,9 +125,8 @@ impl Running<'_> {
         let result = || self.turn.conversation.state().numbered(task.number).result.clone();
         let log = match result() {
             Some(result) => result.text,
-            None => match self.unless_stopped(host.work(Work::Output { job, offset: None })).await {
-                Ok(Outcome::Output(excerpt)) => excerpt.text,
-                Ok(_) => return Err(host.unexpected_answer().into()),
+            None => match self.unless_stopped(host.work(calls::output(job, None))).await {
+                Ok(excerpt) => excerpt.text,
                 // It has just ended, and the host no longer has it.
                 Err(halt) => result().ok_or(halt)?.text,
             },

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use mework_hosts::Host;
-use mework_shared::{
-    Ticket,
-    wire::{Outcome, Work},
+use mework_hosts::{
+    Host,
+    calls::{self, Recalled},
 };
+use mework_shared::Ticket;
 
 use super::{
     Turn,
@@ -90,7 +90,7 @@ impl Turn {
             machines.insert(&workspace.key) && !self.conversation.state().to_recheck(&workspace.key).is_empty()
         });
         let rechecks: Vec<_> = with_files
-            .filter_map(|(at, workspace)| Some(self.send(self.setup.host_if_up(at)?, &workspace.key, Work::Nothing)))
+            .filter_map(|(at, workspace)| Some(self.send(self.setup.host_if_up(at)?, &workspace.key, calls::nothing())))
             .collect();
         join_all(rechecks).await;
     }
@@ -100,15 +100,15 @@ impl Running<'_> {
     /// Asks the host what became of a ticket. If it never arrived, the host makes sure that it never will.
     pub async fn recall(&self, host: &Host, ticket: Ticket, if_not_run: &str) -> Result<CallResult, Halt> {
         let outcome = tokio::select! {
-            outcome = host.work(Work::Recall(ticket)) => outcome.map_err(after_sending)?,
+            outcome = host.work(calls::recall(ticket)) => outcome.map_err(after_sending)?,
             () = self.turn.given_up() => return Err(Halt::told(format!("Stopped by the user. {}", prompts::MAY_HAVE_RUN))),
         };
         match (outcome, &self.parsed.action) {
-            (Outcome::Nothing | Outcome::NeedsApproval(_), _) => Err(Halt::told(if_not_run)),
-            (Outcome::Text(text), _) => Ok(CallResult::ok(text)),
-            (Outcome::Changed(changed), Action::Change { path, .. }) => self.changed(path, changed),
-            (Outcome::Report(report), Action::Shell(shell)) => self.reported(host, ticket.id, shell, report),
-            _ => Err(host.unexpected_answer().into()),
+            (Recalled::NotRun, _) => Err(Halt::told(if_not_run)),
+            (Recalled::Remembered(text), _) => Ok(CallResult::ok(text)),
+            (Recalled::Changed(changed), Action::Change { path, .. }) => self.changed(path, changed),
+            (Recalled::Ran(report), Action::Shell(shell)) => self.reported(host, ticket.id, shell, report),
+            (Recalled::Changed(_) | Recalled::Ran(_), _) => Err(Halt::told(prompts::MAY_HAVE_RUN)),
         }
     }
 }

@@ -6,10 +6,10 @@ use mework_approvals::{
     Access,
     shell::{Analysis, Surroundings},
 };
-use mework_hosts::Host;
+use mework_hosts::{Host, calls};
 use mework_shared::{
     HostPath, RequestId,
-    wire::{Command, Guard, Outcome, Report, Signal, Work},
+    wire::{Command, Guard, Report, Signal},
 };
 
 use super::{
@@ -51,16 +51,15 @@ impl Running<'_> {
             folder: folder.clone(),
             hidden_variables,
         };
-        let work = Work::Run { ticket, command, spill: self.turn.spill(), wait_ms: shell.wait_ms(), guard };
+        let work = calls::run(ticket, command, self.turn.spill(), shell.wait_ms(), guard);
         match self.turn.stop.run_until_cancelled(self.send(host, work)).await {
-            Some(Ok(Outcome::Report(report))) if report.exit.is_none() && self.has_most_tasks() => Ok(end_command(
+            Some(Ok(report)) if report.exit.is_none() && self.has_most_tasks() => Ok(end_command(
                 host,
                 ticket.id,
                 &format!("Killed at its timeout, because {MAX_RUNNING} tasks are running already."),
             )
             .await),
-            Some(Ok(Outcome::Report(report))) => self.reported(host, ticket.id, shell, report),
-            Some(Ok(_)) => Err(host.unexpected_answer().into()),
+            Some(Ok(report)) => self.reported(host, ticket.id, shell, report),
             Some(Err(error)) if !error.is_about_the_link() && *folder != self.workspace.path => {
                 // Most likely the folder was removed. The command was meant for it, so it is not run elsewhere.
                 self.move_to(self.workspace.path.clone())?;
@@ -142,10 +141,10 @@ pub fn confines(host: &Host) -> bool {
 async fn end_command(host: &Host, job: RequestId, why: &str) -> CallResult {
     let last_words = async {
         host.signal(job, Signal::Stop).await?;
-        host.work(Work::Await { job, wait_ms: 3_000 }).await
+        host.work(calls::await_command(job, 3_000)).await
     };
     CallResult::error(match tokio::time::timeout(STOP_PATIENCE, last_words).await {
-        Ok(Ok(Outcome::Report(report))) => {
+        Ok(Ok(report)) => {
             format!(
                 "{why} The command had started, and may have had effects. Its output until then:\n{}",
                 results::output_of(report)

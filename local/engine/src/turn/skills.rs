@@ -2,10 +2,8 @@
 
 use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
-use mework_shared::{
-    HostPath,
-    wire::{LevelWork, Outcome},
-};
+use mework_hosts::calls;
+use mework_shared::HostPath;
 
 use super::{
     Turn,
@@ -91,20 +89,14 @@ impl Turn {
     }
 
     async fn copy(&self, skill: &Selected<Skill>, target: &Level) -> Result<SkillPlace> {
-        let unexpected = || anyhow!("an agent gave an answer that doesn't fit");
-        let Outcome::Archive(archive) = skill.level.work(LevelWork::PackSkill(skill.thing.real_path.clone())).await?
-        else {
-            return Err(unexpected());
-        };
+        let archive = skill.level.work(calls::pack_skill(skill.thing.real_path.clone())).await?;
         let version = Some(format!("{} {}", skill.name, blake3::hash(&archive)));
         let is_it = |place: &&SkillPlace| place.machine == target.machine && place.version == version;
         if let Some(place) = self.conversation.state().skill_places().iter().find(is_it) {
             return Ok(place.clone());
         }
-        match target.work(LevelWork::CacheSkill { name: skill.name.clone(), archive }).await? {
-            Outcome::Saved(folder) => Ok(SkillPlace { machine: target.machine.clone(), folder, version }),
-            _ => Err(unexpected()),
-        }
+        let folder = target.work(calls::cache_skill(skill.name.clone(), archive)).await?;
+        Ok(SkillPlace { machine: target.machine.clone(), folder, version })
     }
 
     /// The built-in one, unless the catalog has one of its name.

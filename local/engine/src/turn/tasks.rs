@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use mework_hosts::Host;
-use mework_shared::wire::{Outcome, Work};
+use mework_hosts::{Host, calls};
 
 use super::{
     Turn,
@@ -90,7 +89,7 @@ impl Running<'_> {
         if let Some(job) = task.printing_job().filter(|_| task.result.is_none()) {
             let host = self.unless_stopped(self.turn.setup.host(task.workspace)).await?;
             // If the host no longer has the job, it has just ended, and its result is here.
-            if let Ok(Outcome::Output(excerpt)) = self.unless_stopped(host.work(Work::Output { job, offset })).await {
+            if let Ok(excerpt) = self.unless_stopped(host.work(calls::output(job, offset))).await {
                 return Ok(results::of_excerpt(excerpt));
             }
         }

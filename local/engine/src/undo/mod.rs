@@ -10,9 +10,10 @@ mod session;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use mework_hosts::calls;
 use mework_shared::{
     HostPath,
-    wire::{Selection, Subject, UndoWork},
+    wire::{Selection, Subject},
 };
 
 pub use self::request::{FileDoubt, FileReport, MachineFiles, OnConflict, Which, WhichUndo};
@@ -22,9 +23,7 @@ use self::{
     restoring::{Restoring, Share, restored_files},
     session::Session,
 };
-use crate::{
-    Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, conversation::changes::ask, prompts, words,
-};
+use crate::{Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, prompts, words};
 
 impl Engine {
     pub async fn diff(&self, context: &Context, id: &str, which: &Which) -> Result<FileReport> {
@@ -33,7 +32,7 @@ impl Engine {
         let mut report = FileReport { turns: turns.iter().map(|turn| turn.turn).collect(), ..FileReport::default() };
         for Share { host, selection, .. } in self.shares(context, &conversation, &turns, &which.paths).await? {
             let Subject::Turns(checkpoints) = selection.subject else { continue };
-            let mut changes = ask(&host, UndoWork::Diff { turns: checkpoints, paths: selection.paths }).await?;
+            let mut changes = host.work(calls::diff(checkpoints, selection.paths)).await?;
             if turns.iter().all(|turn| turn.is_undone) {
                 for file in &mut changes.files {
                     file.is_undone = true;
@@ -120,7 +119,7 @@ impl Engine {
             let host = self.reach(context, &record.workspaces[workspace]).await?;
             if running != Some(checkpoint) {
                 conversation.seal(&host, (checkpoint, workspace), true).await?;
-            } else if ask(&host, UndoWork::Seal { checkpoint, is_over: false }).await?.files.is_empty() {
+            } else if host.work(calls::seal(checkpoint, false)).await?.files.is_empty() {
                 untouched.push((checkpoint, workspace));
             }
         }

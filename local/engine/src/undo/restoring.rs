@@ -1,10 +1,10 @@
 //! One undo or redo, on all of its machines. Every machine is looked at before a file on any is touched.
 
 use anyhow::{Context as _, Result};
-use mework_hosts::Host;
+use mework_hosts::{Host, calls};
 use mework_shared::{
     HostPath, Id,
-    wire::{Doubt, Outcome, Reason, RestoreId, Restored, Selection, UndoWork, Work},
+    wire::{Doubt, Reason, RestoreId, Restored, Selection},
 };
 
 use super::{
@@ -46,7 +46,7 @@ impl Restoring {
             is_final: false,
         };
         for share in shares {
-            let mut doubts = preview(&share).await?;
+            let mut doubts = share.host.work(calls::preview_restore(share.selection.clone())).await?;
             if on_conflict == OnConflict::Keep {
                 doubts.clear();
             }
@@ -100,20 +100,12 @@ impl Restoring {
         let mut machines = Vec::new();
         for (Share { host, key, selection }, agreed) in self.shares {
             before(&key)?;
-            let work = UndoWork::Restore { id: self.id, owner: self.owner, selection, agreed };
-            let outcome = host.work(Work::Undo(work)).await.context("it is incomplete, and can be repeated")?;
-            let Outcome::Restored(restored) = outcome else { return Err(host.unexpected_answer().into()) };
+            let restore = calls::restore(self.id, self.owner, selection, agreed);
+            let restored = host.work(restore).await.context("it is incomplete, and can be repeated")?;
             after(&key, &restored)?;
             machines.push(MachineFiles { machine: host.label().into(), changes: restored.changes });
         }
         Ok(machines)
-    }
-}
-
-async fn preview(share: &Share) -> Result<Vec<Doubt>> {
-    match share.host.work(Work::Undo(UndoWork::Preview(share.selection.clone()))).await? {
-        Outcome::Doubts(doubts) => Ok(doubts),
-        _ => Err(share.host.unexpected_answer().into()),
     }
 }
 
