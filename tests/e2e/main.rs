@@ -28,6 +28,7 @@ mod phased;
 mod plan;
 mod presets;
 mod preview;
+mod promises;
 mod properties;
 mod providers;
 mod queue;

@@ -15,7 +15,7 @@ pub struct Rule {
 }
 
 /// A rule that lets calls run without a card.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Allowance {
     pub rule: Rule,
     /// The risk of the card that granted it. A riskier call asks again.

@@ -6,21 +6,22 @@ use anyhow::{Context, Result};
 use futures_util::{SinkExt, StreamExt};
 use mework_engine::{Home, Surroundings, WrongCall, config::Config};
 use mework_hosts::{Address, PromptKind};
-use mework_models::Image;
 use mework_server::{
     Build,
-    api::{AnyCommand, BASE64_OPENING, Command, Failure, PromptAnswer, Request, TalkCommand, Update, references_in},
+    api::{
+        BASE64_OPENING, Failure, PromptAnswer, Sender, Update, VERSION,
+        command::{self, Command},
+        references_in,
+    },
 };
 use serde::{Serialize, de::DeserializeOwned};
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use crate::{
-    launch::{self, Socket},
+    launch::{self, Connection, Socket},
     terminal::{self, keyboard},
     view::link::LinkView,
 };
-
-const OTHER_VERSION: &str = "the controller is of another version; run `mework shutdown`";
 
 #[derive(Debug, thiserror::Error)]
 #[error("the controller exited")]
@@ -29,16 +30,15 @@ pub struct ControllerGone;
 #[derive(Clone)]
 pub struct Controller {
     pub home: Home,
-    surroundings: Surroundings,
-    confirmed: Option<String>,
-    can_ask: bool,
-    image_references: bool,
+    sender: Sender,
 }
 
 /// One command in progress.
 pub struct Exchange {
     pub socket: Socket,
     link: LinkView,
+    /// That of the controller's API.
+    version: u32,
 }
 
 impl Controller {
@@ -52,59 +52,65 @@ impl Controller {
             .to_string_lossy()
             .into_owned()
             .into();
-        Ok(Self {
-            home,
-            confirmed: None,
-            can_ask: terminal::is_attended(),
-            image_references: true,
+        let sender = Sender {
+            api_version: Some(VERSION),
             surroundings: Surroundings { variables: variables.collect(), folder, ssh_config },
-        })
+            can_ask: terminal::is_attended(),
+            confirmed: None,
+            image_references: true,
+        };
+        Ok(Self { home, sender })
     }
 
     pub fn with_ssh_config(&self, ssh_config: Option<PathBuf>) -> Self {
-        Self { surroundings: Surroundings { ssh_config, ..self.surroundings.clone() }, ..self.clone() }
+        let mut controller = self.clone();
+        controller.sender.surroundings.ssh_config = ssh_config;
+        controller
     }
 
     /// For when the terminal, if there is one, is another program's.
     pub fn never_asking(&self) -> Self {
-        Self { can_ask: false, ..self.clone() }
+        let mut controller = self.clone();
+        controller.sender.can_ask = false;
+        controller
     }
 
     /// For JSON that is printed. Other answers have a reference in place of each stored image.
     pub fn with_whole_images(&self) -> Self {
-        Self { image_references: false, ..self.clone() }
+        let mut controller = self.clone();
+        controller.sender.image_references = false;
+        controller
     }
 
     pub fn require_user(&self, to: &str) -> Result<()> {
-        self.surroundings.require_user(to)
+        self.sender.surroundings.require_user(to)
     }
 
     /// For a program that this one starts.
     pub fn variables_without_keys(&self) -> BTreeMap<String, String> {
         let (keys, mut variables) = (
             Config::load(&self.home.config_file()).unwrap_or_default().key_variables(),
-            self.surroundings.variables.clone(),
+            self.sender.surroundings.variables.clone(),
         );
         variables.retain(|name, _| !keys.contains(name));
         variables
     }
 
     pub fn workspace(&self, text: &str) -> Result<Address> {
-        self.surroundings.address(text)
+        self.sender.surroundings.address(text)
     }
 
     /// For a path that need not exist.
     pub fn address(&self, text: &str) -> Result<Address> {
-        Ok(Address::parse(text, &self.surroundings.folder).map_err(|error| WrongCall(error.to_string()))?)
+        Ok(Address::parse(text, &self.sender.surroundings.folder).map_err(|error| WrongCall(error.to_string()))?)
     }
 
-    pub async fn call<T: DeserializeOwned>(&self, command: impl Into<AnyCommand>) -> Result<T> {
+    pub async fn call<C: Command>(&self, command: C) -> Result<C::Answer> {
         self.begin(command).await?.finish().await
     }
 
     /// For a command that may ask first.
-    pub async fn call_confirmed<T: DeserializeOwned>(&self, command: impl Into<AnyCommand>, yes: bool) -> Result<T> {
-        let command = command.into();
+    pub async fn call_confirmed<C: Command>(&self, command: C, yes: bool) -> Result<C::Answer> {
         self.confirming(yes, async |controller| controller.call(command.clone()).await).await
     }
 
@@ -117,19 +123,21 @@ impl Controller {
                 return result;
             };
             keyboard::confirm(&question, yes).await?;
-            controller.confirmed = Some(question);
+            controller.sender.confirmed = Some(question);
         }
     }
 
     /// Prints the answer as it comes, however large. Only one of its images is in memory at a time.
-    pub async fn print(&self, command: impl Into<AnyCommand>) -> Result<()> {
+    pub async fn print(&self, command: impl Command) -> Result<()> {
         let answer = self.begin(command).await?.answer().await?;
         let mut printed = 0;
         for found in references_in(&answer) {
-            match self.call::<Image>(TalkCommand::Image { reference: found.reference.into() }).await {
+            match self.call(command::Image { reference: found.reference.into() }).await {
                 Ok(image) => {
                     let before = &answer[printed..found.place.start];
-                    terminal::print(&[before, BASE64_OPENING, image.base64().context(OTHER_VERSION)?].concat())?;
+                    terminal::print(
+                        &[before, BASE64_OPENING, image.base64().context("the image is not whole")?].concat(),
+                    )?;
                     printed = found.place.end;
                 }
                 // The reference stays, so that the rest can still be read.
@@ -140,15 +148,14 @@ impl Controller {
         Ok(terminal::print_line(&answer[printed..])?)
     }
 
-    pub async fn begin(&self, command: impl Into<AnyCommand>) -> Result<Exchange> {
-        let (socket, _) = launch::running_or_started(&self.home).await?;
-        self.send(socket, command).await
+    pub async fn begin(&self, command: impl Command) -> Result<Exchange> {
+        self.send(launch::running_or_started(&self.home).await?, command).await
     }
 
     /// Whether there was a controller, and it has now exited.
     pub async fn shut_down(&self, only_if_idle: bool) -> Result<bool> {
-        let Some((socket, _)) = launch::running(&self.home).await else { return Ok(false) };
-        let exits = match self.send(socket, Command::Shutdown { only_if_idle }).await?.finish().await {
+        let Some(connection) = launch::running(&self.home).await else { return Ok(false) };
+        let exits = match self.send(connection, command::Shutdown { only_if_idle }).await?.finish().await {
             Err(error) if error.is::<ControllerGone>() => true,
             exits => exits?,
         };
@@ -166,17 +173,9 @@ impl Controller {
         Ok(())
     }
 
-    async fn send(&self, socket: Socket, command: impl Into<AnyCommand>) -> Result<Exchange> {
-        let mut exchange = Exchange { socket, link: LinkView::default() };
-        exchange
-            .send(&Request {
-                command: command.into(),
-                confirmed: self.confirmed.clone(),
-                surroundings: self.surroundings.clone(),
-                can_ask: self.can_ask,
-                image_references: self.image_references,
-            })
-            .await?;
+    async fn send(&self, Connection { socket, version }: Connection, command: impl Command) -> Result<Exchange> {
+        let mut exchange = Exchange { socket, link: LinkView::default(), version };
+        exchange.send(&self.sender.request(&command)).await?;
         Ok(exchange)
     }
 }
@@ -188,7 +187,8 @@ impl Exchange {
 
     /// Safe to cancel. A failure becomes an error.
     pub async fn next(&mut self) -> Result<Update> {
-        read_update(&self.next_text().await?)
+        let text = self.next_text().await?;
+        self.read_update(&text)
     }
 
     async fn next_text(&mut self) -> Result<Utf8Bytes> {
@@ -229,25 +229,36 @@ impl Exchange {
         }
     }
 
-    async fn answer(mut self) -> Result<String> {
+    async fn answer(&mut self) -> Result<String> {
         loop {
             let text = self.next_text().await?;
             if let Some(answer) = Update::answer_in(&text) {
                 self.link.clear();
                 return Ok(answer.into());
             }
-            self.attend(read_update(&text)?).await?;
+            self.attend(self.read_update(&text)?).await?;
         }
     }
 
-    async fn finish<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_str(&self.answer().await?).context(OTHER_VERSION)
+    async fn finish<T: DeserializeOwned>(mut self) -> Result<T> {
+        let answer = self.answer().await?;
+        self.read(&answer)
     }
-}
 
-fn read_update(text: &str) -> Result<Update> {
-    match serde_json::from_str(text).context(OTHER_VERSION)? {
-        Update::Failed(failure) => Err(failure.into()),
-        update => Ok(update),
+    fn read_update(&self, text: &str) -> Result<Update> {
+        match self.read(text)? {
+            Update::Failed(failure) => Err(failure.into()),
+            update => Ok(update),
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, text: &str) -> Result<T> {
+        serde_json::from_str(text).with_context(|| {
+            format!(
+                "the controller's answer can't be read. It has version {} of the API, and this program {VERSION}; run \
+                 `mework shutdown`",
+                self.version
+            )
+        })
     }
 }

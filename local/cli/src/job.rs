@@ -11,7 +11,10 @@ use mework_hosts::{
     Machine,
     pipe::{self, Attacher, Attachment, Pipe, Role},
 };
-use mework_server::api::{Command, FailureKind, MachineTicket, Update};
+use mework_server::api::{
+    FailureKind, Update,
+    command::{self, MachineTicket},
+};
 use mework_shared::{
     Epoch, Id, RequestId, mux,
     wire::{Attach, Exit, Fault, Job, JobSummary, Signal},
@@ -36,7 +39,7 @@ pub struct RemoteJob {
 impl RemoteJob {
     /// Connects. The job starts when it is first followed.
     pub async fn prepare(controller: &Controller, host: &Machine, job: Job) -> Result<Self> {
-        let start = Command::Start { host: host.clone(), job: job.clone(), releases: is_released_at_its_end(&job) };
+        let start = command::Start { host: host.clone(), job: job.clone(), releases: is_released_at_its_end(&job) };
         let mut exchange = controller.begin(start).await?;
         let MachineTicket { machine, ticket } = loop {
             if let Update::Ticket(ticket) = exchange.next_for_caller().await? {
@@ -55,7 +58,7 @@ impl RemoteJob {
 
     /// The start of an id will do.
     pub async fn find(controller: &Controller, id: &str, host: Option<Machine>) -> Result<(Self, JobSummary)> {
-        let JobList { mut jobs, errors } = controller.call(Command::Jobs { host }).await?;
+        let JobList { mut jobs, errors } = controller.call(command::Jobs { host }).await?;
         jobs.retain(|found| !id.is_empty() && found.job.id.to_string().starts_with(id));
         match (jobs.pop(), jobs.is_empty()) {
             (Some(MachineJob { machine, at, job }), true) => Ok((
@@ -80,12 +83,12 @@ impl RemoteJob {
     }
 
     pub async fn signal(&self, signal: Signal) -> Result<()> {
-        self.controller.call(Command::Signal { host: self.host.clone(), job: self.id, signal }).await
+        self.controller.call(command::Signal { host: self.host.clone(), job: self.id, signal }).await
     }
 
     /// Ends the job if it still runs. If this fails, the job stays listed until it expires.
     pub async fn release(&self) {
-        let _ = self.controller.call::<()>(Command::Release { host: self.host.clone(), job: self.id }).await;
+        let _ = self.controller.call(command::Release { host: self.host.clone(), job: self.id }).await;
     }
 
     async fn attach_once(&self, attach: Attach) -> Result<Attachment> {
@@ -96,7 +99,7 @@ impl RemoteJob {
         } else {
             let (host, start) = (self.host.clone(), self.start.clone());
             let releases = start.as_ref().is_some_and(|(_, job)| is_released_at_its_end(job));
-            self.controller.begin(Command::Attach { host, attach, start, releases }).await?
+            self.controller.begin(command::Attach { host, attach, start, releases }).await?
         };
         while !matches!(exchange.next_for_caller().await?, Update::Attached) {}
         let (sink, messages) = exchange.socket.split();

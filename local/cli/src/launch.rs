@@ -10,7 +10,10 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use mework_engine::{Home, config::Config};
-use mework_server::{Endpoint, PROOF_HEADER, Page, api::SOCKET_READ_BYTES};
+use mework_server::{
+    Endpoint, PROOF_HEADER, Page,
+    api::{SOCKET_READ_BYTES, VERSION_HEADER},
+};
 use tokio::net::TcpStream;
 use tokio_tungstenite::{
     WebSocketStream,
@@ -18,6 +21,12 @@ use tokio_tungstenite::{
 };
 
 pub type Socket = WebSocketStream<TcpStream>;
+
+pub struct Connection {
+    pub socket: Socket,
+    /// That of the controller's API.
+    pub version: u32,
+}
 
 /// What a new controller prints once it listens. Anything else is why it doesn't.
 const LISTENING: &str = "listening";
@@ -34,7 +43,7 @@ pub async fn be_the_controller(home: Home) -> Result<()> {
 }
 
 /// `None` if no controller is running.
-pub async fn running(home: &Home) -> Option<(Socket, Endpoint)> {
+pub async fn running(home: &Home) -> Option<Connection> {
     let endpoint = Endpoint::read(home)?;
     let connect = async {
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, endpoint.port)).await.ok()?;
@@ -45,12 +54,14 @@ pub async fn running(home: &Home) -> Option<(Socket, Endpoint)> {
             WebSocketConfig::default().read_buffer_size(SOCKET_READ_BYTES).max_message_size(None).max_frame_size(None);
         let (socket, response) =
             tokio_tungstenite::client_async_with_config(request, stream, Some(settings)).await.ok()?;
-        (*response.headers().get(PROOF_HEADER)? == endpoint.proof).then_some(socket)
+        let version = response.headers().get(VERSION_HEADER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let connection = Connection { socket, version: version.unwrap_or(1) };
+        (*response.headers().get(PROOF_HEADER)? == endpoint.proof).then_some(connection)
     };
-    Some((tokio::time::timeout(Duration::from_secs(5), connect).await.ok()??, endpoint))
+    tokio::time::timeout(Duration::from_secs(5), connect).await.ok()?
 }
 
-pub async fn running_or_started(home: &Home) -> Result<(Socket, Endpoint)> {
+pub async fn running_or_started(home: &Home) -> Result<Connection> {
     // A new controller loses the election to one that is just starting or leaving, so there may be a few rounds.
     let deadline = tokio::time::Instant::now() + Duration::from_secs(20);
     for round in 0.. {

@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use mework_approvals::{Allowance, Policy, Risk, Rule};
 use mework_shared::Id;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::{Context, ConversationId, Engine, ProjectId, Record, Surroundings, WrongCall, tools, words};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct StoredRule {
     pub id: Id,
     pub conversation: Option<ConversationId>,

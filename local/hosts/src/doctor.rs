@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Caller, Error, ErrorKind, Host, Hosts, Machine, calls};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ts_rs::TS)]
 pub struct Check {
     pub step: String,
     pub ok: bool,

@@ -7,9 +7,12 @@ use mework_shared::wire::Job;
 use tokio::sync::Semaphore;
 
 use crate::{
-    api::{BrowseCommand as Command, NewTerminal, TerminalInput, Update},
+    api::{
+        Update,
+        command::{self, BrowseCommand as Command, NewTerminal, TerminalInput},
+    },
     client::Socket,
-    commands::{Answer, answer, needs_socket},
+    commands::{Answer, needs_socket},
 };
 
 /// How far a client may fall behind with drawing. The host keeps the rest, or skips to the latest screen.
@@ -17,27 +20,27 @@ const UNDRAWN_BYTES: u32 = 256 * 1024;
 
 pub async fn perform(engine: &Engine, command: Command, context: &Context, socket: Option<Socket>) -> Result<Answer> {
     match command {
-        Command::ListFolder { host, path } => answer(engine.list_folder(context, host, path).await?),
-        Command::WatchFolders { host, folders } => {
+        Command::ListFolder(call, reply) => reply.with(engine.list_folder(context, call.host, call.path).await?),
+        Command::WatchFolders(call, reply) => {
             let client = &socket.ok_or_else(needs_socket)?.client;
             let report = |folder| async move { client.send(&Update::FolderChanged(folder)).await };
-            answer(engine.watch_folders(context, &host, folders, report).await?)
+            reply.with(engine.watch_folders(context, &call.host, call.folders, report).await?)
         }
-        Command::ReadFile { host, path } => answer(engine.read_file(context, &host, path).await?),
-        Command::SaveFile { host, path, text, over } => {
-            answer(engine.save_file(context, &host, (path, text), over).await?)
+        Command::ReadFile(call, reply) => reply.with(engine.read_file(context, &call.host, call.path).await?),
+        Command::SaveFile(call, reply) => {
+            reply.with(engine.save_file(context, &call.host, (call.path, call.text), call.over).await?)
         }
-        Command::CompletePath { host, folder, typed } => {
-            answer(engine.complete_path(context, &host, folder, typed).await?)
+        Command::CompletePath(call, reply) => {
+            reply.with(engine.complete_path(context, &call.host, call.folder, call.typed).await?)
         }
-        Command::Uncommitted { host, folder } => answer(engine.uncommitted(context, &host, folder).await?),
-        Command::Terminal { host, job, start } => {
+        Command::Uncommitted(call, reply) => reply.with(engine.uncommitted(context, &call.host, call.folder).await?),
+        Command::Terminal(command::Terminal { host, job, start }, reply) => {
             let (socket, host) = (socket.ok_or_else(needs_socket)?, engine.hosts.find(&host, &context.caller).await?);
             let start = start.map(|NewTerminal { epoch, folder, shell, size }| {
                 (epoch, Job::Terminal { folder, shell, term: "xterm-256color".into(), size })
             });
             let (pipe, running) = host.follow(job, start, Role::Owner);
-            answer(tokio::try_join!(async { Ok(running.await?) }, converse(pipe, socket))?.0)
+            reply.with(tokio::try_join!(async { Ok(running.await?) }, converse(pipe, socket))?.0)
         }
     }
 }

@@ -6,9 +6,12 @@ use anyhow::Result;
 use mework_engine::{Context, Engine};
 
 use crate::{
-    api::{CatalogCommand as Command, ShownFolder, Update},
+    api::{
+        Update,
+        command::{BuiltInWording, CatalogCommand as Command, ShownFolder},
+    },
     client::Socket,
-    commands::{Answer, answer, needs_socket},
+    commands::{Answer, needs_socket},
 };
 
 pub async fn perform(
@@ -18,24 +21,24 @@ pub async fn perform(
     socket: Option<Socket>,
 ) -> Result<Answer> {
     match command {
-        Command::Catalog { among } => answer(engine.catalog(&context, &among).await?),
-        Command::WatchCatalog { among } => {
-            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_catalog(context, among));
+        Command::Catalog(call, reply) => reply.with(engine.catalog(&context, &call.among).await?),
+        Command::WatchCatalog(call, _) => {
+            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_catalog(context, call.among));
             loop {
                 socket.client.send(&Update::Catalog(watch.next().await?)).await?;
             }
         }
-        Command::DeleteEntry { among, entry } => answer(engine.delete_entry(&context, &among, &entry).await?),
-        Command::MakeLevelFolder { among, workspace, show } => {
-            let folder = engine.make_level_folder(&context, &among, workspace).await?;
-            answer(ShownFolder { is_shown: show && folder.show_in_file_manager(&context).await, folder })
+        Command::DeleteEntry(call, reply) => reply.with(engine.delete_entry(&context, &call.among, &call.entry).await?),
+        Command::MakeLevelFolder(call, reply) => {
+            let folder = engine.make_level_folder(&context, &call.among, call.workspace).await?;
+            reply.with(ShownFolder { is_shown: call.show && folder.show_in_file_manager(&context).await, folder })
         }
-        Command::TestServer { among, entry } => answer(engine.test_server(&context, &among, &entry).await?),
-        Command::Prompts => answer(mework_engine::built_in_wording()),
-        Command::Import { workspace, apply } => answer(engine.import(&context, workspace, apply).await?),
-        Command::OfferTools { workspaces } => answer(engine.offer_tools(&context, &workspaces).await?),
-        Command::RunOfferedTool { workspaces, name, arguments } => {
-            answer(engine.run_offered_tool(&context, &workspaces, &name, &arguments).await?)
+        Command::TestServer(call, reply) => reply.with(engine.test_server(&context, &call.among, &call.entry).await?),
+        Command::Prompts(_, reply) => reply.with(BuiltInWording(mework_engine::built_in_wording())),
+        Command::Import(call, reply) => reply.with(engine.import(&context, call.workspace, call.apply).await?),
+        Command::OfferTools(call, reply) => reply.with(engine.offer_tools(&context, &call.workspaces).await?),
+        Command::RunOfferedTool(call, reply) => {
+            reply.with(engine.run_offered_tool(&context, &call.workspaces, &call.name, &call.arguments).await?)
         }
     }
 }

@@ -82,7 +82,7 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
     let Some(Ok(first)) = incoming.next().await else { return };
     let request = serde_json::from_slice::<Request>(&first.into_data());
     let ((outgoing, mut queued), (received, binary)) = (mpsc::channel(QUEUED_MESSAGES), mpsc::channel(QUEUED_MESSAGES));
-    let can_ask = request.as_ref().is_ok_and(|request| request.can_ask);
+    let can_ask = request.as_ref().is_ok_and(|request| request.sender.can_ask);
     let images = match &request {
         Ok(request) => ImageForm::wanted_by(request, &controller.engine),
         Err(_) => ImageForm::References,

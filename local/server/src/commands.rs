@@ -7,11 +7,13 @@ use futures_util::{SinkExt, StreamExt};
 use mework_engine::{WrongCall, config, logging_damage};
 use mework_hosts::{Attendant, Check, Host, Machine, pipe::Attachment};
 use mework_shared::{RequestId, mux, wire::JobEvent};
-use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    api::{AnyCommand, Command, Connected, Failure, FailureKind, MachineTicket, Request, Update},
+    api::{
+        Failure, FailureKind, Request, Sender, Update,
+        command::{self, AnyCommand, Connected, MachineCommand as Command, MachineTicket},
+    },
     client::Socket,
     conversations,
     page::Session,
@@ -25,10 +27,6 @@ const SHORT_EVENT: usize = 16;
 /// As JSON already, since a timeline can be large.
 pub type Answer = Box<RawValue>;
 
-pub fn answer(value: impl Serialize) -> Result<Answer> {
-    Ok(serde_json::value::to_raw_value(&value)?)
-}
-
 pub fn needs_socket() -> WrongCall {
     WrongCall("this command needs /api/socket".into())
 }
@@ -39,12 +37,13 @@ pub async fn perform(
     request: Request,
     socket: Option<Socket>,
 ) -> Result<Answer> {
-    let (engine, Request { command, surroundings, confirmed, .. }) = (&controller.engine, request);
+    let engine = &controller.engine;
+    let Request { command, sender: Sender { surroundings, confirmed, .. }, .. } = request;
     let surroundings = match session {
         Some(session) => controller.sessions.surroundings(&session, surroundings, &engine.home),
         None => surroundings,
     };
-    if !matches!(command, AnyCommand::Machines(Command::Shutdown { .. })) {
+    if !matches!(command, AnyCommand::Machines(Command::Shutdown(..))) {
         // What is wrong with another command's task is no concern of this client's.
         logging_damage(|| engine.resume_tasks(&surroundings));
     }
@@ -61,86 +60,96 @@ pub async fn perform(
         AnyCommand::Catalog(command) => return crate::catalog::perform(engine, command, context()?, socket).await,
         AnyCommand::Browse(command) => return crate::browse::perform(engine, command, &context()?, socket).await,
         AnyCommand::Phased(command) => return phased::perform(engine, command, &surroundings, context, socket).await,
-        AnyCommand::Talk(command) => {
+        AnyCommand::Conversations(command) => {
             return conversations::perform(engine, command, &surroundings, context, socket).await;
         }
     };
     match command {
-        Command::Shutdown { only_if_idle } => {
-            let will_exit = !only_if_idle || !controller.is_busy().await;
-            will_exit.then(|| controller.exit.cancel());
-            answer(will_exit)
+        Command::Shutdown(call, reply) => {
+            let will_exit = !call.only_if_idle || !controller.is_busy().await;
+            if will_exit {
+                controller.exit.cancel();
+            }
+            reply.with(will_exit)
         }
-        Command::OpenPage { workspaces } => {
+        Command::OpenPage(call, reply) => {
             controller.page.0.map_err(|why| anyhow!(why))?;
             let mut url = format!("http://127.0.0.1:{}/#", controller.endpoint.port);
-            if !workspaces.is_empty() {
-                url += &format!("project={}&", engine.open_project(&context()?, &workspaces).await?.id);
+            if !call.workspaces.is_empty() {
+                url += &format!("project={}&", engine.open_project(&context()?, &call.workspaces).await?.id);
             }
             let _ = controller.endpoint.remember_port(&engine.home);
-            answer(format!("{url}code={}", controller.sessions.new_code(surroundings.clone())))
+            reply.with(format!("{url}code={}", controller.sessions.new_code(surroundings.clone())))
         }
 
-        Command::Hosts => answer(engine.hosts.list(&context()?.caller).await),
-        Command::Connect { host } => {
+        Command::Hosts(_, reply) => reply.with(engine.hosts.list(&context()?.caller).await),
+        Command::Connect(command::Connect { host }, reply) => {
             let host = engine.hosts.find(&host, &context()?.caller).await?;
-            answer(Connected { machine: host.label().into(), platform: host.connect_and_check_settings().await? })
+            reply.with(Connected { machine: host.label().into(), platform: host.connect_and_check_settings().await? })
         }
-        Command::Disconnect { host, uninstall } => answer(engine.disconnect(&context()?, &host, uninstall).await?),
-        Command::AwaitDisconnect { host } => {
-            find(&host).await?.disconnected().await;
-            answer(())
+        Command::Disconnect(call, reply) => {
+            reply.with(engine.disconnect(&context()?, &call.host, call.uninstall).await?)
         }
-        Command::Doctor { host } => {
+        Command::AwaitDisconnect(call, reply) => {
+            find(&call.host).await?.disconnected().await;
+            reply.with(())
+        }
+        Command::Doctor(call, reply) => {
             let mut checks = match context() {
-                Ok(context) => engine.examine(&context, host.as_ref()).await,
+                Ok(context) => engine.examine(&context, call.host.as_ref()).await,
                 Err(error) => vec![Check::new("config", false, format!("{error:#}"))],
             };
-            checks.extend(engine.examine_database(host.is_none()).await);
-            answer(checks)
+            checks.extend(engine.examine_database(call.host.is_none()).await);
+            reply.with(checks)
         }
-        Command::Tool { workspace, name, arguments } => {
-            answer(engine.run_tool(&context()?, &workspace, &name, &arguments).await?)
+        Command::Tool(call, reply) => {
+            reply.with(engine.run_tool(&context()?, &call.workspace, &call.name, &call.arguments).await?)
         }
 
-        Command::Ticket { host } => {
+        Command::Ticket(command::Ticket { host }, reply) => {
             let host = engine.connect(&context()?, &host).await?;
-            answer(MachineTicket { machine: host.label().into(), ticket: host.ticket().await? })
+            reply.with(MachineTicket { machine: host.label().into(), ticket: host.ticket().await? })
         }
-        Command::Start { host, job, releases } => {
+        Command::Start(command::Start { host, job, releases }, reply) => {
             let (mut socket, host) = (socket.ok_or_else(needs_socket)?, engine.connect(&context()?, &host).await?);
             let ticket = host.ticket().await?;
             socket.client.send(&Update::Ticket(MachineTicket { machine: host.label().into(), ticket })).await?;
             let attach = mux::decode(&socket.binary.recv().await.unwrap_or_default())?;
             let attachment = host.attach(attach, Some((ticket.epoch, job))).await?;
-            answer(relay(&host, attachment, socket, releases.then_some(ticket.id)).await?)
+            reply.with(relay(&host, attachment, socket, releases.then_some(ticket.id)).await?)
         }
-        Command::Attach { host, attach, start, releases } => {
+        Command::Attach(command::Attach { host, attach, start, releases }, reply) => {
             let (socket, host) = (socket.ok_or_else(needs_socket)?, find(&host).await?);
-            answer(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)
+            reply.with(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)
         }
-        Command::Jobs { host } => answer(engine.jobs(&context()?, host.as_ref()).await?),
-        Command::Signal { host, job, signal } => answer(find(&host).await?.signal(job, signal).await?),
-        Command::Release { host, job } => {
-            find(&host).await?.release(job);
-            answer(())
+        Command::Jobs(call, reply) => reply.with(engine.jobs(&context()?, call.host.as_ref()).await?),
+        Command::Signal(call, reply) => reply.with(find(&call.host).await?.signal(call.job, call.signal).await?),
+        Command::Release(call, reply) => {
+            find(&call.host).await?.release(call.job);
+            reply.with(())
         }
 
-        Command::Providers => answer(config::summaries(&context()?)),
-        Command::SetProvider { name, settings } => answer(config::edit::set_provider(&context()?, &name, &settings)?),
-        Command::RemoveProvider { name } => answer(config::edit::remove_provider(&context()?, &name).await?),
-        Command::SetDefaultModel { model } => answer(config::edit::set_default_model(&context()?, &model)?),
-        Command::OfferedModels { provider } => answer(engine.offered_models(&context()?, &provider).await?),
-        Command::SetModel { provider, model, settings } => {
-            answer(config::edit::set_model(&context()?, &provider, &model, settings.as_ref())?)
+        Command::Providers(_, reply) => reply.with(config::summaries(&context()?)),
+        Command::SetProvider(call, reply) => {
+            reply.with(config::edit::set_provider(&context()?, &call.name, &call.settings)?)
         }
-        Command::WebSettings => answer(config::WebConfig::summary(&context()?)),
-        Command::SetWebSettings { settings } => answer(config::edit::set_web(&context()?, &settings)?),
-        Command::HoldKey { name, key } => {
-            controller.sessions.hold_key(config::edit::expect_key_in_variable(&context()?, &name, &key)?, key);
-            answer(())
+        Command::RemoveProvider(call, reply) => {
+            reply.with(config::edit::remove_provider(&context()?, &call.name).await?)
         }
-        Command::StoreKey { name, key } => answer(config::edit::store_key(&context()?, &name, key).await?),
+        Command::SetDefaultModel(call, reply) => reply.with(config::edit::set_default_model(&context()?, &call.model)?),
+        Command::OfferedModels(call, reply) => reply.with(engine.offered_models(&context()?, &call.provider).await?),
+        Command::SetModel(call, reply) => {
+            reply.with(config::edit::set_model(&context()?, &call.provider, &call.model, call.settings.as_ref())?)
+        }
+        Command::WebSettings(_, reply) => reply.with(config::WebConfig::summary(&context()?)),
+        Command::SetWebSettings(call, reply) => reply.with(config::edit::set_web(&context()?, &call.settings)?),
+        Command::HoldKey(call, reply) => {
+            controller
+                .sessions
+                .hold_key(config::edit::expect_key_in_variable(&context()?, &call.name, &call.key)?, call.key);
+            reply.with(())
+        }
+        Command::StoreKey(call, reply) => reply.with(config::edit::store_key(&context()?, &call.name, call.key).await?),
     }
 }
 

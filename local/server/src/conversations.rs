@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Engine, Event, Sent, Subscription, Surroundings};
+use mework_engine::{Context, Engine, Event, Numbered, Sent, Surroundings};
 
 use crate::{
-    api::{Branched, Opened, TalkCommand as Command, Update},
+    api::{
+        Update,
+        command::{self, Branched, ConversationCommand as Command, Opened, SendAnswer},
+    },
     client::Socket,
-    commands::{Answer, answer, needs_socket},
+    commands::{Answer, needs_socket},
 };
 
 pub async fn perform(
@@ -24,128 +27,135 @@ pub async fn perform(
         anyhow::Ok(conversation)
     };
     match command {
-        Command::Projects => answer(engine.projects()?),
-        Command::OpenProject { workspaces } => answer(engine.open_project(&context()?, &workspaces).await?),
-        Command::RenameProject { project, name } => answer(engine.rename_project(&project, &name)?),
-        Command::SetDefaultPreset { project, preset } => {
-            answer(engine.set_default_preset(client, &project, preset.as_deref())?)
+        Command::Projects(_, reply) => reply.with(engine.projects()?),
+        Command::OpenProject(call, reply) => reply.with(engine.open_project(&context()?, &call.workspaces).await?),
+        Command::RenameProject(call, reply) => reply.with(engine.rename_project(&call.project, &call.name)?),
+        Command::SetDefaultPreset(call, reply) => {
+            reply.with(engine.set_default_preset(client, &call.project, call.preset.as_deref())?)
         }
-        Command::RemoveProject { project } => answer(engine.remove_project(&project)?),
+        Command::RemoveProject(call, reply) => reply.with(engine.remove_project(&call.project)?),
 
-        Command::Presets => answer(engine.presets()?),
-        Command::Preset { preset } => answer(engine.preset(&preset)?),
-        Command::PresetView { preset } => answer(engine.preset_view(&preset)?),
-        Command::AddPreset { source, change, replace } => {
-            answer(engine.add_preset(&context()?, source, change, replace).await?)
+        Command::Presets(_, reply) => reply.with(engine.presets()?),
+        Command::Preset(call, reply) => reply.with(engine.preset(&call.preset)?),
+        Command::PresetView(call, reply) => reply.with(engine.preset_view(&call.preset)?),
+        Command::AddPreset(call, reply) => {
+            reply.with(engine.add_preset(&context()?, call.source, call.change, call.replace).await?)
         }
-        Command::ChangePreset { preset, change } => answer(engine.change_preset(&context()?, &preset, change).await?),
-        Command::RemovePreset { preset } => answer(engine.remove_preset(client, &preset)?),
-        Command::ExportPreset { preset } => answer(engine.export_preset(&preset)?),
+        Command::ChangePreset(call, reply) => {
+            reply.with(engine.change_preset(&context()?, &call.preset, call.change).await?)
+        }
+        Command::RemovePreset(call, reply) => reply.with(engine.remove_preset(client, &call.preset)?),
+        Command::ExportPreset(call, reply) => reply.with(engine.export_preset(&call.preset)?),
 
-        Command::Conversations => answer(engine.conversations()?),
-        Command::WatchDirectory => {
+        Command::Conversations(_, reply) => reply.with(engine.conversations()?),
+        Command::WatchDirectory(_, _) => {
             let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_directory());
             loop {
                 socket.client.send(&Update::Directory(watch.next().await?)).await?;
             }
         }
-        Command::Search { text } => {
+        Command::Search(call, reply) => {
             let engine = engine.clone();
-            answer(tokio::task::spawn_blocking(move || engine.search_conversations(&text)).await??)
+            reply.with(tokio::task::spawn_blocking(move || engine.search_conversations(&call.text)).await??)
         }
-        Command::Conversation { conversation, tail } => answer(current(&conversation)?.view(tail)),
-        Command::Image { reference } => answer(engine.image(&reference)?),
-        Command::Draft { project, from } => answer(engine.draft(&project, from)?.view(None)),
-        Command::Open { options, tail } => {
-            let (conversation, changed) = engine.open(&context()?, options).await?;
-            answer(Opened { changed, view: conversation.view(tail) })
+        Command::Conversation(call, reply) => reply.with(current(&call.conversation)?.view(call.tail)),
+        Command::Image(call, reply) => reply.with(engine.image(&call.reference)?),
+        Command::Draft(call, reply) => reply.with(engine.draft(&call.project, call.from)?.view(None)),
+        Command::Open(call, reply) => {
+            let (conversation, changed) = engine.open(&context()?, call.options).await?;
+            reply.with(Opened { changed, view: conversation.view(call.tail) })
         }
-        Command::Change { conversation, change } => {
+        Command::Change(command::Change { conversation, change }, reply) => {
             let conversation = engine.conversation(&conversation)?;
-            answer(Opened {
+            reply.with(Opened {
                 changed: engine.change(&context()?, &conversation, change).await?,
                 view: conversation.view(Some(0)),
             })
         }
-        Command::RemoveWorkspace { conversation, number } => {
-            answer(engine.conversation(&conversation)?.remove_workspace(number)?)
+        Command::RemoveWorkspace(call, reply) => {
+            reply.with(engine.conversation(&call.conversation)?.remove_workspace(call.number)?)
         }
-        Command::Rename { conversation, title } => answer(engine.conversation(&conversation)?.rename(&title)?),
-        Command::Edit { conversation, edit } => answer(engine.conversation(&conversation)?.edit(edit)?),
-        Command::Fork { conversation, entry } => answer(engine.fork(&conversation, entry)?.view(Some(0))),
-        Command::Branch { conversation, entry, rewind } => {
-            let (branch, rewound) = engine.branch(&context()?, &conversation, entry, rewind).await?;
-            answer(Branched { rewound, view: branch.view(Some(0)) })
+        Command::Rename(call, reply) => reply.with(engine.conversation(&call.conversation)?.rename(&call.title)?),
+        Command::Edit(call, reply) => reply.with(engine.conversation(&call.conversation)?.edit(call.edit)?),
+        Command::Fork(call, reply) => reply.with(engine.fork(&call.conversation, call.entry)?.view(Some(0))),
+        Command::Branch(call, reply) => {
+            let (branch, rewound) = engine.branch(&context()?, &call.conversation, call.entry, call.rewind).await?;
+            reply.with(Branched { rewound, view: branch.view(Some(0)) })
         }
-        Command::Delete { conversation } => {
-            engine.confirm_deleting(&context()?, &conversation)?;
-            answer(engine.delete(&conversation)?)
+        Command::Delete(call, reply) => {
+            engine.confirm_deleting(&context()?, &call.conversation)?;
+            reply.with(engine.delete(&call.conversation)?)
         }
 
-        Command::Compose { conversation, content } => {
-            answer(engine.conversation(&conversation)?.set_composer(content)?)
+        Command::Compose(call, reply) => {
+            reply.with(engine.conversation(&call.conversation)?.set_composer(call.content)?)
         }
-        Command::Send { conversation, message, options, detach } => {
-            let sent = engine.send(&context()?, &conversation, message, options).await?;
-            if detach { answer(sent.queued) } else { follow(sent, socket).await }
+        Command::Send(call, reply) => {
+            let sent = engine.send(&context()?, &call.conversation, call.message, call.options).await?;
+            if call.detach {
+                return reply.with(SendAnswer::Detached(sent.queued));
+            }
+            reply.with(SendAnswer::Ended(follow(sent, socket).await?))
         }
-        Command::Steer { conversation, message } => answer(engine.conversation(&conversation)?.steer(message)?),
-        Command::Unqueue { conversation, message } => answer(engine.conversation(&conversation)?.unqueue(message)?),
-        Command::Watch { conversation, after } => {
-            forward(current(&conversation)?.subscribe(after), Some(socket.ok_or_else(needs_socket)?), |_| false).await
+        Command::Steer(call, reply) => reply.with(engine.conversation(&call.conversation)?.steer(call.message)?),
+        Command::Unqueue(call, reply) => reply.with(engine.conversation(&call.conversation)?.unqueue(call.message)?),
+        Command::Watch(call, _) => {
+            let mut events = current(&call.conversation)?.subscribe(call.after);
+            let socket = socket.ok_or_else(needs_socket)?;
+            loop {
+                socket.client.send(&Update::Event(events.next().await.into())).await?;
+            }
         }
-        Command::WatchOutput { conversation, of } => {
+        Command::WatchOutput(call, reply) => {
             let client = &socket.ok_or_else(needs_socket)?.client;
             let report = |text| async move { client.send(&Update::Output(text)).await };
-            answer(engine.watch_output(&context()?, &conversation, of, report).await?)
+            reply.with(engine.watch_output(&context()?, &call.conversation, call.of, report).await?)
         }
-        Command::Answer { conversation, card, answer: given } => {
-            answer(engine.answer(client, &context, &conversation, card, given).await?)
+        Command::Answer(command::Answer { conversation, card, answer: given }, reply) => {
+            reply.with(engine.answer(client, &context, &conversation, card, given).await?)
         }
-        Command::Stop { conversation } => {
-            let was_running = engine.conversation(&conversation)?.stop().await?;
-            answer(was_running || engine.latest_successor(&conversation)?.stop().await?)
-        }
-
-        Command::StopTask { conversation, task } => answer(engine.stop_task(&context()?, &conversation, &task).await?),
-        Command::OpenPreview { conversation, task } => {
-            answer(engine.open_preview(&context()?, &conversation, &task).await?)
+        Command::Stop(call, reply) => {
+            let was_running = engine.conversation(&call.conversation)?.stop().await?;
+            reply.with(was_running || engine.latest_successor(&call.conversation)?.stop().await?)
         }
 
-        Command::Changes { conversation } => answer(engine.conversation(&conversation)?.changes()),
-        Command::Diff { conversation, which } => answer(engine.diff(&context()?, &conversation, &which).await?),
-        Command::Undo { conversation, which, on_conflict } => {
-            answer(engine.undo(context()?, &conversation, which, on_conflict).await?)
+        Command::StopTask(call, reply) => {
+            reply.with(engine.stop_task(&context()?, &call.conversation, &call.task).await?)
         }
-        Command::Redo { conversation, which, on_conflict } => {
-            answer(engine.redo(context()?, &conversation, which, on_conflict).await?)
+        Command::OpenPreview(call, reply) => {
+            reply.with(engine.open_preview(&context()?, &call.conversation, &call.task).await?)
         }
-        Command::Rules => answer(engine.rules()?),
-        Command::Revoke { rule } => answer(engine.revoke(client, &rule)?),
+
+        Command::Changes(call, reply) => reply.with(engine.conversation(&call.conversation)?.changes()),
+        Command::Diff(call, reply) => reply.with(engine.diff(&context()?, &call.conversation, &call.which).await?),
+        Command::Undo(call, reply) => {
+            reply.with(engine.undo(context()?, &call.conversation, call.which, call.on_conflict).await?)
+        }
+        Command::Redo(call, reply) => {
+            reply.with(engine.redo(context()?, &call.conversation, call.which, call.on_conflict).await?)
+        }
+        Command::Rules(_, reply) => reply.with(engine.rules()?),
+        Command::Revoke(call, reply) => reply.with(engine.revoke(client, &call.rule)?),
     }
 }
 
-/// Sends the events of the turn that takes the message.
-async fn follow(Sent { mut events, queued }: Sent, socket: Option<Socket>) -> Result<Answer> {
+/// Sends the events of the turn that takes the message, and gives the last.
+async fn follow(Sent { mut events, queued }: Sent, socket: Option<Socket>) -> Result<Box<Numbered>> {
     if let Some(message) = queued {
         if let Some(socket) = &socket {
             socket.client.send(&Update::Queued(message)).await?;
         }
         events.skip_until_taken(message).await?;
     }
-    forward(events, socket, |event| matches!(event, Event::TurnEnded(summary) if summary.successor.is_none())).await
-}
-
-/// Answers with the last event.
-async fn forward(mut events: Subscription, socket: Option<Socket>, is_last: impl Fn(&Event) -> bool) -> Result<Answer> {
     loop {
-        let event = events.next().await;
-        let last = is_last(&event.event).then(|| answer(&event));
+        let event = Box::new(events.next().await);
+        let is_last = matches!(&event.event, Event::TurnEnded(summary) if summary.successor.is_none());
+        let last = is_last.then(|| event.clone());
         if let Some(socket) = &socket {
-            socket.client.send(&Update::Event(event.into())).await?;
+            socket.client.send(&Update::Event(event)).await?;
         }
         if let Some(last) = last {
-            return last;
+            return Ok(last);
         }
     }
 }

@@ -38,7 +38,7 @@ pub enum Outgoing {
 
 impl ImageForm {
     pub fn wanted_by(request: &Request, engine: &Engine) -> Self {
-        if request.image_references { Self::References } else { Self::Whole(engine.images()) }
+        if request.sender.image_references { Self::References } else { Self::Whole(engine.images()) }
     }
 
     pub fn encode(&self, update: &Update) -> Outgoing {

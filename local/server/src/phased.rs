@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Decision, Engine, PhaseEnd, Surroundings};
+use mework_engine::{Context, Decision, Engine, PhaseEnd, Surroundings, TaskStatus};
 
 use crate::{
-    api::{PhasedCommand as Command, Update},
+    api::{
+        Update,
+        command::{self, PhasedCommand as Command},
+    },
     client::Socket,
-    commands::{Answer, answer, needs_socket},
+    commands::{Answer, needs_socket},
 };
 
 pub async fn perform(
@@ -19,59 +22,59 @@ pub async fn perform(
     socket: Option<Socket>,
 ) -> Result<Answer> {
     match command {
-        Command::Workers => answer(engine.workers()?),
-        Command::KnownAddresses => answer(engine.known_addresses()?),
-        Command::SetWorkers(change) => answer(engine.set_workers(&context()?, &change).await?),
-        Command::RemoveWorker { worker } => answer(engine.remove_worker(client, &worker)?),
+        Command::Workers(_, reply) => reply.with(engine.workers()?),
+        Command::KnownAddresses(_, reply) => reply.with(engine.known_addresses()?),
+        Command::SetWorkers(call, reply) => reply.with(engine.set_workers(&context()?, &call.change).await?),
+        Command::RemoveWorker(call, reply) => reply.with(engine.remove_worker(client, &call.worker)?),
 
-        Command::Dispatch(dispatch) => answer(engine.dispatch(&context()?, dispatch).await?),
-        Command::PhasedTasks => answer(engine.tasks()?),
-        Command::PhasedTask { id } => answer(engine.task_details(context(), &id).await?),
-        Command::ArtifactFile { id, name, edited } => {
-            answer(engine.artifact_file(&context()?, &id, &name, edited).await?)
+        Command::Dispatch(call, reply) => reply.with(engine.dispatch(&context()?, call.dispatch).await?),
+        Command::PhasedTasks(_, reply) => reply.with(engine.tasks()?),
+        Command::PhasedTask(call, reply) => reply.with(engine.task_details(context(), &call.id).await?),
+        Command::ArtifactFile(call, reply) => {
+            reply.with(engine.artifact_file(&context()?, &call.id, &call.name, call.edited).await?)
         }
-        Command::WaitForTask { id } => tokio::select! {
+        Command::WaitForTask(call, reply) => tokio::select! {
             biased;
-            closed = engine.closing() => answer(closed?),
-            status = wait_for(engine, &id, socket) => status,
+            error = engine.closing() => Err(error),
+            status = wait_for(engine, &call.id, socket) => reply.with(status?),
         },
-        Command::WatchBoard => {
+        Command::WatchBoard(_, _) => {
             let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_board());
             loop {
                 socket.client.send(&Update::Board(watch.next().await?)).await?;
             }
         }
 
-        Command::Transition { worker, id, phase, artifact } => {
+        Command::Transition(command::Transition { worker, id, phase, artifact }, reply) => {
             let end = PhaseEnd::Transition { phase, artifact };
-            answer(engine.end_phase_of(&context()?, worker.as_deref(), id.as_deref(), end).await?)
+            reply.with(engine.end_phase_of(&context()?, worker.as_deref(), id.as_deref(), end).await?)
         }
-        Command::Verdict { worker, id, pass, report } => {
+        Command::Verdict(command::Verdict { worker, id, pass, report }, reply) => {
             let end = PhaseEnd::Verdict { pass, report };
-            answer(engine.end_phase_of(&context()?, worker.as_deref(), id.as_deref(), end).await?)
+            reply.with(engine.end_phase_of(&context()?, worker.as_deref(), id.as_deref(), end).await?)
         }
-        Command::ApprovePlan { id, by, digest } => {
-            answer(engine.review(&context()?, &id, by.as_deref(), Decision::Approve { digest }).await?)
+        Command::ApprovePlan(command::ApprovePlan { id, by, digest }, reply) => {
+            reply.with(engine.review(&context()?, &id, by.as_deref(), Decision::Approve { digest }).await?)
         }
-        Command::RejectPlan { id, by, feedback } => {
-            answer(engine.review(&context()?, &id, by.as_deref(), Decision::SendBack { feedback }).await?)
+        Command::RejectPlan(command::RejectPlan { id, by, feedback }, reply) => {
+            reply.with(engine.review(&context()?, &id, by.as_deref(), Decision::SendBack { feedback }).await?)
         }
-        Command::RetryTask { id, budget } => answer(engine.retry(&context()?, &id, budget).await?),
-        Command::CancelTask { id } => answer(engine.cancel(&id).await?),
-        Command::DeleteTask { id } => answer(engine.delete_task(&context()?, &id)?),
+        Command::RetryTask(call, reply) => reply.with(engine.retry(&context()?, &call.id, call.budget).await?),
+        Command::CancelTask(call, reply) => reply.with(engine.cancel(&call.id).await?),
+        Command::DeleteTask(call, reply) => reply.with(engine.delete_task(&context()?, &call.id)?),
 
-        Command::Costs { id } => answer(engine.costs(id.as_deref())?),
-        Command::Inbox { worker } => answer(engine.inbox(worker.as_deref())?),
-        Command::ClearInbox { worker } => answer(engine.clear_inbox(worker.as_deref())?),
+        Command::Costs(call, reply) => reply.with(engine.costs(call.id.as_deref())?),
+        Command::Inbox(call, reply) => reply.with(engine.inbox(call.worker.as_deref())?),
+        Command::ClearInbox(call, reply) => reply.with(engine.clear_inbox(call.worker.as_deref())?),
     }
 }
 
-async fn wait_for(engine: &Arc<Engine>, id: &str, socket: Option<Socket>) -> Result<Answer> {
+async fn wait_for(engine: &Arc<Engine>, id: &str, socket: Option<Socket>) -> Result<TaskStatus> {
     let mut watch = engine.watch_task(id)?;
     loop {
         let status = watch.next().await?;
         if status.is_at_rest() {
-            return answer(status);
+            return Ok(status);
         }
         if let Some(socket) = &socket {
             socket.client.send(&Update::Task(status.into())).await?;

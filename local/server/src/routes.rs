@@ -11,7 +11,7 @@ use axum::{
 
 use crate::{
     PROOF_HEADER,
-    api::{Failure, FailureKind, MAX_REQUEST_BYTES, Request, Update},
+    api::{Failure, FailureKind, MAX_REQUEST_BYTES, Request, Update, VERSION, VERSION_HEADER},
     client, commands,
     endpoint::is_same_secret,
     outgoing::{ImageForm, Outgoing},
@@ -73,7 +73,8 @@ async fn require_token(
     }
     request.extensions_mut().insert(session);
     controller.client_came.notify_one();
-    ([(PROOF_HEADER, controller.endpoint.proof.clone())], next.run(request).await).into_response()
+    let headers = [(PROOF_HEADER, controller.endpoint.proof.clone()), (VERSION_HEADER, VERSION.to_string())];
+    (headers, next.run(request).await).into_response()
 }
 
 async fn token(State(controller): State<Arc<Controller>>, code: String) -> Result<String, (StatusCode, &'static str)> {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use mework_engine::{TaskView, WrongCall, desktop, words};
-use mework_server::api::TalkCommand as Command;
+use mework_server::api::command;
 
 use super::conversation::fetch;
 use crate::{
@@ -18,7 +18,7 @@ pub async fn tasks(controller: &Controller, id: &str, arguments: TasksArgs, json
     if let Some(named) = arguments.open {
         let latest = || Some(running().rfind(|task| task.url.is_some())?.address.clone());
         let task = named.or_else(latest).context(WrongCall("no dev server is running in this conversation".into()))?;
-        let url: String = controller.call(Command::OpenPreview { conversation: id.into(), task }).await?;
+        let url: String = controller.call(command::OpenPreview { conversation: id.into(), task }).await?;
         print_line(&url)?;
         if !arguments.no_browser && !desktop::open(&url, &controller.variables_without_keys()).await {
             note("No browser could be started. That address works for as long as the dev server runs.");
@@ -29,7 +29,7 @@ pub async fn tasks(controller: &Controller, id: &str, arguments: TasksArgs, json
         if named.is_empty() {
             named.extend(running().map(|task| task.address.clone()));
         }
-        let stop = |task| controller.call::<()>(Command::StopTask { conversation: id.into(), task });
+        let stop = |task| controller.call(command::StopTask { conversation: id.into(), task });
         try_join_all(named.into_iter().map(stop)).await?;
         tasks = fetch(controller, id, Some(0)).await?.overview.tasks;
     }

@@ -1,7 +1,10 @@
 use anyhow::{Result, ensure};
 use console::Style;
 use mework_engine::{Among, CatalogEntry, Import, Report, Section, Status, words};
-use mework_server::api::{CatalogCommand as Command, ShownFolder, Update};
+use mework_server::api::{
+    Update,
+    command::{self},
+};
 
 use crate::{
     args::{CatalogArgs, CatalogCommand, ImportArgs},
@@ -15,15 +18,15 @@ pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<
     let among = Among { conversation, workspaces: workspace, preset: None };
     match command {
         None if watch => {
-            let mut exchange = controller.begin(Command::WatchCatalog { among }).await?;
+            let mut exchange = controller.begin(command::WatchCatalog { among }).await?;
             while let Update::Catalog(sections) = exchange.next_for_caller().await? {
                 if json.wanted { print_line(serde_json::to_string(&sections)?) } else { print(&sections) }?;
             }
         }
-        None if json.wanted => print_json(&controller.call::<Vec<Section>>(Command::Catalog { among }).await?)?,
+        None if json.wanted => print_json(&controller.call(command::Catalog { among }).await?)?,
         None => list(controller, among).await?,
         Some(CatalogCommand::Test { server }) => {
-            match controller.call::<Report>(Command::TestServer { among, entry: server }).await? {
+            match controller.call(command::TestServer { among, entry: server }).await? {
                 report if json.wanted => print_json(&report)?,
                 Report { name, version, tools, prompts, resources, stderr } => {
                     print_line(format!("{name} {version}"))?;
@@ -39,20 +42,20 @@ pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<
         }
         Some(CatalogCommand::Delete { entry, yes }) => {
             let deleted: String =
-                controller.call_confirmed(Command::DeleteEntry { among, entry }, yes.is_given).await?;
+                controller.call_confirmed(command::DeleteEntry { among, entry }, yes.is_given).await?;
             note(format!("Deleted {deleted}."));
         }
         Some(CatalogCommand::Folder { global }) => {
-            let make = Command::MakeLevelFolder { among, workspace: (!global).then_some(1), show: false };
-            print_line(controller.call::<ShownFolder>(make).await?.folder.path)?;
+            let make = command::MakeLevelFolder { among, workspace: (!global).then_some(1), show: false };
+            print_line(controller.call(make).await?.folder.path)?;
         }
-        Some(CatalogCommand::Prompts) => print_json(&controller.call::<serde_json::Value>(Command::Prompts).await?)?,
+        Some(CatalogCommand::Prompts) => print_json(&controller.call(command::Prompts {}).await?)?,
     }
     Ok(())
 }
 
 pub async fn list(controller: &Controller, among: Among) -> Result<()> {
-    Ok(print(&controller.call::<Vec<Section>>(Command::Catalog { among }).await?)?)
+    Ok(print(&controller.call(command::Catalog { among }).await?)?)
 }
 
 fn print(sections: &[Section]) -> std::io::Result<()> {
@@ -94,7 +97,7 @@ fn reference(entry: &CatalogEntry) -> String {
 
 /// It overwrites nothing and turns nothing on, so with no terminal it goes ahead.
 pub async fn import(controller: &Controller, ImportArgs { workspace, dry_run, yes }: ImportArgs) -> Result<()> {
-    let plan: Import = controller.call(Command::Import { workspace: workspace.clone(), apply: false }).await?;
+    let plan: Import = controller.call(command::Import { workspace: workspace.clone(), apply: false }).await?;
     let row = |item: &mework_engine::ImportItem| {
         [
             if item.is_new { "copy" } else { "there already" }.into(),
@@ -118,7 +121,7 @@ pub async fn import(controller: &Controller, ImportArgs { workspace, dry_run, ye
         if !yes.is_given && terminal::is_attended() {
             keyboard::agree().await?;
         }
-        controller.call::<Import>(Command::Import { workspace, apply: true }).await?;
+        controller.call(command::Import { workspace, apply: true }).await?;
         note(format!("Copied {new}. Nothing runs until it is selected; see `mework catalog` and --use."));
     }
     ensure!(plan.problems.is_empty(), "some files could not be read");

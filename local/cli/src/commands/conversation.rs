@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use mework_engine::{Change, Edit, Ending, QueueId, Record, View, Written, WrongCall};
-use mework_server::api::{Opened, TalkCommand as Command};
+use mework_server::api::command::{self, Opened};
 
 use super::{background, undo};
 use crate::{
@@ -13,9 +13,9 @@ use crate::{
 const RESULT_LINES: usize = 12;
 
 pub async fn conversation(controller: &Controller, command: ConversationCommand) -> Result<()> {
-    let edit = async |conversation, edit| controller.call::<u32>(Command::Edit { conversation, edit }).await;
+    let edit = async |conversation, edit| controller.call(command::Edit { conversation, edit }).await;
     match command {
-        ConversationCommand::List(json) => match controller.call::<Vec<Record>>(Command::Conversations).await? {
+        ConversationCommand::List(json) => match controller.call(command::Conversations {}).await? {
             records if json.wanted => print_json(&records)?,
             records if records.is_empty() => {
                 note("There are no conversations yet. Start one with `mework run` or `mework chat`.")
@@ -23,7 +23,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             records => print_table(["ID", "UPDATED", "LAST TURN", "WORKSPACE", "TITLE"], records.into_iter().map(row))?,
         },
         ConversationCommand::Show { id, json, .. } | ConversationCommand::Export { id, json } if json.wanted => {
-            controller.print(Command::Conversation { conversation: id, tail: None }).await?;
+            controller.print(command::Conversation { conversation: id, tail: None }).await?;
         }
         ConversationCommand::Show { id, entries: true, .. } => list_entries(&fetch(controller, &id, None).await?)?,
         ConversationCommand::Show { id, .. } => show(&fetch(controller, &id, None).await?)?,
@@ -35,7 +35,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             change(controller, &id, Change { set: settings, preset, roles: None }, yes.is_given).await?;
         }
         ConversationCommand::Fork { id, at } => {
-            let fork: View = controller.call(Command::Fork { conversation: id, entry: at }).await?;
+            let fork: View = controller.call(command::Fork { conversation: id, entry: at }).await?;
             print_line(fork.overview.record.id)?;
         }
         ConversationCommand::Branch { id, entry, rewind, conflicts } => {
@@ -54,13 +54,13 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             edit(id, Edit::Delete { entry }).await?;
         }
         ConversationCommand::Rename { id, title } => {
-            controller.call(Command::Rename { conversation: id, title }).await?
+            controller.call(command::Rename { conversation: id, title }).await?
         }
         ConversationCommand::Queue { id, steer, delete } => {
             queue(controller, &fetch(controller, &id, Some(0)).await?, steer, delete).await?
         }
         ConversationCommand::Stop { id } => {
-            let was_running: bool = controller.call(Command::Stop { conversation: id }).await?;
+            let was_running: bool = controller.call(command::Stop { conversation: id }).await?;
             note(if was_running { "The turn has stopped." } else { "No turn was running." });
         }
         ConversationCommand::Tasks { id, action, json } => {
@@ -73,7 +73,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
         }
         ConversationCommand::Redo { id, which, conflicts } => undo::redo(controller, &id, which, conflicts).await?,
         ConversationCommand::Delete { id, yes } => {
-            controller.call_confirmed::<()>(Command::Delete { conversation: id.clone() }, yes.is_given).await?;
+            controller.call_confirmed(command::Delete { conversation: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
         }
     }
@@ -81,12 +81,12 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
 }
 
 pub async fn fetch(controller: &Controller, id: &str, tail: Option<usize>) -> Result<View> {
-    controller.call(Command::Conversation { conversation: id.into(), tail }).await
+    controller.call(command::Conversation { conversation: id.into(), tail }).await
 }
 
 pub async fn change(controller: &Controller, id: &str, change: Change, yes: bool) -> Result<View> {
     let Opened { changed, view } =
-        controller.call_confirmed(Command::Change { conversation: id.into(), change }, yes).await?;
+        controller.call_confirmed(command::Change { conversation: id.into(), change }, yes).await?;
     settings::note_side_effects(&changed, &view.overview);
     Ok(view)
 }
@@ -120,8 +120,8 @@ pub async fn queue(controller: &Controller, view: &View, steer: Option<usize>, d
         found.context(WrongCall(format!("there is no queued message {number}")))
     };
     match (steer, delete) {
-        (Some(number), _) => controller.call(Command::Steer { conversation, message: numbered(number)? }).await?,
-        (_, Some(number)) => controller.call(Command::Unqueue { conversation, message: numbered(number)? }).await?,
+        (Some(number), _) => controller.call(command::Steer { conversation, message: numbered(number)? }).await?,
+        (_, Some(number)) => controller.call(command::Unqueue { conversation, message: numbered(number)? }).await?,
         _ if view.overview.queue.is_empty() => note("The queue is empty."),
         _ => timeline::queue_lines(view).into_iter().try_for_each(print_line)?,
     }

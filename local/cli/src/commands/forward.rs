@@ -9,7 +9,7 @@ use mework_hosts::{
     Machine,
     pipe::{Input, Output, Pipe, Role},
 };
-use mework_server::api::{Command, Connected};
+use mework_server::api::command::{self, Connected};
 use mework_shared::wire::{CHUNK, Channel, Job};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -30,7 +30,7 @@ pub async fn forward(controller: &Controller, host: &Machine, (port, local_port)
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, local_port)).await;
     let listener = listener
         .with_context(|| format!("Local: can't listen on port {local_port} (choose another with {port}:LOCAL_PORT)"))?;
-    let Connected { machine, .. } = controller.call(Command::Connect { host: host.clone() }).await?;
+    let Connected { machine, .. } = controller.call(command::Connect { host: host.clone() }).await?;
     let (mut signals, leaving) = (Signals::listen()?, CancellationToken::new());
     terminal::print_line(format!("{} leads to port {port} on {machine}", listener.local_addr()?))?;
 
@@ -48,7 +48,7 @@ pub async fn forward(controller: &Controller, host: &Machine, (port, local_port)
     };
     let mut disconnected = std::pin::pin!(async {
         loop {
-            match controller.call::<()>(Command::AwaitDisconnect { host: host.clone() }).await {
+            match controller.call(command::AwaitDisconnect { host: host.clone() }).await {
                 Err(error) if error.is::<ControllerGone>() => {}
                 Err(error) => break error,
                 Ok(()) => break anyhow!("{machine}: it was disconnected"),

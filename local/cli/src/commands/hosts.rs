@@ -1,6 +1,6 @@
 use anyhow::Result;
 use mework_hosts::{Check, KnownHost, LinkState, Machine};
-use mework_server::api::{Command, Connected};
+use mework_server::api::command::{self, Connected};
 
 use crate::{
     Status,
@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub async fn list(controller: &Controller, json: Json) -> Result<()> {
-    let hosts: Vec<KnownHost> = controller.call(Command::Hosts).await?;
+    let hosts: Vec<KnownHost> = controller.call(command::Hosts {}).await?;
     if json.wanted {
         return Ok(print_json(&hosts)?);
     }
@@ -32,7 +32,7 @@ pub async fn list(controller: &Controller, json: Json) -> Result<()> {
 }
 
 pub async fn connect(controller: &Controller, host: Machine, json: Json) -> Result<()> {
-    let connected: Connected = controller.call(Command::Connect { host }).await?;
+    let connected: Connected = controller.call(command::Connect { host }).await?;
     let Connected { machine, platform } = &connected;
     platform.warnings.iter().for_each(|warning| terminal::warn(format!("{machine}: {warning}")));
     if json.wanted {
@@ -46,12 +46,12 @@ pub async fn connect(controller: &Controller, host: Machine, json: Json) -> Resu
 }
 
 pub async fn disconnect(controller: &Controller, host: Machine, uninstall: bool, yes: bool) -> Result<()> {
-    let machine: String = controller.call_confirmed(Command::Disconnect { host, uninstall }, yes).await?;
+    let machine: String = controller.call_confirmed(command::Disconnect { host, uninstall }, yes).await?;
     Ok(print_line(format!("{machine} is disconnected{}", if uninstall { ", and the agent is removed" } else { "" }))?)
 }
 
 pub async fn doctor(controller: &Controller, host: Option<Machine>, json: Json) -> Result<Status> {
-    let checks: Vec<Check> = controller.call(Command::Doctor { host }).await?;
+    let checks: Vec<Check> = controller.call(command::Doctor { host }).await?;
     if json.wanted {
         print_json(&checks)?;
     } else {

@@ -6,7 +6,7 @@ use mework_hosts::{
     Machine,
     pipe::{Output, Pipe, Role},
 };
-use mework_server::api::Command;
+use mework_server::api::command;
 use mework_shared::wire::{Channel, Signal};
 
 use crate::{
@@ -23,7 +23,7 @@ pub async fn jobs(
     json: Json,
 ) -> Result<()> {
     match command.unwrap_or(JobsCommand::List) {
-        JobsCommand::List => list(controller.call(Command::Jobs { host }).await?, json),
+        JobsCommand::List => list(controller.call(command::Jobs { host }).await?, json),
         JobsCommand::Logs { id, follow } => logs(&RemoteJob::find(controller, &id, host).await?.0, follow).await,
         JobsCommand::Stop { id } => {
             let (job, _) = RemoteJob::find(controller, &id, host).await?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mework_engine::{CallResult, Offer, OfferedTool};
-use mework_server::api::CatalogCommand as Command;
+use mework_server::api::command;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -21,7 +21,7 @@ struct Server {
 
 pub async fn serve(controller: &Controller, workspaces: Vec<String>) -> Result<()> {
     let controller = controller.never_asking();
-    let offer = controller.call(Command::OfferTools { workspaces }).await?;
+    let offer = controller.call(command::OfferTools { workspaces }).await?;
     Server { controller, offer }.serve((tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;
     Ok(())
 }
@@ -55,8 +55,8 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = serde_json::Value::from(request.arguments.unwrap_or_default()).to_string();
         let command =
-            Command::RunOfferedTool { workspaces: self.offer.workspaces.clone(), name: request.name.into(), arguments };
-        let result = match context.ct.run_until_cancelled(self.controller.call::<CallResult>(command)).await {
+            command::RunOfferedTool { workspaces: self.offer.workspaces.clone(), name: request.name.into(), arguments };
+        let result = match context.ct.run_until_cancelled(self.controller.call(command)).await {
             Some(Ok(CallResult { content, is_error, .. })) => {
                 let images = content.images.iter();
                 let images = images.filter_map(|image| Some(ContentBlock::image(image.base64()?, image.media_type())));

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use mework_engine::{CallResult, Home};
+use mework_engine::Home;
 use mework_server::api;
 
 use crate::{
@@ -68,8 +68,8 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Cp { sources, target, .. } => copy::copy_all(controller, &sources, target).await.map(done),
         Command::Forward { host, ports } => forward::forward(controller, &host, ports).await.map(done),
         Command::Tool { workspace, name, arguments } => {
-            let command = api::Command::Tool { workspace, name, arguments: stdin::unless_dash(arguments)? };
-            let result: CallResult = controller.call(command).await?;
+            let command = api::command::Tool { workspace, name, arguments: stdin::unless_dash(arguments)? };
+            let result = controller.call(command).await?;
             terminal::print_line(result.content.text)?;
             Ok(if result.is_error { Status::FAILURE } else { Status::SUCCESS })
         }

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use mework_engine::desktop;
-use mework_server::api::Command;
+use mework_server::api::command;
 
 use crate::{controller::Controller, terminal};
 
 pub async fn open(controller: &Controller, workspaces: Vec<String>, no_browser: bool) -> Result<()> {
-    let url: String = controller.call(Command::OpenPage { workspaces }).await?;
+    let url: String = controller.call(command::OpenPage { workspaces }).await?;
     terminal::print_line(&url)?;
     if !no_browser && !desktop::open(&url, &controller.variables_without_keys()).await {
         terminal::note("No browser could be started. Open that address within ten minutes; it works once.");

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mework_engine::{Preset, PresetChange, PresetSource, Project, words};
-use mework_server::api::TalkCommand as Command;
+use mework_server::api::command;
 
 use crate::{
     args::{Json, PresetCommand, ProjectCommand},
@@ -12,16 +12,16 @@ use crate::{
 };
 
 pub async fn preset(controller: &Controller, command: Option<PresetCommand>, json: Json) -> Result<()> {
-    let save = match command.unwrap_or(PresetCommand::List) {
+    let saved = match command.unwrap_or(PresetCommand::List) {
         PresetCommand::List => return list(controller, json.wanted).await,
         PresetCommand::Export { name } if json.wanted => {
-            return controller.print(Command::Preset { preset: name }).await;
+            return controller.print(command::Preset { preset: name }).await;
         }
         PresetCommand::Export { name } => {
-            return Ok(print(&controller.call::<String>(Command::ExportPreset { preset: name }).await?)?);
+            return Ok(print(&controller.call(command::ExportPreset { preset: name }).await?)?);
         }
         PresetCommand::Remove { name } => {
-            controller.call::<()>(Command::RemovePreset { preset: name.clone() }).await?;
+            controller.call(command::RemovePreset { preset: name.clone() }).await?;
             note(format!("Removed the preset {name}."));
             return Ok(());
         }
@@ -36,22 +36,24 @@ pub async fn preset(controller: &Controller, command: Option<PresetCommand>, jso
             };
             let change =
                 PresetChange { name: Some(name), set: settings, workspaces: workspace, ..PresetChange::default() };
-            Command::AddPreset { source, change, replace }
+            controller.call(command::AddPreset { source, change, replace }).await?
         }
         PresetCommand::Import { file, name, replace } => {
             let source = PresetSource::File { text: stdin::text_of(&file)?, path: file.display().to_string() };
-            Command::AddPreset { source, change: PresetChange { name, ..PresetChange::default() }, replace }
+            controller
+                .call(command::AddPreset { source, change: PresetChange { name, ..PresetChange::default() }, replace })
+                .await?
         }
-        PresetCommand::Set { name, settings, workspace } => Command::ChangePreset {
-            preset: name,
-            change: PresetChange { set: settings, workspaces: workspace, ..PresetChange::default() },
-        },
-        PresetCommand::Rename { name, new_name } => Command::ChangePreset {
-            preset: name,
-            change: PresetChange { name: Some(new_name), ..PresetChange::default() },
-        },
+        PresetCommand::Set { name, settings, workspace } => {
+            let change = PresetChange { set: settings, workspaces: workspace, ..PresetChange::default() };
+            controller.call(command::ChangePreset { preset: name, change }).await?
+        }
+        PresetCommand::Rename { name, new_name } => {
+            let change = PresetChange { name: Some(new_name), ..PresetChange::default() };
+            controller.call(command::ChangePreset { preset: name, change }).await?
+        }
     };
-    note_saved(&controller.call(save).await?);
+    note_saved(&saved);
     Ok(())
 }
 
@@ -62,10 +64,10 @@ pub fn note_saved(preset: &Preset) {
 
 pub async fn list(controller: &Controller, json: bool) -> Result<()> {
     if json {
-        let presets: Vec<Preset> = controller.with_whole_images().call(Command::Presets).await?;
+        let presets: Vec<Preset> = controller.with_whole_images().call(command::Presets {}).await?;
         return Ok(print_json(&presets)?);
     }
-    let presets: Vec<Preset> = controller.call(Command::Presets).await?;
+    let presets: Vec<Preset> = controller.call(command::Presets {}).await?;
     Ok(print_table(["NAME", "SECURITY", "TEMPLATE", "TOOLS"], presets.iter().map(row))?)
 }
 
@@ -80,9 +82,9 @@ async fn make_default(
     none: bool,
     workspaces: Vec<String>,
 ) -> Result<()> {
-    let mut project: Project = controller.call(Command::OpenProject { workspaces }).await?;
+    let mut project: Project = controller.call(command::OpenProject { workspaces }).await?;
     if preset.is_some() || none {
-        project = controller.call(Command::SetDefaultPreset { project: project.id.to_string(), preset }).await?;
+        project = controller.call(command::SetDefaultPreset { project: project.id.to_string(), preset }).await?;
     }
     let preset = project.default_preset.unwrap_or("the built-in preset".into());
     note(format!("New conversations in {} use {preset}.", timeline::places(&project.workspaces)));
@@ -95,7 +97,7 @@ pub async fn project(controller: &Controller, command: Option<ProjectCommand>, j
         [project.id.to_string(), project.name, preset, timeline::places(&project.workspaces)]
     };
     match command.unwrap_or(ProjectCommand::List) {
-        ProjectCommand::List => match controller.call::<Vec<Project>>(Command::Projects).await? {
+        ProjectCommand::List => match controller.call(command::Projects {}).await? {
             projects if json.wanted => print_json(&projects)?,
             projects if projects.is_empty() => {
                 note("There are no projects yet. The first conversation in a folder makes one.")
@@ -103,9 +105,9 @@ pub async fn project(controller: &Controller, command: Option<ProjectCommand>, j
             projects => print_table(["ID", "NAME", "PRESET", "WORKSPACE"], projects.into_iter().map(row))?,
         },
         ProjectCommand::Rename { project, name } => {
-            drop(controller.call::<Project>(Command::RenameProject { project, name }).await?)
+            drop(controller.call(command::RenameProject { project, name }).await?)
         }
-        ProjectCommand::Remove { project } => controller.call(Command::RemoveProject { project }).await?,
+        ProjectCommand::Remove { project } => controller.call(command::RemoveProject { project }).await?,
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use mework_engine::{
     config::{KeyCommand, ProviderConfig, ProviderSummary},
 };
 use mework_models::Protocol;
-use mework_server::api::Command;
+use mework_server::api::command;
 
 use crate::{
     args::{Json, ProviderArgs, ProviderCommand},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub async fn provider(controller: &Controller, command: Option<ProviderCommand>, json: Json) -> Result<()> {
-    let providers: Vec<ProviderSummary> = controller.call(Command::Providers).await?;
+    let providers: Vec<ProviderSummary> = controller.call(command::Providers {}).await?;
     let find = |name: &str| providers.iter().find(|provider| provider.name == name);
     let require =
         |name: &str| find(name).ok_or(WrongCall(format!("there is no provider {name:?}; see `mework provider list`")));
@@ -32,7 +32,7 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
             set(controller, arguments, None).await?;
         }
         ProviderCommand::Remove { name } => {
-            controller.call::<()>(Command::RemoveProvider { name: name.clone() }).await?;
+            controller.call(command::RemoveProvider { name: name.clone() }).await?;
             note(format!("Removed {name}."));
         }
         ProviderCommand::Login { name } => {
@@ -43,11 +43,11 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
                 }
                 false => stdin::unless_dash("-".into())?,
             };
-            controller.call::<()>(Command::StoreKey { name: name.clone(), key }).await?;
+            controller.call(command::StoreKey { name: name.clone(), key }).await?;
             note(format!("The key for {name} is in the system's keyring."));
         }
         ProviderCommand::Default { model } => {
-            let model: String = controller.call(Command::SetDefaultModel { model }).await?;
+            let model: String = controller.call(command::SetDefaultModel { model }).await?;
             note(format!("The default model is {model}."));
             if !providers
                 .iter()
@@ -71,7 +71,7 @@ async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol:
         api_key_env,
         ..ProviderConfig::default()
     };
-    controller.call::<()>(Command::SetProvider { name: name.clone(), settings }).await?;
+    controller.call(command::SetProvider { name: name.clone(), settings }).await?;
     note(format!("Saved {name} in {}. Use it with --model {name}/{example}.", controller.home.config_file().display()));
     Ok(())
 }

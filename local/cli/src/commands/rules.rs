@@ -1,6 +1,6 @@
 use anyhow::Result;
 use mework_engine::StoredRule;
-use mework_server::api::TalkCommand as Command;
+use mework_server::api::command;
 
 use crate::{
     args::{Json, RulesCommand},
@@ -10,7 +10,7 @@ use crate::{
 
 pub async fn rules(controller: &Controller, command: Option<RulesCommand>, json: Json) -> Result<()> {
     if let Some(RulesCommand::Revoke { id }) = command {
-        controller.call::<()>(Command::Revoke { rule: id.clone() }).await?;
+        controller.call(command::Revoke { rule: id.clone() }).await?;
         note(format!("Revoked {id}."));
         return Ok(());
     }
@@ -20,7 +20,7 @@ pub async fn rules(controller: &Controller, command: Option<RulesCommand>, json:
         let machine = allowance.machine.unwrap_or_else(|| "any".into());
         [id.to_string(), allowance.rule.to_string(), effect, machine, scope.unwrap_or_default()]
     };
-    match controller.call::<Vec<StoredRule>>(Command::Rules).await? {
+    match controller.call(command::Rules {}).await? {
         rules if json.wanted => print_json(&rules)?,
         rules if rules.is_empty() => note("There are no rules, besides any under [approvals] in config.toml."),
         rules => print_table(["ID", "RULE", "EFFECT", "MACHINE", "IN"], rules.into_iter().map(row))?,

@@ -12,7 +12,10 @@ use mework_engine::{
     Answer, Attachment, Card, CardId, ConversationId, Ending, Event, MAX_ATTACHMENT_BYTES, Message, OpenOptions,
     TurnOptions, TurnSummary, View, WrongCall,
 };
-use mework_server::api::{Opened, TalkCommand as Command, Update};
+use mework_server::api::{
+    Update,
+    command::{self, Command, Opened},
+};
 use serde_json::json;
 
 use crate::{
@@ -78,7 +81,7 @@ pub async fn open(controller: &Controller, arguments: &TurnArgs, tail: usize) ->
         allow: arguments.allow.clone(),
         deny: arguments.deny.clone(),
     };
-    let open = Command::Open { options, tail: Some(tail) };
+    let open = command::Open { options, tail: Some(tail) };
     let Opened { changed, view } = controller.call_confirmed(open, arguments.yes.is_given).await?;
     let record = &view.overview.record;
     match arguments.json {
@@ -101,7 +104,7 @@ pub async fn send(
     id: ConversationId,
     message: Message,
 ) -> Result<(ConversationId, Ending)> {
-    let send = Command::Send { conversation: id.to_string(), message, options: options(arguments), detach: false };
+    let send = command::Send { conversation: id.to_string(), message, options: options(arguments), detach: false };
     controller
         .confirming(arguments.yes.is_given, async |controller| {
             follow(controller, id, send.clone(), None, arguments.json).await
@@ -111,14 +114,14 @@ pub async fn send(
 
 /// Shows a turn and asks its cards until it ends. Ctrl-C stops the turn, and a second one leaves at once. After a
 /// handoff, it ends in another conversation.
-pub async fn follow(
+pub async fn follow<C: Command>(
     controller: &Controller,
     id: ConversationId,
-    command: Command,
+    command: C,
     waiting: Option<Card>,
     json: bool,
 ) -> Result<(ConversationId, Ending)> {
-    let has_started = matches!(command, Command::Watch { .. });
+    let has_started = C::NAME == command::Watch::NAME;
     let mut follower =
         Follower { controller, id, json, view: TurnView::default(), question: None, has_started, is_stopping: false };
     waiting.into_iter().for_each(|card| follower.ask(card));
@@ -147,7 +150,7 @@ struct Follower<'a> {
 }
 
 impl Follower<'_> {
-    async fn follow(&mut self, command: Command) -> Result<TurnSummary> {
+    async fn follow(&mut self, command: impl Command) -> Result<TurnSummary> {
         let mut signals = Signals::listen()?;
         let mut exchange = match self.json {
             true => self.controller.with_whole_images().begin(command).await?,
@@ -198,7 +201,7 @@ impl Follower<'_> {
                 self.question = None;
                 self.view.pause()?;
                 // The turn's own events say when it has stopped.
-                stopping.replace(self.controller.begin(Command::Stop { conversation: self.id.to_string() }).await?);
+                stopping.replace(self.controller.begin(command::Stop { conversation: self.id.to_string() }).await?);
             }
         }
     }
@@ -227,7 +230,7 @@ impl Follower<'_> {
 }
 
 pub async fn answer_card(controller: &Controller, conversation: String, card: CardId, answer: Answer) -> Result<()> {
-    let fork: Option<ConversationId> = controller.call(Command::Answer { conversation, card, answer }).await?;
+    let fork: Option<ConversationId> = controller.call(command::Answer { conversation, card, answer }).await?;
     fork.into_iter().for_each(|id| terminal::note(format!("The fork has started. Join it with: mework chat -c {id}")));
     Ok(())
 }

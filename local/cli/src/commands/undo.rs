@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mework_engine::{FileReport, OnConflict, TurnChanges, View, Which, WhichUndo, words};
-use mework_server::api::{Branched, TalkCommand as Command};
+use mework_server::api::command::{self, Branched};
 use mework_shared::wire::FileStatus;
 
 use crate::{
@@ -35,7 +35,7 @@ pub async fn list(controller: &Controller, id: &str, json: bool) -> Result<()> {
         };
         [turn.turn.to_string(), files + &undone, turn.message]
     };
-    match controller.call::<Vec<TurnChanges>>(Command::Changes { conversation: id.into() }).await? {
+    match controller.call(command::Changes { conversation: id.into() }).await? {
         turns if json => print_json(&turns)?,
         turns if turns.is_empty() => note("No turn has changed a file."),
         turns => print_table(["TURN", "CHANGED", "MESSAGE"], turns.into_iter().map(row))?,
@@ -44,7 +44,7 @@ pub async fn list(controller: &Controller, id: &str, json: bool) -> Result<()> {
 }
 
 pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: bool) -> Result<()> {
-    let report: FileReport = controller.call(Command::Diff { conversation: id.into(), which: which.into() }).await?;
+    let report: FileReport = controller.call(command::Diff { conversation: id.into(), which: which.into() }).await?;
     if json {
         return Ok(print_json(&report)?);
     }
@@ -70,7 +70,7 @@ pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: boo
 
 /// `redo` is how the user would ask for one.
 pub async fn undo(controller: &Controller, id: &str, which: WhichArgs, conflicts: Conflicts, redo: &str) -> Result<()> {
-    let command = Command::Undo { conversation: id.into(), which: which.into(), on_conflict: conflicts.into() };
+    let command = command::Undo { conversation: id.into(), which: which.into(), on_conflict: conflicts.into() };
     let report: FileReport = controller.call_confirmed(command, conflicts.yes).await?;
     restored(&report).try_for_each(print_line)?;
     warn_of_gaps(&report);
@@ -91,7 +91,7 @@ pub async fn undo(controller: &Controller, id: &str, which: WhichArgs, conflicts
 
 pub async fn redo(controller: &Controller, id: &str, which: WhichUndoArgs, conflicts: Conflicts) -> Result<()> {
     let which = WhichUndo { turn: which.turn, paths: which.paths };
-    let command = Command::Redo { conversation: id.into(), which, on_conflict: conflicts.into() };
+    let command = command::Redo { conversation: id.into(), which, on_conflict: conflicts.into() };
     let report: FileReport = controller.call_confirmed(command, conflicts.yes).await?;
     restored(&report).try_for_each(print_line)?;
     warn_of_gaps(&report);
@@ -110,7 +110,7 @@ pub fn redo_command(id: &str) -> String {
 }
 
 pub async fn branch(controller: &Controller, id: &str, entry: u32, rewind: bool, conflicts: Conflicts) -> Result<View> {
-    let command = Command::Branch { conversation: id.into(), entry, rewind: rewind.then(|| conflicts.into()) };
+    let command = command::Branch { conversation: id.into(), entry, rewind: rewind.then(|| conflicts.into()) };
     let Branched { rewound, view } = controller.call_confirmed(command, conflicts.yes).await?;
     restored(&rewound).for_each(note);
     warn_of_gaps(&rewound);

@@ -43,7 +43,7 @@ impl Dialog {
 
     pub fn prompt(&self) -> String {
         let (colour, text) = match &self.card.asks {
-            _ if self.card.is_an_offer() => {
+            _ if self.card.is_offer => {
                 (Style::new().cyan(), format!("Start it? {}: ", list(&[("y", "yes"), ("n", "no")])))
             }
             Asks::Approval(approval) => {
@@ -66,7 +66,7 @@ impl Dialog {
 
     /// Words are no answer to an offer, so they stay a message.
     pub fn wants(&self, line: &str) -> bool {
-        !self.card.is_an_offer() || ["y", "yes", "n", "no"].contains(&line.trim().to_lowercase().as_str())
+        !self.card.is_offer || ["y", "yes", "n", "no"].contains(&line.trim().to_lowercase().as_str())
     }
 
     /// `None` if it needs another line.
@@ -92,7 +92,7 @@ impl Dialog {
             "v" if let Some(approval) = approval => {
                 show(draw_approval(approval, self.card.agent.as_deref(), usize::MAX))
             }
-            _ if self.card.is_an_offer() => terminal::note("Type y or n, and Enter."),
+            _ if self.card.is_offer => terminal::note("Type y or n, and Enter."),
             slip if slip.chars().count() <= 1 || ["ok", "okay", "sure", "yep", "yeah"].contains(&slip) => {
                 terminal::note("Type one of the letters, or a few words, and Enter.")
             }

@@ -18,7 +18,7 @@ pub fn places(workspaces: &[Workspace]) -> String {
 }
 
 pub fn queue_lines(view: &View) -> Vec<String> {
-    let is_running = view.is_busy();
+    let is_running = view.overview.is_busy;
     let line = |(number, queued): (u32, &QueuedMessage)| {
         let state = if queued.is_steered {
             "steering"

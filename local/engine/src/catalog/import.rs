@@ -8,6 +8,7 @@ use mework_shared::{
     wire::{Scan, TextFile},
 };
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Among, Kind, Read, Wanted, entries, level::MAX_JSON_BYTES, parts_of};
 use crate::{Context, Engine};
@@ -15,7 +16,7 @@ use crate::{Context, Engine};
 /// It also holds Claude Code's history.
 const MAX_USER_FILE_BYTES: usize = 24 * 1024 * 1024;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Import {
     pub machine: String,
     pub folder: HostPath,
@@ -23,7 +24,7 @@ pub struct Import {
     pub problems: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct ImportItem {
     pub kind: Kind,
     pub name: String,

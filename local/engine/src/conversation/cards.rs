@@ -24,6 +24,9 @@ pub struct Card {
     /// The subagent that asks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// It offers a fork: nothing waits for it, and no model hears the answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_offer: bool,
     #[serde(flatten)]
     pub asks: Asks,
 }
@@ -73,11 +76,6 @@ pub enum Answer {
 }
 
 impl Card {
-    /// That of a fork: nothing waits for it, and no model hears the answer.
-    pub fn is_an_offer(&self) -> bool {
-        self.entry == 0 && self.agent.is_none()
-    }
-
     pub(crate) fn check(&self, answer: &Answer) -> Result<()> {
         let fits = match (&self.asks, answer) {
             (_, Answer::Deny { .. }) | (Asks::Approval(_) | Asks::Plan { .. }, Answer::Once) => true,
@@ -158,6 +156,7 @@ impl State {
             self.close_card(*entry);
             self.emit(Event::CallEnded { entry: ended });
         }
+        self.announce_if_busy_has_changed();
         Ok(!cards.is_empty())
     }
 }
@@ -173,7 +172,7 @@ impl Conversation {
                 Some((card, false)) => state.emit(Event::Card { card }),
                 None => {
                     state.close_card(entry);
-                    let card = Card { id: CardId::random(), entry, agent: None, asks };
+                    let card = Card { id: CardId::random(), entry, agent: None, is_offer: false, asks };
                     state.update_call(entry, |call| call.card = Some(card.clone()))?;
                     state.cards.push(OpenCard { card: card.clone(), answer: None });
                     state.emit(Event::Card { card });

@@ -79,7 +79,7 @@ impl Conversation {
             return Ok(Err(format!("Not offered: the user has yet to answer {MAX_OPEN_OFFERS} earlier offers.")));
         }
         let (id, prompt) = (CardId::random(), approval.subject.clone());
-        let card = Card { id, entry: 0, agent: None, asks: Asks::Approval(approval.into()) };
+        let card = Card { id, entry: 0, agent: None, is_offer: true, asks: Asks::Approval(approval.into()) };
         state.add_offer(ForkOffer { card, prompt, expires: Timestamp::now() + OFFER_LIFE })?;
         let conversation = Arc::downgrade(self);
         tokio::spawn(async move {

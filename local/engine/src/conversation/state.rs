@@ -21,11 +21,12 @@ use super::{
     tasks::Task,
 };
 use crate::{
-    ConversationId, Entry, Record, TurnSummary,
+    ConversationId, Entry, Item, Record, TurnSummary,
     prompts::Wording,
     redactor::Redactor,
     settings::lock::LastRequest,
     store::{Part, Store},
+    tools,
     turn::{SkillPlace, Starter},
 };
 
@@ -65,13 +66,15 @@ pub(crate) struct State {
     pub(super) partial_text: String,
     pub(super) images: usize,
     pub(super) events: EventLog,
+    /// As clients last heard.
+    was_busy: bool,
 }
 
 impl State {
     pub(super) fn load(store: Arc<Store>, redactor: Arc<Redactor>, id: ConversationId) -> Result<Self> {
         let record = store.record(id)?;
         let timeline = store.timeline(id)?;
-        let state = Self {
+        let mut state = Self {
             id,
             redactor,
             changed: watch::Sender::new(()),
@@ -99,13 +102,27 @@ impl State {
             partial_text: String::new(),
             images: timeline.iter().map(|entry| entry.item.images().len()).sum(),
             events: EventLog::new(),
+            was_busy: false,
             record,
             timeline,
             store,
         };
+        state.was_busy = state.is_busy();
+        state.add_what_older_versions_left_out();
         // No client is still reading older events, which might show other images. On a full disk, this can wait.
         let _ = state.store.keep_only_images(id, state.shown_images());
         Ok(state)
+    }
+
+    fn add_what_older_versions_left_out(&mut self) {
+        for offer in &mut self.offers {
+            offer.card.is_offer = true;
+        }
+        for entry in &mut self.timeline {
+            if let Item::ToolCall(call) = &mut Arc::make_mut(entry).item {
+                call.is_command = call.is_command || tools::is_shell(&call.call.name);
+            }
+        }
     }
 
     fn shown_images(&self) -> impl Iterator<Item = &Image> {
@@ -115,6 +132,10 @@ impl State {
 
     pub fn activity(&self) -> &Activity {
         &self.activity
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.activity.is_busy() || self.own_cards().next().is_some()
     }
 
     pub fn record(&self) -> &Record {
@@ -201,7 +222,14 @@ impl State {
     /// Tells every client of a change to anything but the timeline.
     pub fn announce(&mut self) {
         let overview = Arc::new(self.overview());
+        self.was_busy = overview.is_busy;
         self.emit(Event::Updated { overview });
+    }
+
+    pub(super) fn announce_if_busy_has_changed(&mut self) {
+        if self.is_busy() != self.was_busy {
+            self.announce();
+        }
     }
 
     /// The directory and the board show what it is doing.

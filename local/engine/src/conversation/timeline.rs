@@ -101,6 +101,9 @@ pub struct CallEntry {
     pub machine: Option<String>,
     /// What it acts on, in a line.
     pub summary: String,
+    /// Its result is what a shell printed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_command: bool,
     /// The arguments that it ran with, if a hook changed them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<String>,

@@ -40,7 +40,8 @@ impl State {
         self.note_new_activity();
     }
 
-    fn note_new_activity(&self) {
+    fn note_new_activity(&mut self) {
+        self.announce_if_busy_has_changed();
         self.refresh_lists();
         self.changed.send_replace(());
     }
@@ -51,6 +52,7 @@ impl State {
         self.wake_with = self.record.wakes_by_itself().then(|| starter.clone());
         self.emit(Event::TurnStarted);
         self.repeat_side_cards();
+        self.announce_if_busy_has_changed();
         stop
     }
 

@@ -23,6 +23,9 @@ const ENDED_TASKS_SHOWN: usize = 20;
 pub struct Overview {
     #[serde(flatten)]
     pub record: Record,
+    /// A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
+    #[serde(default)]
+    pub is_busy: bool,
     pub rows: Vec<Row>,
     /// The marked rows.
     pub lock: BTreeMap<Key, Mark>,
@@ -143,6 +146,7 @@ impl State {
         Overview {
             tasks: tasks.collect(),
             record: self.record.clone(),
+            is_busy: self.is_busy(),
             lock: lock.as_ref().map(|lock| names.marks(lock, &settings.panel, &rows)).unwrap_or_default(),
             cache: lock.as_ref().and_then(cache),
             context: ContextUse {
@@ -171,12 +175,5 @@ impl Conversation {
             event: state.events.last(),
             overview: state.overview(),
         }
-    }
-}
-
-impl View {
-    /// A turn is running, or waits at a card of its own, so a message would be queued.
-    pub fn is_busy(&self) -> bool {
-        self.running || self.cards.iter().any(|card| card.entry != 0)
     }
 }

@@ -136,6 +136,7 @@ impl Written {
             Self::ToolCall { tool, arguments, result, is_error, images } => {
                 let parsed = tools::parse(tools::all(), &tool, &arguments, usize::MAX);
                 Item::ToolCall(Box::new(CallEntry {
+                    is_command: tools::is_shell(&tool),
                     call: ToolCall { id: format!("written_{id}"), name: tool, arguments },
                     summary: parsed.map(|parsed| parsed.action.summary()).unwrap_or_default(),
                     result: Some(CallResult {

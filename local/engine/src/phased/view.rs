@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use mework_formats::digest;
 use mework_hosts::LinkState;
 use serde::{Deserialize, Serialize};
@@ -123,9 +123,9 @@ impl Engine {
     }
 
     /// Completes when the controller is shutting down.
-    pub async fn closing(&self) -> Result<()> {
+    pub async fn closing(&self) -> anyhow::Error {
         self.supervisor.closing.cancelled().await;
-        bail!("the controller was shut down. The task goes on with the next mework command")
+        anyhow!("the controller was shut down. The task goes on with the next mework command")
     }
 
     /// So that a script can go on from a phase that has begun, and whose predecessor's processes are gone.

@@ -37,7 +37,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::{
     action::{Action, ShellAction, TaskAction},
-    table::{Occasion, all, enabled, find, switchable},
+    table::{Occasion, all, enabled, find, is_shell, switchable},
 };
 use crate::{conversation::head::McpTool, prompts::Wording, words};
 

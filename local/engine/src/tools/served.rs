@@ -5,11 +5,12 @@ use mework_hosts::Machine;
 use mework_shared::wire::{Place, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
 use super::{Group, Tool, direct};
 use crate::{CallResult, Context, Engine, Panel, Workspace, prompts, prompts::Wording};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Offer {
     pub workspaces: Vec<Workspace>,
     /// For the other agent's model.
@@ -17,10 +18,11 @@ pub struct Offer {
     pub tools: Vec<OfferedTool>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct OfferedTool {
     pub name: String,
     pub description: String,
+    #[ts(type = "unknown")]
     pub parameters: Value,
     pub is_read_only: bool,
     pub is_shell: bool,

@@ -105,6 +105,10 @@ pub fn find(name: &str) -> Option<&'static Arc<Tool>> {
     all().iter().find(|tool| tool.name == name)
 }
 
+pub fn is_shell(name: &str) -> bool {
+    find(name).is_some_and(|tool| tool.is_shell())
+}
+
 pub fn switchable() -> impl Iterator<Item = &'static Arc<Tool>> {
     all().iter().filter(|tool| !tool.group_name().is_empty())
 }

@@ -258,8 +258,9 @@ fn understand(
             let machine = on_machine.map(|parsed| workspaces[parsed.workspace].machine.clone()).or(of_server);
             let mut summary = parsed.as_ref().map(|parsed| parsed.action.summary()).unwrap_or_default();
             summary.extend(on_machine.and_then(|parsed| which_workspace(workspaces, parsed.workspace)));
+            let is_command = tools::is_shell(&call.name);
             parsed_calls.push(parsed);
-            Item::ToolCall(Box::new(CallEntry { call, replay, machine, summary, ..CallEntry::default() }))
+            Item::ToolCall(Box::new(CallEntry { call, replay, machine, summary, is_command, ..CallEntry::default() }))
         }
     });
     (items.collect(), parsed_calls)

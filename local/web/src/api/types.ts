@@ -1,5 +1,262 @@
 // Written from the Rust types by `cargo test -p mework-server`.
 
+export type Commands = {
+shutdown: { fields: { only_if_idle: boolean, }, answer: boolean },
+open_page: { fields: { workspaces: Array<string>, }, answer: string },
+hosts: { fields: Record<symbol, never>, answer: Array<KnownHost> },
+connect: { fields: { host: Machine, }, answer: Connected },
+disconnect: { fields: { host: Machine, uninstall: boolean, }, answer: string },
+await_disconnect: { fields: { host: Machine, }, answer: null },
+doctor: { fields: { host: Machine | null, }, answer: Array<Check> },
+tool: { fields: { workspace: string, name: string, arguments: string, }, answer: CallResult },
+ticket: { fields: { host: Machine, }, answer: MachineTicket },
+start: { fields: { host: Machine, job: unknown, releases: boolean, }, answer: null },
+attach: { fields: { host: Machine, attach: unknown, start: unknown,
+/**
+ * Release the job when the client leaves, if it has been sent the job's end by then.
+ */
+releases: boolean, }, answer: null },
+jobs: { fields: { host: Machine | null, }, answer: JobList },
+signal: { fields: { host: Machine, job: RequestId, signal: Signal, }, answer: null },
+release: { fields: { host: Machine, job: RequestId, }, answer: null },
+providers: { fields: Record<symbol, never>, answer: Array<ProviderSummary> },
+set_provider: { fields: { name: string, settings: ProviderConfig, }, answer: null },
+remove_provider: { fields: { name: string, }, answer: null },
+set_default_model: { fields: { model: string, }, answer: string },
+offered_models: { fields: { provider: string, }, answer: Array<string> },
+set_model: { fields: { provider: string, model: string, settings: ModelConfig | null, }, answer: null },
+web_settings: { fields: Record<symbol, never>, answer: WebSummary },
+set_web_settings: { fields: { settings: WebConfig, }, answer: null },
+hold_key: { fields: { name: string, key: string, }, answer: null },
+store_key: { fields: { name: string, key: string, }, answer: null },
+projects: { fields: Record<symbol, never>, answer: Array<Project> },
+open_project: { fields: { workspaces: Array<string>, }, answer: Project },
+rename_project: { fields: { project: string, name: string, }, answer: Project },
+set_default_preset: { fields: { project: string, preset: string | null, }, answer: Project },
+remove_project: { fields: { project: string, }, answer: null },
+presets: { fields: Record<symbol, never>, answer: Array<Preset> },
+preset: { fields: { preset: string, }, answer: Preset },
+preset_view: { fields: { preset: string, }, answer: PresetView },
+add_preset: { fields: { source: PresetSource, replace: boolean, name: string | null, settings: Panel | null, set: Array<[string, string]>, roles: Array<Role> | null,
+/**
+ * Where to look for the entries that `set` names, besides the global level.
+ */
+workspaces: Array<string>,
+/**
+ * Look in the workspaces of every project instead.
+ */
+in_every_project: boolean, template: TemplateEdit | null, }, answer: Preset },
+change_preset: { fields: { preset: string, name: string | null, settings: Panel | null, set: Array<[string, string]>, roles: Array<Role> | null,
+/**
+ * Where to look for the entries that `set` names, besides the global level.
+ */
+workspaces: Array<string>,
+/**
+ * Look in the workspaces of every project instead.
+ */
+in_every_project: boolean, template: TemplateEdit | null, }, answer: Preset },
+remove_preset: { fields: { preset: string, }, answer: null },
+export_preset: { fields: { preset: string, }, answer: string },
+conversations: { fields: Record<symbol, never>, answer: Array<ConversationRecord> },
+watch_directory: { fields: Record<symbol, never>, answer: null },
+search: { fields: { text: string, }, answer: Array<ConversationId> },
+conversation: { fields: { conversation: string, tail: number | null, }, answer: View },
+image: { fields: { reference: string, }, answer: Image },
+draft: { fields: { project: string, from: DraftFrom, }, answer: View },
+open: { fields: { tail: number | null,
+/**
+ * Continue this one, or the one that it was handed off to.
+ */
+conversation: string | null,
+/**
+ * Continue the latest one of the project that `workspaces` make.
+ */
+latest: boolean,
+/**
+ * For a conversation that exists, these are added to those that it has.
+ */
+workspaces: Array<string>,
+/**
+ * For a new conversation, the default is its project's.
+ */
+preset: string | null, model: string | null, security: Level | null, effort: Effort | null, plan: boolean,
+/**
+ * Entries of the catalog to select: ids, or `KIND:NAME`.
+ */
+uses: Array<string>, allow: Array<Rule>, deny: Array<Rule>, }, answer: Opened },
+change: { fields: { conversation: string, preset: string | null,
+/**
+ * Keys and their values. `tools.GROUP` stands for each tool of a group.
+ */
+set: Array<[string, string]>, roles: Array<Role> | null, }, answer: Opened },
+remove_workspace: { fields: { conversation: string, number: number, }, answer: null },
+rename: { fields: { conversation: string, title: string, }, answer: null },
+edit: { fields: { conversation: string, } & ({ "action": "insert", before: number | null, message: Written, } | { "action": "replace", entry: number, message: Written, } | { "action": "reword", entry: number, text: string, } | { "action": "delete", entry: number, }), answer: number },
+fork: { fields: { conversation: string, entry: number | null, }, answer: View },
+branch: { fields: { conversation: string, entry: number, rewind: OnConflict | null, }, answer: Branched },
+delete: { fields: { conversation: string, }, answer: null },
+compose: { fields: { conversation: string, text: string, images?: Array<Image>, }, answer: null },
+send: { fields: { conversation: string, options: TurnOptions,
+/**
+ * Answer at once instead, with the message's id if it was queued.
+ */
+detach: boolean,
+/**
+ * Without text or files, the conversation goes on from where it stands.
+ */
+message: string | null, attachments: Array<Attachment>,
+/**
+ * Those of a composer, which are reduced already.
+ */
+images: Array<Image>,
+/**
+ * If a turn is running, hand it to that one.
+ */
+steer: boolean,
+/**
+ * What had been chosen on a card of questions, which this message closes.
+ */
+answers: Array<Array<string>>,
+/**
+ * Ask the model to hand off now.
+ */
+hand_off: boolean,
+/**
+ * It was not written in the composer, so what is there stays.
+ */
+keeps_composer: boolean, }, answer: SendAnswer },
+steer: { fields: { conversation: string, message: QueueId, }, answer: null },
+unqueue: { fields: { conversation: string, message: QueueId, }, answer: null },
+watch: { fields: { conversation: string, after: number | null, }, answer: null },
+watch_output: { fields: { conversation: string, of: OutputOf, }, answer: null },
+answer: { fields: { conversation: string, card: CardId, answer: Answer, }, answer: ConversationId | null },
+stop: { fields: { conversation: string, }, answer: boolean },
+stop_task: { fields: { conversation: string, task: string, }, answer: null },
+open_preview: { fields: { conversation: string, task: string, }, answer: string },
+changes: { fields: { conversation: string, }, answer: Array<TurnChanges> },
+diff: { fields: { conversation: string,
+/**
+ * By default, the latest that changed something and has not been undone.
+ */
+turn: number | null,
+/**
+ * Every turn.
+ */
+all: boolean,
+/**
+ * Only these files or folders: absolute, or below a workspace.
+ */
+paths: Array<string>, }, answer: FileReport },
+undo: { fields: { conversation: string, on_conflict: OnConflict,
+/**
+ * By default, the latest that changed something and has not been undone.
+ */
+turn: number | null,
+/**
+ * Every turn.
+ */
+all: boolean,
+/**
+ * Only these files or folders: absolute, or below a workspace.
+ */
+paths: Array<string>, }, answer: FileReport },
+redo: { fields: { conversation: string, on_conflict: OnConflict,
+/**
+ * The latest undo of this turn. By default, the latest of any.
+ */
+turn: number | null,
+/**
+ * Only these files or folders: absolute, or below a workspace.
+ */
+paths: Array<string>, }, answer: FileReport },
+rules: { fields: Record<symbol, never>, answer: Array<StoredRule> },
+revoke: { fields: { rule: string, }, answer: null },
+catalog: { fields: { conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: Array<Section> },
+watch_catalog: { fields: { conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: null },
+delete_entry: { fields: { entry: string, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: string },
+make_level_folder: { fields: { workspace: number | null,
+/**
+ * If it is on this machine, open it in the file manager.
+ */
+show: boolean, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: ShownFolder },
+test_server: { fields: { entry: string, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: Report },
+prompts: { fields: Record<symbol, never>, answer: BuiltInWording },
+import: { fields: { workspace: string | null, apply: boolean, }, answer: Import },
+offer_tools: { fields: { workspaces: Array<string>, }, answer: Offer },
+run_offered_tool: { fields: { workspaces: Array<Workspace>, name: string, arguments: string, }, answer: CallResult },
+list_folder: { fields: { host: Machine, path: HostPath, }, answer: Folder },
+watch_folders: { fields: { host: Machine, folders: Array<HostPath>, }, answer: null },
+read_file: { fields: { host: Machine, path: HostPath, }, answer: OpenedFile },
+save_file: { fields: { host: Machine, path: HostPath, text: string, over: FileVersion | null, }, answer: FileVersion },
+complete_path: { fields: { host: Machine, folder: HostPath, typed: string, }, answer: Array<string> },
+uncommitted: { fields: { host: Machine, folder: HostPath, }, answer: ChangeSet },
+terminal: { fields: { host: Machine, job: RequestId, start: NewTerminal | null, }, answer: Exit },
+workers: { fields: Record<symbol, never>, answer: Array<Worker> },
+known_addresses: { fields: Record<symbol, never>, answer: Array<string> },
+set_workers: { fields: { worker: string, workspaces: Array<string>,
+/**
+ * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
+ */
+each: boolean, model: string | null, preset: string | null, }, answer: Array<string> },
+remove_worker: { fields: { worker: string, }, answer: null },
+dispatch: { fields: { task: string,
+/**
+ * By default, `user`.
+ */
+from: string | null, priority: Priority,
+/**
+ * By default, full access.
+ */
+security: Level | null, budget: number | null,
+/**
+ * By default, 2.
+ */
+max_retries: number | null,
+/**
+ * By default, that of the client's locale.
+ */
+language: TaskLanguage | null, worker: string, workspaces: Array<string>,
+/**
+ * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
+ */
+each: boolean, model: string | null, preset: string | null, }, answer: Dispatched },
+phased_tasks: { fields: Record<symbol, never>, answer: Array<TaskStatus> },
+phased_task: { fields: { id: string, }, answer: TaskDetails },
+artifact_file: { fields: { id: string, name: string, edited: ArtifactFile | null, }, answer: ArtifactFile },
+wait_for_task: { fields: { id: string, }, answer: TaskStatus },
+watch_board: { fields: Record<symbol, never>, answer: null },
+transition: { fields: { worker: string | null, id: string | null, phase: Phase, artifact: string | null, }, answer: TaskStatus },
+verdict: { fields: { worker: string | null, id: string | null, pass: boolean, report: string, }, answer: TaskStatus },
+approve_plan: { fields: { id: string, by: string | null, digest: string | null, }, answer: TaskStatus },
+reject_plan: { fields: { id: string, by: string | null, feedback: string, }, answer: TaskStatus },
+retry_task: { fields: { id: string, budget: number | null, }, answer: TaskStatus },
+cancel_task: { fields: { id: string, }, answer: TaskStatus },
+delete_task: { fields: { id: string, }, answer: null },
+costs: { fields: { id: string | null, }, answer: Costs },
+inbox: { fields: { worker: string | null, }, answer: Array<Letter> },
+clear_inbox: { fields: { worker: string | null, }, answer: null },
+};
+
 export type Activity = "idle" | "running" | "waiting";
 
 export type Among = { conversation: string | null, workspaces: Array<string>,
@@ -52,7 +309,11 @@ skipped: number, running: boolean,
 /**
  * The reply that is arriving.
  */
-partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number, rows: Array<Row>,
+partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number,
+/**
+ * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
+ */
+is_busy: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -130,7 +391,7 @@ family: ConversationId | null,
  */
 is_forked: boolean, };
 
-export type BrowseCommand = { "command": "list_folder", host: Machine, path: HostPath, } | { "command": "watch_folders", host: Machine, folders: Array<HostPath>, } | { "command": "read_file", host: Machine, path: HostPath, } | { "command": "save_file", host: Machine, path: HostPath, text: string, over: FileVersion | null, } | { "command": "complete_path", host: Machine, folder: HostPath, typed: string, } | { "command": "uncommitted", host: Machine, folder: HostPath, } | { "command": "terminal", host: Machine, job: RequestId, start: NewTerminal | null, };
+export type BuiltInWording = unknown;
 
 export type CacheState = {
 /**
@@ -155,6 +416,10 @@ machine: string | null,
  * What it acts on, in a line.
  */
 summary: string,
+/**
+ * Its result is what a shell printed.
+ */
+is_command?: boolean,
 /**
  * The arguments that it ran with, if a hook changed them.
  */
@@ -186,35 +451,13 @@ entry: number,
 /**
  * The subagent that asks.
  */
-agent?: string | null, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, });
+agent?: string | null,
+/**
+ * It offers a fork: nothing waits for it, and no model hears the answer.
+ */
+is_offer?: boolean, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, });
 
 export type CardId = Id;
-
-export type CatalogCommand = { "command": "catalog", conversation: string | null, workspaces: Array<string>,
-/**
- * What this preset can select from: the workspaces of every project.
- */
-preset: string | null, } | { "command": "watch_catalog", conversation: string | null, workspaces: Array<string>,
-/**
- * What this preset can select from: the workspaces of every project.
- */
-preset: string | null, } | { "command": "delete_entry", entry: string, conversation: string | null, workspaces: Array<string>,
-/**
- * What this preset can select from: the workspaces of every project.
- */
-preset: string | null, } | { "command": "make_level_folder", workspace: number | null,
-/**
- * If it is on this machine, open it in the file manager.
- */
-show: boolean, conversation: string | null, workspaces: Array<string>,
-/**
- * What this preset can select from: the workspaces of every project.
- */
-preset: string | null, } | { "command": "test_server", entry: string, conversation: string | null, workspaces: Array<string>,
-/**
- * What this preset can select from: the workspaces of every project.
- */
-preset: string | null, } | { "command": "prompts" } | { "command": "import", workspace: string | null, apply: boolean, } | { "command": "offer_tools", workspaces: Array<string>, } | { "command": "run_offered_tool", workspaces: Array<Workspace>, name: string, arguments: string, };
 
 export type CatalogEntry = { id: string, kind: Kind,
 /**
@@ -235,6 +478,12 @@ gaps: Array<string>,
  * What could not be put back, and why.
  */
 failures: Array<string>, };
+
+export type Check = { step: string, ok: boolean, detail: string,
+/**
+ * It works, but not quite as the user has asked.
+ */
+is_warning: boolean, };
 
 export type CheckpointId = Id;
 
@@ -280,6 +529,72 @@ tokens: number, window: number | null, };
 
 export type ConversationId = Id;
 
+export type ConversationRecord = { id: ConversationId,
+/**
+ * At first, the start of the first message. Empty until there is one.
+ */
+title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null,
+/**
+ * How many have been started.
+ */
+turns: number,
+/**
+ * How the last turn ended. `None` while one runs, and after a crash.
+ */
+ending: Ending | null,
+/**
+ * The conversation that this one was handed off to.
+ */
+successor: ConversationId | null,
+/**
+ * How many handoffs led to this one.
+ */
+handoffs: number,
+/**
+ * If it is a part of a phased task.
+ */
+duty: Duty | null,
+/**
+ * If it is a subagent's.
+ */
+parent: Parent | null,
+/**
+ * Ids are never used twice, and so say which of two entries is older.
+ */
+next_entry: number,
+/**
+ * A fork has its original's, so that both reach the same cache.
+ */
+cache_key: ConversationId,
+/**
+ * Of the template that was last applied.
+ */
+template_length: number | null, was_warned_of_cache: boolean,
+/**
+ * What the model last knew. `None` before the first request.
+ */
+told: Told | null,
+/**
+ * The tokens of the first request: no handoff can leave fewer.
+ */
+fewest_tokens: number | null,
+/**
+ * The models whose endpoint refused an appended tool.
+ */
+refused_appending: Array<string>,
+/**
+ * The conversation from which its branches, forks and successors all stem, unless it is that one.
+ */
+family: ConversationId | null,
+/**
+ * The `fork` tool started it.
+ */
+is_forked: boolean, };
+
 export type Cost = {
 /**
  * The task's id, the phase or the worker.
@@ -319,28 +634,6 @@ conversations: Array<Listed>,
  * By a workspace's `key`. A machine that is not here has not been dialled.
  */
 links: { [key in string]: LinkState }, };
-
-export type Dispatch = { task: string,
-/**
- * By default, `user`.
- */
-from: string | null, priority: Priority,
-/**
- * By default, full access.
- */
-security: Level | null, budget: number | null,
-/**
- * By default, 2.
- */
-max_retries: number | null,
-/**
- * By default, that of the client's locale.
- */
-language: TaskLanguage | null, worker: string, workspaces: Array<string>,
-/**
- * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
- */
-each: boolean, model: string | null, preset: string | null, };
 
 export type Dispatched = { tasks: Array<TaskStatus>, warnings: Array<string>, };
 
@@ -444,6 +737,14 @@ export type Id = string;
 
 export type Image = { media_type: string, base64: string, } | { media_type: string, reference: string, };
 
+export type Import = { machine: string, folder: HostPath, items: Array<ImportItem>, problems: Array<string>, };
+
+export type ImportItem = { kind: Kind, name: string, from: HostPath,
+/**
+ * Otherwise the level has it already.
+ */
+is_new: boolean, };
+
 export type JobList = { jobs: Array<MachineJob>,
 /**
  * Why some machines could not be asked.
@@ -518,8 +819,6 @@ lost: number,
  */
 workspace: number, };
 
-export type MachineCommand = { "command": "shutdown", only_if_idle: boolean, } | { "command": "open_page", workspaces: Array<string>, } | { "command": "hosts" } | { "command": "connect", host: Machine, } | { "command": "disconnect", host: Machine, uninstall: boolean, } | { "command": "await_disconnect", host: Machine, } | { "command": "doctor", host: Machine | null, } | { "command": "tool", workspace: string, name: string, arguments: string, } | { "command": "ticket", host: Machine, } | { "command": "jobs", host: Machine | null, } | { "command": "signal", host: Machine, job: RequestId, signal: Signal, } | { "command": "release", host: Machine, job: RequestId, } | { "command": "providers" } | { "command": "set_provider", name: string, settings: ProviderConfig, } | { "command": "remove_provider", name: string, } | { "command": "set_default_model", model: string, } | { "command": "offered_models", provider: string, } | { "command": "set_model", provider: string, model: string, settings: ModelConfig | null, } | { "command": "web_settings" } | { "command": "set_web_settings", settings: WebConfig, } | { "command": "hold_key", name: string, key: string, } | { "command": "store_key", name: string, key: string, };
-
 export type MachineFiles = { machine: string, files: Array<FileChange>,
 /**
  * What was not kept, or was left alone, and why.
@@ -588,6 +887,14 @@ export type Notice = { "notice": "upload", machine: string, sent: number, total:
 
 export type Numbered = { number: number, } & ({ "type": "snapshot", conversation: View, } | { "type": "updated", overview: Overview, } | { "type": "spliced", at: number, removed: number, inserted: Array<Entry>, } | { "type": "composer", content: Content, } | { "type": "turn_started" } | { "type": "dequeued", message: QueueId, } | { "type": "text", delta: string, } | { "type": "reasoning", delta: string, } | { "type": "retry", cause: string, seconds: number, } | { "type": "entry", entry: Entry, } | { "type": "call_started", id: number, tool: string, machine: string | null, summary: string, } | { "type": "call_ended", entry: Entry, } | { "type": "card", card: Card, } | { "type": "card_closed", card: CardId, } | { "type": "hook_started", name: string, status: string, } | { "type": "link" } & Notice | { "type": "warning", text: string, } | { "type": "turn_ended" } & TurnSummary);
 
+export type Offer = { workspaces: Array<Workspace>,
+/**
+ * For the other agent's model.
+ */
+instructions: string, tools: Array<OfferedTool>, };
+
+export type OfferedTool = { name: string, description: string, parameters: unknown, is_read_only: boolean, is_shell: boolean, };
+
 export type OnConflict = "ask" | "keep";
 
 export type Opened = {
@@ -606,7 +913,11 @@ skipped: number, running: boolean,
 /**
  * The reply that is arriving.
  */
-partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number, rows: Array<Row>,
+partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number,
+/**
+ * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
+ */
+is_busy: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -688,7 +999,11 @@ export type OpenedFile = { version: FileVersion, } & ({ "kind": "text", text: st
 
 export type OutputOf = { "call": number } | { "task": number };
 
-export type Overview = { rows: Array<Row>,
+export type Overview = {
+/**
+ * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
+ */
+is_busy: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -807,8 +1122,6 @@ export type PassageMark = { key: string, title: string, digest: string, };
 export type Phase = "research" | "plan" | "execute" | "verify";
 
 export type PhaseRun = { phase: Phase, attempt: number, conversation: ConversationId, started: string, ended: string | null, };
-
-export type PhasedCommand = { "command": "workers" } | { "command": "known_addresses" } | { "command": "set_workers" } & WorkerChange | { "command": "remove_worker", worker: string, } | { "command": "dispatch" } & Dispatch | { "command": "phased_tasks" } | { "command": "phased_task", id: string, } | { "command": "artifact_file", id: string, name: string, edited: ArtifactFile | null, } | { "command": "wait_for_task", id: string, } | { "command": "watch_board" } | { "command": "transition", worker: string | null, id: string | null, phase: Phase, artifact: string | null, } | { "command": "verdict", worker: string | null, id: string | null, pass: boolean, report: string, } | { "command": "approve_plan", id: string, by: string | null, digest: string | null, } | { "command": "reject_plan", id: string, by: string | null, feedback: string, } | { "command": "retry_task", id: string, budget: number | null, } | { "command": "cancel_task", id: string, } | { "command": "delete_task", id: string, } | { "command": "costs", id: string | null, } | { "command": "inbox", worker: string | null, } | { "command": "clear_inbox", worker: string | null, };
 
 export type PhasedTaskId = Id;
 
@@ -942,6 +1255,8 @@ workspace: number | null,
  */
 error: string | null, entries: Array<CatalogEntry>, };
 
+export type SendAnswer = QueueId | null | Numbered;
+
 export type ServiceConfig = { base_url: string | null, api_key_env: string | null, api_key_command: KeyCommand | null, keyring: boolean | null, };
 
 export type Settings = {
@@ -1014,109 +1329,17 @@ conversation: ConversationId | null,
  */
 status: string, };
 
-export type Survival = "yes" | "no" | "unknown";
+export type StoredRule = { id: Id, conversation: ConversationId | null, project: ProjectId | null, denies: boolean, rule: Rule,
+/**
+ * The risk of the card that granted it. A riskier call asks again.
+ */
+up_to: Risk,
+/**
+ * The machine's key. `None` only for a rule that the user wrote, which holds everywhere.
+ */
+machine: string | null, workspace: string | null, };
 
-export type TalkCommand = { "command": "projects" } | { "command": "open_project", workspaces: Array<string>, } | { "command": "rename_project", project: string, name: string, } | { "command": "set_default_preset", project: string, preset: string | null, } | { "command": "remove_project", project: string, } | { "command": "presets" } | { "command": "preset", preset: string, } | { "command": "preset_view", preset: string, } | { "command": "add_preset", source: PresetSource, replace: boolean, name: string | null, settings: Panel | null, set: Array<[string, string]>, roles: Array<Role> | null,
-/**
- * Where to look for the entries that `set` names, besides the global level.
- */
-workspaces: Array<string>,
-/**
- * Look in the workspaces of every project instead.
- */
-in_every_project: boolean, template: TemplateEdit | null, } | { "command": "change_preset", preset: string, name: string | null, settings: Panel | null, set: Array<[string, string]>, roles: Array<Role> | null,
-/**
- * Where to look for the entries that `set` names, besides the global level.
- */
-workspaces: Array<string>,
-/**
- * Look in the workspaces of every project instead.
- */
-in_every_project: boolean, template: TemplateEdit | null, } | { "command": "remove_preset", preset: string, } | { "command": "export_preset", preset: string, } | { "command": "conversations" } | { "command": "watch_directory" } | { "command": "search", text: string, } | { "command": "conversation", conversation: string, tail: number | null, } | { "command": "image", reference: string, } | { "command": "draft", project: string, from: DraftFrom, } | { "command": "open", tail: number | null,
-/**
- * Continue this one, or the one that it was handed off to.
- */
-conversation: string | null,
-/**
- * Continue the latest one of the project that `workspaces` make.
- */
-latest: boolean,
-/**
- * For a conversation that exists, these are added to those that it has.
- */
-workspaces: Array<string>,
-/**
- * For a new conversation, the default is its project's.
- */
-preset: string | null, model: string | null, security: Level | null, effort: Effort | null, plan: boolean,
-/**
- * Entries of the catalog to select: ids, or `KIND:NAME`.
- */
-uses: Array<string>, allow: Array<Rule>, deny: Array<Rule>, } | { "command": "change", conversation: string, preset: string | null,
-/**
- * Keys and their values. `tools.GROUP` stands for each tool of a group.
- */
-set: Array<[string, string]>, roles: Array<Role> | null, } | { "command": "remove_workspace", conversation: string, number: number, } | { "command": "rename", conversation: string, title: string, } | { "command": "edit", conversation: string, } & ({ "action": "insert", before: number | null, message: Written, } | { "action": "replace", entry: number, message: Written, } | { "action": "reword", entry: number, text: string, } | { "action": "delete", entry: number, }) | { "command": "fork", conversation: string, entry: number | null, } | { "command": "branch", conversation: string, entry: number, rewind: OnConflict | null, } | { "command": "delete", conversation: string, } | { "command": "compose", conversation: string, text: string, images?: Array<Image>, } | { "command": "send", conversation: string, options: TurnOptions,
-/**
- * Answer at once instead, with the message's id if it was queued.
- */
-detach: boolean,
-/**
- * Without text or files, the conversation goes on from where it stands.
- */
-message: string | null, attachments: Array<Attachment>,
-/**
- * Those of a composer, which are reduced already.
- */
-images: Array<Image>,
-/**
- * If a turn is running, hand it to that one.
- */
-steer: boolean,
-/**
- * What had been chosen on a card of questions, which this message closes.
- */
-answers: Array<Array<string>>,
-/**
- * Ask the model to hand off now.
- */
-hand_off: boolean,
-/**
- * It was not written in the composer, so what is there stays.
- */
-keeps_composer: boolean, } | { "command": "steer", conversation: string, message: QueueId, } | { "command": "unqueue", conversation: string, message: QueueId, } | { "command": "watch", conversation: string, after: number | null, } | { "command": "watch_output", conversation: string, of: OutputOf, } | { "command": "answer", conversation: string, card: CardId, answer: Answer, } | { "command": "stop", conversation: string, } | { "command": "stop_task", conversation: string, task: string, } | { "command": "open_preview", conversation: string, task: string, } | { "command": "changes", conversation: string, } | { "command": "diff", conversation: string,
-/**
- * By default, the latest that changed something and has not been undone.
- */
-turn: number | null,
-/**
- * Every turn.
- */
-all: boolean,
-/**
- * Only these files or folders: absolute, or below a workspace.
- */
-paths: Array<string>, } | { "command": "undo", conversation: string, on_conflict: OnConflict,
-/**
- * By default, the latest that changed something and has not been undone.
- */
-turn: number | null,
-/**
- * Every turn.
- */
-all: boolean,
-/**
- * Only these files or folders: absolute, or below a workspace.
- */
-paths: Array<string>, } | { "command": "redo", conversation: string, on_conflict: OnConflict,
-/**
- * The latest undo of this turn. By default, the latest of any.
- */
-turn: number | null,
-/**
- * Only these files or folders: absolute, or below a workspace.
- */
-paths: Array<string>, } | { "command": "rules" } | { "command": "revoke", rule: string, };
+export type Survival = "yes" | "no" | "unknown";
 
 export type TaskDetails = {
 /**
@@ -1322,7 +1545,7 @@ export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: A
  */
 is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
 
-export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | "attached" | { "done": unknown } | { "failed": Failure };
+export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
 
 export type Usage = { input: number, output: number, cache_read: number, cache_write: number, };
 
@@ -1334,7 +1557,11 @@ skipped: number, running: boolean,
 /**
  * The reply that is arriving.
  */
-partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number, rows: Array<Row>,
+partial_text: string, cards: Array<Card>, composer: Content, plan: string | null, event: number,
+/**
+ * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
+ */
+is_busy: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -1437,12 +1664,6 @@ export type Worker = { name: string, workspace: Site, model: string,
  * By default, its project's.
  */
 preset: string | null, };
-
-export type WorkerChange = { worker: string, workspaces: Array<string>,
-/**
- * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
- */
-each: boolean, model: string | null, preset: string | null, };
 
 export type Workspace = {
 /**

@@ -16,8 +16,8 @@ import { QuestionsCard } from "./QuestionsCard";
 export function Cards() {
   const cards = useView(({ cards }) => cards);
   // An offer of a fork holds nothing up, so it must not hide a card that does.
-  const isOffer = (card: Card) => Number(card.entry === 0 && !card.agent);
-  const [card, ...later] = cards.toSorted((one, other) => isOffer(one) - isOffer(other));
+  const rank = (card: Card) => (card.is_offer ? 1 : 0);
+  const [card, ...later] = cards.toSorted((one, other) => rank(one) - rank(other));
   if (!card) return null;
   return (
     <div aria-live="polite">

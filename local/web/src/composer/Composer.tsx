@@ -1,7 +1,7 @@
 import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { act } from "../api/call";
-import { currentView, isTurnOpen, useView } from "../conversation/store";
+import { currentView, useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
 import { useModel } from "../providers/store";
 import { askToNotify } from "../state/attention";
@@ -19,7 +19,7 @@ import { Workspaces } from "./Workspaces";
 
 export function Composer() {
   const { text, images, files, update, attach, send } = useUnsent();
-  const isBusy = useView(isTurnOpen);
+  const isBusy = useView(({ is_busy }) => is_busy);
   const hasNoModel = useModel(useView(({ settings }) => settings.model)).isMissing;
   const area = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);

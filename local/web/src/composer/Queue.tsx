@@ -1,13 +1,13 @@
 import { CornerDownRight, Trash2 } from "lucide-react";
 import { act } from "../api/call";
-import { isTurnOpen, useView } from "../conversation/store";
+import { useView } from "../conversation/store";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
 
 export function Queue() {
   const conversation = useView(({ id }) => id);
   const queue = useView(({ queue }) => queue);
-  const isRunning = useView(isTurnOpen);
+  const isRunning = useView(({ is_busy }) => is_busy);
   if (queue.length === 0) return null;
   return (
     <section className="queue" aria-label={t("Queue")}>

@@ -19,9 +19,6 @@ export const useConversation = create<Partial<Live>>(() => ({}));
 /** For the parts of the page that exist only while a conversation is shown. */
 export const currentView = () => useConversation.getState().view as View;
 
-/** A turn is running, or waits at a card of its own. A subagent's card or an offer of a fork holds nothing up. */
-export const isTurnOpen = ({ running, cards }: View) => running || cards.some(({ entry }) => entry !== 0);
-
 export function useView<Part>(select: (view: View) => Part): Part {
   return useConversation(({ view }) => select(view as View));
 }

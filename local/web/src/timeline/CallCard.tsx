@@ -43,8 +43,7 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
       {machine && <MachineBadge machine={machine} />}
     </>
   );
-  const isCommand = /"command"\s*:/.test(call.arguments);
-  const glimpse = result && (isCommand || call.name === "ask_user" || result.is_error) && (
+  const glimpse = result && (entry.is_command || call.name === "ask_user" || result.is_error) && (
     <LastLines text={result.text} />
   );
   const icon = result?.is_error ? CircleX : result?.diff ? FilePen : (ICONS.get(call.name.split("_")[0]) ?? Wrench);

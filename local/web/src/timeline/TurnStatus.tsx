@@ -3,7 +3,7 @@
 import { FileDiff, TriangleAlert } from "lucide-react";
 import { act } from "../api/call";
 import type { Live } from "../conversation/events";
-import { isTurnOpen, useConversation } from "../conversation/store";
+import { useConversation } from "../conversation/store";
 import { show } from "../state/navigation";
 import { prefer } from "../state/preferences";
 import { t } from "../text/translate";
@@ -29,7 +29,7 @@ export function TurnStatus() {
               <Spinner label={t("Working")} /> <span>{status ?? t("Working")}</span>
             </p>
           )}
-          {!isTurnOpen(view) && <Ending live={live} />}
+          {!view.is_busy && <Ending live={live} />}
         </div>
       </div>
     </RightClickMenu>

@@ -6,7 +6,7 @@ use anyhow::Result;
 use console::Style;
 use futures_util::future::OptionFuture;
 use mework_engine::{Card, Event, Item, Overview, words};
-use mework_server::api::{TalkCommand as Command, Update};
+use mework_server::api::{Update, command};
 
 use super::{
     Chat,
@@ -55,7 +55,7 @@ impl Live<'_, '_> {
     /// Watches from the moment of the chat's view.
     async fn join(&mut self) -> Result<()> {
         let view = &self.chat.view;
-        let watch = Command::Watch { conversation: self.chat.id(), after: Some(view.event) };
+        let watch = command::Watch { conversation: self.chat.id(), after: Some(view.event) };
         self.watch = Some(self.chat.controller.begin(watch).await?);
         if !view.cards.is_empty() {
             terminal::ring();
@@ -123,7 +123,7 @@ impl Live<'_, '_> {
         let view = &self.chat.view;
         // What is half typed was not meant as an answer, so a card waits until the line is free.
         if self.dialog.is_none() && !self.editor.is_typing() {
-            self.dialog = view.cards.iter().min_by_key(|card| card.is_an_offer()).cloned().map(Dialog::open);
+            self.dialog = view.cards.iter().min_by_key(|card| card.is_offer).cloned().map(Dialog::open);
         }
         let queue = timeline::queue_lines(view);
         let (prompt, status) = (self.dialog.as_ref().map(Dialog::prompt), self.status());

@@ -7,8 +7,8 @@ mod slash;
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use mework_engine::{Among, Attachment, Item, Kind, Message, QueueId, Section, View};
-use mework_server::api::{CatalogCommand, TalkCommand as Command};
+use mework_engine::{Among, Attachment, Item, Kind, Message, Section, View};
+use mework_server::api::command;
 
 use super::{conversation, turn};
 use crate::{
@@ -77,7 +77,7 @@ impl Chat<'_> {
     async fn read_lines(&mut self) -> Result<()> {
         if self.view.running {
             terminal::show(terminal::inert(&self.view.partial_text));
-            let watch = Command::Watch { conversation: self.id(), after: Some(self.view.event) };
+            let watch = command::Watch { conversation: self.id(), after: Some(self.view.event) };
             let (id, waiting) = (self.view.overview.record.id, self.view.cards.pop());
             self.view.overview.record.id =
                 turn::follow(self.controller, id, watch, waiting, self.arguments.json).await?.0;
@@ -109,7 +109,7 @@ impl Chat<'_> {
 
     async fn names_a_skill(&self, line: &str) -> Result<bool> {
         let name = line.split_whitespace().next().unwrap_or_default().trim_start_matches('/');
-        let sections: Vec<Section> = self.controller.call(CatalogCommand::Catalog { among: self.among() }).await?;
+        let sections: Vec<Section> = self.controller.call(command::Catalog { among: self.among() }).await?;
         Ok(sections
             .iter()
             .flat_map(|section| &section.entries)
@@ -124,10 +124,9 @@ impl Chat<'_> {
         if self.is_live {
             message.answers.clone_from(&self.answers);
             let options = turn::options(self.arguments);
-            let send = Command::Send { conversation: self.id(), message, options, detach: true };
-            self.has_just_sent =
-                self.controller.call_confirmed::<Option<QueueId>>(send, self.arguments.yes.is_given).await?.is_none()
-                    && has_text;
+            let send = command::Send { conversation: self.id(), message, options, detach: true };
+            let answer = self.controller.call_confirmed(send, self.arguments.yes.is_given).await?;
+            self.has_just_sent = has_text && matches!(answer, command::SendAnswer::Detached(None));
         } else {
             self.view.overview.record.id =
                 turn::send(self.controller, self.arguments, self.view.overview.record.id, message).await?.0;
@@ -139,7 +138,7 @@ impl Chat<'_> {
     }
 
     async fn stop(&self) -> Result<()> {
-        if !self.controller.call(Command::Stop { conversation: self.id() }).await? {
+        if !self.controller.call(command::Stop { conversation: self.id() }).await? {
             terminal::note("No turn is running. Ctrl-D leaves.");
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
 use mework_engine::{Change, Key, Message, PresetChange, PresetSource, Row, View, words};
-use mework_server::api::TalkCommand as Command;
+use mework_server::api::command;
 
 use super::Chat;
 use crate::{
@@ -228,14 +228,14 @@ impl Chat<'_> {
             Slash::Save { name, template } => {
                 let source = PresetSource::Conversation { conversation: id, with_timeline: template };
                 let change = PresetChange { name: Some(name), ..PresetChange::default() };
-                preset::note_saved(&controller.call(Command::AddPreset { source, change, replace: false }).await?);
+                preset::note_saved(&controller.call(command::AddPreset { source, change, replace: false }).await?);
             }
             Slash::Changes => undo::list(controller, &id, false).await?,
             Slash::Diff(which) => undo::diff(controller, &id, which, false).await?,
             Slash::Undo { which, conflicts } => undo::undo(controller, &id, which, conflicts, "/redo").await?,
             Slash::Redo { which, conflicts } => undo::redo(controller, &id, which, conflicts).await?,
             Slash::Entries => conversation::list_entries(&conversation::fetch(controller, &id, None).await?)?,
-            Slash::Fork { entry } => self.move_to(controller.call(Command::Fork { conversation: id, entry }).await?),
+            Slash::Fork { entry } => self.move_to(controller.call(command::Fork { conversation: id, entry }).await?),
             Slash::Branch { entry, rewind, conflicts } => {
                 self.move_to(undo::branch(controller, &id, entry, rewind, conflicts).await?)
             }

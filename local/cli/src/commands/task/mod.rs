@@ -4,9 +4,9 @@ mod wait;
 
 use anyhow::{Context, Result};
 use mework_engine::{
-    Costs, Dispatch, Dispatched, Letter, TaskDetails, TaskState, TaskStatus, Worker, WrongCall, words,
+    Dispatch, Dispatched, TaskDetails, TaskState, TaskStatus, Worker, WrongCall, words,
 };
-use mework_server::api::PhasedCommand as Command;
+use mework_server::api::command::{self, Command};
 
 use crate::{
     Status,
@@ -17,24 +17,15 @@ use crate::{
 };
 
 pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: Json) -> Result<Status> {
-    let moved = async |command: Command| {
-        let status: TaskStatus = controller.call(command).await?;
-        if json.wanted {
-            print_json(&status)?
-        } else {
-            view::note_status(&status)
-        }
-        anyhow::Ok(())
-    };
     match command.unwrap_or(TaskCommand::List) {
         TaskCommand::Dispatch(arguments) => dispatch(controller, arguments, json).await?,
-        TaskCommand::List => match controller.call::<Vec<TaskStatus>>(Command::PhasedTasks).await? {
+        TaskCommand::List => match controller.call(command::PhasedTasks {}).await? {
             tasks if json.wanted => print_json(&tasks)?,
             tasks if tasks.is_empty() => note("There are no tasks yet. Start one with `mework task dispatch`."),
             tasks => view::print_list(&tasks)?,
         },
         TaskCommand::Show { id, artifact } => {
-            let details: TaskDetails = controller.call(Command::PhasedTask { id }).await?;
+            let details: TaskDetails = controller.call(command::PhasedTask { id }).await?;
             match artifact {
                 Some(name) => print_line(find_artifact(&details, &name)?.trim_end())?,
                 None if json.wanted => print_json(&details)?,
@@ -43,29 +34,40 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
         }
         TaskCommand::Wait { id } => return wait::wait(controller, id, json).await,
         TaskCommand::Approve { id, reviewer, digest } => {
-            moved(Command::ApprovePlan { id, by: reviewer.from, digest }).await?
+            move_task(controller, json, command::ApprovePlan { id, by: reviewer.from, digest }).await?
         }
         TaskCommand::Reject { id, feedback, reviewer } => {
-            moved(Command::RejectPlan { id, by: reviewer.from, feedback: unless_dash(feedback)? }).await?
+            move_task(controller, json, command::RejectPlan { id, by: reviewer.from, feedback: unless_dash(feedback)? })
+                .await?
         }
-        TaskCommand::Retry { id, budget } => moved(Command::RetryTask { id, budget }).await?,
-        TaskCommand::Cancel { id } => moved(Command::CancelTask { id }).await?,
+        TaskCommand::Retry { id, budget } => move_task(controller, json, command::RetryTask { id, budget }).await?,
+        TaskCommand::Cancel { id } => move_task(controller, json, command::CancelTask { id }).await?,
         TaskCommand::Delete { id, yes } => {
-            controller.call_confirmed::<()>(Command::DeleteTask { id: id.clone() }, yes.is_given).await?;
+            controller.call_confirmed(command::DeleteTask { id: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
         }
-        TaskCommand::Cost { id } => match controller.call::<Costs>(Command::Costs { id }).await? {
+        TaskCommand::Cost { id } => match controller.call(command::Costs { id }).await? {
             costs if json.wanted => print_json(&costs)?,
             costs => view::print_costs(&costs)?,
         },
         TaskCommand::Transition { which: WhichTask { id, worker }, phase, artifact } => {
-            moved(Command::Transition { worker, id, phase, artifact }).await?
+            move_task(controller, json, command::Transition { worker, id, phase, artifact }).await?
         }
         TaskCommand::Verdict { which: WhichTask { id, worker }, pass, report, .. } => {
-            moved(Command::Verdict { worker, id, pass, report: unless_dash(report)? }).await?
+            move_task(controller, json, command::Verdict { worker, id, pass, report: unless_dash(report)? }).await?
         }
     }
     Ok(Status::SUCCESS)
+}
+
+async fn move_task(controller: &Controller, json: Json, command: impl Command<Answer = TaskStatus>) -> Result<()> {
+    let status = controller.call(command).await?;
+    if json.wanted {
+        print_json(&status)?;
+    } else {
+        view::note_status(&status);
+    }
+    Ok(())
 }
 
 async fn dispatch(controller: &Controller, arguments: DispatchArgs, json: Json) -> Result<()> {
@@ -80,7 +82,7 @@ async fn dispatch(controller: &Controller, arguments: DispatchArgs, json: Json) 
         max_retries,
         language,
     };
-    let Dispatched { tasks, warnings } = controller.call(Command::Dispatch(dispatch)).await?;
+    let Dispatched { tasks, warnings } = controller.call(command::Dispatch { dispatch }).await?;
     warnings.iter().for_each(warn);
     for status in &tasks {
         print_line(if json.wanted { serde_json::to_string(status)? } else { status.task.id.to_string() })?;
@@ -107,7 +109,7 @@ pub async fn worker(controller: &Controller, command: Option<WorkerCommand>, jso
         [name, workspace.to_string(), model, preset.unwrap_or("(its project's)".into())]
     };
     match command.unwrap_or(WorkerCommand::List) {
-        WorkerCommand::List => match controller.call::<Vec<Worker>>(Command::Workers).await? {
+        WorkerCommand::List => match controller.call(command::Workers {}).await? {
             workers if json.wanted => print_json(&workers)?,
             workers if workers.is_empty() => {
                 note("There are no workers yet. Make one with `mework worker add NAME -w WORKSPACE`.")
@@ -115,11 +117,11 @@ pub async fn worker(controller: &Controller, command: Option<WorkerCommand>, jso
             workers => print_table(["NAME", "WORKSPACE", "MODEL", "PRESET"], workers.into_iter().map(row))?,
         },
         WorkerCommand::Add { name, worker } => {
-            controller.call::<Vec<String>>(Command::SetWorkers(worker.of(name.clone()))).await?.iter().for_each(warn);
+            controller.call(command::SetWorkers { change: worker.of(name.clone()) }).await?.iter().for_each(warn);
             note(format!("Saved {name}."));
         }
         WorkerCommand::Remove { name } => {
-            controller.call::<()>(Command::RemoveWorker { worker: name.clone() }).await?;
+            controller.call(command::RemoveWorker { worker: name.clone() }).await?;
             note(format!("Removed {name}."));
         }
     }
@@ -128,15 +130,15 @@ pub async fn worker(controller: &Controller, command: Option<WorkerCommand>, jso
 
 pub async fn inbox(controller: &Controller, InboxArgs { worker, clear, json }: InboxArgs) -> Result<()> {
     if clear {
-        controller.call::<()>(Command::ClearInbox { worker: worker.clone() }).await?;
+        controller.call(command::ClearInbox { worker: worker.clone() }).await?;
     }
     if worker.is_none() && !json.wanted {
-        let tasks: Vec<TaskStatus> = controller.call(Command::PhasedTasks).await?;
+        let tasks: Vec<TaskStatus> = controller.call(command::PhasedTasks {}).await?;
         let stuck =
             tasks.iter().filter(|status| status.needs_person && status.task.state != TaskState::PendingApproval);
         stuck.for_each(|status| warn(format!("the task {} is {}", status.task.id, view::status_line(status))));
     }
-    match controller.call::<Vec<Letter>>(Command::Inbox { worker }).await? {
+    match controller.call(command::Inbox { worker }).await? {
         letters if json.wanted => print_json(&letters)?,
         letters if letters.is_empty() => note(if clear { "The inbox is cleared." } else { "There are no letters." }),
         letters => letters.iter().try_for_each(view::print_letter)?,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures_util::future::OptionFuture;
 use mework_engine::{ConversationId, Event, Item, TaskDetails, TaskState, TaskStatus, WaitsFor};
-use mework_server::api::{PhasedCommand, TalkCommand, Update};
+use mework_server::api::{Update, command};
 
 use crate::{
     Status,
@@ -25,7 +25,7 @@ pub async fn wait(controller: &Controller, id: String, json: Json) -> Result<Sta
         note("The controller has exited, so another is started.");
     }
     progress.turn.pause()?;
-    let details: TaskDetails = controller.call(PhasedCommand::PhasedTask { id }).await?;
+    let details: TaskDetails = controller.call(command::PhasedTask { id }).await?;
     if json.wanted {
         print_json(&details)?
     } else {
@@ -50,7 +50,7 @@ struct Progress<'a> {
 impl Progress<'_> {
     async fn follow(&mut self, id: &str) -> Result<()> {
         self.following = None;
-        let mut statuses = self.controller.begin(PhasedCommand::WaitForTask { id: id.into() }).await?;
+        let mut statuses = self.controller.begin(command::WaitForTask { id: id.into() }).await?;
         loop {
             let calls =
                 OptionFuture::from(self.following.as_mut().map(async |(id, events)| (*id, events.next().await)));
@@ -84,7 +84,7 @@ impl Progress<'_> {
         self.said = lines;
         if let Some(id) = status.conversation.filter(|id| self.following.as_ref().is_none_or(|(known, _)| known != id))
         {
-            let watch = TalkCommand::Watch { conversation: id.to_string(), after: None };
+            let watch = command::Watch { conversation: id.to_string(), after: None };
             self.following = Some((id, self.controller.begin(watch).await?));
         }
         Ok(())

@@ -1,50 +1,33 @@
 //! The commands with which a person looks at a machine: its files and its terminals.
 
-use mework_engine::FileVersion;
+use mework_engine as engine;
 use mework_hosts::Machine;
-use mework_shared::{Epoch, HostPath, RequestId, wire::Size};
+use mework_shared::{
+    Epoch, HostPath, RequestId,
+    wire::{ChangeSet, Exit, Size},
+};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-#[derive(Clone, Serialize, Deserialize, TS)]
-#[serde(tag = "command", rename_all = "snake_case")]
-pub enum BrowseCommand {
-    ListFolder {
-        host: Machine,
-        path: HostPath,
-    },
+commands! {
+    pub enum BrowseCommand;
+
+    "list_folder" => ListFolder { host: Machine, path: HostPath } -> engine::Folder;
     /// Sends each folder's path once it is watched, and again whenever something directly in it changes.
-    WatchFolders {
-        host: Machine,
-        folders: Vec<HostPath>,
-    },
-    ReadFile {
-        host: Machine,
-        path: HostPath,
-    },
+    "watch_folders" => WatchFolders { host: Machine, folders: Vec<HostPath> } -> ();
+    "read_file" => ReadFile { host: Machine, path: HostPath } -> engine::OpenedFile;
     /// Answers with the new version. It is refused unless the file is still as `over`, or doesn't exist.
-    SaveFile {
+    "save_file" => SaveFile {
         host: Machine,
         path: HostPath,
         text: String,
-        over: Option<FileVersion>,
-    },
-    CompletePath {
-        host: Machine,
-        folder: HostPath,
-        typed: String,
-    },
-    Uncommitted {
-        host: Machine,
-        folder: HostPath,
-    },
+        over: Option<engine::FileVersion>,
+    } -> engine::FileVersion;
+    "complete_path" => CompletePath { host: Machine, folder: HostPath, typed: String } -> Vec<String>;
+    "uncommitted" => Uncommitted { host: Machine, folder: HostPath } -> ChangeSet;
     /// Binary messages carry a terminal's output from its start, and the other way, [`TerminalInput`]s as JSON.
     /// `attached` says that the output has caught up. It waits out a lost link, and answers with the shell's exit.
-    Terminal {
-        host: Machine,
-        job: RequestId,
-        start: Option<NewTerminal>,
-    },
+    "terminal" => Terminal { host: Machine, job: RequestId, start: Option<NewTerminal> } -> Exit;
 }
 
 #[derive(Clone, Serialize, Deserialize, TS)]
