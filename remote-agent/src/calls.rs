@@ -58,7 +58,12 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             }
             let done = async {
                 let turn = work::turn_of(&work);
+                let name = work.name();
                 let outcome = work::perform(&daemon, work).await;
+                if let Err(fault) = &outcome {
+                    // Its message may quote a file.
+                    tracing::info!(work = name, kind = ?fault.kind, "work failed");
+                }
                 let changed = daemon.rechecks.changed(recheck).await;
                 Done { outcome, changed, warnings: turn.map(notices::take_warnings).unwrap_or_default() }
             };

@@ -13,12 +13,13 @@ use std::{
 };
 
 use mework_shared::{
-    Epoch, Id,
+    Epoch, Id, log,
     mux::{self, Server},
     wire::{Hello, Platform},
 };
 use tokio::{io::AsyncReadExt, sync::Notify, task::JoinSet};
 use tokio_util::{io::InspectReader, sync::CancellationToken};
+use tracing::{info, warn};
 
 use crate::{
     calls,
@@ -80,6 +81,10 @@ async fn serve(folders: Folders) -> io::Result<()> {
     let nudges = sys::Nudges::listen()?;
     sys::become_daemon()?;
 
+    let own = folders.clone();
+    log::start(move || own.refuse_if_taken().is_ok().then(|| own.log()));
+    info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "daemon started");
+
     rescue::keep_in(folders.rescues());
     let environment = Environment::capture(&folders).await;
     let daemon = Arc::new(Daemon {
@@ -98,8 +103,8 @@ async fn serve(folders: Folders) -> io::Result<()> {
     tokio::select! {
         () = daemon.listen(run_folder, nudges) => {}
         () = daemon.keep_house() => {}
-        () = daemon.idle() => {}
-        () = daemon.leave.cancelled() => {}
+        () = daemon.idle() => info!("daemon exits: it is idle"),
+        () = daemon.leave.cancelled() => info!("daemon exits: it was told to"),
     }
     Ok(())
 }
@@ -117,17 +122,22 @@ impl Daemon {
     async fn listen(self: &Arc<Self>, mut run_folder: RunFolder, mut nudges: sys::Nudges) {
         loop {
             tokio::select! {
-                accepted = run_folder.accept() => match accepted {
-                    Ok(connection) => drop(tokio::spawn(self.clone().converse(connection))),
-                    // Out of file descriptors, most likely. The jobs go on, and so must we.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-                },
-                () = nudges.wait() => {}
-                () = self.folder_needed.notified() => {}
-                () = self.time_to_check_folder() => {}
+                            accepted = run_folder.accept() => match accepted {
+                                Ok(connection) => drop(tokio::spawn(self.clone().converse(connection))),
+                                // Out of file descriptors, most likely. The jobs go on, and so must we.
+                                Err(error) => {
+            warn!(%error, "can't accept a link");
+            tokio::time::sleep(Duration::from_millis(100)).await;
             }
+                            },
+                            () = nudges.wait() => {}
+                            () = self.folder_needed.notified() => {}
+                            () = self.time_to_check_folder() => {}
+                        }
             // What fails is tried again next time, and a call that needs the folder reports its own error.
-            let _ = run_folder.mend();
+            if let Err(error) = run_folder.mend() {
+                warn!(%error, "can't make the run folder again");
+            }
         }
     }
 
@@ -151,7 +161,9 @@ impl Daemon {
         if let Some(old) = self.links.lock().unwrap().insert(link, fenced.clone()) {
             old.cancel();
         }
+        info!(%link, "link opened");
         fenced.run_until_cancelled(self.answer_calls(connection)).await;
+        info!(%link, is_replaced = fenced.is_cancelled(), "link closed");
         if !fenced.is_cancelled() {
             self.links.lock().unwrap().remove(&link);
             self.link_ended.notify_one();
@@ -197,7 +209,9 @@ impl Daemon {
                 Ok(())
             });
             // What fails now is tried again in the next round.
-            let _ = tidying.await;
+            if let Err(fault) = tidying.await {
+                warn!(cause = fault.message, "can't tidy up");
+            }
             tokio::time::sleep(install::HEARTBEAT).await;
         }
     }

@@ -108,6 +108,10 @@ impl Folders {
         self.own.join("scratch")
     }
 
+    pub fn log(&self) -> PathBuf {
+        self.family.join("agent.log")
+    }
+
     pub fn spills(&self) -> PathBuf {
         self.family.join("spill")
     }

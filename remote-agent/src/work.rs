@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use mework_shared::{
-    HostPath, Ticket,
+    HostPath, Ticket, log,
     wire::{Browse, Change, CheckpointId, Fault, Guard, LookKind, Outcome, Work},
 };
 use tokio::{sync::watch, time::Instant};
@@ -36,6 +36,11 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
     match work {
         Work::OpenFolder(path) => {
             offload.read(path.clone(), move |_| files::open_folder(&path)).await.map(Outcome::Folder)
+        }
+        Work::ReadLog { after } => {
+            let file = daemon.folders.log();
+            let read = offload.read(files::host_path(&file), move |_| log::read(&file, after).map_err(Fault::failed));
+            read.await.map(Outcome::Log)
         }
         Work::Look(scope, look) if matches!(look.kind, LookKind::Read { .. }) => {
             let path = scope.root.resolve(look.path.as_str());

@@ -8,6 +8,7 @@
 
 pub mod archive;
 mod id;
+pub mod log;
 pub mod mux;
 mod path;
 mod tape;

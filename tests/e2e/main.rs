@@ -22,6 +22,7 @@ mod known_hosts;
 mod link_loss;
 mod lock;
 mod login;
+mod logs;
 mod mcp_client;
 mod mcp_server;
 mod phased;

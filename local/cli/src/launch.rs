@@ -30,7 +30,6 @@ pub struct Connection {
 
 /// What a new controller prints once it listens. Anything else is why it doesn't.
 const LISTENING: &str = "listening";
-const MAX_LOG_BYTES: u64 = 1024 * 1024;
 
 /// The hidden `mework controller` command.
 pub async fn be_the_controller(home: Home) -> Result<()> {
@@ -98,11 +97,8 @@ pub async fn wait_for_exit(home: &Home) -> Result<()> {
 
 fn start(home: &Home) -> Result<()> {
     home.make_data_folder().with_context(|| format!("Local: can't make {}", home.data().display()))?;
-    let file = home.data().join("controller.log");
-    if file.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-        File::create(&file)?;
-    }
-    let log = File::options().create(true).append(true).open(file)?;
+    // For what the runtime prints as it aborts.
+    let log = File::options().create(true).append(true).open(home.log())?;
     // After an upgrade in place, Linux marks the running program's path.
     let program = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
     let mut command = Command::new(program);

@@ -41,6 +41,10 @@ impl Home {
         id
     }
 
+    pub fn log(&self) -> PathBuf {
+        self.data().join("controller.log")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data().join("mework.db")
     }

@@ -138,7 +138,7 @@ impl Engine {
                 Ok(draft) if draft.move_draft_to(&project)? => return Ok(draft),
                 Ok(_) => {}
                 // Otherwise no conversation could be started.
-                Err(error) => store::report_damage(error.downcast::<store::BadRow>()?),
+                Err(error) => error.downcast::<store::BadRow>()?.report(),
             }
         }
         let (mut preset, mut settings) = (Preset::built_in(), None);

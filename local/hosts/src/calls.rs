@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use mework_shared::{
     HostPath, Id, RequestId, Ticket,
+    log::LogText,
     wire::{
         ArtifactWork, Browse, Change, ChangeSet, Changed, CheckpointId, Command, Content, Doubt, Excerpt, Fingerprint,
         Folder, FolderEntries, Found, Guard, HookRan, HookRun, Instructions, LevelWork, Listing, Look, Matches,
@@ -80,6 +81,10 @@ pub fn recall(ticket: Ticket) -> HostCall<Recalled> {
         Outcome::Text(text) => Some(Recalled::Remembered(text)),
         _ => None,
     })
+}
+
+pub fn read_log(after: Option<u64>) -> HostCall<LogText> {
+    HostCall::new(Work::ReadLog { after }, only!(Log))
 }
 
 // The file tools

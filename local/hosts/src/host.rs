@@ -122,6 +122,7 @@ impl Host {
                 let _ = tokio::time::timeout(Duration::from_secs(2), answer).await;
             }
         }
+        tracing::info!(machine = self.label(), uninstall, "disconnected");
         self.link.close();
         self.hosts.ssh.close_unused();
         Ok(())
@@ -143,6 +144,7 @@ impl Host {
     /// Also returns those of the `recheck` files that have changed, whether or not the work succeeded.
     pub async fn work_and_recheck<A>(&self, call: HostCall<A>, recheck: Vec<Stamp>) -> Result<Worked<A>, Error> {
         let (work, read) = call.into_parts();
+        tracing::debug!(machine = self.label(), work = work.name(), "sending work");
         let Done { outcome, changed, warnings } =
             self.call(&Call::Work { work, recheck, owner: self.hosts.owner }).await?;
         let misfit = || ErrorKind::Unusable.because("the agent gave an answer that doesn't fit the call");

@@ -17,6 +17,7 @@ use tokio::{
     sync::{Mutex, Notify, watch},
     time::Instant,
 };
+use tracing::{info, warn};
 use ts_rs::TS;
 
 use crate::{
@@ -184,7 +185,16 @@ impl Link {
         if let Some(connection) = self.up() {
             return Ok(connection);
         }
-        let login = Login::new(caller, &route.label);
+        let machine = &route.label;
+        let lost = match &*self.status.borrow() {
+            Status::Dialled { connection, .. } => connection.mux.failure(),
+            _ => None,
+        };
+        if let Some(failure) = &lost {
+            warn!(machine, cause = failure.to_string(), "link lost");
+        }
+        let began = Instant::now();
+        let login = Login::new(caller, machine);
         let started = async {
             let opened = transport::open(hosts, route, self.id, &login).await.map_err(|why| why.on(&route.label))?;
             let connection = bootstrap::start(opened, route, self.id, &login, &hosts.home).await;
@@ -196,12 +206,15 @@ impl Link {
         self.took_typing.fetch_or(login.took_typing(), Relaxed);
         self.status.send_replace(match result.clone() {
             Ok(connection) => {
+                let news = if lost.is_some() || *attempts > 0 { "reconnected" } else { "connected" };
+                info!(machine, milliseconds = began.elapsed().as_millis(), "{news}");
                 *attempts = 0;
                 Status::Dialled { connection, at: Instant::now() }
             }
             Err(error) => {
                 let pause = pause_after(*attempts);
                 *attempts = attempts.saturating_add(1);
+                warn!(machine, attempt = *attempts, cause = error.cause, "can't connect");
                 Status::Failed { error, retry_at: Instant::now() + pause }
             }
         });

@@ -109,6 +109,7 @@ impl Client {
                     error.message += &format!(" (tried {} times)", retries + 1);
                 }
                 ErrorKind::Transient => {
+                    tracing::warn!(provider = endpoint.name, status = error.status, ?pause, "retrying a request");
                     report(Delta::Retry { cause: error.message, pause });
                     tokio::time::sleep(pause).await;
                     retries += 1;
@@ -116,6 +117,8 @@ impl Client {
                 }
                 _ => {}
             }
+            // Its message may quote the request.
+            tracing::warn!(provider = endpoint.name, status = error.status, kind = ?error.kind, "request failed");
             return Err(error);
         }
     }
@@ -166,6 +169,7 @@ impl Client {
         let retry_after = seconds("retry-after-ms", 1e-3).or_else(|| seconds("retry-after", 1.0));
         let text = start_of(response, MAX_ERROR_BYTES).await.unwrap_or_default();
         let error = Error::from_provider(status.as_u16(), &endpoint.without_key(&String::from_utf8_lossy(&text)));
+        let error = Error { status: Some(status.as_u16()), ..error };
         Err(match status.as_u16() {
             200..400 => ErrorKind::Rejected
                 .because(format!("{url} did not answer with an event stream; check base_url. {error}")),

@@ -7,6 +7,8 @@ use serde_json::Value;
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
+    /// That of HTTP, if the provider answered.
+    pub(crate) status: Option<u16>,
     pub(crate) retry_after: Option<Duration>,
 }
 
@@ -24,7 +26,7 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub(crate) fn because(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), retry_after: None }
+        Error { kind: self, message: message.into(), status: None, retry_after: None }
     }
 }
 

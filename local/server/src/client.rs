@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, future::BoxFuture};
 use mework_engine::{WrongCall, reporting_damage};
@@ -95,9 +95,9 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
             Ok(request) => {
                 commands::perform(controller, session, request, Some(Socket { client: client.clone(), binary })).await
             }
-            Err(error) => Err(WrongCall(format!("the request can't be understood: {error}")).into()),
+            Err(error) => Err(anyhow!(WrongCall(format!("the request can't be understood: {error}"))).into()),
         };
-        let _ = client.send(&result.map_or_else(|error| Update::Failed(error.into()), Update::Done)).await;
+        let _ = client.send(&result.map_or_else(Update::Failed, Update::Done)).await;
         // The client hangs up. If we did, with its input unread, the reset could take our last messages with it.
         let _ = client.outgoing.send(Outgoing::Plain(Message::Close(None))).await;
         std::future::pending::<()>().await;

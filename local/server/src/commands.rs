@@ -1,13 +1,14 @@
 //! Each command about the controller, machines and providers, as a call into the engine.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
 use mework_engine::{WrongCall, config, logging_damage};
-use mework_hosts::{Attendant, Check, Host, Machine, pipe::Attachment};
-use mework_shared::{RequestId, mux, wire::JobEvent};
+use mework_hosts::{Attendant, Check, Host, Machine, calls, pipe::Attachment};
+use mework_shared::{RequestId, log, mux, wire::JobEvent};
 use serde_json::value::RawValue;
+use tracing::{debug, warn};
 
 use crate::{
     api::{
@@ -36,6 +37,24 @@ pub async fn perform(
     session: Option<Session>,
     request: Request,
     socket: Option<Socket>,
+) -> Result<Answer, Failure> {
+    let name = request.name.clone();
+    let began = Instant::now();
+    let answer = route(controller, session, request, socket).await.map_err(Failure::from);
+    match &answer {
+        Err(Failure { unconfirmed: Some(_), .. }) => debug!(command = name, "command asks first"),
+        // Its message may quote what the user wrote.
+        Err(failure) => warn!(command = name, kind = ?failure.kind, "command failed"),
+        Ok(_) => debug!(command = name, milliseconds = began.elapsed().as_millis(), "command done"),
+    }
+    answer
+}
+
+async fn route(
+    controller: &Controller,
+    session: Option<Session>,
+    request: Request,
+    socket: Option<Socket>,
 ) -> Result<Answer> {
     let engine = &controller.engine;
     let Request { command, sender: Sender { surroundings, confirmed, .. }, .. } = request;
@@ -43,6 +62,9 @@ pub async fn perform(
         Some(session) => controller.sessions.surroundings(&session, surroundings, &engine.home),
         None => surroundings,
     };
+    if let Some(level) = surroundings.variables.get(log::LEVEL_VARIABLE).filter(|level| !level.is_empty()) {
+        log::raise_level(level).map_err(WrongCall)?;
+    }
     if !matches!(command, AnyCommand::Machines(Command::Shutdown(..))) {
         // What is wrong with another command's task is no concern of this client's.
         logging_damage(|| engine.resume_tasks(&surroundings));
@@ -93,6 +115,10 @@ pub async fn perform(
         Command::AwaitDisconnect(call, reply) => {
             find(&call.host).await?.disconnected().await;
             reply.with(())
+        }
+        Command::Logs(call, reply) => {
+            let host = engine.connect(&context()?, &call.host).await?;
+            reply.with(host.work(calls::read_log(call.after)).await?)
         }
         Command::Doctor(call, reply) => {
             let mut checks = match context() {

@@ -54,10 +54,7 @@ pub async fn perform(
                 socket.client.send(&Update::Directory(watch.next().await?)).await?;
             }
         }
-        Command::Search(call, reply) => {
-            let engine = engine.clone();
-            reply.with(tokio::task::spawn_blocking(move || engine.search_conversations(&call.text)).await??)
-        }
+        Command::Search(call, reply) => reply.with(engine.search_conversations(&call.text)?),
         Command::Conversation(call, reply) => reply.with(current(&call.conversation)?.view(call.tail)),
         Command::Image(call, reply) => reply.with(engine.image(&call.reference)?),
         Command::Draft(call, reply) => reply.with(engine.draft(&call.project, call.from)?.view(None)),

@@ -5,8 +5,10 @@ use std::{fs::TryLockError, net::Ipv4Addr, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use mework_engine::{Engine, Home, config::Config};
+use mework_shared::log;
 use tokio::{net::TcpListener, sync::Notify};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::info;
 
 use crate::{
     Endpoint,
@@ -32,6 +34,9 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
         Err(TryLockError::WouldBlock) => return Ok(()),
         elected => elected.with_context(|| format!("Local: can't lock a file in {}", home.data().display()))?,
     }
+    let file = home.log();
+    log::start(move || Some(file.clone()));
+    info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "controller started");
     let engine = Engine::start(home.clone());
     let listener = listen(&home).await?;
     let endpoint = Endpoint::new(listener.local_addr()?.port());
@@ -43,9 +48,9 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     tokio::select! {
         result = axum::serve(listener, routes::router(controller.clone())) => result?,
-        () = controller.exit.cancelled() => {}
-        () = controller.idle() => {}
-        () = terminated() => {}
+        () = controller.exit.cancelled() => info!("controller exits: it was told to"),
+        () = controller.idle() => info!("controller exits: it is idle"),
+        () = terminated() => info!("controller exits: it got SIGTERM"),
     }
     Endpoint::withdraw(&home);
     controller.engine.stop_all().await;

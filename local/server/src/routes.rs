@@ -91,7 +91,7 @@ async fn command(
 ) -> (StatusCode, Outgoing) {
     let _present = controller.clients.token();
     let images = ImageForm::wanted_by(&request, &controller.engine);
-    match commands::perform(&controller, session, request, None).await.map_err(Into::into) {
+    match commands::perform(&controller, session, request, None).await {
         Ok(value) => (StatusCode::OK, images.encode(&Update::Done(value))),
         Err(failure @ Failure { kind, .. }) => {
             let status = match kind {

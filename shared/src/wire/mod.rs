@@ -127,7 +127,34 @@ pub enum Work {
         name: String,
         bytes: Bytes,
     },
+    /// Answered by [`Outcome::Log`].
+    ReadLog {
+        after: Option<u64>,
+    },
     Nothing,
+}
+
+impl Work {
+    /// For the log, which must not have what the work holds.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::OpenFolder(_) => "open a folder",
+            Self::Look(..) => "read or search",
+            Self::Browse(_) => "browse",
+            Self::Change(..) => "change a file",
+            Self::Run { .. } | Self::Await { .. } | Self::Output { .. } | Self::EndCommands(_) => "a command",
+            Self::Recall(_) => "recall",
+            Self::Undo(_) => "undo",
+            Self::Level(_) | Self::Remember(..) => "a .mework folder",
+            Self::Hook(..) => "a hook",
+            Self::Artifacts(..) => "artifacts",
+            Self::FreePort(_) | Self::AwaitPort { .. } => "a port",
+            Self::AddWorktree { .. } | Self::DropWorktreeIfUnused { .. } => "a worktree",
+            Self::Save { .. } => "save output",
+            Self::ReadLog { .. } => "read the log",
+            Self::Nothing => "recheck files",
+        }
+    }
 }
 
 /// What protects the files from a change or a command.
@@ -182,6 +209,7 @@ pub enum Outcome {
     Texts(Vec<Option<TextFile>>),
     Fingerprint(Fingerprint),
     Port(u16),
+    Log(crate::log::LogText),
     Nothing,
 }
 

@@ -149,6 +149,13 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
+    /// Print the controller's log, or that of a host's agent. MEWORK_LOG=debug adds detail to the controller's
+    Logs {
+        host: Option<Machine>,
+        /// Go on printing new lines
+        #[arg(short, long)]
+        follow: bool,
+    },
     /// Make a new database of all that can be read in a damaged one, which is kept
     Repair(Yes),
     /// Run a command in a workspace, like ssh

@@ -7,6 +7,7 @@ mod exec;
 mod forward;
 mod hosts;
 mod jobs;
+mod logs;
 mod mcp;
 mod open;
 mod preset;
@@ -35,7 +36,10 @@ use crate::{
 
 pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status> {
     let controller = &Controller::new(Home::find()?, ssh_config)?;
-    if !matches!(command, Command::Controller | Command::Shutdown | Command::Completions { .. }) {
+    if !matches!(
+        command,
+        Command::Controller | Command::Shutdown | Command::Completions { .. } | Command::Logs { host: None, .. }
+    ) {
         controller.replace_if_older().await?;
     }
     let done = |()| Status::SUCCESS;
@@ -60,6 +64,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
             hosts::disconnect(controller, host, uninstall, yes).await.map(done)
         }
         Command::Doctor { host, json } => hosts::doctor(controller, host, json).await,
+        Command::Logs { host, follow } => logs::logs(controller, host, follow).await.map(done),
         Command::Repair(yes) => repair::repair(controller, yes.is_given).await.map(done),
         Command::Exec(arguments) => exec::exec(controller, arguments).await,
         Command::Watch { workspace } => exec::watch(controller, &workspace).await,

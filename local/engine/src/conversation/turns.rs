@@ -50,6 +50,7 @@ impl State {
     pub fn start_turn(&mut self, starter: &Starter) -> CancellationToken {
         let stop = self.activity.run();
         self.wake_with = self.record.wakes_by_itself().then(|| starter.clone());
+        tracing::info!(conversation = %self.id, "turn started");
         self.emit(Event::TurnStarted);
         self.repeat_side_cards();
         self.announce_if_busy_has_changed();
@@ -100,6 +101,7 @@ impl State {
             self.wake_with = None;
         }
         let next = self.queue.first().filter(|_| summary.ending.lets_the_queue_go_on()).cloned();
+        tracing::info!(conversation = %self.id, ending = ?summary.ending, rounds = summary.rounds, "turn ended");
         self.last_turn = summary.clone();
         self.announce();
         self.emit(Event::TurnEnded(summary));

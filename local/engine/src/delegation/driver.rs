@@ -55,11 +55,13 @@ impl Engine {
             return;
         }
         let Ok(running) = self.store.running_tasks() else {
+            tracing::warn!("subagents can't be resumed yet");
             self.has_resumed_delegates.store(false, SeqCst);
             return;
         };
         for (parent, task) in running {
             if task.is_delegated() && self.resume_delegate(client, parent, &task).is_err() {
+                tracing::warn!(conversation = %parent, task = task.number, "a subagent waits for a client that has its key");
                 self.has_resumed_delegates.store(false, SeqCst);
             }
         }

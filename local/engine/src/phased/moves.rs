@@ -154,6 +154,7 @@ impl Engine {
             opening.iter().try_for_each(|(record, timeline)| batch.conversation(record, timeline))
         })?;
         if task.position() != before.position() {
+            tracing::info!(task = %id, state = %task.state, phase = %task.phase, "phased task moved");
             self.redirect_driver(attended, id);
         }
         Ok(())

@@ -55,6 +55,7 @@ impl Engine {
             return;
         }
         let Ok(open) = self.store.open_tasks() else {
+            tracing::warn!("phased tasks can't be resumed yet");
             self.supervisor.all_are_supplied.store(false, SeqCst);
             return;
         };
@@ -70,6 +71,7 @@ impl Engine {
     /// Nothing else may come to start a task that a full disk has kept waiting.
     pub(super) fn schedule_when_possible(self: &Arc<Self>) {
         if self.schedule().is_err() {
+            tracing::warn!("phased tasks can't be started yet, which is tried again");
             let engine = self.clone();
             tokio::spawn(async move {
                 while engine.schedule().is_err() {

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Batch, Store, damage::Subject, json, report};
+use super::{Batch, Store, damage::Subject, json};
 use crate::{
     PhasedTaskId,
     billing::{Bill, BillKind},
@@ -70,7 +70,7 @@ impl Store {
     pub(super) fn update_billing_log(&self) {
         let path = self.billing_log.lock().unwrap_or_else(PoisonError::into_inner);
         if let Err(error) = self.append_missing_lines(&path) {
-            report::log(format!("can't write {}: {error:#}", path.display()));
+            tracing::warn!(file = %path.display(), cause = format!("{error:#}"), "can't write the billing log");
         }
     }
 

@@ -9,6 +9,7 @@ use anyhow::{Error, anyhow};
 use rusqlite::{ErrorCode, types::ValueRef};
 use serde::de::DeserializeOwned;
 
+use super::report;
 use crate::{WrongCall, words};
 
 const MAX_CAUSE_CHARS: usize = 200;
@@ -63,6 +64,11 @@ pub struct BadRow {
 impl BadRow {
     pub fn new(file: &Path, subject: Subject, key: String, cause: impl Display) -> Self {
         Self { file: file.into(), subject, key, cause: words::headline(&cause.to_string(), MAX_CAUSE_CHARS) }
+    }
+
+    /// The cause may quote the row, so the log does not get it.
+    pub fn report(&self) {
+        report::tell_or_log(&self.to_string(), &format!("{} can't be read", self.subject.name(&self.key)));
     }
 }
 

@@ -1,16 +1,22 @@
 //! The database's file. One that can't be opened fails only what needs it, and is tried again.
+//!
+//! One connection writes. Each read takes another, so that neither waits for the other. Every failure is logged here.
 
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
     time::Instant,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::{damage, migration, report};
+use super::{damage, migration};
 
 /// SQLite takes a file of a byte or none for a new database, and would start afresh without a word.
 const SMALLEST_DATABASE_BYTES: u64 = 512;
@@ -18,10 +24,16 @@ const SMALLEST_DATABASE_BYTES: u64 = 512;
 const SHARE_OF_TIME: u32 = 10;
 /// The mode of `auto_vacuum` in which a file shrinks when it is asked to.
 const INCREMENTAL: u32 = 2;
+const READER: OpenFlags = OpenFlags::SQLITE_OPEN_READ_ONLY.union(OpenFlags::SQLITE_OPEN_NO_MUTEX);
+/// More are opened when more reads overlap, and closed afterwards.
+const KEPT_READERS: usize = 2;
 
 pub struct DatabaseFile {
     path: PathBuf,
-    state: Mutex<State>,
+    writer: Mutex<State>,
+    /// The writer has opened the file, and brought it up to date.
+    is_ready: AtomicBool,
+    idle_readers: Mutex<Vec<Connection>>,
 }
 
 enum State {
@@ -32,20 +44,40 @@ enum State {
 impl DatabaseFile {
     /// It is opened at its first use.
     pub fn at(path: PathBuf) -> Self {
-        Self { path, state: Mutex::new(State::Closed { why: String::new(), retry_at: Instant::now() }) }
+        let writer = Mutex::new(State::Closed { why: String::new(), retry_at: Instant::now() });
+        Self { path, writer, is_ready: AtomicBool::new(false), idle_readers: Mutex::default() }
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    pub fn read<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        self.with_connection(work)?.map_err(|error| damage::explain(&self.path, "read", error))
+    /// For a lookup that takes less time than leaving the async threads would.
+    pub fn read<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        if !self.is_ready.load(SeqCst) {
+            off_the_async_threads(|| self.with_writer(|_| ()))?;
+        }
+        let read = || {
+            let idle = self.idle_readers().pop();
+            let reader = idle.map_or_else(|| Connection::open_with_flags(&self.path, READER), Ok)?;
+            let found = work(&reader);
+            let mut idle = self.idle_readers();
+            if idle.len() < KEPT_READERS {
+                idle.push(reader);
+            }
+            found
+        };
+        read().map_err(|error| self.fail("read", error))
+    }
+
+    /// For a read whose time grows with the database.
+    pub fn scan<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        off_the_async_threads(|| self.read(work))
     }
 
     pub fn write<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         // SQLite would go on writing to a file that has no name.
-        let written = self.with_connection(|connection| self.path.exists().then(|| work(connection)))?;
+        let written = off_the_async_threads(|| self.with_writer(|writer| self.path.exists().then(|| work(writer))))?;
         let Some(written) = written else {
             bail!(
                 "Local: {} has been removed while it was in use, so nothing can be saved. Put it back, or run \
@@ -53,17 +85,33 @@ impl DatabaseFile {
                 self.path.display()
             );
         };
-        written.map_err(|error| damage::explain(&self.path, "write to", error))
+        written.map_err(|error| self.fail("write to", error))
     }
 
-    fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> T) -> Result<T> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+    fn fail(&self, action: &str, error: rusqlite::Error) -> anyhow::Error {
+        tracing::error!(cause = ?error.sqlite_error(), "can't {action} the database");
+        damage::explain(&self.path, action, error)
+    }
+
+    fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
+        self.idle_readers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> T) -> Result<T> {
+        let mut state = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
         if matches!(&*state, State::Closed { retry_at, .. } if *retry_at <= Instant::now()) {
             let started = Instant::now();
             *state = match open(&self.path) {
-                Ok(connection) => State::Open(connection),
+                Ok(connection) => {
+                    self.is_ready.store(true, SeqCst);
+                    State::Open(connection)
+                }
                 Err(error) => {
-                    State::Closed { why: format!("{error:#}"), retry_at: started + started.elapsed() * SHARE_OF_TIME }
+                    let why = format!("{error:#}");
+                    if !matches!(&*state, State::Closed { why: known, .. } if *known == why) {
+                        tracing::error!(cause = why, "can't open the database");
+                    }
+                    State::Closed { why, retry_at: started + started.elapsed() * SHARE_OF_TIME }
                 }
             };
         }
@@ -71,6 +119,15 @@ impl DatabaseFile {
             State::Open(connection) => Ok(work(connection)),
             State::Closed { why, .. } => bail!("{why}"),
         }
+    }
+}
+
+/// Another thread takes over the tasks that were waiting for this one.
+fn off_the_async_threads<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        // `mework repair` has nothing else to do meanwhile.
+        _ => work(),
     }
 }
 
@@ -94,7 +151,7 @@ fn open(path: &Path) -> Result<Connection> {
     // This takes room for a copy. On a full disk it can wait for the next start.
     if let Err(error) = rewrite_unless_shrinking(&connection) {
         let _ = checkpoint(&connection);
-        report::log(explain(error));
+        tracing::warn!(cause = explain(error).to_string(), "can't rewrite the database so that it can shrink");
     }
     Ok(connection)
 }
@@ -166,4 +223,40 @@ pub(super) fn shrink(connection: &Connection) -> rusqlite::Result<()> {
 
 pub(super) fn checkpoint(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, mpsc};
+
+    use super::*;
+
+    #[test]
+    fn a_long_read_holds_up_no_write_no_other_read_and_no_task() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = Arc::new(DatabaseFile::at(folder.path().join("mework.db")));
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let (has_begun, begun) = mpsc::channel();
+        let (may_end, end) = mpsc::channel();
+        let count = "SELECT count(*) FROM machines";
+
+        let searched = file.clone();
+        let search = runtime.spawn(async move {
+            searched.scan(|reader| {
+                reader.query_row(count, [], |row| {
+                    has_begun.send(()).unwrap();
+                    end.recv().unwrap();
+                    row.get::<_, u32>(0)
+                })
+            })
+        });
+        begun.recv().unwrap();
+        let turn = runtime.spawn(async move {
+            file.write(|writer| writer.execute("INSERT INTO machines VALUES ('{}')", []))?;
+            file.read(|reader| reader.query_row(count, [], |row| row.get::<_, u32>(0)))
+        });
+        assert_eq!(runtime.block_on(turn).unwrap().unwrap(), 1);
+        may_end.send(()).unwrap();
+        assert_eq!(runtime.block_on(search).unwrap().unwrap(), 0);
+    }
 }

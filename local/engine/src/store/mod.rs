@@ -21,7 +21,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use rusqlite::{Params, params, types::ValueRef};
+use rusqlite::{Connection, Params, params, types::ValueRef};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::watch;
 
@@ -82,39 +82,38 @@ impl Store {
 
     /// What was deleted stays deleted if this fails, and the next deletion makes up for it.
     fn give_space_back(&self) {
-        let shrunk = self.file.write(|connection| {
+        let _ = self.file.write(|connection| {
             images::delete_unused(connection)?;
             file::shrink(connection)
         });
-        if let Err(error) = shrunk {
-            report::log(error);
-        }
     }
 
     /// `sql` selects a key that names the row, and then its JSON.
     fn rows<T: DeserializeOwned>(
         &self,
+        reader: &Connection,
         subject: Subject,
         sql: &str,
         parameters: impl Params,
-    ) -> Result<Vec<Result<T, BadRow>>> {
+    ) -> rusqlite::Result<Vec<Result<T, BadRow>>> {
         let parse = |row: &rusqlite::Row| {
             let key = row.get_ref(0)?;
             let bad = |cause| BadRow::new(self.file.path(), subject, damage::text_of(key), cause);
             Ok(damage::parse(row.get_ref(1)?).map_err(bad))
         };
-        self.file.read(|connection| connection.prepare_cached(sql)?.query_map(parameters, parse)?.collect())
+        reader.prepare_cached(sql)?.query_map(parameters, parse)?.collect()
     }
 
-    /// Fails at a row that can't be read.
+    /// For the rows of one key. Fails at one that can't be read.
     fn all<T: DeserializeOwned>(&self, subject: Subject, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
-        Ok(self.rows(subject, sql, parameters)?.into_iter().collect::<Result<_, _>>()?)
+        let rows = self.file.read(|reader| self.rows(reader, subject, sql, parameters))?;
+        Ok(rows.into_iter().collect::<Result<_, _>>()?)
     }
 
     /// Reports a row that can't be read, and goes on.
     fn list<T: DeserializeOwned>(&self, subject: Subject, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
-        let rows = self.rows(subject, sql, parameters)?;
-        Ok(rows.into_iter().filter_map(|row| row.inspect_err(|row| report_damage(row)).ok()).collect())
+        let rows = self.file.scan(|reader| self.rows(reader, subject, sql, parameters))?;
+        Ok(rows.into_iter().filter_map(|row| row.inspect_err(BadRow::report).ok()).collect())
     }
 
     fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
@@ -152,7 +151,7 @@ impl Store {
 
     pub fn timeline(&self, id: ConversationId) -> Result<Vec<Arc<Entry>>> {
         let sql = "SELECT position, CAST(body AS BLOB) FROM entries WHERE conversation = ? ORDER BY position";
-        let rows: Vec<(i64, Vec<u8>)> = self.file.read(|connection| {
+        let rows: Vec<(i64, Vec<u8>)> = self.file.scan(|connection| {
             connection.prepare_cached(sql)?.query_map([id.to_string()], |row| row.try_into())?.collect()
         })?;
         let bad = |subject, cause: String| BadRow::new(self.file.path(), subject, id.to_string(), cause);

@@ -4,7 +4,6 @@ use std::{
     cell::RefCell,
     collections::BTreeSet,
     fmt::Display,
-    io::Write,
     sync::{Mutex, PoisonError},
 };
 
@@ -55,17 +54,19 @@ pub fn logging_damage<T>(work: impl FnOnce() -> T) -> T {
 /// With no client to tell, it goes to the log.
 pub fn report_damage(fault: impl Display) {
     let message = fault.to_string();
+    tell_or_log(&message, &message);
+}
+
+pub(super) fn tell_or_log(message: &str, for_the_log: &str) {
     let told = LISTENER.try_with(|listener| {
         let listener = listener.as_ref()?;
-        listener.told.borrow_mut().tell_if_new(&message, &listener.tell);
+        listener.told.borrow_mut().tell_if_new(message, &listener.tell);
         Some(())
     });
     if !matches!(told, Ok(Some(()))) {
-        LOGGED.lock().unwrap_or_else(PoisonError::into_inner).tell_if_new(&message, |message| log(message));
+        LOGGED
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .tell_if_new(for_the_log, |cause| tracing::error!(cause, "damage"));
     }
-}
-
-/// `eprintln!` panics when the log is on a full disk.
-pub fn log(fault: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{fault:#}");
 }

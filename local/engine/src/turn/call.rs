@@ -93,6 +93,9 @@ impl Turn {
         let redact = |text: &str| self.engine.redactor.redact(text);
         result.content.text = words::shorten(&redact(&result.content.text), MAX_RESULT_BYTES);
         result.diff = result.diff.as_deref().map(redact);
+        let tool = parsed.map(|parsed| &parsed.tool.name);
+        tracing::debug!(conversation = %self.conversation.id, tool, is_error = result.is_error, "call ended");
+
         let mut state = self.conversation.state();
         let has_several = self.setup.workspaces.len() > 1;
         state.close_card(entry);

@@ -163,7 +163,7 @@ impl Turn {
                 self.halted.get().map_or(Ok(ending), |reason| Err(anyhow!("a hook ended the turn: {reason}")))
             })
         });
-        let failed = |_| Err(anyhow!("Mework failed unexpectedly; see data/controller.log in its home"));
+        let failed = |_| Err(anyhow!("Mework failed unexpectedly; see `mework logs`"));
         let ending = whole.catch_unwind().await.unwrap_or_else(failed);
         (self.summary.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()), ending)
     }

@@ -57,6 +57,7 @@ impl Session {
 
     /// The hosts are about to change files. Dropping the work would not keep them from it.
     pub fn go_ahead(&self) {
+        tracing::info!(conversation = %self.asked.conversation.id, "restoring files");
         self.has_touched_files.store(true, SeqCst);
     }
 

@@ -7,6 +7,7 @@ hosts: { fields: Record<symbol, never>, answer: Array<KnownHost> },
 connect: { fields: { host: Machine, }, answer: Connected },
 disconnect: { fields: { host: Machine, uninstall: boolean, }, answer: string },
 await_disconnect: { fields: { host: Machine, }, answer: null },
+logs: { fields: { host: Machine, after: number | null, }, answer: LogText },
 doctor: { fields: { host: Machine | null, }, answer: Array<Check> },
 tool: { fields: { workspace: string, name: string, arguments: string, }, answer: CallResult },
 ticket: { fields: { host: Machine, }, answer: MachineTicket },
@@ -794,6 +795,12 @@ export type Listed = { id: ConversationId, project: ProjectId, title: string, is
  * The phased task that it is a part of.
  */
 task: PhasedTaskId | null, };
+
+export type LogText = { text: string,
+/**
+ * Reading after this gives what has been added since.
+ */
+end: number, };
 
 export type Machine = string;
 

@@ -3,9 +3,7 @@
 mod wait;
 
 use anyhow::{Context, Result};
-use mework_engine::{
-    Dispatch, Dispatched, TaskDetails, TaskState, TaskStatus, Worker, WrongCall, words,
-};
+use mework_engine::{Dispatch, Dispatched, TaskDetails, TaskState, TaskStatus, Worker, WrongCall, words};
 use mework_server::api::command::{self, Command};
 
 use crate::{

@@ -7,6 +7,7 @@ use mework_engine::{
 use mework_hosts::{Check, KnownHost, Machine};
 use mework_shared::{
     Epoch, RequestId,
+    log::LogText,
     wire::{self, Job, Platform},
 };
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,8 @@ commands! {
     "disconnect" => Disconnect { host: Machine, uninstall: bool } -> String;
     /// Answers when the user disconnects the host.
     "await_disconnect" => AwaitDisconnect { host: Machine } -> ();
+    /// Answers with the log of that machine's agent: all of it, or what follows an earlier answer's `end`.
+    "logs" => Logs { host: Machine, after: Option<u64> } -> LogText;
     "doctor" => Doctor { host: Option<Machine> } -> Vec<Check>;
     "tool" => Tool { workspace: String, name: String, arguments: String } -> engine::CallResult;
     /// Connects, and answers with a [`MachineTicket`] for starting one job.
