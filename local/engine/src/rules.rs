@@ -39,7 +39,7 @@ fn check_built_in(rule: &Rule) -> Result<(), String> {
 /// A rule that the user wrote holds on every machine. `edit` means edits in the workspace, not everywhere.
 pub fn written(rule: &Rule) -> Allowance {
     let runs_commands =
-        tools::find(&rule.tool).is_some_and(|tool| tool.is_shell() || tool.name == tools::PREVIEW_START);
+        tools::find(&rule.tool).is_some_and(|tool| tool.is_shell() || tool.name == tools::preview::START);
     Allowance {
         rule: rule.clone(),
         up_to: if runs_commands { Risk::High } else { Risk::Medium },

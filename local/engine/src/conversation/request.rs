@@ -63,8 +63,11 @@ pub fn history(timeline: &[Arc<Entry>], tools: Vec<ToolSpec>, model: &Model, tak
                 builder.call(entry, call.call.clone(), &call.result.clone().unwrap_or_else(unknown));
             }
             Item::Notice { text, .. } => {
-                let call =
-                    ToolCall { id: format!("box_{}", entry.id), name: tools::BOX.into(), arguments: "{}".into() };
+                let call = ToolCall {
+                    id: format!("box_{}", entry.id),
+                    name: tools::tasks::BOX.into(),
+                    arguments: "{}".into(),
+                };
                 builder.call(entry, call, &CallResult::ok(text));
             }
         }

@@ -31,7 +31,9 @@ impl State {
 
     fn given_object(&self) -> Option<Value> {
         self.timeline.iter().rev().filter(|entry| !entry.by_hand).find_map(|entry| match &entry.item {
-            Item::ToolCall(call) if call.call.name == tools::STRUCTURED_OUTPUT && !call.result.as_ref()?.is_error => {
+            Item::ToolCall(call)
+                if call.call.name == tools::agents::STRUCTURED_OUTPUT && !call.result.as_ref()?.is_error =>
+            {
                 Some(call.arguments().into())
             }
             _ => None,
@@ -56,7 +58,8 @@ impl State {
 impl Conversation {
     pub(crate) fn count_delegated(&self, by: &Parent, spent: Spent) -> Result<()> {
         let mut state = self.state();
-        let (mut update, mut task) = (Update::of(&state), state.numbered(by.task).clone());
+        let mut update = Update::of(&state);
+        let mut task = state.numbered(by.task).clone();
         update.record.count(spent);
         *task.spent.get_or_insert_default() += spent;
         update.task = Some(task);

@@ -138,7 +138,7 @@ impl Written {
                 Item::ToolCall(Box::new(CallEntry {
                     is_command: tools::is_shell(&tool),
                     call: ToolCall { id: format!("written_{id}"), name: tool, arguments },
-                    summary: parsed.map(|parsed| parsed.action.summary()).unwrap_or_default(),
+                    summary: parsed.map(|parsed| parsed.summary()).unwrap_or_default(),
                     result: Some(CallResult {
                         content: Content { text: result, images },
                         is_error,

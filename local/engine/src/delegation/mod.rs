@@ -58,7 +58,9 @@ impl Parent {
             matches!(tool.group, Group::GlobalMemory | Group::ProjectMemory) && !tool.name.starts_with("read_");
         match &self.schema {
             _ if writes_memory && self.role.is_some() && !panel.tools.contains("write") => None,
-            schema if tool.name == tools::STRUCTURED_OUTPUT => schema.as_ref().map(|schema| tool.taking(schema)),
+            schema if tool.name == tools::agents::STRUCTURED_OUTPUT => {
+                schema.as_ref().map(|schema| tool.taking(schema))
+            }
             _ => Some(tool),
         }
     }

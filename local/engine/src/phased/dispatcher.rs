@@ -76,7 +76,7 @@ impl Engine {
     pub(super) async fn wake_reviewer(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
         if let Some(reviewer) = self.store.worker(&task.from)?.filter(|worker| worker.name != task.worker) {
             let preset = self.preset_of(&reviewer)?;
-            if preset.settings.tools.contains(tools::TASK_REVIEW) {
+            if preset.settings.tools.contains(tools::phased::REVIEW) {
                 let context = &reviewer.workspace.context(context);
                 // The user can decide too, so a reviewer whose machine is away is not waited for.
                 let opening = self.draw_up_opening(context, task, &reviewer, task.duty(&reviewer.name, None)).await;

@@ -24,11 +24,11 @@ impl Duty {
     /// Whatever the settings say, a tool that fails this is neither declared nor run.
     pub(crate) fn offers(&self, tool: &Tool) -> bool {
         let Some(phase) = self.phase else {
-            return matches!(tool.group, Group::Reading | Group::Always) || tool.name == tools::TASK_REVIEW;
+            return matches!(tool.group, Group::Reading | Group::Always) || tool.name == tools::phased::REVIEW;
         };
         match tool.group {
-            Group::Reading | Group::Writing | Group::Always | Group::ReadNotes | Group::HandOff => true,
-            Group::Phase => (tool.name == tools::VERDICT) == (phase == Phase::Verify),
+            Group::Reading | Group::Writing | Group::Always | Group::HandOff => true,
+            Group::Phase => (tool.name == tools::phased::VERDICT) == (phase == Phase::Verify),
             Group::Agents | Group::Plan if !tool.starts_subagents() => false,
             _ if phase == Phase::Execute => true,
             Group::Shell | Group::Tasks => phase != Phase::Plan,

@@ -78,7 +78,7 @@ impl Engine {
         if has_no_shell {
             tools.retain(|name| tools::find(name).is_some_and(|tool| !tool.is_shell()));
         }
-        if tools.contains(tools::TASK_DISPATCH) {
+        if tools.contains(tools::phased::DISPATCH) {
             let others = self.workers()?.into_iter().filter(|other| other.name != task.worker);
             let lines: Vec<String> = others.map(|other| format!("- {}: {}", other.name, other.workspace)).collect();
             message += &format!("\n\n{}", wording.say(prompts::PHASE_WORKERS, &[("workers", &lines.join("\n"))]));

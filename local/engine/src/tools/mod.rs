@@ -1,5 +1,6 @@
-//! The built-in tools. Each is declared once, as the type of its arguments: the schema, the description and the
-//! checks all come from that type. Parsing a call gives an [`Action`]; [`results`] turns what a host answers into text.
+//! The built-in tools. A family's module has all of it: the types of its arguments, from which the schemas and the
+//! descriptions come; when each tool is on offer and what it needs approval for; and the [`Action`]s that run a call and
+//! recover one. A new family takes its own module, and a line in [`table`].
 
 mod action;
 pub mod agents;
@@ -19,8 +20,9 @@ mod schema;
 mod scope;
 pub mod served;
 mod shell;
+pub mod skill;
 mod table;
-mod tasks;
+pub mod tasks;
 mod web;
 
 use std::{
@@ -36,24 +38,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 pub use self::{
-    action::{Action, ShellAction, TaskAction},
+    action::Action,
     table::{Occasion, all, enabled, find, is_shell, switchable},
 };
 use crate::{conversation::head::McpTool, prompts::Wording, words};
 
-pub const AGENT_SPAWN: &str = "agent_spawn";
-pub const WORKFLOW: &str = "workflow";
-pub const FORK: &str = "fork";
-pub const STRUCTURED_OUTPUT: &str = "structured_output";
-pub const PREVIEW_START: &str = "preview_start";
-pub const BOX: &str = "box";
-pub const SKILL: &str = "skill";
-pub const VERDICT: &str = "verdict";
-pub const TASK_DISPATCH: &str = "task_dispatch";
-pub const TASK_REVIEW: &str = "task_review";
 pub const MAX_NAME_CHARS: usize = 64;
 
-/// What a tool touches, and what it takes for it to be on offer.
+/// What a tool touches.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Group {
     Reading,
@@ -66,8 +58,7 @@ pub enum Group {
     /// The rest have no switch of their own.
     Tasks,
     DevServers,
-    WebSearch,
-    WebFetch,
+    Web,
     Subagent,
     GlobalMemory,
     ProjectMemory,
@@ -75,16 +66,17 @@ pub enum Group {
     ToolSearch,
     Mcp,
     Plan,
-    ReadNotes,
     HandOff,
     Phase,
     Always,
 }
 
 /// The type's doc comment is the tool's description, and its fields' are the parameters'.
-trait Arguments: DeserializeOwned + JsonSchema {
-    fn into_action(self) -> Result<Action, String>;
+trait Arguments: DeserializeOwned + JsonSchema + 'static {
+    fn into_action(self) -> Result<impl Action, String>;
 }
+
+type Parse = fn(Map<String, Value>) -> Result<Arc<dyn Action>, String>;
 
 #[derive(Clone)]
 pub struct Tool {
@@ -96,15 +88,36 @@ pub struct Tool {
     pub access: Access<'static>,
     description: String,
     parameters: Value,
-    parse: fn(Map<String, Value>) -> Result<Action, String>,
+    parse: Parse,
+    /// Besides its switch, if it has one.
+    condition: Option<Condition>,
+    /// Claude Code's name for it, which a hook's matcher may use.
+    pub name_in_hooks: Option<&'static str>,
+    starts_subagents: bool,
+    takes_a_workspace: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Condition {
+    /// For the reference, after "While".
+    #[cfg_attr(not(test), expect(dead_code))]
+    text: &'static str,
+    holds: fn(&Occasion) -> bool,
 }
 
 #[derive(Clone)]
 pub struct Parsed {
     pub tool: Arc<Tool>,
-    pub action: Action,
+    pub action: Arc<dyn Action>,
     /// Counted from 0.
     pub workspace: usize,
+}
+
+impl Parsed {
+    /// What it acts on, in a line.
+    pub fn summary(&self) -> String {
+        words::headline(&self.action.summary(), 160)
+    }
 }
 
 /// Providers refuse a history with a name that no tool could have.
@@ -122,7 +135,7 @@ pub fn parse(among: &[Arc<Tool>], name: &str, arguments: &str, workspaces: usize
     let mut arguments =
         call.parsed_arguments().map_err(|error| invalid(&format!("they are not a JSON object ({error})")))?;
     // Their schemas are somebody else's.
-    if tool.remote.is_some() || tool.name == STRUCTURED_OUTPUT {
+    if tool.remote.is_some() || tool.name == agents::STRUCTURED_OUTPUT {
         return Ok(Parsed { tool: tool.clone(), workspace: 0, action: (tool.parse)(arguments)? });
     }
     // Models that were trained on strict schemas send null for what they leave out.
@@ -146,23 +159,47 @@ impl Tool {
         let parse = |arguments| {
             let typed: A =
                 serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())?;
-            typed.into_action()
+            Ok(Arc::new(typed.into_action()?) as Arc<dyn Action>)
         };
-        Self { name: name.into(), group, remote: None, access: Access::Free, description, parameters, parse }
+        Self::new(name, group, description, parameters, parse)
     }
 
-    /// Its server checks its arguments.
     pub fn of_server(tool: &McpTool) -> Arc<Self> {
-        let (name, description, parameters) = (tool.name.clone(), tool.description.clone(), tool.schema.clone());
-        Arc::new(Self {
-            name,
-            group: Group::Mcp,
-            remote: Some(tool.clone()),
-            access: Access::Mcp,
+        let parse = |arguments| Ok(Arc::new(mcp::ServerCall(arguments)) as Arc<dyn Action>);
+        let plain = Self::new(&tool.name, Group::Mcp, tool.description.clone(), tool.schema.clone(), parse);
+        Arc::new(Self { remote: Some(tool.clone()), access: Access::Mcp, ..plain })
+    }
+
+    fn new(name: &str, group: Group, description: String, parameters: Value, parse: Parse) -> Self {
+        Self {
+            name: name.into(),
+            group,
+            remote: None,
+            access: Access::Free,
             description,
             parameters,
-            parse: |arguments| Ok(Action::Mcp(arguments)),
-        })
+            parse,
+            condition: None,
+            name_in_hooks: None,
+            starts_subagents: false,
+            takes_a_workspace: false,
+        }
+    }
+
+    fn offered_while(self, text: &'static str, holds: fn(&Occasion) -> bool) -> Self {
+        Self { condition: Some(Condition { text, holds }), ..self }
+    }
+
+    fn known_to_hooks_as(self, name: &'static str) -> Self {
+        Self { name_in_hooks: Some(name), ..self }
+    }
+
+    fn starting_subagents(self) -> Self {
+        Self { starts_subagents: true, ..self }
+    }
+
+    fn in_a_workspace(self) -> Self {
+        Self { takes_a_workspace: true, ..self }
     }
 
     /// For a type that serves several tools.
@@ -179,7 +216,7 @@ impl Tool {
     }
 
     pub fn starts_subagents(&self) -> bool {
-        self.name == AGENT_SPAWN || self.name == WORKFLOW
+        self.starts_subagents
     }
 
     pub fn is_shell(&self) -> bool {
@@ -190,13 +227,17 @@ impl Tool {
         matches!(self.group, Group::Reading | Group::Writing | Group::Shell)
     }
 
-    /// Then that host knows what became of a call.
-    pub fn is_done_by_a_host(&self) -> bool {
-        self.acts_on_a_workspace() || self.group == Group::ProjectMemory
+    pub fn takes_a_workspace(&self) -> bool {
+        self.takes_a_workspace || self.acts_on_a_workspace()
     }
 
-    pub fn takes_a_workspace(&self) -> bool {
-        self.is_done_by_a_host() || self.name == WORKFLOW || self.name == PREVIEW_START
+    fn has_a_switch(&self) -> bool {
+        !self.group_name().is_empty()
+    }
+
+    fn is_offered(&self, occasion: &Occasion) -> bool {
+        let is_on = !self.has_a_switch() || occasion.panel.tools.contains(&self.name);
+        is_on && self.condition.is_none_or(|condition| (condition.holds)(occasion))
     }
 
     /// Where its switch is listed. Empty if it has none.

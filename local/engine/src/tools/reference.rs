@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde_json::Value;
 
-use super::{Group, Tool, all};
+use super::{Tool, all};
 use crate::prompts::Wording;
 
 const OPENING: &str = "# Tool reference\n\n<!-- Written from the declarations by `cargo test -p mework-engine`. -->\n\n\
@@ -12,27 +12,14 @@ const OPENING: &str = "# Tool reference\n\n<!-- Written from the declarations by
     [approvals](approvals.md) what asks first.\n";
 
 fn offered(tool: &Tool) -> String {
-    let when = match tool.group {
-        Group::Reading | Group::Writing | Group::Agents | Group::Preview | Group::Workers => {
-            return format!("While `tool.{}` is on.", tool.name);
-        }
-        Group::Shell => return format!("While `tool.{}` is on, and a machine has that shell.", tool.name),
-        Group::Always | Group::Mcp => return "Always there.".into(),
-        Group::Tasks => "a tool that starts tasks is on",
-        Group::DevServers => "another preview tool is on",
-        Group::WebSearch => "`web` is on and `web_search` has a backend",
-        Group::WebFetch => "`web` is on and `web_fetch` has a backend",
-        Group::Subagent => "the conversation is a subagent's",
-        Group::Phase => "the conversation is a phase of a task",
-        Group::GlobalMemory => "`memory.global` is on",
-        Group::ProjectMemory => "`memory.project` is on",
-        Group::Skill => "`skills_on_demand` is on and a skill is selected",
-        Group::ToolSearch => "`tool_discovery` is on and an MCP server has tools",
-        Group::Plan => "Plan mode has been used, or the model can't be given tools later",
-        Group::ReadNotes => "a handoff is due, or there are notes from one",
-        Group::HandOff => "a handoff is due",
-    };
-    format!("While {when}.")
+    let name = &tool.name;
+    match tool.condition.map(|condition| condition.text) {
+        None if tool.is_shell() => format!("While `tool.{name}` is on, and a machine has that shell."),
+        None if tool.has_a_switch() => format!("While `tool.{name}` is on."),
+        None => "Always there.".into(),
+        Some(text) if tool.has_a_switch() => format!("While `tool.{name}` is on, and {text}."),
+        Some(text) => format!("While {text}."),
+    }
 }
 
 fn kind(schema: &Value) -> String {

@@ -86,6 +86,7 @@ impl Engine {
                 .collect(),
             ..self.scope(own.host == Machine::Local, own.path.clone(), direct::SPILL.parse()?)
         };
-        Ok(direct::run(&host, scope, call, context).await.unwrap_or_else(CallResult::error))
+        let direct = direct::Direct { host: &host, scope, tool: &call.tool, context };
+        Ok(call.action.run_directly(direct).await.unwrap_or_else(CallResult::error))
     }
 }

@@ -2,7 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use mework_approvals::{Access, Call, Level, Question, Verdict};
+use mework_approvals::{
+    Access, Call, Level, Question, Verdict,
+    shell::{Analysis, Surroundings},
+};
 use mework_formats::hook_output::Permission;
 use mework_hosts::Host;
 use mework_shared::HostPath;
@@ -23,7 +26,7 @@ impl Running<'_> {
     pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Verdict, Halt> {
         let record = self.turn.authority.record();
         let mut policy = self.turn.engine.policy(&self.turn.setup.starter.context, &record)?;
-        policy.plans_unconfined = record.settings.plan && !host.is_some_and(super::shell::confines);
+        policy.plans_unconfined = record.settings.plan && !host.is_some_and(confines);
         match &self.permission {
             // That skips a card, but no deny rule and no mandatory confirmation.
             Some((Permission::Allow, _)) => policy.level = Level::Full,
@@ -60,6 +63,14 @@ impl Running<'_> {
     /// For a tool whose arguments don't decide how it is judged.
     pub async fn approve_as_declared(&self, subject: String) -> Result<(), Halt> {
         self.approve(None, self.parsed.tool.access, self.details(subject)).await
+    }
+
+    pub fn analyse(&self, shell: &str, command: &str, folder: &HostPath) -> Analysis {
+        let (setup, own) = (&self.turn.setup, &self.workspace);
+        let workspaces: Vec<&str> =
+            setup.workspaces.iter().filter(|other| other.key == own.key).map(|other| other.path.as_str()).collect();
+        let surroundings = Surroundings { folder: folder.as_str(), home: own.home.as_str(), workspaces: &workspaces };
+        Analysis::of(shell, command, &surroundings)
     }
 
     pub fn details(&self, subject: String) -> Details {
@@ -124,4 +135,9 @@ impl Running<'_> {
         self.was_denied.store(true, Relaxed);
         Halt::told(text)
     }
+}
+
+/// While the link is down it is not known, and then Plan mode asks.
+pub fn confines(host: &Host) -> bool {
+    host.platform().is_some_and(|platform| platform.confines)
 }

@@ -6,10 +6,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{Turn, reply::PendingCall};
-use crate::{
-    Workspace,
-    tools::{Action, Parsed, images},
-};
+use crate::{Workspace, tools::Parsed};
 
 /// Each may be a file of 32 MiB that waits in memory for the decoder.
 const IMAGE_READS_AT_ONCE: usize = 2;
@@ -28,12 +25,8 @@ impl Footprint<'_> {
 }
 
 fn footprint<'a>(call: &Parsed, workspaces: &'a [Workspace]) -> Footprint<'a> {
-    let writes = call.has_effects();
+    let writes = call.action.has_effects(&call.tool);
     Footprint { machine: call.tool.acts_on_a_workspace().then(|| workspaces[call.workspace].key.as_str()), writes }
-}
-
-fn reads_an_image(call: &Parsed) -> bool {
-    matches!(&call.action, Action::Look(look) if images::is_named_like_one(look.path.as_str()))
 }
 
 impl Turn {
@@ -58,7 +51,7 @@ impl Turn {
                 }
             }
             let _permit = match &call.parsed {
-                Ok(parsed) if reads_an_image(parsed) => Some(image_reads.acquire().await?),
+                Ok(parsed) if parsed.action.reads_an_image() => Some(image_reads.acquire().await?),
                 _ => None,
             };
             self.run_call(call).await

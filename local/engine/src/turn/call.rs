@@ -1,6 +1,6 @@
 //! What all calls share: their start, their way to the host, and their one result.
 
-use std::sync::atomic::AtomicBool;
+use std::{sync::atomic::AtomicBool, time::Duration};
 
 use anyhow::Result;
 use futures_util::FutureExt;
@@ -17,9 +17,12 @@ use crate::{
     CallEntry, CallResult, Event, Item, Workspace,
     conversation::{State, tasks::Task},
     prompts,
-    tools::{Action, Group, Parsed, results::MAX_RESULT_BYTES},
+    tools::{Action, Parsed, results::MAX_RESULT_BYTES},
     words,
 };
+
+/// The agent kills after two seconds. Past this the link is down, and the release ends the command once it is back.
+pub const STOP_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Why a call ends before its work is done.
 pub enum Halt {
@@ -34,6 +37,11 @@ pub enum Halt {
 impl Halt {
     pub fn told(text: impl ToString) -> Self {
         Self::Told(CallResult::error(text))
+    }
+
+    /// For a call whose outcome can't be found out.
+    pub fn interrupted() -> Self {
+        Self::told(format!("Mework was interrupted during this call. {}", prompts::MAY_HAVE_RUN))
     }
 }
 
@@ -51,7 +59,7 @@ impl From<anyhow::Error> for Halt {
 
 /// One call as it runs.
 pub struct Running<'a> {
-    pub(super) turn: &'a Turn,
+    pub turn: &'a Turn,
     pub entry: u32,
     pub call: CallEntry,
     pub parsed: Parsed,
@@ -130,35 +138,7 @@ impl Running<'_> {
         if !tool.acts_on_a_workspace() && matches!(tool.access, Access::Free) {
             self.approve_as_declared(self.call.summary.clone()).await?;
         }
-        // Boxed, or every call would be as large as the largest kind, and be copied at each level above.
-        match &self.parsed.action {
-            Action::Look(look) => self.look(look).boxed().await,
-            Action::Change { path, kind } => self.change(path, kind).boxed().await,
-            Action::Shell(shell) => self.run_command(shell).boxed().await,
-            Action::Task(action) => self.manage_tasks(action).boxed().await,
-            Action::Ask(questions) => self.ask_user(questions).boxed().await,
-            Action::Plan(action) => self.use_plan(action).boxed().await,
-            Action::Document(action) if tool.group == Group::GlobalMemory => {
-                self.use_memory(action, true).boxed().await
-            }
-            Action::Document(action) if tool.group == Group::ProjectMemory => {
-                self.use_memory(action, false).boxed().await
-            }
-            Action::Skill(name) => self.load_skill(name).boxed().await,
-            Action::SearchTools { query, most } => Ok(self.search_tools(query, *most)),
-            Action::Mcp(arguments) => match &tool.remote {
-                Some(remote) => self.call_server(remote, arguments).boxed().await,
-                None => Err(Halt::told("It has no server.")),
-            },
-            Action::Document(action) => Ok(self.turn.conversation.use_notes(action)?),
-            Action::Phased(action) => self.use_phased(action).boxed().await,
-            Action::Agent(action) => self.delegate(action).boxed().await,
-            Action::Search(query) => self.search_the_web(query).boxed().await,
-            Action::Fetch(urls) => self.fetch(urls).boxed().await,
-            Action::Preview(action) => self.use_preview(action).boxed().await,
-            Action::HandOff => self.hand_off(),
-            Action::Nothing => Ok(CallResult::ok("There is nothing new. Notices arrive without being asked for.")),
-        }
+        self.parsed.action.run(self).await
     }
 
     /// For a step that has no effect, so that Stop can simply drop it.
@@ -173,6 +153,11 @@ impl Running<'_> {
 
     pub async fn host(&self) -> Result<&Host, Halt> {
         self.unless_stopped(self.turn.setup.host(self.parsed.workspace)).await
+    }
+
+    /// For finding out what became of a call.
+    pub fn host_if_up(&self) -> Result<&Host, Halt> {
+        self.turn.setup.host_if_up(self.parsed.workspace).ok_or_else(Halt::interrupted)
     }
 
     /// The one round trip. The files that the model has read are rechecked on the way.
@@ -215,8 +200,13 @@ impl Running<'_> {
 }
 
 impl Turn {
+    /// Sees a background command to its result.
+    pub fn watch(&self, host: &Host, number: u32) {
+        self.engine.watch_job(&self.conversation, host, number);
+    }
+
     /// Names the folder for long output on each host. A parent can read what its subagents point to.
-    pub(super) fn spill(&self) -> Id {
+    pub fn spill(&self) -> Id {
         self.authority.id.0
     }
 

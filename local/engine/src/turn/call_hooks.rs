@@ -22,21 +22,6 @@ use crate::{
 /// Our names for arguments, and Claude Code's.
 const ALIASES: [(&str, &str); 3] = [("path", "file_path"), ("old_text", "old_string"), ("new_text", "new_string")];
 
-fn name_in_claude_code(parsed: &Parsed) -> Option<&'static str> {
-    let names = [
-        ("read", "Read"),
-        ("write", "Write"),
-        ("edit", "Edit"),
-        ("grep", "Grep"),
-        ("find", "Glob"),
-        ("web_fetch", "WebFetch"),
-        ("web_search", "WebSearch"),
-        (tools::AGENT_SPAWN, "Task"),
-    ];
-    let known = names.into_iter().find(|(ours, _)| *ours == parsed.tool.name).map(|(_, theirs)| theirs);
-    known.or(parsed.tool.is_shell().then_some("Bash"))
-}
-
 impl Turn {
     pub(super) async fn perform_with_hooks(
         &self,
@@ -80,8 +65,7 @@ impl Running<'_> {
         }
         (input["tool_name"], input["tool_input"]) = (self.parsed.tool.name.as_str().into(), self.tool_input().into());
         // Theirs first: a script with no matcher goes by that name.
-        let subjects: Vec<&str> =
-            name_in_claude_code(&self.parsed).into_iter().chain([&*self.parsed.tool.name]).collect();
+        let subjects: Vec<&str> = self.parsed.tool.name_in_hooks.into_iter().chain([&*self.parsed.tool.name]).collect();
         Ok(self.turn.fire(Happening { event, subjects: &subjects, workspace: self.parsed.workspace, input }).await?)
     }
 
@@ -124,7 +108,7 @@ impl Running<'_> {
         let (arguments, tool) = (Value::from(input).to_string(), &self.parsed.tool);
         self.parsed = tools::parse(std::slice::from_ref(tool), &tool.name, &arguments, usize::MAX)
             .map_err(|why| self.denied("hook", format!("Not run: a hook gave it arguments that won't do. {why}")))?;
-        (self.call.summary, self.call.rewritten) = (self.parsed.action.summary(), Some(arguments));
+        (self.call.summary, self.call.rewritten) = (self.parsed.summary(), Some(arguments));
         let conversation = &self.turn.conversation;
         conversation.state().update_call(self.entry, |call| {
             (call.summary, call.rewritten) = (self.call.summary.clone(), self.call.rewritten.clone());
@@ -165,8 +149,8 @@ impl Running<'_> {
 
     /// What a formatter makes of a file that the model has just changed counts as seen.
     async fn accept_rewritten_file(&self) -> Result<bool, Halt> {
-        let (Action::Change { path, .. }, Some(host)) =
-            (&self.parsed.action, self.turn.setup.host_if_up(self.parsed.workspace))
+        let (Some(path), Some(host)) =
+            (self.parsed.action.changed_file(), self.turn.setup.host_if_up(self.parsed.workspace))
         else {
             return Ok(false);
         };

@@ -4,7 +4,10 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use mework_shared::wire::{Checkpoint, Guard};
 
-use super::{Turn, call::Running, shell::STOP_PATIENCE};
+use super::{
+    Turn,
+    call::{Running, STOP_PATIENCE},
+};
 use crate::{Item, MachineChanges, TurnChanges, conversation::State, words};
 
 impl Running<'_> {

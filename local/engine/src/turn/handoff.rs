@@ -5,13 +5,9 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use anyhow::Result;
 
-use super::{
-    Turn,
-    call::{Halt, Running},
-    life::Start,
-};
+use super::{Turn, life::Start};
 use crate::{
-    CallResult, ConversationId, Engine, Item, Topic,
+    ConversationId, Engine, Item, Topic,
     conversation::{State, size, split_opening},
     delegation::journal::{Run, Step},
     prompts::{self, Wording},
@@ -34,6 +30,15 @@ pub fn request(wording: &Wording) -> Item {
 }
 
 impl Turn {
+    /// The turn ends after this round, and goes on in a fresh conversation.
+    pub fn begin_handoff(&self) {
+        self.hands_off.store(true, Relaxed);
+    }
+
+    pub fn is_handing_off(&self) -> bool {
+        self.hands_off.load(Relaxed)
+    }
+
     /// Asked at most once in a turn.
     pub(super) fn handoff_request(&self, state: &State, pressure: &Pressure) -> Option<Item> {
         let percent = u64::from(self.setup.settings.panel.compaction);
@@ -63,21 +68,6 @@ impl Turn {
         let window = self.setup.model.context_window.unwrap_or(u64::MAX);
         pressure.room = Some((pressure.room.unwrap_or(whole.min(window)) / 2).max(FEWEST_TOKENS));
         true
-    }
-}
-
-impl Running<'_> {
-    pub fn hand_off(&self) -> Result<CallResult, Halt> {
-        if self.turn.conversation.state().notes().is_empty() {
-            return Err(Halt::told("Refused: there are no notes to hand over. Write them with create_handoff_note."));
-        }
-        if let Some(delegates) = self.turn.conversation.state().delegates() {
-            return Err(Halt::told(format!(
-                "Refused: these report to this conversation: {delegates}. Wait with task_wait, or end them with task_stop."
-            )));
-        }
-        self.turn.hands_off.store(true, Relaxed);
-        Ok(CallResult::ok("A fresh conversation takes over."))
     }
 }
 

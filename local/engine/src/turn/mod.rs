@@ -1,33 +1,25 @@
 //! A turn: ask the model, run its calls, and repeat until it has no more.
 
-mod approval;
+pub mod approval;
 mod batch;
-mod call;
+pub mod call;
 mod call_hooks;
 mod checkpoint;
-mod delegating;
-mod dev_server;
-mod files;
 mod handoff;
 mod head;
 mod hooks;
 mod instructions;
 mod life;
 mod mcp;
-mod memory;
 mod message_hooks;
 mod phased;
 mod prepare;
-mod preview;
 mod questions;
 mod recovery;
 mod reply;
 mod send;
 mod setup;
-mod shell;
 mod skills;
-mod tasks;
-mod web;
 
 use std::sync::{
     Arc, Mutex, OnceLock,
@@ -58,7 +50,7 @@ pub struct TurnOptions {
     pub unattended: bool,
 }
 
-struct Turn {
+pub struct Turn {
     engine: Arc<Engine>,
     conversation: Arc<Conversation>,
     /// Whose level, rules and Plan switch hold: the conversation itself, or a subagent's parent. Its state may be locked
@@ -85,6 +77,31 @@ struct Turn {
 }
 
 impl Turn {
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.engine
+    }
+
+    pub fn conversation(&self) -> &Arc<Conversation> {
+        &self.conversation
+    }
+
+    pub fn authority(&self) -> &Conversation {
+        &self.authority
+    }
+
+    pub fn parent(&self) -> Option<&Parent> {
+        self.parent.as_ref()
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// Stop cancels it.
+    pub fn stop(&self) -> &CancellationToken {
+        &self.stop
+    }
+
     async fn run(&self) -> Result<Ending> {
         self.catch_up().await?;
         self.admit_messages().await?;
@@ -117,7 +134,7 @@ impl Turn {
             Some(Ending::Stopped)
         } else if has_done_its_duty {
             Some(Ending::Transitioned)
-        } else if self.hands_off.load(std::sync::atomic::Ordering::Relaxed) {
+        } else if self.is_handing_off() {
             Some(Ending::HandedOff)
         } else if starter.options.max_rounds.is_some_and(|most| summary.rounds >= most) {
             Some(Ending::MaxRounds)

@@ -46,6 +46,7 @@ impl Turn {
         }
         let (panel, protocol) = (&*panel, self.setup.endpoint.protocol);
         let occasion = Occasion {
+            panel,
             plans: self.parent.is_none() && (has(Topic::PlanOn) || !self.setup.model.mid_conversation_tools),
             hands_off: has(Topic::HandOff),
             has_notes: !state.notes().is_empty(),
@@ -58,7 +59,7 @@ impl Turn {
             is_a_subagent: self.parent.is_some(),
             is_forked: state.record().is_forked,
         };
-        let all = tools::enabled(panel, occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
+        let all = tools::enabled(&occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
         let all = all.filter(|tool| state.record().duty.as_ref().is_none_or(|duty| duty.offers(tool)));
         match &self.parent {
             Some(parent) => all.filter_map(|tool| parent.fit(tool, panel)).collect(),

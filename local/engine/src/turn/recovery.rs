@@ -65,21 +65,8 @@ impl Turn {
     async fn recover(&self, entry: u32, call: &CallEntry, parsed: Option<Parsed>) -> Result<()> {
         let result = match (call.ticket, &parsed) {
             (None, _) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
-            (Some(ticket), Some(parsed))
-                if parsed.tool.is_done_by_a_host()
-                    && let Some(host) = self.setup.host_if_up(parsed.workspace) =>
-            {
-                self.running(entry, call, parsed).recall(host, ticket, prompts::NOT_RUN_INTERRUPTED).await
-            }
-            (Some(ticket), Some(Parsed { action: Action::Agent(_) | Action::Preview(_), .. })) => {
-                match self.conversation.state().task(&ticket.id.to_string()) {
-                    Ok(task) => Ok(CallResult::ok(format!("It was started as task {}.", task.address()))),
-                    Err(_) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
-                }
-            }
-            (Some(_), _) => {
-                Err(Halt::told(format!("Mework was interrupted during this call. {}", prompts::MAY_HAVE_RUN)))
-            }
+            (Some(ticket), Some(parsed)) => parsed.action.recover(&self.running(entry, call, parsed), ticket).await,
+            (Some(_), None) => Err(Halt::interrupted()),
         };
         self.end_call(entry, parsed.as_ref(), result)
     }
@@ -98,17 +85,18 @@ impl Turn {
 
 impl Running<'_> {
     /// Asks the host what became of a ticket. If it never arrived, the host makes sure that it never will.
-    pub async fn recall(&self, host: &Host, ticket: Ticket, if_not_run: &str) -> Result<CallResult, Halt> {
-        let outcome = tokio::select! {
-            outcome = host.work(calls::recall(ticket)) => outcome.map_err(after_sending)?,
-            () = self.turn.given_up() => return Err(Halt::told(format!("Stopped by the user. {}", prompts::MAY_HAVE_RUN))),
-        };
-        match (outcome, &self.parsed.action) {
-            (Recalled::NotRun, _) => Err(Halt::told(if_not_run)),
-            (Recalled::Remembered(text), _) => Ok(CallResult::ok(text)),
-            (Recalled::Changed(changed), Action::Change { path, .. }) => self.changed(path, changed),
-            (Recalled::Ran(report), Action::Shell(shell)) => self.reported(host, ticket.id, shell, report),
-            (Recalled::Changed(_) | Recalled::Ran(_), _) => Err(Halt::told(prompts::MAY_HAVE_RUN)),
+    pub async fn recall(&self, host: &Host, ticket: Ticket) -> Result<Recalled, Halt> {
+        tokio::select! {
+            recalled = host.work(calls::recall(ticket)) => recalled.map_err(after_sending),
+            () = self.turn.given_up() => Err(Halt::told(format!("Stopped by the user. {}", prompts::MAY_HAVE_RUN))),
+        }
+    }
+
+    /// For a call whose ticket is the id of the background task that it starts.
+    pub fn recall_task(&self, ticket: Ticket) -> Result<CallResult, Halt> {
+        match self.turn.conversation.state().task(&ticket.id.to_string()) {
+            Ok(task) => Ok(CallResult::ok(format!("It was started as task {}.", task.address()))),
+            Err(_) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
         }
     }
 }

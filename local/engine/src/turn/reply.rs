@@ -150,13 +150,7 @@ impl Turn {
     }
 
     /// The cost counts toward the turn, the conversation, the budget, and a subagent's parent.
-    pub(super) fn commit_with_cost(
-        &self,
-        state: &mut State,
-        mut update: Update,
-        usage: Usage,
-        bill: Bill,
-    ) -> Result<()> {
+    pub fn commit_with_cost(&self, state: &mut State, mut update: Update, usage: Usage, bill: Bill) -> Result<()> {
         let spent = Spent { usage, usd: self.setup.model.cost(usage) };
         let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
         update.record.count(spent);
@@ -256,7 +250,7 @@ fn understand(
             let on_machine = parsed.as_ref().ok().filter(|parsed| parsed.tool.takes_a_workspace());
             let of_server = parsed.as_ref().ok().and_then(|parsed| Some(parsed.tool.remote.as_ref()?.machine.clone()));
             let machine = on_machine.map(|parsed| workspaces[parsed.workspace].machine.clone()).or(of_server);
-            let mut summary = parsed.as_ref().map(|parsed| parsed.action.summary()).unwrap_or_default();
+            let mut summary = parsed.as_ref().map(|parsed| parsed.summary()).unwrap_or_default();
             summary.extend(on_machine.and_then(|parsed| which_workspace(workspaces, parsed.workspace)));
             let is_command = tools::is_shell(&call.name);
             parsed_calls.push(parsed);

@@ -5,18 +5,15 @@ use futures_util::future::join_all;
 use mework_hosts::calls;
 use mework_shared::HostPath;
 
-use super::{
-    Turn,
-    call::{Halt, Running},
-};
+use super::Turn;
 use crate::{
-    CallResult, Topic,
+    Topic,
     catalog::{Level, Skill, Thing, Wanted, loadout::Selected},
     conversation::{
         State,
         head::{Chapter, Passage},
     },
-    prompts, tools, words,
+    prompts, tools,
 };
 
 /// Where a skill's files are on one machine.
@@ -35,7 +32,7 @@ impl Turn {
         let is_fixed_without = |last: &crate::settings::lock::LastRequest| {
             !self.setup.model.mid_conversation_tools
                 && last.model_name == settings.model
-                && !last.tools.contains(tools::SKILL)
+                && !last.tools.contains(tools::skill::SKILL)
         };
         settings.panel.skills_on_demand && !last.is_some_and(is_fixed_without)
     }
@@ -53,7 +50,7 @@ impl Turn {
     }
 
     /// Where its files are, and its body unaltered.
-    async fn skill_text(&self, skill: &Selected<Skill>) -> String {
+    pub async fn skill_text(&self, skill: &Selected<Skill>) -> String {
         let mut places = Vec::new();
         for place in self.place(skill).await {
             match place {
@@ -157,19 +154,10 @@ impl Turn {
     }
 
     /// The folders on a machine that file tools may read without asking.
-    pub(super) fn skill_roots(&self, machine: &str) -> Vec<HostPath> {
+    pub fn skill_roots(&self, machine: &str) -> Vec<HostPath> {
         let selected = self.setup.loadout.skills.iter().filter(|skill| skill.level.machine == machine);
         let state = self.conversation.state();
         let placed = state.skill_places().iter().filter(|place| place.machine == machine).map(|place| &place.folder);
         selected.map(|skill| &skill.thing.real_path).chain(placed).cloned().collect()
-    }
-}
-
-impl Running<'_> {
-    pub async fn load_skill(&self, name: &str) -> Result<CallResult, Halt> {
-        let skills = &self.turn.setup.loadout.skills;
-        let unknown = || Halt::told(words::unknown("skill", name, skills.iter().map(|skill| skill.name.as_str())));
-        let skill = skills.iter().find(|skill| skill.name == name.trim_start_matches('/')).ok_or_else(unknown)?;
-        self.unless_stopped(async { Ok::<_, Halt>(CallResult::ok(self.turn.skill_text(skill).await)) }).await
     }
 }

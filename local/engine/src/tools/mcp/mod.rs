@@ -1,5 +1,13 @@
-//! The tools that load other things, and how an MCP server's tools look to a model.
+//! An MCP server's tools as a model gets them, and the tool that finds them.
 
+mod run;
+
+use super::{Group, Tool};
+use crate::{
+    CallResult,
+    turn::call::{Halt, Running},
+};
+use futures_util::{FutureExt, future::BoxFuture};
 use mework_formats::digest;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,23 +16,18 @@ use serde_json::{Map, Value, json};
 use super::{Action, Arguments, MAX_NAME_CHARS, sendable_name};
 use crate::conversation::head::McpTool;
 
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::of::<ToolSearch>("tool_search", Group::ToolSearch)
+            .offered_while("`tool_discovery` is on and an MCP server has tools", |now| now.searches_tools),
+    ]
+}
+
+/// Its server checks the arguments.
+pub struct ServerCall(pub Map<String, Value>);
+
 pub const PREFIX: &str = "mcp__";
 const MAX_RESULTS: u32 = 50;
-
-/// Loads a skill: its instructions, and the folder with its scripts and references. When a listed skill fits the task,
-/// load it before you start.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct LoadSkill {
-    /// As in the list of skills.
-    name: String,
-}
-
-impl Arguments for LoadSkill {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Skill(self.name))
-    }
-}
 
 /// Loads tools of MCP servers. Until a tool is loaded you know only its name, and can't call it.
 #[derive(Deserialize, JsonSchema)]
@@ -37,11 +40,8 @@ pub struct ToolSearch {
 }
 
 impl Arguments for ToolSearch {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::SearchTools {
-            query: self.query,
-            most: self.max_results.unwrap_or(5).clamp(1, MAX_RESULTS) as usize,
-        })
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(self)
     }
 }
 
@@ -78,7 +78,8 @@ pub fn search<'a>(tools: &'a [McpTool], query: &str, most: usize) -> Vec<&'a Mcp
     }
     let query = query.to_lowercase();
     let score = |tool: &McpTool| {
-        let (name, description) = (tool.name.to_lowercase(), tool.description.to_lowercase());
+        let name = tool.name.to_lowercase();
+        let description = tool.description.to_lowercase();
         let of_word = |word: &str| {
             let bare = word.trim_start_matches('+');
             Some(3 * u32::from(name.contains(bare)) + u32::from(description.contains(bare)))
@@ -94,7 +95,8 @@ pub fn search<'a>(tools: &'a [McpTool], query: &str, most: usize) -> Vec<&'a Mcp
 /// Any block of a result but an image that can be shown.
 pub fn text_of(block: &Value) -> String {
     let field = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (kind, resource) = (field(&block["type"]), &block["resource"]);
+    let kind = field(&block["type"]);
+    let resource = &block["resource"];
     match kind.as_str() {
         "text" => field(&block["text"]),
         "resource" if resource["text"].is_string() => {
@@ -105,5 +107,38 @@ pub fn text_of(block: &Value) -> String {
             format!("[Resource {}] {} {}", field(&block["uri"]), field(&block["name"]), field(&block["description"]))
         }
         _ => format!("[{kind} of the type {}, which can't be shown]", field(&block["mimeType"])),
+    }
+}
+
+impl Action for ToolSearch {
+    fn summary(&self) -> String {
+        self.query.clone()
+    }
+
+    fn has_effects(&self, _: &Tool) -> bool {
+        false
+    }
+
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        let most = self.max_results.unwrap_or(5).clamp(1, MAX_RESULTS) as usize;
+        async move { Ok(run::search_tools(running, &self.query, most)) }.boxed()
+    }
+}
+
+impl Action for ServerCall {
+    fn summary(&self) -> String {
+        serde_json::to_string(&self.0).unwrap_or_default()
+    }
+
+    fn has_effects(&self, tool: &Tool) -> bool {
+        !tool.remote.as_ref().is_some_and(|tool| tool.is_read_only)
+    }
+
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        async {
+            let tool = running.parsed.tool.remote.as_ref().ok_or_else(|| Halt::told("It has no server."))?;
+            run::call_server(running, tool, &self.0).await
+        }
+        .boxed()
     }
 }

@@ -1,8 +1,35 @@
+//! The tools that dispatch a phased task, review its plan and end its phases.
+
+mod run;
+
+use super::{Group, Tool};
+use crate::{
+    CallResult,
+    turn::call::{Halt, Running},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_approvals::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Action, Arguments};
 use crate::{Decision, Phase, PhaseEnd, Priority};
+
+pub const DISPATCH: &str = "task_dispatch";
+pub const REVIEW: &str = "task_review";
+pub const VERDICT: &str = "verdict";
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::of::<Dispatch>(DISPATCH, Group::Workers).needing(Access::Beyond("sets another worker to work")),
+        Tool::of::<Review>(REVIEW, Group::Workers),
+    ]
+}
+
+pub fn tools_of_a_phase() -> Vec<Tool> {
+    let tools = [Tool::of::<Transition>("transition", Group::Phase), Tool::of::<Verdict>(VERDICT, Group::Phase)];
+    tools.map(|tool| tool.offered_while("the conversation is a phase of a task", |now| now.is_a_phase)).into()
+}
 
 #[derive(Clone, Debug)]
 pub enum PhasedAction {
@@ -11,8 +38,12 @@ pub enum PhasedAction {
     Review { task: String, decision: Decision },
 }
 
-impl PhasedAction {
-    pub fn summary(&self) -> String {
+impl Action for PhasedAction {
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::use_phased(running, self).boxed()
+    }
+
+    fn summary(&self) -> String {
         match self {
             Self::End(PhaseEnd::Transition { phase, .. }) => format!("to {phase}"),
             Self::End(PhaseEnd::Verdict { pass, report }) => {
@@ -37,8 +68,8 @@ pub struct Transition {
 }
 
 impl Arguments for Transition {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Phased(PhasedAction::End(PhaseEnd::Transition { phase: self.phase, artifact: Some(self.artifact) })))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(PhasedAction::End(PhaseEnd::Transition { phase: self.phase, artifact: Some(self.artifact) }))
     }
 }
 
@@ -53,8 +84,8 @@ pub struct Verdict {
 }
 
 impl Arguments for Verdict {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Phased(PhasedAction::End(PhaseEnd::Verdict { pass: self.pass, report: self.report })))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(PhasedAction::End(PhaseEnd::Verdict { pass: self.pass, report: self.report }))
     }
 }
 
@@ -73,9 +104,9 @@ pub struct Dispatch {
 }
 
 impl Arguments for Dispatch {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         let Self { to, task, priority } = self;
-        Ok(Action::Phased(PhasedAction::Dispatch { to, task, priority: priority.unwrap_or_default() }))
+        Ok(PhasedAction::Dispatch { to, task, priority: priority.unwrap_or_default() })
     }
 }
 
@@ -92,11 +123,11 @@ pub struct Review {
 }
 
 impl Arguments for Review {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         let decision = match self.approve {
             true => Decision::Approve { digest: None },
             false => Decision::SendBack { feedback: self.feedback.unwrap_or_default() },
         };
-        Ok(Action::Phased(PhasedAction::Review { task: self.task.trim_start_matches("task:").into(), decision }))
+        Ok(PhasedAction::Review { task: self.task.trim_start_matches("task:").into(), decision })
     }
 }

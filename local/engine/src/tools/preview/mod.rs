@@ -1,6 +1,17 @@
-//! Dev servers, and the page that shows one.
+//! The tools for dev servers, and for the page that shows one.
 
+mod dev_server;
+mod run;
+
+use super::{Group, Tool};
+use crate::{
+    CallResult,
+    turn::call::{Halt, Running},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_approvals::Access;
 use mework_browser::{Action as OnPage, Severity, Viewport};
+use mework_shared::Ticket;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,6 +20,35 @@ use super::{Action, Arguments, check_length};
 const MAX_LINES: usize = 200;
 const MAX_STYLES: usize = 64;
 const MAX_SIDE: u32 = 9_999;
+
+pub const START: &str = "preview_start";
+
+pub fn tools() -> Vec<Tool> {
+    let with_the_others = |tool: Tool| {
+        tool.offered_while("another preview tool is on", |now| now.has_one_on(|tool| tool.group == Group::Preview))
+    };
+    let with_vision = |tool: Tool| tool.offered_while("the model sees images", |now| now.sees_images);
+    vec![
+        with_the_others(Tool::of::<Start>(START, Group::DevServers))
+            .needing(Access::Beyond("opens a running server"))
+            .in_a_workspace(),
+        with_the_others(Tool::of::<Stop>("preview_stop", Group::DevServers))
+            .needing(Access::Beyond("ends a dev server")),
+        with_the_others(Tool::of::<List>("preview_list", Group::DevServers)),
+        Tool::of::<Logs>("preview_logs", Group::Preview),
+        Tool::of::<Snapshot>("preview_snapshot", Group::Preview),
+        Tool::of::<Inspect>("preview_inspect", Group::Preview),
+        Tool::of::<Resize>("preview_resize", Group::Preview),
+        Tool::of::<Console>("preview_console_logs", Group::Preview).needing(Access::Page),
+        Tool::of::<Network>("preview_network", Group::Preview).needing(Access::Page),
+        with_vision(Tool::of::<Screenshot>("preview_screenshot", Group::Preview)).needing(Access::Page),
+        Tool::of::<Click>("preview_click", Group::Preview).needing(Access::Page),
+        Tool::of::<Fill>("preview_fill", Group::Preview).needing(Access::Page),
+        Tool::of::<Evaluate>("preview_eval", Group::Preview).needing(Access::Page),
+        Tool::of::<Dialog>("preview_dialog", Group::Preview).needing(Access::Page),
+        with_vision(Tool::of::<Upload>("preview_upload_image", Group::Preview)).needing(Access::Page),
+    ]
+}
 
 #[derive(Clone, Debug)]
 pub enum PreviewAction {
@@ -32,9 +72,17 @@ impl LogFilter {
     pub const END: Self = Self { lines: 30, only_errors: false, search: None };
 }
 
-impl PreviewAction {
+impl Action for PreviewAction {
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::use_preview(running, self).boxed()
+    }
+
+    fn recover<'a>(&'a self, running: &'a Running<'_>, ticket: Ticket) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        async move { running.recall_task(ticket) }.boxed()
+    }
+
     /// What it acts on, in full.
-    pub fn subject(&self) -> String {
+    fn summary(&self) -> String {
         match self {
             Self::Start(name) | Self::Stop(name) => name.clone(),
             Self::Upload { image, selector, .. } => format!("{selector} ← [Image #{image}]"),
@@ -73,9 +121,9 @@ macro_rules! on_a_server {
         }
 
         impl Arguments for $name {
-            fn into_action(self) -> Result<Action, String> {
+            fn into_action(self) -> Result<impl Action, String> {
                 let Self { $($field,)* server: $server } = self;
-                Ok(Action::Preview($action))
+                Ok($action)
             }
         }
     };
@@ -107,8 +155,8 @@ pub struct Start {
 }
 
 impl Arguments for Start {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Preview(PreviewAction::Start(self.name)))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(PreviewAction::Start(self.name))
     }
 }
 
@@ -122,8 +170,8 @@ pub struct Stop {
 }
 
 impl Arguments for Stop {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Preview(PreviewAction::Stop(self.server)))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(PreviewAction::Stop(self.server))
     }
 }
 
@@ -132,8 +180,8 @@ impl Arguments for Stop {
 pub struct List {}
 
 impl Arguments for List {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Preview(PreviewAction::List))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(PreviewAction::List)
     }
 }
 

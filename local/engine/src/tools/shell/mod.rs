@@ -1,10 +1,34 @@
+//! The tools that run a command.
+
+mod run;
+
+use super::direct::Direct;
+use super::{Group, Tool};
+use crate::{
+    CallResult,
+    turn::call::{Halt, Running},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_approvals::shell::Analysis;
+use mework_shared::Ticket;
 use std::time::Duration;
 
 use mework_shared::wire::MAX_COMMAND_BYTES;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments, ShellAction};
+use super::{Action, Arguments};
+
+pub fn tools() -> Vec<Tool> {
+    let shells = [("bash", "bash"), ("zsh", "zsh"), ("sh", "sh"), ("powershell", "PowerShell")];
+    shells.map(|(name, shown)| Tool::of::<Shell>(name, Group::Shell).about(shown).known_to_hooks_as("Bash")).into()
+}
+
+struct ShellAction {
+    command: String,
+    timeout: Duration,
+    in_background: bool,
+}
 
 /// Runs a command in {subject} on the workspace's machine, with the user's login environment, and returns stdout and
 /// stderr together. Use it to build, test and run git; use the file tools for files.
@@ -26,7 +50,7 @@ pub struct Shell {
 }
 
 impl Arguments for Shell {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         if self.command.trim().is_empty() || self.command.contains('\0') {
             return Err("command is empty, or holds a NUL".into());
         }
@@ -34,16 +58,34 @@ impl Arguments for Shell {
             return Err(format!("command is over {MAX_COMMAND_BYTES} bytes; write it to a file and run that"));
         }
         let timeout = Duration::from_millis(self.timeout.filter(|ms| *ms > 0).unwrap_or(120_000).min(600_000));
-        Ok(Action::Shell(ShellAction {
-            command: self.command,
-            timeout,
-            in_background: self.run_in_background.unwrap_or(false),
-        }))
+        Ok(ShellAction { command: self.command, timeout, in_background: self.run_in_background.unwrap_or(false) })
     }
 }
 
 impl ShellAction {
     pub fn wait_ms(&self) -> u64 {
         if self.in_background { 0 } else { self.timeout.as_millis() as u64 }
+    }
+}
+
+impl Action for ShellAction {
+    fn summary(&self) -> String {
+        self.command.clone()
+    }
+
+    fn has_effects(&self, tool: &Tool) -> bool {
+        self.in_background || !Analysis::anywhere(&tool.name, &self.command).only_reads()
+    }
+
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::run_command(running, self).boxed()
+    }
+
+    fn recover<'a>(&'a self, running: &'a Running<'_>, ticket: Ticket) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::recall(running, self, ticket).boxed()
+    }
+
+    fn run_directly<'a>(&'a self, direct: Direct<'a>) -> BoxFuture<'a, Result<CallResult, mework_hosts::Error>> {
+        run::run_directly(direct, self).boxed()
     }
 }

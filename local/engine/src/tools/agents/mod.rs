@@ -1,4 +1,16 @@
+//! The tools that start a subagent, a workflow or a fork, and those with which a subagent reports.
+
+mod run;
+
+use super::{Group, Tool};
+use crate::{
+    CallResult,
+    turn::call::{Halt, Running},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_approvals::Access;
 use mework_script::MAX_SOURCE_BYTES;
+use mework_shared::Ticket;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -10,6 +22,32 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_PROMPT_CHARS: usize = 32_768;
 const MAX_ARGS_BYTES: usize = 1024 * 1024;
 
+pub const STRUCTURED_OUTPUT: &str = "structured_output";
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::of::<Spawn>("agent_spawn", Group::Agents)
+            .needing(Access::Delegates)
+            .starting_subagents()
+            .known_to_hooks_as("Task"),
+        Tool::of::<Workflow>("workflow", Group::Agents)
+            .needing(Access::Beyond("sets many subagents to work"))
+            .starting_subagents()
+            .in_a_workspace(),
+        Tool::of::<Fork>("fork", Group::Agents)
+            .needing(Access::Confirmed("starts a separate conversation"))
+            .offered_while("the conversation is no fork", |now| !now.is_forked),
+    ]
+}
+
+pub fn tools_of_a_subagent() -> Vec<Tool> {
+    let tools = [
+        Tool::of::<Progress>("report_progress", Group::Subagent),
+        Tool::of::<Output>(STRUCTURED_OUTPUT, Group::Subagent),
+    ];
+    tools.map(|tool| tool.offered_while("the conversation is a subagent's", |now| now.is_a_subagent)).into()
+}
+
 #[derive(Clone, Debug)]
 pub enum AgentAction {
     Spawn(Assignment),
@@ -19,8 +57,16 @@ pub enum AgentAction {
     Output(Map<String, Value>),
 }
 
-impl AgentAction {
-    pub fn summary(&self) -> String {
+impl Action for AgentAction {
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::delegate(running, self).boxed()
+    }
+
+    fn recover<'a>(&'a self, running: &'a Running<'_>, ticket: Ticket) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        async move { running.recall_task(ticket) }.boxed()
+    }
+
+    fn summary(&self) -> String {
         match self {
             Self::Spawn(Assignment { name, role: Some(role), prompt, .. }) => format!("{name} ({role}): {prompt}"),
             Self::Spawn(Assignment { name, prompt, .. }) => format!("{name}: {prompt}"),
@@ -58,7 +104,7 @@ enum Context {
 }
 
 impl Arguments for Spawn {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         let Self { name, prompt, agent_type: role, context, schema } = self;
         let is_plain =
             name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
@@ -69,7 +115,7 @@ impl Arguments for Spawn {
         check_length("prompt", &prompt, 1..=MAX_PROMPT_CHARS)?;
         schema.iter().try_for_each(schema::check)?;
         let has_history = context == Some(Context::Conversation);
-        Ok(Action::Agent(AgentAction::Spawn(Assignment { name, prompt, role, has_history, schema })))
+        Ok(AgentAction::Spawn(Assignment { name, prompt, role, has_history, schema }))
     }
 }
 
@@ -109,7 +155,7 @@ pub struct Workflow {
 }
 
 impl Arguments for Workflow {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         check_length("name", &self.name, 1..=200)?;
         if self.script.len() > MAX_SOURCE_BYTES || self.args.to_string().len() > MAX_ARGS_BYTES {
             return Err(format!(
@@ -118,7 +164,7 @@ impl Arguments for Workflow {
                 MAX_ARGS_BYTES >> 10
             ));
         }
-        Ok(Action::Agent(AgentAction::Workflow(self)))
+        Ok(AgentAction::Workflow(self))
     }
 }
 
@@ -132,9 +178,9 @@ pub struct Fork {
 }
 
 impl Arguments for Fork {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         check_length("prompt", &self.prompt, 1..=MAX_PROMPT_CHARS)?;
-        Ok(Action::Agent(AgentAction::Fork(self.prompt)))
+        Ok(AgentAction::Fork(self.prompt))
     }
 }
 
@@ -147,8 +193,8 @@ pub struct Progress {
 }
 
 impl Arguments for Progress {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Agent(AgentAction::Progress(self.text)))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(AgentAction::Progress(self.text))
     }
 }
 
@@ -160,7 +206,7 @@ pub struct Output {
 }
 
 impl Arguments for Output {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Agent(AgentAction::Output(self.result)))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(AgentAction::Output(self.result))
     }
 }

@@ -1,3 +1,16 @@
+//! The tools that list, search, read and change files.
+
+mod run;
+
+use super::{Group, Tool};
+use super::{direct::Direct, images};
+use crate::prompts;
+use crate::{
+    CallResult,
+    turn::call::{Halt, Running},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_shared::Ticket;
 use mework_shared::{
     HostPath,
     wire::{ChangeKind, Look, LookKind, MAX_EDITED_BYTES},
@@ -9,6 +22,17 @@ use super::{Action, Arguments};
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_PATTERN_BYTES: usize = 16 * 1024;
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::of::<Ls>("ls", Group::Reading),
+        Tool::of::<Find>("find", Group::Reading).known_to_hooks_as("Glob"),
+        Tool::of::<Grep>("grep", Group::Reading).known_to_hooks_as("Grep"),
+        Tool::of::<Read>("read", Group::Reading).known_to_hooks_as("Read"),
+        Tool::of::<Write>("write", Group::Writing).known_to_hooks_as("Write"),
+        Tool::of::<Edit>("edit", Group::Writing).known_to_hooks_as("Edit"),
+    ]
+}
 
 fn path(text: Option<String>) -> Result<HostPath, String> {
     match text.filter(|text| !text.is_empty()).unwrap_or_else(|| ".".into()) {
@@ -43,11 +67,8 @@ pub struct Ls {
 }
 
 impl Arguments for Ls {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Look(Look {
-            path: path(self.path)?,
-            kind: LookKind::List { depth: self.depth.unwrap_or(2).max(1) },
-        }))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(Look { path: path(self.path)?, kind: LookKind::List { depth: self.depth.unwrap_or(2).max(1) } })
     }
 }
 
@@ -63,8 +84,8 @@ pub struct Find {
 }
 
 impl Arguments for Find {
-    fn into_action(self) -> Result<Action, String> {
-        Ok(Action::Look(Look { path: path(self.path)?, kind: LookKind::Find { pattern: pattern(self.pattern)? } }))
+    fn into_action(self) -> Result<impl Action, String> {
+        Ok(Look { path: path(self.path)?, kind: LookKind::Find { pattern: pattern(self.pattern)? } })
     }
 }
 
@@ -84,15 +105,13 @@ pub struct Grep {
 }
 
 impl Arguments for Grep {
-    fn into_action(self) -> Result<Action, String> {
-        let (limit, offset) = (self.limit.unwrap_or(250).clamp(1, 1_000), self.offset.unwrap_or(0));
+    fn into_action(self) -> Result<impl Action, String> {
+        let limit = self.limit.unwrap_or(250).clamp(1, 1_000);
+        let offset = self.offset.unwrap_or(0);
         if offset > 100_000 {
             return Err("offset is at most 100000; narrow the pattern or the path".into());
         }
-        Ok(Action::Look(Look {
-            path: path(self.path)?,
-            kind: LookKind::Grep { pattern: pattern(self.pattern)?, limit, offset },
-        }))
+        Ok(Look { path: path(self.path)?, kind: LookKind::Grep { pattern: pattern(self.pattern)?, limit, offset } })
     }
 }
 
@@ -111,13 +130,13 @@ pub struct Read {
 }
 
 impl Arguments for Read {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         let first_line = u64::from(self.start_line.unwrap_or(1).max(1));
         let last_line = self.end_line.map_or(first_line + 1_999, u64::from).min(first_line + 4_999);
         if last_line < first_line {
             return Err("end_line is before start_line".into());
         }
-        Ok(Action::Look(Look { path: path(Some(self.path))?, kind: LookKind::Read { first_line, last_line } }))
+        Ok(Look { path: path(Some(self.path))?, kind: LookKind::Read { first_line, last_line } })
     }
 }
 
@@ -133,9 +152,9 @@ pub struct Write {
 }
 
 impl Arguments for Write {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         fits("content", self.content.len())?;
-        Ok(Action::Change { path: path(Some(self.path))?, kind: ChangeKind::Write { content: self.content } })
+        Ok(FileChange { path: path(Some(self.path))?, kind: ChangeKind::Write { content: self.content } })
     }
 }
 
@@ -156,10 +175,63 @@ pub struct Edit {
 }
 
 impl Arguments for Edit {
-    fn into_action(self) -> Result<Action, String> {
+    fn into_action(self) -> Result<impl Action, String> {
         let Self { old_text, new_text, .. } = self;
         fits("the text", old_text.len().max(new_text.len()))?;
         let kind = ChangeKind::Edit { old_text, new_text, replace_all: self.replace_all.unwrap_or(false) };
-        Ok(Action::Change { path: path(Some(self.path))?, kind })
+        Ok(FileChange { path: path(Some(self.path))?, kind })
+    }
+}
+
+impl Action for Look {
+    fn summary(&self) -> String {
+        match &self.kind {
+            LookKind::Find { pattern } | LookKind::Grep { pattern, .. } if self.path.as_str() == "." => pattern.clone(),
+            LookKind::Find { pattern } | LookKind::Grep { pattern, .. } => format!("{pattern} in {}", self.path),
+            _ => self.path.to_string(),
+        }
+    }
+
+    fn has_effects(&self, _: &Tool) -> bool {
+        false
+    }
+
+    fn reads_an_image(&self) -> bool {
+        images::is_named_like_one(self.path.as_str())
+    }
+
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::look(running, self).boxed()
+    }
+
+    fn run_directly<'a>(&'a self, direct: Direct<'a>) -> BoxFuture<'a, Result<CallResult, mework_hosts::Error>> {
+        run::look_directly(direct, self).boxed()
+    }
+}
+
+struct FileChange {
+    path: HostPath,
+    kind: ChangeKind,
+}
+
+impl Action for FileChange {
+    fn summary(&self) -> String {
+        self.path.to_string()
+    }
+
+    fn changed_file(&self) -> Option<&HostPath> {
+        Some(&self.path)
+    }
+
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::change(running, &self.path, &self.kind).boxed()
+    }
+
+    fn recover<'a>(&'a self, running: &'a Running<'_>, ticket: Ticket) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        run::recall(running, &self.path, ticket, prompts::NOT_RUN_INTERRUPTED).boxed()
+    }
+
+    fn run_directly<'a>(&'a self, direct: Direct<'a>) -> BoxFuture<'a, Result<CallResult, mework_hosts::Error>> {
+        run::change_directly(direct, &self.path, &self.kind).boxed()
     }
 }

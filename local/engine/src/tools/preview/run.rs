@@ -1,0 +1,150 @@
+//! The `preview_*` tools that act on a dev server that has been started.
+
+use mework_browser::{Action, Seen};
+use mework_hosts::calls;
+use mework_models::Image;
+
+use super::dev_server::start_dev_server;
+use crate::{
+    CallResult,
+    conversation::tasks::Task,
+    preview::Visit,
+    prompts,
+    tools::preview::{LogFilter, PreviewAction},
+    tools::{Action as _, tasks},
+    turn::call::{Halt, Running},
+    words,
+};
+
+const ERROR_SIGNS: [&str; 6] = ["error", "err!", "exception", "fail", "fatal", "panic"];
+const MAX_LINE_CHARS: usize = 1_000;
+
+pub async fn use_preview(running: &Running<'_>, action: &PreviewAction) -> Result<CallResult, Halt> {
+    let (server, on_page) = match action {
+        PreviewAction::Start(name) => return start_dev_server(running, name).await,
+        PreviewAction::List => return Ok(CallResult::ok(list_dev_servers(running))),
+        PreviewAction::Stop(server) => {
+            let task = find_dev_server(running, Some(server))?;
+            approve_for(running, &task, task.summary()).await?;
+            return Ok(CallResult::ok(tasks::stop(running, task).await?.lines().next().unwrap_or_default()));
+        }
+        PreviewAction::Logs { server, filter } => {
+            return Ok(CallResult::ok(log_of(running, &find_dev_server(running, server.as_ref())?, filter).await?));
+        }
+        PreviewAction::Page { server, action } => (server, action.clone()),
+        PreviewAction::Upload { server, image, selector, name } => {
+            (server, upload(running, *image, selector, name.as_ref())?)
+        }
+    };
+    let task = find_dev_server(running, server.as_ref())?;
+    if task.result.is_some() {
+        let log = log_of(running, &task, &LogFilter::END).await?;
+        return Err(Halt::told(format!(
+            "{} on {} is no longer running. The end of its log:\n{log}",
+            task.address(),
+            task.machine
+        )));
+    }
+    if !matches!(running.parsed.tool.access, mework_approvals::Access::Free) {
+        let url = task.server.as_ref().map_or("", |server| &server.url);
+        let subject = if action.summary().is_empty() { url.into() } else { action.summary() };
+        approve_for(running, &task, subject).await?;
+    }
+    let Some(Seen { text, jpeg }) = visit(running, &task, Some(&on_page)).await? else { return Ok(CallResult::ok("")) };
+    let mut result = CallResult::ok(prompts::untrusted(&text));
+    if let Some(jpeg) = jpeg {
+        result.content.text.insert_str(0, &format!("[Image #{}] ", running.turn.conversation().state().next_image()));
+        result.content.images.push(Image::Whole { media_type: "image/jpeg".into(), base64: jpeg.into() });
+    }
+    Ok(result)
+}
+
+async fn approve_for(running: &Running<'_>, task: &Task, subject: String) -> Result<(), Halt> {
+    let host = running.unless_stopped(running.turn.setup().host(task.workspace)).await?;
+    let mut details = running.details(subject);
+    details.folder = running.turn.setup().workspaces[task.workspace].path.clone();
+    running.approve(Some(host), running.parsed.tool.access, details).await
+}
+
+/// By its address or its name. By default the latest that is running, or else the latest.
+fn find_dev_server(running: &Running<'_>, wanted: Option<&String>) -> Result<Task, Halt> {
+    let state = running.turn.conversation().state();
+    let is_named =
+        |task: &Task| wanted.is_none_or(|wanted| task.address() == *wanted || task.name == wanted.to_lowercase());
+    let named = state.tasks().iter().filter(|task| task.server.is_some() && is_named(task));
+    named.max_by_key(|task| (task.result.is_none(), task.number)).cloned().ok_or_else(|| match wanted {
+        Some(wanted) => {
+            Halt::told(format!("There is no dev server {wanted:?}. preview_list shows those that there are."))
+        }
+        None => Halt::told("No dev server has been started. Call preview_start first."),
+    })
+}
+
+fn list_dev_servers(running: &Running<'_>) -> String {
+    let line = |task: &Task| Some(format!("{} at {}: {}", task.address(), task.server.as_ref()?.url, task.summary()));
+    let lines: Vec<String> = running.turn.conversation().state().running_tasks().filter_map(line).collect();
+    if lines.is_empty() { "No dev server is running.".into() } else { lines.join("\n") }
+}
+
+fn upload(running: &Running<'_>, number: usize, selector: &str, name: Option<&String>) -> Result<Action, Halt> {
+    let image = running.turn.conversation().state().image(number);
+    let image = image.ok_or_else(|| Halt::told(format!("This conversation has no [Image #{number}].")))?;
+    let image = running.turn.engine().store.whole(&image).map_err(|error| Halt::told(format!("{error:#}")))?;
+    let media_type = image.media_type().to_owned();
+    let name = name.cloned().unwrap_or_else(|| format!("image-{number}.{}", media_type.trim_start_matches("image/")));
+    Ok(Action::Upload {
+        selector: selector.into(),
+        name,
+        media_type,
+        base64: image.base64().unwrap_or_default().into(),
+    })
+}
+
+pub async fn visit(running: &Running<'_>, task: &Task, action: Option<&Action>) -> Result<Option<Seen>, Halt> {
+    let turn = running.turn;
+    let url = task.server.as_ref().map_or("", |server| &server.url);
+    let host = running.unless_stopped(turn.setup().host(task.workspace)).await?;
+    let workspace = &turn.setup().workspaces[task.workspace];
+    let visiting = async {
+        // The page's connections would only time out while the link is down.
+        host.await_link().await?;
+        turn.engine()
+            .use_page(&turn.setup().starter.context, turn.conversation(), Visit { workspace, host, url }, action)
+            .await
+    };
+    // A page words its own exceptions and dialogs.
+    let failed = |error| Halt::told(prompts::untrusted(&format!("{error:#}")));
+    running.unless_stopped(async { visiting.await.map_err(failed) }).await
+}
+
+pub async fn log_of(running: &Running<'_>, task: &Task, filter: &LogFilter) -> Result<String, Halt> {
+    let job =
+        task.printing_job().ok_or_else(|| Halt::told("Mework did not start this server, so it has no log of it."))?;
+    let host = running.unless_stopped(running.turn.setup().host(task.workspace)).await?;
+    let result = || running.turn.conversation().state().numbered(task.number).result.clone();
+    let log = match result() {
+        Some(result) => result.text,
+        None => match running.unless_stopped(host.work(calls::output(job, None))).await {
+            Ok(excerpt) => excerpt.text,
+            // It has just ended, and the host no longer has it.
+            Err(halt) => result().ok_or(halt)?.text,
+        },
+    };
+    let log = console::strip_ansi_codes(&log);
+    let wanted = filter.search.as_deref().unwrap_or_default().to_lowercase();
+    let is_wanted = |line: &&str| {
+        let line = line.to_lowercase();
+        !line.trim().is_empty()
+            && line.contains(&wanted)
+            && (!filter.only_errors || ERROR_SIGNS.iter().any(|sign| line.contains(sign)))
+    };
+    let mut lines: Vec<_> = log
+        .lines()
+        .rev()
+        .filter(is_wanted)
+        .take(filter.lines)
+        .map(|line| words::shorten(line, MAX_LINE_CHARS))
+        .collect();
+    lines.reverse();
+    Ok(if lines.is_empty() { "(no such lines)".into() } else { lines.join("\n") })
+}
