@@ -10,7 +10,7 @@ use mework_shared::{
 
 use crate::{
     daemon::Daemon,
-    disk, elders, install, jobs,
+    disk, install, jobs, other_daemons,
     undo::{Records, notices},
     work,
 };
@@ -21,15 +21,15 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
         daemon.check_folder();
     }
     if let Some((job, frozen)) = frozen_form(&daemon, &call)
-        && let Some(elder) = elders::owner_of(&daemon, job).await
+        && let Some(other) = other_daemons::owner_of(&daemon, job).await
     {
-        return elders::pass_on(elder, &frozen, stream).await;
+        return other_daemons::pass_on(other, &frozen, stream).await;
     }
     match call {
         Call::List => stream.sender.send(&daemon.ledger.summaries()).await,
         Call::ListAllVersions => {
             let mut summaries = daemon.ledger.summaries();
-            summaries.extend(elders::summaries(&daemon.folders).await);
+            summaries.extend(other_daemons::summaries(&daemon.folders).await);
             stream.sender.send(&summaries).await
         }
         Call::Attach(attach) => match daemon.ledger.job(attach.job) {
@@ -100,9 +100,9 @@ fn frozen_form(daemon: &Daemon, call: &Call) -> Option<(RequestId, Call)> {
 }
 
 async fn holdings(daemon: &Daemon, owner: Id) -> Holdings {
-    let of_elders = elders::summaries(&daemon.folders).await;
+    let of_others = other_daemons::summaries(&daemon.folders).await;
     let results =
-        daemon.ledger.count_results_of_others(owner) + of_elders.iter().filter(|job| job.exit.is_some()).count();
+        daemon.ledger.count_results_of_others(owner) + of_others.iter().filter(|job| job.exit.is_some()).count();
     let folders = daemon.folders.clone();
     let count = move || {
         let records = Records::new(folders.undo());
@@ -118,7 +118,7 @@ async fn holdings(daemon: &Daemon, owner: Id) -> Holdings {
 
 /// An uninstall gives up results and half-done copies. It never ends a command or a terminal.
 async fn why_needed(daemon: &Daemon, uninstall: bool) -> Option<&'static str> {
-    let jobs = [daemon.ledger.summaries(), elders::summaries(&daemon.folders).await].concat();
+    let jobs = [daemon.ledger.summaries(), other_daemons::summaries(&daemon.folders).await].concat();
     if jobs.iter().any(|job| job.exit.is_none()) || (!uninstall && !daemon.ledger.is_empty()) {
         Some("the agent still has jobs running; see `mework jobs`, and end them with `mework jobs stop`")
     } else if daemon.offload.is_changing_files() {

@@ -25,11 +25,11 @@ pub async fn owner_of(daemon: &Daemon, job: RequestId) -> Option<Client> {
         return None;
     }
     let owns = |(_, jobs): &(Client, Vec<JobSummary>)| jobs.iter().any(|known| known.id == job);
-    all(&daemon.folders).await.into_iter().find(owns).map(|(elder, _)| elder)
+    all(&daemon.folders).await.into_iter().find(owns).map(|(other, _)| other)
 }
 
-pub async fn pass_on(elder: Client, call: &Call, caller: Stream) -> Result<(), mux::Error> {
-    let mut owner = elder.open()?;
+pub async fn pass_on(other: Client, call: &Call, caller: Stream) -> Result<(), mux::Error> {
+    let mut owner = other.open()?;
     owner.sender.send(call).await?;
     let Stream { sender: mut to_owner, receiver: from_owner } = owner;
     let Stream { sender: to_caller, receiver: mut from_caller } = caller;
@@ -52,13 +52,13 @@ async fn forward(mut from: Receiver, mut to: Sender) -> Result<(), mux::Error> {
 }
 
 async fn all(folders: &Folders) -> Vec<(Client, Vec<JobSummary>)> {
-    let mut elders = Vec::new();
+    let mut others = Vec::new();
     for socket in folders.other_sockets() {
-        if let Ok(Ok(elder)) = tokio::time::timeout(PATIENCE, ask(&socket)).await {
-            elders.push(elder);
+        if let Ok(Ok(other)) = tokio::time::timeout(PATIENCE, ask(&socket)).await {
+            others.push(other);
         }
     }
-    elders
+    others
 }
 
 async fn ask(socket: &Path) -> Result<(Client, Vec<JobSummary>), mux::Error> {
@@ -66,9 +66,9 @@ async fn ask(socket: &Path) -> Result<(Client, Vec<JobSummary>), mux::Error> {
     connection.write_all(Id::random().to_string().as_bytes()).await?;
     let _: Hello = mux::read_greeting(&mut connection).await?;
     let (reader, writer) = tokio::io::split(connection);
-    let elder = Client::start(reader, writer);
-    let mut stream = elder.open()?;
+    let other = Client::start(reader, writer);
+    let mut stream = other.open()?;
     stream.sender.send(&Call::List).await?;
     let jobs = stream.receiver.recv().await?;
-    Ok((elder, jobs))
+    Ok((other, jobs))
 }

@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     artifacts,
     daemon::Daemon,
-    elders, files, jobs,
+    files, jobs,
     ledger::Entry,
-    level, ports,
+    level, other_daemons, ports,
     search::Search,
     spill,
     undo::Keeper,
@@ -23,7 +23,7 @@ use crate::{
 };
 
 pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault> {
-    if let Some(outcome) = from_an_elder(daemon, &work).await {
+    if let Some(outcome) = from_another_daemon(daemon, &work).await {
         return outcome;
     }
     let spills = daemon.folders.spills();
@@ -194,16 +194,16 @@ pub fn turn_of(work: &Work) -> Option<CheckpointId> {
 }
 
 /// `None` unless the work is about a command that a daemon of another version started.
-async fn from_an_elder(daemon: &Daemon, work: &Work) -> Option<Result<Outcome, Fault>> {
+async fn from_another_daemon(daemon: &Daemon, work: &Work) -> Option<Result<Outcome, Fault>> {
     let (id, wait_ms) = match *work {
         Work::Await { job, wait_ms } => (job, wait_ms),
         Work::Output { job, .. } => (job, 0),
         Work::Recall(ticket) => (ticket.id, 0),
         _ => return None,
     };
-    let elder = elders::owner_of(daemon, id).await?;
+    let other = other_daemons::owner_of(daemon, id).await?;
     let spill_file = daemon.folders.spills().join("earlier").join(format!("shell-{id}.txt"));
-    Some(match (jobs::mirror(&elder, id, spill_file, Duration::from_millis(wait_ms)).await, work) {
+    Some(match (jobs::mirror(&other, id, spill_file, Duration::from_millis(wait_ms)).await, work) {
         (Ok(copy), Work::Output { offset, .. }) => Ok(Outcome::Output(copy.excerpt(*offset))),
         (Ok(copy), _) => outcome_of(Entry::Job(copy), 0).await,
         (Err(error), _) => Err(Fault::failed(format!("the older agent that ran it is gone: {error}"))),

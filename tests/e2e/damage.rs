@@ -187,7 +187,7 @@ fn one_bad_row_of_any_table_breaks_no_list_and_a_repair_leaves_only_it_out() {
         ("machines", "the machine"),
         ("workers", "the worker w"),
         ("phased_tasks", "the task"),
-        ("inbox", "a letter about the task"),
+        ("inbox", "an inbox message about the task"),
         ("billing", "the bill 1"),
     ] {
         laptop.mework(&["shutdown"]).ok();

@@ -1,6 +1,7 @@
 //! Programs are written against the command line and the API, so what either has offered stays.
 //!
-//! `tests/promised/` has a line for each thing that is offered. Lines are added, and never changed or removed.
+//! `tests/promised/` has a line for each thing that is offered. Lines are added, and never removed. Only a type's name
+//! may change, since no message has it.
 
 use std::{collections::BTreeSet, fs, path::Path};
 

@@ -9,6 +9,6 @@ mod rule;
 pub mod shell;
 
 pub use self::{
-    policy::{Access, Call, Level, Policy, Question, Risk, Verdict},
+    policy::{Access, Call, Judgement, Level, Policy, Question, Risk},
     rule::{Allowance, BadRule, Rule},
 };

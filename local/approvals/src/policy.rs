@@ -65,7 +65,7 @@ pub struct Policy {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Verdict {
+pub enum Judgement {
     Run,
     Ask(Question),
     Deny(Rule),
@@ -82,27 +82,27 @@ pub struct Question {
 }
 
 impl Policy {
-    pub fn judge(&self, call: Call) -> Verdict {
+    pub fn judge(&self, call: Call) -> Judgement {
         match (self.judge_without_hooks(call), &self.hook_asks) {
-            (Verdict::Run, Some(reason)) => Verdict::Ask(Question {
+            (Judgement::Run, Some(reason)) => Judgement::Ask(Question {
                 risk: Risk::Medium,
                 reason: reason.clone(),
                 mandatory: false,
                 always: Vec::new(),
             }),
-            (verdict, _) => verdict,
+            (judgement, _) => judgement,
         }
     }
 
-    fn judge_without_hooks(&self, call: Call) -> Verdict {
+    fn judge_without_hooks(&self, call: Call) -> Judgement {
         let once = |risk, reason: &str, mandatory| {
-            Verdict::Ask(Question { risk, reason: reason.into(), mandatory, always: Vec::new() })
+            Judgement::Ask(Question { risk, reason: reason.into(), mandatory, always: Vec::new() })
         };
         if let Some(rule) = self.denials.iter().find(|rule| rule.tool == call.tool && rule.prefix.is_empty()) {
-            return Verdict::Deny(rule.clone());
+            return Judgement::Deny(rule.clone());
         }
         let (runs_from, risk, reason) = match call.access {
-            Access::Free | Access::Read(Place::Inside | Place::Protected) => return Verdict::Run,
+            Access::Free | Access::Read(Place::Inside | Place::Protected) => return Judgement::Run,
             Access::Read(Place::Outside) => (Level::AcceptEdits, Risk::Medium, "reads outside the workspace"),
             Access::Write(Place::Inside) => (Level::AcceptEdits, Risk::Medium, "changes a file in the workspace"),
             Access::Write(Place::Protected) => {
@@ -112,30 +112,30 @@ impl Policy {
             Access::Beyond(reason) => (Level::Full, Risk::Medium, reason),
             Access::Delegates => (Level::AcceptEdits, Risk::Medium, "starts a subagent"),
             Access::Page if self.level == Level::Full || self.allowances_for(call, Risk::Medium).next().is_some() => {
-                return Verdict::Run;
+                return Judgement::Run;
             }
             Access::Page => return once(Risk::Medium, "uses the previewed page", false),
-            Access::Mcp if self.level == Level::Full => return Verdict::Run,
+            Access::Mcp if self.level == Level::Full => return Judgement::Run,
             Access::Mcp => return once(Risk::Medium, "calls an MCP server", false),
             Access::Confirmed(reason) => return once(Risk::High, reason, true),
             Access::Shell(analysis) => return self.judge_command(call, analysis),
         };
         if self.level >= runs_from || self.allowances_for(call, risk).next().is_some() {
-            return Verdict::Run;
+            return Judgement::Run;
         }
         let rule = Rule { tool: call.tool.into(), prefix: Vec::new() };
         let always = vec![Allowance { rule, up_to: risk, machine: Some(call.machine.into()), workspace: None }];
-        Verdict::Ask(Question { risk, reason: reason.into(), mandatory: false, always })
+        Judgement::Ask(Question { risk, reason: reason.into(), mandatory: false, always })
     }
 
-    fn judge_command(&self, call: Call, analysis: &Analysis) -> Verdict {
+    fn judge_command(&self, call: Call, analysis: &Analysis) -> Judgement {
         // A denied command is denied in every shell, or a model would only have to pick another.
         let denials = || self.denials.iter().filter(|rule| !rule.prefix.is_empty());
         if let Some(rule) = denials().find(|rule| analysis.parts.iter().any(|part| part.runs(&rule.prefix))) {
-            return Verdict::Deny(rule.clone());
+            return Judgement::Deny(rule.clone());
         }
         let ask = |reason: String, mandatory, always| {
-            Verdict::Ask(Question { risk: analysis.risk(), reason, mandatory, always })
+            Judgement::Ask(Question { risk: analysis.risk(), reason, mandatory, always })
         };
         if let Some(danger) = &analysis.danger {
             return ask(danger.clone(), true, Vec::new());
@@ -149,7 +149,7 @@ impl Policy {
             return ask(format!("can't tell whether it runs what the rule {rule} denies"), false, Vec::new());
         }
         if self.level == Level::Full || self.allowances_for(call, analysis.risk()).any(|rule| rule.prefix.is_empty()) {
-            return Verdict::Run;
+            return Judgement::Run;
         }
         if let Some(why) = analysis.opaque.as_ref().or(analysis.redirection.as_ref()) {
             return ask(why.clone(), false, Vec::new());
@@ -157,7 +157,7 @@ impl Policy {
 
         let is_covered = |part: &&Part| self.allowances_for(call, part.risk).any(|rule| part.starts_with(&rule.prefix));
         let uncovered: Vec<&Part> = analysis.parts.iter().filter(|part| !is_covered(part)).collect();
-        let Some(riskiest) = uncovered.iter().rev().max_by_key(|part| part.risk) else { return Verdict::Run };
+        let Some(riskiest) = uncovered.iter().rev().max_by_key(|part| part.risk) else { return Judgement::Run };
         let grant = |part: &&Part| {
             let rule = Rule { tool: call.tool.into(), prefix: part.natural_prefix()? };
             Some(Allowance {

@@ -1,5 +1,5 @@
 use mework_approvals::{
-    Access, Allowance, Call, Level, Policy, Question, Risk, Verdict,
+    Access, Allowance, Call, Judgement, Level, Policy, Question, Risk,
     shell::{Analysis, Surroundings},
 };
 use mework_shared::wire::Place;
@@ -18,18 +18,18 @@ fn policy(level: Level, allow: &[&str], deny: &[&str]) -> Policy {
     }
 }
 
-fn judge_on(machine: &str, policy: &Policy, shell: &str, command: &str) -> Verdict {
+fn judge_on(machine: &str, policy: &Policy, shell: &str, command: &str) -> Judgement {
     let analysis =
         Analysis::of(shell, command, &Surroundings { folder: WORKSPACE, home: "/home/me", workspaces: &[WORKSPACE] });
     policy.judge(Call { tool: shell, access: Access::Shell(&analysis), machine, workspace: WORKSPACE })
 }
 
-fn judge(policy: &Policy, command: &str) -> Verdict {
+fn judge(policy: &Policy, command: &str) -> Judgement {
     judge_on("a", policy, "bash", command)
 }
 
-fn question(verdict: Verdict) -> Question {
-    let Verdict::Ask(question) = verdict else { panic!("{verdict:?} is not a question") };
+fn question(judgement: Judgement) -> Question {
+    let Judgement::Ask(question) = judgement else { panic!("{judgement:?} is not a question") };
     question
 }
 
@@ -37,10 +37,10 @@ fn question(verdict: Verdict) -> Question {
 fn expect(policy: &Policy, outcome: &str, commands: &[&str]) {
     for command in commands {
         let got = match judge(policy, command) {
-            Verdict::Run => "run",
-            Verdict::Ask(Question { mandatory: true, .. }) => "confirm",
-            Verdict::Ask(_) => "ask",
-            Verdict::Deny(_) => "deny",
+            Judgement::Run => "run",
+            Judgement::Ask(Question { mandatory: true, .. }) => "confirm",
+            Judgement::Ask(_) => "ask",
+            Judgement::Deny(_) => "deny",
         };
         assert_eq!(got, outcome, "{command}");
     }
@@ -60,7 +60,7 @@ fn each_level_runs_what_the_table_says() {
         let call = Call { tool: "any", access, machine: "a", workspace: WORKSPACE };
         assert_eq!(
             [Level::Manual, Level::AcceptEdits, Level::Full]
-                .map(|level| policy(level, &[], &[]).judge(call) == Verdict::Run),
+                .map(|level| policy(level, &[], &[]).judge(call) == Judgement::Run),
             runs
         );
     }
@@ -133,9 +133,9 @@ fn a_denial_wins_over_every_level_and_allowance() {
     );
     expect(&policy, "ask", &["$GIT push", "git $VERB", "echo git push | sh", "git push 'unclosed"]);
     expect(&policy, "run", &["git pull", "echo git push", "git commit -m \"$MESSAGE\""]);
-    assert!(matches!(judge_on("a", &policy, "sh", "git push"), Verdict::Deny(_)));
+    assert!(matches!(judge_on("a", &policy, "sh", "git push"), Judgement::Deny(_)));
     let write = Call { tool: "write", access: Access::Write(Place::Inside), machine: "a", workspace: WORKSPACE };
-    assert!(matches!(policy.judge(write), Verdict::Deny(_)));
+    assert!(matches!(policy.judge(write), Judgement::Deny(_)));
 }
 
 #[test]
@@ -211,7 +211,7 @@ fn always_allow_offers_a_prefix_that_is_no_blank_cheque() {
 fn an_allowance_holds_on_its_machine_and_up_to_its_risk() {
     let policy =
         Policy { allowances: question(judge(&Policy::default(), "git push origin")).always, ..Policy::default() };
-    assert_eq!(judge(&policy, "git push other"), Verdict::Run);
+    assert_eq!(judge(&policy, "git push other"), Judgement::Run);
     assert_eq!(question(judge(&policy, "git push --force")).risk, Risk::High);
-    assert!(matches!(judge_on("b", &policy, "bash", "git push origin"), Verdict::Ask(_)));
+    assert!(matches!(judge_on("b", &policy, "bash", "git push origin"), Judgement::Ask(_)));
 }

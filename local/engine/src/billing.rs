@@ -43,21 +43,21 @@ pub enum BillKind {
 impl Bill {
     /// With nothing known of what it used.
     pub fn of_request(record: &Record, model: &str, took: Option<Duration>) -> Self {
-        let duty = record.duty.as_ref();
+        let phase_work = record.phase_work.as_ref();
         Self {
             time: Timestamp::now(),
             kind: BillKind::Reply,
-            task: duty.map(|duty| duty.task),
-            worker: duty.map(|duty| duty.worker.clone()),
-            phase: duty.and_then(|duty| duty.phase),
-            attempt: duty.map(|duty| duty.attempt),
+            task: phase_work.map(|phase_work| phase_work.task),
+            worker: phase_work.map(|phase_work| phase_work.worker.clone()),
+            phase: phase_work.and_then(|phase_work| phase_work.phase),
+            attempt: phase_work.map(|phase_work| phase_work.attempt),
             conversation: record.id,
             model: model.into(),
             tokens: None,
             usd: None,
             seconds: took.map(|took| took.as_millis() as f64 / 1e3),
             to: None,
-            payer: duty.map(|duty| duty.payer),
+            payer: phase_work.map(|phase_work| phase_work.payer),
         }
     }
 }

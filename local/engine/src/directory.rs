@@ -62,8 +62,8 @@ impl Engine {
             let busy = if state.activity().is_busy() { ListedActivity::Running } else { ListedActivity::Idle };
             activity.insert(conversation.id, state.waiting_cards().next().map_or(busy, |_| ListedActivity::Waiting));
         }
-        let listed = |Record { id, project, title, is_draft, updated, duty, .. }| {
-            let task = duty.map(|duty| duty.task);
+        let listed = |Record { id, project, title, is_draft, updated, phase_work, .. }| {
+            let task = phase_work.map(|phase_work| phase_work.task);
             let activity = activity.get(&id).copied().unwrap_or(ListedActivity::Idle);
             (is_draft || !title.is_empty()).then_some(Listed { id, project, title, is_draft, updated, activity, task })
         };

@@ -162,7 +162,9 @@ impl Engine {
         if let Some(parent) = conversation.record().parent {
             bail!("it is the transcript of a subagent, and goes with the conversation {}", parent.conversation);
         }
-        if let Some(task) = conversation.record().duty.and_then(|duty| self.store.task(duty.task).ok()) {
+        if let Some(task) =
+            conversation.record().phase_work.and_then(|phase_work| self.store.task(phase_work.task).ok())
+        {
             bail!("it is a transcript of the task {0}, and goes with that: mework task delete {0}", task.id);
         }
         conversation.state().delete()?;

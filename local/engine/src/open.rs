@@ -87,8 +87,10 @@ impl Engine {
     }
 
     fn latest_in(&self, project: &Project) -> Result<Arc<Conversation>> {
-        let latest =
-            self.conversations()?.into_iter().find(|record| record.project == project.id && record.duty.is_none());
+        let latest = self
+            .conversations()?
+            .into_iter()
+            .find(|record| record.project == project.id && record.phase_work.is_none());
         self.latest_successor(&latest.context("this project has no conversation to continue")?.id.to_string())
     }
 

@@ -87,7 +87,7 @@ prompts! {
     META_PLAN "phase.plan_skill" include_str!("phased/skills/plan.md");
     META_EXECUTE "phase.execute_skill" include_str!("phased/skills/execute.md");
     META_VERIFY "phase.verify_skill" include_str!("phased/skills/verify.md");
-    PHASE_START "phase.start_message" "# Task\n{task}\n\n# Phase: {phase} (attempt {attempt})\n{way_out}\n\n{artifacts}";
+    PHASE_START "phase.start_message" "# BackgroundTask\n{task}\n\n# Phase: {phase} (attempt {attempt})\n{way_out}\n\n{artifacts}";
     PHASE_WAY_OUT "phase.way_out"
         "When the phase's work is done, write {artifact} in the workspace's root, and call `transition` with the phase \
          \"{next}\" and the artifact \"{artifact}\".";
@@ -102,7 +102,7 @@ prompts! {
     PHASE_REVIEW "phase.review"
         "{worker} has planned the task {id} in {workspace}, and waits for your review. Judge whether the plan does the \
          whole task, does no more, and is safe to run unattended. Then call `task_review` to approve it, or to send it \
-         back with feedback. If you can't judge it, say why and leave it to the user.\n\n# Task\n{task}\n\n{plan}";
+         back with feedback. If you can't judge it, say why and leave it to the user.\n\n# BackgroundTask\n{task}\n\n{plan}";
     LESSONS "phase.lessons" "## ⚠️ Lessons from earlier attempts (_lessons.md)\n{lessons}";
     LESSONS_IN_CHINESE "phase.lessons_chinese" "## ⚠️ 本地试错防坑经验 (_lessons.md)\n{lessons}";
 }

@@ -7,8 +7,8 @@ use mework_hosts::{Host, calls};
 use mework_shared::{RequestId, wire::Signal};
 
 use crate::{
-    Context, Conversation, Engine, TaskKind, WrongCall,
-    conversation::tasks::{Task, TaskResult},
+    BackgroundKind, Context, Conversation, Engine, WrongCall,
+    conversation::tasks::{BackgroundResult, BackgroundTask},
     tools::results,
     turn::Starter,
     words,
@@ -31,16 +31,16 @@ impl Engine {
             };
             let mut state = conversation.state();
             state.unwatch_task(number);
-            let Some(TaskResult { status, text }) = result else { return };
+            let Some(BackgroundResult { status, text }) = result else { return };
             let text = words::shorten(&engine.redactor.redact(&text), results::MAX_RESULT_BYTES);
             let (is_own, was_stopped) = (task.command_job().is_some(), task.stop.is_cancelled());
             let result = match is_own {
-                true => TaskResult::new(if was_stopped { "stopped" } else { &status }, text),
-                false => TaskResult::new("stopped", "The conversation that started it no longer runs it."),
+                true => BackgroundResult::new(if was_stopped { "stopped" } else { &status }, text),
+                false => BackgroundResult::new("stopped", "The conversation that started it no longer runs it."),
             };
             // A dev server that was ended on purpose is no news.
-            let is_news = task.kind != TaskKind::Preview || (is_own && !was_stopped);
-            let end = |task: &mut Task| (task.result, task.collected) = (Some(result), !is_news);
+            let is_news = task.kind != BackgroundKind::Preview || (is_own && !was_stopped);
+            let end = |task: &mut BackgroundTask| (task.result, task.collected) = (Some(result), !is_news);
             if let Err(error) = state.update_task(number, end) {
                 // The host keeps the result, and the next turn asks for it again.
                 return state.warn(format!("{}: {error:#}", task.address()));
@@ -65,14 +65,14 @@ impl Engine {
         self: &Arc<Self>,
         context: &Context,
         conversation: &Arc<Conversation>,
-        task: &Task,
+        task: &BackgroundTask,
     ) -> Result<()> {
         if task.result.is_some() && !task.is_outstanding() {
             return Ok(());
         }
         match (task.kind, task.command_job()) {
-            (TaskKind::Phased, _) => drop(self.cancel(&task.job.to_string()).await?),
-            (TaskKind::Agent | TaskKind::Workflow, _) => {
+            (BackgroundKind::Phased, _) => drop(self.cancel(&task.job.to_string()).await?),
+            (BackgroundKind::Agent | BackgroundKind::Workflow, _) => {
                 task.stop.cancel();
                 self.drive_delegate(conversation, task.number, Starter::new(context.clone(), task.options));
             }
@@ -84,7 +84,7 @@ impl Engine {
                 let _ = host.signal(job, Signal::Stop).await;
             }
             (_, None) => {
-                let result = TaskResult::new("stopped", "It was not started here, so it was only let go.");
+                let result = BackgroundResult::new("stopped", "It was not started here, so it was only let go.");
                 conversation.state().close_task(task.number, result)?;
             }
         }
@@ -93,16 +93,16 @@ impl Engine {
 }
 
 /// `None` if the user closed the link. The next turn watches again.
-async fn result_of(host: &Host, job: RequestId) -> Option<TaskResult> {
+async fn result_of(host: &Host, job: RequestId) -> Option<BackgroundResult> {
     loop {
         return match host.work(calls::await_command(job, 60 * 60 * 1000)).await {
             Ok(report) if report.exit.is_none() => continue,
             Ok(report) => {
                 let result = results::of_report(report);
-                Some(TaskResult::new(if result.is_error { "failed" } else { "completed" }, result.content.text))
+                Some(BackgroundResult::new(if result.is_error { "failed" } else { "completed" }, result.content.text))
             }
             Err(error) if error.is_about_the_link() => None,
-            Err(error) => Some(TaskResult::new("lost", format!("{error}. Its outcome is unknown."))),
+            Err(error) => Some(BackgroundResult::new("lost", format!("{error}. Its outcome is unknown."))),
         };
     }
 }

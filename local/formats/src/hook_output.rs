@@ -12,7 +12,7 @@ pub enum Permission {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Verdict {
+pub struct HookDecision {
     /// Blocks the event, for this reason.
     pub block: Option<String>,
     /// Ends the turn, for this reason.
@@ -27,32 +27,32 @@ pub struct Verdict {
 }
 
 /// The error is a failure, which decides nothing.
-pub fn read(event: Event, code: i32, stdout: &str, stderr: &str) -> Result<Verdict, String> {
+pub fn read(event: Event, code: i32, stdout: &str, stderr: &str) -> Result<HookDecision, String> {
     let (stdout, stderr) = (stdout.trim_start_matches('\u{feff}').trim(), stderr.trim());
     match (code, serde_json::from_str::<Value>(stdout).ok().filter(Value::is_object)) {
-        (2, _) => Ok(Verdict { block: Some(stderr.into()), ..Verdict::default() }),
+        (2, _) => Ok(HookDecision { block: Some(stderr.into()), ..HookDecision::default() }),
         (0, Some(output)) => Ok(of_json(event, &output)),
-        (0, None) if stdout.is_empty() => Ok(Verdict::default()),
+        (0, None) if stdout.is_empty() => Ok(HookDecision::default()),
         (0, None) => match event {
             Event::SessionStart | Event::UserPromptSubmit => {
-                Ok(Verdict { context: Some(stdout.into()), ..Verdict::default() })
+                Ok(HookDecision { context: Some(stdout.into()), ..HookDecision::default() })
             }
             Event::Stop => Err("its output is not a JSON object".into()),
-            _ => Ok(Verdict::default()),
+            _ => Ok(HookDecision::default()),
         },
         _ => Err(format!("exit code {code}{}{stderr}", if stderr.is_empty() { "" } else { ": " })),
     }
 }
 
-fn of_json(event: Event, output: &Value) -> Verdict {
+fn of_json(event: Event, output: &Value) -> HookDecision {
     let text = |value: &Value| value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
     let reason = text(&output["reason"]);
     let specific = output.get("hookSpecificOutput").filter(|specific| specific["hookEventName"] == event.to_string());
-    let mut verdict = Verdict {
+    let mut decided = HookDecision {
         halt: (output["continue"] == false).then(|| text(&output["stopReason"]).or(reason.clone()).unwrap_or_default()),
         message: text(&output["systemMessage"]),
         context: specific.and_then(|specific| text(&specific["additionalContext"])),
-        ..Verdict::default()
+        ..HookDecision::default()
     };
     let (decision, why, input) = match (event, specific) {
         (Event::PreToolUse, Some(specific)) => {
@@ -66,21 +66,21 @@ fn of_json(event: Event, output: &Value) -> Verdict {
     };
     let decides_a_call = matches!(event, Event::PreToolUse | Event::PermissionRequest);
     match decision.as_str() {
-        Some("block" | "deny") => verdict.block = Some(why.clone().unwrap_or_default()),
+        Some("block" | "deny") => decided.block = Some(why.clone().unwrap_or_default()),
         // What was to be allowed is not what would run.
         Some("allow" | "approve") if decides_a_call && (input.is_null() || input.is_object()) => {
-            verdict.permission = Some(Permission::Allow)
+            decided.permission = Some(Permission::Allow)
         }
-        Some("ask") if event == Event::PreToolUse => verdict.permission = Some(Permission::Ask),
+        Some("ask") if event == Event::PreToolUse => decided.permission = Some(Permission::Ask),
         _ => {}
     }
     if specific.is_some_and(|specific| specific["decision"]["interrupt"] == true) && event == Event::PermissionRequest {
-        verdict.halt = verdict.halt.or(verdict.block.clone());
+        decided.halt = decided.halt.or(decided.block.clone());
     }
-    Verdict { permission_reason: why, updated_input: input.as_object().cloned(), ..verdict }
+    HookDecision { permission_reason: why, updated_input: input.as_object().cloned(), ..decided }
 }
 
-impl Verdict {
+impl HookDecision {
     /// Of handlers that ran side by side. The last to give new input counts.
     pub fn and(self, other: Self) -> Self {
         let both = |one: Option<String>, other: Option<String>| {

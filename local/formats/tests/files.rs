@@ -1,7 +1,7 @@
 //! Each field of each format, on text alone.
 
 use mework_formats::{
-    hook_output::{self, Permission, Verdict},
+    hook_output::{self, HookDecision, Permission},
     hooks::{self, Event},
     mcp::{self, Server, Transport},
     rule, skill,
@@ -123,9 +123,9 @@ fn a_hooks_output_counts_only_where_it_is_meant_to() {
     assert_eq!(read(Event::PreToolUse, json!({"decision": "approve"})).permission, Some(Permission::Allow));
     assert_eq!(
         read(Event::PreToolUse, json!({"decision": "block", "hookSpecificOutput": own("defer")})),
-        Verdict::default()
+        HookDecision::default()
     );
-    assert_eq!(read(Event::PostToolUse, json!({"hookSpecificOutput": own("deny")})), Verdict::default());
+    assert_eq!(read(Event::PostToolUse, json!({"hookSpecificOutput": own("deny")})), HookDecision::default());
     assert_eq!(read(Event::Stop, json!({"continue": false, "reason": "Why"})).halt.as_deref(), Some("Why"));
     assert_eq!(
         hook_output::read(Event::PreToolUse, 2, r#"{"decision": "approve"}"#, "No\n").unwrap().block.as_deref(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Decision, Engine, PhaseEnd, Surroundings, TaskStatus};
+use mework_engine::{Context, Decision, Engine, PhaseEnd, PhasedStatus, Surroundings};
 
 use crate::{
     api::{
@@ -69,7 +69,7 @@ pub async fn perform(
     }
 }
 
-async fn wait_for(engine: &Arc<Engine>, id: &str, socket: Option<Socket>) -> Result<TaskStatus> {
+async fn wait_for(engine: &Arc<Engine>, id: &str, socket: Option<Socket>) -> Result<PhasedStatus> {
     let mut watch = engine.watch_task(id)?;
     loop {
         let status = watch.next().await?;

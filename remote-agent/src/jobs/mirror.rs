@@ -16,12 +16,12 @@ use super::{
 
 /// Copies until the command ends, or `wait` is over.
 pub async fn mirror(
-    elder: &Client,
+    other: &Client,
     id: RequestId,
     spill_file: PathBuf,
     wait: Duration,
 ) -> Result<Arc<Job>, mux::Error> {
-    let mut stream = elder.open()?;
+    let mut stream = other.open()?;
     stream.sender.send(&Call::Attach(Attach { job: id, reader: Id::random(), from: None })).await?;
     let copy = Job::new(About { spill_file, ..About::default() }, Keep::BothEnds);
     // Even without a wait, there must be time for what the older daemon already holds.

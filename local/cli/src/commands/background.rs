@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use mework_engine::{TaskView, WrongCall, desktop, words};
+use mework_engine::{BackgroundView, WrongCall, desktop, words};
 use mework_server::api::command;
 
 use super::conversation::fetch;
@@ -42,7 +42,7 @@ pub async fn tasks(controller: &Controller, id: &str, arguments: TasksArgs, json
 }
 
 /// `WHERE` is a subagent's transcript, a dev server's URL, or else the machine.
-fn rows(task: &TaskView) -> Vec<[String; 5]> {
+fn rows(task: &BackgroundView) -> Vec<[String; 5]> {
     let cost = task.spent.and_then(|spent| spent.usd).map(words::dollars).unwrap_or_default();
     let place = match (task.conversation, &task.url) {
         (Some(transcript), _) => transcript.to_string(),

@@ -1,11 +1,11 @@
-//! Phased tasks, their cost and their letters.
+//! Phased tasks, their cost and their messages.
 
 use std::io;
 
 use console::Style;
 use indicatif::HumanCount;
 use jiff::{SignedDuration, Timestamp};
-use mework_engine::{Cost, Costs, Letter, PhasedTask, Run, TaskDetails, TaskState, TaskStatus, words};
+use mework_engine::{Cost, Costs, InboxMessage, PhasedDetails, PhasedState, PhasedStatus, PhasedTask, Run, words};
 
 use super::local_time;
 use crate::terminal::{note, print_line, print_table, show, styled, warn};
@@ -22,9 +22,9 @@ fn time(seconds: f64) -> String {
 }
 
 /// `running in execute, attempt 2: it waits for SSH: devbox to answer`
-pub fn status_line(TaskStatus { task, waiting, .. }: &TaskStatus) -> String {
+pub fn status_line(PhasedStatus { task, waiting, .. }: &PhasedStatus) -> String {
     let phase = match task.state {
-        TaskState::Running | TaskState::Failed | TaskState::Cancelled => format!(" in {}", task.phase),
+        PhasedState::Running | PhasedState::Failed | PhasedState::Cancelled => format!(" in {}", task.phase),
         _ => String::new(),
     };
     let attempt = if task.attempt > 1 { format!(", attempt {}", task.attempt) } else { String::new() };
@@ -40,27 +40,27 @@ pub fn show_heading(line: &str) {
     show(format!("{}\n", styled(Style::new().bold(), format!("▸ {line}"))));
 }
 
-pub fn note_status(status: &TaskStatus) {
+pub fn note_status(status: &PhasedStatus) {
     note(format!("{}'s task is {}", status.task.worker, status_line(status)));
     if !status.task.state.has_ended() {
         note(format!("Follow it with: mework task wait {}", status.task.id));
     }
 }
 
-fn next_steps(id: impl std::fmt::Display, state: TaskState, digest: Option<&str>) -> Option<String> {
+fn next_steps(id: impl std::fmt::Display, state: PhasedState, digest: Option<&str>) -> Option<String> {
     let digest = digest.map(|digest| format!(" --digest {digest}")).unwrap_or_default();
     match state {
-        TaskState::PendingApproval => Some(format!(
+        PhasedState::PendingApproval => Some(format!(
             "Approve this with:  mework task approve {id}{digest}\nOr send it back:    mework task reject {id} --feedback \"…\""
         )),
-        TaskState::Failed => Some(format!("Mend the cause, or say how in _lessons.md. Then: mework task retry {id}")),
+        PhasedState::Failed => Some(format!("Mend the cause, or say how in _lessons.md. Then: mework task retry {id}")),
         _ => None,
     }
 }
 
-pub fn print_list(tasks: &[TaskStatus]) -> io::Result<()> {
-    let row = |TaskStatus { task, usd, waiting, .. }: &TaskStatus| {
-        let waits = waiting.as_ref().filter(|_| task.state != TaskState::PendingApproval);
+pub fn print_list(tasks: &[PhasedStatus]) -> io::Result<()> {
+    let row = |PhasedStatus { task, usd, waiting, .. }: &PhasedStatus| {
+        let waits = waiting.as_ref().filter(|_| task.state != PhasedState::PendingApproval);
         let waits =
             waits.map(|waiting| format!(" (waits: {:?})", waiting.waits_for).to_lowercase()).unwrap_or_default();
         let attempt = if task.attempt > 1 { format!(" #{}", task.attempt) } else { String::new() };
@@ -70,7 +70,7 @@ pub fn print_list(tasks: &[TaskStatus]) -> io::Result<()> {
     print_table(["ID", "STATE", "PHASE", "PRI", "WORKER", "COST", "TASK"], tasks.iter().map(row))
 }
 
-pub fn print_details(TaskDetails { status, artifacts, plan_digest }: &TaskDetails) -> io::Result<()> {
+pub fn print_details(PhasedDetails { status, artifacts, plan_digest }: &PhasedDetails) -> io::Result<()> {
     let PhasedTask { id, priority, worker, from, workspace, model, text, runs, .. } = &status.task;
     let mut cost = status.usd.map(|usd| format!(" · {}", words::dollars(usd))).unwrap_or_default();
     if let Some((spent, budget)) = status.budget_spent.zip(status.task.budget) {
@@ -137,7 +137,9 @@ pub fn print_costs(Costs { total, by_task, by_phase, by_worker, conversations_us
     Ok(())
 }
 
-pub fn print_letter(Letter { time, task, title, worker, state, text, plan_digest, .. }: &Letter) -> io::Result<()> {
+pub fn print_inbox_message(
+    InboxMessage { time, task, title, worker, state, text, plan_digest, .. }: &InboxMessage,
+) -> io::Result<()> {
     print_line(format!("── {} · {task} {state} · {worker}: {title}\n{}", local_time(*time), text.trim_end()))?;
     next_steps(task, *state, plan_digest.as_deref()).into_iter().for_each(note);
     print_line("")

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mework_engine::{CallEntry, Entry, HookCard, Item, QueuedMessage, Record, Topic, View, Workspace, words};
+use mework_engine::{CallEntry, Entry, HookEntry, Item, QueuedMessage, Record, Topic, View, Workspace, words};
 
 pub fn heading(Record { id, settings, workspaces, .. }: &Record) -> String {
     let plan = if settings.plan { " · plan" } else { "" };
@@ -66,7 +66,7 @@ pub fn notice_line(item: &Item) -> Option<String> {
             return Some("the model is asked to write notes and hand off".into());
         }
         Item::Notice { passage: Some(passage), .. } => return Some(format!("the model is given {}", passage.title)),
-        Item::Hook(HookCard { name, event, machine, outcome, text, .. }) => {
+        Item::Hook(HookEntry { name, event, machine, outcome, text, .. }) => {
             let (outcome, colon) = (format!("{outcome:?}").to_lowercase(), if text.is_empty() { "" } else { ": " });
             return Some(format!("hook {name} ({event} · {machine}) {outcome}{colon}{}", text.replace('\n', "\n    ")));
         }

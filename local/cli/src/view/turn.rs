@@ -208,9 +208,10 @@ pub fn footer(summary: &TurnSummary, command: impl Fn(&str) -> String) {
     }
     if summary.changed_files > 0 {
         note(format!(
-            "{} changed; see {}, or undo likewise",
+            "{} changed; see {}, or take that back with {}",
             words::count(summary.changed_files as u64, "file"),
-            command("diff")
+            command("diff"),
+            command("undo")
         ));
     }
     if !summary.running_jobs.is_empty() {

@@ -8,7 +8,7 @@ use mework_shared::{HostPath, Id, wire::TextFile};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Among, Kind, Level, Read, Thing, Wanted, entries, loadout::Selected, parts_of, select, servers};
+use super::{Among, Kind, Level, Read, Thing, Wanted, entries, parts_of, select, selected::Selected, servers};
 use crate::{Concern, Context, Engine, MachineRef, WrongCall, desktop};
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]

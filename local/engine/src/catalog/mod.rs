@@ -5,9 +5,9 @@ pub mod entries;
 pub mod import;
 pub mod level;
 pub mod listing;
-pub mod loadout;
 pub mod manage;
 pub mod select;
+pub mod selected;
 pub mod servers;
 pub mod watch;
 

@@ -32,7 +32,7 @@ pub struct Guidance {
 }
 
 #[derive(Default)]
-pub struct Loadout {
+pub struct SelectedEntries {
     /// The global one, and then one for each workspace.
     pub levels: Vec<Level>,
     pub skills: Vec<Selected<Skill>>,
@@ -68,19 +68,21 @@ impl Engine {
         conversation: &Conversation,
         panel: &Panel,
         levels: Vec<Level>,
-    ) -> Result<Loadout> {
+    ) -> Result<SelectedEntries> {
         let (skills, descriptions) = (panel.skills.clone(), panel.tool_descriptions.clone());
         let reads = self
             .read_levels(context, levels, &Wanted { skills, descriptions, for_a_turn: true, everything: false })
             .await;
-        let mut loadout =
-            Loadout { levels: reads.iter().map(|read| read.level.clone()).collect(), ..Loadout::default() };
+        let mut selected = SelectedEntries {
+            levels: reads.iter().map(|read| read.level.clone()).collect(),
+            ..SelectedEntries::default()
+        };
         let mut failures = Vec::new();
         for (kind, key) in panel.selected() {
             let Some(read) = reads.iter().find(|read| read.level.id == parts_of(key).1) else { continue };
             let (status, cause) = match read.usable(kind, key) {
                 Ok(found) => {
-                    loadout.take(&read.level, found);
+                    selected.take(&read.level, found);
                     continue;
                 }
                 Err(trouble) => trouble,
@@ -89,10 +91,10 @@ impl Engine {
             let what = format!("the {} {name} is {word} ({cause})", kind.noun());
             match (kind, status) {
                 (Kind::ToolDescriptions, _) => {
-                    loadout.warnings.push(format!("{what}, so the built-in wording is used"))
+                    selected.warnings.push(format!("{what}, so the built-in wording is used"))
                 }
                 // A hook may be a guard, so nothing runs without it.
-                (Kind::Skill | Kind::Mcp, Status::Unreachable) => loadout.warnings.push(what),
+                (Kind::Skill | Kind::Mcp, Status::Unreachable) => selected.warnings.push(what),
                 _ => {
                     let (advice, value) = match read.successor(panel, kind, key) {
                         Some(new) => (format!("One of that name is now {}. To use that", new.detail), "on"),
@@ -105,9 +107,9 @@ impl Engine {
             }
         }
         let twins = |(at, skill): (usize, &Selected<Skill>)| {
-            loadout.skills[..at].iter().any(|other| other.name == skill.name).then(|| skill.name.clone())
+            selected.skills[..at].iter().any(|other| other.name == skill.name).then(|| skill.name.clone())
         };
-        if let Some(name) = loadout.skills.iter().enumerate().find_map(twins).filter(|_| panel.skills_on_demand) {
+        if let Some(name) = selected.skills.iter().enumerate().find_map(twins).filter(|_| panel.skills_on_demand) {
             failures.push(format!(
                 "two selected skills are called {name}, so the model can't tell them apart; untick one by its id"
             ));
@@ -115,9 +117,9 @@ impl Engine {
         if !failures.is_empty() {
             bail!(failures.join("\n"));
         }
-        reads.iter().for_each(|read| loadout.take_the_rest(read));
-        confirm_launches(context, conversation, panel, &loadout.servers)?;
-        Ok(loadout)
+        reads.iter().for_each(|read| selected.take_the_rest(read));
+        confirm_launches(context, conversation, panel, &selected.servers)?;
+        Ok(selected)
     }
 }
 
@@ -146,7 +148,7 @@ fn confirm_launches(
     conversation.update_record(|record| record.settings.panel.mcp_launches.extend(launches))
 }
 
-impl Loadout {
+impl SelectedEntries {
     fn take(&mut self, level: &Level, found: &Found) {
         fn selected<T>(level: &Level, found: &Found, thing: T) -> Selected<T> {
             Selected { key: found.key.clone(), name: found.name.clone(), level: level.clone(), thing }

@@ -11,7 +11,7 @@ use mework_formats::mcp::{Server, Transport};
 use mework_mcp::{Connection, Launch};
 use tokio::time::Instant;
 
-use super::loadout::Selected;
+use super::selected::Selected;
 use crate::{Context, Conversation, ConversationId};
 
 const IDLE: Duration = Duration::from_secs(30 * 60);

@@ -7,7 +7,7 @@ use mework_models::FILLER;
 
 use super::{
     Conversation, State, notes, split_opening,
-    tasks::{Task, TaskResult},
+    tasks::{BackgroundResult, BackgroundTask},
 };
 use crate::{ConversationId, Entry, Item, Record, TurnChanges, prompts};
 
@@ -19,8 +19,9 @@ impl State {
         let timeline = self.successors_timeline();
         let changes: Vec<_> = self.changes.iter().map(|turn| TurnChanges { first_entry: 0, ..turn.clone() }).collect();
         let succeeded = Record { successor: Some(record.id), ..self.record.clone() };
-        let moved = TaskResult::new("handed over", format!("It now belongs to {}.", record.title));
-        let close = |task: &Task| Task { result: Some(moved.clone()), collected: true, ..task.clone() };
+        let moved = BackgroundResult::new("handed over", format!("It now belongs to {}.", record.title));
+        let close =
+            |task: &BackgroundTask| BackgroundTask { result: Some(moved.clone()), collected: true, ..task.clone() };
         let closed: Vec<_> = self.tasks.iter().filter(|task| !task.collected).map(close).collect();
 
         // In one write, or a crash could leave a queued message in both conversations.
@@ -63,7 +64,7 @@ impl State {
         let handoffs = old.handoffs + 1;
         Record {
             handoffs,
-            duty: old.duty.clone(),
+            phase_work: old.phase_work.clone(),
             parent: old.parent.clone(),
             turns: old.turns,
             next_entry: old.next_entry + 1,

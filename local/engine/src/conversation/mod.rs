@@ -94,8 +94,8 @@ impl Conversation {
         self.state().last_turn.clone()
     }
 
-    pub(crate) fn mark_duty_done(&self, is_done: bool) {
-        self.state().has_done_its_duty = is_done;
+    pub(crate) fn set_work_ended(&self, is_done: bool) {
+        self.state().has_ended_its_work = is_done;
         self.changed.send_replace(());
     }
 

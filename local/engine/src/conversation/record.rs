@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::events::Ending;
-use crate::{Duty, Parent, Project, ProjectId, Settings, Spent, Workspace};
+use crate::{Parent, PhaseWork, Project, ProjectId, Settings, Spent, Workspace};
 
 mework_shared::id_type!(ConversationId);
 
@@ -39,8 +39,8 @@ pub struct Record {
     /// How many handoffs led to this one.
     pub handoffs: u32,
     /// If it is a part of a phased task.
-    #[serde(default)]
-    pub duty: Option<Duty>,
+    #[serde(default, rename = "duty")]
+    pub phase_work: Option<PhaseWork>,
     /// If it is a subagent's.
     #[serde(default)]
     pub parent: Option<Parent>,
@@ -90,7 +90,7 @@ impl Record {
 
     /// The turns of a phase or a subagent are started by what drives it.
     pub(crate) fn wakes_by_itself(&self) -> bool {
-        self.duty.is_none() && self.parent.is_none()
+        self.phase_work.is_none() && self.parent.is_none()
     }
 
     pub(crate) fn is_a_step(&self) -> bool {
@@ -118,7 +118,7 @@ impl Record {
             ending: None,
             successor: None,
             handoffs: 0,
-            duty: None,
+            phase_work: None,
             parent: None,
             family: None,
             is_forked: false,

@@ -146,3 +146,105 @@ impl Builder<'_> {
         self.messages
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use mework_models::Image;
+
+    use super::*;
+    use crate::CallEntry;
+
+    fn user(text: &str) -> Item {
+        Item::User(text.into())
+    }
+
+    fn reply(text: &str) -> Item {
+        Item::Reply { text: text.into(), replay: None }
+    }
+
+    fn call(id: &str, result: Option<&str>) -> Item {
+        let call = ToolCall { id: id.into(), name: "read".into(), arguments: "{}".into() };
+        Item::ToolCall(Box::new(CallEntry { call, result: result.map(CallResult::ok), ..CallEntry::default() }))
+    }
+
+    /// The items of each inner list are one reply.
+    fn timeline(groups: Vec<Vec<Item>>) -> Vec<Arc<Entry>> {
+        let items = (0..).zip(groups).flat_map(|(group, items)| items.into_iter().map(move |item| (group, item)));
+        (0..).zip(items).map(|(id, (group, item))| Arc::new(Entry { id, group, by_hand: false, item })).collect()
+    }
+
+    fn describe(message: &Message) -> String {
+        let block = |block: &Block| match &block.kind {
+            BlockKind::Text(text) | BlockKind::Reasoning(text) => text.clone(),
+            BlockKind::Call(call) => call.id.clone(),
+        };
+        match message {
+            Message::System(text) => format!("system {text}"),
+            Message::User(content) => format!("user {}", content.text),
+            Message::Tools(tools) => format!("tools {:?}", Vec::from_iter(tools.iter().map(|tool| &tool.name))),
+            Message::Assistant { blocks, results } => {
+                let results = results.iter().map(|result| format!("{}={}", result.call_id, result.content.text));
+                let parts: Vec<String> = blocks.iter().map(block).chain(results).collect();
+                format!("assistant {}", parts.join(" "))
+            }
+        }
+    }
+
+    fn sent(groups: Vec<Vec<Item>>) -> Vec<String> {
+        history(&timeline(groups), Vec::new(), &Model::default(), false).messages.iter().map(describe).collect()
+    }
+
+    #[test]
+    fn every_call_has_its_result_in_the_message_of_its_reply() {
+        let first = vec![reply("one"), call("a", Some("A")), call("b", None)];
+        let messages = sent(vec![vec![user("go")], first, vec![call("c", Some("C"))]]);
+        let unknown = format!("assistant one a b a=A b={}", prompts::MAY_HAVE_RUN);
+        assert_eq!(messages, ["user go", &unknown, "assistant c c=C"]);
+    }
+
+    #[test]
+    fn a_history_begins_and_ends_with_the_user_and_has_no_two_replies_in_a_row() {
+        let filler = format!("user {FILLER}");
+        assert_eq!(sent(vec![vec![reply("one")], vec![reply("two")]]), [&filler, "assistant one two", &filler]);
+        assert_eq!(sent(Vec::new()), [filler]);
+    }
+
+    #[test]
+    fn reasoning_that_led_to_nothing_is_left_out() {
+        let thought = || Item::Reasoning { text: "hm".into(), replay: None };
+        let groups = vec![vec![user("go")], vec![thought()], vec![user("on")], vec![thought(), call("a", Some("A"))]];
+        assert_eq!(sent(groups), ["user go", "user on", "assistant hm a a=A"]);
+    }
+
+    #[test]
+    fn a_notice_comes_as_a_result_and_never_as_the_users_words() {
+        let groups = vec![vec![user("go")], vec![Item::notice("news".into())]];
+        assert_eq!(sent(groups), ["user go", "assistant box_1 box_1=news"]);
+    }
+
+    #[test]
+    fn a_tool_that_was_added_is_not_declared_and_comes_where_it_was_last_added() {
+        let added = || vec![Item::ToolsAdded { tools: vec!["late".into()] }];
+        let opening = vec![Item::System { text: " rules ".into() }];
+        let timeline = timeline(vec![opening, vec![user("one")], added(), vec![user("two")], added()]);
+        let spec = |name: &str| ToolSpec { name: name.into(), description: String::new(), parameters: ().into() };
+        let history = history(&timeline, vec![spec("early"), spec("late")], &Model::default(), true);
+        assert_eq!(history.opening, ["rules"]);
+        assert_eq!(Vec::from_iter(history.declared.iter().map(|tool| &tool.name)), ["early"]);
+        assert_eq!(
+            Vec::from_iter(history.messages.iter().map(describe)),
+            ["user one", "user two", r#"tools ["late"]"#]
+        );
+    }
+
+    #[test]
+    fn a_model_without_vision_is_told_of_an_image_and_not_sent_it() {
+        let images = vec![Image::Stored { media_type: "image/png".into(), reference: "a".repeat(64) }];
+        let timeline = timeline(vec![vec![Item::User(Content { text: "look".into(), images })]]);
+        for vision in [true, false] {
+            let history = history(&timeline, Vec::new(), &Model { vision, ..Model::default() }, false);
+            let [Message::User(content)] = &history.messages[..] else { panic!("there is one message") };
+            assert_eq!((content.images.len(), content.text.contains("can't see images")), (vision.into(), !vision));
+        }
+    }
+}

@@ -18,7 +18,7 @@ use super::{
     seen::SeenFile,
     side_cards::{ForkOffer, Relayed},
     subagents::Delegated,
-    tasks::Task,
+    tasks::BackgroundTask,
 };
 use crate::{
     ConversationId, Entry, Item, Record, TurnSummary,
@@ -47,7 +47,7 @@ pub(crate) struct State {
     pub(super) notes: Vec<Note>,
     pub(super) changes: Vec<TurnChanges>,
     pub(super) seen: Vec<SeenFile>,
-    pub(super) tasks: Vec<Task>,
+    pub(super) tasks: Vec<BackgroundTask>,
     pub(super) cards: Vec<OpenCard>,
     pub(super) relayed: Vec<Relayed>,
     pub(super) offers: Vec<ForkOffer>,
@@ -58,7 +58,7 @@ pub(crate) struct State {
     pub(super) wake_with: Option<Starter>,
     /// How the latest turn of this controller's ended.
     pub(super) last_turn: TurnSummary,
-    pub(super) has_done_its_duty: bool,
+    pub(super) has_ended_its_work: bool,
     /// Where those who follow a turn go on after a handoff.
     pub(super) handed_off_to: Option<Subscription>,
     pub(super) wording: Arc<Wording>,
@@ -95,7 +95,7 @@ impl State {
             checkpoint: (CheckpointId::random(), record.next_entry.saturating_sub(1)),
             wake_with: None,
             last_turn: TurnSummary::default(),
-            has_done_its_duty: false,
+            has_ended_its_work: false,
             handed_off_to: None,
             wording: Arc::default(),
             skill_places: Vec::new(),
@@ -174,7 +174,7 @@ impl State {
         &self.changes
     }
 
-    pub fn tasks(&self) -> &[Task] {
+    pub fn tasks(&self) -> &[BackgroundTask] {
         &self.tasks
     }
 
@@ -184,8 +184,8 @@ impl State {
     }
 
     /// Its model has ended its phase or its review, or given a subagent's result, so the turn is to end.
-    pub fn has_done_its_duty(&self) -> bool {
-        self.has_done_its_duty
+    pub fn has_ended_its_work(&self) -> bool {
+        self.has_ended_its_work
     }
 
     /// That of the latest turn.
@@ -235,7 +235,7 @@ impl State {
     /// The directory and the board show what it is doing.
     pub(super) fn refresh_lists(&self) {
         self.store.changed.send_replace(());
-        let concerns_a_task = self.record.duty.is_some() || self.tasks.iter().any(Task::is_outstanding);
+        let concerns_a_task = self.record.phase_work.is_some() || self.tasks.iter().any(BackgroundTask::is_outstanding);
         self.store.tasks_changed.send_if_modified(|()| concerns_a_task);
     }
 

@@ -4,8 +4,8 @@ use anyhow::{Context as _, Result};
 use mework_models::FILLER;
 use serde_json::Value;
 
-use super::{Conversation, State, Update, tasks::Task};
-use crate::{Denial, Item, Parent, Spent, TaskKind, Topic, TurnSummary, prompts, tools};
+use super::{Conversation, State, Update, tasks::BackgroundTask};
+use crate::{BackgroundKind, Denial, Item, Parent, Spent, Topic, TurnSummary, prompts, tools};
 
 const KEPT_DENIALS: usize = 100;
 
@@ -76,8 +76,11 @@ impl Conversation {
     pub(crate) fn result_or_make_ready(&self) -> Result<Option<Value>> {
         let mut state = self.state();
         let wants_an_object = state.record.parent.as_ref().context("it is no subagent")?.schema.is_some();
-        let commands: Vec<_> =
-            state.running_tasks().filter(|task| task.kind == TaskKind::Shell).map(Task::summary).collect();
+        let commands: Vec<_> = state
+            .running_tasks()
+            .filter(|task| task.kind == BackgroundKind::Shell)
+            .map(BackgroundTask::summary)
+            .collect();
         let was_reminded = state.timeline.iter().any(|entry| entry.item.topic() == Some(Topic::Reminder));
         match (wants_an_object.then(|| state.given_object()), state.has_stopped_talking()) {
             (Some(Some(object)), _) => return Ok(Some(object)),

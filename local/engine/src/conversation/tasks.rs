@@ -7,23 +7,23 @@ use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
 use super::{Conversation, State};
-use crate::{ConversationId, Spent, TaskState, TurnOptions, preview::DevServer, prompts, store::Part, words};
+use crate::{ConversationId, PhasedState, Spent, TurnOptions, preview::DevServer, prompts, store::Part, words};
 
 pub const MAX_RUNNING: usize = 32;
 const KEPT_LINES: usize = 50;
 const KEPT_STEPS: usize = 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Task {
+pub struct BackgroundTask {
     pub number: u32,
     #[serde(default)]
-    pub kind: TaskKind,
+    pub kind: BackgroundKind,
     /// The id of a command's job, a phased task, a subagent's conversation or a workflow's run.
     pub job: RequestId,
     pub workspace: usize,
     pub machine: String,
     pub command: String,
-    pub result: Option<TaskResult>,
+    pub result: Option<BackgroundResult>,
     /// The model has been given the result.
     pub collected: bool,
     /// That of a subagent or a dev server.
@@ -62,7 +62,7 @@ pub struct StepView {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum TaskKind {
+pub enum BackgroundKind {
     #[default]
     Shell,
     /// One that was dispatched to a worker.
@@ -73,19 +73,19 @@ pub enum TaskKind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TaskResult {
+pub struct BackgroundResult {
     /// `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
     pub status: String,
     pub text: String,
 }
 
-impl TaskResult {
+impl BackgroundResult {
     pub fn new(status: &str, text: impl Into<String>) -> Self {
         Self { status: status.into(), text: text.into() }
     }
 }
 
-impl Part for Task {
+impl Part for BackgroundTask {
     const KIND: &'static str = "task";
 
     fn key(&self) -> String {
@@ -93,8 +93,8 @@ impl Part for Task {
     }
 }
 
-impl Task {
-    pub fn new(kind: TaskKind, job: RequestId, workspace: usize, machine: &str, command: &str) -> Self {
+impl BackgroundTask {
+    pub fn new(kind: BackgroundKind, job: RequestId, workspace: usize, machine: &str, command: &str) -> Self {
         Self {
             number: 0,
             kind,
@@ -117,12 +117,12 @@ impl Task {
 
     pub fn address(&self) -> String {
         match self.kind {
-            TaskKind::Shell => format!("shell:{}", self.number),
-            TaskKind::Phased => format!("task:{}", self.job),
-            TaskKind::Agent => self.name.clone(),
-            TaskKind::Workflow => format!("workflow:{}", self.number),
-            TaskKind::Preview if self.workspace == 0 => format!("preview:{}", self.name),
-            TaskKind::Preview => format!("preview:{}@{}", self.name, self.workspace + 1),
+            BackgroundKind::Shell => format!("shell:{}", self.number),
+            BackgroundKind::Phased => format!("task:{}", self.job),
+            BackgroundKind::Agent => self.name.clone(),
+            BackgroundKind::Workflow => format!("workflow:{}", self.number),
+            BackgroundKind::Preview if self.workspace == 0 => format!("preview:{}", self.name),
+            BackgroundKind::Preview => format!("preview:{}@{}", self.name, self.workspace + 1),
         }
     }
 
@@ -133,15 +133,15 @@ impl Task {
 
     /// The job whose output is its own, though another conversation may have started that.
     pub fn printing_job(&self) -> Option<RequestId> {
-        if self.kind == TaskKind::Shell { Some(self.job) } else { self.server.as_ref()?.job }
+        if self.kind == BackgroundKind::Shell { Some(self.job) } else { self.server.as_ref()?.job }
     }
 
     pub fn subagent(&self) -> Option<ConversationId> {
-        (self.kind == TaskKind::Agent).then_some(ConversationId(self.job.0))
+        (self.kind == BackgroundKind::Agent).then_some(ConversationId(self.job.0))
     }
 
     pub fn is_delegated(&self) -> bool {
-        matches!(self.kind, TaskKind::Agent | TaskKind::Workflow)
+        matches!(self.kind, BackgroundKind::Agent | BackgroundKind::Workflow)
     }
 
     pub fn report(&mut self, line: &str) {
@@ -161,8 +161,8 @@ impl Task {
 
     /// It is sure to have another result, unlike a command, which may be a server.
     pub fn is_outstanding(&self) -> bool {
-        let is_at_the_gate = self.status() == TaskState::PendingApproval.to_string();
-        (self.kind == TaskKind::Phased || self.is_delegated()) && (self.result.is_none() || is_at_the_gate)
+        let is_at_the_gate = self.status() == PhasedState::PendingApproval.to_string();
+        (self.kind == BackgroundKind::Phased || self.is_delegated()) && (self.result.is_none() || is_at_the_gate)
     }
 
     pub fn status(&self) -> &str {
@@ -194,25 +194,25 @@ impl Task {
 }
 
 impl State {
-    pub fn running_tasks(&self) -> impl Iterator<Item = &Task> {
+    pub fn running_tasks(&self) -> impl Iterator<Item = &BackgroundTask> {
         self.tasks.iter().filter(|task| task.result.is_none())
     }
 
     pub fn has_news(&self) -> bool {
-        self.tasks.iter().any(Task::awaits_collection)
+        self.tasks.iter().any(BackgroundTask::awaits_collection)
     }
 
-    pub fn numbered(&self, number: u32) -> &Task {
+    pub fn numbered(&self, number: u32) -> &BackgroundTask {
         &self.tasks[number as usize - 1]
     }
 
     /// For what is not stored.
-    pub(super) fn numbered_mut(&mut self, number: u32) -> &mut Task {
+    pub(super) fn numbered_mut(&mut self, number: u32) -> &mut BackgroundTask {
         &mut self.tasks[number as usize - 1]
     }
 
     /// For whoever will see it to its result. `None` if it has one, or someone else is doing that.
-    pub fn watch_task(&mut self, number: u32) -> Option<Task> {
+    pub fn watch_task(&mut self, number: u32) -> Option<BackgroundTask> {
         let task = self.numbered_mut(number);
         if task.is_watched || task.result.is_some() {
             return None;
@@ -233,12 +233,14 @@ impl State {
 
     /// It has stopped, with nothing to do until it hears from what it dispatched.
     pub fn awaits_dispatched(&self) -> bool {
-        !self.activity.is_running() && self.has_stopped_talking() && self.tasks.iter().any(Task::is_outstanding)
+        !self.activity.is_running()
+            && self.has_stopped_talking()
+            && self.tasks.iter().any(BackgroundTask::is_outstanding)
     }
 
     /// A dev server's address is used again, so it means the latest.
-    pub fn task(&self, address: &str) -> Result<&Task, String> {
-        let names = |task: &Task| [task.address(), task.number.to_string(), task.job.to_string()];
+    pub fn task(&self, address: &str) -> Result<&BackgroundTask, String> {
+        let names = |task: &BackgroundTask| [task.address(), task.number.to_string(), task.job.to_string()];
         let found = self.tasks.iter().rfind(|task| names(task).iter().any(|name| name == address));
         found.ok_or_else(|| format!("There is no task {address:?}. task_list shows those that there are."))
     }
@@ -254,23 +256,24 @@ impl State {
 
     /// The addresses of the subagents and workflows that are at work, if any.
     pub fn delegates(&self) -> Option<String> {
-        let addresses: Vec<_> = self.running_tasks().filter(|task| task.is_delegated()).map(Task::address).collect();
+        let addresses: Vec<_> =
+            self.running_tasks().filter(|task| task.is_delegated()).map(BackgroundTask::address).collect();
         (!addresses.is_empty()).then(|| addresses.join(", "))
     }
 
     /// Numbers it. A job that is a task already stays the one that it is.
-    pub fn add_task(&mut self, task: Task) -> Result<Task> {
+    pub fn add_task(&mut self, task: BackgroundTask) -> Result<BackgroundTask> {
         if let Some(known) = self.tasks.iter().find(|known| known.job == task.job) {
             return Ok(known.clone());
         }
-        let task = Task { number: self.tasks.len() as u32 + 1, ..task };
+        let task = BackgroundTask { number: self.tasks.len() as u32 + 1, ..task };
         self.save(&task)?;
         self.tasks.push(task.clone());
         self.announce();
         Ok(task)
     }
 
-    pub fn update_task(&mut self, number: u32, change: impl FnOnce(&mut Task)) -> Result<()> {
+    pub fn update_task(&mut self, number: u32, change: impl FnOnce(&mut BackgroundTask)) -> Result<()> {
         let mut task = self.numbered(number).clone();
         change(&mut task);
         self.save(&task)?;
@@ -280,7 +283,7 @@ impl State {
     }
 
     /// Ends it with a result that the model need not be told.
-    pub fn close_task(&mut self, number: u32, result: TaskResult) -> Result<()> {
+    pub fn close_task(&mut self, number: u32, result: BackgroundResult) -> Result<()> {
         self.update_task(number, |task| (task.result, task.collected) = (Some(result), true))
     }
 }

@@ -53,11 +53,11 @@ pub enum Item {
         tools: Vec<String>,
     },
     /// For people. The model never sees it.
-    Hook(HookCard),
+    Hook(HookEntry),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct HookCard {
+pub struct HookEntry {
     pub name: String,
     pub event: String,
     pub machine: String,

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{State, Update, activity::Activity, events::Event, queue::Queued};
 use crate::{
-    Ending, Item, QueueId, TaskKind, TurnSummary,
+    BackgroundKind, Ending, Item, QueueId, TurnSummary,
     prompts::Wording,
     settings::lock::LastRequest,
     turn::{SkillPlace, Starter},
@@ -82,9 +82,11 @@ impl State {
     pub fn end_turn(&mut self, mut summary: TurnSummary) -> Option<Queued> {
         for task in self.running_tasks() {
             match task.kind {
-                TaskKind::Shell => summary.running_jobs.push(task.job),
-                TaskKind::Agent | TaskKind::Workflow | TaskKind::Preview => summary.running_tasks.push(task.address()),
-                TaskKind::Phased => {}
+                BackgroundKind::Shell => summary.running_jobs.push(task.job),
+                BackgroundKind::Agent | BackgroundKind::Workflow | BackgroundKind::Preview => {
+                    summary.running_tasks.push(task.address())
+                }
+                BackgroundKind::Phased => {}
             }
         }
         for entry in self.cards.iter().map(|open| open.card.entry).collect::<Vec<_>>() {

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Conversation, State, activity::Activity, events::Event, queue::QueueId, tasks::Task};
+use super::{Conversation, State, activity::Activity, events::Event, queue::QueueId, tasks::BackgroundTask};
 use crate::{CallEntry, Entry, Item, Record, Written, billing::Bill, settings::lock::LastRequest};
 
 pub(crate) struct Update {
@@ -17,7 +17,7 @@ pub(crate) struct Update {
     /// For the reply that is appended.
     pub bill: Option<Bill>,
     /// It takes the place of the one with its number.
-    pub task: Option<Task>,
+    pub task: Option<BackgroundTask>,
     spliced: Option<(Range<usize>, Vec<Arc<Entry>>)>,
     appended: Vec<Arc<Entry>>,
 }

@@ -8,7 +8,7 @@ use mework_shared::RequestId;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Conversation, State, queue::QueueId, tasks::TaskKind};
+use super::{Conversation, State, queue::QueueId, tasks::BackgroundKind};
 use crate::{
     Card, ConversationId, Entry, Key, Mark, Record, Row, Spent, StepView,
     settings::{lock::Lock, rows},
@@ -34,13 +34,13 @@ pub struct Overview {
     pub context: ContextUse,
     pub queue: Vec<QueuedMessage>,
     /// The latest background tasks.
-    pub tasks: Vec<TaskView>,
+    pub tasks: Vec<BackgroundView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct TaskView {
+pub struct BackgroundView {
     pub number: u32,
-    pub kind: TaskKind,
+    pub kind: BackgroundKind,
     pub job: RequestId,
     /// Its position among the conversation's.
     pub workspace: usize,
@@ -123,7 +123,7 @@ impl State {
         });
         let first_recent = self.tasks.len().saturating_sub(ENDED_TASKS_SHOWN);
         let (older, recent) = self.tasks.split_at(first_recent);
-        let tasks = older.iter().filter(|task| task.result.is_none()).chain(recent).map(|task| TaskView {
+        let tasks = older.iter().filter(|task| task.result.is_none()).chain(recent).map(|task| BackgroundView {
             number: task.number,
             kind: task.kind,
             job: task.job,

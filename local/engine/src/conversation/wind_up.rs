@@ -5,7 +5,7 @@ use mework_shared::RequestId;
 
 use super::{
     Conversation, State,
-    tasks::{Task, TaskResult},
+    tasks::{BackgroundResult, BackgroundTask},
 };
 use crate::{CallResult, Ending, Item, Topic, prompts};
 
@@ -37,8 +37,8 @@ impl State {
 impl Conversation {
     /// Ends its turn, its open calls and its tasks.
     pub(crate) async fn wind_up(&self) -> Result<Vec<Leftover>> {
-        // A turn that has done its duty is about to end too, and its last results are worth having.
-        self.wait_until(|state| !state.activity.is_running() || !state.has_done_its_duty).await;
+        // A turn that has ended its work is about to end too, and its last results are worth having.
+        self.wait_until(|state| !state.activity.is_running() || !state.has_ended_its_work).await;
         self.stop().await?;
         self.state().running_tasks().for_each(|task| task.stop.cancel());
         self.wait_until(|state| !state.tasks.iter().any(|task| task.is_delegated() && task.is_watched)).await;
@@ -54,10 +54,11 @@ impl Conversation {
                 .extend(call.machine.zip(call.ticket).map(|(machine, ticket)| Leftover { machine, job: ticket.id }));
         }
         for number in state.running_tasks().map(|task| task.number).collect::<Vec<_>>() {
-            let result = TaskResult::new("stopped", "The work that it was started for has ended.");
+            let result = BackgroundResult::new("stopped", "The work that it was started for has ended.");
             state.close_task(number, result)?;
         }
-        let leftover = |task: &Task| Some(Leftover { machine: task.machine.clone(), job: task.command_job()? });
+        let leftover =
+            |task: &BackgroundTask| Some(Leftover { machine: task.machine.clone(), job: task.command_job()? });
         leftovers.extend(state.tasks.iter().filter_map(leftover));
         Ok(leftovers)
     }

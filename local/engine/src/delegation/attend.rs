@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Card, Context, Conversation, ConversationId, Ending, Engine, Workspace, turn::Starter};
 
-pub enum Verdict {
+pub enum SubagentEnd {
     /// Its last message, or the object that it gave.
     Done(Value),
     Failed(String),
@@ -24,12 +24,12 @@ impl Engine {
         id: ConversationId,
         starter: &Starter,
         stop: &CancellationToken,
-    ) -> Verdict {
-        let verdict = stop.run_until_cancelled(self.see_through(parent, id, starter)).await;
+    ) -> SubagentEnd {
+        let ending = stop.run_until_cancelled(self.see_through(parent, id, starter)).await;
         let retired = self.retire(&starter.context, id).await;
-        match retired.and(verdict.unwrap_or(Ok(Verdict::Stopped))) {
-            Ok(verdict) => verdict,
-            Err(error) => Verdict::Failed(format!("{error:#}")),
+        match retired.and(ending.unwrap_or(Ok(SubagentEnd::Stopped))) {
+            Ok(ending) => ending,
+            Err(error) => SubagentEnd::Failed(format!("{error:#}")),
         }
     }
 
@@ -38,7 +38,7 @@ impl Engine {
         parent: &Conversation,
         id: ConversationId,
         starter: &Starter,
-    ) -> Result<Verdict> {
+    ) -> Result<SubagentEnd> {
         loop {
             let child = self.latest_successor(&id.to_string())?;
             let turn = async {
@@ -57,13 +57,13 @@ impl Engine {
                 never = relay_cards(&child, parent) => match never {},
             };
             if let Some(result) = result {
-                return Ok(Verdict::Done(result));
+                return Ok(SubagentEnd::Done(result));
             }
             let summary = child.turn_ended().await;
             match summary.ending {
                 // The next controller goes on from here.
                 Ending::Stopped if self.supervisor.closing.is_cancelled() => std::future::pending().await,
-                Ending::Stopped => return Ok(Verdict::Stopped),
+                Ending::Stopped => return Ok(SubagentEnd::Stopped),
                 Ending::Failed => bail!(summary.error.unwrap_or_default()),
                 Ending::Budget => bail!("the budget is spent. Its last words: {}", summary.text),
                 Ending::MaxRounds => bail!("it reached the limit on rounds. Its last words: {}", summary.text),

@@ -67,7 +67,7 @@ impl Assignment {
         let role = self.role_in(context, &original.settings.panel, is_step)?;
         let is_mcp = |name: &&String| name.starts_with(tools::mcp::PREFIX);
         let mut record = Record {
-            duty: original.duty.clone(),
+            phase_work: original.phase_work.clone(),
             next_entry: original.next_entry,
             parent: Some(Parent {
                 conversation: original.id,

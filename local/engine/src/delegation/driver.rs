@@ -5,23 +5,25 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::attend::Verdict;
+use super::attend::SubagentEnd;
 use crate::{
     Conversation, ConversationId, Engine, Surroundings,
     config::Choice,
-    conversation::tasks::{Task, TaskResult},
+    conversation::tasks::{BackgroundResult, BackgroundTask},
     tools::results::MAX_RESULT_BYTES,
     turn::Starter,
     words,
 };
 
-impl From<Verdict> for TaskResult {
-    fn from(verdict: Verdict) -> Self {
-        let (status, text) = match verdict {
-            Verdict::Done(Value::String(text)) => ("completed", text),
-            Verdict::Done(value) => ("completed", value.to_string()),
-            Verdict::Failed(why) => ("failed", why),
-            Verdict::Stopped => ("stopped", "It was stopped before it had a result. What it had changed stays.".into()),
+impl From<SubagentEnd> for BackgroundResult {
+    fn from(ending: SubagentEnd) -> Self {
+        let (status, text) = match ending {
+            SubagentEnd::Done(Value::String(text)) => ("completed", text),
+            SubagentEnd::Done(value) => ("completed", value.to_string()),
+            SubagentEnd::Failed(why) => ("failed", why),
+            SubagentEnd::Stopped => {
+                ("stopped", "It was stopped before it had a result. What it had changed stays.".into())
+            }
         };
         Self::new(status, words::shorten(&text, MAX_RESULT_BYTES))
     }
@@ -67,7 +69,12 @@ impl Engine {
         }
     }
 
-    fn resume_delegate(self: &Arc<Self>, client: &Surroundings, parent: ConversationId, task: &Task) -> Result<()> {
+    fn resume_delegate(
+        self: &Arc<Self>,
+        client: &Surroundings,
+        parent: ConversationId,
+        task: &BackgroundTask,
+    ) -> Result<()> {
         let context = self.context(client.clone(), None)?;
         let model = self.store.record(task.subagent().unwrap_or(parent))?.settings.model;
         Choice::find(&context, Some(&model))?.check_key(&context)?;

@@ -6,7 +6,7 @@ use mework_shared::wire::WORKTREE_BRANCHES;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Assignment, Placement, attend::Verdict, journal::Step, schema, workflow::Workflow};
+use super::{Assignment, Placement, attend::SubagentEnd, journal::Step, schema, workflow::Workflow};
 use crate::{
     ConversationId, StepView, Workspace, conversation::written::MAX_MESSAGE_BYTES, tasks::END_PATIENCE, words,
 };
@@ -36,7 +36,7 @@ pub struct Ended {
     pub asked: Asked,
     /// `None` if it never had a subagent.
     pub conversation: Option<ConversationId>,
-    pub verdict: Verdict,
+    pub ending: SubagentEnd,
     pub kept: Option<String>,
 }
 
@@ -53,10 +53,10 @@ impl Asked {
 impl Workflow<'_> {
     /// `begun` is the subagent that it had before a restart.
     pub async fn perform(&self, asked: Asked, begun: Option<ConversationId>) -> Ended {
-        let mut ended = Ended { asked, conversation: begun, verdict: Verdict::Stopped, kept: None };
+        let mut ended = Ended { asked, conversation: begun, ending: SubagentEnd::Stopped, kept: None };
         let _place = self.stop.run_until_cancelled(self.pool.acquire()).await;
         if let Err(error) = self.carry_out(&mut ended).await {
-            ended.verdict = Verdict::Failed(format!("{error:#}"));
+            ended.ending = SubagentEnd::Failed(format!("{error:#}"));
         }
         ended
     }
@@ -75,11 +75,11 @@ impl Workflow<'_> {
             },
         };
         self.alter(|task| task.show_step(ended.asked.view(Some(id), "running")))?;
-        ended.verdict = self.engine.attend_subagent(self.parent, id, self.starter, &self.stop).await;
+        ended.ending = self.engine.attend_subagent(self.parent, id, self.starter, &self.stop).await;
         if is_isolated {
             ended.kept = self.leave_worktree(number).await?;
         }
-        if let (Verdict::Done(Value::String(text)), Some(kept)) = (&mut ended.verdict, &ended.kept) {
+        if let (SubagentEnd::Done(Value::String(text)), Some(kept)) = (&mut ended.ending, &ended.kept) {
             *text += &format!("\n\n[Its changes are in {kept}.]");
         }
         Ok(())

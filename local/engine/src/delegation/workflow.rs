@@ -9,13 +9,13 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    attend::Verdict,
+    attend::SubagentEnd,
     journal::{Journal, Step, StepEnd},
     step::{Asked, Ended},
 };
 use crate::{
     Conversation, Engine,
-    conversation::tasks::{Task, TaskResult},
+    conversation::tasks::{BackgroundResult, BackgroundTask},
     turn::Starter,
 };
 
@@ -25,7 +25,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 pub struct Workflow<'a> {
     pub engine: &'a Arc<Engine>,
     pub parent: &'a Conversation,
-    pub task: &'a Task,
+    pub task: &'a BackgroundTask,
     pub starter: &'a Starter,
     pub pool: Semaphore,
     /// Ends its steps, once the script no longer listens: none of them is then taken to have failed.
@@ -36,32 +36,33 @@ impl Engine {
     pub(super) async fn run_workflow(
         self: &Arc<Self>,
         parent: &Conversation,
-        task: &Task,
+        task: &BackgroundTask,
         starter: &Starter,
-    ) -> TaskResult {
+    ) -> BackgroundResult {
         let (pool, stop) = (Semaphore::new(STEPS_AT_ONCE), CancellationToken::new());
         let workflow = Workflow { engine: self, parent, task, starter, pool, stop };
-        workflow.run().await.unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")).into())
+        workflow.run().await.unwrap_or_else(|error| SubagentEnd::Failed(format!("{error:#}")).into())
     }
 }
 
 impl Workflow<'_> {
-    async fn run(&self) -> Result<TaskResult> {
+    async fn run(&self) -> Result<BackgroundResult> {
         let mut journal = Journal::load(&self.engine.store, self.parent.id, self.task.job)?;
         // The script says it all again.
         self.alter(|task| task.progress.clear())?;
         let mut running = FuturesUnordered::new();
         let script = self.follow_script(&mut journal, &mut running, |asked, begun| self.perform(asked, begun));
-        let verdict = tokio::time::timeout(TIME_LIMIT, script).await;
-        let too_long = |_| Ok(Verdict::Failed(format!("it was stopped after {} minutes", TIME_LIMIT.as_secs() / 60)));
-        let verdict = verdict.unwrap_or_else(too_long).unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")));
+        let ending = tokio::time::timeout(TIME_LIMIT, script).await;
+        let too_long =
+            |_| Ok(SubagentEnd::Failed(format!("it was stopped after {} minutes", TIME_LIMIT.as_secs() / 60)));
+        let ending = ending.unwrap_or_else(too_long).unwrap_or_else(|error| SubagentEnd::Failed(format!("{error:#}")));
 
         self.stop.cancel();
         let (unawaited, mut left_halfway) = (running.len(), Vec::new());
         // All are wound up before anything here can fail.
         for ended in running.collect::<Vec<_>>().await {
-            match ended.verdict {
-                Verdict::Done(_) => drop(self.note(&mut journal, ended)?),
+            match ended.ending {
+                SubagentEnd::Done(_) => drop(self.note(&mut journal, ended)?),
                 _ => left_halfway.extend(ended.kept.map(|kept| (ended.asked.number, kept))),
             }
         }
@@ -72,8 +73,8 @@ impl Workflow<'_> {
                 .for_each(|step| step.status = "stopped".into())
         })?;
 
-        let is_done = matches!(verdict, Verdict::Done(_));
-        let mut result = TaskResult::from(verdict);
+        let is_done = matches!(ending, SubagentEnd::Done(_));
+        let mut result = BackgroundResult::from(ending);
         let has_finished_steps =
             journal.steps.values().any(|step| step.end.as_ref().is_some_and(|end| end.outcome.is_ok()));
         let kept = journal.steps.into_values().filter_map(|step| Some((step.number, step.end?.kept?)));
@@ -97,7 +98,7 @@ impl Workflow<'_> {
         journal: &mut Journal,
         running: &mut FuturesUnordered<F>,
         perform: impl Fn(Asked, Option<crate::ConversationId>) -> F,
-    ) -> Result<Verdict> {
+    ) -> Result<SubagentEnd> {
         let (mut script, mut progress) =
             Script::start(journal.run.script.clone(), &journal.run.args, self.task.options.budget).await;
         let mut answered = BTreeMap::new();
@@ -126,13 +127,13 @@ impl Workflow<'_> {
                 })?;
             }
             if let Some(end) = progress.end {
-                return Ok(end.map_or_else(Verdict::Failed, Verdict::Done));
+                return Ok(end.map_or_else(SubagentEnd::Failed, SubagentEnd::Done));
             }
             let (number, end) = match answered.pop_first() {
                 Some((_, answer)) => answer,
                 None => match self.task.stop.run_until_cancelled(running.next()).await.flatten() {
                     Some(ended) => self.note(journal, ended)?,
-                    None => return Ok(Verdict::Stopped),
+                    None => return Ok(SubagentEnd::Stopped),
                 },
             };
             progress = script.settle(number, &end.outcome, end.spent).await;
@@ -152,12 +153,12 @@ impl Workflow<'_> {
     fn note(
         &self,
         journal: &mut Journal,
-        Ended { asked, conversation, verdict, kept }: Ended,
+        Ended { asked, conversation, ending, kept }: Ended,
     ) -> Result<(u32, StepEnd)> {
-        let outcome = match verdict {
-            Verdict::Done(value) => Ok(value),
-            Verdict::Failed(why) => Err(why),
-            Verdict::Stopped => Err("it was stopped".into()),
+        let outcome = match ending {
+            SubagentEnd::Done(value) => Ok(value),
+            SubagentEnd::Failed(why) => Err(why),
+            SubagentEnd::Stopped => Err("it was stopped".into()),
         };
         let order = journal.steps.values().filter_map(|step| Some(step.end.as_ref()?.order + 1)).max().unwrap_or(0);
         let spent = self.parent.state().numbered(self.task.number).spent.and_then(|spent| spent.usd).unwrap_or(0.0);
@@ -175,7 +176,7 @@ impl Workflow<'_> {
         Ok((asked.number, end))
     }
 
-    pub fn alter(&self, change: impl FnOnce(&mut Task)) -> Result<()> {
+    pub fn alter(&self, change: impl FnOnce(&mut BackgroundTask)) -> Result<()> {
         self.parent.state().update_task(self.task.number, change)
     }
 }

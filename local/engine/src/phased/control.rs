@@ -9,7 +9,7 @@ use super::{
     dispatch::check_budget,
     phase::{FEEDBACK, FOUND, PLAN},
 };
-use crate::{Concern, Context, Engine, Phase, PhasedTask, TaskState, TaskStatus, WrongCall, config::Choice, words};
+use crate::{Concern, Context, Engine, Phase, PhasedState, PhasedStatus, PhasedTask, WrongCall, config::Choice, words};
 
 const MAX_FEEDBACK_BYTES: usize = 64 * 1024;
 
@@ -33,7 +33,7 @@ impl PhasedTask {
             if from == worker { "the user" } else { from }
         );
         match state {
-            TaskState::PendingApproval => Ok(()),
+            PhasedState::PendingApproval => Ok(()),
             _ if *phase > Phase::Plan && self.priority == crate::Priority::P0 => {
                 bail!("the plan of the task {id} has been approved already")
             }
@@ -60,7 +60,7 @@ impl Engine {
         id: &str,
         by: Option<&str>,
         decision: Decision,
-    ) -> Result<TaskStatus> {
+    ) -> Result<PhasedStatus> {
         context.surroundings.require_user("decide on a plan")?;
         let task = self.phased_task(id)?;
         task.check_reviewer(by)?;
@@ -119,11 +119,11 @@ impl Engine {
     }
 
     /// One more attempt: at execute, or at the earlier phase in which it ended. It queues for its workspace again.
-    pub async fn retry(self: &Arc<Self>, context: &Context, id: &str, budget: Option<f64>) -> Result<TaskStatus> {
+    pub async fn retry(self: &Arc<Self>, context: &Context, id: &str, budget: Option<f64>) -> Result<PhasedStatus> {
         context.surroundings.require_user("retry a task")?;
         let task = self.phased_task(id)?;
         ensure!(
-            matches!(task.state, TaskState::Failed | TaskState::Cancelled),
+            matches!(task.state, PhasedState::Failed | PhasedState::Cancelled),
             "only a failed or cancelled task can be retried, and {} is {}",
             task.id,
             task.state
@@ -140,7 +140,7 @@ impl Engine {
         self.move_from(&task, |next| {
             next.try_again()?;
             let task = &mut next.task;
-            (task.state, task.budget, task.reason, task.is_over_budget) = (TaskState::Queued, budget, None, false);
+            (task.state, task.budget, task.reason, task.is_over_budget) = (PhasedState::Queued, budget, None, false);
             Ok(())
         })?;
         self.schedule_when_possible();
@@ -148,7 +148,7 @@ impl Engine {
     }
 
     /// What it has changed stays. What it dispatched is cancelled with it.
-    pub async fn cancel(self: &Arc<Self>, id: &str) -> Result<TaskStatus> {
+    pub async fn cancel(self: &Arc<Self>, id: &str) -> Result<PhasedStatus> {
         let id = self.phased_task(id)?.id;
         self.alter(id, |next| {
             ensure!(!next.task.state.has_ended(), "the task {id} has ended already: it is {}", next.task.state);
@@ -166,7 +166,7 @@ impl Engine {
     /// With its artifacts and transcripts. Its bills stay.
     pub fn delete_task(self: &Arc<Self>, context: &Context, id: &str) -> Result<()> {
         context.surroundings.require_user("delete a task")?;
-        let mut attended = self.supervisor.lock();
+        let mut drivers = self.supervisor.lock();
         let task = self.phased_task(id)?;
         ensure!(task.state.has_ended(), "the task {} is {}; end it with `mework task cancel`", task.id, task.state);
         let found: Vec<String> =
@@ -179,10 +179,12 @@ impl Engine {
             context.confirm(question, Concern::Found { artifacts: found })?;
         }
         self.store.transact(None, |batch| batch.remove_task(task.id))?;
-        self.redirect_driver(&mut attended, task.id);
-        drop(attended);
+        self.redirect_driver(&mut drivers, task.id);
+        drop(drivers);
         let records = self.store.records()?;
-        let mut own = records.iter().filter(|record| record.duty.as_ref().is_some_and(|duty| duty.task == task.id));
+        let mut own = records
+            .iter()
+            .filter(|record| record.phase_work.as_ref().is_some_and(|phase_work| phase_work.task == task.id));
         own.try_for_each(|record| self.delete(&record.id.to_string()))
     }
 }

@@ -11,7 +11,7 @@ use ts_rs::TS;
 
 use super::{task::Workings, worker::check_name};
 use crate::{
-    Context, Engine, Language, Phase, PhasedTask, PhasedTaskId, Priority, Record, TaskState, TaskStatus, Worker,
+    Context, Engine, Language, Phase, PhasedState, PhasedStatus, PhasedTask, PhasedTaskId, Priority, Record, Worker,
     WorkerChange, WrongCall, config::Choice, words,
 };
 
@@ -41,7 +41,7 @@ pub struct Dispatch {
 
 #[derive(Debug, Serialize, Deserialize, TS)]
 pub struct Dispatched {
-    pub tasks: Vec<TaskStatus>,
+    pub tasks: Vec<PhasedStatus>,
     pub warnings: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ impl Dispatch {
         let is_chinese = locale.is_some_and(|locale| locale.starts_with("zh"));
         Ok(PhasedTask {
             id: PhasedTaskId::random(),
-            state: TaskState::Queued,
+            state: PhasedState::Queued,
             phase: Phase::Research,
             attempt: 1,
             text: context.redactor.redact(self.task.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n"),
@@ -129,8 +129,8 @@ impl Engine {
         let mut task =
             PhasedTask { id, security: from.settings.panel.security, ..dispatch.task_for(context, &worker)? };
         (task.from, task.workings.origin) = (format!("conversation {}", from.id), Some(from.id));
-        if let Some(duty) = &from.duty {
-            let own = self.store.task(duty.task)?;
+        if let Some(phase_work) = &from.phase_work {
+            let own = self.store.task(phase_work.task)?;
             ensure!(own.worker != worker.name, "a worker can't dispatch to itself");
             ensure!(
                 own.workings.lineage.len() < MAX_LINEAGE,

@@ -10,8 +10,8 @@ use super::{
     phase::{PLAN, REPORT},
 };
 use crate::{
-    Context, Conversation, Engine, PhasedTask, TaskState, TurnOptions,
-    conversation::tasks::{Task, TaskKind, TaskResult},
+    Context, Conversation, Engine, PhasedState, PhasedTask, TurnOptions,
+    conversation::tasks::{BackgroundKind, BackgroundResult, BackgroundTask},
     prompts::{self, Wording},
     tools,
     turn::Starter,
@@ -25,8 +25,8 @@ impl Engine {
     /// The conversation that dispatched it, unless that is gone or its phase is over.
     pub(crate) fn origin_of(&self, task: &PhasedTask) -> Option<Arc<Conversation>> {
         let origin = self.latest_successor(&task.workings.origin?.to_string()).ok()?;
-        let duty = origin.record().duty;
-        duty.is_none_or(|duty| self.task_at(&duty).is_ok()).then_some(origin)
+        let phase_work = origin.record().phase_work;
+        phase_work.is_none_or(|phase_work| self.task_at(&phase_work).is_ok()).then_some(origin)
     }
 
     pub(super) fn tell_dispatcher(self: &Arc<Self>, task: &PhasedTask) -> Result<()> {
@@ -34,7 +34,7 @@ impl Engine {
         self.move_from(task, |next| {
             let workings = &mut next.task.workings;
             workings.origin.take_if(|_| !was_told);
-            workings.is_untold = !was_told && task.state == TaskState::PendingApproval;
+            workings.is_untold = !was_told && task.state == PhasedState::PendingApproval;
             Ok(())
         })
     }
@@ -44,17 +44,20 @@ impl Engine {
         let Some(origin) = self.origin_of(task) else { return Ok(false) };
         let summary = format!("{}: {}", task.worker, task.title());
         let mut state = origin.state();
-        let told = Task::new(TaskKind::Phased, RequestId(task.id.0), 0, &task.workspace.machine, &summary);
+        let told =
+            BackgroundTask::new(BackgroundKind::Phased, RequestId(task.id.0), 0, &task.workspace.machine, &summary);
         let number = state.add_task(told)?.number;
         let task = &self.store.task(task.id)?;
         let text = match task.state {
-            TaskState::Queued | TaskState::Running => None,
-            TaskState::PendingApproval => Some(self.request_for_review(state.wording(), task)?),
-            TaskState::Passed => self.store.artifacts(task.id)?.remove(REPORT),
-            TaskState::Failed | TaskState::Cancelled => Some(task.reason.clone().unwrap_or_default()),
+            PhasedState::Queued | PhasedState::Running => None,
+            PhasedState::PendingApproval => Some(self.request_for_review(state.wording(), task)?),
+            PhasedState::Passed => self.store.artifacts(task.id)?.remove(REPORT),
+            PhasedState::Failed | PhasedState::Cancelled => Some(task.reason.clone().unwrap_or_default()),
         };
-        let result =
-            text.map(|text| TaskResult { status: task.state.to_string(), text: words::shorten(&text, MAX_TOLD_BYTES) });
+        let result = text.map(|text| BackgroundResult {
+            status: task.state.to_string(),
+            text: words::shorten(&text, MAX_TOLD_BYTES),
+        });
         state.update_task(number, |told| (told.result, told.collected) = (result, false))?;
         self.wake(&origin, &mut state);
         Ok(true)
@@ -79,13 +82,14 @@ impl Engine {
             if preset.settings.tools.contains(tools::phased::REVIEW) {
                 let context = &reviewer.workspace.context(context);
                 // The user can decide too, so a reviewer whose machine is away is not waited for.
-                let opening = self.draw_up_opening(context, task, &reviewer, task.duty(&reviewer.name, None)).await;
+                let opening =
+                    self.draw_up_opening(context, task, &reviewer, task.phase_work(&reviewer.name, None)).await;
                 let opening = opening.map_err(|error| anyhow::anyhow!("{error:#}"))?;
                 let message = self.request_for_review(&opening.wording, task)?;
                 let (record, timeline) = opening.with(None, message);
                 self.store.write(record.id, |batch| batch.conversation(&record, &timeline))?;
                 let conversation = self.conversation_by_id(record.id)?;
-                self.attend(task.id, |attention| attention.conversation = Some(conversation.clone()));
+                self.update_driver(task.id, |driver| driver.conversation = Some(conversation.clone()));
                 let options = TurnOptions { unattended: true, max_rounds: Some(MAX_REVIEW_ROUNDS), budget: None };
                 self.go_on(Starter::new(context.clone(), options), &conversation).await?;
                 if let Some(error) = conversation.turn_ended().await.error {

@@ -7,8 +7,8 @@ use futures_util::{FutureExt, future::BoxFuture};
 use mework_hosts::calls;
 use tokio_util::sync::CancellationToken;
 
-use super::supervisor::Attention;
-use crate::{Context, Engine, PhasedTask, PhasedTaskId, TaskState, Waiting, WaitsFor};
+use super::supervisor::DriverState;
+use crate::{Context, Engine, PhasedState, PhasedTask, PhasedTaskId, Waiting, WaitsFor};
 
 pub const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(2);
 
@@ -30,10 +30,10 @@ impl PhasedTask {
             _ if workings.is_untold && workings.origin.is_some() => Some(Step::Tell),
             _ if self.unflushed_run().is_some() => Some(Step::Flush),
             _ if workings.is_untold => Some(Step::Review),
-            TaskState::Queued if !self.workspace.is_found => Some(Step::Find),
-            TaskState::Running if !workings.has_claimed => Some(Step::Claim),
-            TaskState::Running if self.open_run().is_none() => Some(Step::Open),
-            TaskState::Running => Some(Step::Run),
+            PhasedState::Queued if !self.workspace.is_found => Some(Step::Find),
+            PhasedState::Running if !workings.has_claimed => Some(Step::Claim),
+            PhasedState::Running if self.open_run().is_none() => Some(Step::Open),
+            PhasedState::Running => Some(Step::Run),
             _ => None,
         }
     }
@@ -59,19 +59,19 @@ impl Engine {
 
     /// `None` dismisses the driver.
     fn look_at(&self, id: PhasedTaskId) -> Option<(PhasedTask, Step, CancellationToken)> {
-        let (mut attended, task) = (self.supervisor.lock(), self.store.task(id).ok());
+        let (mut drivers, task) = (self.supervisor.lock(), self.store.task(id).ok());
         let Some(task) = task.filter(PhasedTask::is_open) else {
-            attended.remove(&id);
+            drivers.remove(&id);
             return None;
         };
-        let (step, attention) = (task.next_step(), attended.entry(id).or_default());
-        (attention.redirect, attention.conversation) = (step.map(|_| CancellationToken::new()), None);
-        attention.trouble = None;
+        let (step, driver) = (task.next_step(), drivers.entry(id).or_default());
+        (driver.redirect, driver.conversation) = (step.map(|_| CancellationToken::new()), None);
+        driver.trouble = None;
         self.store.tasks_changed.send_replace(());
-        Some((task, step?, attention.redirect.clone()?))
+        Some((task, step?, driver.redirect.clone()?))
     }
 
-    pub(super) fn attend(&self, id: PhasedTaskId, change: impl FnOnce(&mut Attention)) {
+    pub(super) fn update_driver(&self, id: PhasedTaskId, change: impl FnOnce(&mut DriverState)) {
         change(self.supervisor.lock().entry(id).or_default());
         self.store.tasks_changed.send_replace(());
     }
@@ -83,8 +83,8 @@ impl Engine {
             let Err(error) = self.take(&context, task, step).await else { return };
             if is_about_the_link(&error) {
                 let text = format!("{error:#}. It goes on after `mework connect {}`", task.workspace.host);
-                self.attend(task.id, |attention| {
-                    attention.trouble = Some(Waiting { waits_for: WaitsFor::Login, text })
+                self.update_driver(task.id, |driver| {
+                    driver.trouble = Some(Waiting { waits_for: WaitsFor::Login, text })
                 });
             } else if self.give_up(task, step, &format!("{error:#}")).is_ok() {
                 return;
@@ -98,10 +98,11 @@ impl Engine {
 
     /// Until a client brings what is lacking, this doesn't return.
     async fn context_for(&self, task: &PhasedTask, step: Step) -> Context {
-        let Attention { surroundings, lack, .. } = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
+        let DriverState { surroundings, blocked_reason, .. } =
+            self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
         match surroundings.map(|surroundings| self.context_in(task, &surroundings)) {
-            Some(Ok(context)) if lack.is_none() || !matches!(step, Step::Open | Step::Run) => return context,
-            Some(Err(error)) => self.attend(task.id, |attention| self.note_lack(attention, Some(&error))),
+            Some(Ok(context)) if blocked_reason.is_none() || !matches!(step, Step::Open | Step::Run) => return context,
+            Some(Err(error)) => self.update_driver(task.id, |driver| self.set_blocked_reason(driver, Some(&error))),
             _ => {}
         }
         std::future::pending().await
@@ -140,9 +141,9 @@ impl Engine {
     async fn find_workspace(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
         let host = self.await_link(context, &task.workspace).await?;
         let path = host.work(calls::open_folder(task.workspace.path.clone())).await?.path;
-        let mut attended = self.supervisor.lock();
+        let mut drivers = self.supervisor.lock();
         for waiting in self.store.open_tasks()?.iter().filter(|other| other.workspace == task.workspace) {
-            self.alter_in(&mut attended, waiting.id, |next| {
+            self.alter_in(&mut drivers, waiting.id, |next| {
                 (next.task.workspace.path, next.task.workspace.is_found) = (path.clone(), true);
                 Ok(())
             })?;

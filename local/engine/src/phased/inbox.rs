@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Engine, PhasedTaskId, TaskState};
+use crate::{Engine, PhasedState, PhasedTaskId};
 
 /// It is withdrawn when its task leaves that state. This is a storage format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Letter {
+pub struct InboxMessage {
     #[ts(type = "string")]
     pub time: Timestamp,
     /// A worker, or else the user.
@@ -18,7 +18,7 @@ pub struct Letter {
     pub title: String,
     pub worker: String,
     /// `pending_approval`, `passed` or `failed`.
-    pub state: TaskState,
+    pub state: PhasedState,
     /// The plan, the report, or why it failed.
     pub text: String,
     /// For approving exactly that plan.
@@ -36,8 +36,8 @@ impl Engine {
         }
     }
 
-    pub fn inbox(&self, of: Option<&str>) -> Result<Vec<Letter>> {
-        self.store.letters(self.addressee(of)?)
+    pub fn inbox(&self, of: Option<&str>) -> Result<Vec<InboxMessage>> {
+        self.store.inbox(self.addressee(of)?)
     }
 
     /// Plans stay, since they wait for a decision.

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 
 use super::{
     phase::{PLAN, SUMMARY},
-    supervisor::Attended,
+    supervisor::DriverStates,
 };
 use crate::{
-    Cost, Engine, Entry, Letter, Phase, PhasedTask, PhasedTaskId, Record, TaskState, billing::Bill, store::Store,
+    Cost, Engine, Entry, InboxMessage, Phase, PhasedState, PhasedTask, PhasedTaskId, Record, billing::Bill,
+    store::Store,
 };
 
 pub struct Move<'a> {
@@ -19,7 +20,7 @@ pub struct Move<'a> {
     /// The conversation of a phase that begins.
     pub opening: Option<(Record, Vec<Arc<Entry>>)>,
     artifacts: Vec<(String, Option<String>)>,
-    letters: Vec<Letter>,
+    messages: Vec<InboxMessage>,
     bill: Option<Bill>,
 }
 
@@ -30,7 +31,7 @@ impl Move<'_> {
 
     pub fn go_to(&mut self, phase: Phase) -> Result<()> {
         self.end_run(phase)?;
-        (self.task.state, self.task.phase) = (TaskState::Running, phase);
+        (self.task.state, self.task.phase) = (PhasedState::Running, phase);
         Ok(())
     }
 
@@ -49,27 +50,27 @@ impl Move<'_> {
     pub fn wait_for_approval(&mut self, plan: &str) -> Result<()> {
         self.keep(PLAN, plan);
         self.task.workings.shown_plan = mework_formats::digest(plan);
-        self.stop_as(TaskState::PendingApproval, plan)
+        self.stop_as(PhasedState::PendingApproval, plan)
     }
 
     pub fn fail(&mut self, reason: &str) -> Result<()> {
         self.task.reason = Some(crate::words::shorten(reason, 8_000));
-        self.stop_as(TaskState::Failed, reason)
+        self.stop_as(PhasedState::Failed, reason)
     }
 
     pub fn cancel(&mut self, reason: Option<String>) -> Result<()> {
-        self.end_run(TaskState::Cancelled)?;
-        (self.task.state, self.task.reason) = (TaskState::Cancelled, reason);
+        self.end_run(PhasedState::Cancelled)?;
+        (self.task.state, self.task.reason) = (PhasedState::Cancelled, reason);
         Ok(())
     }
 
     /// The user gets `text`, and so does a worker that dispatched the task.
-    pub fn stop_as(&mut self, state: TaskState, text: &str) -> Result<()> {
+    pub fn stop_as(&mut self, state: PhasedState, text: &str) -> Result<()> {
         self.end_run(state)?;
         self.task.state = state;
         let (time, task) = (Timestamp::now(), &self.task);
         let dispatcher = self.store.worker(&task.from)?.map(|worker| worker.name).filter(|name| *name != task.worker);
-        let letter = |to| Letter {
+        let message = |to| InboxMessage {
             time,
             to,
             task: task.id,
@@ -77,9 +78,9 @@ impl Move<'_> {
             worker: task.worker.clone(),
             state,
             text: text.into(),
-            plan_digest: (state == TaskState::PendingApproval).then(|| mework_formats::digest(text)),
+            plan_digest: (state == PhasedState::PendingApproval).then(|| mework_formats::digest(text)),
         };
-        self.letters.extend([None].into_iter().chain(dispatcher.map(Some)).map(letter));
+        self.messages.extend([None].into_iter().chain(dispatcher.map(Some)).map(message));
         Ok(())
     }
 
@@ -123,7 +124,7 @@ impl Engine {
 
     pub(super) fn alter_in(
         self: &Arc<Self>,
-        attended: &mut Attended,
+        drivers: &mut DriverStates,
         id: PhasedTaskId,
         draw_up: impl FnOnce(&mut Move) -> Result<()>,
     ) -> Result<()> {
@@ -133,13 +134,13 @@ impl Engine {
             task: before.clone(),
             opening: None,
             artifacts: Vec::new(),
-            letters: Vec::new(),
+            messages: Vec::new(),
             bill: None,
         };
         draw_up(&mut next)?;
-        let Move { mut task, opening, artifacts, letters, bill, .. } = next;
+        let Move { mut task, opening, artifacts, messages, bill, .. } = next;
         let has_new_state = task.state != before.state;
-        let may_wake_a_worker = task.state == TaskState::PendingApproval && letters.len() > 1;
+        let may_wake_a_worker = task.state == PhasedState::PendingApproval && messages.len() > 1;
         if has_new_state {
             task.workings.is_untold = task.workings.origin.is_some() || may_wake_a_worker;
         }
@@ -147,15 +148,15 @@ impl Engine {
             batch.task(&task)?;
             artifacts.iter().try_for_each(|(name, text)| batch.artifact(id, name, text.as_deref()))?;
             if has_new_state {
-                batch.remove_letters_about(id)?;
+                batch.remove_inbox_messages_about(id)?;
             }
-            letters.iter().try_for_each(|letter| batch.letter(letter))?;
+            messages.iter().try_for_each(|message| batch.inbox_message(message))?;
             bill.iter().try_for_each(|bill| batch.bill(bill))?;
             opening.iter().try_for_each(|(record, timeline)| batch.conversation(record, timeline))
         })?;
         if task.position() != before.position() {
             tracing::info!(task = %id, state = %task.state, phase = %task.phase, "phased task moved");
-            self.redirect_driver(attended, id);
+            self.redirect_driver(drivers, id);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use mework_shared::wire::Fingerprint;
 
 use super::phase::{FEEDBACK, LESSONS, PLAN, REPORT, RESEARCH, SUMMARY};
 use crate::{
-    Context, Duty, Engine, Entry, Language, Phase, PhasedTask, Record, Run, Settings, Worker, Written,
+    Context, Engine, Entry, Language, Phase, PhaseWork, PhasedTask, Record, Run, Settings, Worker, Written,
     prompts::{self, Wording},
     tools,
 };
@@ -39,7 +39,7 @@ impl Engine {
         context: &Context,
         task: &PhasedTask,
         worker: &Worker,
-        duty: Duty,
+        phase_work: PhaseWork,
     ) -> Result<Opening> {
         let context = &worker.workspace.context(context);
         let project = self.project_of(vec![self.open_workspace(context, worker.workspace.address()).await?], true)?;
@@ -49,9 +49,10 @@ impl Engine {
             Settings { model: worker.model.clone(), panel: preset.settings, ..Settings::default() },
         );
         record.settings.panel.security = task.security;
-        record.settings.panel = duty.narrow(record.settings.panel);
-        record.title = format!("{}: {}", duty.phase.map_or("review".into(), |phase| phase.to_string()), task.title());
-        record.duty = Some(duty);
+        record.settings.panel = phase_work.narrow(record.settings.panel);
+        record.title =
+            format!("{}: {}", phase_work.phase.map_or("review".into(), |phase| phase.to_string()), task.title());
+        record.phase_work = Some(phase_work);
         let prompts = preset.template.into_iter().take_while(|message| matches!(message, Written::System { .. }));
         Ok(Opening { wording: self.wording_of(context, &record).await, record, prompts: prompts.collect() })
     }
@@ -62,7 +63,7 @@ impl Engine {
         let worker =
             Worker { name: task.worker.clone(), workspace, model: task.model.clone(), preset: task.preset.clone() };
         let (mut opening, lessons, fingerprint) = tokio::try_join!(
-            self.draw_up_opening(context, task, &worker, task.duty(&task.worker, Some(phase))),
+            self.draw_up_opening(context, task, &worker, task.phase_work(&task.worker, Some(phase))),
             desk.read(LESSONS),
             async {
                 match phase {

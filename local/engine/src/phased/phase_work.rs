@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Duty {
+pub struct PhaseWork {
     pub task: PhasedTaskId,
     pub worker: String,
     /// `None` for a worker that was woken to review the task's plan.
@@ -20,7 +20,7 @@ pub struct Duty {
     pub(crate) budget: Option<f64>,
 }
 
-impl Duty {
+impl PhaseWork {
     /// Whatever the settings say, a tool that fails this is neither declared nor run.
     pub(crate) fn offers(&self, tool: &Tool) -> bool {
         let Some(phase) = self.phase else {
@@ -42,7 +42,7 @@ impl Duty {
         self.phase.filter(|phase| *phase != Phase::Execute).map(Phase::artifact)
     }
 
-    /// A worker's settings, as far as this duty has a use for them. Hooks stay, since they may be guards.
+    /// A worker's settings, as far as this work has a use for them. Hooks stay, since they may be guards.
     pub(crate) fn narrow(&self, mut panel: Panel) -> Panel {
         panel.tools.insert("write".into());
         panel.tools.retain(|name| tools::find(name).is_none_or(|tool| self.offers(tool)));
@@ -58,16 +58,16 @@ impl Duty {
 }
 
 impl Engine {
-    /// The task, for as long as it stands at the phase that this duty is for.
-    pub(crate) fn task_at(&self, duty: &Duty) -> Result<PhasedTask> {
-        let task = self.store.task(duty.task)?;
+    /// The task, for as long as it stands at the phase that this work is for.
+    pub(crate) fn task_at(&self, phase_work: &PhaseWork) -> Result<PhasedTask> {
+        let task = self.store.task(phase_work.task)?;
         let is_current =
-            task.open_run().is_some_and(|run| (Some(run.phase), run.attempt) == (duty.phase, duty.attempt));
+            task.open_run().is_some_and(|run| (Some(run.phase), run.attempt) == (phase_work.phase, phase_work.attempt));
         ensure!(is_current, "this phase has ended: the task is {} in {}", task.state, task.phase);
         Ok(task)
     }
 
-    pub(crate) fn is_over_budget(&self, duty: &Duty) -> bool {
-        duty.budget.is_some_and(|budget| self.store.paid_by(duty.payer).is_ok_and(|spent| spent >= budget))
+    pub(crate) fn is_over_budget(&self, phase_work: &PhaseWork) -> bool {
+        phase_work.budget.is_some_and(|budget| self.store.paid_by(phase_work.payer).is_ok_and(|spent| spent >= budget))
     }
 }

@@ -14,7 +14,7 @@ impl Engine {
     pub(super) async fn run_phase(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
         let run = task.open_run().context("no phase is under way")?;
         let conversation = self.latest_successor(&run.conversation.to_string())?;
-        self.attend(task.id, |attention| attention.conversation = Some(conversation.clone()));
+        self.update_driver(task.id, |driver| driver.conversation = Some(conversation.clone()));
         conversation.wait_until(|state| !state.awaits_dispatched()).await;
         if !conversation.state().activity().is_running() {
             self.await_link(context, &task.workspace).await?;

@@ -12,7 +12,8 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Context, Conversation, Engine, PhasedTask, PhasedTaskId, Surroundings, TaskState, Waiting, WaitsFor, config::Choice,
+    Context, Conversation, Engine, PhasedState, PhasedTask, PhasedTaskId, Surroundings, Waiting, WaitsFor,
+    config::Choice,
 };
 
 pub const MAX_RUNNING: usize = 128;
@@ -20,20 +21,20 @@ pub const MAX_RUNNING: usize = 128;
 #[derive(Default)]
 pub struct Supervisor {
     /// Held from reading a task to storing it.
-    attended: Mutex<Attended>,
+    drivers: Mutex<DriverStates>,
     /// No open task lacks a client's surroundings, or its key in them. False after a restart.
     all_are_supplied: AtomicBool,
     pub closing: CancellationToken,
 }
 
-pub type Attended = HashMap<PhasedTaskId, Attention>;
+pub type DriverStates = HashMap<PhasedTaskId, DriverState>;
 
 #[derive(Clone, Default)]
-pub struct Attention {
+pub struct DriverState {
     /// Those of a client, for the key and the way to the host.
     pub surroundings: Option<Arc<Surroundings>>,
     /// Why they won't do for a request to the model.
-    pub lack: Option<Waiting>,
+    pub blocked_reason: Option<Waiting>,
     /// Why its driver can't reach the host.
     pub trouble: Option<Waiting>,
     /// While it has a driver, this makes that drop its step and look at the task again.
@@ -42,8 +43,8 @@ pub struct Attention {
 }
 
 impl Supervisor {
-    pub fn lock(&self) -> MutexGuard<'_, Attended> {
-        self.attended.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn lock(&self) -> MutexGuard<'_, DriverStates> {
+        self.drivers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -61,7 +62,7 @@ impl Engine {
         };
         for task in open {
             let known = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
-            if known.surroundings.is_none() || known.lack.is_some() {
+            if known.surroundings.is_none() || known.blocked_reason.is_some() {
                 self.lend(&task, client);
             }
         }
@@ -81,21 +82,21 @@ impl Engine {
         }
     }
 
-    /// Surroundings that lack the key don't take the place of some that have it.
+    /// Surroundings without the key don't take the place of some that have it.
     pub(super) fn lend(self: &Arc<Self>, task: &PhasedTask, client: &Surroundings) {
         let surroundings = task.workspace.surroundings(client);
-        let lack = self
+        let usable = self
             .context_in(task, &surroundings)
             .and_then(|context| Choice::find(&context, Some(&task.model))?.check_key(&context));
-        let mut attended = self.supervisor.lock();
-        let attention = attended.entry(task.id).or_default();
-        let was_lacking = attention.surroundings.is_none() || attention.lack.is_some();
-        if lack.is_ok() || was_lacking {
-            attention.surroundings = Some(Arc::new(surroundings));
-            self.note_lack(attention, lack.as_ref().err());
+        let mut drivers = self.supervisor.lock();
+        let driver = drivers.entry(task.id).or_default();
+        let was_blocked = driver.surroundings.is_none() || driver.blocked_reason.is_some();
+        if usable.is_ok() || was_blocked {
+            driver.surroundings = Some(Arc::new(surroundings));
+            self.set_blocked_reason(driver, usable.as_ref().err());
         }
-        if lack.is_ok() && was_lacking {
-            attention.redirect.iter().for_each(CancellationToken::cancel);
+        if usable.is_ok() && was_blocked {
+            driver.redirect.iter().for_each(CancellationToken::cancel);
         }
     }
 
@@ -103,37 +104,36 @@ impl Engine {
         self.context(task.workspace.surroundings(surroundings), None)
     }
 
-    pub(super) fn note_lack(&self, attention: &mut Attention, lack: Option<&anyhow::Error>) {
-        let text = |error| format!("{error:#}. It goes on with the next mework command that finds this mended");
-        attention.lack = lack.map(|error| Waiting { waits_for: WaitsFor::Key, text: text(error) });
-        self.supervisor.all_are_supplied.fetch_and(lack.is_none(), SeqCst);
+    pub(super) fn set_blocked_reason(&self, driver: &mut DriverState, error: Option<&anyhow::Error>) {
+        let text = |error| format!("{error:#}. Fix that, then run any mework command to resume");
+        driver.blocked_reason = error.map(|error| Waiting { waits_for: WaitsFor::Key, text: text(error) });
+        self.supervisor.all_are_supplied.fetch_and(error.is_none(), SeqCst);
         self.store.tasks_changed.send_replace(());
     }
 
     /// Starts the first task of each free workspace, and sees that every task with something to do has a driver.
     fn schedule(self: &Arc<Self>) -> Result<()> {
-        let mut attended = self.supervisor.lock();
+        let mut drivers = self.supervisor.lock();
         let mut open = self.store.open_tasks()?;
         open.sort_by_key(|task| task.priority);
         let holders = open.iter().filter(|task| task.holds_its_workspace());
         let mut held: Vec<_> = holders.map(|task| &task.workspace).collect();
-        let mut running = open.iter().filter(|task| task.state == TaskState::Running).count();
+        let mut running = open.iter().filter(|task| task.state == PhasedState::Running).count();
         for task in &open {
-            let is_ready = task.state == TaskState::Queued && task.workspace.is_found && running < MAX_RUNNING;
+            let is_ready = task.state == PhasedState::Queued && task.workspace.is_found && running < MAX_RUNNING;
             if is_ready && !held.iter().any(|busy| busy.overlaps(&task.workspace)) {
                 held.push(&task.workspace);
                 running += 1;
-                self.alter_in(&mut attended, task.id, |next| next.go_to(task.phase))?;
-            } else if task.next_step().is_some() && attended.get(&task.id).is_none_or(|known| known.redirect.is_none())
-            {
-                self.redirect_driver(&mut attended, task.id);
+                self.alter_in(&mut drivers, task.id, |next| next.go_to(task.phase))?;
+            } else if task.next_step().is_some() && drivers.get(&task.id).is_none_or(|known| known.redirect.is_none()) {
+                self.redirect_driver(&mut drivers, task.id);
             }
         }
         Ok(())
     }
 
-    pub(super) fn redirect_driver(self: &Arc<Self>, attended: &mut Attended, id: PhasedTaskId) {
-        match &mut attended.entry(id).or_default().redirect {
+    pub(super) fn redirect_driver(self: &Arc<Self>, drivers: &mut DriverStates, id: PhasedTaskId) {
+        match &mut drivers.entry(id).or_default().redirect {
             Some(redirect) => redirect.cancel(),
             none => {
                 *none = Some(CancellationToken::new());

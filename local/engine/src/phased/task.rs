@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    ConversationId, Duty, Phase, Site,
+    ConversationId, Phase, PhaseWork, Site,
     billing::{Bill, BillKind},
     words,
 };
@@ -26,7 +26,7 @@ mework_shared::id_type!(PhasedTaskId);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct PhasedTask {
     pub id: PhasedTaskId,
-    pub state: TaskState,
+    pub state: PhasedState,
     /// The one that is under way, that comes first, or in which the task ended.
     pub phase: Phase,
     /// Counted from 1.
@@ -99,7 +99,7 @@ pub(crate) struct Workings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum TaskState {
+pub enum PhasedState {
     Queued,
     Running,
     PendingApproval,
@@ -128,7 +128,7 @@ pub enum Language {
     Chinese,
 }
 
-impl TaskState {
+impl PhasedState {
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Passed | Self::Failed | Self::Cancelled)
     }
@@ -140,7 +140,7 @@ impl PhasedTask {
     }
 
     /// It differs once the state, phase, attempt or run has changed, so what was decided on an older one can be refused.
-    pub(crate) fn position(&self) -> (TaskState, Phase, u32, usize) {
+    pub(crate) fn position(&self) -> (PhasedState, Phase, u32, usize) {
         (self.state, self.phase, self.attempt, self.runs.len())
     }
 
@@ -154,7 +154,7 @@ impl PhasedTask {
 
     /// At the gate too: its artifacts are there, and its plan was made for those files.
     pub(crate) fn holds_its_workspace(&self) -> bool {
-        matches!(self.state, TaskState::Running | TaskState::PendingApproval) || self.unflushed_run().is_some()
+        matches!(self.state, PhasedState::Running | PhasedState::PendingApproval) || self.unflushed_run().is_some()
     }
 
     /// Whether the engine has anything left to do about it.
@@ -167,9 +167,9 @@ impl PhasedTask {
         self.workings.lineage.first().copied().unwrap_or(self.id)
     }
 
-    pub(crate) fn duty(&self, worker: &str, phase: Option<Phase>) -> Duty {
+    pub(crate) fn phase_work(&self, worker: &str, phase: Option<Phase>) -> PhaseWork {
         let Self { id: task, attempt, budget, .. } = *self;
-        Duty { task, worker: worker.into(), phase, attempt, payer: self.payer(), budget }
+        PhaseWork { task, worker: worker.into(), phase, attempt, payer: self.payer(), budget }
     }
 
     pub(crate) fn warn(&mut self, text: String) {
@@ -199,7 +199,7 @@ impl PhasedTask {
     }
 }
 
-impl fmt::Display for TaskState {
+impl fmt::Display for PhasedState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

@@ -10,7 +10,7 @@ use super::{
     artifacts::Desk,
     phase::{LESSONS, REPORT},
 };
-use crate::{Context, Engine, Phase, PhasedTask, Priority, TaskState, TaskStatus, WrongCall, words};
+use crate::{Context, Engine, Phase, PhasedState, PhasedStatus, PhasedTask, Priority, WrongCall, words};
 
 const MAX_REPORT_BYTES: usize = 64 * 1024;
 
@@ -31,10 +31,10 @@ impl PhaseEnd {
     fn check(&self, task: &PhasedTask) -> Result<()> {
         let (PhasedTask { id, phase: now, .. }, own) = (task, task.phase.artifact());
         match task.state {
-            TaskState::Running => {
+            PhasedState::Running => {
                 ensure!(task.open_run().is_some(), "the {now} phase of the task {id} has not begun yet")
             }
-            TaskState::PendingApproval => {
+            PhasedState::PendingApproval => {
                 bail!("the plan of the task {id} waits for approval; see `mework task approve`")
             }
             state => bail!("the task {id} is {state}"),
@@ -70,7 +70,7 @@ impl Engine {
         worker: Option<&str>,
         task: Option<&str>,
         end: PhaseEnd,
-    ) -> Result<TaskStatus> {
+    ) -> Result<PhasedStatus> {
         context.surroundings.require_user("end a phase")?;
         let task = match (task, worker) {
             (Some(id), _) => self.phased_task(id)?,
@@ -88,7 +88,7 @@ impl Engine {
         self.worker(worker)?;
         let mut own = self.store.open_tasks()?;
         own.retain(|task| {
-            task.worker == worker && matches!(task.state, TaskState::Running | TaskState::PendingApproval)
+            task.worker == worker && matches!(task.state, PhasedState::Running | PhasedState::PendingApproval)
         });
         ensure!(own.len() < 2, WrongCall(format!("{worker} runs several tasks; name one by its id")));
         own.pop().ok_or_else(|| anyhow!("{worker} is running no task; see `mework task list`"))
@@ -138,7 +138,7 @@ impl Engine {
         if pass && changed.is_empty() {
             self.move_from(task, |next| {
                 next.keep(REPORT, &report);
-                next.stop_as(TaskState::Passed, &report)
+                next.stop_as(PhasedState::Passed, &report)
             })?;
             return Ok("PASS. The task has ended.".into());
         }

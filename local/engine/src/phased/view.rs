@@ -11,9 +11,11 @@ use ts_rs::TS;
 use super::{
     driver::Step,
     phase::PLAN,
-    supervisor::{Attention, MAX_RUNNING},
+    supervisor::{DriverState, MAX_RUNNING},
 };
-use crate::{Context, ConversationId, Engine, Letter, PhasedTask, PhasedTaskId, TaskState, Watch, Worker, words};
+use crate::{
+    Context, ConversationId, Engine, InboxMessage, PhasedState, PhasedTask, PhasedTaskId, Watch, Worker, words,
+};
 
 const ENDED_ON_THE_BOARD: u32 = 200;
 const TEXT_ON_THE_BOARD: usize = 300;
@@ -22,7 +24,7 @@ const SETTLING: Duration = Duration::from_secs(20);
 const PLAN_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct TaskStatus {
+pub struct PhasedStatus {
     #[serde(flatten)]
     pub task: PhasedTask,
     /// `None` while no reply with a known price has come.
@@ -61,9 +63,9 @@ pub enum WaitsFor {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct TaskDetails {
+pub struct PhasedDetails {
     #[serde(flatten)]
-    pub status: TaskStatus,
+    pub status: PhasedStatus,
     /// As each was handed in. A plan that waits is as it is now, if its host answers.
     pub artifacts: BTreeMap<String, String>,
     /// For approving exactly the plan above.
@@ -74,12 +76,12 @@ pub struct TaskDetails {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Board {
     /// The latest first.
-    pub tasks: Vec<TaskStatus>,
+    pub tasks: Vec<PhasedStatus>,
     pub workers: Vec<Worker>,
-    pub inbox: Vec<Letter>,
+    pub inbox: Vec<InboxMessage>,
 }
 
-impl TaskStatus {
+impl PhasedStatus {
     fn has_settled(&self) -> bool {
         !self.is_in_between
             || self
@@ -96,13 +98,13 @@ impl TaskStatus {
 
 impl Engine {
     /// The latest first.
-    pub fn tasks(&self) -> Result<Vec<TaskStatus>> {
+    pub fn tasks(&self) -> Result<Vec<PhasedStatus>> {
         self.statuses(self.store.tasks(None)?)
     }
 
-    pub async fn task_details(&self, context: Result<Context>, id: &str) -> Result<TaskDetails> {
+    pub async fn task_details(&self, context: Result<Context>, id: &str) -> Result<PhasedDetails> {
         let task = self.phased_task(id)?;
-        let (mut artifacts, is_pending) = (self.store.artifacts(task.id)?, task.state == TaskState::PendingApproval);
+        let (mut artifacts, is_pending) = (self.store.artifacts(task.id)?, task.state == PhasedState::PendingApproval);
         if let Some(mut context) = context.ok().filter(|_| is_pending) {
             context.caller = context.caller.unattended();
             if let Ok(Ok(plan)) = tokio::time::timeout(PLAN_PATIENCE, self.current_plan(&context, &task)).await {
@@ -110,10 +112,10 @@ impl Engine {
             }
         }
         let plan_digest = artifacts.get(PLAN).filter(|_| is_pending).map(|plan| digest(plan));
-        Ok(TaskDetails { status: self.status(task.id)?, artifacts, plan_digest })
+        Ok(PhasedDetails { status: self.status(task.id)?, artifacts, plan_digest })
     }
 
-    pub fn watch_task(self: &Arc<Self>, id: &str) -> Result<Watch<TaskStatus>> {
+    pub fn watch_task(self: &Arc<Self>, id: &str) -> Result<Watch<PhasedStatus>> {
         let id = self.phased_task(id)?.id;
         Ok(Watch::new(self, &self.store.tasks_changed, Box::new(move |engine| engine.status(id))))
     }
@@ -129,7 +131,7 @@ impl Engine {
     }
 
     /// So that a script can go on from a phase that has begun, and whose predecessor's processes are gone.
-    pub(super) async fn settled(self: &Arc<Self>, id: PhasedTaskId) -> Result<TaskStatus> {
+    pub(super) async fn settled(self: &Arc<Self>, id: PhasedTaskId) -> Result<PhasedStatus> {
         let mut watch = self.watch_task(&id.to_string())?;
         let settling = async { while watch.next().await.is_ok_and(|status| !status.has_settled()) {} };
         let _ = tokio::time::timeout(SETTLING, settling).await;
@@ -138,38 +140,40 @@ impl Engine {
 
     fn board(&self) -> Result<Board> {
         let (mut tasks, mut inbox) = (self.statuses(self.store.tasks(Some(ENDED_ON_THE_BOARD))?)?, self.inbox(None)?);
-        let texts =
-            tasks.iter_mut().map(|status| &mut status.task.text).chain(inbox.iter_mut().map(|letter| &mut letter.text));
+        let texts = tasks
+            .iter_mut()
+            .map(|status| &mut status.task.text)
+            .chain(inbox.iter_mut().map(|message| &mut message.text));
         texts.for_each(|text| *text = words::headline(text, TEXT_ON_THE_BOARD));
         Ok(Board { tasks, workers: self.workers()?, inbox })
     }
 
-    fn status(&self, id: PhasedTaskId) -> Result<TaskStatus> {
+    fn status(&self, id: PhasedTaskId) -> Result<PhasedStatus> {
         let task = self.store.task(id)?;
-        let others = if task.state == TaskState::Queued { self.store.open_tasks()? } else { Vec::new() };
+        let others = if task.state == PhasedState::Queued { self.store.open_tasks()? } else { Vec::new() };
         self.status_among(task, &others)
     }
 
-    fn statuses(&self, tasks: Vec<PhasedTask>) -> Result<Vec<TaskStatus>> {
+    fn statuses(&self, tasks: Vec<PhasedTask>) -> Result<Vec<PhasedStatus>> {
         let holders: Vec<_> = tasks.iter().filter(|task| task.holds_its_workspace()).cloned().collect();
         tasks.into_iter().map(|task| self.status_among(task, &holders)).collect()
     }
 
-    fn status_among(&self, mut task: PhasedTask, others: &[PhasedTask]) -> Result<TaskStatus> {
-        let attention = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
-        let waiting = self.waiting(&task, &attention, others);
+    fn status_among(&self, mut task: PhasedTask, others: &[PhasedTask]) -> Result<PhasedStatus> {
+        let driver = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
+        let waiting = self.waiting(&task, &driver, others);
         let asks = |waiting: &Waiting| {
             matches!(waiting.waits_for, WaitsFor::Approval | WaitsFor::Card | WaitsFor::Login | WaitsFor::Key)
         };
         let is_in_between = matches!(task.next_step(), Some(Step::Tell | Step::Flush | Step::Claim | Step::Open));
         let budget_spent = task.budget.map(|_| self.store.paid_by(task.payer())).transpose()?;
         task.workings = Default::default();
-        Ok(TaskStatus {
+        Ok(PhasedStatus {
             budget_spent,
             usd: self.store.spent_on(Some(task.id))?,
             needs_person: !task.state.has_ended() && waiting.as_ref().is_some_and(asks),
             waiting,
-            conversation: attention
+            conversation: driver
                 .conversation
                 .map(|conversation| conversation.id)
                 .or(task.open_run().map(|run| run.conversation)),
@@ -178,18 +182,18 @@ impl Engine {
         })
     }
 
-    fn waiting(&self, task: &PhasedTask, attention: &Attention, others: &[PhasedTask]) -> Option<Waiting> {
+    fn waiting(&self, task: &PhasedTask, driver: &DriverState, others: &[PhasedTask]) -> Option<Waiting> {
         let (site, step, waits) =
             (&task.workspace, task.next_step(), |waits_for, text| Some(Waiting { waits_for, text }));
-        if task.state == TaskState::PendingApproval {
+        if task.state == PhasedState::PendingApproval {
             return match self.is_under_review(task) {
                 true => waits(WaitsFor::Review, format!("{} is reviewing its plan", task.from)),
                 false => waits(WaitsFor::Approval, "its plan waits for approval".into()),
             };
         }
-        if task.state == TaskState::Queued && site.is_found {
+        if task.state == PhasedState::Queued && site.is_found {
             let holder = others.iter().find(|other| other.holds_its_workspace() && other.workspace.overlaps(site));
-            let is_full = others.iter().filter(|other| other.state == TaskState::Running).count() >= MAX_RUNNING;
+            let is_full = others.iter().filter(|other| other.state == PhasedState::Running).count() >= MAX_RUNNING;
             let text = holder
                 .filter(|holder| holder.id != task.id)
                 .map(|holder| format!("its workspace is busy with the task {}", holder.id));
@@ -199,7 +203,7 @@ impl Engine {
             );
         }
         step?;
-        if let Some(conversation) = attention.conversation.as_ref().filter(|_| step == Some(Step::Run)) {
+        if let Some(conversation) = driver.conversation.as_ref().filter(|_| step == Some(Step::Run)) {
             let state = conversation.state();
             if state.waiting_cards().next().is_some() {
                 return waits(
@@ -215,7 +219,9 @@ impl Engine {
             Some(LinkState::NeedsLogin) => {
                 waits(WaitsFor::Login, format!("{} needs a login: mework connect {}", site.machine, site.host))
             }
-            _ => attention.trouble.clone().or(attention.lack.clone().filter(|_| task.state == TaskState::Running)),
+            _ => {
+                driver.trouble.clone().or(driver.blocked_reason.clone().filter(|_| task.state == PhasedState::Running))
+            }
         }
     }
 
@@ -223,7 +229,8 @@ impl Engine {
         task.workings.is_untold
             || self.origin_of(task).is_some_and(|origin| {
                 let state = origin.state();
-                let is_due = state.record().duty.is_some() && state.tasks().iter().any(|told| told.awaits_collection());
+                let is_due =
+                    state.record().phase_work.is_some() && state.tasks().iter().any(|told| told.awaits_collection());
                 (state.activity().is_running() || is_due) && state.waiting_cards().next().is_none()
             })
     }

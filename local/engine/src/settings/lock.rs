@@ -109,3 +109,75 @@ impl<'a> Lock<'a> {
         self.last.model.cost_of_cache_miss(self.last.tokens)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SENT: Timestamp = Timestamp::UNIX_EPOCH;
+
+    fn request(takes_tools_later: bool) -> LastRequest {
+        LastRequest {
+            model_name: "lab/m".into(),
+            model: Model { mid_conversation_tools: takes_tools_later, ..Model::default() },
+            at: SENT,
+            panel: Panel { tools: ["read".into()].into(), ..Panel::default() },
+            tools: BTreeSet::new(),
+            appended: BTreeSet::new(),
+            next_entry: 1,
+            tokens: 1_000,
+            native_uses: BTreeSet::new(),
+        }
+    }
+
+    fn lock(last: &LastRequest, minutes_later: i64) -> Lock<'_> {
+        Lock::of(Some(last), "lab/m", SENT + SignedDuration::from_mins(minutes_later)).unwrap()
+    }
+
+    fn tool(name: &str) -> Key {
+        Key::Tool(name.into())
+    }
+
+    #[test]
+    fn only_the_model_that_sent_the_last_request_has_a_lock() {
+        assert!(Lock::of(None, "lab/m", SENT).is_none());
+        assert!(Lock::of(Some(&request(true)), "lab/other", SENT).is_none());
+    }
+
+    #[test]
+    fn taking_a_tool_away_costs_the_cache_while_that_is_warm_and_adding_one_is_free() {
+        let last = request(true);
+        assert_eq!(lock(&last, 29).guard(&tool("read")), Some(Mark::Orange));
+        assert_eq!(lock(&last, 30).guard(&tool("read")), None);
+        assert_eq!(lock(&last, 0).guard(&tool("write")), None);
+    }
+
+    #[test]
+    fn a_model_that_takes_no_tools_later_keeps_its_tools_for_good_and_its_level_is_free() {
+        let last = request(false);
+        for key in [tool("read"), tool("write"), Key::Web] {
+            assert_eq!(lock(&last, 1_000).guard(&key), Some(Mark::Gray), "{key}");
+        }
+        assert_eq!(lock(&last, 0).guard(&Key::Security), None);
+    }
+
+    #[test]
+    fn a_providers_own_search_is_fixed_once_it_has_been_used() {
+        let mut last = request(true);
+        assert_eq!(lock(&last, 0).guard(&Key::WebSearch), None);
+        last.native_uses.insert(Key::WebSearch);
+        assert_eq!(lock(&last, 1_000).guard(&Key::WebSearch), Some(Mark::Gray));
+    }
+
+    #[test]
+    fn what_was_changed_is_no_longer_marked_and_only_that_is_restored() {
+        let last = request(true);
+        let lock = lock(&last, 0);
+        let panel = Panel { tools: ["write".into()].into(), compaction: 50, ..Panel::default() };
+        assert_eq!(lock.mark(&tool("read"), &panel), None);
+        let mut settings = Settings { panel, ..Settings::default() };
+        assert_eq!(lock.restore(&mut settings), [tool("read")]);
+        assert_eq!(settings.panel.tools, ["read".into(), "write".into()].into());
+        assert_eq!(settings.panel.compaction, 50);
+    }
+}

@@ -27,7 +27,7 @@ pub enum Subject {
     Worker,
     Task,
     Artifact,
-    Letter,
+    InboxMessage,
     Bill,
     Image,
 }
@@ -45,7 +45,7 @@ impl Subject {
             Self::Worker => "the worker",
             Self::Task => "the task",
             Self::Artifact => "an artifact of the task",
-            Self::Letter => "a letter about the task",
+            Self::InboxMessage => "an inbox message about the task",
             Self::Bill => "the bill",
             Self::Image => "the image",
         };

@@ -33,7 +33,8 @@ pub use self::{
 };
 use self::{damage::Subject, file::DatabaseFile, images::Owner};
 use crate::{
-    ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule, conversation::tasks::Task,
+    ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule,
+    conversation::tasks::BackgroundTask,
 };
 
 const GAP_IN_TIMELINE: &str = "an entry of it is missing";
@@ -194,10 +195,10 @@ impl Store {
     }
 
     /// Those of every conversation that have no result.
-    pub fn running_tasks(&self) -> Result<Vec<(ConversationId, Task)>> {
+    pub fn running_tasks(&self) -> Result<Vec<(ConversationId, BackgroundTask)>> {
         let sql = "SELECT conversation, '[' || json_quote(conversation) || ',' || body || ']' FROM parts
                    WHERE kind = ? AND iif(json_valid(body), body ->> 'result' IS NULL, TRUE)";
-        self.list(Subject::Part, sql, [Task::KIND])
+        self.list(Subject::Part, sql, [BackgroundTask::KIND])
     }
 
     pub fn subagent_names(&self, family: ConversationId) -> Result<Vec<String>> {
@@ -207,7 +208,7 @@ impl Store {
              FROM conversations CROSS JOIN parts ON conversation = conversations.id
              WHERE coalesce(iif(json_valid(conversations.body), conversations.body ->> 'family', NULL), conversations.id) = ?
              AND kind = ? AND iif(json_valid(parts.body), parts.body ->> 'kind' = 'agent', FALSE)",
-            [&family.to_string(), Task::KIND],
+            [&family.to_string(), BackgroundTask::KIND],
         )
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Params, params};
 
 use super::{Batch, Store, damage::Subject, json};
-use crate::{Letter, PhasedTask, PhasedTaskId, Worker, phased::task::Workings};
+use crate::{InboxMessage, PhasedTask, PhasedTaskId, Worker, phased::task::Workings};
 
 const TASKS: &str = "SELECT id, '[' || body || ',' || workings || ']' FROM phased_tasks";
 
@@ -46,11 +46,11 @@ impl Batch<'_> {
         })
     }
 
-    pub fn letter(&self, letter: &Letter) -> rusqlite::Result<()> {
-        self.execute("INSERT INTO inbox VALUES (?, ?)", [letter.task.to_string(), json(letter)])
+    pub fn inbox_message(&self, message: &InboxMessage) -> rusqlite::Result<()> {
+        self.execute("INSERT INTO inbox VALUES (?, ?)", [message.task.to_string(), json(message)])
     }
 
-    pub fn remove_letters_about(&self, task: PhasedTaskId) -> rusqlite::Result<()> {
+    pub fn remove_inbox_messages_about(&self, task: PhasedTaskId) -> rusqlite::Result<()> {
         self.execute("DELETE FROM inbox WHERE task = ?", [task.to_string()])
     }
 
@@ -109,9 +109,9 @@ impl Store {
     }
 
     /// A worker's, or else the user's. The oldest first.
-    pub fn letters(&self, worker: Option<&str>) -> Result<Vec<Letter>> {
+    pub fn inbox(&self, worker: Option<&str>) -> Result<Vec<InboxMessage>> {
         let sql = "SELECT task, body FROM inbox WHERE iif(json_valid(body), body ->> 'to' IS ?, TRUE) ORDER BY rowid";
-        self.list(Subject::Letter, sql, [worker])
+        self.list(Subject::InboxMessage, sql, [worker])
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     images,
 };
 use crate::{
-    Entry, Letter, MachineRef, PhasedTask, Preset, Project, Record, StoredRule, TurnChanges, Worker,
+    Entry, InboxMessage, MachineRef, PhasedTask, Preset, Project, Record, StoredRule, TurnChanges, Worker,
     billing::Bill,
     conversation::{
         head::Head,
@@ -17,7 +17,7 @@ use crate::{
         queue::{Composer, Queued},
         seen::SeenFile,
         side_cards::ForkOffer,
-        tasks::Task,
+        tasks::BackgroundTask,
     },
     delegation::journal::{Run, Step},
     phased::task::Workings,
@@ -48,7 +48,7 @@ pub const TABLES: [Table; 13] = [
     Table { name: "workers", since: 2, subject: Subject::Worker, check: body::<Worker> },
     Table { name: "phased_tasks", since: 2, subject: Subject::Task, check: phased_task },
     Table { name: "artifacts", since: 2, subject: Subject::Artifact, check: artifact },
-    Table { name: "inbox", since: 2, subject: Subject::Letter, check: body::<Letter> },
+    Table { name: "inbox", since: 2, subject: Subject::InboxMessage, check: body::<InboxMessage> },
     Table { name: "billing", since: 2, subject: Subject::Bill, check: body::<Bill> },
     Table { name: "images", since: 3, subject: Subject::Image, check: image },
 ];
@@ -72,7 +72,7 @@ fn part(row: &Row) -> Result<(), String> {
         Run::KIND => body::<Run>,
         SeenFile::KIND => body::<SeenFile>,
         Step::KIND => body::<Step>,
-        Task::KIND => body::<Task>,
+        BackgroundTask::KIND => body::<BackgroundTask>,
         TurnChanges::KIND => body::<TurnChanges>,
         // A kind that is not listed is only checked for being JSON.
         _ => body::<IgnoredAny>,

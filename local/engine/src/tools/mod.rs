@@ -30,7 +30,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use mework_approvals::{Access, Call, Policy, Verdict, shell::Analysis};
+use mework_approvals::{Access, Call, Judgement, Policy, shell::Analysis};
 use mework_models::ToolSpec;
 use mework_shared::wire::Place;
 use schemars::JsonSchema;
@@ -261,7 +261,7 @@ impl Tool {
             Group::Shell => Access::Shell(&HARMLESS),
             _ => self.access,
         };
-        Policy::default().judge(Call { tool: &self.name, access, machine: "", workspace: "" }) != Verdict::Run
+        Policy::default().judge(Call { tool: &self.name, access, machine: "", workspace: "" }) != Judgement::Run
     }
 
     /// `workspace` is there even while there is only one, so that adding another changes no declaration.

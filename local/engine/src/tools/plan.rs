@@ -100,7 +100,7 @@ async fn use_plan(running: &Running<'_>, action: &PlanAction) -> Result<CallResu
 
 async fn submit(running: &Running<'_>, plan: String) -> Result<CallResult, Halt> {
     let conversation = running.turn.conversation();
-    let wording = &running.turn.setup().loadout.wording;
+    let wording = &running.turn.setup().selected.wording;
     let answer = tokio::select! {
         answer = running.put_to_user(Asks::Plan { plan }, prompts::NOBODY_TO_APPROVE) => answer?,
         () = conversation.wait_until(|state| !state.record().settings.plan) => {

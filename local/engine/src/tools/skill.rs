@@ -50,7 +50,7 @@ impl Action for LoadSkill {
 }
 
 async fn load_skill(running: &Running<'_>, name: &str) -> Result<CallResult, Halt> {
-    let skills = &running.turn.setup().loadout.skills;
+    let skills = &running.turn.setup().selected.skills;
     let unknown = || Halt::told(words::unknown("skill", name, skills.iter().map(|skill| skill.name.as_str())));
     let skill = skills.iter().find(|skill| skill.name == name.trim_start_matches('/')).ok_or_else(unknown)?;
     running.unless_stopped(async { Ok::<_, Halt>(CallResult::ok(running.turn.skill_text(skill).await)) }).await

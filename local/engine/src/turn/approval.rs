@@ -1,9 +1,9 @@
-//! From a verdict to a card, and from its answer to a rule.
+//! From a judgement to a card, and from its answer to a rule.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use mework_approvals::{
-    Access, Call, Level, Question, Verdict,
+    Access, Call, Judgement, Level, Question,
     shell::{Analysis, Surroundings},
 };
 use mework_formats::hook_output::Permission;
@@ -23,7 +23,7 @@ pub struct Details {
 
 impl Running<'_> {
     /// Allowances go by where the host's name leads now, so an alias that was pointed elsewhere asks again.
-    pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Verdict, Halt> {
+    pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Judgement, Halt> {
         let record = self.turn.authority.record();
         let mut policy = self.turn.engine.policy(&self.turn.setup.starter.context, &record)?;
         policy.plans_unconfined = record.settings.plan && !host.is_some_and(confines);
@@ -42,14 +42,14 @@ impl Running<'_> {
             machine,
             workspace: self.workspace.original().as_str(),
         }) {
-            Verdict::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
-            verdict => Ok(verdict),
+            Judgement::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
+            judgement => Ok(judgement),
         }
     }
 
     /// Returns once the call may run.
     pub async fn approve(&self, host: Option<&Host>, access: Access<'_>, details: Details) -> Result<(), Halt> {
-        let Verdict::Ask(question) = self.judge(host, access)? else { return Ok(()) };
+        let Judgement::Ask(question) = self.judge(host, access)? else { return Ok(()) };
         if self.request_permission().await? && !question.mandatory {
             return Ok(());
         }
@@ -98,7 +98,7 @@ impl Running<'_> {
         let (question, answer) = loop {
             let mode = |state: &State| (state.record().settings.panel.security, state.record().settings.plan);
             let judged_in = mode(&authority.state());
-            let Verdict::Ask(question) = self.judge(host, access)? else {
+            let Judgement::Ask(question) = self.judge(host, access)? else {
                 conversation.state().close_card(self.entry);
                 return Ok(());
             };

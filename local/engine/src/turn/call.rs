@@ -15,7 +15,7 @@ use mework_shared::{Epoch, Id, RequestId, Ticket};
 use super::{Turn, reply::PendingCall};
 use crate::{
     CallEntry, CallResult, Event, Item, Workspace,
-    conversation::{State, tasks::Task},
+    conversation::{State, tasks::BackgroundTask},
     prompts,
     tools::{Action, Parsed, results::MAX_RESULT_BYTES},
     words,
@@ -72,9 +72,9 @@ pub struct Running<'a> {
 
 impl Turn {
     pub(super) async fn run_call(&self, PendingCall { entry, call, parsed }: &PendingCall) -> Result<()> {
-        let has_done_its_duty = self.conversation.state().has_done_its_duty();
+        let has_ended_its_work = self.conversation.state().has_ended_its_work();
         let result = match parsed {
-            _ if has_done_its_duty => Err(Halt::told(prompts::NOT_RUN_WORK_ENDED)),
+            _ if has_ended_its_work => Err(Halt::told(prompts::NOT_RUN_WORK_ENDED)),
             _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
             Ok(parsed) => self.perform_with_hooks(*entry, call, parsed).await,
             Err(why) => Err(Halt::told(why)),
@@ -181,7 +181,7 @@ impl Running<'_> {
         state.update_call(self.entry, note).map(drop)
     }
 
-    pub fn add_with_ticket(&self, state: &mut State, task: Task) -> Result<Task> {
+    pub fn add_with_ticket(&self, state: &mut State, task: BackgroundTask) -> Result<BackgroundTask> {
         self.note_own_ticket(state, task.job.0)?;
         state.add_task(task)
     }

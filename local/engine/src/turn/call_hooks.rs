@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use mework_formats::{
-    hook_output::{Permission, Verdict},
+    hook_output::{HookDecision, Permission},
     hooks::Event,
 };
 use mework_hosts::calls;
@@ -30,10 +30,10 @@ impl Turn {
         parsed: &Parsed,
     ) -> Result<CallResult, Halt> {
         let mut running = self.running(entry, call, parsed);
-        let verdict = running.fire(Event::PreToolUse, json!({"tool_use_id": call.call.id})).await?;
-        running.obey(&verdict)?;
-        running.permission = verdict.permission.map(|permission| (permission, verdict.permission_reason));
-        if let Some(input) = verdict.updated_input {
+        let decision = running.fire(Event::PreToolUse, json!({"tool_use_id": call.call.id})).await?;
+        running.obey(&decision)?;
+        running.permission = decision.permission.map(|permission| (permission, decision.permission_reason));
+        if let Some(input) = decision.updated_input {
             running.rewrite(input)?;
         }
         let mut result = running.perform().await;
@@ -59,9 +59,9 @@ impl Turn {
 }
 
 impl Running<'_> {
-    async fn fire(&self, event: Event, mut input: Value) -> Result<Verdict, Halt> {
-        if !self.turn.setup.loadout.hooks.iter().any(|hook| hook.thing.event == event) {
-            return Ok(Verdict::default());
+    async fn fire(&self, event: Event, mut input: Value) -> Result<HookDecision, Halt> {
+        if !self.turn.setup.selected.hooks.iter().any(|hook| hook.thing.event == event) {
+            return Ok(HookDecision::default());
         }
         (input["tool_name"], input["tool_input"]) = (self.parsed.tool.name.as_str().into(), self.tool_input().into());
         // Theirs first: a script with no matcher goes by that name.
@@ -83,8 +83,8 @@ impl Running<'_> {
         input
     }
 
-    fn obey(&self, verdict: &Verdict) -> Result<(), Halt> {
-        match verdict.block.as_ref().or(verdict.halt.as_ref()) {
+    fn obey(&self, decision: &HookDecision) -> Result<(), Halt> {
+        match decision.block.as_ref().or(decision.halt.as_ref()) {
             Some(reason) => Err(self.denied("hook", prompts::denied_by_hook(reason))),
             None if self.turn.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
             None => Ok(()),
@@ -121,11 +121,11 @@ impl Running<'_> {
         if self.has_asked_hooks.swap(true, Relaxed) {
             return Ok(false);
         }
-        let verdict = self.fire(Event::PermissionRequest, json!({"permission_suggestions": []})).await?;
-        self.obey(&verdict)?;
-        match verdict.updated_input {
-            Some(input) => Err(Halt::Rewritten(input, verdict.permission)),
-            None => Ok(verdict.permission == Some(Permission::Allow)),
+        let decision = self.fire(Event::PermissionRequest, json!({"permission_suggestions": []})).await?;
+        self.obey(&decision)?;
+        match decision.updated_input {
+            Some(input) => Err(Halt::Rewritten(input, decision.permission)),
+            None => Ok(decision.permission == Some(Permission::Allow)),
         }
     }
 
@@ -136,7 +136,7 @@ impl Running<'_> {
             (response["stdout"], response["stderr"]) = (text.as_str().into(), "".into());
         }
         let entries = self.turn.conversation.state().record().next_entry;
-        let verdict =
+        let decision =
             self.fire(Event::PostToolUse, json!({"tool_use_id": self.call.call.id, "tool_response": response})).await?;
         if self.turn.conversation.state().record().next_entry > entries
             && !is_error
@@ -144,7 +144,7 @@ impl Running<'_> {
         {
             result.content.text += "\n[A hook then changed the file.]";
         }
-        Ok(verdict.block.map_or(result, |reason| CallResult::error(prompts::rejected_by_hook(&reason))))
+        Ok(decision.block.map_or(result, |reason| CallResult::error(prompts::rejected_by_hook(&reason))))
     }
 
     /// What a formatter makes of a file that the model has just changed counts as seen.

@@ -51,7 +51,7 @@ impl Turn {
         });
         let own = state.timeline().iter().rev().take_while(|entry| entry.id >= self.first_entry);
         let was_asked = own.filter_map(|entry| entry.item.topic()).any(|topic| topic == Topic::HandOff);
-        ((is_full || pressure.room.is_some()) && !was_asked).then(|| request(&self.setup.loadout.wording))
+        ((is_full || pressure.room.is_some()) && !was_asked).then(|| request(&self.setup.selected.wording))
     }
 
     /// Halves what is sent. False if there is nothing left to cut.

@@ -18,8 +18,8 @@ use crate::{
 impl Turn {
     pub(super) async fn settle_head(&self) -> Result<()> {
         let (setup, conversation) = (&self.setup, &self.conversation);
-        let (wording, is_fresh) = (&setup.loadout.wording, self.starts_afresh(&conversation.state()));
-        setup.loadout.warnings.iter().for_each(|warning| conversation.warn(warning));
+        let (wording, is_fresh) = (&setup.selected.wording, self.starts_afresh(&conversation.state()));
+        setup.selected.warnings.iter().for_each(|warning| conversation.warn(warning));
         let (mut mcp_tools, mut skills, own) =
             tokio::join!(self.list_mcp_tools(is_fresh), self.skill_passages(), self.phase_skill());
         skills.extend(own?);
@@ -28,7 +28,7 @@ impl Turn {
         passages.extend(self.memory_passages().into_iter().chain(skills).chain(self.server_passages(&mcp_tools)));
 
         let mut state = conversation.state();
-        let mut head = Head { mcp_tools, choices: setup.loadout.choices.clone(), ..(**state.head()).clone() };
+        let mut head = Head { mcp_tools, choices: setup.selected.choices.clone(), ..(**state.head()).clone() };
         let untold: Vec<Passage> = if state.last_request().is_none() {
             passages.clone()
         } else {
@@ -51,7 +51,7 @@ impl Turn {
     }
 
     fn briefing(&self, state: &State) -> String {
-        let (wording, panel) = (&self.setup.loadout.wording, &self.setup.settings.panel);
+        let (wording, panel) = (&self.setup.selected.wording, &self.setup.settings.panel);
         let roles = panel.starts_subagents().then(|| wording.say(prompts::ROLES, &[("roles", &prompts::roles(panel))]));
         let addendum = self.parent.as_ref().map(|parent| {
             let result = if parent.schema.is_some() { prompts::SUBAGENT_OBJECT } else { prompts::SUBAGENT_TEXT };
@@ -61,7 +61,8 @@ impl Turn {
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Whether there is no cache to keep: it is cold, it is another model's, or an orange change has given it up.
+    /// Whether there is no cache to keep: it is cold, it is another model's, or the user has changed a setting that
+    /// invalidates it.
     fn starts_afresh(&self, state: &State) -> bool {
         let settings = &self.setup.settings;
         let lock = Lock::of(state.last_request(), &settings.model, Timestamp::now());
@@ -77,13 +78,13 @@ impl Turn {
     }
 
     fn wording_digest(&self) -> String {
-        let wording = &self.setup.loadout.wording.0;
+        let wording = &self.setup.selected.wording.0;
         digest(&serde_json::json!([wording.prompts, wording.guidance]).to_string())
     }
 
     fn memory_passages(&self) -> Vec<Passage> {
-        let (memory, wording) = (self.setup.settings.panel.memory, &self.setup.loadout.wording);
-        let indexes = self.setup.loadout.memory_indexes.iter();
+        let (memory, wording) = (self.setup.settings.panel.memory, &self.setup.selected.wording);
+        let indexes = self.setup.selected.memory_indexes.iter();
         let indexes =
             indexes.filter(|(level, _)| if level.workspace.is_some() { memory.project } else { memory.global });
         let passage = |(level, index): &(crate::catalog::Level, String)| {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use mework_approvals::Level as Security;
 use mework_formats::{
-    hook_output::{self, Verdict},
+    hook_output::{self, HookDecision},
     hooks::{Event as HookEvent, Handler},
 };
 use mework_hosts::{Host, calls};
@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 
 use super::Turn;
 use crate::{
-    Event, HookCard, HookOutcome, Item,
-    catalog::{Level, loadout::Selected},
+    Event, HookEntry, HookOutcome, Item,
+    catalog::{Level, selected::Selected},
     prompts, words,
 };
 
@@ -33,27 +33,29 @@ pub struct Happening<'a> {
 
 impl Turn {
     /// What the hooks decided together. A halt is acted on here.
-    pub(super) async fn fire(&self, happening: Happening<'_>) -> Result<Verdict> {
+    pub(super) async fn fire(&self, happening: Happening<'_>) -> Result<HookDecision> {
         let hooks: Vec<_> = self.matching(&happening).collect();
         if hooks.is_empty() {
-            return Ok(Verdict::default());
+            return Ok(HookDecision::default());
         }
         // Going on without them could mean going on without a guard.
         let spent = Duration::from_millis(self.hook_milliseconds.load(Relaxed));
         ensure!(spent < MOST_TIME_IN_A_TURN, "hooks have taken their 5 minutes for this turn, so it ends here");
         let runs = hooks.iter().map(|(hook, subject)| self.run_hook(hook, subject, &happening));
-        let Some(runs) = self.stop.run_until_cancelled(join_all(runs)).await else { return Ok(Verdict::default()) };
+        let Some(runs) = self.stop.run_until_cancelled(join_all(runs)).await else {
+            return Ok(HookDecision::default());
+        };
         let longest = runs.iter().flatten().map(|ran| ran.milliseconds).max();
         self.hook_milliseconds.fetch_add(longest.unwrap_or(0), Relaxed);
 
-        let (mut all, mut items) = (Verdict::default(), Vec::new());
+        let (mut all, mut items) = (HookDecision::default(), Vec::new());
         for ((hook, _), ran) in hooks.iter().zip(runs) {
-            let (verdict, card) = self.judge_run(hook, self.place_of(hook, happening.workspace), ran);
-            all = all.and(verdict);
+            let (decision, card) = self.judge_run(hook, self.place_of(hook, happening.workspace), ran);
+            all = all.and(decision);
             items.push(Item::Hook(card));
         }
         let context = all.context.as_deref().filter(|_| all.halt.is_none() && all.block.is_none());
-        items.extend(context.map(|text| Item::notice(prompts::hook_context(&self.setup.loadout.wording, text))));
+        items.extend(context.map(|text| Item::notice(prompts::hook_context(&self.setup.selected.wording, text))));
         self.conversation.state().append(items)?;
         if let Some(reason) = all.halt.as_ref().filter(|_| happening.event != HookEvent::Stop) {
             self.halt(reason);
@@ -82,13 +84,13 @@ impl Turn {
 
     /// Each with the subject that it matched.
     fn matching<'a>(&'a self, happening: &'a Happening) -> impl Iterator<Item = (&'a Selected<Handler>, &'a str)> {
-        let hooks = self.setup.loadout.hooks.iter().filter(|hook| hook.thing.event == happening.event);
+        let hooks = self.setup.selected.hooks.iter().filter(|hook| hook.thing.event == happening.event);
         hooks.filter_map(|hook| Some((hook, *happening.subjects.iter().find(|subject| hook.thing.matches(subject))?)))
     }
 
     /// A global hook runs in the workspace if that is on this machine or it asks to, and else in the Mework home.
     fn place_of<'a>(&'a self, hook: &'a Selected<Handler>, workspace: usize) -> &'a Level {
-        let workspace = &self.setup.loadout.levels[workspace + 1];
+        let workspace = &self.setup.selected.levels[workspace + 1];
         if hook.level.workspace.is_none() && (workspace.is_local() || hook.thing.runs_on_workspace) {
             workspace
         } else {
@@ -107,7 +109,7 @@ impl Turn {
 
     fn hook_run(&self, hook: &Selected<Handler>, subject: &str, happening: &Happening) -> HookRun {
         let (setup, place, handler) = (&self.setup, self.place_of(hook, happening.workspace), &hook.thing);
-        let (about, record) = (&setup.loadout.levels[happening.workspace + 1], self.conversation.record());
+        let (about, record) = (&setup.selected.levels[happening.workspace + 1], self.conversation.record());
         let mode = match self.authority.record().settings.panel.security {
             Security::Manual => "default",
             Security::AcceptEdits => "acceptEdits",
@@ -154,7 +156,7 @@ impl Turn {
         }
     }
 
-    fn judge_run(&self, hook: &Selected<Handler>, place: &Level, ran: Result<HookRan>) -> (Verdict, HookCard) {
+    fn judge_run(&self, hook: &Selected<Handler>, place: &Level, ran: Result<HookRan>) -> (HookDecision, HookEntry) {
         let (event, clean) = (hook.thing.event, |text: &str| self.engine.redactor.redact(text));
         let milliseconds = ran.as_ref().map_or(0, |ran| ran.milliseconds);
         let read = match ran {
@@ -167,21 +169,21 @@ impl Turn {
             }
             // A guard that never ran must not let a call through.
             Err(error) if event == HookEvent::PreToolUse => {
-                Ok(Verdict { block: Some(format!("it could not be run: {error:#}")), ..Verdict::default() })
+                Ok(HookDecision { block: Some(format!("it could not be run: {error:#}")), ..HookDecision::default() })
             }
             Err(error) => Err(format!("{error:#}")),
         };
         let (outcome, text) = match &read {
             Err(why) => (HookOutcome::Failed, Some(why)),
-            Ok(Verdict { halt: Some(why), .. }) => (HookOutcome::Halted, Some(why)),
-            Ok(Verdict { block: Some(why), .. }) => (HookOutcome::Blocked, Some(why)),
-            Ok(Verdict { updated_input: Some(_), .. }) => (HookOutcome::Rewrote, None),
+            Ok(HookDecision { halt: Some(why), .. }) => (HookOutcome::Halted, Some(why)),
+            Ok(HookDecision { block: Some(why), .. }) => (HookOutcome::Blocked, Some(why)),
+            Ok(HookDecision { updated_input: Some(_), .. }) => (HookOutcome::Rewrote, None),
             Ok(_) => (HookOutcome::Passed, None),
         };
         let texts: Vec<&str> =
-            text.into_iter().chain(read.iter().flat_map(|verdict| &verdict.message)).map(String::as_str).collect();
+            text.into_iter().chain(read.iter().flat_map(|decision| &decision.message)).map(String::as_str).collect();
         let text = words::shorten(texts.join("\n").trim(), 8_000);
-        let card = HookCard {
+        let card = HookEntry {
             name: hook.name.clone(),
             event: event.to_string(),
             machine: place.machine.clone(),
@@ -189,11 +191,11 @@ impl Turn {
             text,
             milliseconds,
         };
-        let mut verdict = read.unwrap_or_default();
-        for reason in [&mut verdict.block, &mut verdict.halt].into_iter().flatten() {
+        let mut decision = read.unwrap_or_default();
+        for reason in [&mut decision.block, &mut decision.halt].into_iter().flatten() {
             *reason = format!("{}: {reason}", hook.name).trim_end_matches(": ").into();
         }
-        (verdict, card)
+        (decision, card)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Turn, call::Running};
 use crate::{
     Topic,
-    catalog::loadout::{self, Guidance},
+    catalog::selected::{self, Guidance},
     conversation::head::{Chapter, Passage},
     prompts,
 };
@@ -17,7 +17,7 @@ impl Turn {
     pub(super) fn standing_instructions(&self) -> Vec<Passage> {
         let mut passages: Vec<Passage> = Vec::new();
         for passage in
-            self.setup.loadout.guidance.iter().filter(|file| file.rule.is_none()).map(|file| self.passage(file))
+            self.setup.selected.guidance.iter().filter(|file| file.rule.is_none()).map(|file| self.passage(file))
         {
             // Two workspaces may be in one repository.
             if passages.iter().all(|known| known.key != passage.key) {
@@ -33,7 +33,7 @@ impl Turn {
             ("machine", &level.machine),
             ("text", &prompts::defused(text.trim(), "instructions")),
         ];
-        let text = self.setup.loadout.wording.say(prompts::INSTRUCTIONS_FILE, &values);
+        let text = self.setup.selected.wording.say(prompts::INSTRUCTIONS_FILE, &values);
         Passage {
             chapter: Chapter::Instructions,
             key: format!("instructions {} {path}", level.machine),
@@ -44,7 +44,7 @@ impl Turn {
 
     pub(super) fn announce_instructions(&self, new: &[Passage]) {
         let mut new: Vec<&str> = new.iter().map(|passage| passage.key.as_str()).collect();
-        for file in &self.setup.loadout.guidance {
+        for file in &self.setup.selected.guidance {
             if new.extract_if(.., |key| *key == self.passage(file).key).count() > 0 {
                 self.announce(file, "session_start", None);
             }
@@ -70,13 +70,13 @@ impl Turn {
 impl Running<'_> {
     /// It is asked for beside the read, and so costs no round trip.
     pub async fn instructions_above(&self, file: &HostPath) -> Vec<Guidance> {
-        let level = &self.turn.setup.loadout.levels[self.parsed.workspace + 1];
+        let level = &self.turn.setup.selected.levels[self.parsed.workspace + 1];
         if file.file_name() == file.as_str() {
             return Vec::new();
         }
         let work = level.work(calls::instructions_for(level.root.clone(), file.clone()));
         match self.turn.stop.run_until_cancelled(work).await {
-            Some(Ok(files)) => loadout::guidance(level, &files, &mut Vec::new()),
+            Some(Ok(files)) => selected::guidance(level, &files, &mut Vec::new()),
             _ => Vec::new(),
         }
     }
@@ -88,11 +88,11 @@ impl Running<'_> {
             let relative = read.below(&file.level.root).filter(|_| file.level.machine == own.machine);
             file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
         };
-        let rules = turn.setup.loadout.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
+        let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
         for (file, reason) in nested.iter().map(|file| (file, "nested_traversal")).chain(rules) {
             let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
             if !state.untold(&passage).is_empty() {
-                state.append(vec![passage[0].notice(&turn.setup.loadout.wording, Topic::Brought)])?;
+                state.append(vec![passage[0].notice(&turn.setup.selected.wording, Topic::Brought)])?;
                 drop(state);
                 turn.announce(file, reason, Some(read));
             }

@@ -79,7 +79,7 @@ impl Engine {
         };
         let mut state = conversation.state();
         let is_open = state.open_turn(Opening {
-            wording: setup.loadout.wording.clone(),
+            wording: setup.selected.wording.clone(),
             model: &setup.settings.model,
             queued: start.queued,
             first_entry: start.first_entry,

@@ -9,7 +9,7 @@ use mework_mcp::{Connection, ServerTool};
 use super::Turn;
 use crate::{
     Item,
-    catalog::loadout::Selected,
+    catalog::selected::Selected,
     conversation::{
         State,
         head::{Chapter, McpTool, Passage},
@@ -24,9 +24,9 @@ impl Turn {
     pub(super) async fn list_mcp_tools(&self, is_fresh: bool) -> Vec<McpTool> {
         let (setup, mut tools) = (&self.setup, self.conversation.state().head().mcp_tools.clone());
         tools.retain(|tool| setup.settings.panel.mcp.contains(&tool.server));
-        let lists = setup.loadout.servers.iter().map(async |server| self.connection(server).await?.tools().await);
+        let lists = setup.selected.servers.iter().map(async |server| self.connection(server).await?.tools().await);
         let lists = self.stop.run_until_cancelled(join_all(lists)).await.unwrap_or_default();
-        for (server, listed) in setup.loadout.servers.iter().zip(lists) {
+        for (server, listed) in setup.selected.servers.iter().zip(lists) {
             match listed {
                 Ok(listed) => {
                     merge(&mut tools, server, listed, is_fresh, is_fresh || setup.model.mid_conversation_tools)
@@ -62,13 +62,13 @@ impl Turn {
         let passage = |server: &Selected<Server>| {
             let names: Vec<&str> =
                 tools.iter().filter(|tool| tool.server == server.key).map(|tool| &*tool.name).collect();
-            let hint = self.setup.loadout.wording.say(prompts::SERVER_TOOLS, &[("tools", &names.join(", "))]);
+            let hint = self.setup.selected.wording.say(prompts::SERVER_TOOLS, &[("tools", &names.join(", "))]);
             let parts = [&*server.thing.description, if self.discovers_tools() { &hint } else { "" }];
             let text = format!("- {} on {}. {}", server.name, server.level.machine, parts.join(" ").trim());
             let (key, title) = (format!("server {}", server.key), format!("the MCP server {}", server.name));
             (!names.is_empty()).then(|| Passage { chapter: Chapter::Servers, key, title, text: text.trim_end().into() })
         };
-        self.setup.loadout.servers.iter().filter_map(passage).collect()
+        self.setup.selected.servers.iter().filter_map(passage).collect()
     }
 }
 

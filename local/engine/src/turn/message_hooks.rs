@@ -25,10 +25,10 @@ impl Turn {
         for (at, (_, message)) in messages.iter().enumerate() {
             if refusal.is_none() {
                 let input = json!({"prompt": message.text});
-                let verdict = self
+                let decision = self
                     .fire(Happening { event: Event::UserPromptSubmit, subjects: &[""], workspace: 0, input })
                     .await?;
-                refusal = verdict.halt.or(verdict.block).map(|reason| (reason, at));
+                refusal = decision.halt.or(decision.block).map(|reason| (reason, at));
             }
             if refusal.is_none() {
                 self.stop.run_until_cancelled(self.invoke_skill(&message.text)).await.transpose()?;
@@ -76,9 +76,9 @@ impl Turn {
             return Ok(None);
         }
         let input = json!({"source": "startup"});
-        let verdict =
+        let decision =
             self.fire(Happening { event: Event::SessionStart, subjects: &["startup"], workspace: 0, input }).await?;
-        let refusal = verdict.halt.or(verdict.block);
+        let refusal = decision.halt.or(decision.block);
         self.engine.started.lock().unwrap().extend(refusal.is_none().then_some(self.conversation.id));
         Ok(refusal)
     }
@@ -90,8 +90,8 @@ impl Turn {
         }
         let input =
             json!({"stop_hook_active": *resumptions > 0, "last_assistant_message": self.summary.lock().unwrap().text});
-        let verdict = self.fire(Happening { event: Event::Stop, subjects: &[""], workspace: 0, input }).await?;
-        let Some(reason) = verdict.block.filter(|_| verdict.halt.is_none()) else { return Ok(false) };
+        let decision = self.fire(Happening { event: Event::Stop, subjects: &[""], workspace: 0, input }).await?;
+        let Some(reason) = decision.block.filter(|_| decision.halt.is_none()) else { return Ok(false) };
         if *resumptions == MOST_RESUMPTIONS {
             self.conversation
                 .warn(format!("a Stop hook has sent the model back {MOST_RESUMPTIONS} times, so the turn ends"));

@@ -127,12 +127,12 @@ impl Turn {
     }
 
     fn reason_to_end(&self) -> Option<Ending> {
-        let has_done_its_duty = self.conversation.state().has_done_its_duty();
-        let is_over_budget = self.duty().is_some_and(|duty| self.engine.is_over_budget(&duty));
+        let has_ended_its_work = self.conversation.state().has_ended_its_work();
+        let is_over_budget = self.phase_work().is_some_and(|phase_work| self.engine.is_over_budget(&phase_work));
         let (starter, summary) = (&self.setup.starter, self.summary.lock().unwrap());
         if self.stop.is_cancelled() {
             Some(Ending::Stopped)
-        } else if has_done_its_duty {
+        } else if has_ended_its_work {
             Some(Ending::Transitioned)
         } else if self.is_handing_off() {
             Some(Ending::HandedOff)

@@ -5,23 +5,25 @@ use mework_shared::HostPath;
 
 use super::Turn;
 use crate::{
-    Duty, Phase,
+    Phase, PhaseWork,
     phased::{artifacts::is_artifact, flush::MAX_LISTED_FILES},
 };
 
 impl Turn {
-    pub fn duty(&self) -> Option<Duty> {
-        self.conversation.state().record().duty.clone()
+    pub fn phase_work(&self) -> Option<PhaseWork> {
+        self.conversation.state().record().phase_work.clone()
     }
 
     pub fn phase(&self) -> Option<Phase> {
-        self.duty()?.phase
+        self.phase_work()?.phase
     }
 
     /// Verify must leave these alone too, though Git may not track them yet.
     pub fn note_written(&self, path: &HostPath) -> Result<()> {
-        let Some(duty) = self.duty().filter(|duty| duty.phase == Some(Phase::Execute)) else { return Ok(()) };
-        let task = self.engine.store.task(duty.task)?;
+        let Some(phase_work) = self.phase_work().filter(|phase_work| phase_work.phase == Some(Phase::Execute)) else {
+            return Ok(());
+        };
+        let task = self.engine.store.task(phase_work.task)?;
         let (written, path) = (&task.workings.written, path.below(&task.workspace.path));
         let Some(path) =
             path.filter(|path| !is_artifact(path) && !written.contains(*path) && written.len() < MAX_LISTED_FILES)

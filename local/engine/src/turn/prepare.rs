@@ -10,7 +10,7 @@ use mework_models::Request;
 use super::{Turn, handoff::Pressure};
 use crate::{
     Item, Topic,
-    conversation::{State, Update, record::Told, request, size, tasks::Task},
+    conversation::{State, Update, record::Told, request, size, tasks::BackgroundTask},
     prompts,
     settings::lock::LastRequest,
     tools::{self, Occasion, Tool},
@@ -55,12 +55,13 @@ impl Turn {
             searches_the_web: panel.web && panel.web_search.works_where(protocol.can_search()),
             fetches_pages: panel.web && panel.web_fetch.works_where(protocol.can_fetch()),
             sees_images: self.setup.model.vision,
-            is_a_phase: state.record().duty.is_some() && self.parent.is_none(),
+            is_a_phase: state.record().phase_work.is_some() && self.parent.is_none(),
             is_a_subagent: self.parent.is_some(),
             is_forked: state.record().is_forked,
         };
         let all = tools::enabled(&occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
-        let all = all.filter(|tool| state.record().duty.as_ref().is_none_or(|duty| duty.offers(tool)));
+        let all =
+            all.filter(|tool| state.record().phase_work.as_ref().is_none_or(|phase_work| phase_work.offers(tool)));
         match &self.parent {
             Some(parent) => all.filter_map(|tool| parent.fit(tool, panel)).collect(),
             None => all.collect(),
@@ -68,7 +69,7 @@ impl Turn {
     }
 
     fn deliver_notices(&self, state: &mut State, pressure: &Pressure) -> Result<()> {
-        let wording = &self.setup.loadout.wording;
+        let wording = &self.setup.selected.wording;
         let settings = &state.record().settings;
         let mut notices = Vec::new();
         let roles = match &self.setup.settings.panel {
@@ -92,8 +93,9 @@ impl Turn {
 
         let changes = state.file_changes();
         notices.extend((!changes.is_empty()).then(|| prompts::files_changed(wording, &changes)));
-        let finished: Vec<Task> = state.tasks().iter().filter(|task| task.awaits_collection()).cloned().collect();
-        notices.extend(finished.iter().map(Task::notification));
+        let finished: Vec<BackgroundTask> =
+            state.tasks().iter().filter(|task| task.awaits_collection()).cloned().collect();
+        notices.extend(finished.iter().map(BackgroundTask::notification));
         let notices = notices.into_iter().map(Item::notice).chain(self.handoff_request(state, pressure));
 
         let mut update = Update::of(state);
@@ -109,7 +111,7 @@ impl Turn {
         let setup = &self.setup;
         let mut model = setup.model.clone();
         model.mid_conversation_tools &= appends && !state.record().refused_appending.contains(&setup.settings.model);
-        let (sent, wording): (Vec<_>, _) = (state.sent_entries().cloned().collect(), &setup.loadout.wording);
+        let (sent, wording): (Vec<_>, _) = (state.sent_entries().cloned().collect(), &setup.selected.wording);
         let timeline = room.map(|tokens| size::fit(&sent, tokens)).unwrap_or(sent);
         let specs = tools.iter().map(|tool| tool.spec(wording)).collect();
         let history = request::history(&timeline, specs, &model, setup.endpoint.protocol.takes_system_messages(&model));

@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use super::{Setup, Starter, TurnOptions, life::Start};
 use crate::{
-    Answer, Asks, Attachment, CardId, Context, Conversation, ConversationId, Duty, Engine, QueueId, Subscription,
+    Answer, Asks, Attachment, CardId, Context, Conversation, ConversationId, Engine, PhaseWork, QueueId, Subscription,
     Surroundings, Written, WrongCall,
     claim::Claim,
     config::Choice,
@@ -75,7 +75,7 @@ impl Engine {
                 return Ok(Sent { events, queued: Some(queued) });
             }
         };
-        if let Some(Duty { task, .. }) = conversation.record().duty {
+        if let Some(PhaseWork { task, .. }) = conversation.record().phase_work {
             anyhow::bail!(
                 "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
                  talk about it, copy it with `mework conversation fork {id}`"
@@ -123,7 +123,7 @@ impl Engine {
             let _ = self.remember_settings(state.record());
         } else if message.hand_off {
             ensure!(state.record().turns > 0, "there is nothing to hand off yet");
-            state.append(vec![super::handoff::request(&setup.loadout.wording)])?;
+            state.append(vec![super::handoff::request(&setup.selected.wording)])?;
         } else if !state.awaits_model() {
             start.queued = state.queue().first().map(|queued| queued.id);
             if start.queued.is_none() {

@@ -13,7 +13,7 @@ use mework_models::{Endpoint, Model};
 use super::TurnOptions;
 use crate::{
     Context, Conversation, Engine, Event, MachineRef, Settings, Workspace,
-    catalog::{Level, loadout::Loadout},
+    catalog::{Level, selected::SelectedEntries},
     config::Choice,
     delegation::STEP_IDLE_LIMIT,
 };
@@ -52,7 +52,7 @@ pub struct Setup {
     pub settings: Settings,
     /// Only their current folders change during the turn.
     pub workspaces: Vec<Workspace>,
-    pub loadout: Loadout,
+    pub selected: SelectedEntries,
     pub endpoint: Endpoint,
     pub model: Model,
     pub key_origin: String,
@@ -93,7 +93,7 @@ impl Setup {
             starter: starter.clone(),
             settings: Settings { model: choice.name(), ..record.settings },
             workspaces: record.workspaces.clone(),
-            loadout: Loadout::default(),
+            selected: SelectedEntries::default(),
             endpoint,
             key_origin: choice.key_origin(),
             model: choice.model,
@@ -109,7 +109,7 @@ impl Setup {
         };
         let workspaces: Vec<Level> = record.workspaces.iter().zip(attempts).enumerate().map(level).collect();
         let levels = [vec![engine.global_level(context).await], workspaces].concat();
-        setup.loadout = engine.load(context, conversation, &setup.settings.panel, levels).await?;
+        setup.selected = engine.load(context, conversation, &setup.settings.panel, levels).await?;
         Ok(setup)
     }
 

@@ -8,7 +8,7 @@ use mework_shared::HostPath;
 use super::Turn;
 use crate::{
     Topic,
-    catalog::{Level, Skill, Thing, Wanted, loadout::Selected},
+    catalog::{Level, Skill, Thing, Wanted, selected::Selected},
     conversation::{
         State,
         head::{Chapter, Passage},
@@ -39,7 +39,7 @@ impl Turn {
 
     pub(super) async fn skill_passages(&self) -> Vec<Passage> {
         let on_demand = self.loads_skills_on_demand(&self.conversation.state());
-        let passages = self.setup.loadout.skills.iter().map(async |skill| {
+        let passages = self.setup.selected.skills.iter().map(async |skill| {
             let (chapter, text) = match on_demand {
                 true => (Chapter::SkillList, format!("- {}: {}", skill.name, skill.thing.manifest.trigger)),
                 false => (Chapter::SkillBodies, self.skill_text(skill).await),
@@ -62,7 +62,7 @@ impl Turn {
         }
         let values =
             [("name", &*skill.name), ("folders", &places.join(", and ")), ("body", &skill.thing.manifest.body)];
-        self.setup.loadout.wording.say(prompts::SKILL, &values)
+        self.setup.selected.wording.say(prompts::SKILL, &values)
     }
 
     /// A global skill is copied to each other machine that is up, so that its scripts can run there.
@@ -71,7 +71,7 @@ impl Turn {
             SkillPlace { machine: skill.level.machine.clone(), folder: skill.thing.real_path.clone(), version: None };
         let mut targets: Vec<&Level> = Vec::new();
         for level in
-            self.setup.loadout.levels[1..].iter().filter(|level| level.host.is_ok() && skill.level.workspace.is_none())
+            self.setup.selected.levels[1..].iter().filter(|level| level.host.is_ok() && skill.level.workspace.is_none())
         {
             targets.extend(targets.iter().all(|known| known.machine != level.machine).then_some(level));
         }
@@ -104,7 +104,7 @@ impl Turn {
             Some(skill) => self.skill_text(&skill).await,
             None => format!(
                 "The skill {name}.\n\n{}",
-                self.setup.loadout.wording.say(phase.built_in_skill(), &[]).trim_end()
+                self.setup.selected.wording.say(phase.built_in_skill(), &[]).trim_end()
             ),
         };
         Ok(Some(Passage {
@@ -117,7 +117,7 @@ impl Turn {
 
     /// In the whole catalog, selected or not.
     async fn find_skill(&self, name: &str) -> Result<Option<Selected<Skill>>> {
-        let (setup, levels) = (&self.setup, self.setup.loadout.levels.clone());
+        let (setup, levels) = (&self.setup, self.setup.selected.levels.clone());
         let wanted =
             Wanted { skills: levels.iter().map(|level| format!("{name}@{}", level.id)).collect(), ..Wanted::default() };
         let reads = self.engine.read_levels(&setup.starter.context, levels, &wanted).await;
@@ -143,19 +143,19 @@ impl Turn {
         let (Some(mut skill), setup) = (self.find_skill(name).await?, &self.setup) else { return Ok(()) };
         skill.thing.manifest.body = mework_formats::skill::with_arguments(&skill.thing.manifest.body, arguments);
         let text = self.skill_text(&skill).await;
-        let text = format!("{}\n\n{text}", setup.loadout.wording.say(prompts::SKILL_INVOKED, &[("name", name)]));
+        let text = format!("{}\n\n{text}", setup.selected.wording.say(prompts::SKILL_INVOKED, &[("name", name)]));
         let passage = Passage {
             chapter: Chapter::SkillBodies,
             key: format!("invoked {name}"),
             title: format!("the skill {name}"),
             text,
         };
-        self.conversation.state().append(vec![passage.notice(&setup.loadout.wording, Topic::Brought)])
+        self.conversation.state().append(vec![passage.notice(&setup.selected.wording, Topic::Brought)])
     }
 
     /// The folders on a machine that file tools may read without asking.
     pub fn skill_roots(&self, machine: &str) -> Vec<HostPath> {
-        let selected = self.setup.loadout.skills.iter().filter(|skill| skill.level.machine == machine);
+        let selected = self.setup.selected.skills.iter().filter(|skill| skill.level.machine == machine);
         let state = self.conversation.state();
         let placed = state.skill_places().iter().filter(|place| place.machine == machine).map(|place| &place.folder);
         selected.map(|skill| &skill.thing.real_path).chain(placed).cloned().collect()

@@ -196,7 +196,7 @@ impl Authentication<'_> {
     }
 
     fn remember(&self, password: Option<String>, result: &AuthResult) {
-        // With no method left, the connection dropped before any verdict.
+        // With no method left, the connection dropped before any trust.
         let refused = matches!(result, AuthResult::Failure { partial_success: false, remaining_methods } if !remaining_methods.is_empty());
         if let Some(password) = password.filter(|_| !refused) {
             self.secrets.passwords.lock().unwrap().insert(self.target.key(), password);

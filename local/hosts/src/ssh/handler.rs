@@ -10,7 +10,7 @@ use russh::{
 
 use super::{
     Target, USE_OPENSSH, identities,
-    known_hosts::{KnownHosts, Verdict},
+    known_hosts::{KnownHosts, Trust},
 };
 use crate::{
     ErrorKind::{NeedsInput, Refused, Unusable},
@@ -93,12 +93,10 @@ impl client::Handler for Handler {
         let (key, name) = (presented.public_key(), &self.known.name);
         let described = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
         match self.known.judge(presented) {
-            Verdict::Known => Ok(true),
-            Verdict::New => self.accept_new(&key, &described).await.map(|()| true),
-            Verdict::Revoked { place } => {
-                Err(Refused.because(format!("the host key {described} is revoked at {place}")))
-            }
-            Verdict::Changed { place } => Err(Refused.because(format!(
+            Trust::Known => Ok(true),
+            Trust::New => self.accept_new(&key, &described).await.map(|()| true),
+            Trust::Revoked { place } => Err(Refused.because(format!("the host key {described} is revoked at {place}"))),
+            Trust::Changed { place } => Err(Refused.because(format!(
                 "the host key has changed, so someone may be intercepting the connection. It is now {described}; the \
                  known key is at {place}. If the change is expected, remove that line: ssh-keygen -R '{name}' -f '{}'",
                 place.rsplit_once(':').map_or(&*place, |(file, _line)| file)

@@ -41,7 +41,7 @@ pub struct KnownHosts {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Verdict {
+pub enum Trust {
     Known,
     New,
     Changed { place: String },
@@ -94,21 +94,21 @@ impl KnownHosts {
         self.marked(Marker::Key).any(|line| same(line.key.algorithm()))
     }
 
-    pub fn judge(&self, presented: &PublicKeyOrCertificate) -> Verdict {
+    pub fn judge(&self, presented: &PublicKeyOrCertificate) -> Trust {
         let (key, certificate) = (presented.public_key(), presented.certificate());
         let is_key = |line: &&Line| line.key.key_data() == key.key_data();
         let is_signer = |line: &&Line| certificate.is_some_and(|signed| signed.signature_key() == line.key.key_data());
         if let Some(line) = self.marked(Marker::Revoked).find(|line| is_key(line) || is_signer(line)) {
-            return Verdict::Revoked { place: line.place.clone() };
+            return Trust::Revoked { place: line.place.clone() };
         }
         let mut with_port = self.marked(Marker::Key).filter(|line| !line.portless);
         let (certified, other) = (certificate.is_some_and(|certificate| self.trusts(certificate)), with_port.next());
         match other {
-            _ if certified => Verdict::Known,
-            Some(first) if is_key(&first) || with_port.any(|line| is_key(&line)) => Verdict::Known,
-            Some(first) => Verdict::Changed { place: first.place.clone() },
-            None if self.marked(Marker::Key).any(|line| is_key(&line)) => Verdict::Known,
-            None => Verdict::New,
+            _ if certified => Trust::Known,
+            Some(first) if is_key(&first) || with_port.any(|line| is_key(&line)) => Trust::Known,
+            Some(first) => Trust::Changed { place: first.place.clone() },
+            None if self.marked(Marker::Key).any(|line| is_key(&line)) => Trust::Known,
+            None => Trust::New,
         }
     }
 
@@ -167,8 +167,8 @@ mod tests {
         mework_fuzz::fuzz(&samples, |bytes| {
             let mut known = KnownHosts::load(&[], "box", 2222);
             known.add(Path::new("known_hosts"), &[bytes, format!("\n@revoked * {last}").as_bytes()].concat());
-            assert_ne!(known.judge(&stranger.clone().into()), Verdict::Known);
-            assert!(matches!(known.judge(&revoked.clone().into()), Verdict::Revoked { .. }));
+            assert_ne!(known.judge(&stranger.clone().into()), Trust::Known);
+            assert!(matches!(known.judge(&revoked.clone().into()), Trust::Revoked { .. }));
         });
     }
 }

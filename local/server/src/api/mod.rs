@@ -9,7 +9,7 @@ mod generated;
 mod images;
 mod request;
 
-use mework_engine::{Board, Directory, Numbered, QueueId, Section, TaskStatus, Unconfirmed, WrongCall};
+use mework_engine::{Board, Directory, Numbered, PhasedStatus, QueueId, Section, Unconfirmed, WrongCall};
 use mework_hosts::{Notice, Prompt};
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ pub enum Update {
     Catalog(Vec<Section>),
     Directory(Directory),
     Board(Board),
-    Task(Box<TaskStatus>),
+    Task(Box<PhasedStatus>),
     FolderChanged(HostPath),
     /// The end of what a command has printed so far.
     Output(String),

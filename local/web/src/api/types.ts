@@ -241,20 +241,20 @@ language: TaskLanguage | null, worker: string, workspaces: Array<string>,
  * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
  */
 each: boolean, model: string | null, preset: string | null, }, answer: Dispatched },
-phased_tasks: { fields: Record<symbol, never>, answer: Array<TaskStatus> },
-phased_task: { fields: { id: string, }, answer: TaskDetails },
+phased_tasks: { fields: Record<symbol, never>, answer: Array<PhasedStatus> },
+phased_task: { fields: { id: string, }, answer: PhasedDetails },
 artifact_file: { fields: { id: string, name: string, edited: ArtifactFile | null, }, answer: ArtifactFile },
-wait_for_task: { fields: { id: string, }, answer: TaskStatus },
+wait_for_task: { fields: { id: string, }, answer: PhasedStatus },
 watch_board: { fields: Record<symbol, never>, answer: null },
-transition: { fields: { worker: string | null, id: string | null, phase: Phase, artifact: string | null, }, answer: TaskStatus },
-verdict: { fields: { worker: string | null, id: string | null, pass: boolean, report: string, }, answer: TaskStatus },
-approve_plan: { fields: { id: string, by: string | null, digest: string | null, }, answer: TaskStatus },
-reject_plan: { fields: { id: string, by: string | null, feedback: string, }, answer: TaskStatus },
-retry_task: { fields: { id: string, budget: number | null, }, answer: TaskStatus },
-cancel_task: { fields: { id: string, }, answer: TaskStatus },
+transition: { fields: { worker: string | null, id: string | null, phase: Phase, artifact: string | null, }, answer: PhasedStatus },
+verdict: { fields: { worker: string | null, id: string | null, pass: boolean, report: string, }, answer: PhasedStatus },
+approve_plan: { fields: { id: string, by: string | null, digest: string | null, }, answer: PhasedStatus },
+reject_plan: { fields: { id: string, by: string | null, feedback: string, }, answer: PhasedStatus },
+retry_task: { fields: { id: string, budget: number | null, }, answer: PhasedStatus },
+cancel_task: { fields: { id: string, }, answer: PhasedStatus },
 delete_task: { fields: { id: string, }, answer: null },
 costs: { fields: { id: string | null, }, answer: Costs },
-inbox: { fields: { worker: string | null, }, answer: Array<Letter> },
+inbox: { fields: { worker: string | null, }, answer: Array<InboxMessage> },
 clear_inbox: { fields: { worker: string | null, }, answer: null },
 };
 
@@ -296,11 +296,47 @@ export type Attachment = { name: string, base64: string, };
 
 export type Backend = "none" | "native" | "direct" | "searxng" | "tavily" | "exa";
 
+export type BackgroundKind = "shell" | "phased" | "agent" | "workflow" | "preview";
+
+export type BackgroundView = { number: number, kind: BackgroundKind, job: RequestId,
+/**
+ * Its position among the conversation's.
+ */
+workspace: number, machine: string, command: string,
+/**
+ * `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
+ */
+status: string,
+/**
+ * What the model calls it.
+ */
+address: string,
+/**
+ * The last line that a subagent or a workflow reported, or why it failed.
+ */
+progress: string | null,
+/**
+ * By its subagents.
+ */
+spent: Spent | null,
+/**
+ * A subagent's transcript.
+ */
+conversation: ConversationId | null,
+/**
+ * A workflow's latest.
+ */
+steps: Array<StepView>,
+/**
+ * A dev server's, as its machine sees it.
+ */
+url: string | null, };
+
 export type Board = {
 /**
  * The latest first.
  */
-tasks: Array<TaskStatus>, workers: Array<Worker>, inbox: Array<Letter>, };
+tasks: Array<PhasedStatus>, workers: Array<Worker>, inbox: Array<InboxMessage>, };
 
 export type Branched = { rewound: FileReport, timeline: Array<Entry>,
 /**
@@ -326,7 +362,7 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<TaskView>, id: ConversationId,
+tasks: Array<BackgroundView>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -354,7 +390,7 @@ handoffs: number,
 /**
  * If it is a part of a phased task.
  */
-duty: Duty | null,
+duty: PhaseWork | null,
 /**
  * If it is a subagent's.
  */
@@ -558,7 +594,7 @@ handoffs: number,
 /**
  * If it is a part of a phased task.
  */
-duty: Duty | null,
+duty: PhaseWork | null,
 /**
  * If it is a subagent's.
  */
@@ -636,15 +672,9 @@ conversations: Array<Listed>,
  */
 links: { [key in string]: LinkState }, };
 
-export type Dispatched = { tasks: Array<TaskStatus>, warnings: Array<string>, };
+export type Dispatched = { tasks: Array<PhasedStatus>, warnings: Array<string>, };
 
 export type DraftFrom = "built_in" | "project";
-
-export type Duty = { task: PhasedTaskId, worker: string,
-/**
- * `None` for a worker that was woken to review the task's plan.
- */
-phase: Phase | null, attempt: number, payer: PhasedTaskId, budget: number | null, };
 
 export type Edit = { "action": "insert", before: number | null, message: Written, } | { "action": "replace", entry: number, message: Written, } | { "action": "reword", entry: number, text: string, } | { "action": "delete", entry: number, };
 
@@ -660,7 +690,7 @@ group: number,
 /**
  * A person wrote or changed it.
  */
-by_hand?: boolean, } & ({ "kind": "system", text: string, } | { "kind": "user" } & Content | { "kind": "reasoning", text: string, replay?: Replay | null, } | { "kind": "reply", text: string, replay?: Replay | null, } | { "kind": "tool_call" } & CallEntry | { "kind": "notice", text: string, topic?: Topic | null, passage?: PassageMark | null, } | { "kind": "tools_added", tools: Array<string>, } | { "kind": "hook" } & HookCard);
+by_hand?: boolean, } & ({ "kind": "system", text: string, } | { "kind": "user" } & Content | { "kind": "reasoning", text: string, replay?: Replay | null, } | { "kind": "reply", text: string, replay?: Replay | null, } | { "kind": "tool_call" } & CallEntry | { "kind": "notice", text: string, topic?: Topic | null, passage?: PassageMark | null, } | { "kind": "tools_added", tools: Array<string>, } | { "kind": "hook" } & HookEntry);
 
 export type Epoch = Id;
 
@@ -724,7 +754,7 @@ left_out: number, };
 
 export type FolderEntry = { name: string, path: HostPath, is_folder: boolean, };
 
-export type HookCard = { name: string, event: string, machine: string, outcome: HookOutcome,
+export type HookEntry = { name: string, event: string, machine: string, outcome: HookOutcome,
 /**
  * Its reason, and its message for the user.
  */
@@ -745,6 +775,24 @@ export type ImportItem = { kind: Kind, name: string, from: HostPath,
  * Otherwise the level has it already.
  */
 is_new: boolean, };
+
+export type InboxMessage = { time: string,
+/**
+ * A worker, or else the user.
+ */
+to: string | null, task: PhasedTaskId, title: string, worker: string,
+/**
+ * `pending_approval`, `passed` or `failed`.
+ */
+state: PhasedState,
+/**
+ * The plan, the report, or why it failed.
+ */
+text: string,
+/**
+ * For approving exactly that plan.
+ */
+plan_digest: string | null, };
 
 export type JobList = { jobs: Array<MachineJob>,
 /**
@@ -767,24 +815,6 @@ name: Machine, machine: string,
  * `ssh_config`, `config.toml`, `wsl`, or `command line`.
  */
 source: string, state: LinkState, };
-
-export type Letter = { time: string,
-/**
- * A worker, or else the user.
- */
-to: string | null, task: PhasedTaskId, title: string, worker: string,
-/**
- * `pending_approval`, `passed` or `failed`.
- */
-state: TaskState,
-/**
- * The plan, the report, or why it failed.
- */
-text: string,
-/**
- * For approving exactly that plan.
- */
-plan_digest: string | null, };
 
 export type Level = "manual" | "accept-edits" | "full";
 
@@ -936,7 +966,7 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<TaskView>, id: ConversationId,
+tasks: Array<BackgroundView>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -964,7 +994,7 @@ handoffs: number,
 /**
  * If it is a part of a phased task.
  */
-duty: Duty | null,
+duty: PhaseWork | null,
 /**
  * If it is a subagent's.
  */
@@ -1022,7 +1052,7 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<TaskView>, id: ConversationId,
+tasks: Array<BackgroundView>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1050,7 +1080,7 @@ handoffs: number,
 /**
  * If it is a part of a phased task.
  */
-duty: Duty | null,
+duty: PhaseWork | null,
 /**
  * If it is a subagent's.
  */
@@ -1129,6 +1159,98 @@ export type PassageMark = { key: string, title: string, digest: string, };
 export type Phase = "research" | "plan" | "execute" | "verify";
 
 export type PhaseRun = { phase: Phase, attempt: number, conversation: ConversationId, started: string, ended: string | null, };
+
+export type PhaseWork = { task: PhasedTaskId, worker: string,
+/**
+ * `None` for a worker that was woken to review the task's plan.
+ */
+phase: Phase | null, attempt: number, payer: PhasedTaskId, budget: number | null, };
+
+export type PhasedDetails = {
+/**
+ * As each was handed in. A plan that waits is as it is now, if its host answers.
+ */
+artifacts: { [key in string]: string },
+/**
+ * For approving exactly the plan above.
+ */
+plan_digest: string | null,
+/**
+ * `None` while no reply with a known price has come.
+ */
+usd: number | null,
+/**
+ * If it has a budget: by all the tasks that share that.
+ */
+budget_spent: number | null, waiting: Waiting | null, needs_person: boolean,
+/**
+ * The one that is at work on it.
+ */
+conversation: ConversationId | null,
+/**
+ * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
+ */
+is_in_between: boolean, id: PhasedTaskId, state: PhasedState,
+/**
+ * The one that is under way, that comes first, or in which the task ended.
+ */
+phase: Phase,
+/**
+ * Counted from 1.
+ */
+attempt: number, task: string,
+/**
+ * A worker, or any other name, which stands for the user.
+ */
+from: string, worker: string, workspace: Site, model: string, preset: string | null, priority: Priority, security: Level, budget: number | null, max_retries: number, language: TaskLanguage, created: string,
+/**
+ * Why it failed, or was cancelled.
+ */
+reason: string | null, is_over_budget: boolean, warnings: Array<string>,
+/**
+ * One for each time that a phase was begun.
+ */
+runs: Array<PhaseRun>, };
+
+export type PhasedState = "queued" | "running" | "pending_approval" | "passed" | "failed" | "cancelled";
+
+export type PhasedStatus = {
+/**
+ * `None` while no reply with a known price has come.
+ */
+usd: number | null,
+/**
+ * If it has a budget: by all the tasks that share that.
+ */
+budget_spent: number | null, waiting: Waiting | null, needs_person: boolean,
+/**
+ * The one that is at work on it.
+ */
+conversation: ConversationId | null,
+/**
+ * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
+ */
+is_in_between: boolean, id: PhasedTaskId, state: PhasedState,
+/**
+ * The one that is under way, that comes first, or in which the task ended.
+ */
+phase: Phase,
+/**
+ * Counted from 1.
+ */
+attempt: number, task: string,
+/**
+ * A worker, or any other name, which stands for the user.
+ */
+from: string, worker: string, workspace: Site, model: string, preset: string | null, priority: Priority, security: Level, budget: number | null, max_retries: number, language: TaskLanguage, created: string,
+/**
+ * Why it failed, or was cancelled.
+ */
+reason: string | null, is_over_budget: boolean, warnings: Array<string>,
+/**
+ * One for each time that a phase was begun.
+ */
+runs: Array<PhaseRun>, };
 
 export type PhasedTaskId = Id;
 
@@ -1348,129 +1470,7 @@ machine: string | null, workspace: string | null, };
 
 export type Survival = "yes" | "no" | "unknown";
 
-export type TaskDetails = {
-/**
- * As each was handed in. A plan that waits is as it is now, if its host answers.
- */
-artifacts: { [key in string]: string },
-/**
- * For approving exactly the plan above.
- */
-plan_digest: string | null,
-/**
- * `None` while no reply with a known price has come.
- */
-usd: number | null,
-/**
- * If it has a budget: by all the tasks that share that.
- */
-budget_spent: number | null, waiting: Waiting | null, needs_person: boolean,
-/**
- * The one that is at work on it.
- */
-conversation: ConversationId | null,
-/**
- * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
- */
-is_in_between: boolean, id: PhasedTaskId, state: TaskState,
-/**
- * The one that is under way, that comes first, or in which the task ended.
- */
-phase: Phase,
-/**
- * Counted from 1.
- */
-attempt: number, task: string,
-/**
- * A worker, or any other name, which stands for the user.
- */
-from: string, worker: string, workspace: Site, model: string, preset: string | null, priority: Priority, security: Level, budget: number | null, max_retries: number, language: TaskLanguage, created: string,
-/**
- * Why it failed, or was cancelled.
- */
-reason: string | null, is_over_budget: boolean, warnings: Array<string>,
-/**
- * One for each time that a phase was begun.
- */
-runs: Array<PhaseRun>, };
-
-export type TaskKind = "shell" | "phased" | "agent" | "workflow" | "preview";
-
 export type TaskLanguage = "en" | "zh-CN";
-
-export type TaskState = "queued" | "running" | "pending_approval" | "passed" | "failed" | "cancelled";
-
-export type TaskStatus = {
-/**
- * `None` while no reply with a known price has come.
- */
-usd: number | null,
-/**
- * If it has a budget: by all the tasks that share that.
- */
-budget_spent: number | null, waiting: Waiting | null, needs_person: boolean,
-/**
- * The one that is at work on it.
- */
-conversation: ConversationId | null,
-/**
- * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
- */
-is_in_between: boolean, id: PhasedTaskId, state: TaskState,
-/**
- * The one that is under way, that comes first, or in which the task ended.
- */
-phase: Phase,
-/**
- * Counted from 1.
- */
-attempt: number, task: string,
-/**
- * A worker, or any other name, which stands for the user.
- */
-from: string, worker: string, workspace: Site, model: string, preset: string | null, priority: Priority, security: Level, budget: number | null, max_retries: number, language: TaskLanguage, created: string,
-/**
- * Why it failed, or was cancelled.
- */
-reason: string | null, is_over_budget: boolean, warnings: Array<string>,
-/**
- * One for each time that a phase was begun.
- */
-runs: Array<PhaseRun>, };
-
-export type TaskView = { number: number, kind: TaskKind, job: RequestId,
-/**
- * Its position among the conversation's.
- */
-workspace: number, machine: string, command: string,
-/**
- * `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
- */
-status: string,
-/**
- * What the model calls it.
- */
-address: string,
-/**
- * The last line that a subagent or a workflow reported, or why it failed.
- */
-progress: string | null,
-/**
- * By its subagents.
- */
-spent: Spent | null,
-/**
- * A subagent's transcript.
- */
-conversation: ConversationId | null,
-/**
- * A workflow's latest.
- */
-steps: Array<StepView>,
-/**
- * A dev server's, as its machine sees it.
- */
-url: string | null, };
 
 export type TemplateEdit = { at: number, remove: number, insert: Array<Written>, };
 
@@ -1552,7 +1552,7 @@ export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: A
  */
 is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
 
-export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": TaskStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
+export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": PhasedStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
 
 export type Usage = { input: number, output: number, cache_read: number, cache_write: number, };
 
@@ -1580,7 +1580,7 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<TaskView>, id: ConversationId,
+tasks: Array<BackgroundView>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1608,7 +1608,7 @@ handoffs: number,
 /**
  * If it is a part of a phased task.
  */
-duty: Duty | null,
+duty: PhaseWork | null,
 /**
  * If it is a subagent's.
  */

@@ -1,7 +1,7 @@
 // Every phased task, in the column of its phase.
 
 import { ChartBar, Inbox, Plus } from "lucide-react";
-import type { TaskStatus } from "../api/types";
+import type { PhasedStatus } from "../api/types";
 import { SidebarToggle } from "../sidebar/Sidebar";
 import { dollars } from "../text/format";
 import { type Text, t } from "../text/translate";
@@ -16,7 +16,7 @@ import { openTask } from "./TaskDialog";
 
 const COLUMNS: Record<string, Text> = { queued: "Queued", ...PHASES, ended: "Ended" };
 
-const columnOf = ({ state, phase }: TaskStatus) => (hasEnded(state) ? "ended" : state === "queued" ? state : phase);
+const columnOf = ({ state, phase }: PhasedStatus) => (hasEnded(state) ? "ended" : state === "queued" ? state : phase);
 
 export function BoardPane() {
   const { tasks, inbox, isLoaded } = useBoard();
@@ -66,7 +66,7 @@ export function BoardPane() {
   );
 }
 
-function TaskTile({ task }: { task: TaskStatus }) {
+function TaskTile({ task }: { task: PhasedStatus }) {
   const facts = [
     task.priority,
     task.worker,

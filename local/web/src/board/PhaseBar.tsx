@@ -1,16 +1,16 @@
 // Above a conversation that is a part of a phased task.
 
 import { ListChecks } from "lucide-react";
-import type { Duty } from "../api/types";
+import type { PhaseWork } from "../api/types";
 import { t } from "../text/translate";
 import { PHASES, StateBadge } from "./StateBadge";
 import { useTask } from "./store";
 import { openTask } from "./TaskDialog";
 
-export function DutyBar({ duty: { task: id, worker, phase, attempt } }: { duty: Duty }) {
+export function PhaseBar({ work: { task: id, worker, phase, attempt } }: { work: PhaseWork }) {
   const task = useTask(id);
   return (
-    <div className="duty row">
+    <div className="origin row">
       <ListChecks />
       <span className="clip grow">
         <b>{t(phase ? PHASES[phase] : "Review")}</b> · {worker} · {t("Attempt {number}", { number: attempt })}

@@ -4,7 +4,7 @@ import { Pencil } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt } from "../api/hooks";
-import type { TaskDetails } from "../api/types";
+import type { PhasedDetails } from "../api/types";
 import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
 import { Form, IconButton, Problem } from "../ui/controls";
@@ -12,7 +12,7 @@ import { submitOnControlEnter } from "../ui/keys";
 import { Markdown } from "../ui/Markdown";
 import { ArtifactEditor } from "./ArtifactEditor";
 
-export function PlanReview({ task, reload, done }: { task: TaskDetails; reload: () => void; done: () => void }) {
+export function PlanReview({ task, reload, done }: { task: PhasedDetails; reload: () => void; done: () => void }) {
   const { id, plan_digest: digest } = task;
   const [feedback, setFeedback] = useEntered(`${id} ${task.runs.length}`, "");
   const [isEditing, setEditing] = useState(false);

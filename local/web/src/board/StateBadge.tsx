@@ -1,11 +1,11 @@
 import { Ban, Check, Clock, Hand, type LucideIcon, X } from "lucide-react";
-import type { Phase, TaskState, TaskStatus, WaitsFor } from "../api/types";
+import type { Phase, PhasedState, PhasedStatus, WaitsFor } from "../api/types";
 import { type Text, t } from "../text/translate";
 import { Spinner } from "../ui/controls";
 
 export const PHASES: Record<Phase, Text> = { research: "Research", plan: "Plan", execute: "Execute", verify: "Verify" };
 
-const STATES: Record<TaskState, [Text, string, LucideIcon?]> = {
+const STATES: Record<PhasedState, [Text, string, LucideIcon?]> = {
   queued: ["Queued", "", Clock],
   running: ["Running", "accent"],
   pending_approval: ["Needs approval", "orange", Hand],
@@ -25,9 +25,9 @@ const WAITS: Record<WaitsFor, Text> = {
   key: "Needs a key",
 };
 
-export const hasEnded = (state: TaskState) => ["passed", "failed", "cancelled"].includes(state);
+export const hasEnded = (state: PhasedState) => ["passed", "failed", "cancelled"].includes(state);
 
-export function StateBadge({ state, waiting, needs_person }: Pick<TaskStatus, "state"> & Partial<TaskStatus>) {
+export function StateBadge({ state, waiting, needs_person }: Pick<PhasedStatus, "state"> & Partial<PhasedStatus>) {
   const [label, tone, Icon] =
     waiting && !hasEnded(state)
       ? [WAITS[waiting.for], needs_person ? "orange" : "", needs_person ? Hand : Clock]

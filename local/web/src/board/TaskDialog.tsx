@@ -4,7 +4,7 @@ import { useState } from "react";
 import { act, call } from "../api/call";
 import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
-import type { PhaseRun, TaskDetails } from "../api/types";
+import type { PhasedDetails, PhaseRun } from "../api/types";
 import { show } from "../state/navigation";
 import { dollars, dollarsIfKnown, duration, shortDate } from "../text/format";
 import { LEVELS } from "../text/levels";
@@ -79,7 +79,7 @@ function Lessons({ id, version }: { id: string; version: string }) {
   );
 }
 
-function Overview({ task, close }: { task: TaskDetails; close: () => void }) {
+function Overview({ task, close }: { task: PhasedDetails; close: () => void }) {
   const { workspace, waiting, budget, usd } = task;
   const cost =
     dollarsIfKnown(usd) + (budget === null ? "" : ` (${dollars(task.budget_spent ?? 0)} / ${dollars(budget)})`);
@@ -163,7 +163,7 @@ function RunRow({ run: { phase, attempt, started, ended }, open }: { run: PhaseR
   );
 }
 
-function Actions({ task, close }: { task: TaskDetails; close: () => void }) {
+function Actions({ task, close }: { task: PhasedDetails; close: () => void }) {
   const { id, state } = task;
   const cancel = async () =>
     (await confirm(

@@ -1,6 +1,6 @@
 import { EllipsisVertical } from "lucide-react";
 import { useEffect } from "react";
-import { DutyBar } from "../board/DutyBar";
+import { PhaseBar } from "../board/PhaseBar";
 import { Cards } from "../cards/Cards";
 import { Composer } from "../composer/Composer";
 import { Queue } from "../composer/Queue";
@@ -23,7 +23,7 @@ import { currentView, followConversation, useConversation, useView } from "./sto
 export function ConversationPane({ id }: { id: string }) {
   useEffect(() => followConversation(id), [id]);
   const shown = useConversation(({ view }) => view?.id);
-  const duty = useConversation(({ view }) => view?.duty);
+  const work = useConversation(({ view }) => view?.duty);
   const parent = useConversation(({ view }) => view?.parent);
   const takesMessages = useConversation(({ view }) => !view?.parent && (!view?.duty || view.running));
   if (!shown) return null;
@@ -31,7 +31,7 @@ export function ConversationPane({ id }: { id: string }) {
     <>
       <main className="conversation" key={shown}>
         <Header />
-        {parent ? <ParentBar parent={parent} /> : duty && <DutyBar duty={duty} />}
+        {parent ? <ParentBar parent={parent} /> : work && <PhaseBar work={work} />}
         <Timeline />
         <div className="dock">
           <Cards />

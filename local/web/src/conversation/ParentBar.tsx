@@ -8,7 +8,7 @@ import { t } from "../text/translate";
 
 export function ParentBar({ parent: { conversation, name, role } }: { parent: Parent }) {
   return (
-    <div className="duty row">
+    <div className="origin row">
       <Bot />
       <span className="clip grow">
         <b>{t("Subagent")}</b> · {visible(role ? `${name} · ${role}` : name)}

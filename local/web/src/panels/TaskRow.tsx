@@ -1,6 +1,6 @@
 import { AppWindow, Bot, ListChecks, type LucideIcon, SquareTerminal, Workflow } from "lucide-react";
 import { act } from "../api/call";
-import type { StepView, TaskKind, TaskView } from "../api/types";
+import type { BackgroundKind, BackgroundView, StepView } from "../api/types";
 import { openTask } from "../board/TaskDialog";
 import { currentView } from "../conversation/store";
 import { show } from "../state/navigation";
@@ -22,7 +22,7 @@ const STATUSES: Record<string, Text> = {
   "handed over": "Handed over",
 };
 
-const ICONS: Record<TaskKind, LucideIcon> = {
+const ICONS: Record<BackgroundKind, LucideIcon> = {
   shell: SquareTerminal,
   phased: ListChecks,
   agent: Bot,
@@ -35,7 +35,7 @@ function Status({ status }: { status: string }) {
   return <span className={`badge${tone}`}>{t(STATUSES[status] ?? "Lost")}</span>;
 }
 
-export function TaskRow({ task }: { task: TaskView }) {
+export function TaskRow({ task }: { task: BackgroundView }) {
   const { number, kind, job, address, command, status, spent, conversation, url } = task;
   const isRunning = status === "running";
   const isOnAMachine = kind !== "agent" && kind !== "workflow";

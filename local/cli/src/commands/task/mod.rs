@@ -3,7 +3,7 @@
 mod wait;
 
 use anyhow::{Context, Result};
-use mework_engine::{Dispatch, Dispatched, TaskDetails, TaskState, TaskStatus, Worker, WrongCall, words};
+use mework_engine::{Dispatch, Dispatched, PhasedDetails, PhasedState, PhasedStatus, Worker, WrongCall, words};
 use mework_server::api::command::{self, Command};
 
 use crate::{
@@ -23,7 +23,7 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
             tasks => view::print_list(&tasks)?,
         },
         TaskCommand::Show { id, artifact } => {
-            let details: TaskDetails = controller.call(command::PhasedTask { id }).await?;
+            let details: PhasedDetails = controller.call(command::PhasedTask { id }).await?;
             match artifact {
                 Some(name) => print_line(find_artifact(&details, &name)?.trim_end())?,
                 None if json.wanted => print_json(&details)?,
@@ -58,7 +58,7 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
     Ok(Status::SUCCESS)
 }
 
-async fn move_task(controller: &Controller, json: Json, command: impl Command<Answer = TaskStatus>) -> Result<()> {
+async fn move_task(controller: &Controller, json: Json, command: impl Command<Answer = PhasedStatus>) -> Result<()> {
     let status = controller.call(command).await?;
     if json.wanted {
         print_json(&status)?;
@@ -96,7 +96,7 @@ async fn dispatch(controller: &Controller, arguments: DispatchArgs, json: Json) 
 }
 
 /// `plan` will do for `_plan.md`.
-fn find_artifact<'a>(TaskDetails { artifacts, .. }: &'a TaskDetails, name: &str) -> Result<&'a str> {
+fn find_artifact<'a>(PhasedDetails { artifacts, .. }: &'a PhasedDetails, name: &str) -> Result<&'a str> {
     let found = artifacts.get(name).or_else(|| artifacts.get(&format!("_{name}.md")));
     let unknown = || WrongCall(words::unknown("artifact", name, artifacts.keys().map(String::as_str)));
     found.map(String::as_str).with_context(unknown)
@@ -131,15 +131,15 @@ pub async fn inbox(controller: &Controller, InboxArgs { worker, clear, json }: I
         controller.call(command::ClearInbox { worker: worker.clone() }).await?;
     }
     if worker.is_none() && !json.wanted {
-        let tasks: Vec<TaskStatus> = controller.call(command::PhasedTasks {}).await?;
+        let tasks: Vec<PhasedStatus> = controller.call(command::PhasedTasks {}).await?;
         let stuck =
-            tasks.iter().filter(|status| status.needs_person && status.task.state != TaskState::PendingApproval);
+            tasks.iter().filter(|status| status.needs_person && status.task.state != PhasedState::PendingApproval);
         stuck.for_each(|status| warn(format!("the task {} is {}", status.task.id, view::status_line(status))));
     }
     match controller.call(command::Inbox { worker }).await? {
-        letters if json.wanted => print_json(&letters)?,
-        letters if letters.is_empty() => note(if clear { "The inbox is cleared." } else { "There are no letters." }),
-        letters => letters.iter().try_for_each(view::print_letter)?,
+        messages if json.wanted => print_json(&messages)?,
+        messages if messages.is_empty() => note(if clear { "The inbox is cleared." } else { "The inbox is empty." }),
+        messages => messages.iter().try_for_each(view::print_inbox_message)?,
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use futures_util::future::OptionFuture;
-use mework_engine::{ConversationId, Event, Item, TaskDetails, TaskState, TaskStatus, WaitsFor};
+use mework_engine::{ConversationId, Event, Item, PhasedDetails, PhasedState, PhasedStatus, WaitsFor};
 use mework_server::api::{Update, command};
 
 use crate::{
@@ -25,15 +25,15 @@ pub async fn wait(controller: &Controller, id: String, json: Json) -> Result<Sta
         note("The controller has exited, so another is started.");
     }
     progress.turn.pause()?;
-    let details: TaskDetails = controller.call(command::PhasedTask { id }).await?;
+    let details: PhasedDetails = controller.call(command::PhasedTask { id }).await?;
     if json.wanted {
         print_json(&details)?
     } else {
         view::print_details(&details)?
     }
     Ok(match details.status.task.state {
-        TaskState::Failed if details.status.task.is_over_budget => Status::CUT_SHORT,
-        TaskState::Failed | TaskState::Cancelled => Status::FAILURE,
+        PhasedState::Failed if details.status.task.is_over_budget => Status::CUT_SHORT,
+        PhasedState::Failed | PhasedState::Cancelled => Status::FAILURE,
         _ => Status::SUCCESS,
     })
 }
@@ -70,7 +70,7 @@ impl Progress<'_> {
         }
     }
 
-    async fn show_status(&mut self, status: &TaskStatus) -> Result<()> {
+    async fn show_status(&mut self, status: &PhasedStatus) -> Result<()> {
         // The last calls of the phase before may still be on their way.
         if status.is_in_between && status.waiting.as_ref().is_none_or(|waiting| waiting.waits_for == WaitsFor::Approval)
         {

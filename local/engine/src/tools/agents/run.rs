@@ -1,12 +1,12 @@
 //! The calls that start a subagent, a workflow or a fork, and those with which a subagent reports.
 
-use mework_approvals::Verdict;
+use mework_approvals::Judgement;
 use mework_shared::RequestId;
 use serde_json::{Map, Value};
 
 use crate::{
-    CallResult, TaskKind,
-    conversation::{State, tasks::Task},
+    BackgroundKind, CallResult,
+    conversation::{State, tasks::BackgroundTask},
     delegation::{
         Assignment, Placement,
         journal::{Journal, Run},
@@ -34,9 +34,9 @@ pub async fn delegate(running: &Running<'_>, action: &AgentAction) -> Result<Cal
     }
 }
 
-fn require_room(running: &Running<'_>, state: &State, kind: TaskKind) -> Result<(), Halt> {
+fn require_room(running: &Running<'_>, state: &State, kind: BackgroundKind) -> Result<(), Halt> {
     let (most, what) =
-        if kind == TaskKind::Agent { (MAX_SUBAGENTS, "subagents") } else { (MAX_WORKFLOWS, "workflows") };
+        if kind == BackgroundKind::Agent { (MAX_SUBAGENTS, "subagents") } else { (MAX_WORKFLOWS, "workflows") };
     if running.turn.is_handing_off() {
         return Err(not_run("this conversation has been handed off.".into()));
     } else if state.running_tasks().filter(|task| task.kind == kind).count() >= most {
@@ -52,7 +52,7 @@ async fn spawn(running: &Running<'_>, assignment: &Assignment) -> Result<CallRes
     let record = conversation.record();
     let name = &assignment.name;
     assignment.role_in(context, &record.settings.panel, false).map_err(not_run)?;
-    require_room(running, &conversation.state(), TaskKind::Agent)?;
+    require_room(running, &conversation.state(), BackgroundKind::Agent)?;
     if engine.store.subagent_names(record.family())?.contains(name) {
         return Err(not_run(format!("a subagent has been called {name} already. Choose another name.")));
     }
@@ -63,8 +63,8 @@ async fn spawn(running: &Running<'_>, assignment: &Assignment) -> Result<CallRes
     let child = assignment.draw_up(context, &state, placement).map_err(not_run)?;
     engine.store_child(&child)?;
     let summary = assignment.role.as_ref().map_or(String::new(), |role| format!("{role}: ")) + &assignment.prompt;
-    let task = new_task(running, TaskKind::Agent, RequestId(child.record.id.0), &summary);
-    let task = running.add_with_ticket(&mut state, Task { name: name.clone(), ..task })?;
+    let task = new_task(running, BackgroundKind::Agent, RequestId(child.record.id.0), &summary);
+    let task = running.add_with_ticket(&mut state, BackgroundTask { name: name.clone(), ..task })?;
     drop(state);
     Ok(set_going(running, &task))
 }
@@ -72,7 +72,7 @@ async fn spawn(running: &Running<'_>, assignment: &Assignment) -> Result<CallRes
 async fn start_workflow(running: &Running<'_>, workflow: &Workflow) -> Result<CallResult, Halt> {
     let conversation = running.turn.conversation();
     let store = &running.turn.engine().store;
-    require_room(running, &conversation.state(), TaskKind::Workflow)?;
+    require_room(running, &conversation.state(), BackgroundKind::Workflow)?;
     let earlier = workflow.resume_run_id.as_deref().map(|address| journal_of(running, address)).transpose()?;
     let args = earlier.as_ref().filter(|_| workflow.args.is_null()).map_or(&workflow.args, |earlier| &earlier.run.args);
     let run = Run { id: RequestId::random(), script: workflow.script.clone(), args: args.clone() };
@@ -85,7 +85,7 @@ async fn start_workflow(running: &Running<'_>, workflow: &Workflow) -> Result<Ca
 
     let steps = earlier.map(|earlier| earlier.steps_for(run.id)).unwrap_or_default();
     store.write(conversation.id, |batch| batch.put(&run).and_then(|()| batch.put_all(&steps)))?;
-    let task = new_task(running, TaskKind::Workflow, run.id, &workflow.name);
+    let task = new_task(running, BackgroundKind::Workflow, run.id, &workflow.name);
     let task = running.add_with_ticket(&mut conversation.state(), task)?;
     Ok(set_going(running, &task))
 }
@@ -93,21 +93,26 @@ async fn start_workflow(running: &Running<'_>, workflow: &Workflow) -> Result<Ca
 fn journal_of(running: &Running<'_>, address: &str) -> Result<Journal, Halt> {
     let task = running.turn.conversation().state().task(address).cloned().map_err(Halt::told)?;
     match (task.kind, &task.result) {
-        (TaskKind::Workflow, Some(_)) => {
+        (BackgroundKind::Workflow, Some(_)) => {
             Ok(Journal::load(&running.turn.engine().store, running.turn.conversation().id, task.job)?)
         }
-        (TaskKind::Workflow, None) => Err(not_run(format!("{address} is still running."))),
+        (BackgroundKind::Workflow, None) => Err(not_run(format!("{address} is still running."))),
         _ => Err(not_run(format!("{address} is not a workflow."))),
     }
 }
 
-fn new_task(running: &Running<'_>, kind: TaskKind, id: RequestId, summary: &str) -> Task {
-    let task =
-        Task::new(kind, id, running.parsed.workspace, &running.workspace.machine, &words::headline(summary, 300));
-    Task { options: running.turn.setup().starter.options, ..task }
+fn new_task(running: &Running<'_>, kind: BackgroundKind, id: RequestId, summary: &str) -> BackgroundTask {
+    let task = BackgroundTask::new(
+        kind,
+        id,
+        running.parsed.workspace,
+        &running.workspace.machine,
+        &words::headline(summary, 300),
+    );
+    BackgroundTask { options: running.turn.setup().starter.options, ..task }
 }
 
-fn set_going(running: &Running<'_>, task: &Task) -> CallResult {
+fn set_going(running: &Running<'_>, task: &BackgroundTask) -> CallResult {
     running.turn.engine().drive_delegate(
         running.turn.conversation(),
         task.number,
@@ -120,7 +125,7 @@ fn set_going(running: &Running<'_>, task: &Task) -> CallResult {
 }
 
 fn offer_fork(running: &Running<'_>, prompt: &str) -> Result<CallResult, Halt> {
-    let Verdict::Ask(question) = running.judge(None, running.parsed.tool.access)? else {
+    let Judgement::Ask(question) = running.judge(None, running.parsed.tool.access)? else {
         return Err(not_run("a fork needs the user's approval.".into()));
     };
     let approval = running.approval(None, &question, &running.details(prompt.into()));
@@ -142,6 +147,6 @@ fn give_result(running: &Running<'_>, result: &Map<String, Value>) -> Result<Cal
         let checked = schema::validate(schema, result);
         checked.map_err(|why| Halt::told(format!("That does not fit the schema, so call it again. {why}")))?;
     }
-    running.turn.conversation().mark_duty_done(true);
+    running.turn.conversation().set_work_ended(true);
     Ok(CallResult::ok("Your result has been passed on."))
 }

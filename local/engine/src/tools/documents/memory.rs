@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub async fn use_memory(running: &Running<'_>, action: &DocumentAction, is_global: bool) -> Result<CallResult, Halt> {
-    let level = &running.turn.setup().loadout.levels[if is_global { 0 } else { running.parsed.workspace + 1 }];
+    let level = &running.turn.setup().selected.levels[if is_global { 0 } else { running.parsed.workspace + 1 }];
     let host = level.host.as_ref().map_err(Halt::told)?;
     let name = action.name().to_owned();
     if name.eq_ignore_ascii_case(MEMORY_INDEX) {

@@ -2,7 +2,7 @@
 //! path is elsewhere, the host says where, the user is asked, and the request goes again with that one path granted.
 
 use futures_util::future::OptionFuture;
-use mework_approvals::{Access, Verdict};
+use mework_approvals::{Access, Judgement};
 use mework_hosts::{
     Host, Machine,
     calls::{self, Looked, Recalled, Scoped},
@@ -49,7 +49,7 @@ pub async fn change(running: &Running<'_>, path: &HostPath, kind: &ChangeKind) -
     let host = running.host().await?;
     let mut scope = scope(running, host, Access::Write)?;
     loop {
-        let only_file = running.turn.duty().and_then(|duty| duty.only_file());
+        let only_file = running.turn.phase_work().and_then(|phase_work| phase_work.only_file());
         let seen = running.turn.conversation().state().seen_as(&running.workspace.key, path);
         // A plan that was sent back is in the first message.
         let seen = (only_file != Some(PLAN)).then_some(seen);
@@ -111,7 +111,7 @@ fn scope(running: &Running<'_>, host: &Host, access: fn(Place) -> Access<'static
         .collect();
     scope.skill_roots = running.turn.skill_roots(&workspace.machine);
     for place in [Place::Inside, Place::Protected, Place::Outside] {
-        scope.allowed.extend((running.judge(Some(host), access(place))? == Verdict::Run).then_some(place));
+        scope.allowed.extend((running.judge(Some(host), access(place))? == Judgement::Run).then_some(place));
     }
     Ok(scope)
 }

@@ -40,7 +40,7 @@ pub async fn call_server(
     tool: &McpTool,
     arguments: &Map<String, Value>,
 ) -> Result<CallResult, Halt> {
-    let server = running.turn.setup().loadout.servers.iter().find(|server| server.key == tool.server);
+    let server = running.turn.setup().selected.servers.iter().find(|server| server.key == tool.server);
     let server =
         server.ok_or_else(|| Halt::told(format!("{} can't be reached, and its MCP server is there.", tool.machine)))?;
     if server.thing.disabled_tools.contains(&tool.own_name) {

@@ -6,7 +6,7 @@ use mework_formats::digest;
 
 use crate::{
     CallResult, Decision, Dispatch, PhaseEnd, PhasedTaskId, Priority, WorkerChange,
-    conversation::tasks::Task,
+    conversation::tasks::BackgroundTask,
     phased::artifacts::Desk,
     tools::phased::PhasedAction,
     turn::{
@@ -21,10 +21,12 @@ fn refused(error: anyhow::Error) -> Halt {
 
 pub async fn use_phased(running: &Running<'_>, action: &PhasedAction) -> Result<CallResult, Halt> {
     match action {
-        PhasedAction::End(end) => doing_its_duty(running, end_phase(running, end)).await,
+        PhasedAction::End(end) => ending_its_work(running, end_phase(running, end)).await,
         PhasedAction::Dispatch { to, task, priority } => dispatch(running, to, task, *priority).await,
-        PhasedAction::Review { task, decision } if running.turn.duty().is_some_and(|duty| duty.phase.is_none()) => {
-            doing_its_duty(running, review(running, task, decision)).await
+        PhasedAction::Review { task, decision }
+            if running.turn.phase_work().is_some_and(|phase_work| phase_work.phase.is_none()) =>
+        {
+            ending_its_work(running, review(running, task, decision)).await
         }
         PhasedAction::Review { task, decision } => {
             running
@@ -35,11 +37,14 @@ pub async fn use_phased(running: &Running<'_>, action: &PhasedAction) -> Result<
 }
 
 /// The mark is set first, since the task's driver may look for it as soon as the task has moved.
-async fn doing_its_duty(running: &Running<'_>, step: impl Future<Output = Result<String>>) -> Result<CallResult, Halt> {
+async fn ending_its_work(
+    running: &Running<'_>,
+    step: impl Future<Output = Result<String>>,
+) -> Result<CallResult, Halt> {
     let conversation = running.turn.conversation();
-    conversation.mark_duty_done(true);
+    conversation.set_work_ended(true);
     let result = running.unless_stopped(async { step.await.map(CallResult::ok).map_err(refused) }).await;
-    conversation.mark_duty_done(result.is_ok());
+    conversation.set_work_ended(result.is_ok());
     result
 }
 
@@ -53,14 +58,14 @@ async fn end_phase(running: &Running<'_>, end: &PhaseEnd) -> Result<String> {
         .tasks()
         .iter()
         .filter(|task| task.is_outstanding())
-        .map(Task::address)
+        .map(BackgroundTask::address)
         .collect();
     ensure!(
         outstanding.is_empty(),
         "this has not ended yet: {}. Wait with task_wait, or end it with task_stop",
         outstanding.join(", ")
     );
-    let task = engine.task_at(&running.turn.duty().context("this conversation is no phase of a task")?)?;
+    let task = engine.task_at(&running.turn.phase_work().context("this conversation is no phase of a task")?)?;
     let desk =
         Desk { engine, context: &setup.starter.context, site: &task.workspace, host: setup.host(0).await?.clone() };
     engine.end_phase(&desk, &task, end).await
@@ -81,7 +86,7 @@ async fn dispatch(running: &Running<'_>, to: &str, task: &str, priority: Priorit
         task: task.into(),
         to: WorkerChange { worker: to.into(), ..WorkerChange::default() },
         priority,
-        budget: running.turn.duty().map_or(setup.starter.options.budget, |duty| duty.budget),
+        budget: running.turn.phase_work().map_or(setup.starter.options.budget, |phase_work| phase_work.budget),
         ..Dispatch::default()
     };
     running.note_own_ticket(&mut conversation.state(), id.0)?;
@@ -100,7 +105,7 @@ async fn review(running: &Running<'_>, id: &str, decision: &Decision) -> Result<
     let engine = running.turn.engine();
     let setup = running.turn.setup();
     let conversation = running.turn.conversation();
-    let worker = running.turn.duty().map(|duty| duty.worker);
+    let worker = running.turn.phase_work().map(|phase_work| phase_work.worker);
     let task = engine.phased_task(id)?;
     let context = &setup.starter.context;
     task.check_reviewer(worker.as_deref())?;

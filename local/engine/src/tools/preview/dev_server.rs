@@ -12,9 +12,9 @@ use mework_shared::{
 
 use super::run::{log_of, visit};
 use crate::{
-    CallResult, TaskKind,
+    BackgroundKind, CallResult,
     catalog::Level,
-    conversation::tasks::{Task, TaskResult},
+    conversation::tasks::{BackgroundResult, BackgroundTask},
     preview::{DevServer, launch},
     tools::preview::LogFilter,
     turn::{
@@ -33,7 +33,9 @@ pub async fn start_dev_server(running: &Running<'_>, name: &str) -> Result<CallR
     let host = running.host().await?;
     let level = Level::of(running.parsed.workspace, &running.workspace, Ok(host.clone()));
     let (name, launch) = running.unless_stopped(async { launch::find(&level, name).await.map_err(Halt::told) }).await?;
-    let is_it = |task: &&Task| task.server.is_some() && task.name == name && task.workspace == running.parsed.workspace;
+    let is_it = |task: &&BackgroundTask| {
+        task.server.is_some() && task.name == name && task.workspace == running.parsed.workspace
+    };
     let wanted = (launch.url(), launch.moves_off_a_busy_port);
     let own = running.turn.conversation().state().running_tasks().find(is_it).cloned();
     let (task, how) = match own {
@@ -58,7 +60,12 @@ pub async fn start_dev_server(running: &Running<'_>, name: &str) -> Result<CallR
     Ok(CallResult::ok(format!("{url} on {} {how}. Its serverId is {}.{changed} {page}", task.machine, task.address())))
 }
 
-async fn take_or_run(running: &Running<'_>, host: &Host, name: &str, launch: Launch) -> Result<(Task, String), Halt> {
+async fn take_or_run(
+    running: &Running<'_>,
+    host: &Host,
+    name: &str,
+    launch: Launch,
+) -> Result<(BackgroundTask, String), Halt> {
     let others = servers_here(running, host).await?;
     let (url, job) = match others.iter().find(|task| task.name == name).and_then(|task| task.server.clone()) {
         Some(server) => (server.url, server.job),
@@ -82,11 +89,11 @@ fn place(running: &Running<'_>) -> String {
 }
 
 /// Those that any conversation has started in this workspace, and that are still alive.
-async fn servers_here(running: &Running<'_>, host: &Host) -> Result<Vec<Task>, Halt> {
-    let is_here = |task: &Task| {
+async fn servers_here(running: &Running<'_>, host: &Host) -> Result<Vec<BackgroundTask>, Halt> {
+    let is_here = |task: &BackgroundTask| {
         task.command_job().is_some() && task.server.as_ref().is_some_and(|server| server.place == place(running))
     };
-    let mut known: Vec<Task> =
+    let mut known: Vec<BackgroundTask> =
         running.turn.engine().store.running_tasks()?.into_iter().map(|(_, task)| task).filter(is_here).collect();
     if !known.is_empty() {
         let jobs = running.unless_stopped(host.jobs()).await?;
@@ -102,9 +109,10 @@ fn dev_server(
     command: &str,
     url: String,
     job: Option<RequestId>,
-) -> Task {
-    let task = Task::new(TaskKind::Preview, id, running.parsed.workspace, &running.workspace.machine, command);
-    Task {
+) -> BackgroundTask {
+    let task =
+        BackgroundTask::new(BackgroundKind::Preview, id, running.parsed.workspace, &running.workspace.machine, command);
+    BackgroundTask {
         name: name.into(),
         server: Some(DevServer { url, job, place: place(running), forwarded_from: None }),
         ..task
@@ -116,7 +124,7 @@ async fn launch_server(
     host: &Host,
     name: &str,
     mut launch: Launch,
-) -> Result<(Task, String), Halt> {
+) -> Result<(BackgroundTask, String), Halt> {
     let moved = find_a_port(running, host, &mut launch).await?;
     let shell = running
         .workspace
@@ -146,7 +154,7 @@ async fn launch_server(
     let work = calls::run(ticket, command, running.turn.spill(), 0, Guard::Harmless);
     if let Err(halt) = running.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
         host.release(ticket.id);
-        let result = TaskResult::new("failed", "It could not be started.");
+        let result = BackgroundResult::new("failed", "It could not be started.");
         conversation.state().close_task(task.number, result)?;
         return Err(halt);
     }
@@ -171,7 +179,12 @@ async fn find_a_port(running: &Running<'_>, host: &Host, launch: &mut Launch) ->
     }
 }
 
-async fn await_an_answer(running: &Running<'_>, host: &Host, task: &Task, port: Option<u16>) -> Result<String, Halt> {
+async fn await_an_answer(
+    running: &Running<'_>,
+    host: &Host,
+    task: &BackgroundTask,
+    port: Option<u16>,
+) -> Result<String, Halt> {
     let conversation = running.turn.conversation();
     let answers = async {
         let Some(port) = port else { return true };

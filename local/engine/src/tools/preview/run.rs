@@ -7,7 +7,7 @@ use mework_models::Image;
 use super::dev_server::start_dev_server;
 use crate::{
     CallResult,
-    conversation::tasks::Task,
+    conversation::tasks::BackgroundTask,
     preview::Visit,
     prompts,
     tools::preview::{LogFilter, PreviewAction},
@@ -59,7 +59,7 @@ pub async fn use_preview(running: &Running<'_>, action: &PreviewAction) -> Resul
     Ok(result)
 }
 
-async fn approve_for(running: &Running<'_>, task: &Task, subject: String) -> Result<(), Halt> {
+async fn approve_for(running: &Running<'_>, task: &BackgroundTask, subject: String) -> Result<(), Halt> {
     let host = running.unless_stopped(running.turn.setup().host(task.workspace)).await?;
     let mut details = running.details(subject);
     details.folder = running.turn.setup().workspaces[task.workspace].path.clone();
@@ -67,10 +67,11 @@ async fn approve_for(running: &Running<'_>, task: &Task, subject: String) -> Res
 }
 
 /// By its address or its name. By default the latest that is running, or else the latest.
-fn find_dev_server(running: &Running<'_>, wanted: Option<&String>) -> Result<Task, Halt> {
+fn find_dev_server(running: &Running<'_>, wanted: Option<&String>) -> Result<BackgroundTask, Halt> {
     let state = running.turn.conversation().state();
-    let is_named =
-        |task: &Task| wanted.is_none_or(|wanted| task.address() == *wanted || task.name == wanted.to_lowercase());
+    let is_named = |task: &BackgroundTask| {
+        wanted.is_none_or(|wanted| task.address() == *wanted || task.name == wanted.to_lowercase())
+    };
     let named = state.tasks().iter().filter(|task| task.server.is_some() && is_named(task));
     named.max_by_key(|task| (task.result.is_none(), task.number)).cloned().ok_or_else(|| match wanted {
         Some(wanted) => {
@@ -81,7 +82,9 @@ fn find_dev_server(running: &Running<'_>, wanted: Option<&String>) -> Result<Tas
 }
 
 fn list_dev_servers(running: &Running<'_>) -> String {
-    let line = |task: &Task| Some(format!("{} at {}: {}", task.address(), task.server.as_ref()?.url, task.summary()));
+    let line = |task: &BackgroundTask| {
+        Some(format!("{} at {}: {}", task.address(), task.server.as_ref()?.url, task.summary()))
+    };
     let lines: Vec<String> = running.turn.conversation().state().running_tasks().filter_map(line).collect();
     if lines.is_empty() { "No dev server is running.".into() } else { lines.join("\n") }
 }
@@ -100,7 +103,11 @@ fn upload(running: &Running<'_>, number: usize, selector: &str, name: Option<&St
     })
 }
 
-pub async fn visit(running: &Running<'_>, task: &Task, action: Option<&Action>) -> Result<Option<Seen>, Halt> {
+pub async fn visit(
+    running: &Running<'_>,
+    task: &BackgroundTask,
+    action: Option<&Action>,
+) -> Result<Option<Seen>, Halt> {
     let turn = running.turn;
     let url = task.server.as_ref().map_or("", |server| &server.url);
     let host = running.unless_stopped(turn.setup().host(task.workspace)).await?;
@@ -117,7 +124,7 @@ pub async fn visit(running: &Running<'_>, task: &Task, action: Option<&Action>) 
     running.unless_stopped(async { visiting.await.map_err(failed) }).await
 }
 
-pub async fn log_of(running: &Running<'_>, task: &Task, filter: &LogFilter) -> Result<String, Halt> {
+pub async fn log_of(running: &Running<'_>, task: &BackgroundTask, filter: &LogFilter) -> Result<String, Halt> {
     let job =
         task.printing_job().ok_or_else(|| Halt::told("Mework did not start this server, so it has no log of it."))?;
     let host = running.unless_stopped(running.turn.setup().host(task.workspace)).await?;

@@ -13,7 +13,7 @@ use mework_shared::{
 use super::ShellAction;
 use crate::{
     CallResult, Phase,
-    conversation::tasks::{MAX_RUNNING, Task, TaskKind},
+    conversation::tasks::{BackgroundKind, BackgroundTask, MAX_RUNNING},
     prompts,
     tools::{direct::Direct, results},
     turn::{
@@ -83,8 +83,13 @@ fn reported(
     report: Report,
 ) -> Result<CallResult, Halt> {
     if shell.in_background || report.exit.is_none() {
-        let task =
-            Task::new(TaskKind::Shell, job, running.parsed.workspace, &running.workspace.machine, &shell.command);
+        let task = BackgroundTask::new(
+            BackgroundKind::Shell,
+            job,
+            running.parsed.workspace,
+            &running.workspace.machine,
+            &shell.command,
+        );
         let task = running.turn.conversation().state().add_task(task)?;
         running.turn.watch(host, task.number);
         let handling = format!(

@@ -7,7 +7,7 @@ use mework_hosts::calls;
 use super::TaskAction;
 use crate::{
     CallResult,
-    conversation::tasks::{Task, TaskKind},
+    conversation::tasks::{BackgroundKind, BackgroundTask},
     tasks::END_PATIENCE,
     tools::results,
     turn::call::{Halt, Running},
@@ -22,13 +22,13 @@ pub(super) async fn manage_tasks(running: &Running<'_>, action: &TaskAction) -> 
     let text = match action {
         TaskAction::List => list(running),
         TaskAction::Wait { tasks, timeout } if tasks.is_empty() => {
-            let open: Vec<Task> = running
+            let open: Vec<BackgroundTask> = running
                 .turn
                 .conversation()
                 .state()
                 .tasks()
                 .iter()
-                .filter(|task| task.kind != TaskKind::Preview && (!task.collected || task.is_outstanding()))
+                .filter(|task| task.kind != BackgroundKind::Preview && (!task.collected || task.is_outstanding()))
                 .cloned()
                 .collect();
             wait(running, &open, *timeout).await?
@@ -49,7 +49,7 @@ fn list(running: &Running<'_>) -> String {
     if lines.is_empty() { "There are no tasks.".into() } else { words::shorten(&lines.join("\n"), MAX_BYTES - 100) }
 }
 
-async fn wait(running: &Running<'_>, tasks: &[Task], timeout: Duration) -> Result<String, Halt> {
+async fn wait(running: &Running<'_>, tasks: &[BackgroundTask], timeout: Duration) -> Result<String, Halt> {
     if tasks.is_empty() {
         return Ok("There is no task to wait for.".into());
     }
@@ -71,7 +71,7 @@ async fn wait(running: &Running<'_>, tasks: &[Task], timeout: Duration) -> Resul
     Ok(reports.join("\n\n"))
 }
 
-async fn output(running: &Running<'_>, task: Task, offset: Option<u64>) -> Result<String, Halt> {
+async fn output(running: &Running<'_>, task: BackgroundTask, offset: Option<u64>) -> Result<String, Halt> {
     if let Some(job) = task.printing_job().filter(|_| task.result.is_none()) {
         let host = running.unless_stopped(running.turn.setup().host(task.workspace)).await?;
         // If the host no longer has the job, it has just ended, and its result is here.
@@ -82,7 +82,7 @@ async fn output(running: &Running<'_>, task: Task, offset: Option<u64>) -> Resul
     wait(running, &[task], Duration::ZERO).await
 }
 
-pub async fn stop(running: &Running<'_>, task: Task) -> Result<String, Halt> {
+pub async fn stop(running: &Running<'_>, task: BackgroundTask) -> Result<String, Halt> {
     let engine = running.turn.engine();
     let setup = running.turn.setup();
     let conversation = running.turn.conversation();
