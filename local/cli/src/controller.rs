@@ -3,42 +3,42 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result};
-use futures_util::{SinkExt, StreamExt};
-use mework_engine::{Home, Surroundings, WrongCall, config::Config};
-use mework_hosts::{Address, PromptKind};
-use mework_server::{
-    Build,
+use mework_client::{
+    client::Client,
+    exchange::{self, Received},
+    launch::Socket,
+};
+use mework_engine::config::Config;
+use mework_protocol::{
+    address::Address,
     api::{
-        BASE64_OPENING, Failure, PromptAnswer, Sender, Update, VERSION,
+        BASE64_OPENING, Failure, Sender, Update, VERSION,
         command::{self, Command},
         references_in,
     },
+    home::Home,
+    machines::PromptKind,
+    surroundings::Surroundings,
+    words::WrongCall,
 };
-use serde::{Serialize, de::DeserializeOwned};
-use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
+use serde::de::DeserializeOwned;
 
 use crate::{
-    launch::{self, Connection, Socket},
+    launch,
     terminal::{self, keyboard},
     view::link::LinkView,
 };
 
-#[derive(Debug, thiserror::Error)]
-#[error("the controller exited")]
-pub struct ControllerGone;
-
 #[derive(Clone)]
 pub struct Controller {
-    pub home: Home,
+    client: Client,
     sender: Sender,
 }
 
-/// One command in progress.
+/// One command in progress, whose notices and prompts reach the terminal.
 pub struct Exchange {
-    pub socket: Socket,
+    inner: exchange::Exchange,
     link: LinkView,
-    /// That of the controller's API.
-    version: u32,
 }
 
 impl Controller {
@@ -59,7 +59,11 @@ impl Controller {
             confirmed: None,
             image_references: true,
         };
-        Ok(Self { home, sender })
+        Ok(Self { client: Client::new(home, launch::controller_command), sender })
+    }
+
+    pub fn home(&self) -> &Home {
+        self.client.home()
     }
 
     pub fn with_ssh_config(&self, ssh_config: Option<PathBuf>) -> Self {
@@ -89,7 +93,7 @@ impl Controller {
     /// For a program that this one starts.
     pub fn variables_without_keys(&self) -> BTreeMap<String, String> {
         let (keys, mut variables) = (
-            Config::load(&self.home.config_file()).unwrap_or_default().key_variables(),
+            Config::load(&self.home().config_file()).unwrap_or_default().key_variables(),
             self.sender.surroundings.variables.clone(),
         );
         variables.retain(|name, _| !keys.contains(name));
@@ -149,56 +153,38 @@ impl Controller {
     }
 
     pub async fn begin(&self, command: impl Command) -> Result<Exchange> {
-        self.send(launch::running_or_started(&self.home).await?, command).await
+        Ok(Exchange { inner: self.client.begin(&self.sender, &command).await?, link: LinkView::default() })
+    }
+
+    pub async fn is_running(&self) -> bool {
+        self.client.is_running().await
     }
 
     /// Whether there was a controller, and it has now exited.
     pub async fn shut_down(&self, only_if_idle: bool) -> Result<bool> {
-        let Some(connection) = launch::running(&self.home).await else { return Ok(false) };
-        let exits = match self.send(connection, command::Shutdown { only_if_idle }).await?.finish().await {
-            Err(error) if error.is::<ControllerGone>() => true,
-            exits => exits?,
-        };
-        if exits {
-            launch::wait_for_exit(&self.home).await?;
-        }
-        Ok(exits)
+        self.client.shut_down(only_if_idle).await
     }
 
     pub async fn replace_if_older(&self) -> Result<()> {
-        let is_older = || mework_server::Endpoint::read(&self.home).is_some_and(|running| running.build < Build::own());
-        if is_older() && !self.shut_down(true).await? && launch::running(&self.home).await.is_some() && is_older() {
+        if !self.client.replace_if_older().await? {
             terminal::warn("an older controller is busy, so it is still in use; `mework shutdown` replaces it now");
         }
         Ok(())
     }
-
-    async fn send(&self, Connection { socket, version }: Connection, command: impl Command) -> Result<Exchange> {
-        let mut exchange = Exchange { socket, link: LinkView::default(), version };
-        exchange.send(&self.sender.request(&command)).await?;
-        Ok(exchange)
-    }
 }
 
 impl Exchange {
-    async fn send(&mut self, message: &impl Serialize) -> Result<()> {
-        Ok(self.socket.send(Message::text(serde_json::to_string(message)?)).await.map_err(|_| ControllerGone)?)
-    }
-
     /// Safe to cancel. A failure becomes an error.
     pub async fn next(&mut self) -> Result<Update> {
-        let text = self.next_text().await?;
-        self.read_update(&text)
+        self.inner.next().await
     }
 
-    async fn next_text(&mut self) -> Result<Utf8Bytes> {
-        loop {
-            match self.socket.next().await {
-                Some(Ok(Message::Text(text))) => return Ok(text),
-                Some(Ok(Message::Close(_)) | Err(_)) | None => return Err(ControllerGone.into()),
-                Some(Ok(_)) => {}
-            }
-        }
+    pub fn socket(&mut self) -> &mut Socket {
+        self.inner.socket()
+    }
+
+    pub fn into_socket(self) -> Socket {
+        self.inner.into_socket()
     }
 
     /// Shows a notice or answers a prompt. Any other update is handed back.
@@ -210,7 +196,7 @@ impl Exchange {
                 self.link.clear();
                 let text = format!("{}: {}", prompt.machine, prompt.text);
                 let answer = keyboard::ask_line(&text, prompt.kind != PromptKind::Secret).await?;
-                self.send(&PromptAnswer { answer }).await?;
+                self.inner.answer_prompt(answer).await?;
             }
             other => {
                 self.link.clear();
@@ -231,34 +217,18 @@ impl Exchange {
 
     async fn answer(&mut self) -> Result<String> {
         loop {
-            let text = self.next_text().await?;
-            if let Some(answer) = Update::answer_in(&text) {
-                self.link.clear();
-                return Ok(answer.into());
+            match self.inner.next_or_answer().await? {
+                Received::Answer(answer) => {
+                    self.link.clear();
+                    return Ok(answer);
+                }
+                Received::Update(update) => drop(self.attend(update).await?),
             }
-            self.attend(self.read_update(&text)?).await?;
         }
     }
 
     async fn finish<T: DeserializeOwned>(mut self) -> Result<T> {
         let answer = self.answer().await?;
-        self.read(&answer)
-    }
-
-    fn read_update(&self, text: &str) -> Result<Update> {
-        match self.read(text)? {
-            Update::Failed(failure) => Err(failure.into()),
-            update => Ok(update),
-        }
-    }
-
-    fn read<T: DeserializeOwned>(&self, text: &str) -> Result<T> {
-        serde_json::from_str(text).with_context(|| {
-            format!(
-                "the controller's answer can't be read. It has version {} of the API, and this program {VERSION}; run \
-                 `mework shutdown`",
-                self.version
-            )
-        })
+        self.inner.read(&answer)
     }
 }

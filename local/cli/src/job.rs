@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, future::ready};
-use mework_engine::{JobList, MachineJob};
-use mework_hosts::{
-    Machine,
-    pipe::{self, Attacher, Attachment, Pipe, Role},
-};
-use mework_server::api::{
-    FailureKind, Update,
-    command::{self, MachineTicket},
+use mework_client::exchange::ControllerGone;
+use mework_hosts::pipe::{self, Attacher, Attachment, Pipe, Role};
+use mework_protocol::{
+    address::Machine,
+    api::{
+        FailureKind, Update,
+        command::{self, MachineTicket},
+    },
+    machines::{JobList, MachineJob},
 };
 use mework_shared::{
     Epoch, Id, RequestId, mux,
@@ -21,7 +22,7 @@ use mework_shared::{
 };
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use crate::controller::{Controller, ControllerGone, Exchange};
+use crate::controller::{Controller, Exchange};
 
 #[derive(Clone)]
 pub struct RemoteJob {
@@ -94,7 +95,7 @@ impl RemoteJob {
     async fn attach_once(&self, attach: Attach) -> Result<Attachment> {
         let prepared = self.prepared.lock().unwrap().take();
         let mut exchange = if let Some(mut exchange) = prepared {
-            exchange.socket.send(Message::binary(mux::encode(&attach))).await.map_err(|_| ControllerGone)?;
+            exchange.socket().send(Message::binary(mux::encode(&attach))).await.map_err(|_| ControllerGone)?;
             exchange
         } else {
             let (host, start) = (self.host.clone(), self.start.clone());
@@ -102,7 +103,7 @@ impl RemoteJob {
             self.controller.begin(command::Attach { host, attach, start, releases }).await?
         };
         while !matches!(exchange.next_for_caller().await?, Update::Attached) {}
-        let (sink, messages) = exchange.socket.split();
+        let (sink, messages) = exchange.into_socket().split();
         let lost = || mux::Error::Lost(ControllerGone.to_string());
         let input = sink.sink_map_err(move |_| lost()).with(|bytes| ready(Ok(Message::Binary(bytes))));
         let events =

@@ -1,35 +1,14 @@
-//! Reaches the controller, starting or replacing it if need be.
+//! This program as a controller.
 
 use std::{
-    fs::File,
-    io::{BufRead, BufReader, Write},
-    net::Ipv4Addr,
-    process::{Command, Stdio},
-    time::Duration,
+    io::{self, Write},
+    process::Command,
 };
 
-use anyhow::{Context, Result, bail};
-use mework_engine::{Home, config::Config};
-use mework_server::{
-    Endpoint, PROOF_HEADER, Page,
-    api::{SOCKET_READ_BYTES, VERSION_HEADER},
-};
-use tokio::net::TcpStream;
-use tokio_tungstenite::{
-    WebSocketStream,
-    tungstenite::{client::IntoClientRequest, protocol::WebSocketConfig},
-};
-
-pub type Socket = WebSocketStream<TcpStream>;
-
-pub struct Connection {
-    pub socket: Socket,
-    /// That of the controller's API.
-    pub version: u32,
-}
-
-/// What a new controller prints once it listens. Anything else is why it doesn't.
-const LISTENING: &str = "listening";
+use anyhow::Result;
+use mework_engine::config::Config;
+use mework_protocol::{endpoint::LISTENING, home::Home};
+use mework_server::Page;
 
 /// The hidden `mework controller` command.
 pub async fn be_the_controller(home: Home) -> Result<()> {
@@ -41,68 +20,11 @@ pub async fn be_the_controller(home: Home) -> Result<()> {
         .inspect_err(|error| tell_starter(&format!("{error:#}")))
 }
 
-/// `None` if no controller is running.
-pub async fn running(home: &Home) -> Option<Connection> {
-    let endpoint = Endpoint::read(home)?;
-    let connect = async {
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, endpoint.port)).await.ok()?;
-        stream.set_nodelay(true).ok()?;
-        let mut request = format!("ws://127.0.0.1:{}/api/socket", endpoint.port).into_client_request().ok()?;
-        request.headers_mut().insert("authorization", format!("Bearer {}", endpoint.token).parse().ok()?);
-        let settings =
-            WebSocketConfig::default().read_buffer_size(SOCKET_READ_BYTES).max_message_size(None).max_frame_size(None);
-        let (socket, response) =
-            tokio_tungstenite::client_async_with_config(request, stream, Some(settings)).await.ok()?;
-        let version = response.headers().get(VERSION_HEADER).and_then(|value| value.to_str().ok()?.parse().ok());
-        let connection = Connection { socket, version: version.unwrap_or(1) };
-        (*response.headers().get(PROOF_HEADER)? == endpoint.proof).then_some(connection)
-    };
-    tokio::time::timeout(Duration::from_secs(5), connect).await.ok()?
-}
-
-pub async fn running_or_started(home: &Home) -> Result<Connection> {
-    // A new controller loses the election to one that is just starting or leaving, so there may be a few rounds.
-    let deadline = tokio::time::Instant::now() + Duration::from_secs(20);
-    for round in 0.. {
-        if let Some(found) = running(home).await {
-            return Ok(found);
-        }
-        if tokio::time::Instant::now() > deadline {
-            break;
-        }
-        tokio::time::sleep(Duration::from_millis(20) * round).await;
-        start(home).context("can't start the controller")?;
-    }
-    let process = Endpoint::read(home).map(|endpoint| format!(" (process {})", endpoint.pid)).unwrap_or_default();
-    bail!("the controller{process} does not answer; end it, and try again")
-}
-
-pub async fn wait_for_exit(home: &Home) -> Result<()> {
-    let lock = Endpoint::lock_file(home)?;
-    let gone = tokio::time::timeout(Duration::from_secs(15), tokio::task::spawn_blocking(move || lock.lock_shared()));
-    // A client that was attached may have started a successor, which then holds the lock.
-    let successor = async {
-        while Endpoint::read(home).is_some() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-        while Endpoint::read(home).is_none() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    };
-    tokio::select! {
-        gone = gone => Ok(gone.context("the controller did not exit")???),
-        () = successor => Ok(()),
-    }
-}
-
-fn start(home: &Home) -> Result<()> {
-    home.make_data_folder().with_context(|| format!("Local: can't make {}", home.data().display()))?;
-    // For what the runtime prints as it aborts.
-    let log = File::options().create(true).append(true).open(home.log())?;
+pub fn controller_command(home: &Home) -> io::Result<Command> {
     // After an upgrade in place, Linux marks the running program's path.
     let program = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
     let mut command = Command::new(program);
-    command.arg("controller").env("MEWORK_HOME", home.path()).current_dir(home.path());
+    command.arg("controller");
     // Keys come with each request. They must not sit in the environment of a process that lives for hours.
     for variable in Config::load(&home.config_file()).unwrap_or_default().key_variables() {
         command.env_remove(variable);
@@ -113,12 +35,5 @@ fn start(home: &Home) -> Result<()> {
         const NEW_PROCESS_GROUP_WITHOUT_WINDOW: u32 = 0x0000_0200 | 0x0800_0000;
         std::os::windows::process::CommandExt::creation_flags(&mut command, NEW_PROCESS_GROUP_WITHOUT_WINDOW);
     }
-    let mut controller = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn()?;
-    let mut said = String::new();
-    BufReader::new(controller.stdout.take().expect("stdout is piped")).read_line(&mut said)?;
-    std::thread::spawn(move || controller.wait());
-    match said.trim() {
-        "" | LISTENING => Ok(()),
-        why => bail!("{why}"),
-    }
+    Ok(command)
 }

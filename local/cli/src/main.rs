@@ -13,7 +13,7 @@ mod view;
 use std::process::ExitCode;
 
 use clap::Parser;
-use mework_server::api::{Failure, FailureKind};
+use mework_protocol::api::FailureKind;
 
 use crate::{args::Cli, terminal::Interrupted};
 
@@ -76,7 +76,7 @@ fn report(error: anyhow::Error, passes_on_status: bool) -> Status {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
         return Status::FAILURE;
     }
-    let failure = Failure::from(error);
+    let failure = mework_server::failure_of(error);
     terminal::error(&failure.message);
     match failure.kind {
         FailureKind::WrongCall => Status::WRONG_CALL,

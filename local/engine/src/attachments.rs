@@ -4,22 +4,16 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_hosts::calls;
 use mework_models::Content;
-use mework_shared::wire::MAX_IMAGE_BYTES;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_protocol::{
+    requests::{Attachment, MAX_ATTACHMENT_BYTES},
+    words::WrongCall,
+};
 
-use crate::{Context, Conversation, Engine, WrongCall, tools::images};
+use crate::{context::Context, conversation::Conversation, engine::Engine, tools::images};
 
-pub const MAX_ATTACHMENT_BYTES: u64 = MAX_IMAGE_BYTES;
 const MAX_ATTACHMENTS: usize = 20;
 /// Longer text would crowd the context, so the model gets a file to search instead.
 const MAX_QUOTED_BYTES: usize = 100_000;
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Attachment {
-    pub name: String,
-    pub base64: String,
-}
 
 impl Engine {
     /// An image or a short text goes into the message. Anything else is saved on the first workspace's machine.

@@ -5,10 +5,15 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use mework_models::Usage;
+use mework_protocol::{
+    costs::{Cost, Costs},
+    ids::{ConversationId, PhasedTaskId},
+    phased::Phase,
+};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{ConversationId, Engine, Phase, PhasedTask, PhasedTaskId, Record};
+use crate::{conversation::record::Record, engine::Engine, phased::task::PhasedTask};
 
 /// A line of the billing log. This is a storage format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,88 +67,33 @@ impl Bill {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
-pub struct Spent {
-    pub usage: Usage,
-    /// `None` while no model with a known price has answered.
-    pub usd: Option<f64>,
-}
-
-impl Spent {
-    pub(crate) fn add_to(self, usage: &mut Usage, usd: &mut Option<f64>) {
-        *usage += self.usage;
-        self.usd.into_iter().for_each(|more| *usd.get_or_insert_default() += more);
+pub fn add_to_cost(cost: &mut Cost, bill: &Bill) {
+    if bill.kind == BillKind::Reply {
+        cost.replies += 1;
+        cost.unpriced += u32::from(bill.usd.is_none());
+        bill.tokens.into_iter().for_each(|tokens| *cost.tokens.get_or_insert_default() += tokens);
+        bill.usd.into_iter().for_each(|usd| *cost.usd.get_or_insert_default() += usd);
+    }
+    // A review is no phase, so no transition has its time.
+    if bill.kind == BillKind::Transition || bill.phase.is_none() {
+        cost.seconds += bill.seconds.unwrap_or(0.0);
     }
 }
 
-impl std::ops::AddAssign for Spent {
-    fn add_assign(&mut self, more: Self) {
-        more.add_to(&mut self.usage, &mut self.usd);
+fn add_to_costs(costs: &mut Costs, bill: &Bill) {
+    let rows = [
+        (&mut costs.by_task, bill.task.map(|id| id.to_string()).unwrap_or_default()),
+        (&mut costs.by_phase, bill.phase.map_or("review".into(), |phase| phase.to_string())),
+        (&mut costs.by_worker, bill.worker.clone().unwrap_or_default()),
+    ];
+    for (rows, name) in rows {
+        let at = rows.iter().rposition(|row| row.name == name).unwrap_or_else(|| {
+            rows.push(Cost { name, ..Cost::default() });
+            rows.len() - 1
+        });
+        add_to_cost(&mut rows[at], bill);
     }
-}
-
-impl std::fmt::Display for Spent {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} tokens in, {} out", self.usage.prompt(), self.usage.output)?;
-        self.usd.into_iter().try_for_each(|usd| write!(f, ", {}", crate::words::dollars(usd)))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
-pub struct Cost {
-    /// The task's id, the phase or the worker.
-    pub name: String,
-    pub replies: u32,
-    /// Those of them whose cost is unknown, and so is missing from `usd`.
-    pub unpriced: u32,
-    pub tokens: Option<Usage>,
-    pub usd: Option<f64>,
-    /// From each phase's start to its end. The queue and the wait for approval don't count.
-    pub seconds: f64,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-pub struct Costs {
-    pub total: Cost,
-    pub by_task: Vec<Cost>,
-    /// A worker's review of a plan counts as `review`.
-    pub by_phase: Vec<Cost>,
-    pub by_worker: Vec<Cost>,
-    /// Outside any task. `None` in a report on one task.
-    pub conversations_usd: Option<f64>,
-}
-
-impl Cost {
-    pub(crate) fn add(&mut self, bill: &Bill) {
-        if bill.kind == BillKind::Reply {
-            self.replies += 1;
-            self.unpriced += u32::from(bill.usd.is_none());
-            bill.tokens.into_iter().for_each(|tokens| *self.tokens.get_or_insert_default() += tokens);
-            bill.usd.into_iter().for_each(|usd| *self.usd.get_or_insert_default() += usd);
-        }
-        // A review is no phase, so no transition has its time.
-        if bill.kind == BillKind::Transition || bill.phase.is_none() {
-            self.seconds += bill.seconds.unwrap_or(0.0);
-        }
-    }
-}
-
-impl Costs {
-    fn add(&mut self, bill: &Bill) {
-        let rows = [
-            (&mut self.by_task, bill.task.map(|id| id.to_string()).unwrap_or_default()),
-            (&mut self.by_phase, bill.phase.map_or("review".into(), |phase| phase.to_string())),
-            (&mut self.by_worker, bill.worker.clone().unwrap_or_default()),
-        ];
-        for (rows, name) in rows {
-            let at = rows.iter().rposition(|row| row.name == name).unwrap_or_else(|| {
-                rows.push(Cost { name, ..Cost::default() });
-                rows.len() - 1
-            });
-            rows[at].add(bill);
-        }
-        self.total.add(bill);
-    }
+    add_to_cost(&mut costs.total, bill);
 }
 
 impl Engine {
@@ -156,7 +106,10 @@ impl Engine {
         let by_phase = Phase::ALL.map(|phase| Cost { name: phase.to_string(), ..Cost::default() }).into();
         let mut costs = Costs { by_phase, conversations_usd, ..Costs::default() };
         costs.total.name = "total".into();
-        bills.into_iter().chain(open.iter().filter_map(PhasedTask::bill_for_time)).for_each(|bill| costs.add(&bill));
+        bills
+            .into_iter()
+            .chain(open.iter().filter_map(PhasedTask::bill_for_time))
+            .for_each(|bill| add_to_costs(&mut costs, &bill));
         Ok(costs)
     }
 }

@@ -3,56 +3,24 @@
 use anyhow::Result;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_hosts::{
-    Address, Host, Machine,
+    Host,
     calls::{self, Scoped},
     pipe::{Output, Pipe},
 };
 use mework_models::Image;
+use mework_protocol::{
+    address::{Address, Machine},
+    files::{FileShown, FileVersion, Folder, OpenedFile},
+    words::WrongCall,
+};
 use mework_shared::{
     HostPath, Id,
-    wire::{
-        Change, ChangeKind, ChangeSet, Digest, FileBody, FolderEntries, Guard, Job, MAX_EDITED_BYTES, Place, Scope,
-        Stamp, WholeFile,
-    },
+    wire::{Change, ChangeKind, ChangeSet, FileBody, Guard, Job, MAX_EDITED_BYTES, Place, Scope, Stamp, WholeFile},
 };
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use crate::{Context, Engine, WrongCall};
+use crate::{context::Context, engine::Engine};
 
 const MAX_WATCHED_FOLDERS: usize = 1_000;
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Folder {
-    pub machine: String,
-    /// What to type to open it as a workspace.
-    pub address: String,
-    #[serde(flatten)]
-    pub entries: FolderEntries,
-}
-
-/// What a file held when it was read. Saving takes it, and refuses if the file has become another.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct FileVersion {
-    path: HostPath,
-    #[ts(type = "number[]")]
-    digest: Digest,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct OpenedFile {
-    pub version: FileVersion,
-    #[serde(flatten)]
-    pub shown: FileShown,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum FileShown {
-    Text { text: String },
-    Image { image: Image },
-    Binary { bytes: usize },
-}
 
 impl Engine {
     pub async fn list_folder(&self, context: &Context, machine: Machine, path: HostPath) -> Result<Folder> {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Conversation, Engine,
-    conversation::{State, activity::Activity},
+    conversation::{Conversation, State, activity::Activity},
+    engine::Engine,
     turn::Start,
 };
 

@@ -2,63 +2,9 @@
 //! question as `confirmed`. If things have changed meanwhile the question is another, so it is asked again.
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_protocol::confirmation::{Concern, Unconfirmed};
 
-use crate::{Context, FileDoubt, Key};
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Unconfirmed {
-    pub question: String,
-    #[serde(flatten)]
-    pub concern: Concern,
-}
-
-/// What the question says, for a client that words it itself.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "concern", rename_all = "snake_case")]
-pub enum Concern {
-    Cache {
-        keys: Vec<Key>,
-        tokens: u64,
-        usd: Option<f64>,
-    },
-    Timeline {
-        entries: usize,
-    },
-    Servers {
-        servers: Vec<String>,
-    },
-    Deletion {
-        machine: String,
-        path: mework_shared::HostPath,
-    },
-    Files {
-        files: Vec<String>,
-        #[serde(default)]
-        doubts: Vec<FileDoubt>,
-        /// Going on destroys something that can't be kept.
-        #[serde(default)]
-        is_final: bool,
-    },
-    OnlyCopies {
-        files: Vec<String>,
-    },
-    Uninstall {
-        machine: String,
-    },
-    Found {
-        artifacts: Vec<String>,
-    },
-}
-
-impl std::fmt::Display for Unconfirmed {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.question)
-    }
-}
-
-impl std::error::Error for Unconfirmed {}
+use crate::context::Context;
 
 impl Context {
     pub(crate) fn confirm(&self, question: String, concern: Concern) -> Result<()> {

@@ -1,22 +1,14 @@
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Result, ensure};
-use mework_hosts::{Address, Attendant, Caller, Machine};
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
+use mework_hosts::{Attendant, Caller};
+use mework_protocol::{
+    address::Address,
+    home::Home,
+    surroundings::{CALLER_VARIABLE, Surroundings},
+};
 
-use crate::{Home, WrongCall, config::Config, redactor::Redactor};
-
-/// Set in every process that a model starts.
-const CALLER_VARIABLE: &str = "MEWORK_CALLER";
-
-/// What a client sends of its own environment. It may hold keys, so it is never stored or logged.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Surroundings {
-    pub variables: BTreeMap<String, String>,
-    pub folder: PathBuf,
-    pub ssh_config: Option<PathBuf>,
-}
+use crate::{config::Config, redactor::Redactor};
 
 #[derive(Clone)]
 pub struct Context {
@@ -77,33 +69,5 @@ impl Context {
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.surroundings.variable(name)
-    }
-}
-
-impl Surroundings {
-    /// For a workspace, which must exist.
-    pub fn address(&self, text: &str) -> Result<Address> {
-        let address = Address::parse(text, &self.folder).map_err(|error| WrongCall(error.to_string()))?;
-        let could_be_a_host = address.machine == Machine::Local && !text.contains(['/', '\\', '~', ':']);
-        let folder = self.folder.join(text);
-        ensure!(
-            !could_be_a_host || folder.exists(),
-            "Local: the folder {} does not exist. For a host, write {text}: with a colon",
-            folder.display()
-        );
-        Ok(address)
-    }
-
-    fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-    }
-
-    /// A guard against accidents: a model with a shell can unset the variable.
-    pub fn require_user(&self, to: &str) -> Result<()> {
-        ensure!(
-            self.variable(CALLER_VARIABLE).is_none(),
-            "a command that a model started can't {to}; only the user can"
-        );
-        Ok(())
     }
 }

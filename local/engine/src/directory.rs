@@ -1,49 +1,14 @@
 //! Every project and conversation at a glance, followed as it changes.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
-use jiff::Timestamp;
-use mework_hosts::LinkState;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_protocol::{
+    ids::ConversationId,
+    projects::{Directory, Listed, ListedActivity},
+};
 
-use crate::{ConversationId, Engine, PhasedTaskId, Project, ProjectId, Record, Watch};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Directory {
-    pub projects: Vec<Project>,
-    /// The latest first. The draft is among them.
-    pub conversations: Vec<Listed>,
-    /// By a workspace's `key`. A machine that is not here has not been dialled.
-    pub links: BTreeMap<String, LinkState>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Listed {
-    pub id: ConversationId,
-    pub project: ProjectId,
-    pub title: String,
-    pub is_draft: bool,
-    #[ts(type = "string")]
-    pub updated: Timestamp,
-    pub activity: ListedActivity,
-    /// The phased task that it is a part of.
-    pub task: Option<PhasedTaskId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-#[ts(rename = "Activity")]
-pub enum ListedActivity {
-    Idle,
-    Running,
-    /// For the user to answer a card.
-    Waiting,
-}
+use crate::{conversation::record::Record, engine::Engine, watch::Watch};
 
 impl Engine {
     pub fn watch_directory(self: &Arc<Self>) -> Watch<Directory> {

@@ -5,15 +5,19 @@ use std::{
 
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use mework_hosts::{Attendant, Check, Hosts, Machine};
+use mework_hosts::{Attendant, Hosts};
 use mework_models::{Image, ImageSource};
+use mework_protocol::{
+    address::Machine, home::Home, ids::ConversationId, machines::Check, surroundings::Surroundings, written::Written,
+};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Context, Conversation, ConversationId, Home, Record, Surroundings, Written,
     catalog::servers::Servers,
     config::Choice,
+    context::Context,
+    conversation::{Conversation, record::Record},
     phased::supervisor::Supervisor,
     preview::MAX_BROWSERS,
     redactor::Redactor,

@@ -1,41 +1,23 @@
 //! Finds jobs on every machine that may have some, also after the controller has restarted.
 
-use std::{collections::HashSet, path::PathBuf, time::Duration};
+use std::{collections::HashSet, time::Duration};
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use mework_hosts::{Host, LinkState, Machine};
+use mework_hosts::Host;
+use mework_protocol::{
+    address::Machine,
+    confirmation::Concern,
+    machines::{JobList, LinkState, MachineJob, MachineRef},
+    words,
+};
 use mework_shared::wire::{Holdings, JobSummary};
-use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Concern, Context, Engine, words};
+use crate::{context::Context, engine::Engine};
 
 /// One machine that is down must not hold up the list for long.
 const PATIENCE: Duration = Duration::from_secs(8);
-
-/// What it takes to reach a machine again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct MachineRef {
-    pub host: Machine,
-    pub ssh_config: Option<PathBuf>,
-}
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-pub struct MachineJob {
-    pub machine: String,
-    #[serde(flatten)]
-    pub at: MachineRef,
-    #[serde(flatten)]
-    pub job: JobSummary,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize, TS)]
-pub struct JobList {
-    pub jobs: Vec<MachineJob>,
-    /// Why some machines could not be asked.
-    pub errors: Vec<String>,
-}
 
 impl Engine {
     /// Connects, and remembers the machine as a place to look for jobs.

@@ -3,49 +3,33 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use mework_approvals::{Level, Rule};
-use mework_models::Effort;
-use serde::{Deserialize, Serialize};
+use mework_approvals::Level;
+use mework_protocol::{
+    projects::Project,
+    requests::OpenOptions,
+    settings::{Change, Changed, Key, Kind, Settings},
+    words::WrongCall,
+};
 use ts_rs::TS;
 
 use crate::{
-    Change, Changed, Context, Conversation, Engine, Key, Kind, Project, Record, Settings, WrongCall, config::Choice,
+    config::Choice,
+    context::Context,
+    conversation::{Conversation, record::Record},
+    engine::Engine,
     presets, rules,
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct OpenOptions {
-    /// Continue this one, or the one that it was handed off to.
-    pub conversation: Option<String>,
-    /// Continue the latest one of the project that `workspaces` make.
-    pub latest: bool,
-    /// For a conversation that exists, these are added to those that it has.
-    pub workspaces: Vec<String>,
-    /// For a new conversation, the default is its project's.
-    pub preset: Option<String>,
-    pub model: Option<String>,
-    pub security: Option<Level>,
-    pub effort: Option<Effort>,
-    pub plan: bool,
-    /// Entries of the catalog to select: ids, or `KIND:NAME`.
-    pub uses: Vec<String>,
-    pub allow: Vec<Rule>,
-    pub deny: Vec<Rule>,
-}
-
-impl OpenOptions {
-    fn assignments(&self) -> Result<Vec<(String, String)>, String> {
-        let given = [
-            (Key::Model, self.model.clone()),
-            (Key::Security, self.security.map(|level| level.to_string())),
-            (Key::Effort, self.effort.map(|effort| effort.to_string())),
-            (Key::Plan, self.plan.then(|| "on".into())),
-        ];
-        let uses = self.uses.iter().map(|id| Kind::split(id).map(|(kind, name)| kind.setting(name)));
-        let given = given.into_iter().filter_map(|(key, value)| Some(Ok((key, value?))));
-        given.chain(uses).map(|assignment| assignment.map(|(key, value)| (key.to_string(), value))).collect()
-    }
+fn assignments(options: &OpenOptions) -> Result<Vec<(String, String)>, String> {
+    let given = [
+        (Key::Model, options.model.clone()),
+        (Key::Security, options.security.map(|level| level.to_string())),
+        (Key::Effort, options.effort.map(|effort| effort.to_string())),
+        (Key::Plan, options.plan.then(|| "on".into())),
+    ];
+    let uses = options.uses.iter().map(|id| Kind::split(id).map(|(kind, name)| kind.setting(name)));
+    let given = given.into_iter().filter_map(|(key, value)| Some(Ok((key, value?))));
+    given.chain(uses).map(|assignment| assignment.map(|(key, value)| (key.to_string(), value))).collect()
 }
 
 impl Engine {
@@ -64,7 +48,7 @@ impl Engine {
         model.iter().try_for_each(|model| model.check_key(context))?;
         options.model = model.map(|model| model.name());
 
-        let (set, mut added) = (options.assignments().map_err(WrongCall)?, Vec::new());
+        let (set, mut added) = (assignments(&options).map_err(WrongCall)?, Vec::new());
         let conversation = if let Some(id) = &options.conversation {
             let conversation = self.latest_successor(id)?;
             added = self.open_workspaces(context, &options.workspaces).await?;

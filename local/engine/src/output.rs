@@ -7,57 +7,46 @@ use mework_hosts::{
     Host,
     pipe::{Output, Pipe, Role},
 };
+use mework_protocol::{requests::OutputOf, timeline::CallEntry, words::WrongCall};
 use mework_shared::RequestId;
-use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::sleep};
 use ts_rs::TS;
 
-use crate::{CallEntry, Context, Engine, WrongCall, conversation::State};
+use crate::{context::Context, conversation::State, engine::Engine};
 
 const SHOWN_BYTES: usize = 16 * 1024;
 const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
 /// A ticket is stored before its command is sent, so the host may not have it yet.
 const RETRY: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum OutputOf {
-    /// An entry of the timeline.
-    Call(u32),
-    /// A task, by its number.
-    Task(u32),
-}
-
 fn open_call(state: &State, entry: u32) -> Option<&CallEntry> {
     state.timeline()[state.position(entry).ok()?].open_call()
 }
 
-impl OutputOf {
-    /// The job and its machine's label, while it runs.
-    fn job(self, state: &State) -> Option<(RequestId, String)> {
-        match self {
-            Self::Call(entry) => {
-                let call = open_call(state, entry)?;
-                crate::tools::find(&call.call.name).filter(|tool| tool.is_shell())?;
-                Some((call.ticket?.id, call.machine.clone()?))
-            }
-            Self::Task(number) => state
-                .running_tasks()
-                .find(|task| task.number == number)
-                .and_then(|task| Some((task.printing_job()?, task.machine.clone()))),
+/// The job and its machine's label, while it runs.
+fn job_of(of: OutputOf, state: &State) -> Option<(RequestId, String)> {
+    match of {
+        OutputOf::Call(entry) => {
+            let call = open_call(state, entry)?;
+            crate::tools::find(&call.call.name).filter(|tool| tool.is_shell())?;
+            Some((call.ticket?.id, call.machine.clone()?))
         }
+        OutputOf::Task(number) => state
+            .running_tasks()
+            .find(|task| task.number == number)
+            .and_then(|task| Some((task.printing_job()?, task.machine.clone()))),
     }
+}
 
-    fn progress(self, state: &State) -> &[String] {
-        let Self::Task(number) = self else { return &[] };
-        state.running_tasks().find(|task| task.number == number).map_or(&[], |task| &task.progress)
-    }
+fn progress_of(of: OutputOf, state: &State) -> &[String] {
+    let OutputOf::Task(number) = of else { return &[] };
+    state.running_tasks().find(|task| task.number == number).map_or(&[], |task| &task.progress)
+}
 
-    fn has_ended(self, state: &State) -> bool {
-        match self {
-            Self::Call(entry) => open_call(state, entry).is_none(),
-            Self::Task(number) => state.running_tasks().all(|task| task.number != number),
-        }
+fn has_ended(of: OutputOf, state: &State) -> bool {
+    match of {
+        OutputOf::Call(entry) => open_call(state, entry).is_none(),
+        OutputOf::Task(number) => state.running_tasks().all(|task| task.number != number),
     }
 }
 
@@ -75,18 +64,20 @@ impl Engine {
         // What has no job has the lines that it reports.
         loop {
             conversation
-                .wait_until(|state| of.job(state).is_some() || of.has_ended(state) || of.progress(state) != shown)
+                .wait_until(|state| {
+                    job_of(of, state).is_some() || has_ended(of, state) || progress_of(of, state) != shown
+                })
                 .await;
             {
                 let state = conversation.state();
-                if of.job(&state).is_some() || of.has_ended(&state) {
+                if job_of(of, &state).is_some() || has_ended(of, &state) {
                     break;
                 }
-                shown = of.progress(&state).to_vec();
+                shown = progress_of(of, &state).to_vec();
             }
             report(shown.join("\n")).await?;
         }
-        let running = of.job(&conversation.state());
+        let running = job_of(of, &conversation.state());
         if let Some((job, machine)) = running {
             let workspace = conversation.record().workspaces.into_iter().find(|workspace| workspace.machine == machine);
             let workspace = workspace.context("its workspace is gone")?;
@@ -102,7 +93,7 @@ impl Engine {
                 anyhow::Ok(())
             };
             tokio::select! {
-                () = conversation.wait_until(|state| of.has_ended(state)) => {}
+                () = conversation.wait_until(|state| has_ended(of, state)) => {}
                 () = follow(&host, job, &tail) => {}
                 result = reports => result?,
             }

@@ -3,39 +3,24 @@
 use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use mework_hosts::Address;
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    address::Address,
+    ids::ProjectId,
+    projects::{DraftFrom, Project},
+    settings::Settings,
+    surroundings::Surroundings,
+    words::WrongCall,
+    workspace::Workspace,
+};
 use ts_rs::TS;
 
+use crate::presets;
 use crate::{
-    Context, Conversation, Engine, Record, Settings, Surroundings, Workspace, WrongCall, presets::Preset, store,
+    context::Context,
+    conversation::{Conversation, record::Record},
+    engine::Engine,
+    store,
 };
-
-mework_shared::id_type!(ProjectId);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Project {
-    pub id: ProjectId,
-    pub name: String,
-    pub workspaces: Vec<Workspace>,
-    pub default_preset: Option<String>,
-    /// Those with which a message was last sent here.
-    pub last_settings: Option<Settings>,
-    /// Only phased tasks have worked in it.
-    #[serde(default)]
-    pub is_only_a_workers: bool,
-}
-
-/// Which settings a brand-new draft gets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum DraftFrom {
-    /// New task.
-    #[default]
-    BuiltIn,
-    /// The + on a project's row: its default preset, or else the settings last used in it.
-    Project,
-}
 
 impl Engine {
     pub fn projects(&self) -> Result<Vec<Project>> {
@@ -101,7 +86,9 @@ impl Engine {
 
     pub fn rename_project(&self, project: &str, name: &str) -> Result<Project> {
         ensure!(!name.trim().is_empty(), WrongCall("the name is empty".into()));
-        self.update_project(self.project(project)?.id, |project| project.name = crate::words::headline(name, 80))
+        self.update_project(self.project(project)?.id, |project| {
+            project.name = mework_protocol::words::headline(name, 80)
+        })
     }
 
     /// Its folders stay as they are.
@@ -110,7 +97,11 @@ impl Engine {
         let records: Vec<Record> =
             self.store.records()?.into_iter().filter(|record| record.project == project.id).collect();
         if let count @ 1.. = records.iter().filter(|record| !record.title.is_empty()).count() {
-            bail!("{} has {}; delete those first", project.name, crate::words::count(count as u64, "conversation"));
+            bail!(
+                "{} has {}; delete those first",
+                project.name,
+                mework_protocol::words::count(count as u64, "conversation")
+            );
         }
         records.iter().try_for_each(|record| self.delete(&record.id.to_string()))?;
         self.store.remove_project(project.id)
@@ -141,7 +132,7 @@ impl Engine {
                 Err(error) => error.downcast::<store::BadRow>()?.report(),
             }
         }
-        let (mut preset, mut settings) = (Preset::built_in(), None);
+        let (mut preset, mut settings) = (presets::built_in(), None);
         match (from, &project.default_preset) {
             (DraftFrom::BuiltIn, _) => {}
             (DraftFrom::Project, Some(name)) => preset = self.preset(name)?,

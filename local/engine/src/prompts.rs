@@ -3,9 +3,8 @@
 
 use mework_approvals::Level;
 use mework_formats::descriptions::{Descriptions, tool_key};
+use mework_protocol::{settings::Panel, words, workspace::Workspace};
 use serde_json::{Map, Value, json};
-
-use crate::{Panel, Workspace, words};
 
 pub const ENGINEERING: &str = include_str!("engineering.md");
 

@@ -2,21 +2,15 @@
 
 use anyhow::{Result, ensure};
 use mework_approvals::{Allowance, Policy, Risk, Rule};
+use mework_protocol::{
+    rules::StoredRule,
+    surroundings::Surroundings,
+    words::{self, WrongCall},
+};
 use mework_shared::Id;
-use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Context, ConversationId, Engine, ProjectId, Record, Surroundings, WrongCall, tools, words};
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct StoredRule {
-    pub id: Id,
-    pub conversation: Option<ConversationId>,
-    pub project: Option<ProjectId>,
-    pub denies: bool,
-    #[serde(flatten)]
-    pub allowance: Allowance,
-}
+use crate::{context::Context, conversation::record::Record, engine::Engine, tools};
 
 pub fn check(allow: &[Rule], deny: &[Rule]) -> Result<(), String> {
     let is_mcp = |rule: &&Rule| rule.tool.starts_with(tools::mcp::PREFIX);

@@ -4,14 +4,21 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use mework_hosts::{Host, calls};
+use mework_protocol::{
+    view::BackgroundKind,
+    words::{self, WrongCall},
+};
 use mework_shared::{RequestId, wire::Signal};
 
 use crate::{
-    BackgroundKind, Context, Conversation, Engine, WrongCall,
-    conversation::tasks::{BackgroundResult, BackgroundTask},
+    context::Context,
+    conversation::{
+        Conversation,
+        tasks::{BackgroundResult, BackgroundTask},
+    },
+    engine::Engine,
     tools::results,
     turn::Starter,
-    words,
 };
 
 /// A subagent first ends its own commands.

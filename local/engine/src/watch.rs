@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use mework_hosts::LinkState;
+use mework_protocol::machines::LinkState;
 use tokio::{sync::watch, time::Instant};
 
-use crate::Engine;
+use crate::engine::Engine;
 
 /// A link's state is derived from who waits for it, so it has no event and is sampled.
 const LINK_SAMPLING: Duration = Duration::from_millis(500);

@@ -1,60 +1,13 @@
 //! Folders on machines, and adding them to a conversation.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
-use mework_hosts::{Address, Host, Machine, calls};
-use mework_shared::HostPath;
-use serde::{Deserialize, Serialize};
+use mework_hosts::{Host, calls};
+use mework_protocol::{address::Address, words::WrongCall, workspace::Workspace};
 use ts_rs::TS;
 
-use crate::{Context, Engine, WrongCall};
+use crate::{context::Context, engine::Engine};
 
 const MAX_WORKSPACES: usize = 32;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Workspace {
-    /// As shown: `SSH: devbox`.
-    pub machine: String,
-    pub host: Machine,
-    pub ssh_config: Option<PathBuf>,
-    pub key: String,
-    /// The real path.
-    pub path: HostPath,
-    /// Where the next command starts.
-    pub current_folder: HostPath,
-    pub in_git: bool,
-    pub system: String,
-    pub home: HostPath,
-    pub shells: Vec<String>,
-    /// It is the conversation's own, not its project's.
-    pub is_added: bool,
-    /// For a worktree that a workflow made, the workspace that it was made of.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub worktree_of: Option<HostPath>,
-}
-
-/// The same for as long as the folder is, whatever its position in a conversation, and whichever alias reached it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct WorkspaceId {
-    machine_key: String,
-    path: HostPath,
-}
-
-impl Workspace {
-    pub(crate) fn id(&self) -> WorkspaceId {
-        WorkspaceId { machine_key: self.key.clone(), path: self.path.clone() }
-    }
-
-    /// The folder whose `.mework` and allowances count here.
-    pub(crate) fn original(&self) -> &HostPath {
-        self.worktree_of.as_ref().unwrap_or(&self.path)
-    }
-
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        self.id() == other.id()
-    }
-}
 
 impl Engine {
     /// A folder that is named twice counts once.

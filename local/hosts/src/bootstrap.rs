@@ -2,6 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
+use mework_protocol::machines::Notice;
 use mework_shared::{
     Epoch, Id, marker,
     mux::{self, Client},
@@ -11,7 +12,6 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::{
     ErrorKind::{Unreachable, Unusable},
-    Notice,
     agents::{self, Agent, HOST_PLATFORMS},
     error::Failure,
     login::Login,

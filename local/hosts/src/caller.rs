@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, ffi::OsStr, path::PathBuf, process::Stdio, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use serde::{Deserialize, Serialize};
+use mework_protocol::machines::{Notice, Prompt};
+use serde::Deserialize;
 use tokio::process::Command;
-use ts_rs::TS;
 
 #[derive(Clone, Default)]
 pub struct Caller {
@@ -22,49 +22,6 @@ pub trait Attendant: Send + Sync {
     fn can_ask(&self) -> bool;
     /// `None` if there is no answer to be had.
     fn ask(&self, prompt: Prompt) -> BoxFuture<'_, Option<String>>;
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Prompt {
-    pub machine: String,
-    pub kind: PromptKind,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum PromptKind {
-    Secret,
-    Visible,
-    /// Answered with `yes` or `no`.
-    YesOrNo,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "notice", rename_all = "snake_case")]
-pub enum Notice {
-    Upload {
-        machine: String,
-        sent: u64,
-        total: u64,
-    },
-    Reconnecting {
-        machine: String,
-        cause: String,
-    },
-    /// Work waits until someone logs in again.
-    NeedsLogin {
-        machine: String,
-        cause: String,
-    },
-    Reconnected {
-        machine: String,
-    },
-    /// A login banner or instruction from the host.
-    Message {
-        machine: String,
-        text: String,
-    },
 }
 
 /// A `[hosts.NAME]` table.

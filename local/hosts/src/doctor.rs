@@ -2,29 +2,13 @@
 
 use std::{sync::Arc, time::Instant};
 
+use mework_protocol::{address::Machine, machines::Check};
 use mework_shared::{
     Id,
     wire::{Clipped, Command},
 };
-use serde::{Deserialize, Serialize};
 
-use crate::{Caller, Error, ErrorKind, Host, Hosts, Machine, calls};
-
-#[derive(Debug, Serialize, Deserialize, ts_rs::TS)]
-pub struct Check {
-    pub step: String,
-    pub ok: bool,
-    pub detail: String,
-    /// It works, but not quite as the user has asked.
-    #[serde(default)]
-    pub is_warning: bool,
-}
-
-impl Check {
-    pub fn new(step: &str, ok: bool, detail: impl Into<String>) -> Self {
-        Self { step: step.into(), ok, detail: detail.into(), is_warning: false }
-    }
-}
+use crate::{Caller, Error, ErrorKind, Host, Hosts, calls};
 
 impl Hosts {
     pub async fn examine(self: &Arc<Self>, machine: &Machine, caller: &Caller) -> Vec<Check> {

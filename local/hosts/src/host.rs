@@ -2,6 +2,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{FutureExt, future::BoxFuture, sink, stream};
+use mework_protocol::machines::Notice;
 use mework_shared::{
     Epoch, Id, RequestId, Ticket,
     mux::{self, Stream},
@@ -10,7 +11,7 @@ use mework_shared::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Caller, Error, ErrorKind, Hosts, Notice,
+    Caller, Error, ErrorKind, Hosts,
     bootstrap::Connection,
     calls::HostCall,
     error::Failure,

@@ -5,14 +5,16 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use mework_shared::Id;
-use mework_shared::wire::Survival;
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    address::Machine,
+    machines::{KnownHost, LinkState},
+};
+use mework_shared::{Id, wire::Survival};
 use tokio_util::task::TaskTracker;
 use ts_rs::TS;
 
 use crate::{
-    Caller, Error, Host, LinkState, Machine,
+    Caller, Error, Host,
     link::Link,
     route::{self, Route},
     ssh, wsl,
@@ -36,16 +38,6 @@ struct Resolved {
     route: Arc<Route>,
     caller: Caller,
     ssh_config_changed: Option<SystemTime>,
-}
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-pub struct KnownHost {
-    /// What to type to reach it.
-    pub name: Machine,
-    pub machine: String,
-    /// `ssh_config`, `config.toml`, `wsl`, or `command line`.
-    pub source: String,
-    pub state: LinkState,
 }
 
 impl Hosts {

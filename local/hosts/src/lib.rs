@@ -6,7 +6,6 @@
 //!
 //! This crate knows nothing of conversations.
 
-mod address;
 mod agents;
 mod bootstrap;
 mod caller;
@@ -25,14 +24,16 @@ mod ssh;
 mod transport;
 mod wsl;
 
-pub use self::{
+pub use mework_protocol::{
     address::{Address, BadAddress, Machine},
-    caller::{Attendant, Caller, HostConfig, Notice, Prompt, PromptKind, Transport},
-    doctor::Check,
+    machines::{Check, KnownHost, LinkState, Notice, Prompt, PromptKind},
+};
+
+pub use self::{
+    caller::{Attendant, Caller, HostConfig, Transport},
     error::{Error, ErrorKind},
     host::Host,
-    hosts::{Hosts, KnownHost},
-    link::LinkState,
+    hosts::Hosts,
     route::label,
     transport::askpass,
 };

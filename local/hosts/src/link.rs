@@ -11,17 +11,16 @@ use std::{
     time::Duration,
 };
 
+use mework_protocol::machines::{LinkState, Notice};
 use mework_shared::Id;
-use serde::{Deserialize, Serialize};
 use tokio::{
     sync::{Mutex, Notify, watch},
     time::Instant,
 };
 use tracing::{info, warn};
-use ts_rs::TS;
 
 use crate::{
-    Caller, Error, ErrorKind, Hosts, Notice,
+    Caller, Error, ErrorKind, Hosts,
     bootstrap::{self, Connection},
     login::Login,
     route::{Route, Way},
@@ -30,16 +29,6 @@ use crate::{
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum LinkState {
-    Disconnected,
-    Connecting,
-    Connected,
-    Reconnecting,
-    NeedsLogin,
-}
 
 #[derive(Clone)]
 enum Status {

@@ -9,7 +9,9 @@ use std::{
     time::Duration,
 };
 
-use crate::{Caller, ErrorKind, Notice, Prompt, PromptKind, error::Failure};
+use mework_protocol::machines::{Notice, Prompt, PromptKind};
+
+use crate::{Caller, ErrorKind, error::Failure};
 
 #[derive(Clone)]
 pub struct Login {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Caller, ErrorKind::Unusable, HostConfig, Machine, Transport, error::Failure, ssh};
+use mework_protocol::address::Machine;
+
+use crate::{Caller, ErrorKind::Unusable, HostConfig, Transport, error::Failure, ssh};
 
 const MAX_VIA_DEPTH: usize = 4;
 

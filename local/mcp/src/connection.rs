@@ -6,6 +6,7 @@ use mework_hosts::{
     Host,
     carry::{self, Log},
 };
+use mework_protocol::catalog::Report;
 use mework_shared::{
     HostPath,
     wire::{Job, Program},
@@ -22,7 +23,6 @@ use rmcp::{
         streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio_util::task::AbortOnDropHandle;
 use ts_rs::TS;
@@ -71,18 +71,6 @@ pub struct ToolOutput {
     pub blocks: Vec<Value>,
     pub structured: Option<Value>,
     pub is_error: bool,
-}
-
-/// What a connection test finds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-pub struct Report {
-    pub name: String,
-    pub version: String,
-    pub tools: Vec<String>,
-    pub prompts: Vec<String>,
-    pub resources: Vec<String>,
-    /// The end of it.
-    pub stderr: String,
 }
 
 impl Connection {

@@ -6,4 +6,6 @@
 mod connection;
 mod tunnel;
 
-pub use self::connection::{Connection, Launch, Report, ServerTool, ToolOutput};
+pub use mework_protocol::catalog::Report;
+
+pub use self::connection::{Connection, Launch, ServerTool, ToolOutput};

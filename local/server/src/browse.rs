@@ -3,14 +3,14 @@
 use anyhow::Result;
 use mework_engine::{Context, Engine};
 use mework_hosts::pipe::{Input, Output, Pipe, Role};
+use mework_protocol::api::{
+    Update,
+    command::{self, BrowseCommand as Command, NewTerminal, TerminalInput},
+};
 use mework_shared::wire::Job;
 use tokio::sync::Semaphore;
 
 use crate::{
-    api::{
-        Update,
-        command::{self, BrowseCommand as Command, NewTerminal, TerminalInput},
-    },
     client::Socket,
     commands::{Answer, needs_socket},
 };

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use mework_engine::{Context, Engine};
+use mework_protocol::api::{
+    Update,
+    command::{BuiltInWording, CatalogCommand as Command, ShownFolder},
+};
 
 use crate::{
-    api::{
-        Update,
-        command::{BuiltInWording, CatalogCommand as Command, ShownFolder},
-    },
     client::Socket,
     commands::{Answer, needs_socket},
 };
@@ -31,7 +31,10 @@ pub async fn perform(
         Command::DeleteEntry(call, reply) => reply.with(engine.delete_entry(&context, &call.among, &call.entry).await?),
         Command::MakeLevelFolder(call, reply) => {
             let folder = engine.make_level_folder(&context, &call.among, call.workspace).await?;
-            reply.with(ShownFolder { is_shown: call.show && folder.show_in_file_manager(&context).await, folder })
+            reply.with(ShownFolder {
+                is_shown: call.show && mework_engine::show_in_file_manager(&folder, &context).await,
+                folder,
+            })
         }
         Command::TestServer(call, reply) => reply.with(engine.test_server(&context, &call.among, &call.entry).await?),
         Command::Prompts(_, reply) => reply.with(BuiltInWording(mework_engine::built_in_wording())),

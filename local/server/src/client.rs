@@ -2,16 +2,20 @@
 
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, future::BoxFuture};
-use mework_engine::{WrongCall, reporting_damage};
-use mework_hosts::{Attendant, Notice, Prompt};
+use mework_engine::reporting_damage;
+use mework_hosts::Attendant;
+use mework_protocol::{
+    api::{PromptAnswer, Request, Update},
+    machines::{Notice, Prompt},
+    words::WrongCall,
+};
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
-    api::{PromptAnswer, Request, Update},
     commands,
     outgoing::{ImageForm, Outgoing},
     page::Session,
@@ -95,7 +99,9 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
             Ok(request) => {
                 commands::perform(controller, session, request, Some(Socket { client: client.clone(), binary })).await
             }
-            Err(error) => Err(anyhow!(WrongCall(format!("the request can't be understood: {error}"))).into()),
+            Err(error) => {
+                Err(crate::failure::failure_of(WrongCall(format!("the request can't be understood: {error}")).into()))
+            }
         };
         let _ = client.send(&result.map_or_else(Update::Failed, Update::Done)).await;
         // The client hangs up. If we did, with its input unread, the reset could take our last messages with it.

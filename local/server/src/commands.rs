@@ -4,23 +4,22 @@ use std::{sync::Arc, time::Instant};
 
 use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
-use mework_engine::{WrongCall, config, logging_damage};
-use mework_hosts::{Attendant, Check, Host, Machine, calls, pipe::Attachment};
-use mework_shared::{RequestId, log, mux, wire::JobEvent};
-use serde_json::value::RawValue;
-use tracing::{debug, warn};
-
-use crate::{
+use mework_engine::{config, logging_damage};
+use mework_hosts::{Attendant, Host, calls, pipe::Attachment};
+use mework_protocol::{
+    address::Machine,
     api::{
         Failure, FailureKind, Request, Sender, Update,
         command::{self, AnyCommand, Connected, MachineCommand as Command, MachineTicket},
     },
-    client::Socket,
-    conversations,
-    page::Session,
-    phased,
-    process::Controller,
+    machines::Check,
+    words::WrongCall,
 };
+use mework_shared::{RequestId, log, mux, wire::JobEvent};
+use serde_json::value::RawValue;
+use tracing::{debug, warn};
+
+use crate::{client::Socket, conversations, failure::failure_of, page::Session, phased, process::Controller};
 
 /// Only these are read on their way, which leaves out nearly all output.
 const SHORT_EVENT: usize = 16;
@@ -40,7 +39,7 @@ pub async fn perform(
 ) -> Result<Answer, Failure> {
     let name = request.name.clone();
     let began = Instant::now();
-    let answer = route(controller, session, request, socket).await.map_err(Failure::from);
+    let answer = route(controller, session, request, socket).await.map_err(failure_of);
     match &answer {
         Err(Failure { unconfirmed: Some(_), .. }) => debug!(command = name, "command asks first"),
         // Its message may quote what the user wrote.
@@ -167,7 +166,7 @@ async fn route(
         Command::SetModel(call, reply) => {
             reply.with(config::edit::set_model(&context()?, &call.provider, &call.model, call.settings.as_ref())?)
         }
-        Command::WebSettings(_, reply) => reply.with(config::WebConfig::summary(&context()?)),
+        Command::WebSettings(_, reply) => reply.with(config::web::summary(&context()?)),
         Command::SetWebSettings(call, reply) => reply.with(config::edit::set_web(&context()?, &call.settings)?),
         Command::HoldKey(call, reply) => {
             controller

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Engine, Event, Numbered, Sent, Surroundings};
-
-use crate::{
+use mework_engine::{Context, Engine, Sent};
+use mework_protocol::{
     api::{
         Update,
         command::{self, Branched, ConversationCommand as Command, Opened, SendAnswer},
     },
+    events::{Event, Numbered},
+    surroundings::Surroundings,
+};
+
+use crate::{
     client::Socket,
     commands::{Answer, needs_socket},
 };
@@ -47,7 +51,7 @@ pub async fn perform(
         Command::RemovePreset(call, reply) => reply.with(engine.remove_preset(client, &call.preset)?),
         Command::ExportPreset(call, reply) => reply.with(engine.export_preset(&call.preset)?),
 
-        Command::Conversations(_, reply) => reply.with(engine.conversations()?),
+        Command::Conversations(_, reply) => reply.with(engine.conversations()?.into_iter().map(Into::into).collect()),
         Command::WatchDirectory(_, _) => {
             let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_directory());
             loop {

@@ -5,25 +5,22 @@
 //!
 //! This crate holds no rules: each command is one call into the engine.
 
-// `eprintln!` panics when the log is on a full disk.
-#![deny(clippy::print_stderr)]
-
-pub mod api;
 mod browse;
 mod catalog;
 mod client;
 mod commands;
 mod conversations;
-mod endpoint;
+mod failure;
 mod outgoing;
 mod page;
 mod phased;
 mod process;
 mod routes;
+mod secret;
 mod websocket;
 
 pub use self::{
-    endpoint::{Build, Endpoint, PROOF_HEADER},
+    failure::failure_of,
     page::{File, Page},
     process::run,
 };

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use futures_util::{SinkExt, stream::SplitSink};
 use mework_engine::{Engine, report_damage};
 use mework_models::{ImageSource, StreamedJson};
+use mework_protocol::api::{BASE64_OPENING, Request, Update, references_in};
 use tokio_tungstenite::tungstenite::{
     Message,
     protocol::frame::{
@@ -20,10 +21,7 @@ use tokio_tungstenite::tungstenite::{
     },
 };
 
-use crate::{
-    api::{BASE64_OPENING, Request, Update, references_in},
-    websocket::WebSocket,
-};
+use crate::websocket::WebSocket;
 
 /// How a client wants stored images.
 pub enum ImageForm {

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Decision, Engine, PhaseEnd, PhasedStatus, Surroundings};
-
-use crate::{
+use mework_engine::{Context, Decision, Engine, PhaseEnd};
+use mework_protocol::{
     api::{
         Update,
         command::{self, PhasedCommand as Command},
     },
+    board::PhasedStatus,
+    surroundings::Surroundings,
+};
+
+use crate::{
     client::Socket,
     commands::{Answer, needs_socket},
 };

@@ -4,14 +4,14 @@ use std::{fs::TryLockError, net::Ipv4Addr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
-use mework_engine::{Engine, Home, config::Config};
+use mework_engine::{Engine, config::Config};
+use mework_protocol::{endpoint::Endpoint, home::Home};
 use mework_shared::log;
 use tokio::{net::TcpListener, sync::Notify};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::info;
 
 use crate::{
-    Endpoint,
     page::{Page, Sessions},
     routes,
 };

@@ -8,15 +8,17 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use mework_protocol::{
+    api::{Failure, FailureKind, MAX_REQUEST_BYTES, Request, Update, VERSION, VERSION_HEADER},
+    endpoint::PROOF_HEADER,
+};
 
 use crate::{
-    PROOF_HEADER,
-    api::{Failure, FailureKind, MAX_REQUEST_BYTES, Request, Update, VERSION, VERSION_HEADER},
     client, commands,
-    endpoint::is_same_secret,
     outgoing::{ImageForm, Outgoing},
     page::Session,
     process::Controller,
+    secret::is_same_secret,
     websocket,
 };
 

@@ -8,6 +8,7 @@ use axum::{
 };
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use mework_protocol::api::{MAX_REQUEST_BYTES, SOCKET_READ_BYTES};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -15,8 +16,6 @@ use tokio_tungstenite::{
         protocol::{Role, WebSocketConfig},
     },
 };
-
-use crate::api::{MAX_REQUEST_BYTES, SOCKET_READ_BYTES};
 
 /// A browser can't give a WebSocket a header, so a page offers this and `bearer.TOKEN` as its protocols.
 const PROTOCOL: &str = "mework";

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use mework_approvals::{Level, Rule};
-use mework_hosts::Machine;
 use mework_models::{Effort, Protocol};
+use mework_protocol::address::Machine;
 
 pub use self::{catalog::*, conversation::*, task::*};
 

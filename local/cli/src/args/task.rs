@@ -2,7 +2,10 @@
 
 use clap::{ArgGroup, Args, Subcommand};
 use mework_approvals::Level;
-use mework_engine::{Language, Phase, Priority, WorkerChange};
+use mework_protocol::{
+    board::WorkerChange,
+    phased::{Language, Phase, Priority},
+};
 
 use super::{Json, Yes, dollars};
 

@@ -2,8 +2,12 @@
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use mework_engine::{BackgroundView, WrongCall, desktop, words};
-use mework_server::api::command;
+use mework_engine::desktop;
+use mework_protocol::{
+    api::command,
+    view::BackgroundView,
+    words::{self, WrongCall},
+};
 
 use super::conversation::fetch;
 use crate::{

@@ -1,9 +1,9 @@
 use anyhow::{Result, ensure};
 use console::Style;
-use mework_engine::{Among, CatalogEntry, Import, Report, Section, Status, words};
-use mework_server::api::{
-    Update,
-    command::{self},
+use mework_protocol::{
+    api::{Update, command},
+    catalog::{Among, CatalogEntry, Import, Report, Section, Status},
+    words,
 };
 
 use crate::{
@@ -98,7 +98,7 @@ fn reference(entry: &CatalogEntry) -> String {
 /// It overwrites nothing and turns nothing on, so with no terminal it goes ahead.
 pub async fn import(controller: &Controller, ImportArgs { workspace, dry_run, yes }: ImportArgs) -> Result<()> {
     let plan: Import = controller.call(command::Import { workspace: workspace.clone(), apply: false }).await?;
-    let row = |item: &mework_engine::ImportItem| {
+    let row = |item: &mework_protocol::catalog::ImportItem| {
         [
             if item.is_new { "copy" } else { "there already" }.into(),
             format!("{}:{}", item.kind, item.name),

@@ -1,6 +1,14 @@
 use anyhow::{Context, Result};
-use mework_engine::{Change, Edit, Ending, QueueId, Record, View, Written, WrongCall};
-use mework_server::api::command::{self, Opened};
+use mework_protocol::{
+    api::command::{self, Opened},
+    conversation::{ConversationRecord, Ending},
+    ids::QueueId,
+    requests::Edit,
+    settings::Change,
+    view::View,
+    words::WrongCall,
+    written::Written,
+};
 
 use super::{background, undo};
 use crate::{
@@ -138,7 +146,7 @@ fn written(kind: EntryKind, text: String, tool: String, arguments: String) -> Wr
     }
 }
 
-fn row(record: Record) -> [String; 5] {
+fn row(record: ConversationRecord) -> [String; 5] {
     let last_turn = match record.ending {
         None if record.updated == record.created => "none yet",
         None => "unfinished",

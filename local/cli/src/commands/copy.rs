@@ -7,10 +7,8 @@ use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use indicatif::ProgressBar;
-use mework_hosts::{
-    Address, Machine,
-    pipe::{Input, Output, Pipe, Role},
-};
+use mework_hosts::pipe::{Input, Output, Pipe, Role};
+use mework_protocol::address::{Address, Machine};
 use mework_shared::{
     HostPath, archive, io_cause,
     wire::{Channel, Exit, Job},

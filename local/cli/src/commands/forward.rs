@@ -5,11 +5,12 @@ use std::net::Ipv4Addr;
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::BytesMut;
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use mework_hosts::{
-    Machine,
-    pipe::{Input, Output, Pipe, Role},
+use mework_client::exchange::ControllerGone;
+use mework_hosts::pipe::{Input, Output, Pipe, Role};
+use mework_protocol::{
+    address::Machine,
+    api::command::{self, Connected},
 };
-use mework_server::api::command::{self, Connected};
 use mework_shared::wire::{CHUNK, Channel, Job};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -18,7 +19,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    controller::{Controller, ControllerGone},
+    controller::Controller,
     job::{self, RemoteJob},
     terminal::{self, Interrupted, signals::Signals},
 };

@@ -1,6 +1,9 @@
 use anyhow::Result;
-use mework_hosts::{Check, KnownHost, LinkState, Machine};
-use mework_server::api::command::{self, Connected};
+use mework_protocol::{
+    address::Machine,
+    api::command::{self, Connected},
+    machines::{Check, KnownHost, LinkState},
+};
 
 use crate::{
     Status,

@@ -1,12 +1,12 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
-use mework_engine::{JobList, MachineJob};
-use mework_hosts::{
-    Machine,
-    pipe::{Output, Pipe, Role},
+use mework_hosts::pipe::{Output, Pipe, Role};
+use mework_protocol::{
+    address::Machine,
+    api::command,
+    machines::{JobList, MachineJob},
 };
-use mework_server::api::command;
 use mework_shared::wire::{Channel, Signal};
 
 use crate::{

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use mework_hosts::Machine;
-use mework_server::api::command;
+use mework_protocol::{address::Machine, api::command};
 use mework_shared::log::{self, LogText};
 
 use crate::{controller::Controller, terminal};
@@ -30,7 +29,7 @@ pub async fn logs(controller: &Controller, host: Option<Machine>, follows: bool)
 /// The controller's own is read here, since it is most needed when no controller can start.
 async fn read(controller: &Controller, host: Option<Machine>, after: Option<u64>) -> Result<LogText> {
     let Some(host) = host else {
-        let file = controller.home.log();
+        let file = controller.home().log();
         return log::read(&file, after).with_context(|| format!("Local: can't read {}", file.display()));
     };
     controller.call(command::Logs { host, after }).await

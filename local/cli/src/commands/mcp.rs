@@ -1,8 +1,11 @@
 //! `mework mcp`: the file and shell tools as an MCP server on stdio.
 
 use anyhow::Result;
-use mework_engine::{CallResult, Offer, OfferedTool};
-use mework_server::api::command;
+use mework_protocol::{
+    api::command,
+    catalog::{Offer, OfferedTool},
+    timeline::CallResult,
+};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{

@@ -23,8 +23,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use mework_engine::Home;
-use mework_server::api;
+use mework_protocol::{api, home::Home};
 
 use crate::{
     Status,
@@ -91,6 +90,6 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
             clap_complete::generate(shell, &mut Cli::command(), "mework", &mut script);
             Ok(terminal::print(&String::from_utf8_lossy(&script)).map(done)?)
         }
-        Command::Controller => launch::be_the_controller(controller.home.clone()).await.map(done),
+        Command::Controller => launch::be_the_controller(controller.home().clone()).await.map(done),
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mework_engine::desktop;
-use mework_server::api::command;
+use mework_protocol::api::command;
 
 use crate::{controller::Controller, terminal};
 

@@ -1,8 +1,12 @@
 //! Presets, and the projects that may have one as their default.
 
 use anyhow::Result;
-use mework_engine::{Preset, PresetChange, PresetSource, Project, words};
-use mework_server::api::command;
+use mework_protocol::{
+    api::command,
+    presets::{Preset, PresetChange, PresetSource},
+    projects::Project,
+    words,
+};
 
 use crate::{
     args::{Json, PresetCommand, ProjectCommand},

@@ -1,10 +1,10 @@
 use anyhow::{Context, Result};
-use mework_engine::{
-    WrongCall,
-    config::{KeyCommand, ProviderConfig, ProviderSummary},
-};
 use mework_models::Protocol;
-use mework_server::api::command;
+use mework_protocol::{
+    api::command,
+    providers::{KeyCommand, ProviderConfig, ProviderSummary},
+    words::WrongCall,
+};
 
 use crate::{
     args::{Json, ProviderArgs, ProviderCommand},
@@ -72,7 +72,10 @@ async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol:
         ..ProviderConfig::default()
     };
     controller.call(command::SetProvider { name: name.clone(), settings }).await?;
-    note(format!("Saved {name} in {}. Use it with --model {name}/{example}.", controller.home.config_file().display()));
+    note(format!(
+        "Saved {name} in {}. Use it with --model {name}/{example}.",
+        controller.home().config_file().display()
+    ));
     Ok(())
 }
 

@@ -3,12 +3,11 @@
 use std::{convert::Infallible, fs::File, time::Duration};
 
 use anyhow::{Context, Result};
-use mework_engine::{Repaired, words};
-use mework_server::Endpoint;
+use mework_engine::Repaired;
+use mework_protocol::{endpoint::Endpoint, words};
 
 use crate::{
     controller::Controller,
-    launch,
     terminal::{keyboard, print_line},
 };
 
@@ -18,11 +17,11 @@ const BETWEEN_SHUTDOWNS: Duration = Duration::from_millis(100);
 
 pub async fn repair(controller: &Controller, yes: bool) -> Result<()> {
     controller.require_user("repair the database")?;
-    let database = controller.home.database();
+    let database = controller.home().database();
     if !database.exists() {
         return Ok(print_line(format!("There is no {} yet, so nothing was changed.", database.display()))?);
     }
-    if !controller.shut_down(true).await? && launch::running(&controller.home).await.is_some() {
+    if !controller.shut_down(true).await? && controller.is_running().await {
         keyboard::confirm(BUSY, yes).await?;
     }
     let _lock = keep_controllers_out(controller).await?;
@@ -33,7 +32,7 @@ pub async fn repair(controller: &Controller, yes: bool) -> Result<()> {
 }
 
 async fn keep_controllers_out(controller: &Controller) -> Result<File> {
-    let lock = Endpoint::lock_file(&controller.home)?;
+    let lock = Endpoint::lock_file(controller.home())?;
     let locked = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock));
     tokio::select! {
         locked = tokio::time::timeout(PATIENCE, locked) => {

@@ -1,6 +1,5 @@
 use anyhow::Result;
-use mework_engine::StoredRule;
-use mework_server::api::command;
+use mework_protocol::{api::command, rules::StoredRule};
 
 use crate::{
     args::{Json, RulesCommand},

@@ -6,8 +6,8 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use mework_engine::WrongCall;
 use mework_hosts::pipe::{Input, Pipe, Role};
+use mework_protocol::words::WrongCall;
 use mework_shared::wire::{Exit, Job, Size};
 use tokio::sync::mpsc;
 

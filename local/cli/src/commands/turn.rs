@@ -8,20 +8,26 @@ use futures_util::{
     FutureExt,
     future::{LocalBoxFuture, OptionFuture},
 };
-use mework_engine::{
-    Answer, Attachment, Card, CardId, ConversationId, Ending, Event, MAX_ATTACHMENT_BYTES, Message, OpenOptions,
-    TurnOptions, TurnSummary, View, WrongCall,
-};
-use mework_server::api::{
-    Update,
-    command::{self, Command, Opened},
+use mework_client::exchange::ControllerGone;
+use mework_protocol::{
+    api::{
+        Update,
+        command::{self, Command, Opened},
+    },
+    cards::{Answer, Card},
+    conversation::Ending,
+    events::{Event, TurnSummary},
+    ids::{CardId, ConversationId},
+    requests::{Attachment, MAX_ATTACHMENT_BYTES, Message, OpenOptions, TurnOptions},
+    view::View,
+    words::WrongCall,
 };
 use serde_json::json;
 
 use crate::{
     Status,
     args::TurnArgs,
-    controller::{Controller, ControllerGone},
+    controller::Controller,
     terminal::{self, Interrupted, signals::Signals, stdin},
     view::{self, settings, timeline, turn::TurnView},
 };

@@ -1,8 +1,12 @@
 //! What turns changed, undo and redo.
 
 use anyhow::{Result, ensure};
-use mework_engine::{FileReport, OnConflict, TurnChanges, View, Which, WhichUndo, words};
-use mework_server::api::command::{self, Branched};
+use mework_protocol::{
+    api::command::{self, Branched},
+    undo::{FileReport, OnConflict, TurnChanges, Which, WhichUndo},
+    view::View,
+    words,
+};
 use mework_shared::wire::FileStatus;
 
 use crate::{

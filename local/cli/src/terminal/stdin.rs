@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytes;
-use mework_engine::WrongCall;
+use mework_protocol::words::WrongCall;
 use tokio::sync::mpsc;
 
 /// Above any prompt or tool call that the controller takes.

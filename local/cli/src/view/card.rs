@@ -4,7 +4,7 @@
 use anyhow::Result;
 use console::Style;
 use mework_approvals::Risk;
-use mework_engine::{Answer, Approval, Asks, Card, Question};
+use mework_protocol::cards::{Answer, Approval, Asks, Card, Question};
 
 use crate::terminal::{self, dim, keyboard::Keyboard, show, styled};
 
@@ -155,7 +155,7 @@ fn draw_approval(card: &Approval, agent: Option<&str>, diff_lines: usize) -> Str
     lines.push(styled(colour.clone(), format!("{} risk: {}{always_asked}", card.risk, card.reason)).to_string());
     if !card.always.is_empty() {
         let choices = list(&[("a", "in this conversation"), ("p", "in this project")]);
-        lines.push(format!("Always allow {}: {choices}", bold(&mework_engine::words::list(&card.always))));
+        lines.push(format!("Always allow {}: {choices}", bold(&mework_protocol::words::list(&card.always))));
     }
     let asker = agent.map(|name| format!("{}: ", bold(name))).unwrap_or_default();
     framed(

@@ -1,6 +1,6 @@
 //! A whole conversation as a Markdown document.
 
-use mework_engine::{Item, View, words};
+use mework_protocol::{timeline::Item, view::View, words};
 
 use super::timeline;
 

@@ -1,5 +1,5 @@
 use indicatif::ProgressBar;
-use mework_hosts::Notice;
+use mework_protocol::machines::Notice;
 
 use crate::terminal::{self, note, warn};
 

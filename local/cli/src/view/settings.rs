@@ -4,7 +4,11 @@ use std::io;
 
 use console::Style;
 use indicatif::HumanCount;
-use mework_engine::{Changed, Mark, Overview, Row, words};
+use mework_protocol::{
+    settings::{Changed, Mark, Row},
+    view::Overview,
+    words,
+};
 
 use super::local_time;
 use crate::terminal::{self, note, warn};

@@ -5,7 +5,12 @@ use std::io;
 use console::Style;
 use indicatif::HumanCount;
 use jiff::{SignedDuration, Timestamp};
-use mework_engine::{Cost, Costs, InboxMessage, PhasedDetails, PhasedState, PhasedStatus, PhasedTask, Run, words};
+use mework_protocol::{
+    board::{InboxMessage, PhasedDetails, PhasedStatus},
+    costs::{Cost, Costs},
+    phased::{PhasedState, PhasedTaskView, Run},
+    words,
+};
 
 use super::local_time;
 use crate::terminal::{note, print_line, print_table, show, styled, warn};
@@ -71,7 +76,7 @@ pub fn print_list(tasks: &[PhasedStatus]) -> io::Result<()> {
 }
 
 pub fn print_details(PhasedDetails { status, artifacts, plan_digest }: &PhasedDetails) -> io::Result<()> {
-    let PhasedTask { id, priority, worker, from, workspace, model, text, runs, .. } = &status.task;
+    let PhasedTaskView { id, priority, worker, from, workspace, model, text, runs, .. } = &status.task;
     let mut cost = status.usd.map(|usd| format!(" · {}", words::dollars(usd))).unwrap_or_default();
     if let Some((spent, budget)) = status.budget_spent.zip(status.task.budget) {
         cost += &format!(" · budget: {} of {} spent", words::dollars(spent), words::dollars(budget));

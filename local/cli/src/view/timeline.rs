@@ -2,9 +2,15 @@
 
 use std::sync::Arc;
 
-use mework_engine::{CallEntry, Entry, HookEntry, Item, QueuedMessage, Record, Topic, View, Workspace, words};
+use mework_protocol::{
+    conversation::ConversationRecord,
+    timeline::{CallEntry, Entry, HookEntry, Item, Topic},
+    view::{QueuedMessage, View},
+    words,
+    workspace::Workspace,
+};
 
-pub fn heading(Record { id, settings, workspaces, .. }: &Record) -> String {
+pub fn heading(ConversationRecord { id, settings, workspaces, .. }: &ConversationRecord) -> String {
     let plan = if settings.plan { " · plan" } else { "" };
     format!("{id} · {} · {}{plan} · {}", settings.model, settings.panel.security, places(workspaces))
 }

@@ -8,7 +8,13 @@ use std::{
 
 use console::Style;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use mework_engine::{Asks, CallEntry, Ending, Event, Item, TurnSummary, words};
+use mework_protocol::{
+    cards::Asks,
+    conversation::Ending,
+    events::{Event, TurnSummary},
+    timeline::{CallEntry, Item},
+    words,
+};
 
 use super::{link::LinkView, timeline};
 use crate::terminal::{self, dim, inert, note, show, styled, warn};

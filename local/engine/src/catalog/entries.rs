@@ -7,13 +7,14 @@ use mework_formats::{
     mcp::{self, Server},
     skill::{self, Manifest},
 };
+use mework_protocol::settings::Kind;
 use mework_shared::{
     HostPath,
     wire::{Scanned, SkillFolder, TextFile},
 };
 
-use super::{Kind, Level, Read};
-use crate::Context;
+use super::{Level, Read};
+use crate::context::Context;
 
 #[derive(Clone)]
 pub struct Found {

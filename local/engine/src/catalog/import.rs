@@ -3,37 +3,21 @@
 use anyhow::{Context as _, Result, anyhow};
 use mework_formats::{Problem, hooks, mcp};
 use mework_hosts::calls;
+use mework_protocol::{
+    catalog::{Among, Import, ImportItem},
+    settings::{Kind, parts_of},
+};
 use mework_shared::{
     HostPath,
     wire::{Scan, TextFile},
 };
-use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Among, Kind, Read, Wanted, entries, level::MAX_JSON_BYTES, parts_of};
-use crate::{Context, Engine};
+use super::{Read, Wanted, entries, level::MAX_JSON_BYTES};
+use crate::{context::Context, engine::Engine};
 
 /// It also holds Claude Code's history.
 const MAX_USER_FILE_BYTES: usize = 24 * 1024 * 1024;
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Import {
-    pub machine: String,
-    pub folder: HostPath,
-    pub items: Vec<ImportItem>,
-    pub problems: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct ImportItem {
-    pub kind: Kind,
-    pub name: String,
-    pub from: HostPath,
-    /// Otherwise the level has it already.
-    pub is_new: bool,
-    #[serde(skip)]
-    key: String,
-}
 
 impl Engine {
     /// Without a workspace, from the user's home to the global level. Without `apply`, it only says what it would do.
@@ -57,12 +41,14 @@ impl Engine {
             problems: theirs.problems,
         };
         for skill in theirs.skills {
-            import.add(&read, Kind::Skill, skill.name.clone(), skill.name, skill.real_path);
+            add(&mut import, &read, Kind::Skill, skill.name.clone(), skill.name, skill.real_path);
         }
         let sources =
             [Kind::Mcp, Kind::Hook].into_iter().zip(theirs.files).filter_map(|(kind, file)| Some((kind, file?)));
         let sources: Vec<_> = sources.collect();
-        sources.iter().for_each(|(kind, file)| import.add_file(&read, *kind, file));
+        for (kind, file) in &sources {
+            add_file(&mut import, &read, *kind, file);
+        }
         if !apply {
             return Ok(import);
         }
@@ -87,24 +73,22 @@ impl Engine {
     }
 }
 
-impl Import {
-    fn add(&mut self, own: &Read, kind: Kind, key: String, name: String, from: HostPath) {
-        let is_new = !own.entries.iter().any(|found| found.kind == kind && parts_of(&found.key).0 == key);
-        self.items.push(ImportItem { kind, name, from, is_new, key });
-    }
+fn add(import: &mut Import, own: &Read, kind: Kind, key: String, name: String, from: HostPath) {
+    let is_new = !own.entries.iter().any(|found| found.kind == kind && parts_of(&found.key).0 == key);
+    import.items.push(ImportItem { kind, name, from, is_new, key });
+}
 
-    /// Nothing is added to a file that is broken.
-    fn add_file(&mut self, own: &Read, kind: Kind, file: &TextFile) {
-        let names = |text: &str| -> Result<Vec<(String, String)>, Problem> {
-            Ok(match kind {
-                Kind::Mcp => mcp::parse(text, &|_| None)?.into_iter().map(|server| (server.key, server.name)).collect(),
-                _ => hooks::parse(text)?.into_iter().map(|hook| (hook.key, hook.name)).collect(),
-            })
-        };
-        let broken = own.problems.iter().find(|(hidden, _)| *hidden == Some(kind));
-        match broken.map_or_else(|| entries::parsed(&own.level, file, names), |(_, why)| Err(why.clone())) {
-            Ok(names) => names.into_iter().for_each(|(key, name)| self.add(own, kind, key, name, file.path.clone())),
-            Err(why) => self.problems.push(why),
-        }
+/// Nothing is added to a file that is broken.
+fn add_file(import: &mut Import, own: &Read, kind: Kind, file: &TextFile) {
+    let names = |text: &str| -> Result<Vec<(String, String)>, Problem> {
+        Ok(match kind {
+            Kind::Mcp => mcp::parse(text, &|_| None)?.into_iter().map(|server| (server.key, server.name)).collect(),
+            _ => hooks::parse(text)?.into_iter().map(|hook| (hook.key, hook.name)).collect(),
+        })
+    };
+    let broken = own.problems.iter().find(|(hidden, _)| *hidden == Some(kind));
+    match broken.map_or_else(|| entries::parsed(&own.level, file, names), |(_, why)| Err(why.clone())) {
+        Ok(names) => names.into_iter().for_each(|(key, name)| add(import, own, kind, key, name, file.path.clone())),
+        Err(why) => import.problems.push(why),
     }
 }

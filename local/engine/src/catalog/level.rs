@@ -5,20 +5,24 @@ use std::{collections::BTreeSet, sync::Arc};
 use anyhow::Result;
 use futures_util::future::join_all;
 use mework_hosts::{
-    Host, Machine,
+    Host,
     calls::{self, HostCall},
+};
+use mework_protocol::{
+    address::Machine,
+    catalog::{Among, Status},
+    machines::MachineRef,
+    settings::{GLOBAL, Kind, parts_of},
+    workspace::Workspace,
 };
 use mework_shared::{
     HostPath,
     wire::{InstructionsOf, Scan, Scanned, TextFile},
 };
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use super::{Found, Kind, Status, entries, parts_of};
-use crate::{Context, Conversation, Engine, MachineRef, Workspace};
+use super::{Found, entries};
+use crate::{context::Context, conversation::Conversation, engine::Engine};
 
-pub const GLOBAL: &str = "global";
 pub const MAX_JSON_BYTES: usize = 1024 * 1024;
 /// If the home has none of these, no agent is started here to read it.
 const GLOBAL_PARTS: [&str; 10] = [
@@ -33,16 +37,6 @@ const GLOBAL_PARTS: [&str; 10] = [
     "CLAUDE.md",
     "CLAUDE.local.md",
 ];
-
-/// Whose catalog: a conversation's, a preset's, or that of some folders.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct Among {
-    pub conversation: Option<String>,
-    pub workspaces: Vec<String>,
-    /// What this preset can select from: the workspaces of every project.
-    pub preset: Option<String>,
-}
 
 #[derive(Clone)]
 pub struct Level {

@@ -3,41 +3,16 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use mework_formats::hooks::UNSUPPORTED;
-use mework_shared::HostPath;
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    catalog::{Among, CatalogEntry, Section, Status},
+    settings::{Kind, Panel, parts_of},
+};
 use ts_rs::TS;
 
-use super::{Among, Found, Kind, Level, Read, Status, Wanted, parts_of};
-use crate::{Context, Conversation, Engine, Key, Mark, Panel, settings::lock::Lock};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Section {
-    pub machine: String,
-    /// The workspace, or the Mework home.
-    pub path: HostPath,
-    /// The workspace's number. `None` for the global section.
-    pub workspace: Option<usize>,
-    /// Why the machine, or some of its files, can't be read.
-    pub error: Option<String>,
-    pub entries: Vec<CatalogEntry>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct CatalogEntry {
-    pub id: String,
-    pub kind: Kind,
-    /// The key and the value that select it.
-    pub setting: (Key, String),
-    pub name: String,
-    pub status: Status,
-    pub cause: Option<String>,
-    pub label: String,
-    pub detail: String,
-    pub path: Option<HostPath>,
-    /// These two are a conversation's or a preset's.
-    pub selected: bool,
-    pub lock: Option<Mark>,
-}
+use super::{Found, Level, Read, Wanted};
+use crate::{
+    context::Context, conversation::Conversation, engine::Engine, settings::for_workspaces, settings::lock::Lock,
+};
 
 impl Wanted {
     pub fn everything() -> Self {
@@ -61,7 +36,7 @@ impl Engine {
         let mut reads = self.read_levels(context, levels, &Wanted::everything()).await;
         futures_util::future::join_all(reads.iter_mut().map(Read::check_folders)).await;
         if let Some(name) = &among.preset {
-            let panel = self.preset(name)?.settings.for_workspaces(&self.every_workspace()?);
+            let panel = for_workspaces(self.preset(name)?.settings, &self.every_workspace()?);
             return Ok(reads.iter().map(|read| section(read, Some(&panel), None)).collect());
         }
         conversation.iter().for_each(|conversation| conversation.refresh_model(context));

@@ -1,29 +1,28 @@
 //! What can be done to the catalog: deleting an entry, making a level's folder, and testing a server.
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use mework_formats::{hooks, mcp, mcp::Transport};
-use mework_hosts::{Machine, calls};
-use mework_mcp::{Connection, Report};
+use mework_formats::{
+    hooks,
+    mcp::{self, Transport},
+};
+use mework_hosts::calls;
+use mework_mcp::Connection;
+use mework_protocol::{
+    address::Machine,
+    catalog::{Among, LevelFolder, Report},
+    confirmation::Concern,
+    settings::{Kind, parts_of},
+    words::WrongCall,
+};
 use mework_shared::{HostPath, Id, wire::TextFile};
-use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Among, Kind, Level, Read, Thing, Wanted, entries, parts_of, select, selected::Selected, servers};
-use crate::{Concern, Context, Engine, MachineRef, WrongCall, desktop};
+use super::{Level, Read, Thing, Wanted, entries, select, selected::Selected, servers};
+use crate::{context::Context, desktop, engine::Engine};
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct LevelFolder {
-    pub machine: String,
-    #[serde(flatten)]
-    pub at: MachineRef,
-    pub path: HostPath,
-}
-
-impl LevelFolder {
-    /// False if it is on another machine, or this one has no file manager.
-    pub async fn show_in_file_manager(&self, context: &Context) -> bool {
-        self.at.host == Machine::Local && desktop::open(self.path.as_str(), &context.caller.variables).await
-    }
+/// False if it is on another machine, or this one has no file manager.
+pub async fn show_in_file_manager(folder: &LevelFolder, context: &Context) -> bool {
+    folder.at.host == Machine::Local && desktop::open(folder.path.as_str(), &context.caller.variables).await
 }
 
 impl Engine {

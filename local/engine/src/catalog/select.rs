@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use mework_protocol::{
+    catalog::Status,
+    settings::{Key, Kind, Panel, parts_of},
+    words::{self, WrongCall},
+};
 
-use super::{Found, Kind, Level, Read, Status, Thing, Wanted, parts_of};
-use crate::{Context, Engine, Key, Panel, WrongCall, words};
+use super::{Found, Level, Read, Thing, Wanted};
+use crate::{context::Context, engine::Engine};
 
 /// Assignments in which every entry goes by its key.
 #[derive(Default)]

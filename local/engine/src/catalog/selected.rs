@@ -8,10 +8,20 @@ use mework_formats::{
     mcp::Server,
     rule::{self, Rule},
 };
+use mework_protocol::{
+    catalog::Status,
+    confirmation::Concern,
+    settings::{Key, Kind, Panel, parts_of},
+};
 use mework_shared::{HostPath, wire::Instructions};
 
-use super::{Found, Kind, Level, Read, Skill, Status, Thing, Wanted, entries, parts_of};
-use crate::{Concern, Context, Conversation, Engine, Key, Panel, Record, prompts::Wording};
+use super::{Found, Level, Read, Skill, Thing, Wanted, entries};
+use crate::{
+    context::Context,
+    conversation::{Conversation, record::Record},
+    engine::Engine,
+    prompts::Wording,
+};
 
 pub struct Selected<T> {
     pub key: String,

@@ -9,10 +9,11 @@ use std::{
 use anyhow::Result;
 use mework_formats::mcp::{Server, Transport};
 use mework_mcp::{Connection, Launch};
+use mework_protocol::ids::ConversationId;
 use tokio::time::Instant;
 
 use super::selected::Selected;
-use crate::{Context, Conversation, ConversationId};
+use crate::{context::Context, conversation::Conversation};
 
 const IDLE: Duration = Duration::from_secs(30 * 60);
 

@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use mework_hosts::pipe::Pipe;
+use mework_protocol::catalog::{Among, Section};
 use mework_shared::wire::Job;
 use tokio::{sync::Notify, task::JoinSet};
 
-use super::{Among, Level, listing::Section};
-use crate::{Context, Conversation, Engine};
+use super::Level;
+use crate::{context::Context, conversation::Conversation, engine::Engine};
 
 /// For a machine that is down, or whose agent was replaced.
 const RETRY: Duration = Duration::from_secs(5);
@@ -59,7 +60,7 @@ impl CatalogWatch {
     }
 }
 
-async fn settings_change(conversation: Option<&Conversation>, from: Option<crate::Settings>) {
+async fn settings_change(conversation: Option<&Conversation>, from: Option<mework_protocol::settings::Settings>) {
     match conversation {
         Some(conversation) => conversation.wait_until(|state| Some(&state.record().settings) != from.as_ref()).await,
         None => std::future::pending().await,

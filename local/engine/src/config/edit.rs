@@ -3,10 +3,14 @@
 use std::{io::Write, sync::Mutex};
 
 use anyhow::{Context as _, Result, ensure};
+use mework_protocol::{
+    providers::{ModelConfig, ProviderConfig, WebConfig},
+    words::{self, WrongCall},
+};
 use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 
-use super::{Choice, Config, ModelConfig, ProviderConfig, WebConfig, keys::in_keyring, providers::key_variable};
-use crate::{Context, WrongCall, words};
+use super::{Choice, Config, keys::in_keyring, providers::key_variable};
+use crate::context::Context;
 
 const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
 
@@ -79,7 +83,7 @@ fn check_key(context: &Context, provider: &str, key: &str) -> Result<String> {
 
 /// A search service's key is set as a provider's is.
 fn search_key_variable(context: &Context, name: &str) -> Option<String> {
-    let service = context.config.web.services().into_iter().find(|service| service.name == name)?;
+    let service = super::web::services(&context.config.web).into_iter().find(|service| service.name == name)?;
     service.key_variable().filter(|_| !context.config.providers.contains_key(name)).map(str::to_owned)
 }
 

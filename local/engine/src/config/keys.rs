@@ -4,10 +4,13 @@ use std::{fmt, process::Stdio, time::Duration};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use mework_models::known::Vendor;
+use mework_protocol::{
+    providers::{KeyCommand, ProviderConfig},
+    words,
+};
 use tokio::process::Command;
 
-use super::{KeyCommand, ProviderConfig};
-use crate::{Context, words};
+use crate::context::Context;
 
 /// A password manager may wait for a fingerprint.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60);

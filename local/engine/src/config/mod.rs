@@ -3,7 +3,7 @@
 pub mod edit;
 mod keys;
 mod providers;
-mod web;
+pub mod web;
 
 use std::{
     collections::BTreeMap,
@@ -16,15 +16,13 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use mework_approvals::Rule;
 use mework_hosts::HostConfig;
-use mework_models::{Price, Protocol, known::VENDORS};
-use serde::{Deserialize, Serialize};
+use mework_models::known::VENDORS;
+use mework_protocol::providers::{ProviderConfig, WebConfig};
+use serde::Deserialize;
 use ts_rs::TS;
 
 pub(crate) use self::providers::Choice;
-pub use self::{
-    providers::{ModelProperties, ProviderSummary, summaries},
-    web::{ServiceConfig, WebConfig, WebSummary},
-};
+pub use self::providers::summaries;
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
@@ -38,41 +36,6 @@ pub struct Config {
     pub web: WebConfig,
     pub preview: PreviewConfig,
     pub controller: ControllerConfig,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default, deny_unknown_fields)]
-#[ts(optional_fields)]
-pub struct ProviderConfig {
-    pub protocol: Option<Protocol>,
-    pub base_url: Option<String>,
-    pub api_key_env: Option<String>,
-    pub api_key_command: Option<KeyCommand>,
-    /// Set by `mework provider login`. Asking a keyring can be slow or raise a dialog, so it is not done on spec.
-    pub keyring: Option<bool>,
-    pub idle_timeout_seconds: Option<u32>,
-    pub max_retries: Option<u32>,
-    pub models: BTreeMap<String, ModelConfig>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
-pub enum KeyCommand {
-    Line(String),
-    Words(Vec<String>),
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default, deny_unknown_fields)]
-pub struct ModelConfig {
-    pub context_window: Option<u64>,
-    pub max_output: Option<u64>,
-    pub cache_minutes: Option<u32>,
-    pub cache_markers: Option<bool>,
-    pub mid_conversation_tools: Option<bool>,
-    pub reasoning: Option<bool>,
-    pub vision: Option<bool>,
-    pub price: Option<Price>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -120,7 +83,7 @@ impl Config {
     fn parse(text: &str, file: &Path) -> Result<Self> {
         // Only the message: the line itself might hold a key that was pasted there.
         let config: Self = toml::from_str(text).map_err(|error| {
-            let line = crate::words::line_at(text, error.span().map_or(0, |span| span.start));
+            let line = mework_protocol::words::line_at(text, error.span().map_or(0, |span| span.start));
             let cause = match error.message().trim() {
                 message if message.starts_with("unknown field `api_key`") => {
                     "keys don't go in this file; use api_key_env, api_key_command or `mework provider login`"
@@ -145,7 +108,7 @@ impl Config {
             }
             check_address(&format!("providers.{name}"), provider.base_url.as_deref(), provider.api_key_env.as_deref())?;
         }
-        self.web.check()?;
+        web::check(&self.web)?;
         crate::rules::check(&self.approvals.allow, &self.approvals.deny).map_err(|why| anyhow!("[approvals]: {why}"))
     }
 
@@ -153,7 +116,7 @@ impl Config {
     pub fn key_variables(&self) -> Vec<String> {
         let configured = self.providers.values().filter_map(|provider| provider.api_key_env.clone());
         let of_search =
-            self.web.services().map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
+            web::services(&self.web).map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
         VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).chain(of_search).collect()
     }
 }

@@ -1,17 +1,20 @@
 //! From `PROVIDER/MODEL` to an endpoint and a model.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use mework_models::{
     Endpoint, Model, Protocol,
     known::{self, VENDORS, Vendor},
 };
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    providers::{ModelProperties, ProviderConfig, ProviderSummary},
+    words::{self, WrongCall},
+};
 use ts_rs::TS;
 
-use super::{ModelConfig, ProviderConfig, keys::KeySource};
-use crate::{Context, Engine, WrongCall, words};
+use super::keys::KeySource;
+use crate::{context::Context, engine::Engine};
 
 const IDLE_SECONDS: u32 = 300;
 const RETRIES: u32 = 4;
@@ -29,30 +32,6 @@ struct Provider {
 pub struct Choice {
     provider: Provider,
     pub model: Model,
-}
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-pub struct ProviderSummary {
-    pub name: String,
-    pub protocol: Protocol,
-    pub base_url: String,
-    /// Where the key comes from, never the key.
-    pub key: String,
-    /// False if its key variable is not set.
-    pub ready: bool,
-    pub models: Vec<String>,
-    pub default_model: Option<String>,
-    /// For each of `models`.
-    pub properties: BTreeMap<String, ModelProperties>,
-    /// It is a vendor that needs no entry in `config.toml`.
-    pub is_built_in: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-pub struct ModelProperties {
-    /// What `config.toml` says of it, if anything.
-    pub configured: Option<ModelConfig>,
-    pub in_effect: Model,
 }
 
 fn providers(context: &Context) -> Vec<Provider> {
@@ -235,7 +214,7 @@ impl Choice {
     }
 
     /// The one that a conversation's next turn gets.
-    pub fn of(context: &Context, settings: &crate::Settings) -> Result<Self> {
+    pub fn of(context: &Context, settings: &mework_protocol::settings::Settings) -> Result<Self> {
         Self::find(context, Some(&*settings.model).filter(|name| !name.is_empty()))
     }
 

@@ -2,94 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use mework_approvals::{Risk, Rule};
-use mework_shared::HostPath;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use ts_rs::TS;
+use anyhow::{Context, Result};
+use mework_protocol::{
+    cards::{Answer, Asks, Card},
+    events::Event,
+    ids::CardId,
+    timeline::{CallResult, Entry},
+};
 
-use super::{Conversation, State, events::Event};
-use crate::{CallResult, Entry, Question, WrongCall, prompts, tools::ask};
-
-mework_shared::id_type!(CardId);
+use super::{Conversation, State};
+use crate::{prompts, tools::ask};
 
 pub const NOT_OPEN: &str = "that card has been answered already, or its turn has ended";
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Card {
-    pub id: CardId,
-    /// The entry of the call that waits. 0 if no call of this conversation does.
-    pub entry: u32,
-    /// The subagent that asks.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub agent: Option<String>,
-    /// It offers a fork: nothing waits for it, and no model hears the answer.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_offer: bool,
-    #[serde(flatten)]
-    pub asks: Asks,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Asks {
-    Approval(Box<Approval>),
-    Questions { questions: Vec<Question> },
-    Plan { plan: String },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Approval {
-    pub tool: String,
-    pub machine: String,
-    /// Where a command would start, or the workspace.
-    pub folder: HostPath,
-    #[ts(type = "unknown")]
-    pub arguments: Value,
-    /// The whole command, or the file's real path.
-    pub subject: String,
-    pub diff: Option<String>,
-    pub risk: Risk,
-    pub reason: String,
-    /// No level or rule skips it.
-    pub mandatory: bool,
-    /// What "Always allow" would grant. Empty if it is not offered.
-    pub always: Vec<Rule>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "decision", rename_all = "snake_case")]
-pub enum Answer {
-    /// Allows a call, or approves a plan.
-    Once,
-    AlwaysInConversation,
-    AlwaysInProject,
-    /// For a plan, the reason is feedback. Without one, it closes a plan or questions, which ends the turn.
-    Deny {
-        reason: Option<String>,
-    },
-    /// For each question, the labels that were chosen or the user's own words.
-    Answers {
-        answers: Vec<Vec<String>>,
-    },
-}
-
-impl Card {
-    pub(crate) fn check(&self, answer: &Answer) -> Result<()> {
-        let fits = match (&self.asks, answer) {
-            (_, Answer::Deny { .. }) | (Asks::Approval(_) | Asks::Plan { .. }, Answer::Once) => true,
-            (Asks::Approval(approval), Answer::AlwaysInConversation | Answer::AlwaysInProject) => {
-                ensure!(!approval.always.is_empty(), "this call can only be allowed once");
-                true
-            }
-            (Asks::Questions { questions }, Answer::Answers { answers }) => answers.len() <= questions.len(),
-            _ => false,
-        };
-        ensure!(fits, WrongCall("that answer doesn't fit this card".into()));
-        Ok(())
-    }
-}
 
 pub struct OpenCard {
     pub card: Card,

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use mework_hosts::{Host, calls};
+use mework_protocol::undo::{MachineChanges, TurnChanges};
 use mework_shared::wire::{ChangeSet, CheckpointId, Progress};
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 use super::{Conversation, State};
 use crate::store::Part;
@@ -14,72 +13,11 @@ use crate::store::Part;
 /// Above the time that an agent gives a snapshot.
 const SEAL_PATIENCE: Duration = Duration::from_secs(90);
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct TurnChanges {
-    /// Counted from 1, among all of the conversation's turns.
-    pub turn: u32,
-    /// The start of the message that it answered.
-    pub message: String,
-    pub machines: Vec<MachineChanges>,
-    /// All that it changed has been put back.
-    pub is_undone: bool,
-    pub(crate) checkpoint: CheckpointId,
-    /// Entries from this id on are the turn's, or later.
-    pub(crate) first_entry: u32,
-    /// Nothing of it was kept, and the user has agreed to undo the turns before it.
-    #[serde(default)]
-    pub(crate) is_passed_over: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct MachineChanges {
-    pub machine: String,
-    /// How many files. `None` until the host has been told that the turn is over.
-    pub files: Option<usize>,
-    /// What could not be kept, and why.
-    pub gaps: Vec<String>,
-    /// How many of the files have been put back.
-    #[serde(default)]
-    pub undone: usize,
-    /// How many can't be, and the user has agreed to go on without them.
-    #[serde(default)]
-    pub lost: usize,
-    /// One of the conversation's workspaces on that machine.
-    pub(crate) workspace: usize,
-}
-
 impl Part for TurnChanges {
     const KIND: &'static str = "changes";
 
     fn key(&self) -> String {
         self.checkpoint.to_string()
-    }
-}
-
-impl MachineChanges {
-    pub(crate) fn new(machine: String, workspace: usize) -> Self {
-        Self { machine, files: None, gaps: Vec::new(), undone: 0, lost: 0, workspace }
-    }
-}
-
-impl TurnChanges {
-    /// It has been undone as far as it can be.
-    pub(crate) fn is_spent(&self) -> bool {
-        let settled = self.settled();
-        self.is_undone || self.is_passed_over || (self.is_sealed() && settled > 0 && settled >= self.files())
-    }
-
-    /// How many of its files have been put back, or given up.
-    pub(crate) fn settled(&self) -> usize {
-        self.machines.iter().map(|machine| machine.undone + machine.lost).sum()
-    }
-
-    pub(crate) fn is_sealed(&self) -> bool {
-        self.machines.iter().all(|machine| machine.files.is_some())
-    }
-
-    pub fn files(&self) -> usize {
-        self.machines.iter().filter_map(|machine| machine.files).sum()
     }
 }
 

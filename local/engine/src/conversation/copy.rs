@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use mework_protocol::{
+    timeline::{CallResult, Entry, Item},
+    undo::{FileReport, OnConflict},
+    words::WrongCall,
+};
 
 use super::{Conversation, State, queue::Composer, size};
 use crate::{
-    CallResult, Context, Engine, Entry, FileReport, Item, OnConflict, Record, WrongCall, prompts,
-    settings::lock::LastRequest, undo::Asked,
+    context::Context, conversation::record::Record, engine::Engine, prompts, settings::lock::LastRequest, undo::Asked,
 };
 
 impl Engine {

@@ -3,33 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_protocol::{
+    requests::Edit,
+    timeline::{Entry, Item},
+    words::{self, WrongCall},
+    written::Written,
+};
 
 use super::{Conversation, State, Update, size};
-use crate::{Entry, Item, Written, WrongCall, words};
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "action", rename_all = "snake_case")]
-pub enum Edit {
-    /// Without `before`, at the end.
-    Insert {
-        before: Option<u32>,
-        message: Written,
-    },
-    Replace {
-        entry: u32,
-        message: Written,
-    },
-    /// Changes only the text, or a call's result.
-    Reword {
-        entry: u32,
-        text: String,
-    },
-    Delete {
-        entry: u32,
-    },
-}
+use crate::conversation::written;
 
 impl State {
     pub fn position(&self, id: u32) -> Result<usize> {
@@ -57,8 +39,8 @@ impl Conversation {
             }
             Edit::Delete { entry } => (entry, state.position(entry)?, 1, None),
         };
-        message.iter().try_for_each(Written::check).map_err(WrongCall)?;
-        let mut entry = message.map(|message| message.redacted(&state.redactor).into_entry(id));
+        message.iter().try_for_each(written::check).map_err(WrongCall)?;
+        let mut entry = message.map(|message| written::into_entry(written::redacted(message, &state.redactor), id));
         if let Some(entry) = entry.as_mut().filter(|_| removed == 1) {
             entry.group = timeline[at].group;
         }
@@ -93,7 +75,7 @@ impl Conversation {
 }
 
 fn reworded(item: &Item, text: String) -> Result<Written> {
-    match Written::of(item) {
+    match written::from_item(item) {
         Some(Written::ToolCall { tool, arguments, is_error, images, .. }) => {
             Ok(Written::ToolCall { tool, arguments, result: text, is_error, images })
         }

@@ -4,12 +4,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use mework_models::FILLER;
+use mework_protocol::{
+    ids::ConversationId,
+    timeline::{Entry, Item, split_opening},
+    undo::TurnChanges,
+};
 
 use super::{
-    Conversation, State, notes, split_opening,
+    Conversation, State, notes,
     tasks::{BackgroundResult, BackgroundTask},
 };
-use crate::{ConversationId, Entry, Item, Record, TurnChanges, prompts};
+use crate::{conversation::record::Record, prompts};
 
 impl State {
     /// Stores the successor, which gets the settings, the system prompt and the notes, and takes over the queue and

@@ -4,13 +4,16 @@
 use std::{collections::HashMap, sync::Arc};
 
 use mework_formats::digest;
+use mework_protocol::{
+    settings::{Key, Panel},
+    timeline::{Entry, Item, PassageMark, Topic},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
 use super::State;
 use crate::{
-    Entry, Item, Key, Panel, Topic,
     prompts::{self, Wording},
     store::Part,
 };
@@ -52,14 +55,6 @@ pub enum Chapter {
     SkillList,
     SkillBodies,
     Servers,
-}
-
-/// Which passage a notice holds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct PassageMark {
-    pub key: String,
-    pub title: String,
-    digest: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,7 +18,6 @@ pub mod size;
 mod state;
 pub mod subagents;
 pub mod tasks;
-pub mod timeline;
 pub mod turns;
 mod update;
 pub mod view;
@@ -29,14 +28,18 @@ pub mod written;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use mework_protocol::{
+    events::{Event, TurnSummary},
+    ids::ConversationId,
+};
 use tokio::sync::watch;
 
-use self::events::Event;
-pub(crate) use self::{state::State, timeline::split_opening, update::Update};
+pub(crate) use self::{state::State, update::Update};
 use crate::{
-    Context, ConversationId, Record, TurnSummary,
     billing::Bill,
     config::Choice,
+    context::Context,
+    conversation::record::Record,
     preview::Page,
     redactor::Redactor,
     store::{Part, Store},

@@ -1,14 +1,13 @@
 //! What a model writes outside any workspace: its plan, and the notes for a handoff.
 
 use anyhow::Result;
+use mework_protocol::{timeline::CallResult, words};
 use serde::{Deserialize, Serialize};
 
 use super::Conversation;
 use crate::{
-    CallResult,
     store::Part,
     tools::documents::{self, DocumentAction},
-    words,
 };
 
 const MAX_NOTES: usize = 64;

@@ -2,14 +2,18 @@
 
 use anyhow::{Context, Result, ensure};
 use mework_models::{Content, Image};
+use mework_protocol::{
+    events::Event,
+    ids::QueueId,
+    timeline::Item,
+    words::{self, WrongCall},
+};
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, State, Update, events::Event, written::MAX_MESSAGE_BYTES};
-use crate::{Item, WrongCall, store::Part, tools::images, turn::Starter, words};
+use super::{Conversation, State, Update, written::MAX_MESSAGE_BYTES};
+use crate::{store::Part, tools::images, turn::Starter};
 
 const MAX_QUEUED: usize = 100;
-
-mework_shared::id_type!(QueueId);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Queued {

@@ -2,74 +2,53 @@
 
 use std::collections::BTreeSet;
 
+use crate::settings::for_workspaces;
 use jiff::Timestamp;
-use mework_approvals::Level;
 use mework_models::Usage;
+use mework_protocol::{
+    conversation::{ConversationRecord, Ending, Parent, Told},
+    costs::Spent,
+    ids::{ConversationId, ProjectId},
+    phased::PhaseWork,
+    projects::Project,
+    settings::Settings,
+    workspace::Workspace,
+};
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use super::events::Ending;
-use crate::{Parent, PhaseWork, Project, ProjectId, Settings, Spent, Workspace};
-
-mework_shared::id_type!(ConversationId);
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[ts(rename = "ConversationRecord")]
+/// Its fields mean what those of [`ConversationRecord`] do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub id: ConversationId,
-    /// At first, the start of the first message. Empty until there is one.
     pub title: String,
     pub project: ProjectId,
     pub is_draft: bool,
-    #[ts(type = "string")]
     pub created: Timestamp,
-    #[ts(type = "string")]
     pub updated: Timestamp,
     pub workspaces: Vec<Workspace>,
     pub settings: Settings,
     pub usage: Usage,
-    /// `None` while no model with a known price has answered.
     pub usd: Option<f64>,
-    /// How many have been started.
     pub turns: u32,
-    /// How the last turn ended. `None` while one runs, and after a crash.
     pub ending: Option<Ending>,
-    /// The conversation that this one was handed off to.
     pub successor: Option<ConversationId>,
-    /// How many handoffs led to this one.
     pub handoffs: u32,
-    /// If it is a part of a phased task.
     #[serde(default, rename = "duty")]
     pub phase_work: Option<PhaseWork>,
-    /// If it is a subagent's.
     #[serde(default)]
     pub parent: Option<Parent>,
 
-    /// Ids are never used twice, and so say which of two entries is older.
     pub(crate) next_entry: u32,
-    /// A fork has its original's, so that both reach the same cache.
     pub(crate) cache_key: ConversationId,
-    /// Of the template that was last applied.
     pub(crate) template_length: Option<usize>,
     pub(crate) was_warned_of_cache: bool,
-    /// What the model last knew. `None` before the first request.
     pub(crate) told: Option<Told>,
-    /// The tokens of the first request: no handoff can leave fewer.
     pub(crate) fewest_tokens: Option<u64>,
-    /// The models whose endpoint refused an appended tool.
     pub(crate) refused_appending: BTreeSet<String>,
-    /// The conversation from which its branches, forks and successors all stem, unless it is that one.
     #[serde(default)]
     pub(crate) family: Option<ConversationId>,
-    /// The `fork` tool started it.
     #[serde(default)]
     pub(crate) is_forked: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub(crate) struct Told {
-    pub security: Level,
-    pub roles: String,
 }
 
 impl Record {
@@ -110,7 +89,7 @@ impl Record {
             is_draft: false,
             created: now,
             updated: now,
-            settings: Settings { panel: settings.panel.for_workspaces(&workspaces), ..settings },
+            settings: Settings { panel: for_workspaces(settings.panel, &workspaces), ..settings },
             workspaces,
             usage: Usage::default(),
             usd: None,
@@ -134,7 +113,39 @@ impl Record {
 
     /// If the usual shells were on, those of the new workspaces are too.
     pub(crate) fn set_workspaces(&mut self, workspaces: Vec<Workspace>) {
-        self.settings.panel = self.settings.panel.clone().portable(&self.workspaces).for_workspaces(&workspaces);
+        self.settings.panel = for_workspaces(self.settings.panel.clone().portable(&self.workspaces), &workspaces);
         self.workspaces = workspaces;
+    }
+}
+
+impl From<Record> for ConversationRecord {
+    fn from(record: Record) -> Self {
+        Self {
+            id: record.id,
+            title: record.title,
+            project: record.project,
+            is_draft: record.is_draft,
+            created: record.created,
+            updated: record.updated,
+            workspaces: record.workspaces,
+            settings: record.settings,
+            usage: record.usage,
+            usd: record.usd,
+            turns: record.turns,
+            ending: record.ending,
+            successor: record.successor,
+            handoffs: record.handoffs,
+            phase_work: record.phase_work,
+            parent: record.parent,
+            next_entry: record.next_entry,
+            cache_key: record.cache_key,
+            template_length: record.template_length,
+            was_warned_of_cache: record.was_warned_of_cache,
+            told: record.told,
+            fewest_tokens: record.fewest_tokens,
+            refused_appending: record.refused_appending,
+            family: record.family,
+            is_forked: record.is_forked,
+        }
     }
 }

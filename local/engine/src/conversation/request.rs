@@ -4,8 +4,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use mework_models::{Block, BlockKind, Content, FILLER, Message, Model, ToolCall, ToolResult, ToolSpec};
+use mework_protocol::timeline::{CallResult, Entry, Item, Topic};
 
-use super::timeline::{CallResult, Entry, Item, Topic};
 use crate::{prompts, tools};
 
 pub struct History {
@@ -150,9 +150,9 @@ impl Builder<'_> {
 #[cfg(test)]
 mod tests {
     use mework_models::Image;
+    use mework_protocol::timeline::CallEntry;
 
     use super::*;
-    use crate::CallEntry;
 
     fn user(text: &str) -> Item {
         Item::User(text.into())

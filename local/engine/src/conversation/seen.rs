@@ -1,14 +1,12 @@
 //! Which version of which file the model has seen. The host enforces the write guards from this.
 
 use anyhow::Result;
+use mework_protocol::workspace::Workspace;
 use mework_shared::{HostPath, wire::Stamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, State};
-use crate::{
-    Workspace,
-    store::{Batch, Part},
-};
+use crate::store::{Batch, Part};
 
 /// The files that ride along with each call to be rechecked: the most recently seen.
 const RECHECKED: usize = 100;

@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
+use mework_protocol::{
+    cards::{Approval, Asks, Card},
+    events::Event,
+    ids::{CardId, ConversationId},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, State, cards::NOT_OPEN};
-use crate::{Approval, Asks, Card, CardId, ConversationId, Event, store::Part};
+use crate::store::Part;
 
 const MAX_OPEN_OFFERS: usize = 16;
 const OFFER_LIFE: SignedDuration = SignedDuration::from_mins(30);

@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use mework_models::Content;
+use mework_protocol::{
+    timeline::{Entry, Item, split_opening},
+    words,
+};
 
-use super::{State, split_opening};
-use crate::{Entry, Item, prompts, words};
+use super::State;
+use crate::prompts;
 
 pub const BYTES_PER_TOKEN: u64 = 4;
 const TOKENS_PER_IMAGE: u64 = 1_500;

@@ -4,14 +4,19 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use mework_models::{Content, Image};
+use mework_protocol::{
+    events::{Event, TurnSummary},
+    ids::ConversationId,
+    timeline::{Entry, Item},
+    undo::TurnChanges,
+};
 use mework_shared::wire::CheckpointId;
 use tokio::sync::watch;
 
 use super::{
     activity::Activity,
     cards::{self, OpenCard},
-    changes::TurnChanges,
-    events::{Event, EventLog, Subscription},
+    events::{EventLog, Subscription},
     head::Head,
     notes::{Note, Plan},
     queue::{Composer, Queued},
@@ -21,7 +26,7 @@ use super::{
     tasks::BackgroundTask,
 };
 use crate::{
-    ConversationId, Entry, Item, Record, TurnSummary,
+    conversation::record::Record,
     prompts::Wording,
     redactor::Redactor,
     settings::lock::LastRequest,

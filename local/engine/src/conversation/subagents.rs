@@ -2,10 +2,17 @@
 
 use anyhow::{Context as _, Result};
 use mework_models::FILLER;
+use mework_protocol::{
+    conversation::Parent,
+    costs::Spent,
+    events::{Denial, TurnSummary},
+    timeline::{Item, Topic},
+    view::BackgroundKind,
+};
 use serde_json::Value;
 
 use super::{Conversation, State, Update, tasks::BackgroundTask};
-use crate::{BackgroundKind, Denial, Item, Parent, Spent, Topic, TurnSummary, prompts, tools};
+use crate::{prompts, tools};
 
 const KEPT_DENIALS: usize = 100;
 

@@ -1,13 +1,21 @@
 //! What a model has going in the background. Tasks outlive the turn that started them, Stop, and the controller.
 
 use anyhow::Result;
+use mework_protocol::{
+    costs::Spent,
+    ids::ConversationId,
+    phased::PhasedState,
+    requests::TurnOptions,
+    view::{BackgroundKind, StepView},
+    words,
+};
 use mework_shared::RequestId;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
 use super::{Conversation, State};
-use crate::{ConversationId, PhasedState, Spent, TurnOptions, preview::DevServer, prompts, store::Part, words};
+use crate::{preview::DevServer, prompts, store::Part};
 
 pub const MAX_RUNNING: usize = 32;
 const KEPT_LINES: usize = 50;
@@ -47,29 +55,6 @@ pub struct BackgroundTask {
     pub is_watched: bool,
     #[serde(skip)]
     pub stop: CancellationToken,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct StepView {
-    pub number: u32,
-    /// The start of its prompt.
-    pub title: String,
-    /// `None` if it failed before it had a subagent.
-    pub conversation: Option<ConversationId>,
-    /// `running`, `completed`, `failed` or `stopped`.
-    pub status: String,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum BackgroundKind {
-    #[default]
-    Shell,
-    /// One that was dispatched to a worker.
-    Phased,
-    Agent,
-    Workflow,
-    Preview,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,12 +3,18 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use mework_protocol::{
+    conversation::Ending,
+    events::{Event, TurnSummary},
+    ids::QueueId,
+    timeline::Item,
+    view::BackgroundKind,
+};
 use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
-use super::{State, Update, activity::Activity, events::Event, queue::Queued};
+use super::{State, Update, activity::Activity, queue::Queued};
 use crate::{
-    BackgroundKind, Ending, Item, QueueId, TurnSummary,
     prompts::Wording,
     settings::lock::LastRequest,
     turn::{SkillPlace, Starter},

@@ -4,9 +4,15 @@ use std::{ops::Range, sync::Arc};
 
 use anyhow::Result;
 use jiff::Timestamp;
+use mework_protocol::{
+    events::Event,
+    ids::QueueId,
+    timeline::{CallEntry, Entry, Item},
+    written::Written,
+};
 
-use super::{Conversation, State, activity::Activity, events::Event, queue::QueueId, tasks::BackgroundTask};
-use crate::{CallEntry, Entry, Item, Record, Written, billing::Bill, settings::lock::LastRequest};
+use super::{Conversation, State, activity::Activity, tasks::BackgroundTask};
+use crate::{billing::Bill, conversation::record::Record, settings::lock::LastRequest};
 
 pub(crate) struct Update {
     pub record: Record,

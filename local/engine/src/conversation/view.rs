@@ -1,109 +1,17 @@
 //! A conversation as clients see it.
 
-use std::{collections::BTreeMap, sync::Arc};
-
 use jiff::Timestamp;
-use mework_models::Content;
-use mework_shared::RequestId;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
-
-use super::{Conversation, State, queue::QueueId, tasks::BackgroundKind};
-use crate::{
-    Card, ConversationId, Entry, Key, Mark, Record, Row, Spent, StepView,
-    settings::{lock::Lock, rows},
+use mework_protocol::{
+    settings::Row,
+    view::{BackgroundView, Cache, ContextUse, Overview, QueuedMessage, View},
     words,
 };
 
+use super::{Conversation, State};
+use crate::settings::{lock::Lock, rows};
+
 const QUEUED_BYTES_SHOWN: usize = 4_000;
 const ENDED_TASKS_SHOWN: usize = 20;
-
-/// Everything that is small. Clients get all of it again whenever any of it changes.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Overview {
-    #[serde(flatten)]
-    pub record: Record,
-    /// A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
-    #[serde(default)]
-    pub is_busy: bool,
-    pub rows: Vec<Row>,
-    /// The marked rows.
-    pub lock: BTreeMap<Key, Mark>,
-    /// `None` while nothing is cached for this model.
-    pub cache: Option<Cache>,
-    pub context: ContextUse,
-    pub queue: Vec<QueuedMessage>,
-    /// The latest background tasks.
-    pub tasks: Vec<BackgroundView>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct BackgroundView {
-    pub number: u32,
-    pub kind: BackgroundKind,
-    pub job: RequestId,
-    /// Its position among the conversation's.
-    pub workspace: usize,
-    pub machine: String,
-    pub command: String,
-    /// `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
-    pub status: String,
-    /// What the model calls it.
-    pub address: String,
-    /// The last line that a subagent or a workflow reported, or why it failed.
-    pub progress: Option<String>,
-    /// By its subagents.
-    pub spent: Option<Spent>,
-    /// A subagent's transcript.
-    pub conversation: Option<ConversationId>,
-    /// A workflow's latest.
-    pub steps: Vec<StepView>,
-    /// A dev server's, as its machine sees it.
-    pub url: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[ts(rename = "CacheState")]
-pub struct Cache {
-    /// Orange marks end then.
-    #[ts(type = "string")]
-    pub warm_until: Timestamp,
-    /// The changes that will invalidate it, unless they are changed back.
-    pub invalidated_by: Vec<Key>,
-    /// What that would cost.
-    pub usd: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
-pub struct ContextUse {
-    /// As the provider last counted them, and an estimate for what came since.
-    pub tokens: u64,
-    pub window: Option<u64>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct QueuedMessage {
-    pub id: QueueId,
-    pub text: String,
-    pub is_steered: bool,
-}
-
-/// A conversation as it stood after event number `event`. While it is not `running`, its queue is paused.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct View {
-    pub timeline: Vec<Arc<Entry>>,
-    /// How many earlier entries are left out of `timeline`.
-    pub skipped: usize,
-    pub running: bool,
-    /// The reply that is arriving.
-    pub partial_text: String,
-    pub cards: Vec<Card>,
-    pub composer: Content,
-    pub plan: Option<String>,
-    pub event: u64,
-    #[serde(flatten)]
-    pub overview: Overview,
-}
 
 impl State {
     pub fn overview(&self) -> Overview {
@@ -145,7 +53,7 @@ impl State {
         });
         Overview {
             tasks: tasks.collect(),
-            record: self.record.clone(),
+            record: self.record.clone().into(),
             is_busy: self.is_busy(),
             lock: lock.as_ref().map(|lock| names.marks(lock, &settings.panel, &rows)).unwrap_or_default(),
             cache: lock.as_ref().and_then(cache),

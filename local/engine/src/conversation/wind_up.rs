@@ -1,13 +1,17 @@
 //! The end of a conversation that was made for one piece of work: a phase, or a subagent's task.
 
 use anyhow::{Result, bail};
+use mework_protocol::{
+    conversation::Ending,
+    timeline::{CallResult, Item, Topic},
+};
 use mework_shared::RequestId;
 
 use super::{
     Conversation, State,
     tasks::{BackgroundResult, BackgroundTask},
 };
-use crate::{CallResult, Ending, Item, Topic, prompts};
+use crate::prompts;
 
 /// What a host may still hold for it.
 pub struct Leftover {

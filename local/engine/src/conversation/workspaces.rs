@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use mework_protocol::{
+    projects::Project,
+    timeline::Item,
+    words::WrongCall,
+    workspace::{Workspace, WorkspaceId},
+};
 use mework_shared::HostPath;
 
 use super::{Conversation, State, Update};
-use crate::{
-    Item, Project, Workspace, WrongCall, prompts,
-    settings::lock::Lock,
-    workspaces::{WorkspaceId, check_count},
-};
+use crate::{prompts, settings::lock::Lock, workspaces::check_count};
 
 impl State {
     /// Where the workspace's next command starts.

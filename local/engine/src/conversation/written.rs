@@ -2,154 +2,103 @@
 
 use std::sync::Arc;
 
-use mework_models::{Content, Image, ToolCall};
-use serde::{Deserialize, Serialize};
+use mework_models::{Content, ToolCall};
+use mework_protocol::{
+    timeline::{CallEntry, CallResult, Entry, Item},
+    written::Written,
+};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
-use crate::{CallEntry, CallResult, Entry, Item, Record, prompts, redactor::Redactor, tools};
+use crate::{conversation::record::Record, prompts, redactor::Redactor, tools};
 
 /// Far beyond any model's context.
 pub const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Written {
-    System {
-        text: String,
-    },
-    User {
-        text: String,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        images: Vec<Image>,
-    },
-    Reasoning {
-        text: String,
-    },
-    Reply {
-        text: String,
-    },
-    ToolCall {
-        tool: String,
-        /// A JSON object, as text.
-        #[serde(default, deserialize_with = "text_or_object")]
-        arguments: String,
-        result: String,
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        is_error: bool,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        images: Vec<Image>,
-    },
+/// `None` for what only made sense in its own conversation.
+pub fn from_item(item: &Item) -> Option<Written> {
+    let written = match item.clone() {
+        Item::System { text } => Written::System { text },
+        Item::User(Content { text, images }) => Written::User { text, images },
+        Item::Reasoning { text, .. } => Written::Reasoning { text },
+        Item::Reply { text, .. } => Written::Reply { text },
+        Item::ToolCall(entry) => {
+            let CallResult { content, is_error, .. } =
+                entry.result.unwrap_or_else(|| CallResult::error(prompts::MAY_HAVE_RUN));
+            let arguments = Value::from(entry.call.parsed_arguments().unwrap_or_default()).to_string();
+            Written::ToolCall {
+                tool: entry.call.name,
+                arguments,
+                result: content.text,
+                is_error,
+                images: content.images,
+            }
+        }
+        Item::Notice { .. } | Item::ToolsAdded { .. } | Item::Hook(_) => return None,
+    };
+    check(&written).is_ok().then_some(written)
 }
 
-fn text_or_object<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Value::deserialize(deserializer).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+pub(super) fn redacted(mut written: Written, redactor: &Redactor) -> Written {
+    if let Written::ToolCall { arguments, result, .. } = &mut written {
+        *arguments = redactor.redact(arguments);
+        *result = redactor.redact(result);
+    } else if let Some(text) = written.text_mut() {
+        *text = redactor.redact(text);
+    }
+    written
 }
 
-impl Written {
-    /// `None` for what only made sense in its own conversation.
-    pub(crate) fn of(item: &Item) -> Option<Self> {
-        let written = match item.clone() {
-            Item::System { text } => Self::System { text },
-            Item::User(Content { text, images }) => Self::User { text, images },
-            Item::Reasoning { text, .. } => Self::Reasoning { text },
-            Item::Reply { text, .. } => Self::Reply { text },
-            Item::ToolCall(entry) => {
-                let CallResult { content, is_error, .. } =
-                    entry.result.unwrap_or_else(|| CallResult::error(prompts::MAY_HAVE_RUN));
-                let arguments = Value::from(entry.call.parsed_arguments().unwrap_or_default()).to_string();
-                Self::ToolCall {
-                    tool: entry.call.name,
-                    arguments,
-                    result: content.text,
+/// Refuses what a provider would.
+pub fn check(written: &Written) -> Result<(), String> {
+    let text = match written {
+        Written::System { text }
+        | Written::User { text, .. }
+        | Written::Reasoning { text }
+        | Written::Reply { text } => text,
+        Written::ToolCall { tool, arguments, result, .. } => {
+            if *tool != tools::sendable_name(tool) {
+                return Err(format!("{tool:?} is not a tool's name: up to 64 letters, digits, _ and -"));
+            }
+            if !arguments.trim().is_empty() {
+                serde_json::from_str::<Map<String, Value>>(arguments)
+                    .map_err(|error| format!("the arguments are not a JSON object ({error})"))?;
+            }
+            result
+        }
+    };
+    written.images().iter().try_for_each(tools::images::check)?;
+    match text {
+        _ if text.len() > MAX_MESSAGE_BYTES => Err("the message is over the limit of 8 MiB".into()),
+        _ if text.trim().is_empty() && !matches!(written, Written::ToolCall { .. }) => {
+            Err("the message is empty".into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn into_entry(written: Written, id: u32) -> Entry {
+    let item = match written {
+        Written::System { text } => Item::System { text },
+        Written::User { text, images } => Item::User(Content { text, images }),
+        Written::Reasoning { text } => Item::Reasoning { text, replay: None },
+        Written::Reply { text } => Item::Reply { text, replay: None },
+        Written::ToolCall { tool, arguments, result, is_error, images } => {
+            let parsed = tools::parse(tools::all(), &tool, &arguments, usize::MAX);
+            Item::ToolCall(Box::new(CallEntry {
+                is_command: tools::is_shell(&tool),
+                call: ToolCall { id: format!("written_{id}"), name: tool, arguments },
+                summary: parsed.map(|parsed| parsed.summary()).unwrap_or_default(),
+                result: Some(CallResult {
+                    content: Content { text: result, images },
                     is_error,
-                    images: content.images,
-                }
-            }
-            Item::Notice { .. } | Item::ToolsAdded { .. } | Item::Hook(_) => return None,
-        };
-        written.check().is_ok().then_some(written)
-    }
-
-    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
-        match self {
-            Self::System { text } | Self::User { text, .. } | Self::Reasoning { text } | Self::Reply { text } => {
-                Some(text)
-            }
-            Self::ToolCall { .. } => None,
+                    ..CallResult::default()
+                }),
+                ..CallEntry::default()
+            }))
         }
-    }
-
-    pub(super) fn redacted(mut self, redactor: &Redactor) -> Self {
-        if let Self::ToolCall { arguments, result, .. } = &mut self {
-            *arguments = redactor.redact(arguments);
-            *result = redactor.redact(result);
-        } else if let Some(text) = self.text_mut() {
-            *text = redactor.redact(text);
-        }
-        self
-    }
-
-    pub(crate) fn images(&self) -> &[Image] {
-        match self {
-            Self::User { images, .. } | Self::ToolCall { images, .. } => images,
-            _ => &[],
-        }
-    }
-
-    pub(crate) fn images_mut(&mut self) -> &mut [Image] {
-        match self {
-            Self::User { images, .. } | Self::ToolCall { images, .. } => images,
-            _ => &mut [],
-        }
-    }
-
-    /// Refuses what a provider would.
-    pub(crate) fn check(&self) -> Result<(), String> {
-        let text = match self {
-            Self::System { text } | Self::User { text, .. } | Self::Reasoning { text } | Self::Reply { text } => text,
-            Self::ToolCall { tool, arguments, result, .. } => {
-                if *tool != tools::sendable_name(tool) {
-                    return Err(format!("{tool:?} is not a tool's name: up to 64 letters, digits, _ and -"));
-                }
-                if !arguments.trim().is_empty() {
-                    serde_json::from_str::<Map<String, Value>>(arguments)
-                        .map_err(|error| format!("the arguments are not a JSON object ({error})"))?;
-                }
-                result
-            }
-        };
-        self.images().iter().try_for_each(tools::images::check)?;
-        match text {
-            _ if text.len() > MAX_MESSAGE_BYTES => Err("the message is over the limit of 8 MiB".into()),
-            _ if text.trim().is_empty() && !matches!(self, Self::ToolCall { .. }) => Err("the message is empty".into()),
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn into_entry(self, id: u32) -> Entry {
-        let item = match self {
-            Self::System { text } => Item::System { text },
-            Self::User { text, images } => Item::User(Content { text, images }),
-            Self::Reasoning { text } => Item::Reasoning { text, replay: None },
-            Self::Reply { text } => Item::Reply { text, replay: None },
-            Self::ToolCall { tool, arguments, result, is_error, images } => {
-                let parsed = tools::parse(tools::all(), &tool, &arguments, usize::MAX);
-                Item::ToolCall(Box::new(CallEntry {
-                    is_command: tools::is_shell(&tool),
-                    call: ToolCall { id: format!("written_{id}"), name: tool, arguments },
-                    summary: parsed.map(|parsed| parsed.summary()).unwrap_or_default(),
-                    result: Some(CallResult {
-                        content: Content { text: result, images },
-                        is_error,
-                        ..CallResult::default()
-                    }),
-                    ..CallEntry::default()
-                }))
-            }
-        };
-        Entry { id, group: id, by_hand: true, item }
-    }
+    };
+    Entry { id, group: id, by_hand: true, item }
 }
 
 impl Record {
@@ -158,6 +107,6 @@ impl Record {
         let first = self.next_entry;
         self.next_entry += template.len() as u32;
         self.template_length = Some(template.len());
-        (first..).zip(template).map(|(id, written)| Arc::new(written.clone().into_entry(id))).collect()
+        (first..).zip(template).map(|(id, written)| Arc::new(into_entry(written.clone(), id))).collect()
     }
 }

@@ -4,10 +4,11 @@ use std::{convert::Infallible, sync::Arc};
 
 use anyhow::{Context as _, Result, bail};
 use futures_util::{FutureExt, future::select_ok};
+use mework_protocol::{cards::Card, conversation::Ending, ids::ConversationId, workspace::Workspace};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Card, Context, Conversation, ConversationId, Ending, Engine, Workspace, turn::Starter};
+use crate::{context::Context, conversation::Conversation, engine::Engine, turn::Starter};
 
 pub enum SubagentEnd {
     /// Its last message, or the object that it gave.

@@ -2,16 +2,23 @@
 
 use std::sync::Arc;
 
+use mework_protocol::{
+    conversation::Parent,
+    settings::{Backend, Panel, Role, Settings},
+    timeline::{Entry, Item, split_opening},
+    words,
+    workspace::Workspace,
+    written::Written,
+};
 use serde_json::{Map, Value};
 
-use super::Parent;
+use crate::settings::for_workspaces;
 use crate::{
-    Backend, Context, Engine, Entry, Item, Panel, Record, Role, Settings, Workspace, Written,
     config::Choice,
-    conversation::split_opening,
-    conversation::{State, copy},
+    context::Context,
+    conversation::{State, copy, record::Record},
+    engine::Engine,
     tools::{self, Group},
-    words,
 };
 
 #[derive(Clone, Debug)]
@@ -117,7 +124,7 @@ fn worth_copying(history: &[Arc<Entry>]) -> Vec<Arc<Entry>> {
 fn narrowed(parent: &Panel, role: Option<&Role>, workspaces: &[Workspace]) -> Panel {
     let mut panel = Panel { roles: Vec::new(), ..parent.clone() };
     if let Some(role) = role {
-        panel.tools = Panel { tools: role.tools.clone(), ..Panel::default() }.for_workspaces(workspaces).tools;
+        panel.tools = for_workspaces(Panel { tools: role.tools.clone(), ..Panel::default() }, workspaces).tools;
         panel.web_search = role.web_search.unwrap_or(parent.web_search);
         panel.web &= role.web_search != Some(Backend::None);
         if !role.tools.iter().any(|name| name.starts_with(tools::mcp::PREFIX)) {
@@ -128,7 +135,7 @@ fn narrowed(parent: &Panel, role: Option<&Role>, workspaces: &[Workspace]) -> Pa
         .tools
         .retain(|name| tools::find(name).is_some_and(|tool| !matches!(tool.group, Group::Agents | Group::Workers)));
     panel.keep_within(parent);
-    panel.for_workspaces(workspaces)
+    for_workspaces(panel, workspaces)
 }
 
 impl Engine {

@@ -3,16 +3,19 @@
 use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use anyhow::Result;
+use mework_protocol::{ids::ConversationId, surroundings::Surroundings, words};
 use serde_json::Value;
 
 use super::attend::SubagentEnd;
 use crate::{
-    Conversation, ConversationId, Engine, Surroundings,
     config::Choice,
-    conversation::tasks::{BackgroundResult, BackgroundTask},
+    conversation::{
+        Conversation,
+        tasks::{BackgroundResult, BackgroundTask},
+    },
+    engine::Engine,
     tools::results::MAX_RESULT_BYTES,
     turn::Starter,
-    words,
 };
 
 impl From<SubagentEnd> for BackgroundResult {

@@ -3,10 +3,18 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use mework_protocol::{
+    cards::Answer,
+    ids::ConversationId,
+    requests::{Message, TurnOptions},
+    timeline::split_opening,
+};
 
+use crate::conversation::written;
 use crate::{
-    Answer, Context, Conversation, ConversationId, Engine, Message, Record, TurnOptions, Written,
-    conversation::{side_cards::ForkOffer, split_opening},
+    context::Context,
+    conversation::{Conversation, record::Record, side_cards::ForkOffer},
+    engine::Engine,
 };
 
 impl Engine {
@@ -39,7 +47,7 @@ impl Engine {
         let (original, prompts) = {
             let state = original.state();
             let prompts = split_opening(state.timeline()).0.iter();
-            (state.record().clone(), prompts.filter_map(|entry| Written::of(&entry.item)).collect::<Vec<_>>())
+            (state.record().clone(), prompts.filter_map(|entry| written::from_item(&entry.item)).collect::<Vec<_>>())
         };
         let mut record = Record { family: None, is_forked: true, ..original.sibling(String::new()) };
         record.workspaces.iter_mut().for_each(|workspace| workspace.current_folder = workspace.path.clone());

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use mework_protocol::ids::ConversationId;
 use mework_shared::RequestId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    ConversationId,
-    store::{Part, Store},
-};
+use crate::store::{Part, Store};
 
 #[derive(Serialize, Deserialize)]
 pub struct Run {

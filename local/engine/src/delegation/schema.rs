@@ -1,9 +1,8 @@
 //! The JSON Schema that a subagent's result must fit.
 
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
+use mework_protocol::words;
 use serde_json::{Map, Value};
-
-use crate::words;
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_FAULT_BYTES: usize = 2_000;

@@ -2,14 +2,13 @@
 
 use anyhow::{Context as _, Result, ensure};
 use mework_hosts::{Host, calls};
+use mework_protocol::{ids::ConversationId, view::StepView, words, workspace::Workspace};
 use mework_shared::wire::WORKTREE_BRANCHES;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Assignment, Placement, attend::SubagentEnd, journal::Step, schema, workflow::Workflow};
-use crate::{
-    ConversationId, StepView, Workspace, conversation::written::MAX_MESSAGE_BYTES, tasks::END_PATIENCE, words,
-};
+use crate::{conversation::written::MAX_MESSAGE_BYTES, tasks::END_PATIENCE};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

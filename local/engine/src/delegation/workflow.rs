@@ -14,8 +14,11 @@ use super::{
     step::{Asked, Ended},
 };
 use crate::{
-    Conversation, Engine,
-    conversation::tasks::{BackgroundResult, BackgroundTask},
+    conversation::{
+        Conversation,
+        tasks::{BackgroundResult, BackgroundTask},
+    },
+    engine::Engine,
     turn::Starter,
 };
 
@@ -82,8 +85,10 @@ impl Workflow<'_> {
             result.text += &format!("\n[Step {number} left changes in {kept}.]");
         }
         if is_done && unawaited > 0 {
-            result.text +=
-                &format!("\n[The script returned without awaiting {}.]", crate::words::count(unawaited as u64, "step"));
+            result.text += &format!(
+                "\n[The script returned without awaiting {}.]",
+                mework_protocol::words::count(unawaited as u64, "step")
+            );
         } else if !is_done && has_finished_steps {
             let address = self.task.address();
             result.text += &format!(
@@ -97,7 +102,7 @@ impl Workflow<'_> {
         &self,
         journal: &mut Journal,
         running: &mut FuturesUnordered<F>,
-        perform: impl Fn(Asked, Option<crate::ConversationId>) -> F,
+        perform: impl Fn(Asked, Option<mework_protocol::ids::ConversationId>) -> F,
     ) -> Result<SubagentEnd> {
         let (mut script, mut progress) =
             Script::start(journal.run.script.clone(), &journal.run.args, self.task.options.budget).await;

@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use mework_formats::digest;
-use mework_hosts::{Host, Machine, calls};
+use mework_hosts::{Host, calls};
+use mework_protocol::{
+    address::Machine,
+    phased::{ArtifactFile, Phase, Site},
+    words::WrongCall,
+};
 use mework_shared::wire::{Fingerprint, MAX_ARTIFACT_BYTES, Stamp};
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 use super::phase::{FOUND, LESSONS, PLAN, RESEARCH, SUMMARY};
-use crate::{Context, Engine, Phase, PhasedTask, Site, WrongCall};
+use crate::phased::phase::artifact_of;
+use crate::{context::Context, engine::Engine, phased::task::PhasedTask};
 
 #[derive(Default)]
 pub struct Artifact {
@@ -18,14 +22,6 @@ pub struct Artifact {
     pub text: String,
     /// `None` if there is no such file.
     stamp: Option<Stamp>,
-}
-
-/// For a person's editor.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct ArtifactFile {
-    pub text: String,
-    /// Saving takes it, and refuses if the file has become another.
-    pub digest: String,
 }
 
 /// A workspace whose link is up.
@@ -107,7 +103,7 @@ impl Engine {
     pub(super) async fn claim_workspace(self: &Arc<Self>, context: &Context, task: &PhasedTask) -> Result<()> {
         let desk = self.desk(context, &task.workspace, self.await_link(context, &task.workspace).await?);
         let root = &task.workspace.path;
-        let names = Phase::ALL.map(|phase| phase.artifact().into());
+        let names = Phase::ALL.map(|phase| artifact_of(phase).into());
         let hidden = desk.host.work(calls::hide_from_git(root.clone(), names.into())).await;
         let stored = self.store.artifacts(task.id)?;
         for name in [RESEARCH, PLAN, SUMMARY] {

@@ -4,12 +4,18 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use mework_formats::digest;
+use mework_protocol::{
+    board::PhasedStatus,
+    confirmation::Concern,
+    phased::{Phase, PhasedState},
+    words::{self, WrongCall},
+};
 
 use super::{
     dispatch::check_budget,
     phase::{FEEDBACK, FOUND, PLAN},
 };
-use crate::{Concern, Context, Engine, Phase, PhasedState, PhasedStatus, PhasedTask, WrongCall, config::Choice, words};
+use crate::{config::Choice, context::Context, engine::Engine, phased::task::PhasedTask};
 
 const MAX_FEEDBACK_BYTES: usize = 64 * 1024;
 
@@ -34,7 +40,7 @@ impl PhasedTask {
         );
         match state {
             PhasedState::PendingApproval => Ok(()),
-            _ if *phase > Phase::Plan && self.priority == crate::Priority::P0 => {
+            _ if *phase > Phase::Plan && self.priority == mework_protocol::phased::Priority::P0 => {
                 bail!("the plan of the task {id} has been approved already")
             }
             _ => bail!("no plan of the task {id} waits for approval: it is {state} in {phase}"),

@@ -6,14 +6,16 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use mework_approvals::Level;
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    board::{Dispatch, Dispatched, Worker},
+    ids::PhasedTaskId,
+    phased::{Language, Phase, PhasedState},
+    words::{self, WrongCall},
+};
 use ts_rs::TS;
 
 use super::{task::Workings, worker::check_name};
-use crate::{
-    Context, Engine, Language, Phase, PhasedState, PhasedStatus, PhasedTask, PhasedTaskId, Priority, Record, Worker,
-    WorkerChange, WrongCall, config::Choice, words,
-};
+use crate::{config::Choice, context::Context, conversation::record::Record, engine::Engine, phased::task::PhasedTask};
 
 const MAX_TEXT_BYTES: usize = 128 * 1024;
 const MAX_UNFINISHED: usize = 1_000;
@@ -21,90 +23,62 @@ const MAX_RETRIES: u32 = 100;
 /// A task that a task dispatched, which a task dispatched, dispatches no more.
 const MAX_LINEAGE: usize = 2;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct Dispatch {
-    pub task: String,
-    #[serde(flatten)]
-    pub to: WorkerChange,
-    /// By default, `user`.
-    pub from: Option<String>,
-    pub priority: Priority,
-    /// By default, full access.
-    pub security: Option<Level>,
-    pub budget: Option<f64>,
-    /// By default, 2.
-    pub max_retries: Option<u32>,
-    /// By default, that of the client's locale.
-    pub language: Option<Language>,
-}
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-pub struct Dispatched {
-    pub tasks: Vec<PhasedStatus>,
-    pub warnings: Vec<String>,
-}
-
 pub(super) fn check_budget(context: &Context, model: &str, budget: Option<f64>) -> Result<()> {
     let Some(budget) = budget else { return Ok(()) };
     ensure!(budget > 0.0, WrongCall("a budget is an amount above zero".into()));
     Choice::find(context, Some(model))?.check_price()
 }
 
-impl Dispatch {
-    fn check(&self) -> Result<()> {
-        ensure!(!self.task.trim().is_empty(), WrongCall("the task is empty".into()));
-        let too_long = format!(
-            "the task is over the limit of {} KiB; put the rest in a file of the workspace",
-            MAX_TEXT_BYTES >> 10
-        );
-        ensure!(self.task.len() <= MAX_TEXT_BYTES, WrongCall(too_long));
-        ensure!(
-            self.max_retries <= Some(MAX_RETRIES),
-            WrongCall(format!("there can be at most {MAX_RETRIES} retries"))
-        );
-        Ok(self.from.iter().try_for_each(|name| check_name(name))?)
-    }
+fn check(dispatch: &Dispatch) -> Result<()> {
+    ensure!(!dispatch.task.trim().is_empty(), WrongCall("the task is empty".into()));
+    let too_long =
+        format!("the task is over the limit of {} KiB; put the rest in a file of the workspace", MAX_TEXT_BYTES >> 10);
+    ensure!(dispatch.task.len() <= MAX_TEXT_BYTES, WrongCall(too_long));
+    ensure!(
+        dispatch.max_retries <= Some(MAX_RETRIES),
+        WrongCall(format!("there can be at most {MAX_RETRIES} retries"))
+    );
+    Ok(dispatch.from.iter().try_for_each(|name| check_name(name))?)
+}
 
-    fn task_for(&self, context: &Context, worker: &Worker) -> Result<PhasedTask> {
-        Choice::find(context, Some(&worker.model))?.check_key(context)?;
-        check_budget(context, &worker.model, self.budget)?;
-        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| context.variable(name));
-        let is_chinese = locale.is_some_and(|locale| locale.starts_with("zh"));
-        Ok(PhasedTask {
-            id: PhasedTaskId::random(),
-            state: PhasedState::Queued,
-            phase: Phase::Research,
-            attempt: 1,
-            text: context.redactor.redact(self.task.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n"),
-            from: self.from.clone().unwrap_or("user".into()),
-            worker: worker.name.clone(),
-            workspace: worker.workspace.clone(),
-            model: worker.model.clone(),
-            preset: worker.preset.clone(),
-            priority: self.priority,
-            security: self.security.unwrap_or(Level::Full),
-            budget: self.budget,
-            max_retries: self.max_retries.unwrap_or(2),
-            language: self.language.unwrap_or(if is_chinese { Language::Chinese } else { Language::English }),
-            created: Timestamp::now(),
-            reason: None,
-            is_over_budget: false,
-            warnings: Vec::new(),
-            runs: Vec::new(),
-            workings: Workings::default(),
-        })
-    }
+fn task_for(dispatch: &Dispatch, context: &Context, worker: &Worker) -> Result<PhasedTask> {
+    Choice::find(context, Some(&worker.model))?.check_key(context)?;
+    check_budget(context, &worker.model, dispatch.budget)?;
+    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| context.variable(name));
+    let is_chinese = locale.is_some_and(|locale| locale.starts_with("zh"));
+    Ok(PhasedTask {
+        id: PhasedTaskId::random(),
+        state: PhasedState::Queued,
+        phase: Phase::Research,
+        attempt: 1,
+        text: context.redactor.redact(dispatch.task.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n"),
+        from: dispatch.from.clone().unwrap_or("user".into()),
+        worker: worker.name.clone(),
+        workspace: worker.workspace.clone(),
+        model: worker.model.clone(),
+        preset: worker.preset.clone(),
+        priority: dispatch.priority,
+        security: dispatch.security.unwrap_or(Level::Full),
+        budget: dispatch.budget,
+        max_retries: dispatch.max_retries.unwrap_or(2),
+        language: dispatch.language.unwrap_or(if is_chinese { Language::Chinese } else { Language::English }),
+        created: Timestamp::now(),
+        reason: None,
+        is_over_budget: false,
+        warnings: Vec::new(),
+        runs: Vec::new(),
+        workings: Workings::default(),
+    })
 }
 
 impl Engine {
     /// To every worker or to none. It returns once each task has begun or has to wait.
     pub async fn dispatch(self: &Arc<Self>, context: &Context, dispatch: Dispatch) -> Result<Dispatched> {
         context.surroundings.require_user("dispatch a task")?;
-        dispatch.check()?;
+        check(&dispatch)?;
         let mut warnings = Vec::new();
         let workers = self.draw_up_workers(context, &dispatch.to, &mut warnings).await?;
-        let tasks = workers.iter().map(|worker| dispatch.task_for(context, worker)).collect::<Result<Vec<_>>>()?;
+        let tasks = workers.iter().map(|worker| task_for(&dispatch, context, worker)).collect::<Result<Vec<_>>>()?;
         let known = self.workers()?;
         if let Some(from) = dispatch.from.filter(|from| known.iter().all(|worker| worker.name != *from)) {
             let meant = words::close_to(&from, known.iter().map(|worker| worker.name.as_str()));
@@ -124,10 +98,10 @@ impl Engine {
         id: PhasedTaskId,
         dispatch: Dispatch,
     ) -> Result<PhasedTask> {
-        dispatch.check()?;
+        check(&dispatch)?;
         let worker = self.worker(&dispatch.to.worker)?;
         let mut task =
-            PhasedTask { id, security: from.settings.panel.security, ..dispatch.task_for(context, &worker)? };
+            PhasedTask { id, security: from.settings.panel.security, ..task_for(&dispatch, context, &worker)? };
         (task.from, task.workings.origin) = (format!("conversation {}", from.id), Some(from.id));
         if let Some(phase_work) = &from.phase_work {
             let own = self.store.task(phase_work.task)?;

@@ -3,19 +3,25 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use mework_protocol::{phased::PhasedState, requests::TurnOptions, view::BackgroundKind, words};
 use mework_shared::RequestId;
 
+use super::site::context_for_site;
 use super::{
     opening::framed,
     phase::{PLAN, REPORT},
 };
 use crate::{
-    Context, Conversation, Engine, PhasedState, PhasedTask, TurnOptions,
-    conversation::tasks::{BackgroundKind, BackgroundResult, BackgroundTask},
+    context::Context,
+    conversation::{
+        Conversation,
+        tasks::{BackgroundResult, BackgroundTask},
+    },
+    engine::Engine,
+    phased::task::PhasedTask,
     prompts::{self, Wording},
     tools,
     turn::Starter,
-    words,
 };
 
 const MAX_TOLD_BYTES: usize = 200 * 1024;
@@ -80,7 +86,7 @@ impl Engine {
         if let Some(reviewer) = self.store.worker(&task.from)?.filter(|worker| worker.name != task.worker) {
             let preset = self.preset_of(&reviewer)?;
             if preset.settings.tools.contains(tools::phased::REVIEW) {
-                let context = &reviewer.workspace.context(context);
+                let context = &context_for_site(&reviewer.workspace, context);
                 // The user can decide too, so a reviewer whose machine is away is not waited for.
                 let opening =
                     self.draw_up_opening(context, task, &reviewer, task.phase_work(&reviewer.name, None)).await;

@@ -5,10 +5,15 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_hosts::calls;
+use mework_protocol::{
+    board::{Waiting, WaitsFor},
+    ids::PhasedTaskId,
+    phased::PhasedState,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::supervisor::DriverState;
-use crate::{Context, Engine, PhasedState, PhasedTask, PhasedTaskId, Waiting, WaitsFor};
+use crate::{context::Context, engine::Engine, phased::task::PhasedTask};
 
 pub const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(2);
 
@@ -90,7 +95,9 @@ impl Engine {
                 return;
             }
             tokio::time::sleep(PAUSE_AFTER_TROUBLE).await;
-            if self.hosts.link_states().get(&task.workspace.key) == Some(&mework_hosts::LinkState::Connected) {
+            if self.hosts.link_states().get(&task.workspace.key)
+                == Some(&mework_protocol::machines::LinkState::Connected)
+            {
                 return;
             }
         }

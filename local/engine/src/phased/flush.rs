@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use mework_hosts::{Host, calls};
+use mework_protocol::{phased::Phase, undo::Which};
 use mework_shared::RequestId;
 
 use super::artifacts::is_artifact;
-use crate::{Context, Engine, Phase, PhasedTask, Which};
+use crate::{context::Context, engine::Engine, phased::task::PhasedTask};
 
 pub const MAX_LISTED_FILES: usize = 2_000;
 
@@ -50,7 +51,11 @@ impl Engine {
     }
 }
 
-async fn end_processes(host: &Host, chain: &[crate::ConversationId], jobs: Vec<RequestId>) -> Result<()> {
+async fn end_processes(
+    host: &Host,
+    chain: &[mework_protocol::ids::ConversationId],
+    jobs: Vec<RequestId>,
+) -> Result<()> {
     for conversation in chain {
         host.work(calls::end_commands(conversation.0)).await?;
     }

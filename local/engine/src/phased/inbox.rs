@@ -1,29 +1,9 @@
 //! What tasks have to tell the user, and the workers that dispatched them.
 
 use anyhow::Result;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_protocol::board::InboxMessage;
 
-use crate::{Engine, PhasedState, PhasedTaskId};
-
-/// It is withdrawn when its task leaves that state. This is a storage format.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct InboxMessage {
-    #[ts(type = "string")]
-    pub time: Timestamp,
-    /// A worker, or else the user.
-    pub to: Option<String>,
-    pub task: PhasedTaskId,
-    pub title: String,
-    pub worker: String,
-    /// `pending_approval`, `passed` or `failed`.
-    pub state: PhasedState,
-    /// The plan, the report, or why it failed.
-    pub text: String,
-    /// For approving exactly that plan.
-    pub plan_digest: Option<String>,
-}
+use crate::engine::Engine;
 
 impl Engine {
     /// A name under which the user has dispatched stands for them.

@@ -4,15 +4,20 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use mework_protocol::{
+    board::InboxMessage,
+    costs::Cost,
+    ids::PhasedTaskId,
+    phased::{Phase, PhasedState},
+    timeline::Entry,
+};
 
 use super::{
     phase::{PLAN, SUMMARY},
     supervisor::DriverStates,
 };
-use crate::{
-    Cost, Engine, Entry, InboxMessage, Phase, PhasedState, PhasedTask, PhasedTaskId, Record, billing::Bill,
-    store::Store,
-};
+use crate::billing::add_to_cost;
+use crate::{billing::Bill, conversation::record::Record, engine::Engine, phased::task::PhasedTask, store::Store};
 
 pub struct Move<'a> {
     store: &'a Store,
@@ -54,7 +59,7 @@ impl Move<'_> {
     }
 
     pub fn fail(&mut self, reason: &str) -> Result<()> {
-        self.task.reason = Some(crate::words::shorten(reason, 8_000));
+        self.task.reason = Some(mework_protocol::words::shorten(reason, 8_000));
         self.stop_as(PhasedState::Failed, reason)
     }
 
@@ -87,7 +92,7 @@ impl Move<'_> {
     fn end_run(&mut self, to: impl ToString) -> Result<()> {
         let Some(bill) = self.task.bill_for_time() else { return Ok(()) };
         let (bills, mut total) = (self.store.bills_of(self.task.id, self.task.workings.last_bill)?, Cost::default());
-        bills.iter().filter(|reply| reply.phase == bill.phase).for_each(|reply| total.add(reply));
+        bills.iter().filter(|reply| reply.phase == bill.phase).for_each(|reply| add_to_cost(&mut total, reply));
         self.task.runs.last_mut().into_iter().for_each(|run| run.ended = Some(bill.time));
         self.bill = Some(Bill { tokens: total.tokens, usd: total.usd, to: Some(to.to_string()), ..bill });
         Ok(())

@@ -5,11 +5,24 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::Result;
 use jiff::Timestamp;
 use mework_formats::digest;
+use mework_protocol::{
+    board::Worker,
+    phased::{Language, Phase, PhaseWork, Run},
+    settings::Settings,
+    timeline::Entry,
+    written::Written,
+};
 use mework_shared::wire::Fingerprint;
 
 use super::phase::{FEEDBACK, LESSONS, PLAN, REPORT, RESEARCH, SUMMARY};
+use super::site::context_for_site;
+use crate::phased::phase::artifact_of;
+use crate::phased::phase_work;
 use crate::{
-    Context, Engine, Entry, Language, Phase, PhaseWork, PhasedTask, Record, Run, Settings, Worker, Written,
+    context::Context,
+    conversation::record::Record,
+    engine::Engine,
+    phased::task::PhasedTask,
     prompts::{self, Wording},
     tools,
 };
@@ -41,7 +54,7 @@ impl Engine {
         worker: &Worker,
         phase_work: PhaseWork,
     ) -> Result<Opening> {
-        let context = &worker.workspace.context(context);
+        let context = &context_for_site(&worker.workspace, context);
         let project = self.project_of(vec![self.open_workspace(context, worker.workspace.address()).await?], true)?;
         let preset = self.preset_of(worker)?;
         let mut record = Record::new(
@@ -49,7 +62,7 @@ impl Engine {
             Settings { model: worker.model.clone(), panel: preset.settings, ..Settings::default() },
         );
         record.settings.panel.security = task.security;
-        record.settings.panel = phase_work.narrow(record.settings.panel);
+        record.settings.panel = phase_work::narrow(&phase_work, record.settings.panel);
         record.title =
             format!("{}: {}", phase_work.phase.map_or("review".into(), |phase| phase.to_string()), task.title());
         record.phase_work = Some(phase_work);
@@ -115,7 +128,7 @@ pub fn framed(name: &str, text: &str) -> String {
 pub fn way_out(wording: &Wording, phase: Phase) -> String {
     match phase.next() {
         Some(next) => {
-            wording.say(prompts::PHASE_WAY_OUT, &[("artifact", phase.artifact()), ("next", &next.to_string())])
+            wording.say(prompts::PHASE_WAY_OUT, &[("artifact", artifact_of(phase)), ("next", &next.to_string())])
         }
         None => wording.say(prompts::VERIFY_WAY_OUT, &[]),
     }

@@ -1,60 +1,52 @@
 //! What a conversation is for, when it is a part of a phased task.
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    phased::{Phase, PhaseWork},
+    settings::Panel,
+};
 use ts_rs::TS;
 
+use crate::phased::phase::artifact_of;
 use crate::{
-    Engine, Panel, Phase, PhasedTask, PhasedTaskId,
+    engine::Engine,
+    phased::task::PhasedTask,
     tools::{self, Group, Tool},
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct PhaseWork {
-    pub task: PhasedTaskId,
-    pub worker: String,
-    /// `None` for a worker that was woken to review the task's plan.
-    pub phase: Option<Phase>,
-    pub attempt: u32,
-    pub(crate) payer: PhasedTaskId,
-    pub(crate) budget: Option<f64>,
+/// Whatever the settings say, a tool that fails this is neither declared nor run.
+pub fn offers(work: &PhaseWork, tool: &Tool) -> bool {
+    let Some(phase) = work.phase else {
+        return matches!(tool.group, Group::Reading | Group::Always) || tool.name == tools::phased::REVIEW;
+    };
+    match tool.group {
+        Group::Reading | Group::Writing | Group::Always | Group::HandOff => true,
+        Group::Phase => (tool.name == tools::phased::VERDICT) == (phase == Phase::Verify),
+        Group::Agents | Group::Plan if !tool.starts_subagents() => false,
+        _ if phase == Phase::Execute => true,
+        Group::Shell | Group::Tasks => phase != Phase::Plan,
+        Group::GlobalMemory | Group::ProjectMemory => tool.name.starts_with("read_"),
+        _ => false,
+    }
 }
 
-impl PhaseWork {
-    /// Whatever the settings say, a tool that fails this is neither declared nor run.
-    pub(crate) fn offers(&self, tool: &Tool) -> bool {
-        let Some(phase) = self.phase else {
-            return matches!(tool.group, Group::Reading | Group::Always) || tool.name == tools::phased::REVIEW;
-        };
-        match tool.group {
-            Group::Reading | Group::Writing | Group::Always | Group::HandOff => true,
-            Group::Phase => (tool.name == tools::phased::VERDICT) == (phase == Phase::Verify),
-            Group::Agents | Group::Plan if !tool.starts_subagents() => false,
-            _ if phase == Phase::Execute => true,
-            Group::Shell | Group::Tasks => phase != Phase::Plan,
-            Group::GlobalMemory | Group::ProjectMemory => tool.name.starts_with("read_"),
-            _ => false,
-        }
-    }
+/// The one file that `write` and `edit` reach. `None` if they reach any.
+pub fn only_file(work: &PhaseWork) -> Option<&'static str> {
+    work.phase.filter(|phase| *phase != Phase::Execute).map(artifact_of)
+}
 
-    /// The one file that `write` and `edit` reach. `None` if they reach any.
-    pub(crate) fn only_file(&self) -> Option<&'static str> {
-        self.phase.filter(|phase| *phase != Phase::Execute).map(Phase::artifact)
+/// A worker's settings, as far as this work has a use for them. Hooks stay, since they may be guards.
+pub fn narrow(work: &PhaseWork, mut panel: Panel) -> Panel {
+    panel.tools.insert("write".into());
+    panel.tools.retain(|name| tools::find(name).is_none_or(|tool| offers(work, tool)));
+    if work.phase != Some(Phase::Execute) {
+        panel.skills.clear();
+        panel.mcp.clear();
     }
-
-    /// A worker's settings, as far as this work has a use for them. Hooks stay, since they may be guards.
-    pub(crate) fn narrow(&self, mut panel: Panel) -> Panel {
-        panel.tools.insert("write".into());
-        panel.tools.retain(|name| tools::find(name).is_none_or(|tool| self.offers(tool)));
-        if self.phase != Some(Phase::Execute) {
-            panel.skills.clear();
-            panel.mcp.clear();
-        }
-        if self.phase.is_none() {
-            panel.compaction = 0;
-        }
-        panel
+    if work.phase.is_none() {
+        panel.compaction = 0;
     }
+    panel
 }
 
 impl Engine {

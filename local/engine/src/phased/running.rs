@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
+use mework_protocol::{conversation::Ending, requests::TurnOptions, words};
 
 use super::opening::way_out;
 use crate::{
-    Context, Conversation, Ending, Engine, PhasedTask, TurnOptions, billing::Bill, prompts, turn::Starter, words,
+    billing::Bill, context::Context, conversation::Conversation, engine::Engine, phased::task::PhasedTask, prompts,
+    turn::Starter,
 };
 
 impl Engine {

@@ -1,60 +1,20 @@
 //! A worker's workspace, which may be on a machine that has not been reached yet.
 
-use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, ensure};
 use futures_util::future::{join_all, try_join_all};
-use mework_hosts::{Address, ErrorKind, Host, Machine, calls};
-use mework_shared::HostPath;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_hosts::{ErrorKind, Host, calls};
+use mework_protocol::{address::Address, phased::Site};
 
-use crate::{Context, Engine, Surroundings};
+use crate::{context::Context, engine::Engine};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Site {
-    /// As shown: `SSH: devbox`.
-    pub machine: String,
-    pub host: Machine,
-    pub ssh_config: Option<PathBuf>,
-    pub key: String,
-    pub path: HostPath,
-    /// Then `path` is the real one. Until then it is as it was typed.
-    pub is_found: bool,
-}
-
-impl Site {
-    pub(crate) fn id(&self) -> (&str, &str) {
-        (&self.key, self.path.as_str())
-    }
-
-    /// Whether it is the same folder, or one is inside the other.
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.key == other.key
-            && (self.path == other.path || self.path.below(&other.path).or(other.path.below(&self.path)).is_some())
-    }
-
-    pub(crate) fn address(&self) -> Address {
-        Address { machine: self.host.clone(), path: self.path.clone() }
-    }
-
-    /// A host's name means what it meant when the site was given, whichever ssh_config this client has.
-    pub(crate) fn context(&self, context: &Context) -> Context {
-        let mut context = context.clone();
-        context.caller.ssh_config.clone_from(&self.ssh_config);
-        context.surroundings = Arc::new(self.surroundings(&context.surroundings));
-        context
-    }
-
-    pub(crate) fn surroundings(&self, client: &Surroundings) -> Surroundings {
-        Surroundings { ssh_config: self.ssh_config.clone(), ..client.clone() }
-    }
-}
-
-impl fmt::Display for Site {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.machine, self.path)
-    }
+/// A host's name means what it meant when the site was given, whichever ssh_config this client has.
+pub fn context_for_site(site: &Site, context: &Context) -> Context {
+    let mut context = context.clone();
+    context.caller.ssh_config.clone_from(&site.ssh_config);
+    context.surroundings = Arc::new(site.surroundings(&context.surroundings));
+    context
 }
 
 impl Engine {
@@ -86,7 +46,7 @@ impl Engine {
 
     /// Without dialling. Nobody watches a task, so an alias that now leads elsewhere is refused.
     pub(super) async fn host_of(&self, context: &Context, site: &Site) -> Result<Host> {
-        let host = self.hosts.find(&site.host, &site.context(context).caller).await?;
+        let host = self.hosts.find(&site.host, &context_for_site(site, context).caller).await?;
         ensure!(
             host.key() == site.key,
             "{}: that name has led to another machine since the task was dispatched; dispatch it anew",

@@ -9,12 +9,15 @@ use std::{
 };
 
 use anyhow::Result;
+use mework_protocol::{
+    board::{Waiting, WaitsFor},
+    ids::PhasedTaskId,
+    phased::PhasedState,
+    surroundings::Surroundings,
+};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Context, Conversation, Engine, PhasedState, PhasedTask, PhasedTaskId, Surroundings, Waiting, WaitsFor,
-    config::Choice,
-};
+use crate::{config::Choice, context::Context, conversation::Conversation, engine::Engine, phased::task::PhasedTask};
 
 pub const MAX_RUNNING: usize = 128;
 

@@ -1,39 +1,29 @@
 //! A phased task as it is stored. This is a storage format.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-    str::FromStr,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use mework_approvals::Level;
-use mework_shared::wire::{FileStatus, Fingerprint};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
-
-use crate::{
-    ConversationId, Phase, PhaseWork, Site,
-    billing::{Bill, BillKind},
-    words,
+use mework_protocol::{
+    ids::{ConversationId, PhasedTaskId},
+    phased::{Language, Phase, PhaseWork, PhasedState, PhasedTaskView, Priority, Run, Site, title_of},
 };
+use mework_shared::wire::{FileStatus, Fingerprint};
+use serde::{Deserialize, Serialize};
+
+use crate::billing::{Bill, BillKind};
 
 const MAX_WARNINGS: usize = 20;
 
-mework_shared::id_type!(PhasedTaskId);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+/// Its fields mean what those of [`PhasedTaskView`] do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PhasedTask {
     pub id: PhasedTaskId,
     pub state: PhasedState,
-    /// The one that is under way, that comes first, or in which the task ended.
     pub phase: Phase,
-    /// Counted from 1.
     pub attempt: u32,
     #[serde(rename = "task")]
     pub text: String,
-    /// A worker, or any other name, which stands for the user.
     pub from: String,
     pub worker: String,
     pub workspace: Site,
@@ -44,29 +34,13 @@ pub struct PhasedTask {
     pub budget: Option<f64>,
     pub max_retries: u32,
     pub language: Language,
-    #[ts(type = "string")]
     pub created: Timestamp,
-    /// Why it failed, or was cancelled.
     pub reason: Option<String>,
     pub is_over_budget: bool,
     pub warnings: Vec<String>,
-    /// One for each time that a phase was begun.
     pub runs: Vec<Run>,
     #[serde(skip)]
-    #[ts(skip)]
     pub(crate) workings: Workings,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[ts(rename = "PhaseRun")]
-pub struct Run {
-    pub phase: Phase,
-    pub attempt: u32,
-    pub conversation: ConversationId,
-    #[ts(type = "string")]
-    pub started: Timestamp,
-    #[ts(type = "string | null")]
-    pub ended: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -97,46 +71,9 @@ pub(crate) struct Workings {
     pub shown_plan: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum PhasedState {
-    Queued,
-    Running,
-    PendingApproval,
-    Passed,
-    Failed,
-    Cancelled,
-}
-
-/// A P0 task's plan waits for approval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, TS)]
-pub enum Priority {
-    P0,
-    P1,
-    #[default]
-    P2,
-    P3,
-}
-
-/// Of the heading above the lessons.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[ts(rename = "TaskLanguage")]
-pub enum Language {
-    #[serde(rename = "en")]
-    English,
-    #[serde(rename = "zh-CN", alias = "zh")]
-    Chinese,
-}
-
-impl PhasedState {
-    pub fn has_ended(self) -> bool {
-        matches!(self, Self::Passed | Self::Failed | Self::Cancelled)
-    }
-}
-
 impl PhasedTask {
     pub fn title(&self) -> String {
-        words::headline(&self.text, 70)
+        title_of(&self.text)
     }
 
     /// It differs once the state, phase, attempt or run has changed, so what was decided on an older one can be refused.
@@ -199,30 +136,29 @@ impl PhasedTask {
     }
 }
 
-impl fmt::Display for PhasedState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Priority {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl FromStr for Priority {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        words::variant(&text.to_uppercase())
-    }
-}
-
-impl FromStr for Language {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        words::variant(text)
+impl From<PhasedTask> for PhasedTaskView {
+    fn from(task: PhasedTask) -> Self {
+        Self {
+            id: task.id,
+            state: task.state,
+            phase: task.phase,
+            attempt: task.attempt,
+            text: task.text,
+            from: task.from,
+            worker: task.worker,
+            workspace: task.workspace,
+            model: task.model,
+            preset: task.preset,
+            priority: task.priority,
+            security: task.security,
+            budget: task.budget,
+            max_retries: task.max_retries,
+            language: task.language,
+            created: task.created,
+            reason: task.reason,
+            is_over_budget: task.is_over_budget,
+            warnings: task.warnings,
+            runs: task.runs,
+        }
     }
 }

@@ -4,13 +4,19 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use mework_formats::digest;
+use mework_protocol::{
+    board::PhasedStatus,
+    phased::{Phase, PhasedState, Priority},
+    words::{self, WrongCall},
+};
 use mework_shared::wire::MAX_ARTIFACT_BYTES;
 
 use super::{
     artifacts::Desk,
     phase::{LESSONS, REPORT},
 };
-use crate::{Context, Engine, Phase, PhasedState, PhasedStatus, PhasedTask, Priority, WrongCall, words};
+use crate::phased::phase::artifact_of;
+use crate::{context::Context, engine::Engine, phased::task::PhasedTask};
 
 const MAX_REPORT_BYTES: usize = 64 * 1024;
 
@@ -29,7 +35,7 @@ pub enum PhaseEnd {
 
 impl PhaseEnd {
     fn check(&self, task: &PhasedTask) -> Result<()> {
-        let (PhasedTask { id, phase: now, .. }, own) = (task, task.phase.artifact());
+        let (PhasedTask { id, phase: now, .. }, own) = (task, artifact_of(task.phase));
         match task.state {
             PhasedState::Running => {
                 ensure!(task.open_run().is_some(), "the {now} phase of the task {id} has not begun yet")
@@ -108,7 +114,7 @@ impl Engine {
             }
             PhaseEnd::Transition { phase, .. } => *phase,
         };
-        let name = task.phase.artifact();
+        let name = artifact_of(task.phase);
         let text = desk.read(name).await?.text;
         ensure!(
             !text.trim().is_empty(),

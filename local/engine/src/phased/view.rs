@@ -1,100 +1,29 @@
 //! Tasks as clients see them: with their cost, and what they wait for.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
 use mework_formats::digest;
-use mework_hosts::LinkState;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use mework_protocol::{
+    board::{Board, PhasedDetails, PhasedStatus, Waiting, WaitsFor},
+    ids::PhasedTaskId,
+    machines::LinkState,
+    phased::PhasedState,
+    words,
+};
 
 use super::{
     driver::Step,
     phase::PLAN,
     supervisor::{DriverState, MAX_RUNNING},
 };
-use crate::{
-    Context, ConversationId, Engine, InboxMessage, PhasedState, PhasedTask, PhasedTaskId, Watch, Worker, words,
-};
+use crate::{context::Context, engine::Engine, phased::task::PhasedTask, watch::Watch};
 
 const ENDED_ON_THE_BOARD: u32 = 200;
 const TEXT_ON_THE_BOARD: usize = 300;
 /// A command waits this long for what it set going, and then says how far that has got.
 const SETTLING: Duration = Duration::from_secs(20);
 const PLAN_PATIENCE: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct PhasedStatus {
-    #[serde(flatten)]
-    pub task: PhasedTask,
-    /// `None` while no reply with a known price has come.
-    pub usd: Option<f64>,
-    /// If it has a budget: by all the tasks that share that.
-    pub budget_spent: Option<f64>,
-    pub waiting: Option<Waiting>,
-    pub needs_person: bool,
-    /// The one that is at work on it.
-    pub conversation: Option<ConversationId>,
-    /// Between two phases, or after the last: processes are being ended, or the next phase is being set up.
-    pub is_in_between: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Waiting {
-    #[serde(rename = "for")]
-    pub waits_for: WaitsFor,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum WaitsFor {
-    Workspace,
-    Host,
-    /// The tasks that it dispatched.
-    Workers,
-    /// The worker or the conversation that dispatched it.
-    Review,
-    /// The rest need a person.
-    Approval,
-    Card,
-    Login,
-    Key,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct PhasedDetails {
-    #[serde(flatten)]
-    pub status: PhasedStatus,
-    /// As each was handed in. A plan that waits is as it is now, if its host answers.
-    pub artifacts: BTreeMap<String, String>,
-    /// For approving exactly the plan above.
-    pub plan_digest: Option<String>,
-}
-
-/// Long texts are cut.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Board {
-    /// The latest first.
-    pub tasks: Vec<PhasedStatus>,
-    pub workers: Vec<Worker>,
-    pub inbox: Vec<InboxMessage>,
-}
-
-impl PhasedStatus {
-    fn has_settled(&self) -> bool {
-        !self.is_in_between
-            || self
-                .waiting
-                .as_ref()
-                .is_some_and(|waiting| !matches!(waiting.waits_for, WaitsFor::Approval | WaitsFor::Review))
-    }
-
-    /// Nothing more will happen to it without a person.
-    pub fn is_at_rest(&self) -> bool {
-        (self.task.state.has_ended() || self.needs_person) && self.has_settled()
-    }
-}
 
 impl Engine {
     /// The latest first.
@@ -159,7 +88,7 @@ impl Engine {
         tasks.into_iter().map(|task| self.status_among(task, &holders)).collect()
     }
 
-    fn status_among(&self, mut task: PhasedTask, others: &[PhasedTask]) -> Result<PhasedStatus> {
+    fn status_among(&self, task: PhasedTask, others: &[PhasedTask]) -> Result<PhasedStatus> {
         let driver = self.supervisor.lock().get(&task.id).cloned().unwrap_or_default();
         let waiting = self.waiting(&task, &driver, others);
         let asks = |waiting: &Waiting| {
@@ -167,7 +96,6 @@ impl Engine {
         };
         let is_in_between = matches!(task.next_step(), Some(Step::Tell | Step::Flush | Step::Claim | Step::Open));
         let budget_spent = task.budget.map(|_| self.store.paid_by(task.payer())).transpose()?;
-        task.workings = Default::default();
         Ok(PhasedStatus {
             budget_spent,
             usd: self.store.spent_on(Some(task.id))?,
@@ -178,7 +106,7 @@ impl Engine {
                 .map(|conversation| conversation.id)
                 .or(task.open_run().map(|run| run.conversation)),
             is_in_between,
-            task,
+            task: task.into(),
         })
     }
 

@@ -1,34 +1,20 @@
 //! Workers: named agents, each with a workspace, a model and a preset.
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    board::{Worker, WorkerChange},
+    presets::Preset,
+    projects::Project,
+    surroundings::Surroundings,
+    words::{self, WrongCall},
+};
 use ts_rs::TS;
 
-use crate::{Context, Engine, Preset, Project, Site, Surroundings, WrongCall, config::Choice, presets, words};
+use super::site::context_for_site;
+use crate::{config::Choice, context::Context, engine::Engine, presets};
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_AT_ONCE: usize = 256;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct Worker {
-    pub name: String,
-    pub workspace: Site,
-    pub model: String,
-    /// By default, its project's.
-    pub preset: Option<String>,
-}
-
-/// Names workers, and makes or changes them. What is left out stays as it is.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct WorkerChange {
-    pub worker: String,
-    pub workspaces: Vec<String>,
-    /// One worker for each workspace: `NAME-1`, `NAME-2` and so on.
-    pub each: bool,
-    pub model: Option<String>,
-    pub preset: Option<String>,
-}
 
 pub(super) fn check_name(name: &str) -> Result<(), WrongCall> {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c)) && !name.starts_with('-');
@@ -41,19 +27,15 @@ pub(super) fn check_name(name: &str) -> Result<(), WrongCall> {
     }
 }
 
-impl WorkerChange {
-    fn names(&self) -> Result<Vec<String>, WrongCall> {
-        let wrong = |why: String| Err(WrongCall(why));
-        check_name(&self.worker)?;
-        match (self.each, self.workspaces.len()) {
-            (false, 0 | 1) => Ok(vec![self.worker.clone()]),
-            (false, _) => wrong("a worker has one workspace; add --each to make one worker for each -w".into()),
-            (true, 0) => wrong("--each needs workspaces; name each with -w".into()),
-            (true, count @ ..=MAX_AT_ONCE) => {
-                Ok((1..=count).map(|number| format!("{}-{number}", self.worker)).collect())
-            }
-            (true, _) => wrong(format!("--each takes at most {MAX_AT_ONCE} workspaces")),
-        }
+fn names_in(change: &WorkerChange) -> Result<Vec<String>, WrongCall> {
+    let wrong = |why: String| Err(WrongCall(why));
+    check_name(&change.worker)?;
+    match (change.each, change.workspaces.len()) {
+        (false, 0 | 1) => Ok(vec![change.worker.clone()]),
+        (false, _) => wrong("a worker has one workspace; add --each to make one worker for each -w".into()),
+        (true, 0) => wrong("--each needs workspaces; name each with -w".into()),
+        (true, count @ ..=MAX_AT_ONCE) => Ok((1..=count).map(|number| format!("{}-{number}", change.worker)).collect()),
+        (true, _) => wrong(format!("--each takes at most {MAX_AT_ONCE} workspaces")),
     }
 }
 
@@ -104,7 +86,7 @@ impl Engine {
         change: &WorkerChange,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Worker>> {
-        let names = change.names()?;
+        let names = names_in(change)?;
         let known = names.iter().map(|name| self.store.worker(name)).collect::<Result<Vec<_>>>()?;
         let preset = change.preset.as_deref().map(|name| self.preset(name).map(|preset| preset.name)).transpose()?;
         let chosen = change.model.as_deref().map(|name| Choice::pick(context, name)).transpose()?;
@@ -113,7 +95,8 @@ impl Engine {
         let sites = if change.workspaces.is_empty() {
             let with_advice = |error| WrongCall(format!("{error}\nTo make it, give its workspace with -w"));
             let site = self.worker(&change.worker).map_err(with_advice)?.workspace;
-            let found = self.find_sites(&site.context(context), vec![site.address()], warnings).await?.remove(0);
+            let found =
+                self.find_sites(&context_for_site(&site, context), vec![site.address()], warnings).await?.remove(0);
             vec![if found.is_found || found.key != site.key { found } else { site }]
         } else {
             let addresses = change.workspaces.iter().map(|text| context.address(text)).collect::<Result<_>>()?;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use mework_protocol::{presets::Preset, words};
 
-use super::{BUILT_IN, Preset};
-use crate::words;
+use super::BUILT_IN;
 
 const MAX_BYTES: usize = 64 * 1024 * 1024;
 

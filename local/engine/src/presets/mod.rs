@@ -3,135 +3,75 @@
 mod file;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    catalog::Among,
+    presets::{Preset, PresetChange, PresetSource, PresetView, TemplateEdit},
+    settings::{Panel, Settings},
+    surroundings::Surroundings,
+    words::{self, WrongCall},
+    written::Written,
+};
 use ts_rs::TS;
 
-use crate::{
-    Among, Context, Engine, Panel, Row, Settings, Surroundings, Written, WrongCall,
-    catalog::select::Selection,
-    prompts,
-    settings::{Key, rows},
-    words,
-};
+use crate::conversation::written;
+use crate::settings::check_panel;
+use crate::{catalog::select::Selection, context::Context, engine::Engine, prompts, settings::rows};
 
 pub const BUILT_IN: &str = "mework";
 const MAX_NAME_CHARS: usize = 80;
 const MAX_TEMPLATE_MESSAGES: usize = 100_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
-#[serde(default, deny_unknown_fields)]
-pub struct Preset {
-    pub name: String,
-    pub settings: Panel,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub template: Vec<Written>,
+pub fn built_in() -> Preset {
+    let template = vec![Written::System { text: prompts::ENGINEERING.trim_end().into() }];
+    Preset { name: BUILT_IN.into(), settings: Panel::default(), template }
 }
 
-/// A preset as a client shows it.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct PresetView {
-    pub preset: Preset,
-    pub rows: Vec<Row>,
-    /// It can only be saved under a new name.
-    pub is_built_in: bool,
-}
-
-/// Where a new preset's settings and template come from.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "from", rename_all = "snake_case")]
-pub enum PresetSource {
-    Preset {
-        preset: String,
-    },
-    Conversation {
-        conversation: String,
-        with_timeline: bool,
-    },
-    /// `path` is only for messages: the client has read the file.
-    File {
-        path: String,
-        text: String,
-    },
-}
-
-/// Its parts apply in this order, together or not at all.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct PresetChange {
-    pub name: Option<String>,
-    pub settings: Option<Panel>,
-    pub set: Vec<(String, String)>,
-    pub roles: Option<Vec<crate::Role>>,
-    /// Where to look for the entries that `set` names, besides the global level.
-    pub workspaces: Vec<String>,
-    /// Look in the workspaces of every project instead.
-    pub in_every_project: bool,
-    pub template: Option<TemplateEdit>,
-}
-
-/// Takes `remove` messages out of a template from position `at`, and puts `insert` there.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct TemplateEdit {
-    pub at: usize,
-    #[serde(default)]
-    pub remove: usize,
-    #[serde(default)]
-    pub insert: Vec<Written>,
-}
-
-impl Preset {
-    pub(crate) fn built_in() -> Self {
-        let template = vec![Written::System { text: prompts::ENGINEERING.trim_end().into() }];
-        Self { name: BUILT_IN.into(), settings: Panel::default(), template }
+fn apply(preset: &mut Preset, change: PresetChange, selection: Selection) -> Result<(), String> {
+    preset.name = change.name.as_deref().unwrap_or(&preset.name).trim().into();
+    let panel = change.settings.unwrap_or_else(|| preset.settings.clone());
+    let mut settings = Settings { panel, ..Settings::default() };
+    selection.remember_in(&mut settings.panel);
+    selection.assignments.iter().try_for_each(|(key, value)| settings.set(key, value))?;
+    if let Some(roles) = change.roles {
+        settings.panel.roles = roles;
     }
-
-    fn apply(&mut self, change: PresetChange, selection: Selection) -> Result<(), String> {
-        self.name = change.name.as_deref().unwrap_or(&self.name).trim().into();
-        let panel = change.settings.unwrap_or_else(|| self.settings.clone());
-        let mut settings = Settings { panel, ..Settings::default() };
-        selection.remember_in(&mut settings.panel);
-        selection.assignments.iter().try_for_each(|(key, value)| settings.set(key, value))?;
-        if let Some(roles) = change.roles {
-            settings.panel.roles = roles;
+    preset.settings = settings.panel;
+    if let Some(TemplateEdit { at, remove, insert }) = change.template {
+        if at.saturating_add(remove) > preset.template.len() {
+            return Err(format!("the template has only {}", words::count(preset.template.len() as u64, "message")));
         }
-        self.settings = settings.panel;
-        if let Some(TemplateEdit { at, remove, insert }) = change.template {
-            if at.saturating_add(remove) > self.template.len() {
-                return Err(format!("the template has only {}", words::count(self.template.len() as u64, "message")));
-            }
-            self.template.splice(at..at + remove, insert);
-        }
-        self.check()
+        preset.template.splice(at..at + remove, insert);
     }
+    check(preset)
+}
 
-    fn check(&self) -> Result<(), String> {
-        let name = &self.name;
-        if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
-            return Err(format!("a preset's name is one line of 1 to {MAX_NAME_CHARS} characters"));
-        }
-        if name.eq_ignore_ascii_case(BUILT_IN) {
-            return Err(format!("the built-in preset {BUILT_IN} can't be changed; save it under a new name"));
-        }
-        if self.template.len() > MAX_TEMPLATE_MESSAGES {
-            return Err(format!("a template has at most {MAX_TEMPLATE_MESSAGES} messages"));
-        }
-        self.settings.check()?;
-        let numbered = |(number, message): (u32, &Written)| {
-            message.check().map_err(|why| format!("message {number} of the template: {why}"))
-        };
-        (1..).zip(&self.template).try_for_each(numbered)
+fn check(preset: &Preset) -> Result<(), String> {
+    let name = &preset.name;
+    if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
+        return Err(format!("a preset's name is one line of 1 to {MAX_NAME_CHARS} characters"));
     }
+    if name.eq_ignore_ascii_case(BUILT_IN) {
+        return Err(format!("the built-in preset {BUILT_IN} can't be changed; save it under a new name"));
+    }
+    if preset.template.len() > MAX_TEMPLATE_MESSAGES {
+        return Err(format!("a template has at most {MAX_TEMPLATE_MESSAGES} messages"));
+    }
+    check_panel(&preset.settings)?;
+    let numbered = |(number, message): (u32, &Written)| {
+        written::check(message).map_err(|why| format!("message {number} of the template: {why}"))
+    };
+    (1..).zip(&preset.template).try_for_each(numbered)
 }
 
 impl Engine {
     /// The built-in one first.
     pub fn presets(&self) -> Result<Vec<Preset>> {
-        Ok([Preset::built_in()].into_iter().chain(self.store.presets()?).collect())
+        Ok([built_in()].into_iter().chain(self.store.presets()?).collect())
     }
 
     pub fn preset(&self, name: &str) -> Result<Preset> {
-        let built_in = name.eq_ignore_ascii_case(BUILT_IN).then(Preset::built_in);
-        if let Some(preset) = built_in.or(self.store.preset(name)?) {
+        let own = name.eq_ignore_ascii_case(BUILT_IN).then(built_in);
+        if let Some(preset) = own.or(self.store.preset(name)?) {
             return Ok(preset);
         }
         let all = self.presets()?;
@@ -163,7 +103,7 @@ impl Engine {
                 Preset {
                     name: String::new(),
                     settings: state.record().settings.panel.clone().portable(&state.record().workspaces),
-                    template: entries.filter_map(|entry| Written::of(&entry.item)).collect(),
+                    template: entries.filter_map(|entry| written::from_item(&entry.item)).collect(),
                 }
             }
             PresetSource::File { path, text } => {
@@ -172,7 +112,7 @@ impl Engine {
             }
         };
         let selection = self.select_for(context, &preset, &change).await?;
-        preset.apply(change, selection).map_err(|why| WrongCall(origin + &why))?;
+        apply(&mut preset, change, selection).map_err(|why| WrongCall(origin + &why))?;
         let _one_at_a_time = self.library.lock().unwrap();
         ensure!(replace || self.store.preset(&preset.name)?.is_none(), "there is a preset {:?} already", preset.name);
         self.store.save_preset(&preset.name, Some(&preset))?;
@@ -184,7 +124,7 @@ impl Engine {
         let selection = self.select_for(context, &self.own_preset(name)?, &change).await?;
         let _one_at_a_time = self.library.lock().unwrap();
         let mut preset = self.own_preset(name)?;
-        preset.apply(change, selection).map_err(WrongCall)?;
+        apply(&mut preset, change, selection).map_err(WrongCall)?;
         let is_free = preset.name.eq_ignore_ascii_case(name) || self.store.preset(&preset.name)?.is_none();
         ensure!(is_free, "there is a preset {:?} already", preset.name);
         self.store.save_preset(name, Some(&preset))?;
@@ -206,7 +146,7 @@ impl Engine {
     }
 
     async fn select_for(&self, context: &Context, preset: &Preset, change: &PresetChange) -> Result<Selection> {
-        let assignment = |(name, value): &(String, String)| match name.trim().parse::<Key>()? {
+        let assignment = |(name, value): &(String, String)| match crate::settings::parse_key(name.trim())? {
             key if key.is_in_presets() => Ok((key, value.clone())),
             key => Err(format!("{key} is not part of a preset; choose it for each conversation")),
         };
@@ -218,7 +158,7 @@ impl Engine {
 
     fn own_preset(&self, name: &str) -> Result<Preset> {
         let preset = self.preset(name)?;
-        preset.check().map_err(WrongCall)?;
+        check(&preset).map_err(WrongCall)?;
         Ok(preset)
     }
 }

@@ -2,11 +2,12 @@
 
 use anyhow::{Context as _, Result};
 use mework_formats::launch::is_loopback;
-use mework_hosts::{Machine, carry};
+use mework_hosts::carry;
+use mework_protocol::{address::Machine, words::WrongCall};
 use mework_shared::wire::Job;
 use url::Url;
 
-use crate::{Context, Engine, WrongCall};
+use crate::{context::Context, engine::Engine};
 
 impl Engine {
     /// The URL at which this machine reaches it, for as long as the task runs.

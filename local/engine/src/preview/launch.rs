@@ -1,12 +1,10 @@
 //! From an entry of `launch.json` to a command.
 
 use mework_formats::launch::{self, Launch};
+use mework_protocol::words;
 use mework_shared::wire::Scan;
 
-use crate::{
-    catalog::{Level, entries, level::MAX_JSON_BYTES},
-    words,
-};
+use crate::catalog::{Level, entries, level::MAX_JSON_BYTES};
 
 const FILE: &str = ".mework/launch.json";
 

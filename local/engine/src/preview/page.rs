@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use mework_browser::{Action, Browser, Program, Seen};
-use mework_hosts::{Host, Machine};
+use mework_hosts::Host;
+use mework_protocol::{address::Machine, workspace::Workspace};
 use tokio::{
     sync::OwnedSemaphorePermit,
     time::{Instant, sleep_until},
 };
 
-use crate::{Context, Conversation, Engine, Workspace};
+use crate::{context::Context, conversation::Conversation, engine::Engine};
 
 pub const MAX_BROWSERS: usize = 8;
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 60);

@@ -4,41 +4,26 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    confirmation::Concern,
+    presets::Preset,
+    settings::{Change, Changed, Key, Mark, Settings, USUAL_SHELL},
+    words::{self, WrongCall},
+    workspace::Workspace,
+};
 use ts_rs::TS;
 
 use super::{
-    Key, Role, Settings, USUAL_SHELL,
-    lock::{Lock, Mark},
+    lock::Lock,
     rows::{self, Names},
 };
+use crate::settings::for_workspaces;
 use crate::{
-    Concern, Context, Conversation, Engine, Record, Workspace, WrongCall,
     config::Choice,
-    conversation::{State, Update},
-    presets::Preset,
-    words,
+    context::Context,
+    conversation::{Conversation, State, Update, record::Record},
+    engine::Engine,
 };
-
-/// Its parts apply in this order, together or not at all.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct Change {
-    pub preset: Option<String>,
-    /// Keys and their values. `tools.GROUP` stands for each tool of a group.
-    pub set: Vec<(String, String)>,
-    pub roles: Option<Vec<Role>>,
-}
-
-/// What a change did besides what was asked.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-pub struct Changed {
-    /// Put back, because the model that they are locked for was picked again.
-    pub undone: Vec<Key>,
-    /// Gray rows that a preset had to leave as they were.
-    pub kept: Vec<Key>,
-    pub warnings: Vec<String>,
-}
 
 impl Engine {
     pub async fn change(&self, context: &Context, conversation: &Arc<Conversation>, change: Change) -> Result<Changed> {
@@ -78,7 +63,7 @@ impl Engine {
             settings.panel.differences(&before).into_iter().filter(has_mark).collect::<Vec<_>>()
         };
         if let Some(preset) = &preset {
-            settings.panel = preset.settings.clone().for_workspaces(&state.record().workspaces);
+            settings.panel = for_workspaces(preset.settings.clone(), &state.record().workspaces);
             changed.kept = marked(&settings, Mark::Gray);
             changed.kept.iter().for_each(|key| settings.copy(key, &before));
         }
@@ -170,7 +155,7 @@ fn keys(name: &str, Record { settings, workspaces, .. }: &Record) -> Result<Vec<
         };
     }
     let usual = |workspace: &Workspace| workspace.shells.first().cloned().map(Key::Tool);
-    match name.parse()? {
+    match super::parse_key(name)? {
         Key::Tool(tool) if tool == USUAL_SHELL => Ok(workspaces.iter().filter_map(usual).collect()),
         key @ Key::Tool(_) if tool_rows.iter().all(|row| row.key != key) => {
             Err(format!("{key}: no machine of this conversation has that shell"))

@@ -5,22 +5,12 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 use mework_models::Model;
+use mework_protocol::settings::{Backend, Key, Mark, Panel, Settings};
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use super::{Backend, Key, Panel, Settings};
 use crate::store::Part;
 
 const USUAL_CACHE_MINUTES: u32 = 30;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "lowercase")]
-pub enum Mark {
-    /// Changing it invalidates the cache.
-    Orange,
-    /// It can't be changed.
-    Gray,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastRequest {

@@ -2,24 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use mework_protocol::{
+    settings::{Key, Mark, Panel, Row, Settings, USUAL_SHELL},
+    workspace::Workspace,
+};
 use ts_rs::TS;
 
-use super::{
-    Key, Panel, Settings, USUAL_SHELL,
-    lock::{Lock, Mark},
-};
-use crate::{Workspace, tools};
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Row {
-    pub key: Key,
-    /// `general`, `advanced`, `roles`, `catalog`, or a group of tools: `files`, `shell`, `agents`, `preview` or `workers`.
-    pub group: String,
-    pub value: String,
-    /// At the Manual level, it always waits for approval.
-    pub needs_review: bool,
-}
+use super::lock::Lock;
+use crate::tools;
 
 /// The settings that are on offer. Of the shells, those are the ones that some machine really has, and of the catalog,
 /// the entries that are selected.

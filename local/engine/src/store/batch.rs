@@ -3,6 +3,7 @@
 use std::{cell::Cell, ops::Range, sync::Arc};
 
 use mework_models::Image;
+use mework_protocol::{ids::ConversationId, timeline::Entry};
 use rusqlite::{Params, Result, Transaction, params};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -10,7 +11,7 @@ use super::{
     images::{self, Owner},
     json,
 };
-use crate::{ConversationId, Entry, Record};
+use crate::conversation::record::Record;
 
 /// Something that belongs to a conversation, besides its record and its timeline.
 pub trait Part: Serialize + DeserializeOwned {

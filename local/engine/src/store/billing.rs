@@ -8,13 +8,11 @@ use std::{
 };
 
 use anyhow::Result;
+use mework_protocol::ids::PhasedTaskId;
 use rusqlite::params;
 
 use super::{Batch, Store, damage::Subject, json};
-use crate::{
-    PhasedTaskId,
-    billing::{Bill, BillKind},
-};
+use crate::billing::{Bill, BillKind};
 
 /// Room for many lines.
 const TAIL_BYTES: u64 = 8 * 1024;

@@ -6,11 +6,11 @@ use std::{
 };
 
 use anyhow::{Error, anyhow};
+use mework_protocol::words::{self, WrongCall};
 use rusqlite::{ErrorCode, types::ValueRef};
 use serde::de::DeserializeOwned;
 
 use super::report;
-use crate::{WrongCall, words};
 
 const MAX_CAUSE_CHARS: usize = 200;
 

@@ -3,6 +3,10 @@
 use anyhow::{Result, bail};
 use base64::prelude::*;
 use mework_models::{Image, ImageSource, REFERENCE_LENGTH};
+use mework_protocol::{
+    ids::ConversationId,
+    words::{self, WrongCall},
+};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,7 +16,6 @@ use super::{
     damage::{self, BadRow, Subject},
     json,
 };
-use crate::{ConversationId, WrongCall, words};
 
 pub(super) const CHANGED_BYTES: &str = "its bytes have changed";
 

@@ -20,6 +20,14 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use mework_protocol::{
+    ids::{ConversationId, ProjectId},
+    machines::MachineRef,
+    presets::Preset,
+    projects::Project,
+    rules::StoredRule,
+    timeline::Entry,
+};
 use rayon::prelude::*;
 use rusqlite::{Connection, Params, params, types::ValueRef};
 use serde::{Serialize, de::DeserializeOwned};
@@ -32,10 +40,7 @@ pub use self::{
     report::{logging_damage, report_damage, reporting_damage},
 };
 use self::{damage::Subject, file::DatabaseFile, images::Owner};
-use crate::{
-    ConversationId, Entry, MachineRef, Preset, Project, ProjectId, Record, StoredRule,
-    conversation::tasks::BackgroundTask,
-};
+use crate::conversation::{record::Record, tasks::BackgroundTask};
 
 const GAP_IN_TIMELINE: &str = "an entry of it is missing";
 

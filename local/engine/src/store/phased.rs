@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use mework_protocol::{
+    board::{InboxMessage, Worker},
+    ids::PhasedTaskId,
+};
 use rusqlite::{Params, params};
 
 use super::{Batch, Store, damage::Subject, json};
-use crate::{InboxMessage, PhasedTask, PhasedTaskId, Worker, phased::task::Workings};
+use crate::phased::task::{PhasedTask, Workings};
 
 const TASKS: &str = "SELECT id, '[' || body || ',' || workings || ']' FROM phased_tasks";
 

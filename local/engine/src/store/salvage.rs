@@ -3,13 +3,14 @@
 use std::{collections::BTreeMap, fs::File, io::Write};
 
 use anyhow::Result;
+use mework_protocol::projects::Project;
 use rusqlite::{Connection, ErrorCode, Row, params, params_from_iter, types::ValueRef};
 
 use super::{
     damage, images, json,
     tables::{TABLES, Table},
 };
-use crate::{Project, Record};
+use crate::conversation::record::Record;
 
 /// No table has had this many rows, so the search for readable ones ends here.
 const LAST_ROWID: i64 = 1 << 40;

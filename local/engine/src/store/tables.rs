@@ -1,5 +1,14 @@
 //! What a good row is, in each table.
 
+use mework_protocol::{
+    board::{InboxMessage, Worker},
+    machines::MachineRef,
+    presets::Preset,
+    projects::Project,
+    rules::StoredRule,
+    timeline::Entry,
+    undo::TurnChanges,
+};
 use rusqlite::Row;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -9,18 +18,18 @@ use super::{
     images,
 };
 use crate::{
-    Entry, InboxMessage, MachineRef, PhasedTask, Preset, Project, Record, StoredRule, TurnChanges, Worker,
     billing::Bill,
     conversation::{
         head::Head,
         notes::{Note, Plan},
         queue::{Composer, Queued},
+        record::Record,
         seen::SeenFile,
         side_cards::ForkOffer,
         tasks::BackgroundTask,
     },
     delegation::journal::{Run, Step},
-    phased::task::Workings,
+    phased::task::{PhasedTask, Workings},
     settings::lock::LastRequest,
 };
 

@@ -1,13 +1,11 @@
 //! What a call is once it has been understood. A turn knows no more of any tool than this.
 
 use futures_util::{FutureExt, future::BoxFuture};
+use mework_protocol::timeline::CallResult;
 use mework_shared::{HostPath, Ticket};
 
 use super::{Tool, direct::Direct};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
+use crate::turn::call::{Halt, Running};
 
 pub trait Action: Send + Sync + 'static {
     fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>>;

@@ -1,17 +1,18 @@
 //! The tool that asks the user questions.
 
-use super::{Group, Tool};
-use crate::{Answer, Asks, prompts};
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_protocol::{
+    cards::{Answer, Asks, Question},
+    timeline::CallResult,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Action, Arguments, Group, Tool};
 use crate::{
-    CallResult,
+    prompts,
     turn::call::{Halt, Running},
 };
-use futures_util::{FutureExt, future::BoxFuture};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
-
-use super::{Action, Arguments};
 
 const MAX_QUESTIONS: usize = 4;
 const MAX_BYTES: usize = 64 * 1024;
@@ -26,32 +27,6 @@ pub fn tools() -> Vec<Tool> {
 #[derive(Deserialize, JsonSchema)]
 pub struct AskUser {
     questions: Vec<Question>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct Question {
-    /// The whole question.
-    pub question: String,
-    /// A label of a word or two.
-    #[serde(default)]
-    pub header: String,
-    /// Two to four.
-    pub options: Vec<Choice>,
-    /// Several options may be chosen.
-    #[serde(default)]
-    pub multi_select: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
-pub struct Choice {
-    /// A few words.
-    pub label: String,
-    /// What choosing it means.
-    #[serde(default)]
-    pub description: String,
-    /// Code or a sketch to show with it.
-    pub preview: Option<String>,
 }
 
 impl Arguments for AskUser {

@@ -1,11 +1,12 @@
 //! One tool run by the user, outside any conversation: no card, and no need to read before writing.
 
 use anyhow::Result;
-use mework_hosts::{Host, Machine};
+use mework_hosts::Host;
+use mework_protocol::{address::Machine, timeline::CallResult, words::WrongCall};
 use mework_shared::wire::{Place, Scope};
 
 use super::Tool;
-use crate::{CallResult, Context, Engine, WrongCall};
+use crate::{context::Context, engine::Engine};
 
 /// Where the output of such calls spills.
 pub const SPILL: &str = "000000000000";
@@ -28,7 +29,12 @@ impl Engine {
         let address = context.address(workspace)?;
         let usable: Vec<_> = super::all().iter().filter(|tool| tool.acts_on_a_workspace()).cloned().collect();
         if !usable.iter().any(|tool| tool.name == name) {
-            return Err(WrongCall(crate::words::unknown("tool", name, usable.iter().map(|tool| &*tool.name))).into());
+            return Err(WrongCall(mework_protocol::words::unknown(
+                "tool",
+                name,
+                usable.iter().map(|tool| &*tool.name),
+            ))
+            .into());
         }
         let call = match super::parse(&usable, name, arguments, 1) {
             Ok(call) => call,

@@ -32,6 +32,7 @@ use std::{
 
 use mework_approvals::{Access, Call, Judgement, Policy, shell::Analysis};
 use mework_models::ToolSpec;
+use mework_protocol::words;
 use mework_shared::wire::Place;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -41,7 +42,7 @@ pub use self::{
     action::Action,
     table::{Occasion, all, enabled, find, is_shell, switchable},
 };
-use crate::{conversation::head::McpTool, prompts::Wording, words};
+use crate::{conversation::head::McpTool, prompts::Wording};
 
 pub const MAX_NAME_CHARS: usize = 64;
 

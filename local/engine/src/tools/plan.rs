@@ -1,16 +1,18 @@
 //! The tools of Plan mode.
 
-use super::{Group, Tool};
-use crate::{Answer, Asks, prompts};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
+use mework_protocol::{
+    cards::{Answer, Asks},
+    timeline::CallResult,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments};
+use super::{Action, Arguments, Group, Tool};
+use crate::{
+    prompts,
+    turn::call::{Halt, Running},
+};
 
 const MAX_CHARS: usize = 200_000;
 

@@ -4,16 +4,16 @@ use std::fmt::Write;
 
 use mework_hosts::calls::Looked;
 use mework_models::Content as Shown;
+use mework_protocol::{
+    timeline::CallResult,
+    words::{count, shorten},
+};
 use mework_shared::{
     HostPath,
     wire::{Changed, Clipped, Content, Excerpt, Found, How, Lines, Listing, Look, LookKind, Matches, Report},
 };
 
 use super::images;
-use crate::{
-    CallResult,
-    words::{count, shorten},
-};
 
 const MAX_DIFF_BYTES: usize = 8_000;
 /// Above anything that an honest agent sends.

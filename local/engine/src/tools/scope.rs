@@ -1,9 +1,9 @@
 //! Where on a machine the tools may act.
 
-use mework_hosts::Machine;
+use mework_protocol::address::Machine;
 use mework_shared::{HostPath, Id, wire::Scope};
 
-use crate::Engine;
+use crate::engine::Engine;
 
 impl Engine {
     /// A scope that allows nothing yet.

@@ -1,35 +1,26 @@
 //! The file and shell tools, as `mework mcp` offers them to other agents. Those agents do their own asking.
 
 use anyhow::Result;
-use mework_hosts::Machine;
+use mework_protocol::{
+    address::Machine,
+    catalog::{Offer, OfferedTool},
+    settings::Panel,
+    timeline::CallResult,
+    workspace::Workspace,
+};
 use mework_shared::wire::{Place, Scope};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use ts_rs::TS;
 
 use super::{Group, Tool, direct};
-use crate::{CallResult, Context, Engine, Panel, Workspace, prompts, prompts::Wording};
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Offer {
-    pub workspaces: Vec<Workspace>,
-    /// For the other agent's model.
-    pub instructions: String,
-    pub tools: Vec<OfferedTool>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct OfferedTool {
-    pub name: String,
-    pub description: String,
-    #[ts(type = "unknown")]
-    pub parameters: Value,
-    pub is_read_only: bool,
-    pub is_shell: bool,
-}
+use crate::settings::for_workspaces;
+use crate::{
+    context::Context,
+    engine::Engine,
+    prompts::{self, Wording},
+};
 
 fn offered(workspaces: &[Workspace]) -> Vec<std::sync::Arc<Tool>> {
-    let panel = Panel::default().for_workspaces(workspaces);
+    let panel = for_workspaces(Panel::default(), workspaces);
     super::all().iter().filter(|tool| tool.acts_on_a_workspace() && panel.tools.contains(&tool.name)).cloned().collect()
 }
 

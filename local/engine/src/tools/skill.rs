@@ -1,15 +1,12 @@
 //! The tool that loads a skill.
 
-use super::{Action, Arguments};
-use super::{Group, Tool};
-use crate::words;
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
+use mework_protocol::{timeline::CallResult, words};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::{Action, Arguments, Group, Tool};
+use crate::turn::call::{Halt, Running};
 
 pub const SKILL: &str = "skill";
 

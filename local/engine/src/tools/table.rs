@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
+use mework_protocol::settings::Panel;
+
 use super::{Tool, agents, ask, documents, files, mcp, phased, plan, preview, shell, skill, tasks, web};
-use crate::Panel;
 
 /// Models get the tools in this order, so moving one costs every conversation its cache.
 const FAMILIES: &[fn() -> Vec<Tool>] = &[
@@ -67,4 +68,16 @@ pub fn switchable() -> impl Iterator<Item = &'static Arc<Tool>> {
 /// Always in the order of [`all`], whatever order they were turned on in.
 pub fn enabled(occasion: &Occasion) -> Vec<Arc<Tool>> {
     all().iter().filter(|tool| tool.is_offered(occasion)).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use mework_protocol::settings::{USUAL_SHELL, USUAL_TOOLS};
+
+    #[test]
+    fn each_tool_of_the_built_in_preset_has_a_switch() {
+        for name in USUAL_TOOLS.iter().filter(|name| **name != USUAL_SHELL) {
+            assert!(super::switchable().any(|tool| tool.name == *name), "{name}");
+        }
+    }
 }

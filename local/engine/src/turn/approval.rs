@@ -8,10 +8,14 @@ use mework_approvals::{
 };
 use mework_formats::hook_output::Permission;
 use mework_hosts::Host;
+use mework_protocol::{
+    cards::{Answer, Approval, Asks},
+    events::Denial,
+};
 use mework_shared::HostPath;
 
 use super::call::{Halt, Running};
-use crate::{Answer, Approval, Asks, Denial, conversation::State, prompts};
+use crate::{conversation::State, prompts};
 
 /// What a card shows besides the call.
 #[derive(Default)]

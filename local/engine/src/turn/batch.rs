@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use mework_protocol::workspace::Workspace;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{Turn, reply::PendingCall};
-use crate::{Workspace, tools::Parsed};
+use crate::tools::Parsed;
 
 /// Each may be a file of 32 MiB that waits in memory for the decoder.
 const IMAGE_READS_AT_ONCE: usize = 2;

@@ -10,15 +10,19 @@ use mework_hosts::{
     Host,
     calls::{self, HostCall},
 };
+use mework_protocol::{
+    events::Event,
+    timeline::{CallEntry, CallResult, Item},
+    words,
+    workspace::Workspace,
+};
 use mework_shared::{Epoch, Id, RequestId, Ticket};
 
 use super::{Turn, reply::PendingCall};
 use crate::{
-    CallEntry, CallResult, Event, Item, Workspace,
     conversation::{State, tasks::BackgroundTask},
     prompts,
     tools::{Action, Parsed, results::MAX_RESULT_BYTES},
-    words,
 };
 
 /// The agent kills after two seconds. Past this the link is down, and the release ends the command once it is back.

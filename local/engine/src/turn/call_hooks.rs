@@ -7,6 +7,7 @@ use mework_formats::{
     hooks::Event,
 };
 use mework_hosts::calls;
+use mework_protocol::timeline::{CallEntry, CallResult};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -15,7 +16,7 @@ use super::{
     hooks::Happening,
 };
 use crate::{
-    CallEntry, CallResult, prompts,
+    prompts,
     tools::{self, Action, Parsed},
 };
 
@@ -48,7 +49,7 @@ impl Turn {
         };
         if let Some(arguments) = &running.call.rewritten {
             result.content.text +=
-                &format!("\n[A hook changed the arguments to {}]", crate::words::shorten(arguments, 2_000));
+                &format!("\n[A hook changed the arguments to {}]", mework_protocol::words::shorten(arguments, 2_000));
         }
         if running.was_denied.load(Relaxed) || self.stop.is_cancelled() {
             Ok(result)

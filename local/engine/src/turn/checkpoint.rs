@@ -2,13 +2,18 @@
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use mework_protocol::{
+    timeline::Item,
+    undo::{MachineChanges, TurnChanges},
+    words,
+};
 use mework_shared::wire::{Checkpoint, Guard};
 
 use super::{
     Turn,
     call::{Running, STOP_PATIENCE},
 };
-use crate::{Item, MachineChanges, TurnChanges, conversation::State, words};
+use crate::conversation::State;
 
 impl Running<'_> {
     /// Read afresh for each call, since the Plan switch acts at once.

@@ -4,12 +4,16 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use anyhow::Result;
+use mework_protocol::{
+    ids::ConversationId,
+    timeline::{Item, Topic, split_opening},
+};
 
 use super::{Turn, life::Start};
 use crate::{
-    ConversationId, Engine, Item, Topic,
-    conversation::{State, size, split_opening},
+    conversation::{State, size},
     delegation::journal::{Run, Step},
+    engine::Engine,
     prompts::{self, Wording},
     store::Part,
     undo::PastUndo,

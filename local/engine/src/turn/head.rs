@@ -3,10 +3,14 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use mework_formats::digest;
+use mework_protocol::{
+    settings::{Key, Panel},
+    timeline::Topic,
+};
 
 use super::Turn;
+use crate::settings::starts_subagents;
 use crate::{
-    Key, Panel, Topic,
     conversation::{
         State,
         head::{Chapter, Head, Passage},
@@ -52,7 +56,7 @@ impl Turn {
 
     fn briefing(&self, state: &State) -> String {
         let (wording, panel) = (&self.setup.selected.wording, &self.setup.settings.panel);
-        let roles = panel.starts_subagents().then(|| wording.say(prompts::ROLES, &[("roles", &prompts::roles(panel))]));
+        let roles = starts_subagents(panel).then(|| wording.say(prompts::ROLES, &[("roles", &prompts::roles(panel))]));
         let addendum = self.parent.as_ref().map(|parent| {
             let result = if parent.schema.is_some() { prompts::SUBAGENT_OBJECT } else { prompts::SUBAGENT_TEXT };
             wording.say(prompts::SUBAGENT, &[("result", &wording.say(result, &[]))])

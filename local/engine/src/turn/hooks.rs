@@ -10,14 +10,18 @@ use mework_formats::{
     hooks::{Event as HookEvent, Handler},
 };
 use mework_hosts::{Host, calls};
+use mework_protocol::{
+    events::Event,
+    timeline::{HookEntry, HookOutcome, Item},
+    words,
+};
 use mework_shared::wire::{Command, Guard, HookRan, HookRun};
 use serde_json::{Value, json};
 
 use super::Turn;
 use crate::{
-    Event, HookEntry, HookOutcome, Item,
     catalog::{Level, selected::Selected},
-    prompts, words,
+    prompts,
 };
 
 const MOST_TIME_IN_A_TURN: Duration = Duration::from_secs(5 * 60);

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use mework_hosts::calls;
+use mework_protocol::timeline::Topic;
 use mework_shared::HostPath;
 use serde_json::json;
 
 use super::{Turn, call::Running};
 use crate::{
-    Topic,
     catalog::selected::{self, Guidance},
     conversation::head::{Chapter, Passage},
     prompts,

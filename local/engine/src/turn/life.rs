@@ -7,13 +7,14 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
+use mework_protocol::{conversation::Ending, events::TurnSummary, ids::QueueId};
 use tokio_util::sync::CancellationToken;
 
 use super::{Setup, Starter, Turn};
 use crate::{
-    Conversation, Ending, Engine, QueueId, TurnSummary,
     claim::Claim,
-    conversation::{State, turns::Opening},
+    conversation::{Conversation, State, turns::Opening},
+    engine::Engine,
 };
 
 pub struct Start {

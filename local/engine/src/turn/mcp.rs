@@ -5,10 +5,10 @@ use std::{collections::HashSet, sync::Arc};
 use futures_util::future::join_all;
 use mework_formats::mcp::Server;
 use mework_mcp::{Connection, ServerTool};
+use mework_protocol::{timeline::Item, words};
 
 use super::Turn;
 use crate::{
-    Item,
     catalog::selected::Selected,
     conversation::{
         State,
@@ -16,7 +16,6 @@ use crate::{
     },
     prompts,
     tools::mcp,
-    words,
 };
 
 impl Turn {

@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, bail};
 use mework_formats::hooks::Event;
 use mework_models::{Content, FILLER};
+use mework_protocol::{ids::QueueId, timeline::Item};
 use serde_json::json;
 
 use super::{Turn, hooks::Happening};
-use crate::{Item, QueueId, conversation::Update};
+use crate::conversation::Update;
 
 const MOST_RESUMPTIONS: u32 = 3;
 

@@ -27,28 +27,20 @@ use std::sync::{
 };
 
 use anyhow::Result;
+use mework_protocol::{
+    conversation::{Ending, Parent},
+    events::TurnSummary,
+};
 use mework_shared::wire::CheckpointId;
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
-use ts_rs::TS;
 
 pub use self::{
     life::Start,
-    send::{Message, Sent},
+    send::Sent,
     setup::{Setup, Starter},
     skills::SkillPlace,
 };
-use crate::{Conversation, Ending, Engine, Parent, TurnSummary};
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct TurnOptions {
-    pub max_rounds: Option<u32>,
-    /// In US dollars. It is checked before each request, so the last one may go over.
-    pub budget: Option<f64>,
-    /// Nobody will answer cards, so a call that needs one is denied.
-    pub unattended: bool,
-}
+use crate::{conversation::Conversation, engine::Engine};
 
 pub struct Turn {
     engine: Arc<Engine>,

@@ -1,13 +1,11 @@
 //! What a turn knows of the phased task that it is a part of.
 
 use anyhow::Result;
+use mework_protocol::phased::{Phase, PhaseWork};
 use mework_shared::HostPath;
 
 use super::Turn;
-use crate::{
-    Phase, PhaseWork,
-    phased::{artifacts::is_artifact, flush::MAX_LISTED_FILES},
-};
+use crate::phased::{artifacts::is_artifact, flush::MAX_LISTED_FILES};
 
 impl Turn {
     pub fn phase_work(&self) -> Option<PhaseWork> {

@@ -6,11 +6,17 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 use anyhow::Result;
 use jiff::Timestamp;
 use mework_models::Request;
+use mework_protocol::{
+    conversation::Told,
+    timeline::{Item, Topic},
+};
 
 use super::{Turn, handoff::Pressure};
+use crate::delegation::fit_tool;
+use crate::phased::phase_work;
+use crate::settings::starts_subagents;
 use crate::{
-    Item, Topic,
-    conversation::{State, Update, record::Told, request, size, tasks::BackgroundTask},
+    conversation::{State, Update, request, size, tasks::BackgroundTask},
     prompts,
     settings::lock::LastRequest,
     tools::{self, Occasion, Tool},
@@ -61,9 +67,9 @@ impl Turn {
         };
         let all = tools::enabled(&occasion).into_iter().chain(self.loaded_mcp_tools(state).map(Tool::of_server));
         let all =
-            all.filter(|tool| state.record().phase_work.as_ref().is_none_or(|phase_work| phase_work.offers(tool)));
+            all.filter(|tool| state.record().phase_work.as_ref().is_none_or(|work| phase_work::offers(work, tool)));
         match &self.parent {
-            Some(parent) => all.filter_map(|tool| parent.fit(tool, panel)).collect(),
+            Some(parent) => all.filter_map(|tool| fit_tool(parent, tool, panel)).collect(),
             None => all.collect(),
         }
     }
@@ -73,7 +79,7 @@ impl Turn {
         let settings = &state.record().settings;
         let mut notices = Vec::new();
         let roles = match &self.setup.settings.panel {
-            panel if panel.starts_subagents() => prompts::roles(panel),
+            panel if starts_subagents(panel) => prompts::roles(panel),
             _ => state.record().told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
         };
         let told = Told { security: settings.panel.security, roles };

@@ -1,7 +1,9 @@
 //! Puts questions or a plan to the user.
 
+use mework_protocol::cards::{Answer, Asks};
+
 use super::call::{Halt, Running};
-use crate::{Answer, Asks, prompts};
+use crate::prompts;
 
 impl Running<'_> {
     pub async fn put_to_user(&self, asks: Asks, if_unattended: &str) -> Result<Answer, Halt> {

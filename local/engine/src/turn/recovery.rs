@@ -8,6 +8,10 @@ use mework_hosts::{
     Host,
     calls::{self, Recalled},
 };
+use mework_protocol::{
+    cards::{Answer, Asks},
+    timeline::{CallEntry, CallResult},
+};
 use mework_shared::Ticket;
 
 use super::{
@@ -16,7 +20,7 @@ use super::{
     reply::PendingCall,
 };
 use crate::{
-    Answer, Asks, CallEntry, CallResult, prompts,
+    prompts,
     tools::{self, Action, Parsed},
 };
 

@@ -8,11 +8,16 @@ use std::{
 
 use anyhow::{Result, anyhow, bail};
 use mework_models::{Block, BlockKind, Delta, ErrorKind, Message, Protocol, Reply, Stop, Usage};
+use mework_protocol::{
+    costs::Spent,
+    events::Event,
+    timeline::{CallEntry, Item},
+    workspace::Workspace,
+};
 use mework_shared::Id;
 
 use super::{Turn, handoff::Pressure, prepare::Round};
 use crate::{
-    CallEntry, Event, Item, Spent, Workspace,
     billing::Bill,
     conversation::{State, Update},
     delegation::STEP_RETRIES,

@@ -3,37 +3,27 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
-use mework_models::{Content, FILLER, Image};
-use serde::{Deserialize, Serialize};
+use mework_models::{Content, FILLER};
+use mework_protocol::{
+    cards::{Answer, Asks},
+    ids::{CardId, ConversationId, QueueId},
+    phased::PhaseWork,
+    requests::{Message, TurnOptions},
+    surroundings::Surroundings,
+    words::WrongCall,
+    written::Written,
+};
 use ts_rs::TS;
 
-use super::{Setup, Starter, TurnOptions, life::Start};
+use super::{Setup, Starter, life::Start};
+use crate::conversation::written;
 use crate::{
-    Answer, Asks, Attachment, CardId, Context, Conversation, ConversationId, Engine, PhaseWork, QueueId, Subscription,
-    Surroundings, Written, WrongCall,
     claim::Claim,
     config::Choice,
-    conversation::{State, queue::Queued},
+    context::Context,
+    conversation::{Conversation, State, events::Subscription, queue::Queued},
+    engine::Engine,
 };
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
-#[serde(default)]
-pub struct Message {
-    /// Without text or files, the conversation goes on from where it stands.
-    #[serde(rename = "message")]
-    pub text: Option<String>,
-    pub attachments: Vec<Attachment>,
-    /// Those of a composer, which are reduced already.
-    pub images: Vec<Image>,
-    /// If a turn is running, hand it to that one.
-    pub steer: bool,
-    /// What had been chosen on a card of questions, which this message closes.
-    pub answers: Vec<Vec<String>>,
-    /// Ask the model to hand off now.
-    pub hand_off: bool,
-    /// It was not written in the composer, so what is there stays.
-    pub keeps_composer: bool,
-}
 
 pub struct Sent {
     /// What happens from the moment of sending.
@@ -103,7 +93,7 @@ impl Engine {
         let mut content = Content { text, images: std::mem::take(&mut message.images) };
         self.attach(context, conversation, &mut content, std::mem::take(&mut message.attachments)).await?;
         let Content { text, images } = content;
-        Written::User { text: text.clone(), images: images.clone() }.check().map_err(WrongCall)?;
+        written::check(&Written::User { text: text.clone(), images: images.clone() }).map_err(WrongCall)?;
         Ok(Some(Content { text, images }))
     }
 

@@ -7,15 +7,23 @@ use std::sync::{
 
 use anyhow::Result;
 use futures_util::future::{BoxFuture, join_all};
-use mework_hosts::{Attendant, Caller, Error, Host, Notice, Prompt};
+use mework_hosts::{Attendant, Caller, Error, Host};
 use mework_models::{Endpoint, Model};
+use mework_protocol::{
+    events::Event,
+    machines::{MachineRef, Notice, Prompt},
+    requests::TurnOptions,
+    settings::Settings,
+    workspace::Workspace,
+};
 
-use super::TurnOptions;
 use crate::{
-    Context, Conversation, Engine, Event, MachineRef, Settings, Workspace,
     catalog::{Level, selected::SelectedEntries},
     config::Choice,
+    context::Context,
+    conversation::Conversation,
     delegation::STEP_IDLE_LIMIT,
+    engine::Engine,
 };
 
 /// What it takes to start a turn. It may hold keys, so it lives only in memory.

@@ -3,11 +3,12 @@
 use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
 use mework_hosts::calls;
+use mework_protocol::timeline::Topic;
 use mework_shared::HostPath;
 
 use super::Turn;
+use crate::phased::phase::{built_in_skill, skill_name};
 use crate::{
-    Topic,
     catalog::{Level, Skill, Thing, Wanted, selected::Selected},
     conversation::{
         State,
@@ -99,12 +100,12 @@ impl Turn {
     /// The built-in one, unless the catalog has one of its name.
     pub(super) async fn phase_skill(&self) -> Result<Option<Passage>> {
         let Some(phase) = self.phase().filter(|_| self.parent.is_none()) else { return Ok(None) };
-        let name = phase.skill_name();
+        let name = skill_name(phase);
         let text = match self.find_skill(&name).await? {
             Some(skill) => self.skill_text(&skill).await,
             None => format!(
                 "The skill {name}.\n\n{}",
-                self.setup.selected.wording.say(phase.built_in_skill(), &[]).trim_end()
+                self.setup.selected.wording.say(built_in_skill(phase), &[]).trim_end()
             ),
         };
         Ok(Some(Passage {
@@ -122,7 +123,8 @@ impl Turn {
             Wanted { skills: levels.iter().map(|level| format!("{name}@{}", level.id)).collect(), ..Wanted::default() };
         let reads = self.engine.read_levels(&setup.starter.context, levels, &wanted).await;
         let named = reads.iter().flat_map(|read| read.entries.iter().map(move |found| (&read.level, found)));
-        let mut named: Vec<_> = named.filter(|(_, found)| found.kind == crate::Kind::Skill).collect();
+        let mut named: Vec<_> =
+            named.filter(|(_, found)| found.kind == mework_protocol::settings::Kind::Skill).collect();
         // The selected one, or else a workspace's.
         named.sort_by_key(|(level, found)| {
             (!setup.settings.panel.skills.contains(&found.key), level.workspace.is_none())

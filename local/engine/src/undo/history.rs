@@ -1,9 +1,10 @@
 //! The undos that can still be redone. The hosts keep what each replaced.
 
+use mework_protocol::ids::ConversationId;
 use mework_shared::wire::{CheckpointId, RestoreId};
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, store::Part};
+use crate::store::Part;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PastUndo {

@@ -3,7 +3,6 @@
 mod history;
 mod only_copies;
 mod redo;
-mod request;
 mod restoring;
 mod session;
 
@@ -11,19 +10,24 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use mework_hosts::calls;
+use mework_protocol::{
+    timeline::Item,
+    undo::{FileDoubt, FileReport, MachineFiles, OnConflict, TurnChanges, Which},
+    words::{self, WrongCall},
+    workspace::Workspace,
+};
 use mework_shared::{
     HostPath,
     wire::{Selection, Subject},
 };
 
-pub use self::request::{FileDoubt, FileReport, MachineFiles, OnConflict, Which, WhichUndo};
 pub(crate) use self::{history::PastUndo, session::Asked};
 use self::{
     only_copies::WayBack,
     restoring::{Restoring, Share, restored_files},
     session::Session,
 };
-use crate::{Context, Conversation, Engine, Item, TurnChanges, Workspace, WrongCall, prompts, words};
+use crate::{context::Context, conversation::Conversation, engine::Engine, prompts};
 
 impl Engine {
     pub async fn diff(&self, context: &Context, id: &str, which: &Which) -> Result<FileReport> {

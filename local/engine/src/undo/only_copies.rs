@@ -4,11 +4,15 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use mework_protocol::{
+    confirmation::Concern,
+    undo::{FileDoubt, TurnChanges},
+    words,
+};
 use mework_shared::wire::{RestoreId, UNDO_IS_KEPT_FOR};
 use serde::{Deserialize, Serialize};
 
-use super::FileDoubt;
-use crate::{Concern, Context, TurnChanges, store::Part, words};
+use crate::{context::Context, store::Part};
 
 #[derive(Serialize, Deserialize)]
 pub struct OnlyCopies {

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use mework_protocol::{
+    timeline::Item,
+    undo::{FileReport, MachineFiles, OnConflict, WhichUndo},
+};
 use mework_shared::wire::{Restored, Subject};
 
 use super::{
-    FileReport, MachineFiles, OnConflict, PastUndo, WhichUndo,
+    PastUndo,
     only_copies::{OnlyCopies, WayBack},
     restoring::{Restoring, restored_files},
     session::{Asked, Session},
 };
-use crate::{Context, Conversation, Engine, Item, claim::Claim, prompts};
+use crate::{claim::Claim, context::Context, conversation::Conversation, engine::Engine, prompts};
 
 impl Engine {
     /// Takes back the latest undo that bears on `which`.

@@ -2,16 +2,18 @@
 
 use anyhow::{Context as _, Result};
 use mework_hosts::{Host, calls};
+use mework_protocol::{
+    confirmation::Concern,
+    undo::{FileDoubt, FileReport, MachineFiles, OnConflict},
+    words,
+};
 use mework_shared::{
     HostPath, Id,
     wire::{Doubt, Reason, RestoreId, Restored, Selection},
 };
 
-use super::{
-    FileDoubt, FileReport, MachineFiles, OnConflict,
-    only_copies::{OnlyCopies, WayBack},
-};
-use crate::{Concern, Context, words};
+use super::only_copies::{OnlyCopies, WayBack};
+use crate::context::Context;
 
 const MAX_DOUBTS_IN_A_QUESTION: usize = 20;
 

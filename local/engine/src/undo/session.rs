@@ -9,10 +9,10 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use mework_protocol::undo::OnConflict;
 use tokio_util::sync::CancellationToken;
 
-use super::OnConflict;
-use crate::{Context, Conversation, Engine, claim::Claim};
+use crate::{claim::Claim, context::Context, conversation::Conversation, engine::Engine};
 
 /// A host that has not answered by then is out of reach, or stuck.
 const PATIENCE_AFTER_STOP: Duration = Duration::from_secs(4);

@@ -6,6 +6,7 @@ use std::{
     sync::Mutex,
 };
 
+use mework_protocol::machines::PromptKind;
 use russh::{
     MethodKind,
     client::{AuthResult, Handle, KeyboardInteractiveAuthResponse as Reply},
@@ -19,7 +20,6 @@ use super::{
 };
 use crate::{
     ErrorKind::{NeedsInput, Refused, Unreachable},
-    PromptKind,
     error::Failure,
     login::Login,
 };

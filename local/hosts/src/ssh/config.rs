@@ -8,7 +8,9 @@ use std::{
     time::Duration,
 };
 
-use crate::{Caller, ErrorKind::Unusable, Machine, error::Failure};
+use mework_protocol::address::Machine;
+
+use crate::{Caller, ErrorKind::Unusable, error::Failure};
 
 pub const KEY_PREFIX: &str = "ssh://";
 const MAX_JUMPS: usize = 8;

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use mework_protocol::machines::PromptKind;
 use russh::{
     Channel, Names, Preferred,
     client::{self, ChannelOpenHandle, Msg, Session},
@@ -14,7 +15,6 @@ use super::{
 };
 use crate::{
     ErrorKind::{NeedsInput, Refused, Unusable},
-    PromptKind,
     agents::WINDOWS_UNSUPPORTED,
     error::Failure,
     login::Login,

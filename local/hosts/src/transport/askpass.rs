@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use mework_protocol::machines::PromptKind;
 use mework_shared::Id;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -17,7 +18,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{PromptKind, login::Login};
+use crate::login::Login;
 
 const VARIABLE: &str = "MEWORK_ASKPASS";
 const MAX_PROMPT_BYTES: u64 = 16 * 1024;

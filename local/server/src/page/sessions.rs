@@ -10,10 +10,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mework_engine::{Home, Surroundings, config::Config};
+use mework_engine::config::Config;
+use mework_protocol::{home::Home, surroundings::Surroundings};
 use mework_shared::Id;
 
-use crate::endpoint::is_same_secret;
+use crate::secret::is_same_secret;
 
 const CODE_LIFETIME: Duration = Duration::from_secs(10 * 60);
 /// For codes and for tokens. Past it, the oldest ends.

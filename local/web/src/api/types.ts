@@ -1,4 +1,4 @@
-// Written from the Rust types by `cargo test -p mework-server`.
+// Written from the Rust types by `cargo test -p mework-protocol`.
 
 export type Commands = {
 shutdown: { fields: { only_if_idle: boolean, }, answer: boolean },

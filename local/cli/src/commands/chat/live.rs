@@ -5,8 +5,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use console::Style;
 use futures_util::future::OptionFuture;
-use mework_engine::{Card, Event, Item, Overview, words};
-use mework_server::api::{Update, command};
+use mework_client::exchange::ControllerGone;
+use mework_protocol::{
+    api::{Update, command},
+    cards::Card,
+    events::Event,
+    timeline::Item,
+    view::Overview,
+    words,
+};
 
 use super::{
     Chat,
@@ -15,7 +22,7 @@ use super::{
 };
 use crate::{
     commands::{conversation, turn},
-    controller::{ControllerGone, Exchange},
+    controller::Exchange,
     terminal::{self, Interrupted, dim, note, overhead, signals::Signals, styled},
     view::{self, card::Dialog, settings, timeline, turn::TurnView},
 };

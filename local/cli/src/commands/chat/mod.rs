@@ -7,8 +7,14 @@ mod slash;
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use mework_engine::{Among, Attachment, Item, Kind, Message, Section, View};
-use mework_server::api::command;
+use mework_protocol::{
+    api::command,
+    catalog::{Among, Section},
+    requests::{Attachment, Message},
+    settings::Kind,
+    timeline::Item,
+    view::View,
+};
 
 use super::{conversation, turn};
 use crate::{

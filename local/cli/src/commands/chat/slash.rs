@@ -4,8 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
-use mework_engine::{Change, Key, Message, PresetChange, PresetSource, Row, View, words};
-use mework_server::api::command;
+use mework_protocol::{
+    api::command,
+    presets::{PresetChange, PresetSource},
+    requests::Message,
+    settings::{Change, Key, Row},
+    view::View,
+    words,
+};
 
 use super::Chat;
 use crate::{

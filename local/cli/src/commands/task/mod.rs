@@ -3,8 +3,12 @@
 mod wait;
 
 use anyhow::{Context, Result};
-use mework_engine::{Dispatch, Dispatched, PhasedDetails, PhasedState, PhasedStatus, Worker, WrongCall, words};
-use mework_server::api::command::{self, Command};
+use mework_protocol::{
+    api::command::{self, Command},
+    board::{Dispatch, Dispatched, PhasedDetails, PhasedStatus, Worker},
+    phased::PhasedState,
+    words::{self, WrongCall},
+};
 
 use crate::{
     Status,

@@ -2,13 +2,20 @@
 
 use anyhow::Result;
 use futures_util::future::OptionFuture;
-use mework_engine::{ConversationId, Event, Item, PhasedDetails, PhasedState, PhasedStatus, WaitsFor};
-use mework_server::api::{Update, command};
+use mework_client::exchange::ControllerGone;
+use mework_protocol::{
+    api::{Update, command},
+    board::{PhasedDetails, PhasedStatus, WaitsFor},
+    events::Event,
+    ids::ConversationId,
+    phased::PhasedState,
+    timeline::Item,
+};
 
 use crate::{
     Status,
     args::Json,
-    controller::{Controller, ControllerGone, Exchange},
+    controller::{Controller, Exchange},
     terminal::{note, print_json, warn},
     view::{task as view, turn::TurnView},
 };

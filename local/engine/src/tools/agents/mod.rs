@@ -2,21 +2,20 @@
 
 mod run;
 
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_approvals::Access;
+use mework_protocol::timeline::CallResult;
 use mework_script::MAX_SOURCE_BYTES;
 use mework_shared::Ticket;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Action, Arguments, check_length};
-use crate::delegation::{Assignment, schema};
+use super::{Action, Arguments, Group, Tool, check_length};
+use crate::{
+    delegation::{Assignment, schema},
+    turn::call::{Halt, Running},
+};
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_PROMPT_CHARS: usize = 32_768;

@@ -1,11 +1,11 @@
 //! The calls that start a subagent, a workflow or a fork, and those with which a subagent reports.
 
 use mework_approvals::Judgement;
+use mework_protocol::{timeline::CallResult, view::BackgroundKind, words};
 use mework_shared::RequestId;
 use serde_json::{Map, Value};
 
 use crate::{
-    BackgroundKind, CallResult,
     conversation::{State, tasks::BackgroundTask},
     delegation::{
         Assignment, Placement,
@@ -14,7 +14,6 @@ use crate::{
     },
     tools::agents::{AgentAction, Workflow},
     turn::call::{Halt, Running},
-    words,
 };
 
 const MAX_SUBAGENTS: usize = 8;
@@ -129,7 +128,7 @@ fn offer_fork(running: &Running<'_>, prompt: &str) -> Result<CallResult, Halt> {
         return Err(not_run("a fork needs the user's approval.".into()));
     };
     let approval = running.approval(None, &question, &running.details(prompt.into()));
-    let approval = crate::Approval { machine: running.workspace.machine.clone(), ..approval };
+    let approval = mework_protocol::cards::Approval { machine: running.workspace.machine.clone(), ..approval };
     running.turn.conversation().offer_fork(approval)?.map_err(Halt::told)?;
     Ok(CallResult::ok("It has been offered to the user. Go on with your own work."))
 }

@@ -5,11 +5,13 @@ use mework_hosts::{
     Host,
     calls::{self, Recalled},
 };
-use mework_shared::Ticket;
-use mework_shared::wire::{MEMORY_INDEX, MemoryWrite};
+use mework_protocol::timeline::CallResult;
+use mework_shared::{
+    Ticket,
+    wire::{MEMORY_INDEX, MemoryWrite},
+};
 
 use crate::{
-    CallResult,
     tools::documents::{self, DocumentAction},
     turn::{
         approval::Details,

@@ -2,17 +2,14 @@
 
 mod memory;
 
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
+use mework_protocol::timeline::CallResult;
 use mework_shared::Ticket;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments};
+use super::{Action, Arguments, Group, Tool};
+use crate::turn::call::{Halt, Running};
 
 const NOTE: &str = "handoff note, which a fresh conversation gets in place of this one's history";
 const GLOBAL: &str = "document of global memory, which holds what is true of the user in every project";

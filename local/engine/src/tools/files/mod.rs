@@ -2,23 +2,20 @@
 
 mod run;
 
-use super::{Group, Tool};
-use super::{direct::Direct, images};
-use crate::prompts;
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
-use mework_shared::Ticket;
+use mework_protocol::timeline::CallResult;
 use mework_shared::{
-    HostPath,
+    HostPath, Ticket,
     wire::{ChangeKind, Look, LookKind, MAX_EDITED_BYTES},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments};
+use super::{Action, Arguments, Group, Tool, direct::Direct, images};
+use crate::{
+    prompts,
+    turn::call::{Halt, Running},
+};
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_PATTERN_BYTES: usize = 16 * 1024;

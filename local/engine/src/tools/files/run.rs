@@ -4,16 +4,17 @@
 use futures_util::future::OptionFuture;
 use mework_approvals::{Access, Judgement};
 use mework_hosts::{
-    Host, Machine,
+    Host,
     calls::{self, Looked, Recalled, Scoped},
 };
+use mework_protocol::{address::Machine, timeline::CallResult};
 use mework_shared::{
     HostPath, Ticket,
     wire::{Change, ChangeKind, Changed, Guard, Look, LookKind, Place, Request, Scope, Stamp},
 };
 
+use crate::phased::phase_work;
 use crate::{
-    CallResult,
     phased::phase::PLAN,
     tools::{direct::Direct, results},
     turn::{
@@ -49,7 +50,7 @@ pub async fn change(running: &Running<'_>, path: &HostPath, kind: &ChangeKind) -
     let host = running.host().await?;
     let mut scope = scope(running, host, Access::Write)?;
     loop {
-        let only_file = running.turn.phase_work().and_then(|phase_work| phase_work.only_file());
+        let only_file = running.turn.phase_work().and_then(|work| phase_work::only_file(&work));
         let seen = running.turn.conversation().state().seen_as(&running.workspace.key, path);
         // A plan that was sent back is in the first message.
         let seen = (only_file != Some(PLAN)).then_some(seen);

@@ -2,19 +2,18 @@
 
 mod run;
 
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_formats::digest;
+use mework_protocol::timeline::CallResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Action, Arguments, MAX_NAME_CHARS, sendable_name};
-use crate::conversation::head::McpTool;
+use super::{Action, Arguments, Group, MAX_NAME_CHARS, Tool, sendable_name};
+use crate::{
+    conversation::head::McpTool,
+    turn::call::{Halt, Running},
+};
 
 pub fn tools() -> Vec<Tool> {
     vec![

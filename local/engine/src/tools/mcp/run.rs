@@ -3,10 +3,10 @@
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_approvals::Access;
 use mework_mcp::ToolOutput;
+use mework_protocol::{timeline::CallResult, words};
 use serde_json::{Map, Value};
 
 use crate::{
-    CallResult,
     conversation::head::McpTool,
     prompts,
     tools::{images, mcp},
@@ -14,7 +14,6 @@ use crate::{
         approval::Details,
         call::{Halt, Running},
     },
-    words,
 };
 
 const SPILLS_PAST_BYTES: usize = 64 * 1024;

@@ -2,18 +2,20 @@
 
 mod run;
 
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_approvals::Access;
+use mework_protocol::{
+    phased::{Phase, Priority},
+    timeline::CallResult,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments};
-use crate::{Decision, Phase, PhaseEnd, Priority};
+use super::{Action, Arguments, Group, Tool};
+use crate::{
+    phased::{control::Decision, transition::PhaseEnd},
+    turn::call::{Halt, Running},
+};
 
 pub const DISPATCH: &str = "task_dispatch";
 pub const REVIEW: &str = "task_review";

@@ -3,11 +3,16 @@
 use anyhow::{Context as _, Result, ensure};
 use mework_approvals::Access;
 use mework_formats::digest;
+use mework_protocol::{
+    board::{Dispatch, WorkerChange},
+    ids::PhasedTaskId,
+    phased::Priority,
+    timeline::CallResult,
+};
 
 use crate::{
-    CallResult, Decision, Dispatch, PhaseEnd, PhasedTaskId, Priority, WorkerChange,
     conversation::tasks::BackgroundTask,
-    phased::artifacts::Desk,
+    phased::{artifacts::Desk, control::Decision, transition::PhaseEnd},
     tools::phased::PhasedAction,
     turn::{
         approval::Details,

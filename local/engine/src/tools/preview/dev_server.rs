@@ -5,6 +5,7 @@ use std::time::Duration;
 use mework_approvals::Access;
 use mework_formats::launch::Launch;
 use mework_hosts::{Host, calls};
+use mework_protocol::{timeline::CallResult, view::BackgroundKind, words};
 use mework_shared::{
     RequestId,
     wire::{Command, Guard},
@@ -12,7 +13,6 @@ use mework_shared::{
 
 use super::run::{log_of, visit};
 use crate::{
-    BackgroundKind, CallResult,
     catalog::Level,
     conversation::tasks::{BackgroundResult, BackgroundTask},
     preview::{DevServer, launch},
@@ -21,7 +21,6 @@ use crate::{
         approval::Details,
         call::{Halt, Running, after_sending},
     },
-    words,
 };
 
 const MAX_IN_A_WORKSPACE: usize = 5;

@@ -3,19 +3,16 @@
 mod dev_server;
 mod run;
 
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_approvals::Access;
 use mework_browser::{Action as OnPage, Severity, Viewport};
+use mework_protocol::timeline::CallResult;
 use mework_shared::Ticket;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments, check_length};
+use super::{Action, Arguments, Group, Tool, check_length};
+use crate::turn::call::{Halt, Running};
 
 const MAX_LINES: usize = 200;
 const MAX_STYLES: usize = 64;

@@ -3,17 +3,19 @@
 use mework_browser::{Action, Seen};
 use mework_hosts::calls;
 use mework_models::Image;
+use mework_protocol::{timeline::CallResult, words};
 
 use super::dev_server::start_dev_server;
 use crate::{
-    CallResult,
     conversation::tasks::BackgroundTask,
     preview::Visit,
     prompts,
-    tools::preview::{LogFilter, PreviewAction},
-    tools::{Action as _, tasks},
+    tools::{
+        Action as _,
+        preview::{LogFilter, PreviewAction},
+        tasks,
+    },
     turn::call::{Halt, Running},
-    words,
 };
 
 const ERROR_SIGNS: [&str; 6] = ["error", "err!", "exception", "fail", "fatal", "panic"];

@@ -2,22 +2,17 @@
 
 mod run;
 
-use super::direct::Direct;
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
-use futures_util::{FutureExt, future::BoxFuture};
-use mework_approvals::shell::Analysis;
-use mework_shared::Ticket;
 use std::time::Duration;
 
-use mework_shared::wire::MAX_COMMAND_BYTES;
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_approvals::shell::Analysis;
+use mework_protocol::timeline::CallResult;
+use mework_shared::{Ticket, wire::MAX_COMMAND_BYTES};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments};
+use super::{Action, Arguments, Group, Tool, direct::Direct};
+use crate::turn::call::{Halt, Running};
 
 pub fn tools() -> Vec<Tool> {
     let shells = [("bash", "bash"), ("zsh", "zsh"), ("sh", "sh"), ("powershell", "PowerShell")];

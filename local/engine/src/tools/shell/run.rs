@@ -5,6 +5,7 @@ use mework_hosts::{
     Host,
     calls::{self, Recalled},
 };
+use mework_protocol::{phased::Phase, timeline::CallResult, view::BackgroundKind};
 use mework_shared::{
     HostPath, RequestId, Ticket,
     wire::{Command, Guard, Report, Signal},
@@ -12,8 +13,7 @@ use mework_shared::{
 
 use super::ShellAction;
 use crate::{
-    CallResult, Phase,
-    conversation::tasks::{BackgroundKind, BackgroundTask, MAX_RUNNING},
+    conversation::tasks::{BackgroundTask, MAX_RUNNING},
     prompts,
     tools::{direct::Direct, results},
     turn::{

@@ -2,23 +2,18 @@
 
 mod run;
 
-use super::phased;
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
-use futures_util::{FutureExt, future::BoxFuture};
 use std::time::Duration;
 
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_protocol::timeline::CallResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Arguments};
+pub use self::run::stop;
+use super::{Action, Arguments, Group, Tool, phased};
+use crate::turn::call::{Halt, Running};
 
 const MAX_AWAITED: usize = 16;
-
-pub use self::run::stop;
 
 pub const BOX: &str = "box";
 

@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use mework_hosts::calls;
+use mework_protocol::{timeline::CallResult, view::BackgroundKind, words};
 
 use super::TaskAction;
 use crate::{
-    CallResult,
-    conversation::tasks::{BackgroundKind, BackgroundTask},
+    conversation::tasks::BackgroundTask,
     tasks::END_PATIENCE,
     tools::results,
     turn::call::{Halt, Running},
-    words,
 };
 
 /// For the results of one wait together, and for a list.

@@ -2,20 +2,16 @@
 
 mod run;
 
-use super::{Group, Tool};
-use crate::{
-    CallResult,
-    turn::call::{Halt, Running},
-};
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_approvals::Access;
 use mework_lookup::fetch;
+use mework_protocol::{timeline::CallResult, words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Action, Arguments, check_length};
-use crate::words;
+use super::{Action, Arguments, Group, Tool, check_length};
+use crate::turn::call::{Halt, Running};
 
 const MAX_URLS: usize = 20;
 

@@ -9,17 +9,21 @@ use mework_lookup::{
     search::{Hit, Search},
 };
 use mework_models::WebUse;
+use mework_protocol::{
+    providers::WebConfig,
+    settings::{Backend, Key},
+    timeline::CallResult,
+    words,
+};
 use url::Url;
 
+use crate::config;
 use crate::{
-    Backend, CallResult, Key,
     billing::Bill,
-    config::WebConfig,
     conversation::{Update, size::BYTES_PER_TOKEN},
     prompts,
     tools::results::MAX_RESULT_BYTES,
     turn::call::{Halt, Running},
-    words,
 };
 
 /// Leaves room for the frame, which a cut must not take away.
@@ -37,7 +41,7 @@ pub async fn search_the_web(running: &Running<'_>, query: &str) -> Result<CallRe
     let web = config_of(running);
     let setup = running.turn.setup();
     running.approve_as_declared(query.into()).await?;
-    let Some(service) = web.service(setup.settings.panel.web_search) else {
+    let Some(service) = config::web::service(web, setup.settings.panel.web_search) else {
         return use_native(running, WebUse::Search(query), Key::WebSearch).await;
     };
     let searching = async {
@@ -45,8 +49,14 @@ pub async fn search_the_web(running: &Running<'_>, query: &str) -> Result<CallRe
         let key = service.key(&setup.starter.context).await?;
         let key = key.as_deref();
         let chars = room(running) / web.results;
-        let search =
-            Search { service: service.service, base_url, key, domains: web.domains(), results: web.results, chars };
+        let search = Search {
+            service: service.service,
+            base_url,
+            key,
+            domains: config::web::domains(web),
+            results: web.results,
+            chars,
+        };
         let scrubbed = |text: String| running.turn.engine().redactor.redact(&text);
         let hits = search.run(query).await.map_err(|error| anyhow::anyhow!(scrubbed(format!("{error:#}"))))?;
         anyhow::Ok(hits.into_iter().map(shown_hit).map(scrubbed).collect::<Vec<_>>())
@@ -67,7 +77,7 @@ pub async fn fetch(running: &Running<'_>, urls: &[Url]) -> Result<CallResult, Ha
         return use_native(running, WebUse::Fetch(&written), Key::WebFetch).await;
     }
     let has_full_access = running.turn.authority().state().record().settings.panel.security == Level::Full;
-    let fetcher = Fetcher::new(config_of(running).domains(), has_full_access);
+    let fetcher = Fetcher::new(config::web::domains(config_of(running)), has_full_access);
     let fetching = async { Ok::<_, Halt>(join_all(urls.iter().map(|url| fetcher.fetch(url.clone()))).await) };
     let pages = running.unless_stopped(fetching).await?;
     let is_error = pages.iter().all(Result::is_err);

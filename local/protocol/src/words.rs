@@ -35,7 +35,7 @@ pub fn close_to<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Vec<&'a
 }
 
 /// The one of `T`'s variants that is written so. The error lists them.
-pub(crate) fn variant<T: serde::de::DeserializeOwned>(value: &str) -> Result<T, String> {
+pub fn variant<T: serde::de::DeserializeOwned>(value: &str) -> Result<T, String> {
     T::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(value)).map_err(|error| {
         let text = error.to_string().replace('`', "");
         text.split_once(", expected ").map_or(text.clone(), |(_, choices)| format!("it is {choices}"))

@@ -47,16 +47,16 @@ fn declarations() -> Declarations {
     all.visit::<Update>();
     all.visit::<TerminalInput>();
     // The page has a use for these too, which appear only as a part of others.
-    all.visit::<mework_engine::Among>();
-    all.visit::<mework_engine::Edit>();
-    all.visit::<mework_engine::MachineRef>();
+    all.visit::<crate::catalog::Among>();
+    all.visit::<crate::requests::Edit>();
+    all.visit::<crate::machines::MachineRef>();
     all
 }
 
 #[test]
 fn the_pages_types_are_those_of_the_api() {
     let all = declarations();
-    let mut text = String::from("// Written from the Rust types by `cargo test -p mework-server`.\n");
+    let mut text = String::from("// Written from the Rust types by `cargo test -p mework-protocol`.\n");
     text += "\nexport type Commands = {\n";
     for (name, fields, answer) in &all.commands {
         text += &format!("{name}: {{ fields: {fields}, answer: {answer} }},\n");

@@ -1,6 +1,5 @@
 //! A request is one object: a command's name, its fields, and what the client says of itself.
 
-use mework_engine::Surroundings;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::Value;
 
@@ -8,6 +7,7 @@ use super::{
     VERSION,
     command::{AnyCommand, Command},
 };
+use crate::surroundings::Surroundings;
 
 pub struct Request {
     /// The command's.

@@ -1,6 +1,5 @@
 //! The commands about conversations, projects and presets.
 
-use mework_engine as engine;
 use mework_models::Content;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -10,62 +9,62 @@ commands! {
     /// entries.
     pub enum ConversationCommand;
 
-    "projects" => Projects {} -> Vec<engine::Project>;
-    "open_project" => OpenProject { workspaces: Vec<String> } -> engine::Project;
-    "rename_project" => RenameProject { project: String, name: String } -> engine::Project;
-    "set_default_preset" => SetDefaultPreset { project: String, preset: Option<String> } -> engine::Project;
+    "projects" => Projects {} -> Vec<crate::projects::Project>;
+    "open_project" => OpenProject { workspaces: Vec<String> } -> crate::projects::Project;
+    "rename_project" => RenameProject { project: String, name: String } -> crate::projects::Project;
+    "set_default_preset" => SetDefaultPreset { project: String, preset: Option<String> } -> crate::projects::Project;
     "remove_project" => RemoveProject { project: String } -> ();
-    "presets" => Presets {} -> Vec<engine::Preset>;
-    "preset" => Preset { preset: String } -> engine::Preset;
-    "preset_view" => PresetView { preset: String } -> engine::PresetView;
+    "presets" => Presets {} -> Vec<crate::presets::Preset>;
+    "preset" => Preset { preset: String } -> crate::presets::Preset;
+    "preset_view" => PresetView { preset: String } -> crate::presets::PresetView;
     "add_preset" => AddPreset {
-        source: engine::PresetSource,
+        source: crate::presets::PresetSource,
         #[serde(flatten)]
-        change: engine::PresetChange,
+        change: crate::presets::PresetChange,
         #[serde(default)]
         replace: bool,
-    } -> engine::Preset;
+    } -> crate::presets::Preset;
     "change_preset" => ChangePreset {
         preset: String,
         #[serde(flatten)]
-        change: engine::PresetChange,
-    } -> engine::Preset;
+        change: crate::presets::PresetChange,
+    } -> crate::presets::Preset;
     "remove_preset" => RemovePreset { preset: String } -> ();
     /// Answers with the text of a file.
     "export_preset" => ExportPreset { preset: String } -> String;
-    "conversations" => Conversations {} -> Vec<engine::Record>;
+    "conversations" => Conversations {} -> Vec<crate::conversation::ConversationRecord>;
     /// Sends the directory, and again whenever it changes, for as long as the socket is open.
     "watch_directory" => WatchDirectory {} -> ();
     /// Answers with the ids of the conversations whose title or messages hold this.
-    "search" => Search { text: String } -> Vec<engine::ConversationId>;
-    "conversation" => Conversation { conversation: String, tail: Option<usize> } -> engine::View;
+    "search" => Search { text: String } -> Vec<crate::ids::ConversationId>;
+    "conversation" => Conversation { conversation: String, tail: Option<usize> } -> crate::view::View;
     /// Answers with the whole image.
     "image" => Image { reference: String } -> mework_models::Image;
     "draft" => Draft {
         project: String,
         #[serde(default)]
-        from: engine::DraftFrom,
-    } -> engine::View;
+        from: crate::projects::DraftFrom,
+    } -> crate::view::View;
     "open" => Open {
         #[serde(flatten)]
-        options: engine::OpenOptions,
+        options: crate::requests::OpenOptions,
         tail: Option<usize>,
     } -> Opened;
     /// The answer has no timeline.
     "change" => Change {
         conversation: String,
         #[serde(flatten)]
-        change: engine::Change,
+        change: crate::settings::Change,
     } -> Opened;
     "remove_workspace" => RemoveWorkspace { conversation: String, number: usize } -> ();
     "rename" => Rename { conversation: String, title: String } -> ();
     "edit" => Edit {
         conversation: String,
         #[serde(flatten)]
-        edit: engine::Edit,
+        edit: crate::requests::Edit,
     } -> u32;
-    "fork" => Fork { conversation: String, entry: Option<u32> } -> engine::View;
-    "branch" => Branch { conversation: String, entry: u32, rewind: Option<engine::OnConflict> } -> Branched;
+    "fork" => Fork { conversation: String, entry: Option<u32> } -> crate::view::View;
+    "branch" => Branch { conversation: String, entry: u32, rewind: Option<crate::undo::OnConflict> } -> Branched;
     "delete" => Delete { conversation: String } -> ();
     /// Keeps what has been typed.
     "compose" => Compose {
@@ -77,74 +76,74 @@ commands! {
     "send" => Send {
         conversation: String,
         #[serde(flatten)]
-        message: engine::Message,
+        message: crate::requests::Message,
         #[serde(default)]
-        options: engine::TurnOptions,
+        options: crate::requests::TurnOptions,
         /// Answer at once instead, with the message's id if it was queued.
         #[serde(default)]
         detach: bool,
     } -> SendAnswer;
-    "steer" => Steer { conversation: String, message: engine::QueueId } -> ();
-    "unqueue" => Unqueue { conversation: String, message: engine::QueueId } -> ();
+    "steer" => Steer { conversation: String, message: crate::ids::QueueId } -> ();
+    "unqueue" => Unqueue { conversation: String, message: crate::ids::QueueId } -> ();
     /// Sends the events after a number, for as long as the socket is open.
     "watch" => Watch { conversation: String, after: Option<u64> } -> ();
     /// Sends the end of a command's output as it grows, until the command has its result.
-    "watch_output" => WatchOutput { conversation: String, of: engine::OutputOf } -> ();
+    "watch_output" => WatchOutput { conversation: String, of: crate::requests::OutputOf } -> ();
     /// Answers with the id of the conversation that an approved fork has started, or else with null.
     "answer" => Answer {
         conversation: String,
-        card: engine::CardId,
-        answer: engine::Answer,
-    } -> Option<engine::ConversationId>;
+        card: crate::ids::CardId,
+        answer: crate::cards::Answer,
+    } -> Option<crate::ids::ConversationId>;
     "stop" => Stop { conversation: String } -> bool;
     /// A `task` is an address or a number.
     "stop_task" => StopTask { conversation: String, task: String } -> ();
     /// Answers with a URL at which the controller's machine reaches a dev server.
     "open_preview" => OpenPreview { conversation: String, task: String } -> String;
-    "changes" => Changes { conversation: String } -> Vec<engine::TurnChanges>;
+    "changes" => Changes { conversation: String } -> Vec<crate::undo::TurnChanges>;
     "diff" => Diff {
         conversation: String,
         #[serde(flatten)]
-        which: engine::Which,
-    } -> engine::FileReport;
+        which: crate::undo::Which,
+    } -> crate::undo::FileReport;
     "undo" => Undo {
         conversation: String,
         #[serde(flatten)]
-        which: engine::Which,
+        which: crate::undo::Which,
         #[serde(default)]
-        on_conflict: engine::OnConflict,
-    } -> engine::FileReport;
+        on_conflict: crate::undo::OnConflict,
+    } -> crate::undo::FileReport;
     "redo" => Redo {
         conversation: String,
         #[serde(flatten)]
-        which: engine::WhichUndo,
+        which: crate::undo::WhichUndo,
         #[serde(default)]
-        on_conflict: engine::OnConflict,
-    } -> engine::FileReport;
-    "rules" => Rules {} -> Vec<engine::StoredRule>;
+        on_conflict: crate::undo::OnConflict,
+    } -> crate::undo::FileReport;
+    "rules" => Rules {} -> Vec<crate::rules::StoredRule>;
     "revoke" => Revoke { rule: String } -> ();
 }
 
 #[derive(Serialize, Deserialize, TS)]
 pub struct Opened {
     #[serde(flatten)]
-    pub changed: engine::Changed,
+    pub changed: crate::settings::Changed,
     #[serde(flatten)]
-    pub view: engine::View,
+    pub view: crate::view::View,
 }
 
 #[derive(Serialize, Deserialize, TS)]
 pub struct Branched {
-    pub rewound: engine::FileReport,
+    pub rewound: crate::undo::FileReport,
     #[serde(flatten)]
-    pub view: engine::View,
+    pub view: crate::view::View,
 }
 
 #[derive(Serialize, Deserialize, TS)]
 #[serde(untagged)]
 pub enum SendAnswer {
     /// With `detach`: the message's id if it was queued.
-    Detached(Option<engine::QueueId>),
+    Detached(Option<crate::ids::QueueId>),
     /// The turn's last event.
-    Ended(Box<engine::Numbered>),
+    Ended(Box<crate::events::Numbered>),
 }

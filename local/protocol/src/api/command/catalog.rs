@@ -1,6 +1,5 @@
 //! The commands about the catalog, and those of `mework mcp`.
 
-use mework_engine as engine;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -10,22 +9,22 @@ commands! {
 
     "catalog" => Catalog {
         #[serde(flatten)]
-        among: engine::Among,
-    } -> Vec<engine::Section>;
+        among: crate::catalog::Among,
+    } -> Vec<crate::catalog::Section>;
     /// Sends the catalog, and again whenever it changes, for as long as the socket is open.
     "watch_catalog" => WatchCatalog {
         #[serde(flatten)]
-        among: engine::Among,
+        among: crate::catalog::Among,
     } -> ();
     "delete_entry" => DeleteEntry {
         #[serde(flatten)]
-        among: engine::Among,
+        among: crate::catalog::Among,
         entry: String,
     } -> String;
     /// A workspace's by its number, or else the global one.
     "make_level_folder" => MakeLevelFolder {
         #[serde(flatten)]
-        among: engine::Among,
+        among: crate::catalog::Among,
         workspace: Option<usize>,
         /// If it is on this machine, open it in the file manager.
         #[serde(default)]
@@ -33,28 +32,28 @@ commands! {
     } -> ShownFolder;
     "test_server" => TestServer {
         #[serde(flatten)]
-        among: engine::Among,
+        among: crate::catalog::Among,
         entry: String,
-    } -> engine::Report;
+    } -> crate::catalog::Report;
     /// Answers with a tool-description file that has every key, in the built-in wording.
     "prompts" => Prompts {} -> BuiltInWording;
     "import" => Import {
         workspace: Option<String>,
         #[serde(default)]
         apply: bool,
-    } -> engine::Import;
-    "offer_tools" => OfferTools { workspaces: Vec<String> } -> engine::Offer;
+    } -> crate::catalog::Import;
+    "offer_tools" => OfferTools { workspaces: Vec<String> } -> crate::catalog::Offer;
     "run_offered_tool" => RunOfferedTool {
-        workspaces: Vec<engine::Workspace>,
+        workspaces: Vec<crate::workspace::Workspace>,
         name: String,
         arguments: String,
-    } -> engine::CallResult;
+    } -> crate::timeline::CallResult;
 }
 
 #[derive(Serialize, Deserialize, TS)]
 pub struct ShownFolder {
     #[serde(flatten)]
-    pub folder: engine::LevelFolder,
+    pub folder: crate::catalog::LevelFolder,
     /// A file manager has it. Otherwise showing it is up to the client.
     pub is_shown: bool,
 }

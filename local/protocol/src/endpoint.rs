@@ -7,13 +7,16 @@ use std::{
     time::SystemTime,
 };
 
-use mework_engine::Home;
 use mework_shared::Id;
 use serde::{Deserialize, Serialize};
+
+use crate::home::Home;
 
 /// Carries [`Endpoint::proof`] in each answer.
 pub const PROOF_HEADER: &str = "mework-proof";
 
+/// What a new controller prints once it listens. Anything else is why it doesn't.
+pub const LISTENING: &str = "listening";
 const PORT_FILE: &str = "page-port";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,12 +48,8 @@ impl Build {
     }
 }
 
-pub(crate) fn is_same_secret(known: &str, given: &str) -> bool {
-    subtle::ConstantTimeEq::ct_eq(known.as_bytes(), given.as_bytes()).into()
-}
-
 impl Endpoint {
-    pub(crate) fn new(port: u16) -> Self {
+    pub fn new(port: u16) -> Self {
         Self { port, token: Id::secret(), proof: Id::secret(), pid: std::process::id(), build: Build::own() }
     }
 
@@ -63,7 +62,7 @@ impl Endpoint {
         File::options().create(true).append(true).read(true).open(home.data().join("controller.lock"))
     }
 
-    pub(crate) fn publish(&self, home: &Home) -> io::Result<()> {
+    pub fn publish(&self, home: &Home) -> io::Result<()> {
         // A temporary file is made with mode 0600.
         let mut draft = tempfile::NamedTempFile::new_in(home.data())?;
         draft.write_all(&serde_json::to_vec(self)?)?;
@@ -71,15 +70,15 @@ impl Endpoint {
     }
 
     /// A browser keeps a page's theme and unsent text by its port, so the next controller tries for the same one.
-    pub(crate) fn remember_port(&self, home: &Home) -> io::Result<()> {
+    pub fn remember_port(&self, home: &Home) -> io::Result<()> {
         fs::write(home.data().join(PORT_FILE), self.port.to_string())
     }
 
-    pub(crate) fn remembered_port(home: &Home) -> Option<u16> {
+    pub fn remembered_port(home: &Home) -> Option<u16> {
         fs::read_to_string(home.data().join(PORT_FILE)).ok()?.parse().ok()
     }
 
-    pub(crate) fn withdraw(home: &Home) {
+    pub fn withdraw(home: &Home) {
         let _ = fs::remove_file(Self::file(home));
     }
 

@@ -9,8 +9,6 @@ mod generated;
 mod images;
 mod request;
 
-use mework_engine::{Board, Directory, Numbered, PhasedStatus, QueueId, Section, Unconfirmed, WrongCall};
-use mework_hosts::{Notice, Prompt};
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -20,6 +18,15 @@ use self::command::MachineTicket;
 pub use self::{
     images::{BASE64_OPENING, FoundReference, references_in},
     request::{Request, Sender},
+};
+use crate::{
+    board::{Board, PhasedStatus},
+    catalog::Section,
+    confirmation::Unconfirmed,
+    events::Numbered,
+    ids::QueueId,
+    machines::{Notice, Prompt},
+    projects::Directory,
 };
 
 /// It goes up when something is added. Nothing is ever taken away. A peer that names none has version 1.
@@ -82,15 +89,4 @@ pub enum FailureKind {
     /// There is no working link to the machine.
     Unreachable,
     Failed,
-}
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Self {
-        let kind = match error.downcast_ref::<mework_hosts::Error>() {
-            Some(error) if error.is_about_the_link() => FailureKind::Unreachable,
-            _ if error.is::<WrongCall>() => FailureKind::WrongCall,
-            _ => error.downcast_ref::<Self>().map_or(FailureKind::Failed, |failure| failure.kind),
-        };
-        Self { kind, message: format!("{error:#}"), unconfirmed: error.downcast_ref().cloned() }
-    }
 }

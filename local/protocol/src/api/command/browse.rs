@@ -1,7 +1,5 @@
 //! The commands with which a person looks at a machine: its files and its terminals.
 
-use mework_engine as engine;
-use mework_hosts::Machine;
 use mework_shared::{
     Epoch, HostPath, RequestId,
     wire::{ChangeSet, Exit, Size},
@@ -9,20 +7,22 @@ use mework_shared::{
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::address::Machine;
+
 commands! {
     pub enum BrowseCommand;
 
-    "list_folder" => ListFolder { host: Machine, path: HostPath } -> engine::Folder;
+    "list_folder" => ListFolder { host: Machine, path: HostPath } -> crate::files::Folder;
     /// Sends each folder's path once it is watched, and again whenever something directly in it changes.
     "watch_folders" => WatchFolders { host: Machine, folders: Vec<HostPath> } -> ();
-    "read_file" => ReadFile { host: Machine, path: HostPath } -> engine::OpenedFile;
+    "read_file" => ReadFile { host: Machine, path: HostPath } -> crate::files::OpenedFile;
     /// Answers with the new version. It is refused unless the file is still as `over`, or doesn't exist.
     "save_file" => SaveFile {
         host: Machine,
         path: HostPath,
         text: String,
-        over: Option<engine::FileVersion>,
-    } -> engine::FileVersion;
+        over: Option<crate::files::FileVersion>,
+    } -> crate::files::FileVersion;
     "complete_path" => CompletePath { host: Machine, folder: HostPath, typed: String } -> Vec<String>;
     "uncommitted" => Uncommitted { host: Machine, folder: HostPath } -> ChangeSet;
     /// Binary messages carry a terminal's output from its start, and the other way, [`TerminalInput`]s as JSON.

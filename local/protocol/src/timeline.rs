@@ -7,7 +7,7 @@ use mework_shared::Ticket;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Card, PassageMark};
+use crate::cards::Card;
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Entry {
@@ -130,29 +130,29 @@ pub struct CallResult {
 }
 
 /// The system prompts at the very top, and the rest.
-pub(crate) fn split_opening(timeline: &[Arc<Entry>]) -> (&[Arc<Entry>], &[Arc<Entry>]) {
+pub fn split_opening(timeline: &[Arc<Entry>]) -> (&[Arc<Entry>], &[Arc<Entry>]) {
     timeline.split_at(timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).count())
 }
 
 impl CallEntry {
     /// Those that it runs with.
-    pub(crate) fn arguments(&self) -> serde_json::Map<String, serde_json::Value> {
+    pub fn arguments(&self) -> serde_json::Map<String, serde_json::Value> {
         serde_json::from_str(self.rewritten.as_ref().unwrap_or(&self.call.arguments)).unwrap_or_default()
     }
 }
 
 impl CallResult {
-    pub(crate) fn ok(text: impl Into<String>) -> Self {
+    pub fn ok(text: impl Into<String>) -> Self {
         Self { content: text.into().into(), ..Self::default() }
     }
 
-    pub(crate) fn error(text: impl ToString) -> Self {
+    pub fn error(text: impl ToString) -> Self {
         Self { is_error: true, ..Self::ok(text.to_string()) }
     }
 }
 
 impl Entry {
-    pub(crate) fn open_call(&self) -> Option<&CallEntry> {
+    pub fn open_call(&self) -> Option<&CallEntry> {
         match &self.item {
             Item::ToolCall(call) if call.result.is_none() => Some(call),
             _ => None,
@@ -160,7 +160,7 @@ impl Entry {
     }
 
     /// Without what ties it to the rest of its reply.
-    pub(crate) fn unlinked(&self) -> Self {
+    pub fn unlinked(&self) -> Self {
         let mut entry = self.clone();
         match &mut entry.item {
             Item::Reasoning { replay, .. } | Item::Reply { replay, .. } => *replay = None,
@@ -172,19 +172,19 @@ impl Entry {
 }
 
 impl Item {
-    pub(crate) fn notice(text: String) -> Self {
+    pub fn notice(text: String) -> Self {
         Self::Notice { text, topic: None, passage: None }
     }
 
-    pub(crate) fn notice_on(topic: Topic, text: String) -> Self {
+    pub fn notice_on(topic: Topic, text: String) -> Self {
         Self::Notice { text, topic: Some(topic), passage: None }
     }
 
-    pub(crate) fn topic(&self) -> Option<Topic> {
+    pub fn topic(&self) -> Option<Topic> {
         if let Self::Notice { topic, .. } = self { *topic } else { None }
     }
 
-    pub(crate) fn replay(&self) -> Option<&Replay> {
+    pub fn replay(&self) -> Option<&Replay> {
         match self {
             Self::Reasoning { replay, .. } | Self::Reply { replay, .. } => replay.as_ref(),
             Self::ToolCall(call) => call.replay.as_ref(),
@@ -192,7 +192,7 @@ impl Item {
         }
     }
 
-    pub(crate) fn images(&self) -> &[Image] {
+    pub fn images(&self) -> &[Image] {
         match self {
             Self::User(content) => &content.images,
             Self::ToolCall(call) => call.result.as_ref().map_or(&[], |result| &result.content.images),
@@ -200,11 +200,18 @@ impl Item {
         }
     }
 
-    pub(crate) fn images_mut(&mut self) -> &mut [Image] {
+    pub fn images_mut(&mut self) -> &mut [Image] {
         match self {
             Self::User(content) => &mut content.images,
             Self::ToolCall(call) => call.result.as_mut().map_or(&mut [], |result| &mut result.content.images),
             _ => &mut [],
         }
     }
+}
+/// Which passage a notice holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct PassageMark {
+    pub key: String,
+    pub title: String,
+    pub digest: String,
 }

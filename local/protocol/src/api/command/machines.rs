@@ -1,10 +1,5 @@
 //! The commands about the controller, machines and providers.
 
-use mework_engine::{
-    self as engine,
-    config::{ModelConfig, ProviderConfig, ProviderSummary, WebConfig, WebSummary},
-};
-use mework_hosts::{Check, KnownHost, Machine};
 use mework_shared::{
     Epoch, RequestId,
     log::LogText,
@@ -12,6 +7,12 @@ use mework_shared::{
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
+
+use crate::{
+    address::Machine,
+    machines::{Check, KnownHost},
+    providers::{ModelConfig, ProviderConfig, ProviderSummary, WebConfig, WebSummary},
+};
 
 commands! {
     pub enum MachineCommand;
@@ -28,7 +29,7 @@ commands! {
     /// Answers with the log of that machine's agent: all of it, or what follows an earlier answer's `end`.
     "logs" => Logs { host: Machine, after: Option<u64> } -> LogText;
     "doctor" => Doctor { host: Option<Machine> } -> Vec<Check>;
-    "tool" => Tool { workspace: String, name: String, arguments: String } -> engine::CallResult;
+    "tool" => Tool { workspace: String, name: String, arguments: String } -> crate::timeline::CallResult;
     /// Connects, and answers with a [`MachineTicket`] for starting one job.
     "ticket" => Ticket { host: Machine } -> MachineTicket;
     /// `ticket` and `attach` on one socket. After the update `ticket`, the client sends the encoded `attach` as a
@@ -51,7 +52,7 @@ commands! {
         #[serde(default)]
         releases: bool,
     } -> ();
-    "jobs" => Jobs { host: Option<Machine> } -> engine::JobList;
+    "jobs" => Jobs { host: Option<Machine> } -> crate::machines::JobList;
     "signal" => Signal { host: Machine, job: RequestId, signal: wire::Signal } -> ();
     "release" => Release { host: Machine, job: RequestId } -> ();
     "providers" => Providers {} -> Vec<ProviderSummary>;

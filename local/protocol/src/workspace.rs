@@ -1,0 +1,53 @@
+//! A folder on a machine.
+
+use std::path::PathBuf;
+
+use mework_shared::HostPath;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::address::Machine;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Workspace {
+    /// As shown: `SSH: devbox`.
+    pub machine: String,
+    pub host: Machine,
+    pub ssh_config: Option<PathBuf>,
+    pub key: String,
+    /// The real path.
+    pub path: HostPath,
+    /// Where the next command starts.
+    pub current_folder: HostPath,
+    pub in_git: bool,
+    pub system: String,
+    pub home: HostPath,
+    pub shells: Vec<String>,
+    /// It is the conversation's own, not its project's.
+    pub is_added: bool,
+    /// For a worktree that a workflow made, the workspace that it was made of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree_of: Option<HostPath>,
+}
+
+/// The same for as long as the folder is, whatever its position in a conversation, and whichever alias reached it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WorkspaceId {
+    machine_key: String,
+    path: HostPath,
+}
+
+impl Workspace {
+    pub fn id(&self) -> WorkspaceId {
+        WorkspaceId { machine_key: self.key.clone(), path: self.path.clone() }
+    }
+
+    /// The folder whose `.mework` and allowances count here.
+    pub fn original(&self) -> &HostPath {
+        self.worktree_of.as_ref().unwrap_or(&self.path)
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
