@@ -8,7 +8,7 @@ use mework_client::{
     exchange::{self, Received},
     launch::Socket,
 };
-use mework_engine::config::Config;
+use mework_config::Config;
 use mework_protocol::{
     address::Address,
     api::{

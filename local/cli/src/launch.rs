@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use mework_engine::config::Config;
+use mework_config::Config;
 use mework_protocol::{endpoint::LISTENING, home::Home};
 use mework_server::Page;
 

@@ -1,55 +1,46 @@
-//! Conversations, turns, tools and their store. Every rule of the product lives here; clients only show it.
+//! Wires the layers of a controller together. Every rule of the product lives in one of those; clients only show it.
 //!
-//! An [`Engine`] serves one Mework home. Each request brings a [`Context`]: the client's surroundings and the
-//! configuration as it is on disk at that moment. [`Engine::open`] or [`Engine::draft`] makes a [`Conversation`],
-//! [`Engine::change`] adjusts it, [`Engine::send`] starts a turn in it, and the turn reports [`Event`]s whether or not
-//! anyone is listening.
-//!
-//! This crate knows nothing of HTTP routes or terminals.
+//! An [`Engine`] serves one Mework home. This crate knows nothing of HTTP routes or terminals.
 
 // `eprintln!` panics when the log is on a full disk.
 #![deny(clippy::print_stderr)]
 
-mod attachments;
-mod billing;
-mod browse;
-mod catalog;
-mod claim;
-pub mod config;
-mod confirmation;
-mod context;
-mod conversation;
-mod delegation;
-pub mod desktop;
-mod directory;
-mod engine;
-mod jobs;
-mod open;
-mod output;
-mod phased;
-mod presets;
-mod preview;
-mod projects;
-mod prompts;
-mod redactor;
-mod rules;
-mod settings;
-mod store;
-mod tasks;
+pub mod doctor;
+pub mod parts;
+#[cfg(test)]
+mod reference;
 mod tools;
-mod turn;
-mod undo;
-mod watch;
-mod workspaces;
 
-pub use self::{
-    catalog::{manage::show_in_file_manager, watch::CatalogWatch},
-    context::Context,
-    conversation::{Conversation, events::Subscription, record::Record},
-    engine::Engine,
-    phased::{control::Decision, task::PhasedTask, transition::PhaseEnd},
-    prompts::built_in_wording,
-    store::{Repaired, logging_damage, repair, report_damage, reporting_damage},
-    turn::Sent,
-    watch::Watch,
-};
+use std::sync::Arc;
+
+use mework_phased::{Handle, Scheduler, policy::Policy, schedule};
+use mework_protocol::{home::Home, surroundings::Surroundings};
+use mework_runtime::{Runtime, delegation};
+use mework_store::Store;
+
+pub struct Engine {
+    pub home: Home,
+    pub runtime: Arc<Runtime>,
+    pub scheduler: Arc<Scheduler>,
+}
+
+impl Engine {
+    /// It starts without a database too, since the commands about hosts need none.
+    pub fn start(home: Home) -> Arc<Self> {
+        let store = Arc::new(Store::open(&home.database()));
+        let scheduler = Arc::new_cyclic(|scheduler| {
+            let handle = Handle::new(scheduler);
+            let tools = Arc::new(tools::table(&handle));
+            Scheduler::new(Arc::new(Runtime::new(&home, store, tools, Box::new(Policy(handle)))))
+        });
+        let runtime = scheduler.runtime.clone();
+        runtime.conversations.delete_unused();
+        Arc::new(Self { home, runtime, scheduler })
+    }
+
+    /// Each client passes by here. Keys are never stored, so after a restart, work goes on with the first that has them.
+    pub fn resume(&self, client: &Surroundings) {
+        delegation::driver::resume_delegates(&self.runtime, client);
+        schedule::resume(&self.scheduler, client);
+    }
+}

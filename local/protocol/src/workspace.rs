@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::address::Machine;
+use crate::{address::Machine, words::WrongCall};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Workspace {
@@ -50,4 +51,10 @@ impl Workspace {
     pub fn is_same(&self, other: &Self) -> bool {
         self.id() == other.id()
     }
+}
+const MAX_WORKSPACES: usize = 32;
+
+pub fn check_count(workspaces: usize) -> Result<()> {
+    ensure!(workspaces <= MAX_WORKSPACES, WrongCall(format!("a conversation has at most {MAX_WORKSPACES} workspaces")));
+    Ok(())
 }

@@ -1,8 +1,9 @@
 //! The commands about files and terminals, as calls into the engine.
 
 use anyhow::Result;
-use mework_engine::{Context, Engine};
+use mework_config::context::Context;
 use mework_hosts::pipe::{Input, Output, Pipe, Role};
+use mework_machines::{Machines, browse};
 use mework_protocol::api::{
     Update,
     command::{self, BrowseCommand as Command, NewTerminal, TerminalInput},
@@ -18,24 +19,35 @@ use crate::{
 /// How far a client may fall behind with drawing. The host keeps the rest, or skips to the latest screen.
 const UNDRAWN_BYTES: u32 = 256 * 1024;
 
-pub async fn perform(engine: &Engine, command: Command, context: &Context, socket: Option<Socket>) -> Result<Answer> {
+pub async fn perform(
+    machines: &Machines,
+    command: Command,
+    context: &Context,
+    socket: Option<Socket>,
+) -> Result<Answer> {
     match command {
-        Command::ListFolder(call, reply) => reply.with(engine.list_folder(context, call.host, call.path).await?),
+        Command::ListFolder(call, reply) => {
+            reply.with(browse::list_folder(machines, context, call.host, call.path).await?)
+        }
         Command::WatchFolders(call, reply) => {
             let client = &socket.ok_or_else(needs_socket)?.client;
             let report = |folder| async move { client.send(&Update::FolderChanged(folder)).await };
-            reply.with(engine.watch_folders(context, &call.host, call.folders, report).await?)
+            reply.with(browse::watch_folders(machines, context, &call.host, call.folders, report).await?)
         }
-        Command::ReadFile(call, reply) => reply.with(engine.read_file(context, &call.host, call.path).await?),
+        Command::ReadFile(call, reply) => {
+            reply.with(browse::read_file(machines, context, &call.host, call.path).await?)
+        }
         Command::SaveFile(call, reply) => {
-            reply.with(engine.save_file(context, &call.host, (call.path, call.text), call.over).await?)
+            reply.with(browse::save_file(machines, context, &call.host, (call.path, call.text), call.over).await?)
         }
         Command::CompletePath(call, reply) => {
-            reply.with(engine.complete_path(context, &call.host, call.folder, call.typed).await?)
+            reply.with(browse::complete_path(machines, context, &call.host, call.folder, call.typed).await?)
         }
-        Command::Uncommitted(call, reply) => reply.with(engine.uncommitted(context, &call.host, call.folder).await?),
+        Command::Uncommitted(call, reply) => {
+            reply.with(browse::uncommitted(machines, context, &call.host, call.folder).await?)
+        }
         Command::Terminal(command::Terminal { host, job, start }, reply) => {
-            let (socket, host) = (socket.ok_or_else(needs_socket)?, engine.hosts.find(&host, &context.caller).await?);
+            let (socket, host) = (socket.ok_or_else(needs_socket)?, machines.hosts.find(&host, &context.caller).await?);
             let start = start.map(|NewTerminal { epoch, folder, shell, size }| {
                 (epoch, Job::Terminal { folder, shell, term: "xterm-256color".into(), size })
             });

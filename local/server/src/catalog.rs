@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Engine};
+use mework_catalog::{import, listing, manage, watch::CatalogWatch};
+use mework_config::context::Context;
 use mework_protocol::api::{
     Update,
     command::{BuiltInWording, CatalogCommand as Command, ShownFolder},
 };
+use mework_runtime::{Runtime, tools::served};
 
 use crate::{
     client::Socket,
@@ -15,33 +17,39 @@ use crate::{
 };
 
 pub async fn perform(
-    engine: &Arc<Engine>,
+    runtime: &Arc<Runtime>,
     command: Command,
     context: Context,
     socket: Option<Socket>,
 ) -> Result<Answer> {
     match command {
-        Command::Catalog(call, reply) => reply.with(engine.catalog(&context, &call.among).await?),
+        Command::Catalog(call, reply) => reply.with(listing::list(&runtime.catalog, &context, &call.among).await?),
         Command::WatchCatalog(call, _) => {
-            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_catalog(context, call.among));
+            let (socket, mut watch) =
+                (socket.ok_or_else(needs_socket)?, CatalogWatch::new(runtime.catalog.clone(), context, call.among));
             loop {
                 socket.client.send(&Update::Catalog(watch.next().await?)).await?;
             }
         }
-        Command::DeleteEntry(call, reply) => reply.with(engine.delete_entry(&context, &call.among, &call.entry).await?),
+        Command::DeleteEntry(call, reply) => {
+            reply.with(manage::delete_entry(&runtime.catalog, &context, &call.among, &call.entry).await?)
+        }
         Command::MakeLevelFolder(call, reply) => {
-            let folder = engine.make_level_folder(&context, &call.among, call.workspace).await?;
+            let folder = manage::make_level_folder(&runtime.catalog, &context, &call.among, call.workspace).await?;
             reply.with(ShownFolder {
-                is_shown: call.show && mework_engine::show_in_file_manager(&folder, &context).await,
+                is_shown: call.show && manage::show_in_file_manager(&folder, &context).await,
                 folder,
             })
         }
-        Command::TestServer(call, reply) => reply.with(engine.test_server(&context, &call.among, &call.entry).await?),
-        Command::Prompts(_, reply) => reply.with(BuiltInWording(mework_engine::built_in_wording())),
-        Command::Import(call, reply) => reply.with(engine.import(&context, call.workspace, call.apply).await?),
-        Command::OfferTools(call, reply) => reply.with(engine.offer_tools(&context, &call.workspaces).await?),
-        Command::RunOfferedTool(call, reply) => {
-            reply.with(engine.run_offered_tool(&context, &call.workspaces, &call.name, &call.arguments).await?)
+        Command::TestServer(call, reply) => {
+            reply.with(manage::test_server(&runtime.catalog, &context, &call.among, &call.entry).await?)
         }
+        Command::Prompts(_, reply) => reply.with(BuiltInWording(runtime.tools.built_in_wording())),
+        Command::Import(call, reply) => {
+            reply.with(import::import(&runtime.catalog, &context, call.workspace, call.apply).await?)
+        }
+        Command::OfferTools(call, reply) => reply.with(served::offer_tools(runtime, &context, &call.workspaces).await?),
+        Command::RunOfferedTool(call, reply) => reply
+            .with(served::run_offered_tool(runtime, &context, &call.workspaces, &call.name, &call.arguments).await?),
     }
 }

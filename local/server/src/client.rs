@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, future::BoxFuture};
-use mework_engine::reporting_damage;
 use mework_hosts::Attendant;
 use mework_protocol::{
     api::{PromptAnswer, Request, Update},
     machines::{Notice, Prompt},
     words::WrongCall,
 };
+use mework_store::report::reporting_damage;
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
 

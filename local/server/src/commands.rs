@@ -4,8 +4,11 @@ use std::{sync::Arc, time::Instant};
 
 use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
-use mework_engine::{config, logging_damage};
+use mework_config::providers;
+use mework_config::{edit, web};
+use mework_engine::doctor;
 use mework_hosts::{Attendant, Host, calls, pipe::Attachment};
+use mework_machines::jobs;
 use mework_protocol::{
     address::Machine,
     api::{
@@ -15,7 +18,9 @@ use mework_protocol::{
     machines::Check,
     words::WrongCall,
 };
+use mework_runtime::{open, tools::direct};
 use mework_shared::{RequestId, log, mux, wire::JobEvent};
+use mework_store::report::logging_damage;
 use serde_json::value::RawValue;
 use tracing::{debug, warn};
 
@@ -56,6 +61,7 @@ async fn route(
     socket: Option<Socket>,
 ) -> Result<Answer> {
     let engine = &controller.engine;
+    let runtime = &engine.runtime;
     let Request { command, sender: Sender { surroundings, confirmed, .. }, .. } = request;
     let surroundings = match session {
         Some(session) => controller.sessions.surroundings(&session, surroundings, &engine.home),
@@ -66,23 +72,27 @@ async fn route(
     }
     if !matches!(command, AnyCommand::Machines(Command::Shutdown(..))) {
         // What is wrong with another command's task is no concern of this client's.
-        logging_damage(|| engine.resume_tasks(&surroundings));
+        logging_damage(|| engine.resume(&surroundings));
     }
     let attendant = socket.as_ref().map(|socket| socket.client.clone() as Arc<dyn Attendant>);
     // Only for commands that need it: a broken config.toml must not keep anyone from stopping or reading things.
     let context = || {
-        let mut context = engine.context(surroundings.clone(), attendant.clone())?;
+        let mut context = runtime.contexts.make(surroundings.clone(), attendant.clone())?;
         context.confirmed.clone_from(&confirmed);
         Ok(context)
     };
-    let find = async |host: &Machine| anyhow::Ok(engine.hosts.find(host, &context()?.caller).await?);
+    let find = async |host: &Machine| anyhow::Ok(runtime.hosts.find(host, &context()?.caller).await?);
     let command = match command {
         AnyCommand::Machines(command) => command,
-        AnyCommand::Catalog(command) => return crate::catalog::perform(engine, command, context()?, socket).await,
-        AnyCommand::Browse(command) => return crate::browse::perform(engine, command, &context()?, socket).await,
-        AnyCommand::Phased(command) => return phased::perform(engine, command, &surroundings, context, socket).await,
+        AnyCommand::Catalog(command) => return crate::catalog::perform(runtime, command, context()?, socket).await,
+        AnyCommand::Browse(command) => {
+            return crate::browse::perform(&runtime.machines, command, &context()?, socket).await;
+        }
+        AnyCommand::Phased(command) => {
+            return phased::perform(&engine.scheduler, command, &surroundings, context, socket).await;
+        }
         AnyCommand::Conversations(command) => {
-            return conversations::perform(engine, command, &surroundings, context, socket).await;
+            return conversations::perform(runtime, command, &surroundings, context, socket).await;
         }
     };
     match command {
@@ -97,46 +107,47 @@ async fn route(
             controller.page.0.map_err(|why| anyhow!(why))?;
             let mut url = format!("http://127.0.0.1:{}/#", controller.endpoint.port);
             if !call.workspaces.is_empty() {
-                url += &format!("project={}&", engine.open_project(&context()?, &call.workspaces).await?.id);
+                url += &format!("project={}&", open::open_project(runtime, &context()?, &call.workspaces).await?.id);
             }
             let _ = controller.endpoint.remember_port(&engine.home);
             reply.with(format!("{url}code={}", controller.sessions.new_code(surroundings.clone())))
         }
 
-        Command::Hosts(_, reply) => reply.with(engine.hosts.list(&context()?.caller).await),
+        Command::Hosts(_, reply) => reply.with(runtime.hosts.list(&context()?.caller).await),
         Command::Connect(command::Connect { host }, reply) => {
-            let host = engine.hosts.find(&host, &context()?.caller).await?;
+            let host = runtime.hosts.find(&host, &context()?.caller).await?;
             reply.with(Connected { machine: host.label().into(), platform: host.connect_and_check_settings().await? })
         }
         Command::Disconnect(call, reply) => {
-            reply.with(engine.disconnect(&context()?, &call.host, call.uninstall).await?)
+            reply.with(jobs::disconnect(&runtime.machines, &context()?, &call.host, call.uninstall).await?)
         }
         Command::AwaitDisconnect(call, reply) => {
             find(&call.host).await?.disconnected().await;
             reply.with(())
         }
         Command::Logs(call, reply) => {
-            let host = engine.connect(&context()?, &call.host).await?;
+            let host = runtime.machines.connect(&context()?, &call.host).await?;
             reply.with(host.work(calls::read_log(call.after)).await?)
         }
         Command::Doctor(call, reply) => {
             let mut checks = match context() {
-                Ok(context) => engine.examine(&context, call.host.as_ref()).await,
+                Ok(context) => doctor::examine(engine, &context, call.host.as_ref()).await,
                 Err(error) => vec![Check::new("config", false, format!("{error:#}"))],
             };
-            checks.extend(engine.examine_database(call.host.is_none()).await);
+            checks.extend(doctor::examine_database(engine, call.host.is_none()).await);
             reply.with(checks)
         }
         Command::Tool(call, reply) => {
-            reply.with(engine.run_tool(&context()?, &call.workspace, &call.name, &call.arguments).await?)
+            reply.with(direct::run(runtime, &context()?, &call.workspace, &call.name, &call.arguments).await?)
         }
 
         Command::Ticket(command::Ticket { host }, reply) => {
-            let host = engine.connect(&context()?, &host).await?;
+            let host = runtime.machines.connect(&context()?, &host).await?;
             reply.with(MachineTicket { machine: host.label().into(), ticket: host.ticket().await? })
         }
         Command::Start(command::Start { host, job, releases }, reply) => {
-            let (mut socket, host) = (socket.ok_or_else(needs_socket)?, engine.connect(&context()?, &host).await?);
+            let (mut socket, host) =
+                (socket.ok_or_else(needs_socket)?, runtime.machines.connect(&context()?, &host).await?);
             let ticket = host.ticket().await?;
             socket.client.send(&Update::Ticket(MachineTicket { machine: host.label().into(), ticket })).await?;
             let attach = mux::decode(&socket.binary.recv().await.unwrap_or_default())?;
@@ -147,34 +158,30 @@ async fn route(
             let (socket, host) = (socket.ok_or_else(needs_socket)?, find(&host).await?);
             reply.with(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)
         }
-        Command::Jobs(call, reply) => reply.with(engine.jobs(&context()?, call.host.as_ref()).await?),
+        Command::Jobs(call, reply) => reply.with(jobs::list(&runtime.machines, &context()?, call.host.as_ref()).await?),
         Command::Signal(call, reply) => reply.with(find(&call.host).await?.signal(call.job, call.signal).await?),
         Command::Release(call, reply) => {
             find(&call.host).await?.release(call.job);
             reply.with(())
         }
 
-        Command::Providers(_, reply) => reply.with(config::summaries(&context()?)),
-        Command::SetProvider(call, reply) => {
-            reply.with(config::edit::set_provider(&context()?, &call.name, &call.settings)?)
+        Command::Providers(_, reply) => reply.with(providers::summaries(&context()?)),
+        Command::SetProvider(call, reply) => reply.with(edit::set_provider(&context()?, &call.name, &call.settings)?),
+        Command::RemoveProvider(call, reply) => reply.with(edit::remove_provider(&context()?, &call.name).await?),
+        Command::SetDefaultModel(call, reply) => reply.with(edit::set_default_model(&context()?, &call.model)?),
+        Command::OfferedModels(call, reply) => {
+            reply.with(providers::offered_models(&runtime.models, &context()?, &call.provider).await?)
         }
-        Command::RemoveProvider(call, reply) => {
-            reply.with(config::edit::remove_provider(&context()?, &call.name).await?)
-        }
-        Command::SetDefaultModel(call, reply) => reply.with(config::edit::set_default_model(&context()?, &call.model)?),
-        Command::OfferedModels(call, reply) => reply.with(engine.offered_models(&context()?, &call.provider).await?),
         Command::SetModel(call, reply) => {
-            reply.with(config::edit::set_model(&context()?, &call.provider, &call.model, call.settings.as_ref())?)
+            reply.with(edit::set_model(&context()?, &call.provider, &call.model, call.settings.as_ref())?)
         }
-        Command::WebSettings(_, reply) => reply.with(config::web::summary(&context()?)),
-        Command::SetWebSettings(call, reply) => reply.with(config::edit::set_web(&context()?, &call.settings)?),
+        Command::WebSettings(_, reply) => reply.with(web::summary(&context()?)),
+        Command::SetWebSettings(call, reply) => reply.with(edit::set_web(&context()?, &call.settings)?),
         Command::HoldKey(call, reply) => {
-            controller
-                .sessions
-                .hold_key(config::edit::expect_key_in_variable(&context()?, &call.name, &call.key)?, call.key);
+            controller.sessions.hold_key(edit::expect_key_in_variable(&context()?, &call.name, &call.key)?, call.key);
             reply.with(())
         }
-        Command::StoreKey(call, reply) => reply.with(config::edit::store_key(&context()?, &call.name, call.key).await?),
+        Command::StoreKey(call, reply) => reply.with(edit::store_key(&context()?, &call.name, call.key).await?),
     }
 }
 

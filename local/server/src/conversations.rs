@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_engine::{Context, Engine, Sent};
+use mework_config::context::Context;
 use mework_protocol::{
     api::{
         Update,
@@ -12,6 +12,17 @@ use mework_protocol::{
     events::{Event, Numbered},
     surroundings::Surroundings,
 };
+use mework_runtime::{
+    Runtime, answer, deletion, directory, open, output, presets,
+    preview::forward,
+    settings::change,
+    tasks,
+    turn::{
+        call::rules,
+        send::{self, Sent},
+    },
+    undo::{self, redo},
+};
 
 use crate::{
     client::Socket,
@@ -19,87 +30,91 @@ use crate::{
 };
 
 pub async fn perform(
-    engine: &Arc<Engine>,
+    runtime: &Arc<Runtime>,
     command: Command,
     client: &Surroundings,
     context: impl Fn() -> Result<Context>,
     socket: Option<Socket>,
 ) -> Result<Answer> {
+    let Runtime { conversations, library, .. } = &**runtime;
     let current = |id: &str| {
-        let conversation = engine.conversation(id)?;
+        let conversation = conversations.find(id)?;
         context().iter().for_each(|context| conversation.refresh_model(context));
         anyhow::Ok(conversation)
     };
     match command {
-        Command::Projects(_, reply) => reply.with(engine.projects()?),
-        Command::OpenProject(call, reply) => reply.with(engine.open_project(&context()?, &call.workspaces).await?),
-        Command::RenameProject(call, reply) => reply.with(engine.rename_project(&call.project, &call.name)?),
-        Command::SetDefaultPreset(call, reply) => {
-            reply.with(engine.set_default_preset(client, &call.project, call.preset.as_deref())?)
+        Command::Projects(_, reply) => reply.with(library.projects()?),
+        Command::OpenProject(call, reply) => {
+            reply.with(open::open_project(runtime, &context()?, &call.workspaces).await?)
         }
-        Command::RemoveProject(call, reply) => reply.with(engine.remove_project(&call.project)?),
+        Command::RenameProject(call, reply) => reply.with(library.rename_project(&call.project, &call.name)?),
+        Command::SetDefaultPreset(call, reply) => {
+            reply.with(library.set_default_preset(client, &call.project, call.preset.as_deref())?)
+        }
+        Command::RemoveProject(call, reply) => reply.with(deletion::delete_project(runtime, &call.project)?),
 
-        Command::Presets(_, reply) => reply.with(engine.presets()?),
-        Command::Preset(call, reply) => reply.with(engine.preset(&call.preset)?),
-        Command::PresetView(call, reply) => reply.with(engine.preset_view(&call.preset)?),
+        Command::Presets(_, reply) => reply.with(library.presets()?),
+        Command::Preset(call, reply) => reply.with(library.preset(&call.preset)?),
+        Command::PresetView(call, reply) => reply.with(presets::view(runtime, &call.preset)?),
         Command::AddPreset(call, reply) => {
-            reply.with(engine.add_preset(&context()?, call.source, call.change, call.replace).await?)
+            reply.with(presets::add(runtime, &context()?, call.source, call.change, call.replace).await?)
         }
         Command::ChangePreset(call, reply) => {
-            reply.with(engine.change_preset(&context()?, &call.preset, call.change).await?)
+            reply.with(presets::change(runtime, &context()?, &call.preset, call.change).await?)
         }
-        Command::RemovePreset(call, reply) => reply.with(engine.remove_preset(client, &call.preset)?),
-        Command::ExportPreset(call, reply) => reply.with(engine.export_preset(&call.preset)?),
+        Command::RemovePreset(call, reply) => reply.with(presets::remove(runtime, client, &call.preset)?),
+        Command::ExportPreset(call, reply) => reply.with(presets::export(runtime, &call.preset)?),
 
-        Command::Conversations(_, reply) => reply.with(engine.conversations()?.into_iter().map(Into::into).collect()),
+        Command::Conversations(_, reply) => reply.with(conversations.listed()?.into_iter().map(Into::into).collect()),
         Command::WatchDirectory(_, _) => {
-            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, engine.watch_directory());
+            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, directory::watch(runtime));
             loop {
                 socket.client.send(&Update::Directory(watch.next().await?)).await?;
             }
         }
-        Command::Search(call, reply) => reply.with(engine.search_conversations(&call.text)?),
+        Command::Search(call, reply) => reply.with(conversations.search(&call.text)?),
         Command::Conversation(call, reply) => reply.with(current(&call.conversation)?.view(call.tail)),
-        Command::Image(call, reply) => reply.with(engine.image(&call.reference)?),
-        Command::Draft(call, reply) => reply.with(engine.draft(&call.project, call.from)?.view(None)),
+        Command::Image(call, reply) => reply.with(runtime.store.image(&call.reference)?),
+        Command::Draft(call, reply) => reply.with(open::draft(runtime, &call.project, call.from)?.view(None)),
         Command::Open(call, reply) => {
-            let (conversation, changed) = engine.open(&context()?, call.options).await?;
+            let (conversation, changed) = open::open(runtime, &context()?, call.options).await?;
             reply.with(Opened { changed, view: conversation.view(call.tail) })
         }
         Command::Change(command::Change { conversation, change }, reply) => {
-            let conversation = engine.conversation(&conversation)?;
+            let conversation = conversations.find(&conversation)?;
             reply.with(Opened {
-                changed: engine.change(&context()?, &conversation, change).await?,
+                changed: change::change(runtime, &context()?, &conversation, change).await?,
                 view: conversation.view(Some(0)),
             })
         }
         Command::RemoveWorkspace(call, reply) => {
-            reply.with(engine.conversation(&call.conversation)?.remove_workspace(call.number)?)
+            reply.with(conversations.find(&call.conversation)?.remove_workspace(call.number)?)
         }
-        Command::Rename(call, reply) => reply.with(engine.conversation(&call.conversation)?.rename(&call.title)?),
-        Command::Edit(call, reply) => reply.with(engine.conversation(&call.conversation)?.edit(call.edit)?),
-        Command::Fork(call, reply) => reply.with(engine.fork(&call.conversation, call.entry)?.view(Some(0))),
+        Command::Rename(call, reply) => reply.with(conversations.find(&call.conversation)?.rename(&call.title)?),
+        Command::Edit(call, reply) => reply.with(conversations.find(&call.conversation)?.edit(call.edit)?),
+        Command::Fork(call, reply) => reply.with(conversations.fork(&call.conversation, call.entry)?.view(Some(0))),
         Command::Branch(call, reply) => {
-            let (branch, rewound) = engine.branch(&context()?, &call.conversation, call.entry, call.rewind).await?;
+            let (branch, rewound) =
+                undo::branch(runtime, &context()?, &call.conversation, call.entry, call.rewind).await?;
             reply.with(Branched { rewound, view: branch.view(Some(0)) })
         }
         Command::Delete(call, reply) => {
-            engine.confirm_deleting(&context()?, &call.conversation)?;
-            reply.with(engine.delete(&call.conversation)?)
+            undo::confirm_deleting(runtime, &context()?, &call.conversation)?;
+            reply.with(deletion::delete_conversation(runtime, &call.conversation)?)
         }
 
         Command::Compose(call, reply) => {
-            reply.with(engine.conversation(&call.conversation)?.set_composer(call.content)?)
+            reply.with(conversations.find(&call.conversation)?.set_composer(call.content)?)
         }
         Command::Send(call, reply) => {
-            let sent = engine.send(&context()?, &call.conversation, call.message, call.options).await?;
+            let sent = send::send(runtime, &context()?, &call.conversation, call.message, call.options).await?;
             if call.detach {
                 return reply.with(SendAnswer::Detached(sent.queued));
             }
             reply.with(SendAnswer::Ended(follow(sent, socket).await?))
         }
-        Command::Steer(call, reply) => reply.with(engine.conversation(&call.conversation)?.steer(call.message)?),
-        Command::Unqueue(call, reply) => reply.with(engine.conversation(&call.conversation)?.unqueue(call.message)?),
+        Command::Steer(call, reply) => reply.with(conversations.find(&call.conversation)?.steer(call.message)?),
+        Command::Unqueue(call, reply) => reply.with(conversations.find(&call.conversation)?.unqueue(call.message)?),
         Command::Watch(call, _) => {
             let mut events = current(&call.conversation)?.subscribe(call.after);
             let socket = socket.ok_or_else(needs_socket)?;
@@ -110,33 +125,35 @@ pub async fn perform(
         Command::WatchOutput(call, reply) => {
             let client = &socket.ok_or_else(needs_socket)?.client;
             let report = |text| async move { client.send(&Update::Output(text)).await };
-            reply.with(engine.watch_output(&context()?, &call.conversation, call.of, report).await?)
+            reply.with(output::watch(runtime, &context()?, &call.conversation, call.of, report).await?)
         }
         Command::Answer(command::Answer { conversation, card, answer: given }, reply) => {
-            reply.with(engine.answer(client, &context, &conversation, card, given).await?)
+            reply.with(answer::answer(runtime, client, &context, &conversation, card, given).await?)
         }
         Command::Stop(call, reply) => {
-            let was_running = engine.conversation(&call.conversation)?.stop().await?;
-            reply.with(was_running || engine.latest_successor(&call.conversation)?.stop().await?)
+            let was_running = conversations.find(&call.conversation)?.stop().await?;
+            reply.with(was_running || conversations.latest_successor(&call.conversation)?.stop().await?)
         }
 
         Command::StopTask(call, reply) => {
-            reply.with(engine.stop_task(&context()?, &call.conversation, &call.task).await?)
+            reply.with(tasks::stop_task(runtime, &context()?, &call.conversation, &call.task).await?)
         }
         Command::OpenPreview(call, reply) => {
-            reply.with(engine.open_preview(&context()?, &call.conversation, &call.task).await?)
+            reply.with(forward::open_preview(runtime, &context()?, &call.conversation, &call.task).await?)
         }
 
-        Command::Changes(call, reply) => reply.with(engine.conversation(&call.conversation)?.changes()),
-        Command::Diff(call, reply) => reply.with(engine.diff(&context()?, &call.conversation, &call.which).await?),
+        Command::Changes(call, reply) => reply.with(conversations.find(&call.conversation)?.changes()),
+        Command::Diff(call, reply) => {
+            reply.with(undo::diff(runtime, &context()?, &call.conversation, &call.which).await?)
+        }
         Command::Undo(call, reply) => {
-            reply.with(engine.undo(context()?, &call.conversation, call.which, call.on_conflict).await?)
+            reply.with(undo::undo(runtime, context()?, &call.conversation, call.which, call.on_conflict).await?)
         }
         Command::Redo(call, reply) => {
-            reply.with(engine.redo(context()?, &call.conversation, call.which, call.on_conflict).await?)
+            reply.with(redo::redo(runtime, context()?, &call.conversation, call.which, call.on_conflict).await?)
         }
-        Command::Rules(_, reply) => reply.with(engine.rules()?),
-        Command::Revoke(call, reply) => reply.with(engine.revoke(client, &call.rule)?),
+        Command::Rules(_, reply) => reply.with(rules::list(&runtime.store)?),
+        Command::Revoke(call, reply) => reply.with(rules::revoke(&runtime.store, client, &call.rule)?),
     }
 }
 

@@ -10,9 +10,10 @@ use axum::{
 };
 use bytes::Bytes;
 use futures_util::{SinkExt, stream::SplitSink};
-use mework_engine::{Engine, report_damage};
+use mework_engine::Engine;
 use mework_models::{ImageSource, StreamedJson};
 use mework_protocol::api::{BASE64_OPENING, Request, Update, references_in};
+use mework_store::report::report_damage;
 use tokio_tungstenite::tungstenite::{
     Message,
     protocol::frame::{
@@ -36,7 +37,7 @@ pub enum Outgoing {
 
 impl ImageForm {
     pub fn wanted_by(request: &Request, engine: &Engine) -> Self {
-        if request.sender.image_references { Self::References } else { Self::Whole(engine.images()) }
+        if request.sender.image_references { Self::References } else { Self::Whole(engine.runtime.store.clone()) }
     }
 
     pub fn encode(&self, update: &Update) -> Outgoing {

@@ -4,7 +4,8 @@ use std::{fs::TryLockError, net::Ipv4Addr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
-use mework_engine::{Engine, config::Config};
+use mework_config::Config;
+use mework_engine::Engine;
 use mework_protocol::{endpoint::Endpoint, home::Home};
 use mework_shared::log;
 use tokio::{net::TcpListener, sync::Notify};
@@ -53,10 +54,10 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
         () = terminated() => info!("controller exits: it got SIGTERM"),
     }
     Endpoint::withdraw(&home);
-    controller.engine.stop_all().await;
+    controller.engine.runtime.stop_all().await;
     // Lets each client of a stopped turn hear how it ended.
     if tokio::time::timeout(Duration::from_millis(200), controller.clients.wait()).await.is_ok() {
-        controller.engine.hosts.close_unused_nested().await;
+        controller.engine.runtime.hosts.close_unused_nested().await;
     }
     // The lock goes with the process, which is what `mework shutdown` waits for.
     std::mem::forget(lock);
@@ -80,18 +81,20 @@ async fn listen(home: &Home) -> Result<TcpListener> {
 impl Controller {
     /// Whether anything goes on besides the request that asks.
     pub async fn is_busy(&self) -> bool {
-        self.clients.len() > 1 || !self.engine.work.is_empty() || self.engine.hosts.hold_fragile_jobs().await
+        self.clients.len() > 1
+            || !self.engine.runtime.work.is_empty()
+            || self.engine.runtime.hosts.hold_fragile_jobs().await
     }
 
     async fn idle(&self) {
         let Self { engine, clients, .. } = self;
         clients.close();
-        engine.work.close();
+        engine.runtime.work.close();
         loop {
             clients.wait().await;
-            engine.work.wait().await;
+            engine.runtime.work.wait().await;
             let settings = Config::load(&engine.home.config_file()).unwrap_or_default().controller;
-            let idle_time = settings.idle_time(engine.hosts.any_login_took_typing());
+            let idle_time = settings.idle_time(engine.runtime.hosts.any_login_took_typing());
             let nobody_came = tokio::time::timeout(idle_time, self.client_came.notified()).await.is_err();
             if nobody_came && !self.is_busy().await && clients.is_empty() {
                 return;

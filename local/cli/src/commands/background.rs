@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use mework_engine::desktop;
+use mework_config::desktop;
 use mework_protocol::{
     api::command,
     view::BackgroundView,

@@ -1,7 +1,7 @@
 //! `open`: the web page.
 
 use anyhow::Result;
-use mework_engine::desktop;
+use mework_config::desktop;
 use mework_protocol::api::command;
 
 use crate::{controller::Controller, terminal};

@@ -3,8 +3,9 @@
 use std::{convert::Infallible, fs::File, time::Duration};
 
 use anyhow::{Context, Result};
-use mework_engine::Repaired;
+use mework_engine::parts::PART_KINDS;
 use mework_protocol::{endpoint::Endpoint, words};
+use mework_store::repair::Repaired;
 
 use crate::{
     controller::Controller,
@@ -25,7 +26,7 @@ pub async fn repair(controller: &Controller, yes: bool) -> Result<()> {
         keyboard::confirm(BUSY, yes).await?;
     }
     let _lock = keep_controllers_out(controller).await?;
-    match mework_engine::repair(&database)? {
+    match mework_store::repair::repair(&database, PART_KINDS)? {
         Some(repaired) => show(&repaired),
         None => Ok(print_line(format!("{} is whole, so nothing was changed.", database.display()))?),
     }

@@ -18,6 +18,8 @@ use crate::{workspace::Workspace, written::Written};
 /// Among a preset's tools, it stands for the usual shell of each machine that the preset is used on.
 pub const USUAL_SHELL: &str = "shell";
 
+/// The tools that run commands, each with the name that people know its shell by.
+pub const SHELLS: [(&str, &str); 4] = [("bash", "bash"), ("zsh", "zsh"), ("sh", "sh"), ("powershell", "PowerShell")];
 /// Those that are on in the built-in preset.
 pub const USUAL_TOOLS: &[&str] = &[
     "ls",
@@ -312,3 +314,7 @@ pub fn parts_of(key: &str) -> (&str, &str) {
 }
 
 pub const GLOBAL: &str = "global";
+
+pub fn is_shell(tool: &str) -> bool {
+    SHELLS.iter().any(|(name, _)| *name == tool)
+}

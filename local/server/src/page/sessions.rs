@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mework_engine::config::Config;
+use mework_config::Config;
 use mework_protocol::{home::Home, surroundings::Surroundings};
 use mework_shared::Id;
 

@@ -1,0 +1,80 @@
+//! Where levels are.
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use mework_config::context::Context;
+use mework_hosts::{
+    Host,
+    calls::{self, HostCall},
+};
+use mework_machines::Machines;
+use mework_protocol::{address::Machine, machines::MachineRef, settings::GLOBAL, workspace::Workspace};
+use mework_shared::{
+    HostPath,
+    wire::{Scan, Scanned},
+};
+use mework_store::panel::level_id;
+
+pub const MAX_JSON_BYTES: usize = 1024 * 1024;
+
+#[derive(Clone)]
+pub struct Level {
+    /// Empty for a folder that has never been reached.
+    pub id: String,
+    pub machine: String,
+    /// The workspace, or the Mework home.
+    pub root: HostPath,
+    /// Which of the conversation's workspaces. `None` for the global level.
+    pub workspace: Option<usize>,
+    pub at: MachineRef,
+    /// Or why it can't be reached.
+    pub host: Result<Host, String>,
+}
+
+impl Level {
+    pub fn of(at: usize, workspace: &Workspace, host: Result<Host, String>) -> Self {
+        let (Workspace { machine, key, .. }, path) = (workspace, workspace.original());
+        Self {
+            id: level_id(key, path),
+            machine: machine.clone(),
+            root: path.clone(),
+            workspace: Some(at),
+            at: MachineRef { host: workspace.host.clone(), ssh_config: workspace.ssh_config.clone() },
+            host,
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.at.host == Machine::Local
+    }
+
+    pub fn folder(&self) -> HostPath {
+        if self.workspace.is_some() { self.root.join(".mework") } else { self.root.clone() }
+    }
+
+    pub fn host(&self) -> Result<&Host> {
+        self.host.as_ref().map_err(|why| anyhow::anyhow!("{why}"))
+    }
+
+    pub async fn work<A>(&self, call: HostCall<A>) -> Result<A> {
+        Ok(self.host()?.work(call).await?)
+    }
+
+    pub async fn scan(&self, scan: Scan) -> Result<Scanned> {
+        Ok(*self.work(calls::scan(scan)).await?)
+    }
+}
+
+pub async fn global_level(machines: &Machines, context: &Context) -> Level {
+    let host = machines.hosts.find(&Machine::Local, &context.caller).await.map_err(|error| error.to_string());
+    let root = machines.home.path().to_string_lossy().into();
+    let at = MachineRef { host: Machine::Local, ssh_config: None };
+    Level { id: GLOBAL.into(), machine: "Local".into(), root, workspace: None, at, host }
+}
+
+pub async fn levels_of(machines: &Machines, context: &Context, workspaces: &[Workspace]) -> Vec<Level> {
+    let open = workspaces.iter().enumerate().map(async |(at, workspace)| {
+        Level::of(at, workspace, machines.reach(context, workspace).await.map_err(|error| format!("{error:#}")))
+    });
+    [vec![global_level(machines, context).await], join_all(open).await].concat()
+}

@@ -1,0 +1,108 @@
+//! What can be done to the catalog: deleting an entry, making a level's folder, and testing a server.
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use mework_config::{context::Context, desktop};
+use mework_formats::{
+    hooks,
+    mcp::{self},
+};
+use mework_hosts::calls;
+use mework_machines::Machines;
+use mework_mcp::Connection;
+use mework_protocol::{
+    address::Machine,
+    catalog::{Among, LevelFolder, Report},
+    confirmation::Concern,
+    settings::{Kind, parts_of},
+    words::WrongCall,
+};
+use mework_shared::{HostPath, Id, wire::TextFile};
+use ts_rs::TS;
+
+use crate::{
+    Catalog,
+    entries::{self, Thing},
+    level::Level,
+    read::{Read, Wanted, read_levels},
+    select,
+    selected::Selected,
+    servers,
+};
+
+/// False if it is on another machine, or this one has no file manager.
+pub async fn show_in_file_manager(folder: &LevelFolder, context: &Context) -> bool {
+    folder.at.host == Machine::Local && desktop::open(folder.path.as_str(), &context.caller.variables).await
+}
+
+/// Returns what it removed.
+pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, id: &str) -> Result<String> {
+    context.surroundings.require_user("delete an entry")?;
+    let (kind, name) = Kind::split(id).map_err(WrongCall)?;
+    let reads = read_levels(context, catalog.levels(context, among).await?.0, &Wanted::everything()).await;
+    let (read, found) = select::find(&reads, kind, name)?;
+    let (level, key) = (&read.level, parts_of(&found.key).0);
+    let what = match kind {
+        Kind::Skill => format!("the folder {} on {}", found.path, level.machine),
+        Kind::Mcp | Kind::Hook => {
+            format!("the {} {} in {} on {}", kind.noun(), found.name, found.path, level.machine)
+        }
+        Kind::ToolDescriptions => {
+            bail!(WrongCall(format!("to remove it, delete {} on {}", found.path, level.machine)))
+        }
+    };
+    let concern = Concern::Deletion { machine: level.machine.clone(), path: found.path.clone() };
+    context.confirm(format!("This deletes {what} from disk."), concern)?;
+    if kind == Kind::Skill {
+        return level.work(calls::remove_skill(found.path.clone())).await.map(|_| what);
+    }
+    let file = read.file(kind).context("its file is gone")?;
+    let without = if kind == Kind::Mcp { mcp::without } else { hooks::without };
+    let (text, rest) =
+        entries::parsed(level, file, |text| Ok((text.to_owned(), without(text, key)?))).map_err(|why| anyhow!(why))?;
+    anyhow::ensure!(text != rest, "{}: {} is malformed there, and must be edited by hand", level.machine, file.path);
+    rewrite(&catalog.machines, level, &file.path, Some(file), rest).await.map(|()| what)
+}
+
+/// Refused if the file has changed since it was read.
+pub async fn rewrite(
+    machines: &Machines,
+    level: &Level,
+    path: &HostPath,
+    as_read: Option<&TextFile>,
+    content: String,
+) -> Result<()> {
+    let seen = as_read.and_then(|file| file.stamp.clone());
+    machines.write_as_user(level.host()?, level.is_local(), path.clone(), content, seen).await.map(drop)
+}
+
+/// Without a workspace's number, the global one.
+pub async fn make_level_folder(
+    catalog: &Catalog,
+    context: &Context,
+    among: &Among,
+    workspace: Option<usize>,
+) -> Result<LevelFolder> {
+    let mut levels = catalog.levels(context, among).await?.0;
+    levels.retain(|level| level.workspace.map(|at| at + 1) == workspace);
+    let read = read_levels(context, levels, &Wanted::default()).await.pop();
+    let Read { level, scanned, problems, .. } = read.context(WrongCall("there is no such workspace".into()))?;
+    if let Some((_, why)) = problems.first().filter(|_| scanned.is_none()) {
+        bail!(why.clone());
+    }
+    level.work(calls::make_folder(level.folder())).await?;
+    Ok(LevelFolder { path: level.folder(), machine: level.machine, at: level.at })
+}
+
+/// Starts it, asks what it has, and ends it.
+pub async fn test_server(catalog: &Catalog, context: &Context, among: &Among, name: &str) -> Result<Report> {
+    context.surroundings.require_user("start an MCP server")?;
+    let reads = read_levels(context, catalog.levels(context, among).await?.0, &Wanted::default()).await;
+    let (read, found) = select::find(&reads, Kind::Mcp, name)?;
+    let Thing::Server(server) = found.thing.clone().map_err(|why| anyhow!(why))? else { bail!("{name} is no server") };
+    let server =
+        Selected { key: found.key.clone(), name: found.name.clone(), level: read.level.clone(), thing: *server };
+    let connection = Connection::open(servers::launch(context, &server, Id::random().to_string())?).await?;
+    let report = connection.report().await;
+    connection.close().await;
+    report
+}

@@ -1,0 +1,159 @@
+//! `config.toml`. It is read for each request, so a change needs no restart.
+
+// `eprintln!` panics when the log is on a full disk.
+#![deny(clippy::print_stderr)]
+
+pub mod context;
+pub mod desktop;
+pub mod edit;
+mod keys;
+pub mod providers;
+pub mod redactor;
+pub mod web;
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use mework_approvals::Rule;
+use mework_hosts::HostConfig;
+use mework_models::known::VENDORS;
+use mework_protocol::providers::{ProviderConfig, WebConfig};
+use serde::Deserialize;
+use ts_rs::TS;
+
+const MAX_BYTES: u64 = 1024 * 1024;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub default_model: Option<String>,
+    pub providers: BTreeMap<String, ProviderConfig>,
+    pub hosts: BTreeMap<String, HostConfig>,
+    pub approvals: Approvals,
+    pub web: WebConfig,
+    pub preview: PreviewConfig,
+    pub controller: ControllerConfig,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approvals {
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PreviewConfig {
+    /// By default, the first Chromium, Chrome or Edge that is installed.
+    pub browser: Option<PathBuf>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ControllerConfig {
+    idle_minutes: f64,
+    keep_login_hours: f64,
+    /// For a page that is reached through a forwarded port.
+    pub port: Option<u16>,
+}
+
+impl Default for ControllerConfig {
+    fn default() -> Self {
+        Self { idle_minutes: 10.0, keep_login_hours: 8.0, port: None }
+    }
+}
+
+impl ControllerConfig {
+    /// How long the controller stays with nothing to do. It stays longer for a link whose login took typing.
+    pub fn idle_time(&self, login_took_typing: bool) -> Duration {
+        let minutes = self.idle_minutes.max(if login_took_typing { self.keep_login_hours * 60.0 } else { 0.0 });
+        Duration::from_secs_f64((minutes * 60.0).clamp(1.0, 1e8))
+    }
+}
+
+impl Config {
+    pub fn load(file: &Path) -> Result<Self> {
+        Self::parse(&read(file)?, file)
+    }
+
+    fn parse(text: &str, file: &Path) -> Result<Self> {
+        // Only the message: the line itself might hold a key that was pasted there.
+        let config: Self = toml::from_str(text).map_err(|error| {
+            let line = mework_protocol::words::line_at(text, error.span().map_or(0, |span| span.start));
+            let cause = match error.message().trim() {
+                message if message.starts_with("unknown field `api_key`") => {
+                    "keys don't go in this file; use api_key_env, api_key_command or `mework provider login`"
+                }
+                message => message,
+            };
+            anyhow!("Local: {}, line {line}: {cause}", file.display())
+        })?;
+        config.check().with_context(|| format!("Local: {}", file.display()))?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<()> {
+        for (name, provider) in &self.providers {
+            ensure!(!name.is_empty() && !name.contains('/'), "the provider name {name:?} is empty or has a slash");
+            if !VENDORS.iter().any(|vendor| vendor.name == name) {
+                ensure!(
+                    provider.protocol.is_some(),
+                    "[providers.{name}] needs a protocol: openai-chat, openai-responses or anthropic"
+                );
+                ensure!(provider.base_url.is_some(), "[providers.{name}] needs a base_url");
+            }
+            check_address(&format!("providers.{name}"), provider.base_url.as_deref(), provider.api_key_env.as_deref())?;
+        }
+        web::check(&self.web)
+    }
+
+    /// The variables that hold API keys, which no host and no model's process may see.
+    pub fn key_variables(&self) -> Vec<String> {
+        let configured = self.providers.values().filter_map(|provider| provider.api_key_env.clone());
+        let of_search =
+            web::services(&self.web).map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
+        VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).chain(of_search).collect()
+    }
+}
+
+fn check_address(table: &str, base_url: Option<&str>, key_variable: Option<&str>) -> Result<()> {
+    ensure!(
+        base_url.is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
+        "[{table}]: base_url must start with http:// or https://"
+    );
+    ensure!(
+        key_variable.is_none_or(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')),
+        "[{table}]: api_key_env is the name of a variable, such as LAB_KEY, not the key itself"
+    );
+    Ok(())
+}
+
+/// A missing file is an empty one.
+fn read(file: &Path) -> Result<String> {
+    let mut text = String::new();
+    let read = File::open(file).and_then(|opened| {
+        ensure_small(&opened)?;
+        encoding_rs_io::DecodeReaderBytesBuilder::new().build(opened.take(MAX_BYTES)).read_to_string(&mut text)
+    });
+    match read {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).context(format!("Local: {}", file.display()))
+        }
+        _ => Ok(text),
+    }
+}
+
+fn ensure_small(file: &File) -> io::Result<()> {
+    if file.metadata()?.len() > MAX_BYTES {
+        Err(io::Error::other("the file is over the limit of 1 MiB"))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! One conversation's state. Each change is stored first, then made in memory, then announced.
+
+// `eprintln!` panics when the log is on a full disk.
+#![deny(clippy::print_stderr)]
+
+pub mod conversations;
+pub mod documents;
+pub mod head;
+pub mod known_tools;
+pub mod library;
+pub mod lock;
+pub mod prompts;
+pub mod request;
+pub mod rows;
+pub mod size;
+pub mod skill_place;
+pub mod starter;
+pub mod state;
+pub mod tasks;
+pub mod written;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use mework_protocol::{events::Event, ids::ConversationId};
+use mework_store::{Store, bill::Bill, part::Part, record::Record};
+use tokio::sync::watch;
+
+use self::state::State;
+
+pub struct Conversation {
+    pub id: ConversationId,
+    store: Arc<Store>,
+    state: Mutex<State>,
+    /// The state's own.
+    changed: watch::Sender<()>,
+}
+
+impl Conversation {
+    /// While this is held, nothing else reads or changes the conversation.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn record(&self) -> Record {
+        self.state().record().clone()
+    }
+
+    pub async fn wait_until(&self, mut condition: impl FnMut(&State) -> bool) {
+        let mut changes = self.changed.subscribe();
+        while !condition(&self.state()) {
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.state().emit(event);
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.state().warn(text);
+    }
+
+    pub fn bill(&self, bill: &Bill) -> Result<()> {
+        self.store.transact(None, |batch| batch.bill(bill))
+    }
+
+    /// For a part that the state doesn't hold.
+    pub fn save(&self, part: &impl Part) -> Result<()> {
+        self.store.write(self.id, |batch| batch.put(part))
+    }
+}

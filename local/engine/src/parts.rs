@@ -1,0 +1,37 @@
+//! The kinds of part that `mework doctor` and `mework repair` check.
+
+use mework_conversation::{
+    head::Head,
+    lock::LastRequest,
+    state::{
+        notes::{Note, Plan},
+        queue::{Composer, Queued},
+        seen::SeenFile,
+        side_cards::ForkOffer,
+    },
+    tasks::BackgroundTask,
+};
+use mework_protocol::undo::TurnChanges;
+use mework_runtime::{
+    journal::{Run, Step},
+    past_undo::PastUndo,
+    undo::only_copies::OnlyCopies,
+};
+use mework_store::part::PartKind;
+
+pub const PART_KINDS: &[PartKind] = &[
+    PartKind::of::<BackgroundTask>(),
+    PartKind::of::<Composer>(),
+    PartKind::of::<ForkOffer>(),
+    PartKind::of::<Head>(),
+    PartKind::of::<LastRequest>(),
+    PartKind::of::<Note>(),
+    PartKind::of::<OnlyCopies>(),
+    PartKind::of::<PastUndo>(),
+    PartKind::of::<Plan>(),
+    PartKind::of::<Queued>(),
+    PartKind::of::<Run>(),
+    PartKind::of::<SeenFile>(),
+    PartKind::of::<Step>(),
+    PartKind::of::<TurnChanges>(),
+];

@@ -1,0 +1,167 @@
+//! A change to a task, drawn up first and then stored whole.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use mework_protocol::{
+    board::InboxMessage,
+    costs::Cost,
+    ids::PhasedTaskId,
+    phased::{Phase, PhasedState},
+    timeline::Entry,
+};
+use mework_store::{Store, bill::Bill, phased_task::PhasedTask, record::Record};
+
+use crate::{
+    Scheduler,
+    costs::add_to_cost,
+    phase::{PLAN, SUMMARY},
+    supervisor::{self, DriverStates},
+};
+
+pub struct Move<'a> {
+    store: &'a Store,
+    pub task: PhasedTask,
+    /// The conversation of a phase that begins.
+    pub opening: Option<(Record, Vec<Arc<Entry>>)>,
+    artifacts: Vec<(String, Option<String>)>,
+    messages: Vec<InboxMessage>,
+    bill: Option<Bill>,
+}
+
+impl Move<'_> {
+    pub fn keep(&mut self, name: &str, text: &str) {
+        self.artifacts.push((name.into(), Some(text.into())));
+    }
+
+    pub fn go_to(&mut self, phase: Phase) -> Result<()> {
+        self.end_run(phase)?;
+        (self.task.state, self.task.phase) = (PhasedState::Running, phase);
+        Ok(())
+    }
+
+    /// What the last attempt left of its own phase doesn't count for this one.
+    pub fn try_again(&mut self) -> Result<()> {
+        self.go_to(self.task.phase.min(Phase::Execute))?;
+        if let Some(summary) = self.store.artifacts(self.task.id)?.get(SUMMARY) {
+            self.keep(&format!("attempt-{}{SUMMARY}", self.task.attempt), summary);
+            self.artifacts.push((SUMMARY.into(), None));
+        }
+        self.task.attempt += 1;
+        self.task.workings.has_claimed = false;
+        Ok(())
+    }
+
+    pub fn wait_for_approval(&mut self, plan: &str) -> Result<()> {
+        self.keep(PLAN, plan);
+        self.task.workings.shown_plan = mework_formats::digest(plan);
+        self.stop_as(PhasedState::PendingApproval, plan)
+    }
+
+    pub fn fail(&mut self, reason: &str) -> Result<()> {
+        self.task.reason = Some(mework_protocol::words::shorten(reason, 8_000));
+        self.stop_as(PhasedState::Failed, reason)
+    }
+
+    pub fn cancel(&mut self, reason: Option<String>) -> Result<()> {
+        self.end_run(PhasedState::Cancelled)?;
+        (self.task.state, self.task.reason) = (PhasedState::Cancelled, reason);
+        Ok(())
+    }
+
+    /// The user gets `text`, and so does a worker that dispatched the task.
+    pub fn stop_as(&mut self, state: PhasedState, text: &str) -> Result<()> {
+        self.end_run(state)?;
+        self.task.state = state;
+        let (time, task) = (Timestamp::now(), &self.task);
+        let dispatcher = self.store.worker(&task.from)?.map(|worker| worker.name).filter(|name| *name != task.worker);
+        let message = |to| InboxMessage {
+            time,
+            to,
+            task: task.id,
+            title: task.title(),
+            worker: task.worker.clone(),
+            state,
+            text: text.into(),
+            plan_digest: (state == PhasedState::PendingApproval).then(|| mework_formats::digest(text)),
+        };
+        self.messages.extend([None].into_iter().chain(dispatcher.map(Some)).map(message));
+        Ok(())
+    }
+
+    fn end_run(&mut self, to: impl ToString) -> Result<()> {
+        let Some(bill) = self.task.bill_for_time() else { return Ok(()) };
+        let (bills, mut total) = (self.store.bills_of(self.task.id, self.task.workings.last_bill)?, Cost::default());
+        bills.iter().filter(|reply| reply.phase == bill.phase).for_each(|reply| add_to_cost(&mut total, reply));
+        self.task.runs.last_mut().into_iter().for_each(|run| run.ended = Some(bill.time));
+        self.bill = Some(Bill { tokens: total.tokens, usd: total.usd, to: Some(to.to_string()), ..bill });
+        Ok(())
+    }
+}
+
+/// For what was decided on `task` as it was a moment ago. If it has moved since, nothing changes.
+pub fn move_from(
+    scheduler: &Arc<Scheduler>,
+    task: &PhasedTask,
+    draw_up: impl FnOnce(&mut Move) -> Result<()>,
+) -> Result<()> {
+    alter(scheduler, task.id, |next| {
+        let now = &next.task;
+        ensure!(
+            now.position() == task.position(),
+            "the task {} has moved on meanwhile: it is {} in {}",
+            now.id,
+            now.state,
+            now.phase
+        );
+        draw_up(next)
+    })
+}
+
+pub fn alter(
+    scheduler: &Arc<Scheduler>,
+    id: PhasedTaskId,
+    draw_up: impl FnOnce(&mut Move) -> Result<()>,
+) -> Result<()> {
+    alter_in(scheduler, &mut scheduler.supervisor.lock(), id, draw_up)
+}
+
+pub fn alter_in(
+    scheduler: &Arc<Scheduler>,
+    drivers: &mut DriverStates,
+    id: PhasedTaskId,
+    draw_up: impl FnOnce(&mut Move) -> Result<()>,
+) -> Result<()> {
+    let before = scheduler.store.task(id)?;
+    let mut next = Move {
+        store: &scheduler.store,
+        task: before.clone(),
+        opening: None,
+        artifacts: Vec::new(),
+        messages: Vec::new(),
+        bill: None,
+    };
+    draw_up(&mut next)?;
+    let Move { mut task, opening, artifacts, messages, bill, .. } = next;
+    let has_new_state = task.state != before.state;
+    let may_wake_a_worker = task.state == PhasedState::PendingApproval && messages.len() > 1;
+    if has_new_state {
+        task.workings.is_untold = task.workings.origin.is_some() || may_wake_a_worker;
+    }
+    scheduler.store.transact(opening.as_ref().map(|(record, _)| record.id), |batch| {
+        batch.task(&task)?;
+        artifacts.iter().try_for_each(|(name, text)| batch.artifact(id, name, text.as_deref()))?;
+        if has_new_state {
+            batch.remove_inbox_messages_about(id)?;
+        }
+        messages.iter().try_for_each(|message| batch.inbox_message(message))?;
+        bill.iter().try_for_each(|bill| batch.bill(bill))?;
+        opening.iter().try_for_each(|(record, timeline)| batch.conversation(record, timeline))
+    })?;
+    if task.position() != before.position() {
+        tracing::info!(task = %id, state = %task.state, phase = %task.phase, "phased task moved");
+        supervisor::redirect_driver(scheduler, drivers, id);
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! Every project and conversation at a glance, followed as it changes.
+
+use std::{collections::HashMap, sync::Arc};
+
+use anyhow::Result;
+use mework_machines::watch::Watch;
+use mework_protocol::projects::{Directory, Listed, ListedActivity};
+use mework_store::record::Record;
+
+use crate::Runtime;
+
+pub fn watch(runtime: &Arc<Runtime>) -> Watch<Directory> {
+    let watched = runtime.clone();
+    Watch::new(&runtime.hosts, &runtime.store.changed, Box::new(move || directory(&watched)))
+}
+
+fn directory(runtime: &Runtime) -> Result<Directory> {
+    let mut activity: HashMap<_, _> =
+        runtime.store.with_open_cards()?.into_iter().map(|id| (id, ListedActivity::Waiting)).collect();
+    for conversation in runtime.conversations.in_memory() {
+        let state = conversation.state();
+        let busy = if state.activity().is_busy() { ListedActivity::Running } else { ListedActivity::Idle };
+        activity.insert(conversation.id, state.waiting_cards().next().map_or(busy, |_| ListedActivity::Waiting));
+    }
+    let listed = |Record { id, project, title, is_draft, updated, phase_work, .. }| {
+        let task = phase_work.map(|phase_work| phase_work.task);
+        let activity = activity.get(&id).copied().unwrap_or(ListedActivity::Idle);
+        (is_draft || !title.is_empty()).then_some(Listed { id, project, title, is_draft, updated, activity, task })
+    };
+    let conversations = runtime.store.records()?.into_iter().filter_map(listed).collect();
+    Ok(Directory { projects: runtime.library.projects()?, conversations, links: runtime.hosts.link_states() })
+}

@@ -1,0 +1,122 @@
+//! Makes a conversation, or adjusts one that is being continued. The draft has no part in this.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use mework_approvals::Level;
+use mework_config::{context::Context, providers::Choice};
+use mework_conversation::{Conversation, library};
+use mework_protocol::{
+    projects::{DraftFrom, Project},
+    requests::OpenOptions,
+    settings::{Change, Changed, Key, Kind, Settings},
+    words::WrongCall,
+};
+use mework_store::record::Record;
+use ts_rs::TS;
+
+use crate::{Runtime, settings::change, turn::call::rules};
+
+fn assignments(options: &OpenOptions) -> Result<Vec<(String, String)>, String> {
+    let given = [
+        (Key::Model, options.model.clone()),
+        (Key::Security, options.security.map(|level| level.to_string())),
+        (Key::Effort, options.effort.map(|effort| effort.to_string())),
+        (Key::Plan, options.plan.then(|| "on".into())),
+    ];
+    let uses = options.uses.iter().map(|id| Kind::split(id).map(|(kind, name)| kind.setting(name)));
+    let given = given.into_iter().filter_map(|(key, value)| Some(Ok((key, value?))));
+    given.chain(uses).map(|assignment| assignment.map(|(key, value)| (key.to_string(), value))).collect()
+}
+
+/// What is wrong with the options is said before any host is dialled.
+pub async fn open(
+    runtime: &Runtime,
+    context: &Context,
+    mut options: OpenOptions,
+) -> Result<(Arc<Conversation>, Changed)> {
+    if options.security > Some(Level::Manual) || !options.allow.is_empty() {
+        context.surroundings.require_user("raise the security level or allow a tool")?;
+    }
+    rules::check(&runtime.tools, &options.allow, &options.deny).map_err(WrongCall)?;
+    options.preset.iter().try_for_each(|name| runtime.library.preset(name).map(drop))?;
+    let model = match &options.model {
+        Some(name) => Some(Choice::pick(context, name)?),
+        None if options.conversation.is_none() && !options.latest => Some(Choice::find(context, None)?),
+        None => None,
+    };
+    model.iter().try_for_each(|model| model.check_key(context))?;
+    options.model = model.map(|model| model.name());
+
+    let (set, mut added) = (assignments(&options).map_err(WrongCall)?, Vec::new());
+    let conversation = if let Some(id) = &options.conversation {
+        let conversation = runtime.conversations.latest_successor(id)?;
+        added = runtime.machines.open_workspaces(context, &options.workspaces).await?;
+        conversation
+    } else {
+        options.workspaces.extend(options.workspaces.is_empty().then(|| ".".into()));
+        let project = open_project(runtime, context, &options.workspaces).await?;
+        match options.latest {
+            true => latest_in(runtime, &project)?,
+            false => begin_in(runtime, context, &project, options.preset.take())?,
+        }
+    };
+    conversation.add_workspaces(added)?;
+    let changed =
+        change::change(runtime, context, &conversation, Change { set, preset: options.preset, roles: None }).await?;
+    let record = conversation.record();
+    for (rules, denies) in [(&options.allow, false), (&options.deny, true)] {
+        rules.iter().try_for_each(|rule| {
+            rules::add_rule(&runtime.store, &record, false, denies, rules::written(&runtime.tools, rule))
+        })?;
+    }
+    Ok((conversation, changed))
+}
+
+/// The one draft, moved to `project`. If there is none, a new one.
+pub fn draft(runtime: &Runtime, project: &str, from: DraftFrom) -> Result<Arc<Conversation>> {
+    let project = runtime.library.project(project)?;
+    runtime.conversations.draft(&project, || {
+        let (preset, last_used) = match (from, &project.default_preset) {
+            (DraftFrom::BuiltIn, _) => (library::built_in_preset(), None),
+            (DraftFrom::Project, Some(name)) => (runtime.library.preset(name)?, None),
+            (DraftFrom::Project, None) => (library::built_in_preset(), project.last_settings.clone()),
+        };
+        let settings = last_used.unwrap_or(Settings { panel: preset.settings, ..Settings::default() });
+        Ok((settings, preset.template))
+    })
+}
+
+fn latest_in(runtime: &Runtime, project: &Project) -> Result<Arc<Conversation>> {
+    let latest = runtime
+        .conversations
+        .listed()?
+        .into_iter()
+        .find(|record| record.project == project.id && record.phase_work.is_none());
+    runtime
+        .conversations
+        .latest_successor(&latest.context("this project has no conversation to continue")?.id.to_string())
+}
+
+/// The settings last used play no part here: one `--security full` must not carry over to the next script.
+fn begin_in(
+    runtime: &Runtime,
+    context: &Context,
+    project: &Project,
+    preset: Option<String>,
+) -> Result<Arc<Conversation>> {
+    let preset = runtime
+        .library
+        .preset(preset.as_deref().or(project.default_preset.as_deref()).unwrap_or(library::BUILT_IN_PRESET))?;
+    if preset.settings.security > Level::Manual {
+        context.surroundings.require_user("use a preset that raises the security level")?;
+    }
+    runtime
+        .conversations
+        .create(Record::new(project, Settings { panel: preset.settings, ..Settings::default() }), &preset.template)
+}
+
+/// The project that these folders make. It is new if they have never been opened together.
+pub async fn open_project(runtime: &Runtime, context: &Context, addresses: &[String]) -> Result<Project> {
+    runtime.library.project_of(runtime.machines.open_workspaces(context, addresses).await?, false)
+}

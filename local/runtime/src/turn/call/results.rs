@@ -1,0 +1,167 @@
+//! What a model reads after a call. A result that was cut says how to get the rest.
+
+use std::fmt::Write;
+
+use mework_hosts::calls::Looked;
+use mework_models::Content as Shown;
+use mework_protocol::{
+    timeline::CallResult,
+    words::{count, shorten},
+};
+use mework_shared::{
+    HostPath,
+    wire::{Changed, Clipped, Content, Excerpt, Found, How, Lines, Listing, Look, LookKind, Matches, Report},
+};
+
+const MAX_DIFF_BYTES: usize = 8_000;
+/// Above anything that an honest agent sends.
+pub const MAX_RESULT_BYTES: usize = 200_000;
+
+/// What programs print when they need a terminal for a password.
+const PASSWORD_SIGNS: [&str; 8] = [
+    "a terminal is required",
+    "no tty present",
+    "must be run from a terminal",
+    "/dev/tty",
+    "terminal prompts disabled",
+    "password:",
+    "password for",
+    "permission denied, please try again",
+];
+
+/// `next_image` numbers an image.
+pub async fn of_look(look: &Look, looked: Looked, next_image: impl FnOnce() -> usize) -> CallResult {
+    let path = &look.path;
+    let skipped = if let LookKind::Grep { offset, .. } = look.kind { offset } else { 0 };
+    CallResult::ok(match looked {
+        Looked::Listing(listing) => of_listing(listing),
+        Looked::Found(found) => of_found(found),
+        Looked::Matches(matches) => of_matches(matches, skipped),
+        Looked::Content(_, Content::Text(lines)) => of_lines(lines),
+        Looked::Content(_, Content::Binary { bytes }) => {
+            format!("{path} is a binary file of {}.", count(bytes, "byte"))
+        }
+        Looked::Content(_, Content::Image(bytes)) => {
+            return match mework_images::reduce(bytes).await {
+                Ok((image, (width, height))) => {
+                    let text = format!("[Image #{}] {path}, {width}×{height}", next_image());
+                    CallResult { content: Shown { text, images: vec![image] }, ..CallResult::default() }
+                }
+                Err(error) => CallResult::error(format!("{path} can't be read as an image: {error}")),
+            };
+        }
+    })
+}
+
+fn of_listing(Listing { lines, complete_depth, cut }: Listing) -> String {
+    match lines.join("\n") {
+        text if text.is_empty() => "The folder is empty.".into(),
+        text if cut => format!("{text}\n[Cut here. Complete to depth {complete_depth}; list a subfolder to see more.]"),
+        text => format!("{text}\n[Complete to depth {complete_depth}.]"),
+    }
+}
+
+fn of_found(Found { paths, ignored_paths, more, gave_up }: Found) -> String {
+    let mut lines: Vec<String> =
+        paths.into_iter().chain(ignored_paths.into_iter().map(|path| path + " (ignored)")).collect();
+    lines.extend(lines.is_empty().then(|| "No matches.".into()));
+    lines.extend(more.then(|| "[There are more. Narrow the pattern or the path.]".into()));
+    lines.extend(gave_up.then(|| "[The search stopped after 200000 entries. Narrow the path.]".into()));
+    lines.join("\n")
+}
+
+fn of_matches(Matches { lines, count: found, more, unreadable }: Matches, offset: u32) -> String {
+    let mut text = if found == 0 { "No matches.".into() } else { of_clipped(lines) };
+    if more {
+        let _ = write!(text, "\n[There are more. Go on with offset={}.]", offset.saturating_add(found));
+    }
+    if unreadable > 0 {
+        let _ = write!(text, "\n[{} could not be read.]", count(unreadable.into(), "path"));
+    }
+    text
+}
+
+fn of_lines(Lines { first, lines, last_is_cut, more, total }: Lines) -> String {
+    let next = first.saturating_add(lines.len() as u64);
+    let mut shown: Vec<String> = (first..next).zip(&lines).map(|(number, line)| format!("{number}\t{line}")).collect();
+    match total {
+        Some(0) => return "The file is empty.".into(),
+        Some(total) if lines.is_empty() => return format!("The file has only {}.", count(total, "line")),
+        _ => {}
+    }
+    let last = next.saturating_sub(1);
+    shown.extend(
+        last_is_cut.then(|| format!("[Line {last} is too long, and was cut. Use grep or a shell for the rest of it.]")),
+    );
+    let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+    shown.extend(more.then(|| format!("[Lines {first}-{last}{of_total}. Go on with start_line={next}.]")));
+    shown.join("\n")
+}
+
+fn of_clipped(output: Clipped) -> String {
+    match output {
+        Clipped::Whole(text) => text,
+        Clipped::Spilled { start, end, bytes, file } => {
+            let place = file.map_or_else(
+                |why| format!("It could not be saved: {why}."),
+                |file| format!("Use grep or read on {file}"),
+            );
+            format!("{start}\n[… The output has {bytes} bytes, and only its start and end are shown. {place} …]\n{end}")
+        }
+    }
+}
+
+pub fn of_change(path: &HostPath, Changed { how, diff, was_stale, .. }: Changed) -> CallResult {
+    let mut text = match how {
+        How::Created { lines } => format!("Created {path} ({}).", count(lines, "line")),
+        How::Overwritten { lines, kept_crlf } => {
+            format!(
+                "Replaced {path} ({}{}).",
+                count(lines, "line"),
+                if kept_crlf { ", keeping its CRLF line endings" } else { "" }
+            )
+        }
+        How::Edited { replacements } => {
+            format!(
+                "Edited {path} ({}).\n{}",
+                count(replacements, "replacement"),
+                shorten(diff.trim_end(), MAX_DIFF_BYTES)
+            )
+        }
+    };
+    if was_stale {
+        text += "\nWarning: the file had changed since you read it. The edit still matched, but read it again before you rely on the rest.";
+    }
+    CallResult { diff: Some(shorten(&diff, MAX_RESULT_BYTES)), ..CallResult::ok(text) }
+}
+
+/// For a command that has ended. A failure starts with the exit code.
+pub fn of_report(report: Report) -> CallResult {
+    let exit = report.exit;
+    let output = output_of(report);
+    match exit.filter(|exit| !exit.success()) {
+        None => CallResult::ok(output),
+        Some(exit) => {
+            let ending = output[output.floor_char_boundary(output.len().saturating_sub(600))..].to_lowercase();
+            let hint = match PASSWORD_SIGNS.iter().any(|sign| ending.contains(sign)) {
+                true => {
+                    "\n[It seems to need a password, and nobody can type here. Ask the user to run it in a terminal, such as `mework shell`.]"
+                }
+                false => "",
+            };
+            CallResult::error(format!("E{}\n{output}{hint}", &exit.to_string()[1..]))
+        }
+    }
+}
+
+pub fn output_of(report: Report) -> String {
+    match of_clipped(report.output).trim_end_matches(['\r', '\n']) {
+        "" => "(no output)".into(),
+        output => output.into(),
+    }
+}
+
+pub fn of_excerpt(Excerpt { text, from, to, total, exit }: Excerpt) -> String {
+    let state = exit.map_or("Still running".into(), |exit| format!("Ended with {exit}"));
+    format!("{text}\n[{state}. Bytes {from}-{to} of {total}; go on with offset={to}.]").trim_start_matches('\n').into()
+}

@@ -1,0 +1,89 @@
+//! Allow and deny rules. They are kept on this machine, never in a workspace, where a model or a clone could write them.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use mework_approvals::{Allowance, Policy, Risk, Rule};
+use mework_config::context::{Context, RuleCheck};
+use mework_conversation::known_tools;
+use mework_protocol::{
+    rules::StoredRule,
+    surroundings::Surroundings,
+    words::{self, WrongCall},
+};
+use mework_shared::Id;
+use mework_store::{Store, record::Record};
+use ts_rs::TS;
+
+use super::tool::table::Tools;
+use crate::Runtime;
+
+pub fn check(tools: &Tools, allow: &[Rule], deny: &[Rule]) -> Result<(), String> {
+    let is_mcp = |rule: &&Rule| rule.tool.starts_with(known_tools::MCP_PREFIX);
+    match allow.iter().find(is_mcp) {
+        Some(rule) => Err(format!("{rule}: no rule allows an MCP tool; full access or a PreToolUse hook does")),
+        None => allow.iter().chain(deny).filter(|rule| !is_mcp(rule)).try_for_each(|rule| check_built_in(tools, rule)),
+    }
+}
+
+pub fn check_for_config(tools: Arc<Tools>) -> RuleCheck {
+    Arc::new(move |approvals| check(&tools, &approvals.allow, &approvals.deny))
+}
+
+fn check_built_in(tools: &Tools, rule: &Rule) -> Result<(), String> {
+    match tools.find(&rule.tool) {
+        None => Err(words::unknown("tool", &rule.tool, tools.all().iter().map(|tool| tool.name.as_str()))),
+        Some(tool) if !rule.prefix.is_empty() && !tool.is_shell() => {
+            Err(format!("{rule}: only a shell's rule takes a command"))
+        }
+        Some(_) => Ok(()),
+    }
+}
+
+/// A rule that the user wrote holds on every machine. `edit` means edits in the workspace, not everywhere.
+pub fn written(tools: &Tools, rule: &Rule) -> Allowance {
+    let runs_commands = tools.find(&rule.tool).is_some_and(|tool| tool.runs_commands());
+    Allowance {
+        rule: rule.clone(),
+        up_to: if runs_commands { Risk::High } else { Risk::Medium },
+        machine: None,
+        workspace: None,
+    }
+}
+
+pub fn list(store: &Store) -> Result<Vec<StoredRule>> {
+    store.rules()
+}
+
+pub fn revoke(store: &Store, client: &Surroundings, id: &str) -> Result<()> {
+    client.require_user("revoke a rule")?;
+    ensure!(store.remove_rule(id)?, WrongCall(format!("there is no rule {id}; see `mework rules`")));
+    Ok(())
+}
+
+/// Read afresh for each call, so that a change applies to the very next one.
+pub fn policy(runtime: &Runtime, context: &Context, record: &Record) -> Result<Policy> {
+    let (denials, allowances): (Vec<_>, Vec<_>) =
+        runtime.store.rules_for(record)?.into_iter().partition(|rule| rule.denies);
+    let configured = &context.config.approvals;
+    Ok(Policy {
+        level: record.settings.panel.security,
+        plans_unconfined: false,
+        hook_asks: None,
+        allowances: allowances
+            .into_iter()
+            .map(|rule| rule.allowance)
+            .chain(configured.allow.iter().map(|rule| written(&runtime.tools, rule)))
+            .collect(),
+        denials: denials.into_iter().map(|rule| rule.allowance.rule).chain(configured.deny.iter().cloned()).collect(),
+    })
+}
+
+pub fn add_rule(store: &Store, record: &Record, for_project: bool, denies: bool, allowance: Allowance) -> Result<()> {
+    let (conversation, project) = if for_project { (None, Some(record.project)) } else { (Some(record.id), None) };
+    let is_same = |rule: &StoredRule| (&rule.project, rule.denies, &rule.allowance) == (&project, denies, &allowance);
+    if store.rules_for(record)?.iter().any(is_same) {
+        return Ok(());
+    }
+    store.add_rule(&StoredRule { id: Id::random(), conversation, project, denies, allowance })
+}

@@ -1,0 +1,51 @@
+//! What a call is once it has been understood. A turn knows no more of any tool than this.
+
+use futures_util::{FutureExt, future::BoxFuture};
+use mework_config::context::Context;
+use mework_hosts::Host;
+use mework_protocol::timeline::CallResult;
+use mework_shared::{HostPath, Ticket, wire::Scope};
+
+use super::Tool;
+use crate::turn::call::{Halt, Running};
+
+pub trait Action: Send + Sync + 'static {
+    fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>>;
+
+    /// Gives the true result of a call that had taken a ticket when the controller crashed. It runs nothing again.
+    fn recover<'a>(&'a self, _: &'a Running<'_>, _: Ticket) -> BoxFuture<'a, Result<CallResult, Halt>> {
+        async { Err(Halt::interrupted()) }.boxed()
+    }
+
+    /// For the user or another agent, outside any conversation.
+    fn run_directly<'a>(&'a self, direct: Direct<'a>) -> BoxFuture<'a, Result<CallResult, mework_hosts::Error>> {
+        async move { Ok(CallResult::error(format!("{} works only in a conversation.", direct.tool.name))) }.boxed()
+    }
+
+    /// What it acts on.
+    fn summary(&self) -> String {
+        String::new()
+    }
+
+    /// Whether it could change what a later call sees. Those that can't run side by side.
+    fn has_effects(&self, _: &Tool) -> bool {
+        true
+    }
+
+    /// Such calls take much memory, so few run at once.
+    fn reads_an_image(&self) -> bool {
+        false
+    }
+
+    /// What a hook then does to this file counts as seen by the model.
+    fn changed_file(&self) -> Option<&HostPath> {
+        None
+    }
+}
+
+pub struct Direct<'a> {
+    pub host: &'a Host,
+    pub scope: Scope,
+    pub tool: &'a Tool,
+    pub context: &'a Context,
+}

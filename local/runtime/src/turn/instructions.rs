@@ -1,0 +1,102 @@
+//! Project instructions: those that always apply, and those that a file brings in when it is read.
+
+use anyhow::Result;
+use mework_catalog::selected::{self, Guidance};
+use mework_conversation::{
+    head::{Chapter, Passage},
+    prompts,
+};
+use mework_hosts::calls;
+use mework_protocol::timeline::Topic;
+use mework_shared::HostPath;
+use serde_json::json;
+
+use super::{Turn, call::Running};
+
+impl Turn {
+    pub(super) fn standing_instructions(&self) -> Vec<Passage> {
+        let mut passages: Vec<Passage> = Vec::new();
+        for passage in
+            self.setup.selected.guidance.iter().filter(|file| file.rule.is_none()).map(|file| self.passage(file))
+        {
+            // Two workspaces may be in one repository.
+            if passages.iter().all(|known| known.key != passage.key) {
+                passages.push(passage);
+            }
+        }
+        passages
+    }
+
+    fn passage(&self, Guidance { level, path, text, .. }: &Guidance) -> Passage {
+        let values = [
+            ("path", path.as_str()),
+            ("machine", &level.machine),
+            ("text", &prompts::defused(text.trim(), "instructions")),
+        ];
+        let text = self.setup.selected.wording.say(prompts::INSTRUCTIONS_FILE, &values);
+        Passage {
+            chapter: Chapter::Instructions,
+            key: format!("instructions {} {path}", level.machine),
+            title: path.to_string(),
+            text,
+        }
+    }
+
+    pub(super) fn announce_instructions(&self, new: &[Passage]) {
+        let mut new: Vec<&str> = new.iter().map(|passage| passage.key.as_str()).collect();
+        for file in &self.setup.selected.guidance {
+            if new.extract_if(.., |key| *key == self.passage(file).key).count() > 0 {
+                self.announce(file, "session_start", None);
+            }
+        }
+    }
+
+    fn announce(&self, file: &Guidance, reason: &str, trigger: Option<&HostPath>) {
+        let tier = match file.level.workspace {
+            None => "User",
+            Some(_) if file.path.as_str().ends_with(".local.md") => "Local",
+            Some(_) => "Project",
+        };
+        let reason = if file.parent.is_some() { "include" } else { reason };
+        let mut input = json!({
+            "file_path": file.path, "memory_type": tier, "load_reason": reason, "trigger_file_path": trigger,
+            "globs": file.rule.as_ref().filter(|_| file.parent.is_none()).map(|rule| &rule.globs), "parent_file_path": file.parent,
+        });
+        input.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        self.fire_and_forget(reason, file.level.workspace.unwrap_or(0), input);
+    }
+}
+
+impl Running<'_> {
+    /// It is asked for beside the read, and so costs no round trip.
+    pub async fn instructions_above(&self, file: &HostPath) -> Vec<Guidance> {
+        let level = &self.turn.setup.selected.levels[self.parsed.workspace + 1];
+        if file.file_name() == file.as_str() {
+            return Vec::new();
+        }
+        let work = level.work(calls::instructions_for(level.root.clone(), file.clone()));
+        match self.turn.stop.run_until_cancelled(work).await {
+            Some(Ok(files)) => selected::guidance(level, &files, &mut Vec::new()),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Appends what `read` brings in that the model doesn't have yet.
+    pub fn bring_in_instructions(&self, read: &HostPath, nested: &[Guidance]) -> Result<()> {
+        let (turn, own) = (self.turn, &self.workspace);
+        let applies = |file: &&Guidance| {
+            let relative = read.below(&file.level.root).filter(|_| file.level.machine == own.machine);
+            file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
+        };
+        let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
+        for (file, reason) in nested.iter().map(|file| (file, "nested_traversal")).chain(rules) {
+            let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
+            if !state.untold(&passage).is_empty() {
+                state.append(vec![passage[0].notice(&turn.setup.selected.wording, Topic::Brought)])?;
+                drop(state);
+                turn.announce(file, reason, Some(read));
+            }
+        }
+        Ok(())
+    }
+}

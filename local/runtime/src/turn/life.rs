@@ -1,0 +1,183 @@
+//! How a turn starts, how it ends, and what starts the next.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex},
+};
+
+use anyhow::{Result, anyhow};
+use futures_util::FutureExt;
+use mework_conversation::{
+    Conversation,
+    starter::Starter,
+    state::{State, turns::Opening},
+};
+use mework_protocol::{
+    conversation::Ending,
+    events::TurnSummary,
+    ids::{ConversationId, QueueId},
+};
+use mework_store::part::Part;
+use tokio_util::sync::CancellationToken;
+
+use super::{Turn, setup::Setup};
+use crate::{
+    Runtime,
+    journal::{Run, Step},
+    past_undo::PastUndo,
+};
+
+pub struct Start {
+    pub starter: Starter,
+    /// Made already by a client that waited to hear of a fault.
+    pub setup: Option<Setup>,
+    /// It leaves the queue only once the turn is set up, so a fault loses nothing.
+    pub queued: Option<QueueId>,
+    /// Entries from this id on are the turn's. By default, those that come next.
+    pub first_entry: Option<u32>,
+    /// After a handoff, the totals and limits go on.
+    pub so_far: TurnSummary,
+}
+
+impl From<Starter> for Start {
+    fn from(starter: Starter) -> Self {
+        Self { starter, setup: None, queued: None, first_entry: None, so_far: TurnSummary::default() }
+    }
+}
+
+/// The conversation is idle, or the caller has claimed it.
+pub fn start_turn(runtime: &Arc<Runtime>, conversation: &Arc<Conversation>, state: &mut State, start: Start) {
+    let stop = state.start_turn(&start.starter);
+    let work = runtime.work.clone();
+    let runtime = runtime.clone();
+    let conversation = conversation.clone();
+    work.spawn(async move {
+        let (starter, so_far) = (start.starter.clone(), start.so_far.clone());
+        let (summary, ending) = match stop.run_until_cancelled(set_up(&runtime, &conversation, &stop, start)).await {
+            None => (so_far, Ok(Ending::Stopped)),
+            Some(Err(error)) => (so_far, Err(error)),
+            Some(Ok(None)) => (so_far, Ok(Ending::Finished)),
+            Some(Ok(Some(turn))) => turn.live().await,
+        };
+        end_turn(&runtime, &conversation, starter, summary, ending);
+    });
+}
+
+/// `None` if its message was deleted from the queue meanwhile.
+async fn set_up(
+    runtime: &Arc<Runtime>,
+    conversation: &Arc<Conversation>,
+    stop: &CancellationToken,
+    start: Start,
+) -> Result<Option<Turn>> {
+    let setup = match start.setup {
+        Some(setup) => setup,
+        None => Setup::new(runtime, start.starter.refreshed()?, conversation).await?,
+    };
+    let parent = conversation.record().parent;
+    let authority = match &parent {
+        Some(parent) => runtime.conversations.by_id(parent.conversation)?,
+        None => conversation.clone(),
+    };
+    let mut state = conversation.state();
+    let is_open = state.open_turn(Opening {
+        wording: setup.selected.wording.clone(),
+        model: &setup.settings.model,
+        queued: start.queued,
+        first_entry: start.first_entry,
+        is_continued: start.so_far.rounds > 0,
+    })?;
+    if !is_open {
+        return Ok(None);
+    }
+    let usd = start.so_far.usd.or(setup.model.price.map(|_| 0.0));
+    let (id, first_entry) = state.checkpoint();
+    Ok(Some(Turn {
+        authority,
+        parent,
+        id,
+        runtime: runtime.clone(),
+        conversation: conversation.clone(),
+        summary: Mutex::new(TurnSummary { usd, ..start.so_far }),
+        setup,
+        stop: stop.clone(),
+        asking: Default::default(),
+        checkpoint: Mutex::new(id),
+        first_entry,
+        hands_off: Default::default(),
+        halted: Default::default(),
+        hook_milliseconds: Default::default(),
+        admitted_below: Default::default(),
+    }))
+}
+
+fn end_turn(
+    runtime: &Arc<Runtime>,
+    conversation: &Arc<Conversation>,
+    starter: Starter,
+    mut summary: TurnSummary,
+    mut ending: Result<Ending>,
+) {
+    let mut state = conversation.state();
+    if state.activity().is_stopping() && ending.is_ok() {
+        ending = Ok(Ending::Stopped);
+    }
+    state.add_subagents_to(&mut summary);
+    if matches!(ending, Ok(Ending::HandedOff)) {
+        let start = Start { so_far: summary.clone(), ..starter.clone().into() };
+        match hand_off(runtime, &mut state, start) {
+            Ok(successor) => summary.successor = Some(successor),
+            Err(error) => ending = Err(error),
+        }
+    }
+    (summary.ending, summary.error) = match ending {
+        Ok(ending) => (ending, None),
+        Err(error) => (Ending::Failed, Some(format!("{error:#}"))),
+    };
+    runtime
+        .servers
+        .let_go(conversation.id, |key| summary.successor.is_none() && state.record().settings.panel.mcp.contains(key));
+    match state.end_turn(summary) {
+        Some(next) => {
+            let starter = next.starter.unwrap_or_else(|| Starter::new(starter.context, starter.options));
+            let start = Start { queued: Some(next.id), ..starter.into() };
+            start_turn(runtime, conversation, &mut state, start);
+        }
+        None => wake(runtime, conversation, &mut state),
+    }
+}
+
+/// A task's result starts a turn, unless the conversation is busy or was stopped.
+pub fn wake(runtime: &Arc<Runtime>, conversation: &Arc<Conversation>, state: &mut State) {
+    if let Some(starter) = state.starter_for_news() {
+        start_turn(runtime, conversation, state, starter.into());
+    }
+}
+
+impl Turn {
+    async fn live(self) -> (TurnSummary, Result<Ending>) {
+        // A bug must end the turn, not leave the conversation busy for ever.
+        let whole = AssertUnwindSafe(async {
+            let ending = self.run().await;
+            self.seal().await;
+            ending.and_then(|ending| {
+                self.halted.get().map_or(Ok(ending), |reason| Err(anyhow!("a hook ended the turn: {reason}")))
+            })
+        });
+        let failed = |_| Err(anyhow!("Mework failed unexpectedly; see `mework logs`"));
+        let ending = whole.catch_unwind().await.unwrap_or_else(failed);
+        (self.summary.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()), ending)
+    }
+}
+
+fn hand_off(runtime: &Arc<Runtime>, state: &mut State, start: Start) -> Result<ConversationId> {
+    let id = state.hand_off(&[Run::KIND, Step::KIND, PastUndo::KIND])?;
+    let successor = runtime.conversations.by_id(id)?;
+    state.pass_on_to(&successor);
+    let mut theirs = successor.state();
+    // A message may have got there first, and then its turn does the work.
+    if theirs.activity().is_idle() {
+        start_turn(runtime, &successor, &mut theirs, start);
+    }
+    Ok(id)
+}

@@ -1,0 +1,164 @@
+//! Before each request: appends what the model has yet to hear, and draws the request up. Nothing earlier is touched,
+//! which is why the cache holds.
+
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use mework_conversation::{
+    lock::LastRequest,
+    prompts, request, size,
+    state::{State, update::Update},
+    tasks::BackgroundTask,
+};
+use mework_models::Request;
+use mework_protocol::{
+    conversation::Told,
+    timeline::{Item, Topic},
+};
+
+use super::{
+    Turn,
+    call::tool::{Occasion, Tool},
+    handoff::Pressure,
+    subagent::fit_tool,
+};
+
+pub struct Round {
+    pub request: Request,
+    pub tools: Vec<Arc<Tool>>,
+    /// What the lock is to be, with estimated tokens.
+    pub sent: LastRequest,
+}
+
+impl Turn {
+    /// With `appends` off, every tool is in the declared list.
+    pub(super) fn prepare(&self, pressure: &Pressure, appends: bool) -> Result<Round> {
+        let mut state = self.conversation.state();
+        self.deliver_notices(&mut state, pressure)?;
+
+        let tools = self.tools(&state);
+        let new = new_tools(&state, &tools);
+        if !new.is_empty() {
+            state.append(vec![Item::ToolsAdded { tools: new }])?;
+        }
+        Ok(self.round(&state, tools, pressure.room, appends))
+    }
+
+    /// Those that are on offer now.
+    pub(super) fn tools(&self, state: &State) -> Vec<Arc<Tool>> {
+        let has = |wanted| state.timeline().iter().any(|entry| entry.item.topic() == Some(wanted));
+        let mut panel = Cow::Borrowed(&self.setup.settings.panel);
+        if self.parent.is_some() {
+            panel.to_mut().keep_within(&self.authority.state().record().settings.panel);
+        }
+        let (panel, protocol) = (&*panel, self.setup.endpoint.protocol);
+        let tools = &self.runtime.tools;
+        let occasion = Occasion {
+            tools: tools.all(),
+            panel,
+            plans: self.parent.is_none() && (has(Topic::PlanOn) || !self.setup.model.mid_conversation_tools),
+            hands_off: has(Topic::HandOff),
+            has_notes: !state.notes().is_empty(),
+            loads_skills: !panel.skills.is_empty() && self.loads_skills_on_demand(state),
+            searches_tools: self.discovers_tools() && !state.head().mcp_tools.is_empty(),
+            searches_the_web: panel.web && panel.web_search.works_where(protocol.can_search()),
+            fetches_pages: panel.web && panel.web_fetch.works_where(protocol.can_fetch()),
+            sees_images: self.setup.model.vision,
+            is_a_phase: state.record().phase_work.is_some() && self.parent.is_none(),
+            is_a_subagent: self.parent.is_some(),
+            is_forked: state.record().is_forked,
+        };
+        let built_in = tools.all().iter().filter(|tool| tool.is_offered(&occasion)).cloned();
+        let all = built_in.chain(self.loaded_mcp_tools(state).map(|tool| tools.of_server(tool)));
+        let all = all.filter(|tool| {
+            state.record().phase_work.as_ref().is_none_or(|work| self.runtime.phases.offers(work, tool))
+        });
+        match &self.parent {
+            Some(parent) => all.filter_map(|tool| fit_tool(parent, tool, panel)).collect(),
+            None => all.collect(),
+        }
+    }
+
+    fn deliver_notices(&self, state: &mut State, pressure: &Pressure) -> Result<()> {
+        let wording = &self.setup.selected.wording;
+        let settings = &state.record().settings;
+        let mut notices = Vec::new();
+        let roles = match &self.setup.settings.panel {
+            panel if self.runtime.tools.start_subagents(panel) => prompts::roles(panel),
+            _ => state.record().told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
+        };
+        let told = Told { security: settings.panel.security, roles };
+        if let Some(before) = &state.record().told {
+            notices
+                .extend((before.security != told.security).then(|| prompts::security_changed(wording, told.security)));
+            notices.extend(
+                (before.roles != told.roles).then(|| wording.say(prompts::ROLES_CHANGED, &[("roles", &told.roles)])),
+            );
+        }
+        let is_plan = |topic: &Topic| matches!(topic, Topic::PlanOn | Topic::PlanOff);
+        let knew_plan =
+            state.timeline().iter().rev().find_map(|entry| entry.item.topic().filter(is_plan)) == Some(Topic::PlanOn);
+        let (prompt, topic) =
+            if settings.plan { (prompts::PLAN_ON, Topic::PlanOn) } else { (prompts::PLAN_OFF, Topic::PlanOff) };
+        let plan = (settings.plan != knew_plan).then(|| Item::notice_on(topic, wording.say(prompt, &[])));
+
+        let changes = state.file_changes();
+        notices.extend((!changes.is_empty()).then(|| prompts::files_changed(wording, &changes)));
+        let finished: Vec<BackgroundTask> =
+            state.tasks().iter().filter(|task| task.awaits_collection()).cloned().collect();
+        notices.extend(finished.iter().map(BackgroundTask::notification));
+        let notices = notices.into_iter().map(Item::notice).chain(self.handoff_request(state, pressure));
+
+        let mut update = Update::of(state);
+        let appended = update.append(notices.collect()).len() + update.append(plan.into_iter().collect()).len();
+        if update.record.told.replace(told.clone()) != Some(told) || appended > 0 {
+            state.commit(update)?;
+        }
+        state.mark_file_changes_announced()?;
+        finished.iter().try_for_each(|task| state.update_task(task.number, |task| task.collected = true))
+    }
+
+    fn round(&self, state: &State, tools: Vec<Arc<Tool>>, room: Option<u64>, appends: bool) -> Round {
+        let setup = &self.setup;
+        let mut model = setup.model.clone();
+        model.mid_conversation_tools &= appends && !state.record().refused_appending.contains(&setup.settings.model);
+        let (sent, wording): (Vec<_>, _) = (state.sent_entries().cloned().collect(), &setup.selected.wording);
+        let timeline = room.map(|tokens| size::fit(&sent, tokens)).unwrap_or(sent);
+        let specs = tools.iter().map(|tool| tool.spec(wording)).collect();
+        let history = request::history(&timeline, specs, &model, setup.endpoint.protocol.takes_system_messages(&model));
+        let system: Vec<String> = history.opening.into_iter().chain(state.head().texts(wording)).collect();
+        let request = Request {
+            model,
+            system: (!system.is_empty()).then(|| system.join("\n\n")),
+            messages: history.messages,
+            tools: history.declared,
+            effort: setup.settings.effort,
+            cache_key: state.record().cache_key.to_string(),
+        };
+        let sent = LastRequest {
+            model_name: setup.settings.model.clone(),
+            model: setup.model.clone(),
+            // What was cut to fit is not what the next request will begin with.
+            at: if room.is_some() { Timestamp::UNIX_EPOCH } else { Timestamp::now() },
+            panel: setup.settings.panel.clone(),
+            tools: tools.iter().map(|tool| tool.name.clone()).collect(),
+            appended: request.added_tools().map(|tool| tool.name.clone()).collect::<BTreeSet<_>>(),
+            next_entry: state.record().next_entry,
+            tokens: state.context_tokens(),
+            native_uses: state.last_request().map(|last| last.native_uses.clone()).unwrap_or_default(),
+        };
+        Round { request, tools, sent }
+    }
+}
+
+/// Those that the last request didn't declare, and that no entry adds in a way that still counts.
+fn new_tools(state: &State, tools: &[Arc<Tool>]) -> Vec<String> {
+    let Some(last) = state.last_request() else { return Vec::new() };
+    let additions = request::additions(state.timeline());
+    let is_new = |name: &String| match additions.get(name.as_str()) {
+        Some(entry) => !last.tools.contains(name) && *entry < last.next_entry,
+        None => !last.tools.contains(name) || last.appended.contains(name),
+    };
+    tools.iter().map(|tool| tool.name.clone()).filter(is_new).collect()
+}

@@ -1,0 +1,105 @@
+//! Picks up what happened while no turn was running, or no controller was.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use mework_conversation::prompts;
+use mework_hosts::{
+    Host,
+    calls::{self, Recalled},
+};
+use mework_protocol::{
+    cards::{Answer, Asks},
+    timeline::{CallEntry, CallResult},
+};
+use mework_shared::Ticket;
+
+use super::{
+    Turn,
+    call::{
+        Halt, PendingCall, Running, after_sending,
+        tool::{self, Parsed, action::Action},
+    },
+};
+
+impl Turn {
+    pub(super) async fn catch_up(&self) -> Result<()> {
+        self.seal().await;
+        self.finish_interrupted_calls().await?;
+        let tasks: Vec<_> =
+            self.conversation.state().running_tasks().map(|task| (task.workspace, task.number)).collect();
+        for (workspace, number) in tasks {
+            self.setup.host_if_up(workspace).into_iter().for_each(|host| self.watch(host, number));
+        }
+        self.stop.run_until_cancelled(self.recheck_files()).await;
+        Ok(())
+    }
+
+    /// If one of them was waiting for the user, those that had not begun go on from there.
+    async fn finish_interrupted_calls(&self) -> Result<()> {
+        let (open, goes_on) = {
+            let state = self.conversation.state();
+            let open = state.timeline().iter().filter_map(|entry| Some((entry.id, entry.open_call()?.clone())));
+            (open.collect::<Vec<_>>(), state.has_own_cards())
+        };
+        let mut pending = Vec::new();
+        for (entry, call) in open {
+            let offered = self.tools(&self.conversation.state());
+            // A hook may change them again if the call starts over.
+            let arguments = call.rewritten.as_ref().filter(|_| call.ticket.is_some()).unwrap_or(&call.call.arguments);
+            let mut parsed = tool::parse(&offered, &call.call.name, arguments, self.setup.workspaces.len());
+            if call.ticket.is_some() || !goes_on {
+                self.recover(entry, &call, parsed.ok()).await?;
+                continue;
+            }
+            // A refusal holds even if the call would no longer ask.
+            if let Some(Answer::Deny { reason }) = self.conversation.state().answer_for(entry)
+                && call.card.as_ref().is_some_and(|card| matches!(card.asks, Asks::Approval(_)))
+            {
+                parsed = Err(prompts::denied_by_user(reason.as_deref()));
+            }
+            pending.push(PendingCall { entry, call: CallEntry { rewritten: None, ..call }, parsed });
+        }
+        self.run_calls(pending).await
+    }
+
+    /// Gives a call that a crash left open its true result. Nothing is run again.
+    async fn recover(&self, entry: u32, call: &CallEntry, parsed: Option<Parsed>) -> Result<()> {
+        let result = match (call.ticket, &parsed) {
+            (None, _) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
+            (Some(ticket), Some(parsed)) => parsed.action.recover(&self.running(entry, call, parsed), ticket).await,
+            (Some(_), None) => Err(Halt::interrupted()),
+        };
+        self.end_call(entry, parsed.as_ref(), result)
+    }
+
+    async fn recheck_files(&self) {
+        let mut machines = HashSet::new();
+        let with_files = self.setup.workspaces.iter().enumerate().filter(|(_, workspace)| {
+            machines.insert(&workspace.key) && !self.conversation.state().to_recheck(&workspace.key).is_empty()
+        });
+        let rechecks: Vec<_> = with_files
+            .filter_map(|(at, workspace)| Some(self.send(self.setup.host_if_up(at)?, &workspace.key, calls::nothing())))
+            .collect();
+        join_all(rechecks).await;
+    }
+}
+
+impl Running<'_> {
+    /// Asks the host what became of a ticket. If it never arrived, the host makes sure that it never will.
+    pub async fn recall(&self, host: &Host, ticket: Ticket) -> Result<Recalled, Halt> {
+        tokio::select! {
+            recalled = host.work(calls::recall(ticket)) => recalled.map_err(after_sending),
+            () = self.turn.given_up() => Err(Halt::told(format!("Stopped by the user. {}", prompts::MAY_HAVE_RUN))),
+        }
+    }
+
+    /// For a call whose ticket is the id of the background task that it starts.
+    pub fn recall_task(&self, ticket: Ticket) -> Result<CallResult, Halt> {
+        match self.turn.conversation.state().task(&ticket.id.to_string()) {
+            Ok(task) => Ok(CallResult::ok(format!("It was started as task {}.", task.address()))),
+            Err(_) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
+        }
+    }
+}

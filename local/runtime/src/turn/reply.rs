@@ -1,0 +1,274 @@
+//! One request to the model, and its reply's way into the timeline.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, anyhow, bail};
+use mework_conversation::{
+    known_tools,
+    lock::LastRequest,
+    prompts,
+    state::{State, update::Update},
+};
+use mework_models::{Block, BlockKind, Delta, ErrorKind, Message, Protocol, Reply, Stop, Usage};
+use mework_protocol::{
+    costs::Spent,
+    events::Event,
+    settings::is_shell,
+    timeline::{CallEntry, Item},
+    workspace::Workspace,
+};
+use mework_shared::Id;
+use mework_store::bill::Bill;
+
+use super::{
+    Turn,
+    call::{
+        PendingCall,
+        tool::{self, Parsed, Tool},
+    },
+    handoff::Pressure,
+    prepare::Round,
+    subagent::STEP_RETRIES,
+};
+
+const MAX_CALLS_IN_A_REPLY: usize = 100;
+
+/// One sending of a request.
+#[derive(Clone, Copy)]
+struct Attempt {
+    sent: Instant,
+    has_begun: bool,
+}
+
+impl Attempt {
+    fn after(pause: Duration) -> Self {
+        Self { sent: Instant::now() + pause, has_begun: false }
+    }
+}
+
+impl Turn {
+    /// Returns the reply's calls, which are in the timeline by then, without results.
+    pub(super) async fn ask_model(&self, pressure: &mut Pressure) -> Result<Vec<PendingCall>> {
+        let (conversation, mut refusal, mut silences) = (&self.conversation, None, 0);
+        loop {
+            let round = self.prepare(pressure, refusal.is_none())?;
+            // The lock holds from the moment of sending, and goes again if the request fails.
+            let before = conversation.state().replace_last_request(Some(round.sent.clone()));
+            let attempt = Mutex::new(Attempt::after(Duration::ZERO));
+            let report = |delta| self.report(delta, &attempt);
+            let completion =
+                self.runtime.models.complete(&self.setup.endpoint, &round.request, self.runtime.store.clone(), report);
+            let outcome = self.stop.run_until_cancelled(completion).await;
+            let attempt = *attempt.lock().unwrap();
+            let error = match outcome {
+                Some(Ok(reply)) => {
+                    refusal.iter().try_for_each(|refusal| self.note_refused_appending(refusal))?;
+                    return self.keep(round, reply, self.bill(attempt));
+                }
+                None => return self.keep_partial(round.sent, self.bill(attempt)).map(|()| Vec::new()),
+                Some(Err(error)) => error,
+            };
+            conversation.state().replace_last_request(before);
+            self.bill_if_broken_off(attempt)?;
+            match error.kind {
+                ErrorKind::ContextOverflow if self.make_room(pressure) => {}
+                ErrorKind::Rejected if self.has_appended(&round) => refusal = Some(error),
+                ErrorKind::Idle if silences < STEP_RETRIES && conversation.state().record().is_a_step() => {
+                    silences += 1;
+                    conversation.emit(Event::Retry { cause: error.message, seconds: 0.0 });
+                }
+                _ => return Err(self.explain(&error)),
+            }
+        }
+    }
+
+    fn bill(&self, attempt: Attempt) -> Bill {
+        Bill::of_request(self.conversation.state().record(), &self.setup.settings.model, Some(attempt.sent.elapsed()))
+    }
+
+    /// A provider may charge for a reply that it began, and says how much only at its end.
+    fn bill_if_broken_off(&self, attempt: Attempt) -> Result<()> {
+        if attempt.has_begun { self.conversation.bill(&self.bill(attempt)) } else { Ok(()) }
+    }
+
+    fn report(&self, delta: Delta, attempt: &Mutex<Attempt>) {
+        if let Delta::Retry { pause, .. } = &delta {
+            let lost = std::mem::replace(&mut *attempt.lock().unwrap(), Attempt::after(*pause));
+            let _ = self.bill_if_broken_off(lost);
+        } else {
+            attempt.lock().unwrap().has_begun = true;
+        }
+        self.conversation.emit(match delta {
+            Delta::Text(delta) => Event::Text { delta },
+            Delta::Reasoning(delta) => Event::Reasoning { delta },
+            Delta::Retry { cause, pause } => Event::Retry { cause, seconds: pause.as_secs_f64() },
+        });
+    }
+
+    /// Whether the request relied on what `mid_conversation_tools` promises.
+    fn has_appended(&self, Round { request, .. }: &Round) -> bool {
+        let relies = |message: &Message| match self.setup.endpoint.protocol {
+            Protocol::Anthropic => matches!(message, Message::Tools(_) | Message::System(_)),
+            Protocol::OpenaiResponses => matches!(message, Message::Tools(_)),
+            Protocol::OpenaiChat => false,
+        };
+        request.model.mid_conversation_tools && request.messages.iter().any(relies)
+    }
+
+    fn note_refused_appending(&self, refusal: &mework_models::Error) -> Result<()> {
+        let model = &self.setup.settings.model;
+        self.conversation.warn(format!(
+            "{model} refused an addition in mid-conversation ({refusal}). From here on, a tool that is turned on joins \
+             the declared list, which costs the cache. Set mid_conversation_tools = false for this model"
+        ));
+        self.conversation.update_record(|record| record.refused_appending.extend([model.clone()]))
+    }
+
+    fn explain(&self, error: &mework_models::Error) -> anyhow::Error {
+        let advice = match error.kind {
+            ErrorKind::BadKey if self.setup.endpoint.key.is_none() => {
+                ". No key is set: give the provider an api_key_env".into()
+            }
+            ErrorKind::BadKey => format!(". Check the key (from: {})", self.setup.key_origin),
+            ErrorKind::ContextOverflow => {
+                ". Not even the system prompt and the tools fit this model; shorten those, or go on with a larger one"
+                    .into()
+            }
+            ErrorKind::Idle => ". To wait longer, raise idle_timeout_seconds for this provider".into(),
+            ErrorKind::QuotaSpent | ErrorKind::Transient | ErrorKind::Rejected => String::new(),
+        };
+        anyhow!("{}: {}{advice}", self.setup.settings.model, error.message.trim_end_matches('.'))
+    }
+
+    /// The user has read the text so far. Half a call or unsigned thinking could only do harm.
+    fn keep_partial(&self, sent: LastRequest, bill: Bill) -> Result<()> {
+        let mut state = self.conversation.state();
+        let (mut update, text) = (Update::of(&state), state.partial_text().to_owned());
+        (update.last_request, update.bill) = (Some(Some(sent)), Some(bill));
+        if !text.trim().is_empty() {
+            self.summary.lock().unwrap().text.clone_from(&text);
+            update.append(vec![Item::Reply { text, replay: None }]);
+        }
+        state.commit(update)
+    }
+
+    /// The cost counts toward the turn, the conversation, the budget, and a subagent's parent.
+    pub fn commit_with_cost(&self, state: &mut State, mut update: Update, usage: Usage, bill: Bill) -> Result<()> {
+        let spent = Spent { usage, usd: self.setup.model.cost(usage) };
+        let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
+        update.record.count(spent);
+        update.bill = Some(Bill { tokens, usd: tokens.and(spent.usd), ..bill });
+        state.commit(update)?;
+        state.announce();
+        self.summary.lock().unwrap().count(spent);
+        self.setup.starter.count(spent.usd);
+        self.parent.iter().try_for_each(|parent| self.authority.count_delegated(parent, spent))
+    }
+
+    fn keep(
+        &self,
+        Round { tools, mut sent, .. }: Round,
+        Reply { mut blocks, stop, usage }: Reply,
+        bill: Bill,
+    ) -> Result<Vec<PendingCall>> {
+        blocks.retain(|block| !matches!(&block.kind, BlockKind::Text(text) if text.trim().is_empty()));
+        // Providers want a refused reply left out of the history, and its calls must not run.
+        blocks.retain(|block| stop != Stop::Refused || matches!(block.kind, BlockKind::Text(_)));
+        let mut state = self.conversation.state();
+        let (items, parsed) = understand(&state, &self.setup.workspaces, &tools, blocks, stop);
+        let said: String = items
+            .iter()
+            .filter_map(|item| if let Item::Reply { text, .. } = item { Some(text.as_str()) } else { None })
+            .collect();
+        let calls: Vec<_> = items
+            .iter()
+            .map(|item| if let Item::ToolCall(call) = item { Some((**call).clone()) } else { None })
+            .collect();
+
+        // Some servers count nothing.
+        sent.tokens = if usage.prompt() > 0 { usage.prompt().saturating_add(usage.output) } else { sent.tokens };
+        let mut update = Update::of(&state);
+        let entries = update.append(items);
+        update.record.fewest_tokens.get_or_insert(sent.tokens);
+        update.last_request = Some(Some(sent));
+        self.commit_with_cost(&mut state, update, usage, bill)?;
+        drop(state);
+        {
+            let mut summary = self.summary.lock().unwrap();
+            summary.rounds += 1;
+
+            if !said.is_empty() {
+                summary.text.clone_from(&said);
+            }
+        }
+        match stop {
+            Stop::Refused => bail!("the provider refused to answer"),
+            _ if !parsed.is_empty() => {}
+            Stop::TokenLimit => self.conversation.warn("the reply was cut off at the model's token limit"),
+            Stop::Finished if said.is_empty() => self.conversation.warn("the model answered with nothing"),
+            Stop::Finished => {}
+        }
+        let calls = entries.zip(calls).filter_map(|(entry, call)| Some((entry, call?)));
+        Ok(calls.zip(parsed).map(|((entry, call), parsed)| PendingCall { entry, call, parsed }).collect())
+    }
+}
+
+/// The reply as timeline items, and each of its calls parsed.
+fn understand(
+    state: &State,
+    workspaces: &[Workspace],
+    tools: &[Arc<Tool>],
+    blocks: Vec<Block>,
+    stop: Stop,
+) -> (Vec<Item>, Vec<Result<Parsed, String>>) {
+    let is_earlier = |id: &str| {
+        state.timeline().iter().any(|entry| matches!(&entry.item, Item::ToolCall(call) if call.call.id == id))
+    };
+    let (mut own_ids, mut parsed_calls, last) = (HashSet::new(), Vec::new(), blocks.len().saturating_sub(1));
+    let items = blocks.into_iter().enumerate().map(|(at, Block { kind, replay })| match kind {
+        BlockKind::Text(text) => Item::Reply { text, replay },
+        BlockKind::Reasoning(text) => Item::Reasoning { text, replay },
+        BlockKind::Call(mut call) => {
+            // Some servers send no id, or count from zero in each reply.
+            if call.id.is_empty() || !own_ids.insert(call.id.clone()) || is_earlier(&call.id) {
+                call.id = format!("call_{}", Id::random());
+            }
+            let is_cut = stop == Stop::TokenLimit
+                && at == last
+                && (call.arguments.trim().is_empty() || call.parsed_arguments().is_err());
+            let parsed = match parsed_calls.len() {
+                _ if is_cut => Err(prompts::NOT_RUN_CUT_OFF.into()),
+                MAX_CALLS_IN_A_REPLY.. => Err(format!("Not run: a reply has at most {MAX_CALLS_IN_A_REPLY} calls.")),
+                _ if state.head().mcp_tools.iter().any(|tool| tool.name == call.name)
+                    && tools.iter().all(|tool| tool.name != call.name) =>
+                {
+                    Err(format!(
+                        "Not run: it is not loaded. First call tool_search with the query select:{}",
+                        call.name
+                    ))
+                }
+                _ => tool::parse(tools, &call.name, &call.arguments, workspaces.len()),
+            };
+            call.name = known_tools::sendable_name(&call.name);
+            let on_machine = parsed.as_ref().ok().filter(|parsed| parsed.tool.takes_a_workspace());
+            let of_server = parsed.as_ref().ok().and_then(|parsed| Some(parsed.tool.remote.as_ref()?.machine.clone()));
+            let machine = on_machine.map(|parsed| workspaces[parsed.workspace].machine.clone()).or(of_server);
+            let mut summary = parsed.as_ref().map(|parsed| parsed.summary()).unwrap_or_default();
+            summary.extend(on_machine.and_then(|parsed| which_workspace(workspaces, parsed.workspace)));
+            let is_command = is_shell(&call.name);
+            parsed_calls.push(parsed);
+            Item::ToolCall(Box::new(CallEntry { call, replay, machine, summary, is_command, ..CallEntry::default() }))
+        }
+    });
+    (items.collect(), parsed_calls)
+}
+
+/// The machine's name says it all, unless the conversation has several workspaces there.
+fn which_workspace(workspaces: &[Workspace], at: usize) -> Option<String> {
+    let own = &workspaces[at];
+    workspaces.iter().filter(|other| other.machine == own.machine).nth(1).map(|_| format!(" (in {})", own.path))
+}

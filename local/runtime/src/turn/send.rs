@@ -1,0 +1,159 @@
+//! A user's messages and answers: they start a turn, join the running one, or wait in the queue.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, ensure};
+use mework_config::{context::Context, providers::Choice};
+use mework_conversation::{
+    Conversation,
+    starter::Starter,
+    state::{State, events::Subscription, queue::Queued},
+    written,
+};
+use mework_models::{Content, FILLER};
+use mework_protocol::{
+    cards::{Answer, Asks},
+    ids::QueueId,
+    phased::PhaseWork,
+    requests::{Message, TurnOptions},
+    words::WrongCall,
+    written::Written,
+};
+use ts_rs::TS;
+
+use super::{claim::Claim, life::Start, setup::Setup};
+use crate::{Runtime, attachments};
+
+pub struct Sent {
+    /// What happens from the moment of sending.
+    pub events: Subscription,
+    /// `None` if a turn has started.
+    pub queued: Option<QueueId>,
+}
+
+/// Stores the message. Its turn goes on whatever becomes of the caller.
+pub async fn send(
+    runtime: &Arc<Runtime>,
+    context: &Context,
+    id: &str,
+    mut message: Message,
+    options: TurnOptions,
+) -> Result<Sent> {
+    let conversation = runtime.conversations.find(id)?;
+    if let Some(parent) = conversation.record().parent {
+        anyhow::bail!(
+            "this is the subagent {}, which takes no messages. To talk about its work, copy it with `mework conversation fork {id}`",
+            parent.name
+        );
+    }
+    let starter = Starter::new(context.clone(), options);
+    let content = content_of(runtime, context, &conversation, &mut message).await?;
+    let mut claim = loop {
+        if let Some(claim) = Claim::to_start_a_turn(runtime, &conversation).await? {
+            break claim;
+        }
+        // The model may have been changed since the running turn fetched its key.
+        if let Ok(choice) = Choice::of(context, &conversation.record().settings) {
+            choice.show_key_to_redactor(context).await?;
+        }
+        let mut state = conversation.state();
+        if state.activity().is_running() && !state.activity().is_stopping() {
+            let events = conversation.subscribe_in(&state);
+            let queued = queue(&mut state, content, message, starter)?;
+            return Ok(Sent { events, queued: Some(queued) });
+        }
+    };
+    if let Some(PhaseWork { task, .. }) = conversation.record().phase_work {
+        anyhow::bail!(
+            "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
+             talk about it, copy it with `mework conversation fork {id}`"
+        );
+    }
+    let setup = claim.stop().run_until_cancelled(Setup::new(runtime, starter, &conversation)).await;
+    let setup = setup.context("the turn was stopped before it began, so the message was not sent")??;
+    let mut state = conversation.state();
+    let events = conversation.subscribe_in(&state);
+    let start = begin(runtime, &mut state, content, message, setup)?;
+    claim.start_turn(&mut state, start);
+    Ok(Sent { events, queued: None })
+}
+
+async fn content_of(
+    runtime: &Runtime,
+    context: &Context,
+    conversation: &Conversation,
+    message: &mut Message,
+) -> Result<Option<Content>> {
+    if message.text.is_none() && message.attachments.is_empty() {
+        return Ok(None);
+    }
+    let text = message.text.take().unwrap_or_default();
+    let mut content = Content { text, images: std::mem::take(&mut message.images) };
+    attachments::attach(
+        &runtime.machines,
+        context,
+        conversation,
+        &mut content,
+        std::mem::take(&mut message.attachments),
+    )
+    .await?;
+    let Content { text, images } = content;
+    written::check(&Written::User { text: text.clone(), images: images.clone() }).map_err(WrongCall)?;
+    Ok(Some(Content { text, images }))
+}
+
+/// Stores what the turn begins with.
+fn begin(
+    runtime: &Runtime,
+    state: &mut State,
+    content: Option<Content>,
+    message: Message,
+    setup: Setup,
+) -> Result<Start> {
+    let mut start = Start { first_entry: Some(state.record().next_entry), ..setup.starter.clone().into() };
+    // A branch that has had no turn goes on with the message that it was made for.
+    let is_fresh_branch =
+        state.last_request().is_none() && state.record().ending.is_none() && !state.record().title.is_empty();
+    let waiting = Some(state.composer().clone()).filter(|waiting| is_fresh_branch && !waiting.text.trim().is_empty());
+    if let Some(content) = content.or(waiting) {
+        state.close_orphaned_cards(Some(&message.answers))?;
+        state.append_message(content)?;
+        clear_composer(state, &message);
+        // The message is stored. An error now would have it sent again.
+        let _ = runtime.library.remember_settings(state.record());
+    } else if message.hand_off {
+        ensure!(state.record().turns > 0, "there is nothing to hand off yet");
+        state.append(vec![crate::turn::handoff::request(&setup.selected.wording)])?;
+    } else if !state.awaits_model() {
+        start.queued = state.queue().first().map(|queued| queued.id);
+        if start.queued.is_none() {
+            state.append_message(FILLER.into())?;
+        }
+    }
+    Ok(Start { setup: Some(setup), ..start })
+}
+
+fn queue(state: &mut State, content: Option<Content>, message: Message, starter: Starter) -> Result<QueueId> {
+    let id = state.record().id;
+    let Some(content) = content else {
+        ensure!(!message.hand_off, "a turn is running; ask for the handoff when it has ended");
+        anyhow::bail!(
+            "a turn is running in {id}; `mework chat -c {id}` shows it, and `mework conversation stop {id}` ends it"
+        );
+    };
+    let questions = state.waiting_cards().find(|card| matches!(card.asks, Asks::Questions { .. })).map(|card| card.id);
+    let (queued, is_steered) = (QueueId::random(), message.steer || questions.is_some());
+    state.enqueue(Queued { id: queued, content, is_steered, starter: Some(starter) })?;
+    clear_composer(state, &message);
+    if let Some(card) = questions {
+        state.answer(card, Answer::Answers { answers: message.answers })?;
+    }
+    Ok(queued)
+}
+
+/// The message is stored by now. An error would have it sent again.
+fn clear_composer(state: &mut State, message: &Message) {
+    if !message.keeps_composer {
+        let _ = state.set_composer(Content::default());
+    }
+}

@@ -1,0 +1,133 @@
+//! What is made ready before a turn: the key, the way to each machine, and someone to ask.
+
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use anyhow::Result;
+use futures_util::future::{BoxFuture, join_all};
+use mework_catalog::{
+    level::{self, Level},
+    selected::{self, SelectedEntries},
+};
+use mework_config::providers::Choice;
+use mework_conversation::{Conversation, starter::Starter};
+use mework_hosts::{Attendant, Caller, Error, Host};
+use mework_models::{Endpoint, Model};
+use mework_protocol::{
+    events::Event,
+    machines::{MachineRef, Notice, Prompt},
+    settings::Settings,
+    workspace::Workspace,
+};
+
+use super::subagent::STEP_IDLE_LIMIT;
+use crate::Runtime;
+
+pub struct Setup {
+    pub starter: Starter,
+    /// As they were when the turn began. Only the security level and the Plan switch are read afresh.
+    pub settings: Settings,
+    /// Only their current folders change during the turn.
+    pub workspaces: Vec<Workspace>,
+    pub selected: SelectedEntries,
+    pub endpoint: Endpoint,
+    pub model: Model,
+    pub key_origin: String,
+    /// One for each workspace.
+    machines: Vec<Result<Reach, Error>>,
+}
+
+struct Reach {
+    host: Host,
+    was_up: AtomicBool,
+}
+
+impl Setup {
+    /// Fails if no workspace can be reached. If only some can't, calls to those fail.
+    pub async fn new(runtime: &Runtime, starter: Starter, conversation: &Arc<Conversation>) -> Result<Self> {
+        let (record, Starter { context, options, .. }) = (conversation.record(), &starter);
+        let choice = Choice::of(context, &record.settings)?;
+        options.budget.into_iter().try_for_each(|_| choice.check_price())?;
+        let mut endpoint = choice.endpoint(context).await?;
+        if record.is_a_step() {
+            endpoint.idle_limit = endpoint.idle_limit.min(STEP_IDLE_LIMIT);
+        }
+
+        let attendant = Arc::new(TurnAttendant {
+            conversation: Arc::downgrade(conversation),
+            client: context.caller.attendant.clone(),
+        });
+        let reach = async |workspace: &Workspace| {
+            let caller =
+                Caller { attendant: Some(attendant.clone()), ..context.caller_or(workspace.ssh_config.as_ref()) };
+            let _ = runtime
+                .store
+                .remember_machine(&MachineRef { host: workspace.host.clone(), ssh_config: caller.ssh_config.clone() });
+            Ok(Reach { host: runtime.hosts.find(&workspace.host, &caller).await?, was_up: AtomicBool::new(false) })
+        };
+        let machines = join_all(record.workspaces.iter().map(reach)).await;
+        let mut setup = Self {
+            starter: starter.clone(),
+            settings: Settings { model: choice.name(), ..record.settings },
+            workspaces: record.workspaces.clone(),
+            selected: SelectedEntries::default(),
+            endpoint,
+            key_origin: choice.key_origin(),
+            model: choice.model,
+            machines,
+        };
+
+        let attempts = join_all((0..setup.machines.len()).map(|workspace| setup.host(workspace))).await;
+        if let Some(Err(error)) = attempts.first().filter(|_| attempts.iter().all(Result::is_err)) {
+            return Err(error.clone().into());
+        }
+        let level = |(at, (workspace, host)): (_, (_, Result<&Host, Error>))| {
+            Level::of(at, workspace, host.cloned().map_err(|error| error.to_string()))
+        };
+        let workspaces: Vec<Level> = record.workspaces.iter().zip(attempts).enumerate().map(level).collect();
+        let levels = [vec![level::global_level(&runtime.machines, context).await], workspaces].concat();
+        setup.selected = selected::load(context, conversation, &setup.settings.panel, levels).await?;
+        Ok(setup)
+    }
+
+    /// A machine that was up in this turn is waited for if its link drops. One that never was is tried once per call.
+    pub async fn host(&self, workspace: usize) -> Result<&Host, Error> {
+        let Reach { host, was_up } = self.machines[workspace].as_ref().map_err(Error::clone)?;
+        if !was_up.load(Relaxed) {
+            host.connect().await?;
+            was_up.store(true, Relaxed);
+        }
+        Ok(host)
+    }
+
+    pub fn host_if_up(&self, workspace: usize) -> Option<&Host> {
+        self.machines.get(workspace)?.as_ref().ok().filter(|reach| reach.was_up.load(Relaxed)).map(|reach| &reach.host)
+    }
+}
+
+/// Link notices go to everyone who watches the conversation. Prompts go only to the client that started the turn.
+struct TurnAttendant {
+    conversation: Weak<Conversation>,
+    client: Option<Arc<dyn Attendant>>,
+}
+
+impl Attendant for TurnAttendant {
+    fn notify(&self, notice: Notice) {
+        match (&notice, self.conversation.upgrade()) {
+            (Notice::Upload { .. } | Notice::Message { .. }, _) | (_, None) => {
+                self.client.iter().for_each(|client| client.notify(notice.clone()))
+            }
+            (_, Some(conversation)) => conversation.emit(Event::Link(notice)),
+        }
+    }
+
+    fn can_ask(&self) -> bool {
+        self.client.as_ref().is_some_and(|client| client.can_ask())
+    }
+
+    fn ask(&self, prompt: Prompt) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async { self.client.as_ref()?.ask(prompt).await })
+    }
+}
