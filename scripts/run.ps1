@@ -18,9 +18,9 @@ if (-not (Get-Command npm -ErrorAction SilentlyContinue)) {
     Write-Warning 'The command line will work, but building the web page needs Node.js 20.19 or later: winget install OpenJS.NodeJS.LTS'
 }
 
-$program = Join-Path $target 'release/mework'
+$program = Join-Path $target 'quick/mework'
 $quiet = @(if (Test-Path "$program*") { '--quiet' })
-cargo build @quiet --release --locked --manifest-path (Join-Path $root 'Cargo.toml') --package mework
+cargo build @quiet --profile quick --locked --manifest-path (Join-Path $root 'Cargo.toml') --package mework
 if ($LASTEXITCODE) { exit $LASTEXITCODE }
 & $program @args
 exit $LASTEXITCODE

@@ -57,7 +57,9 @@ need_browser() {
 }
 
 # The build embeds an agent for each Linux target that is installed, so they are added first where rustup can.
-build_release() {
+# The argument is the profile.
+build_mework() {
+    profile=$1
     mkdir -p "$target"
     if has rustup && [ ! -e "$target/tried-linux-targets" ]; then
         rustup target add x86_64-unknown-linux-musl aarch64-unknown-linux-musl >/dev/null 2>&1 ||
@@ -66,11 +68,11 @@ build_release() {
     fi
     if ! has_node; then
         echo "The command line will work, but building the web page needs $GET_NODE" >&2
-        touch "$target/built-without-node"
-    elif [ -e "$target/built-without-node" ]; then
-        cargo clean --quiet --release --manifest-path "$root/Cargo.toml" --package mework-web
-        rm "$target/built-without-node"
+        touch "$target/$profile-without-node"
+    elif [ -e "$target/$profile-without-node" ]; then
+        cargo clean --quiet --profile "$profile" --manifest-path "$root/Cargo.toml" --package mework-web
+        rm "$target/$profile-without-node"
     fi
-    [ -x "$target/release/mework" ] && quiet=--quiet
-    cargo build ${quiet:-} --release --locked --manifest-path "$root/Cargo.toml" --package mework
+    [ -x "$target/$profile/mework" ] && quiet=--quiet
+    cargo build ${quiet:-} --profile "$profile" --locked --manifest-path "$root/Cargo.toml" --package mework
 }

@@ -1,4 +1,6 @@
-//! One conversation's state. Each change is stored first, then made in memory, then announced.
+//! Conversations, and the projects and presets that they start from. Nothing here reaches a host or a model.
+//!
+//! Each change to a conversation is stored first, then made in memory, then announced.
 
 // `eprintln!` panics when the log is on a full disk.
 #![deny(clippy::print_stderr)]

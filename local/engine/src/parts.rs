@@ -11,16 +11,16 @@ use mework_conversation::{
     },
     tasks::BackgroundTask,
 };
-use mework_protocol::undo::TurnChanges;
 use mework_runtime::{
     journal::{Run, Step},
     past_undo::PastUndo,
     undo::only_copies::OnlyCopies,
 };
-use mework_store::part::PartKind;
+use mework_store::{part::PartKind, rows::ChangesRow};
 
 pub const PART_KINDS: &[PartKind] = &[
     PartKind::of::<BackgroundTask>(),
+    PartKind::of::<ChangesRow>(),
     PartKind::of::<Composer>(),
     PartKind::of::<ForkOffer>(),
     PartKind::of::<Head>(),
@@ -33,5 +33,4 @@ pub const PART_KINDS: &[PartKind] = &[
     PartKind::of::<Run>(),
     PartKind::of::<SeenFile>(),
     PartKind::of::<Step>(),
-    PartKind::of::<TurnChanges>(),
 ];

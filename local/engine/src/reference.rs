@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::tools;
 
-const OPENING: &str = "# Tool reference\n\n<!-- Written from the declarations by `cargo test -p mework-runtime`. -->\n\n\
+const OPENING: &str = "# Tool reference\n\n<!-- Written from the declarations by `cargo test -p mework-engine`. -->\n\n\
     Every built-in tool, in the words that a model reads. [Tools](tools.md) has the limits, and \
     [approvals](approvals.md) what asks first.\n";
 

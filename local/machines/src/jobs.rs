@@ -1,4 +1,4 @@
-//! Finds jobs on every machine that may have some, also after the controller has restarted.
+//! Finds jobs on every machine that may have some, also after a restart, and disconnects from one.
 
 use std::{collections::HashSet, time::Duration};
 

@@ -1,7 +1,7 @@
 //! Phased tasks: research, plan, execute, verify.
 //!
-//! A phase is an ordinary conversation with a [`phase_work::PhaseWork`], which decides its skill, its tools and what
-//! they may touch. A task is a row that says where it stands. Every change to that row is one [`moves::Move`], stored
+//! A phase is an ordinary conversation with a `PhaseWork`, which decides its skill, its tools and what
+//! they may touch. A task is a row that says where it stands. Every change to that row is one `Move`, stored
 //! whole with its artifact, bill and inbox messages. A driver then does whatever the row still calls for, each step of
 //! which can be repeated, so a crash at any point neither repeats nor skips a phase.
 

@@ -57,7 +57,7 @@ pub struct Dispatched {
     pub warnings: Vec<String>,
 }
 
-/// It is withdrawn when its task leaves that state. This is a storage format.
+/// It is withdrawn when its task leaves that state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct InboxMessage {
     #[ts(type = "string")]

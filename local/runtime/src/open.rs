@@ -1,4 +1,4 @@
-//! Makes a conversation, or adjusts one that is being continued. The draft has no part in this.
+//! Makes a conversation or the draft, or adjusts a conversation that is being continued.
 
 use std::sync::Arc;
 

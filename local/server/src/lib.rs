@@ -1,7 +1,7 @@
 //! The controller: one background process per Mework home, and its API.
 //!
 //! [`run`] is the process. It holds the links and the database, so a second command costs one round trip and a turn
-//! outlives its terminal. Clients find it through an [`Endpoint`] and speak the messages of [`api`].
+//! outlives its terminal. Clients find it through an `Endpoint` and speak the messages of `mework-protocol`.
 //!
 //! This crate holds no rules: each command is one call into the engine.
 

@@ -18,6 +18,7 @@ pub mod phased_task;
 pub mod record;
 pub mod repair;
 pub mod report;
+pub mod rows;
 mod salvage;
 mod schema;
 mod tables;
@@ -48,6 +49,7 @@ use self::{
     images::Owner,
     part::{Part, PartKind},
     record::Record,
+    rows::{MachineRow, PresetRow, ProjectRow, RuleRow, shown},
 };
 
 const GAP_IN_TIMELINE: &str = "an entry of it is missing";
@@ -260,12 +262,12 @@ impl Store {
     }
 
     pub fn projects(&self) -> Result<Vec<Project>> {
-        self.list(Subject::Project, "SELECT id, body FROM projects ORDER BY rowid", [])
+        self.list::<ProjectRow>(Subject::Project, "SELECT id, body FROM projects ORDER BY rowid", []).map(shown)
     }
 
     pub fn save_project(&self, project: &Project) -> Result<()> {
         let sql = "INSERT INTO projects VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2 WHERE body != ?2";
-        self.execute(sql, [project.id.to_string(), json(project)]).map(drop)
+        self.execute(sql, [project.id.to_string(), json(&ProjectRow::from(project))]).map(drop)
     }
 
     pub fn remove_project(&self, id: ProjectId) -> Result<()> {
@@ -273,11 +275,14 @@ impl Store {
     }
 
     pub fn presets(&self) -> Result<Vec<Preset>> {
-        self.list(Subject::Preset, "SELECT name, body FROM presets ORDER BY name", [])
+        self.list::<PresetRow>(Subject::Preset, "SELECT name, body FROM presets ORDER BY name", []).map(shown)
     }
 
     pub fn preset(&self, name: &str) -> Result<Option<Preset>> {
-        Ok(self.all(Subject::Preset, "SELECT name, body FROM presets WHERE name = ?", [name])?.pop())
+        Ok(self
+            .all::<PresetRow>(Subject::Preset, "SELECT name, body FROM presets WHERE name = ?", [name])?
+            .pop()
+            .map(Preset::from))
     }
 
     /// Puts `preset`, or nothing, in the place of the one called `name`, also as a project's default.
@@ -291,7 +296,8 @@ impl Store {
                 for message in &mut preset.template {
                     images::keep(&transaction, Owner::Preset(&preset.name), message.images_mut())?;
                 }
-                transaction.execute("INSERT INTO presets VALUES (?, ?)", [&preset.name, &json(&preset)])?;
+                transaction
+                    .execute("INSERT INTO presets VALUES (?, ?)", [&preset.name, &json(&PresetRow::from(&preset))])?;
             }
             transaction.execute(
                 "UPDATE projects SET body = json_set(body, '$.default_preset', ?)
@@ -306,13 +312,13 @@ impl Store {
     }
 
     pub fn rules(&self) -> Result<Vec<StoredRule>> {
-        self.list(Subject::Rule, "SELECT id, body FROM rules ORDER BY rowid", [])
+        self.list::<RuleRow>(Subject::Rule, "SELECT id, body FROM rules ORDER BY rowid", []).map(shown)
     }
 
     /// A rule that can't be read may be a denial, so it is never skipped.
     pub fn rules_for(&self, record: &Record) -> Result<Vec<StoredRule>> {
         let sql = "SELECT id, body FROM rules WHERE conversation = ? OR project = ?";
-        self.all(Subject::Rule, sql, [record.id.to_string(), record.project.to_string()])
+        self.all::<RuleRow>(Subject::Rule, sql, [record.id.to_string(), record.project.to_string()]).map(shown)
     }
 
     pub fn add_rule(&self, rule: &StoredRule) -> Result<()> {
@@ -320,7 +326,7 @@ impl Store {
             (rule.conversation.map(|id| id.to_string()), rule.project.map(|id| id.to_string()));
         self.execute(
             "INSERT INTO rules VALUES (?, ?, ?, ?)",
-            params![rule.id.to_string(), conversation, project, json(rule)],
+            params![rule.id.to_string(), conversation, project, json(&RuleRow::from(rule))],
         )
         .map(drop)
     }
@@ -330,15 +336,15 @@ impl Store {
     }
 
     pub fn machines(&self) -> Result<Vec<MachineRef>> {
-        self.list(Subject::Machine, "SELECT body, body FROM machines ORDER BY body", [])
+        self.list::<MachineRow>(Subject::Machine, "SELECT body, body FROM machines ORDER BY body", []).map(shown)
     }
 
     pub fn remember_machine(&self, machine: &MachineRef) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO machines VALUES (?)", [json(machine)]).map(drop)
+        self.execute("INSERT OR IGNORE INTO machines VALUES (?)", [json(&MachineRow::from(machine))]).map(drop)
     }
 
     pub fn forget_machine(&self, machine: &MachineRef) -> Result<()> {
-        self.execute("DELETE FROM machines WHERE body = ?", [json(machine)]).map(drop)
+        self.execute("DELETE FROM machines WHERE body = ?", [json(&MachineRow::from(machine))]).map(drop)
     }
 }
 

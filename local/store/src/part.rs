@@ -1,7 +1,6 @@
 //! What belongs to a conversation, besides its record and its timeline.
 
 use mework_models::Image;
-use mework_protocol::undo::TurnChanges;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub trait Part: Serialize + DeserializeOwned {
@@ -12,17 +11,9 @@ pub trait Part: Serialize + DeserializeOwned {
         String::new()
     }
 
-    /// They stay for as long as the conversation shows them. [`Batch::keep_images`] takes whole ones out of the row.
+    /// They stay for as long as the conversation shows them. `Batch::keep_images` takes whole ones out of the row.
     fn images(&self) -> &[Image] {
         &[]
-    }
-}
-
-impl Part for TurnChanges {
-    const KIND: &'static str = "changes";
-
-    fn key(&self) -> String {
-        self.checkpoint.to_string()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
     damage::Subject,
     json,
     phased_task::{PhasedTask, Workings},
+    rows::{InboxRow, WorkerRow, shown},
 };
 
 const TASKS: &str = "SELECT id, '[' || body || ',' || workings || ']' FROM phased_tasks";
@@ -24,7 +25,7 @@ impl Batch<'_> {
         self.concerns_tasks.set(true);
         self.execute(
             "INSERT INTO workers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2",
-            [&worker.name, &json(worker)],
+            [&worker.name, &json(&WorkerRow::from(worker))],
         )
     }
 
@@ -56,7 +57,7 @@ impl Batch<'_> {
     }
 
     pub fn inbox_message(&self, message: &InboxMessage) -> rusqlite::Result<()> {
-        self.execute("INSERT INTO inbox VALUES (?, ?)", [message.task.to_string(), json(message)])
+        self.execute("INSERT INTO inbox VALUES (?, ?)", [message.task.to_string(), json(&InboxRow::from(message))])
     }
 
     pub fn remove_inbox_messages_about(&self, task: PhasedTaskId) -> rusqlite::Result<()> {
@@ -74,11 +75,14 @@ impl Batch<'_> {
 
 impl Store {
     pub fn workers(&self) -> Result<Vec<Worker>> {
-        self.list(Subject::Worker, "SELECT name, body FROM workers ORDER BY name", [])
+        self.list::<WorkerRow>(Subject::Worker, "SELECT name, body FROM workers ORDER BY name", []).map(shown)
     }
 
     pub fn worker(&self, name: &str) -> Result<Option<Worker>> {
-        Ok(self.all(Subject::Worker, "SELECT name, body FROM workers WHERE name = ?", [name])?.pop())
+        Ok(self
+            .all::<WorkerRow>(Subject::Worker, "SELECT name, body FROM workers WHERE name = ?", [name])?
+            .pop()
+            .map(Worker::from))
     }
 
     fn tasks_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<PhasedTask>> {
@@ -120,7 +124,7 @@ impl Store {
     /// A worker's, or else the user's. The oldest first.
     pub fn inbox(&self, worker: Option<&str>) -> Result<Vec<InboxMessage>> {
         let sql = "SELECT task, body FROM inbox WHERE iif(json_valid(body), body ->> 'to' IS ?, TRUE) ORDER BY rowid";
-        self.list(Subject::InboxMessage, sql, [worker])
+        self.list::<InboxRow>(Subject::InboxMessage, sql, [worker]).map(shown)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{
     damage, images, json,
     part::PartKind,
     record::Record,
+    rows::ProjectRow,
     tables::{TABLES, Table},
 };
 
@@ -165,7 +166,10 @@ impl<'a> Salvage<'a> {
                 last_settings: None,
                 is_only_a_workers: false,
             };
-            self.new.execute("INSERT INTO projects VALUES (?, ?)", params![project.id.to_string(), json(&project)])?;
+            self.new.execute(
+                "INSERT INTO projects VALUES (?, ?)",
+                params![project.id.to_string(), json(&ProjectRow::from(&project))],
+            )?;
         }
         Ok(())
     }

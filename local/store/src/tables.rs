@@ -1,13 +1,6 @@
 //! What a good row is, in each table.
 
-use mework_protocol::{
-    board::{InboxMessage, Worker},
-    machines::MachineRef,
-    presets::Preset,
-    projects::Project,
-    rules::StoredRule,
-    timeline::Entry,
-};
+use mework_protocol::timeline::Entry;
 use rusqlite::Row;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -18,6 +11,7 @@ use crate::{
     part::PartKind,
     phased_task::{PhasedTask, Workings},
     record::Record,
+    rows::{InboxRow, MachineRow, PresetRow, ProjectRow, RuleRow, WorkerRow},
 };
 
 type Check = fn(&Row) -> Result<(), String>;
@@ -48,17 +42,17 @@ impl Table {
 
 /// Each comes after those that it refers to. `image_uses` is left out, since it follows from the others.
 pub const TABLES: [Table; 13] = [
-    Table { name: "projects", since: 1, subject: Subject::Project, check: body::<Project> },
-    Table { name: "presets", since: 1, subject: Subject::Preset, check: body::<Preset> },
+    Table { name: "projects", since: 1, subject: Subject::Project, check: body::<ProjectRow> },
+    Table { name: "presets", since: 1, subject: Subject::Preset, check: body::<PresetRow> },
     Table { name: "conversations", since: 1, subject: Subject::Conversation, check: conversation },
     Table { name: "entries", since: 1, subject: Subject::Entry, check: body::<Entry> },
     Table { name: "parts", since: 1, subject: Subject::Part, check: body::<IgnoredAny> },
-    Table { name: "rules", since: 1, subject: Subject::Rule, check: body::<StoredRule> },
-    Table { name: "machines", since: 1, subject: Subject::Machine, check: body::<MachineRef> },
-    Table { name: "workers", since: 2, subject: Subject::Worker, check: body::<Worker> },
+    Table { name: "rules", since: 1, subject: Subject::Rule, check: body::<RuleRow> },
+    Table { name: "machines", since: 1, subject: Subject::Machine, check: body::<MachineRow> },
+    Table { name: "workers", since: 2, subject: Subject::Worker, check: body::<WorkerRow> },
     Table { name: "phased_tasks", since: 2, subject: Subject::Task, check: phased_task },
     Table { name: "artifacts", since: 2, subject: Subject::Artifact, check: artifact },
-    Table { name: "inbox", since: 2, subject: Subject::InboxMessage, check: body::<InboxMessage> },
+    Table { name: "inbox", since: 2, subject: Subject::InboxMessage, check: body::<InboxRow> },
     Table { name: "billing", since: 2, subject: Subject::Bill, check: body::<Bill> },
     Table { name: "images", since: 3, subject: Subject::Image, check: image },
 ];

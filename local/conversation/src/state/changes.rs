@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mework_protocol::undo::{MachineChanges, TurnChanges};
 use mework_shared::wire::{CheckpointId, Progress};
-use mework_store::part::Part;
+use mework_store::{part::Part, rows::ChangesRow};
 
 use super::State;
 use crate::Conversation;
@@ -19,7 +19,7 @@ impl State {
     }
 
     pub fn put_changes(&mut self, turn: TurnChanges) -> Result<()> {
-        self.save(&turn)?;
+        self.save(&ChangesRow::from(&turn))?;
         match self.changes.iter_mut().find(|known| known.checkpoint == turn.checkpoint) {
             Some(known) => *known = turn,
             None => self.changes.push(turn),

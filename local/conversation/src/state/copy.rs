@@ -9,7 +9,7 @@ use mework_protocol::{
     timeline::{CallResult, Entry, Item},
     words::WrongCall,
 };
-use mework_store::{batch::Batch, part::Part, record::Record};
+use mework_store::{batch::Batch, part::Part, record::Record, rows::ChangesRow};
 
 use super::{State, queue::Composer};
 use crate::{Conversation, lock::LastRequest, prompts, size};
@@ -86,7 +86,8 @@ fn carry_over(batch: &Batch, state: &State, cut: &[Arc<Entry>]) -> rusqlite::Res
     batch.copy_rules(state.record.id)?;
     batch.put_all(&state.plan)?;
     batch.put_all(&state.notes)?;
-    batch.put_all(state.changes.iter().filter(|turn| turn.first_entry < cut_from && turn.is_sealed()))
+    let mut kept = state.changes.iter().filter(|turn| turn.first_entry < cut_from && turn.is_sealed());
+    kept.try_for_each(|turn| batch.put(&ChangesRow::from(turn)))
 }
 
 /// A call that is still open belongs to the original. A reply that is cut in two loses its links.

@@ -9,7 +9,7 @@ use mework_protocol::{
     timeline::{Entry, Item, split_opening},
     undo::TurnChanges,
 };
-use mework_store::record::Record;
+use mework_store::{record::Record, rows::ChangesRow};
 
 use super::{State, notes};
 use crate::{
@@ -23,7 +23,8 @@ impl State {
     pub fn hand_off(&mut self, kinds: &[&str]) -> Result<ConversationId> {
         let record = self.successors_record();
         let timeline = self.successors_timeline();
-        let changes: Vec<_> = self.changes.iter().map(|turn| TurnChanges { first_entry: 0, ..turn.clone() }).collect();
+        let changes: Vec<_> =
+            self.changes.iter().map(|turn| ChangesRow::from(&TurnChanges { first_entry: 0, ..turn.clone() })).collect();
         let succeeded = Record { successor: Some(record.id), ..self.record.clone() };
         let moved = BackgroundResult::new("handed over", format!("It now belongs to {}.", record.title));
         let close =

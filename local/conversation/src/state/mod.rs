@@ -34,7 +34,12 @@ use mework_protocol::{
     undo::TurnChanges,
 };
 use mework_shared::wire::CheckpointId;
-use mework_store::{Store, part::Part, record::Record};
+use mework_store::{
+    Store,
+    part::Part,
+    record::Record,
+    rows::{ChangesRow, shown},
+};
 use tokio::sync::watch;
 
 use self::{
@@ -114,7 +119,7 @@ impl State {
             composer: store.parts(id)?.pop().unwrap_or_default(),
             plan: store.parts(id)?.pop(),
             notes: store.parts(id)?,
-            changes: store.parts(id)?,
+            changes: shown(store.parts::<ChangesRow>(id)?),
             seen: store.parts(id)?,
             tasks: store.parts(id)?,
             cards: cards::left_open(&timeline),

@@ -1,4 +1,4 @@
-//! A user's messages and answers: they start a turn, join the running one, or wait in the queue.
+//! A user's messages: they start a turn, join the running one, or wait in the queue.
 
 use std::sync::Arc;
 

@@ -21,6 +21,7 @@ use mework_shared::{
     HostPath,
     wire::{Selection, Subject},
 };
+use mework_store::rows::{ChangesRow, shown};
 
 use self::{
     only_copies::WayBack,
@@ -76,7 +77,7 @@ pub fn confirm_deleting(runtime: &Runtime, context: &Context, id: &str) -> Resul
     let id = runtime.conversations.whole_id(id)?;
     // A conversation whose rows can't be read must still be deletable.
     let copies = runtime.store.parts(id).unwrap_or_default();
-    let turns = runtime.store.parts(id).unwrap_or_default();
+    let turns = shown(runtime.store.parts::<ChangesRow>(id).unwrap_or_default());
     only_copies::confirm_forgetting(context, copies, &turns)
 }
 

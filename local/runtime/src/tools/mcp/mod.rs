@@ -1,4 +1,4 @@
-//! An MCP server's tools as a model gets them, and the tool that finds them.
+//! The calls to an MCP server's tools, and the tool that finds them.
 
 mod run;
 

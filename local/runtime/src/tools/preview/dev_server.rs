@@ -1,4 +1,5 @@
 //! `preview_start`: takes a dev server that is running, or starts one and waits until it answers.
+//! The other tools get its log and its page here.
 
 use std::time::Duration;
 
