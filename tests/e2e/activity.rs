@@ -118,6 +118,21 @@ fn stop_ends_a_turn_that_is_being_set_up() {
 }
 
 #[test]
+fn stop_also_holds_back_a_message_that_waits_for_that_set_up() {
+    let slow = SlowKey::new();
+    let laptop = &slow.0.laptop;
+    let talk = slow.open(&[PROJECT]);
+    let first = slow.start_turn(&talk, "one");
+    let second = laptop.start(&["run", "-c", &talk.id, "two"]);
+    eventually(|| laptop.mework(&["logs"]).ok().contains("a message waits"), true);
+    talk.api("stop", json!({}));
+    for run in [first, second] {
+        assert_has!(run.finish().fails(1), "the message was not sent");
+    }
+    assert_eq!(talk.view()["turns"], 0);
+}
+
+#[test]
 fn a_queued_message_that_is_deleted_while_its_turn_is_set_up_gives_way_to_the_next() {
     let slow = SlowKey::new();
     let model = &slow.0.model;
@@ -183,6 +198,23 @@ fn a_key_from_a_command_is_taken_out_of_whatever_a_user_writes() {
     talk.api("edit", json!({"action": "insert", "message": {"kind": "user", "text": format!("inserted {KEY}")}}));
     let body = talk.turn("last", []).body;
     assert_has!(body, "first [API key]", "second [API key]", "steered [API key]", "inserted [API key]");
+    assert_key_is_nowhere(scene);
+}
+
+#[test]
+fn so_is_a_key_that_this_controller_has_yet_to_fetch() {
+    let slow = SlowKey::new();
+    let scene = &slow.0;
+    let talk = slow.open(&[PROJECT]);
+    talk.turn("first", []);
+    scene.laptop.mework(&["shutdown"]).ok();
+    scene.laptop.mework(&["conversation", "insert", &talk.id, "user", &format!("inserted {KEY}")]).ok();
+    scene.laptop.mework(&["shutdown"]).ok();
+    scene.laptop.mework(&["conversation", "rename", &talk.id, &format!("named {KEY}")]).ok();
+    scene.laptop.mework(&["shutdown"]).ok();
+    scene.laptop.mework(&["task", "dispatch", "--to", "w", "-w", PROJECT, "--task", &format!("use {KEY}")]).ok();
+    scene.model.wait_for_request(2);
+    assert_has!(scene.model.last_request().body, "# Task\\nuse [API key]");
     assert_key_is_nowhere(scene);
 }
 
@@ -254,7 +286,7 @@ fn act_at_random(talk: &Talk, seed: u64) -> BTreeSet<String> {
         "was stopped",
         "no longer in the queue",
         "only before the first message",
-        "is not one that was added",
+        "or it belongs to the project",
         "has changes to undo",
         "there is no undo",
         "needs your word",

@@ -163,7 +163,7 @@ fn a_conversation_with_a_bad_row_is_named_spares_the_others_and_can_be_deleted()
         good.turn("go on", []);
 
         bad.cli("delete", &[]).ok();
-        assert_eq!(listed(laptop), [good.id.clone()]);
+        assert_eq!(listed(laptop), [good.id.as_str()]);
         assert_whole(laptop);
     }
 }

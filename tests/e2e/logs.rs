@@ -30,6 +30,7 @@ fn the_log_has_links_turns_retries_and_failures_and_never_a_key_a_prompt_or_a_fi
     let id = scene.latest_conversation();
     assert_has!(log, "controller started", "connected machine=\"SSH: devbox\"", "reconnected", "retrying a request");
     assert_has!(log, &format!("turn started conversation={id}"), "ending=Failed", "kind=Rejected", "command failed");
+    assert_has!(log, &format!("turn{{conversation={id}}}: retrying a request"), "WARN turn ended");
     assert_has!(log, "DEBUG", "tool=\"edit\" is_error=true");
     let agents = scene.laptop.mework(&["logs", "devbox"]).ok();
     assert_has!(agents, "daemon started", "link opened", "link closed", "work failed");
@@ -65,4 +66,28 @@ fn a_failure_that_no_client_waits_for_is_logged() {
     laptop.write(DATABASE, "no database");
     laptop.mework(&["hosts"]).ok();
     assert_has!(laptop.mework(&["logs"]).ok(), "is damaged", "phased tasks can't be resumed yet");
+}
+
+#[test]
+fn following_a_host_undoes_neither_a_disconnect_nor_a_shutdown() {
+    let scene = Scene::new();
+    for command in [&["disconnect", "devbox"][..], &["shutdown"]] {
+        let follower = scene.laptop.start(&["logs", "-f", "devbox"]);
+        follower.stdout.wait_for("daemon started");
+        scene.laptop.mework(command).ok();
+        assert_has!(follower.finish().stderr, "error");
+        assert_eq!(scene.laptop.mework(&["logs"]).ok().matches("controller started").count(), 1);
+    }
+    assert!(scene.laptop.endpoint().is_none());
+}
+
+#[test]
+fn a_crash_and_a_failed_key_command_are_named() {
+    let scene = Scene::speaking(Protocol::Chat, "api_key_command = 'echo private >&2; false'");
+    scene.start_run(&[]).finish().fails(1);
+    scene.laptop.kill_controller();
+    scene.laptop.mework(&["rules"]).ok();
+    let log = scene.laptop.mework(&["logs"]).ok();
+    assert_has!(log, "api_key_command failed provider=\"lab\"", "crashed or was killed");
+    assert_lacks!(log, "private");
 }

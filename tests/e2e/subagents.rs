@@ -344,10 +344,13 @@ fn in_chat_an_answer_to_its_card_never_becomes_a_message() {
     chat.wait_for("Allow?");
     scene.latest().wait_until_idle();
     scene.laptop.kill_controller();
-    scene.host.network.go_down();
+    // Without its model the subagent is not resumed, so its card can't be back in time for the answer.
+    let config = std::fs::read(scene.laptop.path(".mework/config.toml")).unwrap();
+    scene.laptop.write(".mework/config.toml", "");
     chat.answer("the controller exited", "y\r");
     chat.wait_for("That answer was not sent");
-    scene.host.network.restore();
+    scene.laptop.write(".mework/config.toml", config);
+    scene.laptop.mework(&["conversation", "list"]).ok();
     chat.wait_for_nth(2, "touch made");
     chat.press("y\r");
     scene.host.wait_for_file("made");

@@ -12,7 +12,6 @@ use mework_shared::{
     HostPath,
     wire::{Scan, TextFile},
 };
-use ts_rs::TS;
 
 use crate::{
     Catalog, entries,

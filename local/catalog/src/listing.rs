@@ -10,7 +10,6 @@ use mework_protocol::{
     settings::{Kind, Panel, parts_of},
 };
 use mework_store::panel::for_workspaces;
-use ts_rs::TS;
 
 use crate::{
     Catalog,

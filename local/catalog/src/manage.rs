@@ -17,7 +17,6 @@ use mework_protocol::{
     words::WrongCall,
 };
 use mework_shared::{HostPath, Id, wire::TextFile};
-use ts_rs::TS;
 
 use crate::{
     Catalog,

@@ -59,7 +59,10 @@ impl KeySource {
         let key = match self {
             Self::Variable(name) => context.variable(name).map(str::to_owned),
             Self::Command(command) => {
-                Some(run(command, context).await.with_context(|| format!("api_key_command of {provider}"))?)
+                // Its message may quote what the command printed.
+                let key =
+                    run(command, context).await.inspect_err(|_| tracing::warn!(provider, "api_key_command failed"));
+                Some(key.with_context(|| format!("api_key_command of {provider}"))?)
             }
             Self::Keyring => Some(in_keyring(provider, |entry| entry.get_password()).await?),
             Self::None => None,

@@ -25,7 +25,6 @@ use mework_hosts::HostConfig;
 use mework_models::known::VENDORS;
 use mework_protocol::providers::{ProviderConfig, WebConfig};
 use serde::Deserialize;
-use ts_rs::TS;
 
 const MAX_BYTES: u64 = 1024 * 1024;
 

@@ -11,7 +11,6 @@ use mework_protocol::{
     providers::{ModelProperties, ProviderConfig, ProviderSummary},
     words::{self, WrongCall},
 };
-use ts_rs::TS;
 
 use crate::{context::Context, keys::KeySource};
 
@@ -249,4 +248,12 @@ pub fn summaries(context: &Context) -> Vec<ProviderSummary> {
         name: provider.name,
     };
     providers(context).into_iter().map(summary).collect()
+}
+
+/// For text that is stored before its turn fetches the key of `model`, or of the default model if that is empty.
+/// A key that can't be fetched can't be looked for, and the turn reports why.
+pub async fn learn_key(context: &Context, model: &str) {
+    if let Ok(choice) = Choice::find(context, Some(model).filter(|name| !name.is_empty())) {
+        let _ = choice.show_key_to_redactor(context).await;
+    }
 }

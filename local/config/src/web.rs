@@ -8,7 +8,6 @@ use mework_protocol::{
     providers::{ServiceConfig, WebConfig, WebSummary},
     settings::Backend,
 };
-use ts_rs::TS;
 
 use crate::{check_address, context::Context, keys::KeySource};
 

@@ -9,7 +9,6 @@ use mework_protocol::{
 use mework_store::part::Part;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ts_rs::TS;
 
 use crate::prompts::{self, Wording};
 

@@ -6,7 +6,6 @@ use mework_protocol::{
     settings::{Key, Mark, Panel, Row, Settings, USUAL_SHELL, is_shell},
     workspace::Workspace,
 };
-use ts_rs::TS;
 
 use crate::{known_tools::KnownTools, lock::Lock};
 

@@ -14,7 +14,6 @@ use mework_shared::RequestId;
 use mework_store::part::Part;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
-use ts_rs::TS;
 
 use crate::prompts;
 

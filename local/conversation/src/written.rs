@@ -11,7 +11,6 @@ use mework_protocol::{
 };
 use mework_store::record::Record;
 use serde_json::{Map, Value};
-use ts_rs::TS;
 
 use crate::{
     known_tools::{self, KnownTools},

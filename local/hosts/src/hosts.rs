@@ -11,7 +11,6 @@ use mework_protocol::{
 };
 use mework_shared::{Id, wire::Survival};
 use tokio_util::task::TaskTracker;
-use ts_rs::TS;
 
 use crate::{
     Caller, Error, Host,

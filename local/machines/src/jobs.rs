@@ -12,7 +12,6 @@ use mework_protocol::{
     words,
 };
 use mework_shared::wire::{Holdings, JobSummary};
-use ts_rs::TS;
 
 use crate::Machines;
 

@@ -25,7 +25,6 @@ use rmcp::{
 };
 use serde_json::{Map, Value};
 use tokio_util::task::AbortOnDropHandle;
-use ts_rs::TS;
 
 use crate::tunnel;
 

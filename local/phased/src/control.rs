@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use mework_config::providers;
 use mework_config::{context::Context, providers::Choice};
 use mework_formats::digest;
 use mework_protocol::{
@@ -63,6 +64,7 @@ pub async fn review(
     context.surroundings.require_user("decide on a plan")?;
     let task = lookup::phased_task(&scheduler.store, id)?;
     check_reviewer(&task, by)?;
+    providers::learn_key(context, &task.model).await;
     let plan = current_plan(scheduler, context, &task).await?;
     supervisor::lend(scheduler, &task, &context.surroundings);
     decide(scheduler, context, &task, &plan, decision)?;

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use mework_approvals::Level;
+use mework_config::providers;
 use mework_config::{context::Context, providers::Choice};
 use mework_protocol::{
     board::{Dispatch, Dispatched, Worker},
@@ -17,7 +18,6 @@ use mework_store::{
     phased_task::{PhasedTask, Workings},
     record::Record,
 };
-use ts_rs::TS;
 
 use crate::{Scheduler, dispatcher, schedule, supervisor, view, worker::check_name};
 
@@ -81,6 +81,9 @@ pub async fn dispatch(scheduler: &Arc<Scheduler>, context: &Context, dispatch: D
     check(&dispatch)?;
     let mut warnings = Vec::new();
     let workers = scheduler.workers.draw_up(context, &dispatch.to, &mut warnings).await?;
+    for worker in &workers {
+        providers::learn_key(context, &worker.model).await;
+    }
     let tasks = workers.iter().map(|worker| task_for(&dispatch, context, worker)).collect::<Result<Vec<_>>>()?;
     let known = scheduler.workers.list()?;
     if let Some(from) = dispatch.from.filter(|from| known.iter().all(|worker| worker.name != *from)) {

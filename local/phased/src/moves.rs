@@ -159,8 +159,10 @@ pub fn alter_in(
         bill.iter().try_for_each(|bill| batch.bill(bill))?;
         opening.iter().try_for_each(|(record, timeline)| batch.conversation(record, timeline))
     })?;
-    if task.position() != before.position() {
+    if has_new_state || task.phase != before.phase {
         tracing::info!(task = %id, state = %task.state, phase = %task.phase, "phased task moved");
+    }
+    if task.position() != before.position() {
         supervisor::redirect_driver(scheduler, drivers, id);
     }
     Ok(())

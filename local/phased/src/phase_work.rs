@@ -5,7 +5,6 @@ use mework_protocol::{
     settings::Panel,
 };
 use mework_runtime::turn::call::tool::{Group, Tool, table::Tools};
-use ts_rs::TS;
 
 pub const DISPATCH: &str = "task_dispatch";
 

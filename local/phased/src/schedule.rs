@@ -61,7 +61,7 @@ fn schedule(scheduler: &Arc<Scheduler>) -> Result<()> {
             held.push(&task.workspace);
             running += 1;
             moves::alter_in(scheduler, &mut drivers, task.id, |next| next.go_to(task.phase))?;
-        } else if next_step(&task).is_some() && drivers.get(&task.id).is_none_or(|known| known.redirect.is_none()) {
+        } else if next_step(task).is_some() && drivers.get(&task.id).is_none_or(|known| known.redirect.is_none()) {
             supervisor::redirect_driver(scheduler, &mut drivers, task.id);
         }
     }

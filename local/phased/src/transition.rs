@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use mework_config::context::Context;
+use mework_config::providers;
 use mework_formats::digest;
 use mework_protocol::{
     board::PhasedStatus,
@@ -87,6 +88,7 @@ pub async fn end_phase_of(
     };
     ensure!(worker.is_none_or(|worker| worker == task.worker), "the task {} is {}'s", task.id, task.worker);
     end.check(&task)?;
+    providers::learn_key(context, &task.model).await;
     let host = site::connect_to(&scheduler.runtime.machines, context, &task.workspace).await?;
     end_phase(scheduler, &artifacts::desk(&scheduler.runtime.machines, context, &task.workspace, host), &task, &end)
         .await?;
@@ -160,7 +162,7 @@ async fn judge(
         report = format!("{lesson}\n\n{report}");
     }
     // The next attempt is given the report in any case.
-    let unwritten = desk.ensure_lesson(task, &lesson, !changed.is_empty()).await.err();
+    let unwritten = ensure_lesson(desk, task, &lesson, !changed.is_empty()).await.err();
     let goes_on = task.workings.failed_verdicts < task.max_retries;
     moves::move_from(scheduler, task, |next| {
         next.keep(REPORT, &report);
@@ -179,16 +181,13 @@ async fn judge(
     ))
 }
 
-impl Desk<'_> {
-    /// A failed verdict always leaves a lesson: this one, unless verify wrote its own.
-    async fn ensure_lesson(&self, task: &PhasedTask, lesson: &str, in_any_case: bool) -> Result<()> {
-        let lessons = self.read(LESSONS).await?;
-        let is_due = in_any_case || digest(&lessons.text) == task.workings.lessons_digest;
-        let added =
-            format!("{}\n\n### {}, attempt {}\n{lesson}\n", lessons.text.trim_end(), task.title(), task.attempt);
-        if is_due && !lessons.text.contains(lesson) && added.len() <= MAX_ARTIFACT_BYTES {
-            self.replace(LESSONS, lessons, added.trim_start().into()).await?;
-        }
-        Ok(())
+/// A failed verdict always leaves a lesson: this one, unless verify wrote its own.
+async fn ensure_lesson(desk: &Desk<'_>, task: &PhasedTask, lesson: &str, in_any_case: bool) -> Result<()> {
+    let lessons = desk.read(LESSONS).await?;
+    let is_due = in_any_case || digest(&lessons.text) == task.workings.lessons_digest;
+    let added = format!("{}\n\n### {}, attempt {}\n{lesson}\n", lessons.text.trim_end(), task.title(), task.attempt);
+    if is_due && !lessons.text.contains(lesson) && added.len() <= MAX_ARTIFACT_BYTES {
+        desk.replace(LESSONS, lessons, added.trim_start().into()).await?;
     }
+    Ok(())
 }

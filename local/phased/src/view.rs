@@ -117,7 +117,7 @@ fn status_among(scheduler: &Scheduler, task: PhasedTask, others: &[PhasedTask]) 
 }
 
 fn waiting(scheduler: &Scheduler, task: &PhasedTask, driver: &DriverState, others: &[PhasedTask]) -> Option<Waiting> {
-    let (site, step, waits) = (&task.workspace, next_step(&task), |waits_for, text| Some(Waiting { waits_for, text }));
+    let (site, step, waits) = (&task.workspace, next_step(task), |waits_for, text| Some(Waiting { waits_for, text }));
     if task.state == PhasedState::PendingApproval {
         return match is_under_review(scheduler, task) {
             true => waits(WaitsFor::Review, format!("{} is reviewing its plan", task.from)),

@@ -14,7 +14,6 @@ use mework_protocol::{
     words::{self, WrongCall},
 };
 use mework_store::Store;
-use ts_rs::TS;
 
 use crate::site::{self, context_for_site};
 

@@ -11,6 +11,7 @@ mod attachments;
 pub mod delegation;
 pub mod deletion;
 pub mod directory;
+pub mod editing;
 pub mod journal;
 pub mod open;
 pub mod output;

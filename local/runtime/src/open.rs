@@ -13,7 +13,6 @@ use mework_protocol::{
     words::WrongCall,
 };
 use mework_store::record::Record;
-use ts_rs::TS;
 
 use crate::{Runtime, settings::change, turn::call::rules};
 

@@ -9,14 +9,13 @@ use mework_hosts::Attendant;
 use mework_protocol::{
     api::{PromptAnswer, Request, Update},
     machines::{Notice, Prompt},
-    words::WrongCall,
 };
 use mework_store::report::reporting_damage;
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
-    commands,
+    commands, failure,
     outgoing::{ImageForm, Outgoing},
     page::Session,
     process::Controller,
@@ -99,9 +98,7 @@ pub async fn serve(controller: &Controller, session: Option<Session>, socket: We
             Ok(request) => {
                 commands::perform(controller, session, request, Some(Socket { client: client.clone(), binary })).await
             }
-            Err(error) => {
-                Err(crate::failure::failure_of(WrongCall(format!("the request can't be understood: {error}")).into()))
-            }
+            Err(error) => Err(failure::not_understood(error)),
         };
         let _ = client.send(&result.map_or_else(Update::Failed, Update::Done)).await;
         // The client hangs up. If we did, with its input unread, the reset could take our last messages with it.

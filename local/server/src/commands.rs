@@ -4,8 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
-use mework_config::providers;
-use mework_config::{edit, web};
+use mework_config::{edit, providers, web};
 use mework_engine::doctor;
 use mework_hosts::{Attendant, Host, calls, pipe::Attachment};
 use mework_machines::jobs;
@@ -20,7 +19,7 @@ use mework_protocol::{
 };
 use mework_runtime::{open, tools::direct};
 use mework_shared::{RequestId, log, mux, wire::JobEvent};
-use mework_store::report::logging_damage;
+use mework_store::{damage::BadRow, report::logging_damage};
 use serde_json::value::RawValue;
 use tracing::{debug, warn};
 
@@ -44,11 +43,13 @@ pub async fn perform(
 ) -> Result<Answer, Failure> {
     let name = request.name.clone();
     let began = Instant::now();
-    let answer = route(controller, session, request, socket).await.map_err(failure_of);
+    let answer = route(controller, session, request, socket).await;
+    let damage = answer.as_ref().err().and_then(|error| error.downcast_ref()).map(BadRow::for_the_log);
+    let answer = answer.map_err(failure_of);
     match &answer {
         Err(Failure { unconfirmed: Some(_), .. }) => debug!(command = name, "command asks first"),
         // Its message may quote what the user wrote.
-        Err(failure) => warn!(command = name, kind = ?failure.kind, "command failed"),
+        Err(failure) => warn!(command = name, kind = ?failure.kind, damage, "command failed"),
         Ok(_) => debug!(command = name, milliseconds = began.elapsed().as_millis(), "command done"),
     }
     answer

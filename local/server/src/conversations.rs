@@ -13,7 +13,7 @@ use mework_protocol::{
     surroundings::Surroundings,
 };
 use mework_runtime::{
-    Runtime, answer, deletion, directory, open, output, presets,
+    Runtime, answer, deletion, directory, editing, open, output, presets,
     preview::forward,
     settings::change,
     tasks,
@@ -90,8 +90,12 @@ pub async fn perform(
         Command::RemoveWorkspace(call, reply) => {
             reply.with(conversations.find(&call.conversation)?.remove_workspace(call.number)?)
         }
-        Command::Rename(call, reply) => reply.with(conversations.find(&call.conversation)?.rename(&call.title)?),
-        Command::Edit(call, reply) => reply.with(conversations.find(&call.conversation)?.edit(call.edit)?),
+        Command::Rename(call, reply) => {
+            reply.with(editing::rename(context().ok(), &*conversations.find(&call.conversation)?, &call.title).await?)
+        }
+        Command::Edit(call, reply) => {
+            reply.with(editing::edit(context().ok(), &*conversations.find(&call.conversation)?, call.edit).await?)
+        }
         Command::Fork(call, reply) => reply.with(conversations.fork(&call.conversation, call.entry)?.view(Some(0))),
         Command::Branch(call, reply) => {
             let (branch, rewound) =

@@ -13,3 +13,7 @@ pub fn failure_of(error: anyhow::Error) -> Failure {
     };
     Failure { kind, message: format!("{error:#}"), unconfirmed: error.downcast_ref().cloned() }
 }
+
+pub fn not_understood(cause: impl std::fmt::Display) -> Failure {
+    failure_of(WrongCall(format!("the request can't be understood: {cause}")).into())
+}

@@ -38,6 +38,9 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
     let file = home.log();
     log::start(move || Some(file.clone()));
     info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "controller started");
+    if Endpoint::read(&home).is_some() {
+        tracing::warn!("the last controller crashed or was killed");
+    }
     let engine = Engine::start(home.clone());
     let listener = listen(&home).await?;
     let endpoint = Endpoint::new(listener.local_addr()?.port());

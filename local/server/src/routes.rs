@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json, Router,
-    extract::{self, DefaultBodyLimit, State},
+    extract::{self, DefaultBodyLimit, State, rejection::JsonRejection},
     http::{HeaderMap, HeaderName, StatusCode, Uri, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -14,7 +14,7 @@ use mework_protocol::{
 };
 
 use crate::{
-    client, commands,
+    client, commands, failure,
     outgoing::{ImageForm, Outgoing},
     page::Session,
     process::Controller,
@@ -89,8 +89,16 @@ async fn token(State(controller): State<Arc<Controller>>, code: String) -> Resul
 async fn command(
     State(controller): State<Arc<Controller>>,
     Extension(session): Extension<Option<Session>>,
-    Json(request): Json<Request>,
+    request: Result<Json<Request>, JsonRejection>,
 ) -> (StatusCode, Outgoing) {
+    let request = match request {
+        Ok(Json(request)) => request,
+        Err(rejection) => {
+            let status = rejection.status();
+            let failure = failure::not_understood(anyhow::Error::from(rejection).root_cause());
+            return (status, ImageForm::References.encode(&Update::Failed(failure)));
+        }
+    };
     let _present = controller.clients.token();
     let images = ImageForm::wanted_by(&request, &controller.engine);
     match commands::perform(&controller, session, request, None).await {

@@ -66,9 +66,13 @@ impl BadRow {
         Self { file: file.into(), subject, key, cause: words::headline(&cause.to_string(), MAX_CAUSE_CHARS) }
     }
 
-    /// The cause may quote the row, so the log does not get it.
     pub fn report(&self) {
-        report::tell_or_log(&self.to_string(), &format!("{} can't be read", self.subject.name(&self.key)));
+        report::tell_or_log(&self.to_string(), &self.for_the_log());
+    }
+
+    /// The cause may quote the row, so the log does not get it.
+    pub fn for_the_log(&self) -> String {
+        format!("{} can't be read", self.subject.name(&self.key))
     }
 }
 

@@ -69,7 +69,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
         }
         ConversationCommand::Stop { id } => {
             let was_running: bool = controller.call(command::Stop { conversation: id }).await?;
-            note(if was_running { "The turn has stopped." } else { "No turn was running." });
+            note(if was_running { "Stopped." } else { "No turn was running." });
         }
         ConversationCommand::Tasks { id, action, json } => {
             background::tasks(controller, &id, action, json.wanted).await?

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use mework_protocol::{address::Machine, api::command};
 use mework_shared::log::{self, LogText};
 
@@ -11,18 +11,33 @@ use crate::{controller::Controller, terminal};
 const BETWEEN_READS: Duration = Duration::from_millis(300);
 
 pub async fn logs(controller: &Controller, host: Option<Machine>, follows: bool) -> Result<()> {
-    let mut after = None;
+    let LogText { text, end } = read(controller, host.clone(), None).await?;
+    if text.is_empty() {
+        terminal::note("Nothing has been logged yet.");
+    }
+    terminal::print(&text)?;
+    if !follows {
+        return Ok(());
+    }
+    let following = follow(controller, host.clone(), end);
+    let Some(host) = host else { return following.await };
+    // Reading on would connect again, or start another controller.
+    tokio::select! {
+        biased;
+        ended = controller.call(command::AwaitDisconnect { host: host.clone() }) => {
+            ended?;
+            bail!("{host}: it was disconnected")
+        }
+        failed = following => failed,
+    }
+}
+
+async fn follow(controller: &Controller, host: Option<Machine>, mut after: u64) -> Result<()> {
     loop {
-        let LogText { text, end } = read(controller, host.clone(), after).await?;
-        if after.is_none() && text.is_empty() {
-            terminal::note("Nothing has been logged yet.");
-        }
-        terminal::print(&text)?;
-        if !follows {
-            return Ok(());
-        }
-        after = Some(end);
         tokio::time::sleep(BETWEEN_READS).await;
+        let LogText { text, end } = read(controller, host.clone(), Some(after)).await?;
+        terminal::print(&text)?;
+        after = end;
     }
 }
 

@@ -58,7 +58,9 @@ fn next_steps(id: impl std::fmt::Display, state: PhasedState, digest: Option<&st
         PhasedState::PendingApproval => Some(format!(
             "Approve this with:  mework task approve {id}{digest}\nOr send it back:    mework task reject {id} --feedback \"…\""
         )),
-        PhasedState::Failed => Some(format!("Mend the cause, or say how in _lessons.md. Then: mework task retry {id}")),
+        PhasedState::Failed => Some(format!(
+            "Fix the cause, or leave advice for the next attempt in _lessons.md. Then: mework task retry {id}"
+        )),
         _ => None,
     }
 }

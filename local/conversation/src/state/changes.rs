@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mework_protocol::undo::{MachineChanges, TurnChanges};
 use mework_shared::wire::{CheckpointId, Progress};
-use mework_store::{part::Part, rows::ChangesRow};
+use mework_store::rows::ChangesRow;
 
 use super::State;
 use crate::Conversation;

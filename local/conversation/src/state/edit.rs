@@ -69,7 +69,7 @@ impl Conversation {
 
     pub fn rename(&self, title: &str) -> Result<()> {
         ensure!(!title.trim().is_empty(), WrongCall("the title is empty".into()));
-        ensure!(!self.record().title.is_empty(), "a conversation gets its title with its first message");
+        ensure!(!self.record().title.is_empty(), "it can't be renamed until it has a message; send one first");
         let title = self.state().redactor.redact(title);
         self.update_record(|record| record.title = words::headline(&title, 200))
     }

@@ -24,7 +24,7 @@ pub struct EventLog {
 
 impl EventLog {
     /// Numbers start from the clock, so that one from before a restart is never taken for a current one.
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { last: jiff::Timestamp::now().as_microsecond().unsigned_abs(), kept: VecDeque::new(), bytes: 0 }
     }
 

@@ -4,7 +4,6 @@ use std::{collections::HashMap, sync::Arc};
 
 use mework_formats::digest;
 use mework_protocol::timeline::{Entry, Item};
-use mework_store::part::Part;
 
 use super::State;
 use crate::head::{Head, Passage};

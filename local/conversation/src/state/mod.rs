@@ -65,6 +65,8 @@ pub struct State {
     /// Ticks for each event, each change to a call and each change of activity.
     changed: watch::Sender<()>,
     activity: Activity,
+    /// How often Stop has ended something.
+    stops: u64,
     record: Record,
     timeline: Vec<Arc<Entry>>,
     last_request: Option<LastRequest>,
@@ -113,6 +115,7 @@ impl State {
             tools,
             changed: watch::Sender::new(()),
             activity: Activity::Idle,
+            stops: 0,
             last_request: store.parts(id)?.pop(),
             head: Arc::new(store.parts(id)?.pop().unwrap_or_default()),
             queue: store.parts(id)?,
@@ -166,6 +169,10 @@ impl State {
 
     pub fn activity(&self) -> &Activity {
         &self.activity
+    }
+
+    pub fn stops(&self) -> u64 {
+        self.stops
     }
 
     pub fn is_busy(&self) -> bool {

@@ -106,7 +106,10 @@ impl State {
             self.wake_with = None;
         }
         let next = self.queue.first().filter(|_| summary.ending.lets_the_queue_go_on()).cloned();
-        tracing::info!(conversation = %self.id, ending = ?summary.ending, rounds = summary.rounds, "turn ended");
+        match summary.ending {
+            Ending::Failed => tracing::warn!(conversation = %self.id, ending = ?summary.ending, "turn ended"),
+            ending => tracing::info!(conversation = %self.id, ?ending, rounds = summary.rounds, "turn ended"),
+        }
         self.last_turn = summary.clone();
         self.announce();
         self.emit(Event::TurnEnded(summary));
@@ -169,6 +172,7 @@ impl Conversation {
         let was_busy = {
             let mut state = self.state();
             state.wake_with = None;
+            state.stops += u64::from(state.activity.is_busy());
             state.activity.stop()
         };
         self.wait_until(|state| !state.activity.is_stopping()).await;

@@ -60,7 +60,8 @@ impl Conversation {
         let mut state = self.state();
         let mut workspaces = state.record.workspaces.clone();
         let is_added = workspaces.get(number.wrapping_sub(1)).is_some_and(|workspace| workspace.is_added);
-        ensure!(is_added, WrongCall(format!("workspace {number} is not one that was added to this conversation")));
+        let refusal = format!("workspace {number} can't be removed: there is none, or it belongs to the project");
+        ensure!(is_added, WrongCall(refusal));
         ensure!(
             state.record.turns == 0,
             "a workspace can be removed only before the first message, since calls go by its number"

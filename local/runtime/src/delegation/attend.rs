@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use futures_util::{FutureExt, future::select_ok};
 use mework_config::context::Context;
 use mework_conversation::{Conversation, starter::Starter};

@@ -14,7 +14,6 @@ use mework_protocol::{
     words::{self, WrongCall},
     written::Written,
 };
-use ts_rs::TS;
 
 use crate::{
     Runtime,

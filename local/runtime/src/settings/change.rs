@@ -20,7 +20,6 @@ use mework_protocol::{
     workspace::Workspace,
 };
 use mework_store::{panel::for_workspaces, record::Record};
-use ts_rs::TS;
 
 use super::{key::parse_key, roles};
 use crate::{Runtime, turn::call::tool::table::Tools};

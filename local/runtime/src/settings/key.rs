@@ -5,7 +5,6 @@ use mework_protocol::{
     settings::{Key, NAMED, USUAL_SHELL},
     words,
 };
-use ts_rs::TS;
 
 use crate::turn::call::tool::table::Tools;
 

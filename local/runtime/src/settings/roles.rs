@@ -11,7 +11,6 @@ use mework_protocol::{
     words,
     written::Written,
 };
-use ts_rs::TS;
 
 use crate::turn::call::tool::table::Tools;
 

@@ -12,7 +12,6 @@ use mework_protocol::{
 };
 use mework_shared::wire::{Place, Scope};
 use mework_store::panel::for_workspaces;
-use ts_rs::TS;
 
 use super::direct;
 use crate::{

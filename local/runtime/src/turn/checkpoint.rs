@@ -1,4 +1,4 @@
-//! Has each host keep what the turn changes there, or in Plan mode, keeps it from changing anything.
+//! Has each host keep what the turn changes there.
 
 use std::time::Duration;
 
@@ -6,73 +6,13 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use mework_conversation::{Conversation, state::State};
 use mework_hosts::{Host, calls};
-use mework_protocol::{
-    timeline::Item,
-    undo::{MachineChanges, TurnChanges},
-    words,
-};
-use mework_shared::wire::{ChangeSet, Checkpoint, CheckpointId, Guard};
+use mework_shared::wire::{ChangeSet, Checkpoint, CheckpointId};
 
-use super::{
-    Turn,
-    call::{Running, STOP_PATIENCE},
-};
-
-impl Running<'_> {
-    /// Read afresh for each call, since the Plan switch acts at once.
-    pub fn is_planning(&self) -> bool {
-        self.turn.authority.state().record().settings.plan
-    }
-
-    pub fn plan_guard(&self) -> Guard {
-        Guard::Plan { forbidden: self.turn.runtime.machines.forbidden_on(&self.workspace.host) }
-    }
-
-    /// That the machine has a checkpoint is on disk before anything is sent there. What a subagent changes counts as
-    /// its parent's latest turn's.
-    pub fn undo_guard(&self) -> Result<Guard> {
-        if self.workspace.worktree_of.is_some() {
-            return Ok(Guard::Harmless);
-        }
-        let (turn, mut state) = (self.turn, self.turn.authority.state());
-        let (id, first_entry) = state.checkpoint();
-        *turn.checkpoint.lock().unwrap() = id;
-        let (workspace, checkpoint) = turn.checkpoint_on(&state, self.parsed.workspace);
-        let known = state.changes().iter().rfind(|changes| changes.checkpoint == id);
-        let mut changes = known.cloned().unwrap_or_else(|| {
-            let message = state.timeline().iter().rev().find_map(|entry| match &entry.item {
-                Item::User(content) => Some(words::headline(&content.text, 70)),
-                _ => None,
-            });
-            TurnChanges {
-                turn: state.record().turns,
-                message: message.unwrap_or_default(),
-                machines: Vec::new(),
-                is_undone: false,
-                checkpoint: id,
-                first_entry,
-                is_passed_over: false,
-            }
-        });
-        if !state.unsealed().contains(&(id, workspace)) {
-            match changes.machines.iter_mut().find(|machine| machine.workspace == workspace) {
-                Some(sealed) => sealed.files = None,
-                None => {
-                    let machine = self.workspace.machine.clone();
-                    changes.machines.push(MachineChanges::new(machine, workspace));
-                }
-            }
-            changes.is_undone = false;
-            changes.is_passed_over = false;
-            state.put_changes(changes)?;
-        }
-        Ok(Guard::Undo(checkpoint))
-    }
-}
+use super::{Turn, call::STOP_PATIENCE};
 
 impl Turn {
     /// For the machine of a workspace: its first workspace, and its checkpoint.
-    fn checkpoint_on(&self, state: &State, workspace: usize) -> (usize, Checkpoint) {
+    pub(super) fn checkpoint_on(&self, state: &State, workspace: usize) -> (usize, Checkpoint) {
         let own = &state.record().workspaces[workspace];
         let here = || state.record().workspaces.iter().enumerate().filter(|(_, other)| other.key == own.key);
         let (roots, forbidden) =

@@ -1,17 +1,14 @@
 //! Project instructions: those that always apply, and those that a file brings in when it is read.
 
-use anyhow::Result;
-use mework_catalog::selected::{self, Guidance};
+use mework_catalog::selected::Guidance;
 use mework_conversation::{
     head::{Chapter, Passage},
     prompts,
 };
-use mework_hosts::calls;
-use mework_protocol::timeline::Topic;
 use mework_shared::HostPath;
 use serde_json::json;
 
-use super::{Turn, call::Running};
+use super::Turn;
 
 impl Turn {
     pub(super) fn standing_instructions(&self) -> Vec<Passage> {
@@ -27,7 +24,7 @@ impl Turn {
         passages
     }
 
-    fn passage(&self, Guidance { level, path, text, .. }: &Guidance) -> Passage {
+    pub(super) fn passage(&self, Guidance { level, path, text, .. }: &Guidance) -> Passage {
         let values = [
             ("path", path.as_str()),
             ("machine", &level.machine),
@@ -51,7 +48,7 @@ impl Turn {
         }
     }
 
-    fn announce(&self, file: &Guidance, reason: &str, trigger: Option<&HostPath>) {
+    pub(super) fn announce(&self, file: &Guidance, reason: &str, trigger: Option<&HostPath>) {
         let tier = match file.level.workspace {
             None => "User",
             Some(_) if file.path.as_str().ends_with(".local.md") => "Local",
@@ -64,39 +61,5 @@ impl Turn {
         });
         input.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         self.fire_and_forget(reason, file.level.workspace.unwrap_or(0), input);
-    }
-}
-
-impl Running<'_> {
-    /// It is asked for beside the read, and so costs no round trip.
-    pub async fn instructions_above(&self, file: &HostPath) -> Vec<Guidance> {
-        let level = &self.turn.setup.selected.levels[self.parsed.workspace + 1];
-        if file.file_name() == file.as_str() {
-            return Vec::new();
-        }
-        let work = level.work(calls::instructions_for(level.root.clone(), file.clone()));
-        match self.turn.stop.run_until_cancelled(work).await {
-            Some(Ok(files)) => selected::guidance(level, &files, &mut Vec::new()),
-            _ => Vec::new(),
-        }
-    }
-
-    /// Appends what `read` brings in that the model doesn't have yet.
-    pub fn bring_in_instructions(&self, read: &HostPath, nested: &[Guidance]) -> Result<()> {
-        let (turn, own) = (self.turn, &self.workspace);
-        let applies = |file: &&Guidance| {
-            let relative = read.below(&file.level.root).filter(|_| file.level.machine == own.machine);
-            file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
-        };
-        let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
-        for (file, reason) in nested.iter().map(|file| (file, "nested_traversal")).chain(rules) {
-            let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
-            if !state.untold(&passage).is_empty() {
-                state.append(vec![passage[0].notice(&turn.setup.selected.wording, Topic::Brought)])?;
-                drop(state);
-                turn.announce(file, reason, Some(read));
-            }
-        }
-        Ok(())
     }
 }

@@ -5,21 +5,17 @@ use std::collections::HashSet;
 use anyhow::Result;
 use futures_util::future::join_all;
 use mework_conversation::prompts;
-use mework_hosts::{
-    Host,
-    calls::{self, Recalled},
-};
+use mework_hosts::calls;
 use mework_protocol::{
     cards::{Answer, Asks},
-    timeline::{CallEntry, CallResult},
+    timeline::CallEntry,
 };
-use mework_shared::Ticket;
 
 use super::{
     Turn,
     call::{
-        Halt, PendingCall, Running, after_sending,
-        tool::{self, Parsed, action::Action},
+        Halt, PendingCall,
+        tool::{self, Parsed},
     },
 };
 
@@ -83,23 +79,5 @@ impl Turn {
             .filter_map(|(at, workspace)| Some(self.send(self.setup.host_if_up(at)?, &workspace.key, calls::nothing())))
             .collect();
         join_all(rechecks).await;
-    }
-}
-
-impl Running<'_> {
-    /// Asks the host what became of a ticket. If it never arrived, the host makes sure that it never will.
-    pub async fn recall(&self, host: &Host, ticket: Ticket) -> Result<Recalled, Halt> {
-        tokio::select! {
-            recalled = host.work(calls::recall(ticket)) => recalled.map_err(after_sending),
-            () = self.turn.given_up() => Err(Halt::told(format!("Stopped by the user. {}", prompts::MAY_HAVE_RUN))),
-        }
-    }
-
-    /// For a call whose ticket is the id of the background task that it starts.
-    pub fn recall_task(&self, ticket: Ticket) -> Result<CallResult, Halt> {
-        match self.turn.conversation.state().task(&ticket.id.to_string()) {
-            Ok(task) => Ok(CallResult::ok(format!("It was started as task {}.", task.address()))),
-            Err(_) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
-        }
     }
 }

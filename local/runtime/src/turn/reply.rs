@@ -23,6 +23,7 @@ use mework_protocol::{
 };
 use mework_shared::Id;
 use mework_store::bill::Bill;
+use tracing::Instrument;
 
 use super::{
     Turn,
@@ -60,8 +61,11 @@ impl Turn {
             let before = conversation.state().replace_last_request(Some(round.sent.clone()));
             let attempt = Mutex::new(Attempt::after(Duration::ZERO));
             let report = |delta| self.report(delta, &attempt);
-            let completion =
-                self.runtime.models.complete(&self.setup.endpoint, &round.request, self.runtime.store.clone(), report);
+            let completion = self
+                .runtime
+                .models
+                .complete(&self.setup.endpoint, &round.request, self.runtime.store.clone(), report)
+                .instrument(tracing::info_span!("turn", conversation = %self.conversation.id));
             let outcome = self.stop.run_until_cancelled(completion).await;
             let attempt = *attempt.lock().unwrap();
             let error = match outcome {

@@ -19,10 +19,11 @@ use mework_protocol::{
     words::WrongCall,
     written::Written,
 };
-use ts_rs::TS;
 
 use super::{claim::Claim, life::Start, setup::Setup};
 use crate::{Runtime, attachments};
+
+const STOPPED_FIRST: &str = "the turn was stopped before it began, so the message was not sent";
 
 pub struct Sent {
     /// What happens from the moment of sending.
@@ -46,6 +47,10 @@ pub async fn send(
             parent.name
         );
     }
+    let stops = conversation.state().stops();
+    if conversation.state().activity().is_changing() {
+        tracing::info!(conversation = %conversation.id, "a message waits for a set-up or an undo");
+    }
     let starter = Starter::new(context.clone(), options);
     let content = content_of(runtime, context, &conversation, &mut message).await?;
     let mut claim = loop {
@@ -63,6 +68,8 @@ pub async fn send(
             return Ok(Sent { events, queued: Some(queued) });
         }
     };
+    // Whoever stopped what it was waiting for does not expect another turn to begin.
+    ensure!(conversation.state().stops() == stops, STOPPED_FIRST);
     if let Some(PhaseWork { task, .. }) = conversation.record().phase_work {
         anyhow::bail!(
             "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
@@ -70,7 +77,7 @@ pub async fn send(
         );
     }
     let setup = claim.stop().run_until_cancelled(Setup::new(runtime, starter, &conversation)).await;
-    let setup = setup.context("the turn was stopped before it began, so the message was not sent")??;
+    let setup = setup.context(STOPPED_FIRST)??;
     let mut state = conversation.state();
     let events = conversation.subscribe_in(&state);
     let start = begin(runtime, &mut state, content, message, setup)?;

@@ -5,6 +5,8 @@ use std::marker::PhantomData;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
+pub use self::{browse::*, catalog::*, conversations::*, machines::*, phased::*};
+
 /// Makes a struct of each command, and an enum of the group for the controller to match on.
 macro_rules! commands {
     (
@@ -17,7 +19,7 @@ macro_rules! commands {
     ) => {
         $(
             $(#[$attribute])*
-            #[derive(Clone, Serialize, Deserialize, TS)]
+            #[derive(Clone, Serialize, Deserialize, ts_rs::TS)]
             pub struct $command {
                 $($(#[$field_attribute])* pub $field: $type),*
             }
@@ -58,8 +60,6 @@ mod catalog;
 mod conversations;
 mod machines;
 mod phased;
-
-pub use self::{browse::*, catalog::*, conversations::*, machines::*, phased::*};
 
 pub trait Command: Clone + Serialize {
     const NAME: &'static str;

@@ -1,7 +1,6 @@
 //! The commands about phased tasks, their workers and the inbox.
 
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 commands! {
     /// An `id` is a task's, or its start. A command that moves a task answers with its status.

@@ -82,7 +82,7 @@ impl Workflow<'_> {
             },
         };
         self.alter(|task| task.show_step(ended.asked.view(Some(id), "running")))?;
-        ended.ending = attend::attend_subagent(&self.runtime, self.parent, id, self.starter, &self.stop).await;
+        ended.ending = attend::attend_subagent(self.runtime, self.parent, id, self.starter, &self.stop).await;
         if is_isolated {
             ended.kept = self.leave_worktree(number).await?;
         }

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Halt, Running,
-    tool::{self, Parsed, action::Action},
+    tool::{self, Parsed},
 };
 use crate::turn::{Turn, hooks::Happening};
 

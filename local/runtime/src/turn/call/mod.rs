@@ -1,8 +1,11 @@
 //! What all calls share: their start, their way to the host, and their one result.
 
 pub mod approval;
+mod guards;
 mod hooks;
+mod instructions;
 mod questions;
+mod recall;
 pub mod results;
 pub mod rules;
 pub mod tool;
@@ -10,7 +13,6 @@ pub mod tool;
 use std::{sync::atomic::AtomicBool, time::Duration};
 
 use anyhow::Result;
-use futures_util::FutureExt;
 use mework_approvals::Access;
 use mework_conversation::{prompts, state::State, tasks::BackgroundTask};
 use mework_formats::hook_output::Permission;
@@ -26,10 +28,7 @@ use mework_protocol::{
 };
 use mework_shared::{Epoch, Id, RequestId, Ticket};
 
-use self::{
-    results::MAX_RESULT_BYTES,
-    tool::{Parsed, action::Action},
-};
+use self::{results::MAX_RESULT_BYTES, tool::Parsed};
 use super::Turn;
 
 /// The agent kills after two seconds. Past this the link is down, and the release ends the command once it is back.

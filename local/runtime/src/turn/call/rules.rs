@@ -13,7 +13,6 @@ use mework_protocol::{
 };
 use mework_shared::Id;
 use mework_store::{Store, record::Record};
-use ts_rs::TS;
 
 use super::tool::table::Tools;
 use crate::Runtime;

@@ -1,0 +1,43 @@
+//! The instructions that a file brings in when it is read.
+
+use anyhow::Result;
+use mework_catalog::selected::{self, Guidance};
+use mework_hosts::calls;
+use mework_protocol::timeline::Topic;
+use mework_shared::HostPath;
+
+use super::Running;
+
+impl Running<'_> {
+    /// It is asked for beside the read, and so costs no round trip.
+    pub async fn instructions_above(&self, file: &HostPath) -> Vec<Guidance> {
+        let level = &self.turn.setup.selected.levels[self.parsed.workspace + 1];
+        if file.file_name() == file.as_str() {
+            return Vec::new();
+        }
+        let work = level.work(calls::instructions_for(level.root.clone(), file.clone()));
+        match self.turn.stop.run_until_cancelled(work).await {
+            Some(Ok(files)) => selected::guidance(level, &files, &mut Vec::new()),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Appends what `read` brings in that the model doesn't have yet.
+    pub fn bring_in_instructions(&self, read: &HostPath, nested: &[Guidance]) -> Result<()> {
+        let (turn, own) = (self.turn, &self.workspace);
+        let applies = |file: &&Guidance| {
+            let relative = read.below(&file.level.root).filter(|_| file.level.machine == own.machine);
+            file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
+        };
+        let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
+        for (file, reason) in nested.iter().map(|file| (file, "nested_traversal")).chain(rules) {
+            let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
+            if !state.untold(&passage).is_empty() {
+                state.append(vec![passage[0].notice(&turn.setup.selected.wording, Topic::Brought)])?;
+                drop(state);
+                turn.announce(file, reason, Some(read));
+            }
+        }
+        Ok(())
+    }
+}
