@@ -51,12 +51,13 @@ fn built_elsewhere() -> BTreeMap<String, PathBuf> {
 }
 
 fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), if is_release() { Compression::best() } else { Compression::fast() });
+    let mut encoder =
+        GzEncoder::new(Vec::new(), if is_optimised() { Compression::best() } else { Compression::fast() });
     encoder.write_all(bytes).and_then(|()| encoder.finish())
 }
 
 fn xz(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut options = XzOptions::with_preset(if is_release() { 6 } else { 0 });
+    let mut options = XzOptions::with_preset(if is_optimised() { 6 } else { 0 });
     // The one check that BusyBox knows.
     options.set_check_sum_type(CheckType::Crc32);
     let mut encoder = XzWriter::new(Vec::new(), options)?;
@@ -69,6 +70,10 @@ fn var(name: &str) -> String {
 
 fn is_release() -> bool {
     var("PROFILE") == "release"
+}
+
+fn is_optimised() -> bool {
+    is_release() && var("OPT_LEVEL") != "0"
 }
 
 fn platform(target: &str) -> String {
@@ -95,7 +100,11 @@ fn is_installed(target: &str) -> bool {
 }
 
 fn build(root: &Path, out: &Path, target: &str) -> PathBuf {
-    let profile = if is_release() { "agent" } else { "agent-dev" };
+    let profile = match is_release() {
+        true if is_optimised() => "agent",
+        true => "agent-quick",
+        false => "agent-dev",
+    };
     // The outer target folder is locked, and one under OUT_DIR would be built again for check, test and clippy.
     let folder = out.ancestors().nth(4).unwrap_or(out).join("embedded-agent");
     let flags: &[&str] = match target {

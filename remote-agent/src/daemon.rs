@@ -34,6 +34,7 @@ use crate::{
     platform,
     recheck::Rechecks,
     run_folder::RunFolder,
+    sandbox::{self, Abilities, Gates},
     save::rescue,
     spill,
     sys::{self, Connection},
@@ -49,6 +50,8 @@ pub struct Daemon {
     pub folders: Folders,
     pub environment: Environment,
     pub platform: Platform,
+    pub abilities: Abilities,
+    pub gates: Gates,
     pub ledger: Ledger,
     pub offspring: Offspring,
     pub offload: Offload,
@@ -86,9 +89,12 @@ async fn serve(folders: Folders) -> io::Result<()> {
     info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "daemon started");
 
     rescue::keep_in(folders.rescues());
-    let environment = Environment::capture(&folders).await;
+    let (environment, abilities) = tokio::join!(Environment::capture(&folders), sandbox::probe(&folders));
+    info!(sandbox = abilities.sandbox.summary, "tried the sandbox");
     let daemon = Arc::new(Daemon {
-        platform: platform::describe(&folders, &environment),
+        platform: platform::describe(&folders, &environment, &abilities),
+        abilities,
+        gates: Gates::default(),
         ledger: Ledger::new(Epoch::random()),
         offspring: Offspring::default(),
         offload: Offload::new(),
@@ -122,18 +128,18 @@ impl Daemon {
     async fn listen(self: &Arc<Self>, mut run_folder: RunFolder, mut nudges: sys::Nudges) {
         loop {
             tokio::select! {
-                            accepted = run_folder.accept() => match accepted {
-                                Ok(connection) => drop(tokio::spawn(self.clone().converse(connection))),
-                                // Out of file descriptors, most likely. The jobs go on, and so must we.
-                                Err(error) => {
-            warn!(%error, "can't accept a link");
-            tokio::time::sleep(Duration::from_millis(100)).await;
+                accepted = run_folder.accept() => match accepted {
+                    Ok(connection) => drop(tokio::spawn(self.clone().converse(connection))),
+                    // Out of file descriptors, most likely. The jobs go on, and so must we.
+                    Err(error) => {
+                        warn!(%error, "can't accept a link");
+                        tokio::time::sleep(Duration::from_millis(100)).await;
+                    }
+                },
+                () = nudges.wait() => {}
+                () = self.folder_needed.notified() => {}
+                () = self.time_to_check_folder() => {}
             }
-                            },
-                            () = nudges.wait() => {}
-                            () = self.folder_needed.notified() => {}
-                            () = self.time_to_check_folder() => {}
-                        }
             // What fails is tried again next time, and a call that needs the folder reports its own error.
             if let Err(error) = run_folder.mend() {
                 warn!(%error, "can't make the run folder again");
@@ -204,6 +210,7 @@ impl Daemon {
                 rescue::recover();
                 install::tidy(&folders);
                 spill::trim(&folders.spills());
+                sandbox::tidy(&folders);
                 undo::tidy(&folders.undo());
                 level::tidy_cache(&folders.skill_cache());
                 Ok(())

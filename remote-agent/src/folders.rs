@@ -8,6 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use mework_shared::Id;
+
 use crate::sys;
 
 /// A socket's path must fit in about a hundred bytes.
@@ -116,6 +118,19 @@ impl Folders {
         self.family.join("spill")
     }
 
+    pub fn spills_of(&self, conversation: Id) -> PathBuf {
+        self.spills().join(conversation.to_string())
+    }
+
+    pub fn temporaries(&self) -> PathBuf {
+        self.family.join("tmp")
+    }
+
+    /// The `TMPDIR` of a conversation's confined commands.
+    pub fn temporary(&self, conversation: Id) -> PathBuf {
+        self.temporaries().join(conversation.to_string())
+    }
+
     /// Beside the installed versions, so that it outlasts a reboot and an upgrade.
     pub fn undo(&self) -> PathBuf {
         self.installs().join("undo")
@@ -131,7 +146,7 @@ impl Folders {
         self.installs().join("skills")
     }
 
-    fn installs(&self) -> &Path {
+    pub fn installs(&self) -> &Path {
         self.program.ancestors().nth(2).unwrap_or(&self.family)
     }
 

@@ -4,9 +4,9 @@
 //! SSH starts: it joins its stdio to the daemon's socket, starting the daemon if need be, and is thrown away.
 //! The daemon also starts this binary for each *search*, so that it can kill one.
 
+mod any_path;
 mod artifacts;
 mod calls;
-mod confine;
 mod daemon;
 mod disk;
 mod environment;
@@ -20,11 +20,14 @@ mod level;
 mod locks;
 mod offload;
 mod other_daemons;
+mod paths;
+mod places;
 mod platform;
 mod ports;
 mod recheck;
 mod relay;
 mod run_folder;
+mod sandbox;
 mod save;
 mod search;
 mod spill;
@@ -46,9 +49,9 @@ fn main() -> ExitCode {
         ["install", hash, id] => link(id).and_then(|id| install::finish(hash, id)),
         ["daemon", base] => daemon::run(base.as_ref()),
         ["search"] => search::serve(),
-        ["confined", ref rest @ ..] => confine::run(rest),
+        ["confined", ref rest @ ..] => sandbox::enter(rest),
+        ["check-sandbox"] => sandbox::check_from_inside(),
         ["env"] => environment::print(),
-
         _ => Err(io::Error::other("this program is started by mework, not by hand")),
     };
     match result {

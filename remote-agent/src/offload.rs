@@ -16,7 +16,7 @@ use mework_shared::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{files, work::blocking};
+use crate::{paths, work::blocking};
 
 /// Above all open calls, stuck calls and stuck rechecks together, so that none waits for another's thread.
 pub const MAX_THREADS: usize = 4096;
@@ -74,7 +74,7 @@ impl Offload {
         work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         if let Some(path) = &path {
-            let named = files::absolute(path, &files::home());
+            let named = paths::absolute(path, &paths::home());
             self.read(path.clone(), move |_| Ok(named.exists())).await?;
         }
         let limit = self.read_limit * CHANGE_FACTOR;

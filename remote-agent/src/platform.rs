@@ -4,9 +4,9 @@ use std::{env::consts, path::Path};
 
 use mework_shared::wire::{Platform, Shell, Survival};
 
-use crate::{environment::Environment, files, folders::Folders, sys};
+use crate::{environment::Environment, files, folders::Folders, paths, sandbox::Abilities, sys};
 
-pub fn describe(folders: &Folders, environment: &Environment) -> Platform {
+pub fn describe(folders: &Folders, environment: &Environment, abilities: &Abilities) -> Platform {
     let mut shells: Vec<Shell> = Vec::new();
     for (name, program) in sys::TOOL_SHELLS {
         if let Some(path) = sys::find_shell(environment, program)
@@ -21,11 +21,12 @@ pub fn describe(folders: &Folders, environment: &Environment) -> Platform {
     Platform {
         os: consts::OS.into(),
         arch: consts::ARCH.into(),
-        home: files::host_path(&files::home()),
+        home: files::host_path(&paths::home()),
         shells,
         login_shell,
         jobs_survive: survival(),
-        confines: crate::confine::is_possible(),
+        confines: abilities.reading.is_some(),
+        sandbox: abilities.sandbox.clone(),
         agent: files::host_path(&folders.program),
         agent_pid: std::process::id(),
         warnings: environment.warning.iter().cloned().collect(),

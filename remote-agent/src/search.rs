@@ -34,7 +34,7 @@ static RUNNING: Semaphore = Semaphore::const_new(MAX_RUNNING);
 
 #[derive(Serialize, Deserialize)]
 pub enum Search {
-    Look { scope: Scope, look: Look, spills: HostPath },
+    Look { scope: Box<Scope>, look: Look, places: files::OwnPlaces },
     Complete { folder: HostPath, typed: String },
 }
 
@@ -78,8 +78,8 @@ impl Search {
 
     fn perform(self) -> Result<Outcome, Fault> {
         match self {
-            Self::Look { scope, look, spills } => {
-                let bounds = files::Bounds::new(scope, Path::new(spills.as_str()))?;
+            Self::Look { scope, look, places } => {
+                let bounds = files::Bounds::new(*scope, places, files::Purpose::Reading)?;
                 files::look(&bounds, look, &CancellationToken::new())
             }
             Self::Complete { folder, typed } => files::browse::complete(&folder, &typed).map(Outcome::Paths),

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use mework_shared::{
     HostPath, Ticket, log,
-    wire::{Browse, Change, CheckpointId, Fault, Guard, LookKind, Outcome, Work},
+    wire::{Browse, Change, CheckpointId, Fault, Guard, LookKind, Outcome, Scope, Work},
 };
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     artifacts,
     daemon::Daemon,
-    files, jobs,
+    files::{self, Bounds, OwnPlaces, Purpose},
+    jobs,
     ledger::Entry,
     level, other_daemons, ports,
     search::Search,
@@ -26,7 +27,6 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
     if let Some(outcome) = from_another_daemon(daemon, &work).await {
         return outcome;
     }
-    let spills = daemon.folders.spills();
     let offload = &daemon.offload;
     // Finding git looks in each folder of `PATH`, so it is left to the work's own thread.
     let keeper = {
@@ -44,11 +44,20 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         }
         Work::Look(scope, look) if matches!(look.kind, LookKind::Read { .. }) => {
             let path = scope.root.resolve(look.path.as_str());
+            let own = daemon.clone();
             offload
-                .read(path, move |abandoned| files::look(&files::Bounds::new(scope, &spills)?, look, abandoned))
+                .read(path, move |abandoned| files::look(&bounds_of(&own, scope, Purpose::Reading)?, look, abandoned))
                 .await
         }
-        Work::Look(scope, look) => Search::Look { scope, look, spills: files::host_path(&spills) }.run(daemon).await,
+        Work::Look(scope, look) => {
+            let own = daemon.clone();
+            let path = scope.root.clone();
+            let with_places = move |_: &_| {
+                let places = OwnPlaces::of(&scope, &own.folders, &own.environment);
+                Ok(Search::Look { scope: Box::new(scope), look, places })
+            };
+            offload.read(path, with_places).await?.run(daemon).await
+        }
         Work::Browse(Browse::Complete { folder, typed }) => Search::Complete { folder, typed }.run(daemon).await,
         Work::Browse(Browse::List(folder)) => {
             offload.read(folder.clone(), move |_| files::browse::list(&folder)).await.map(Outcome::Entries)
@@ -62,8 +71,10 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         }
         Work::Change(ticket, scope, change) => {
             let path = scope.root.resolve(change.path.as_str());
-            let apply =
-                move |abandoned: &_| files::change(&files::Bounds::new(scope, &spills)?, &keeper(), change, abandoned);
+            let own = daemon.clone();
+            let apply = move |abandoned: &_| {
+                files::change(&bounds_of(&own, scope, Purpose::Writing)?, &keeper(), change, abandoned)
+            };
             once(daemon, ticket, path, apply).await
         }
         Work::Remember(ticket, write) => {
@@ -72,14 +83,18 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             })
             .await
         }
-        Work::Run { ticket, command, spill, wait_ms, guard } => {
+        Work::Run { ticket, command, spill, wait_ms, guard, sandbox } => {
             // A duplicate must join the first at once. A failure on its way would say that the command had not run.
             if let Some(entry) = daemon.ledger.recall(ticket)? {
                 return outcome_of(entry, wait_ms).await;
             }
+            let sandbox = match sandbox {
+                Some(sandbox) => Some(jobs::prepare_sandbox(daemon, *sandbox, spill).await?),
+                None => None,
+            };
             let watch = watched::begin(daemon, &guard, &command.folder).await?;
             let folder = command.folder.as_str().into();
-            let job = jobs::start_captured(daemon, ticket, command, spill, &guard).await?;
+            let job = jobs::start_captured(daemon, ticket, command, spill, sandbox).await?;
             if let Some(watch) = watch {
                 watched::follow(daemon, watch, job.clone(), Duration::from_millis(wait_ms)).await;
                 return outcome_of(Entry::Job(job), 0).await;
@@ -88,6 +103,11 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
                 watched::note_outsider(job.clone(), folder);
             }
             outcome_of(Entry::Job(job), wait_ms).await
+        }
+        Work::AwaitConnection(job) => Ok(Outcome::Connection(daemon.gates.next_question(job).await)),
+        Work::AnswerConnection { job, destination, is_allowed } => {
+            daemon.gates.answer(job, destination, is_allowed);
+            Ok(Outcome::Nothing)
         }
         Work::Hook(ticket, hook) => {
             if let Some(entry) = daemon.ledger.recall(ticket)? {
@@ -151,12 +171,17 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         },
         Work::Undo(work) => offload.change(None, move || keeper().perform(work)).await,
         Work::Save { spill, name, bytes } => {
-            let folder = spills.join(spill.to_string());
+            let folder = daemon.folders.spills_of(spill);
             let saved = offload.read(files::host_path(&folder), move |_| spill::save(&folder, &name, &bytes));
             saved.await.map(Outcome::Saved)
         }
         Work::Nothing => Ok(Outcome::Nothing),
     }
+}
+
+fn bounds_of(daemon: &Daemon, scope: Scope, purpose: Purpose) -> Result<Bounds, Fault> {
+    let places = OwnPlaces::of(&scope, &daemon.folders, &daemon.environment);
+    Bounds::new(scope, places, purpose)
 }
 
 /// Makes a change the first time that its ticket is seen, and goes on with it even if the link drops. Its token is

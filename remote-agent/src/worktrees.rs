@@ -10,7 +10,7 @@ use mework_shared::{
     wire::{Fault, Outcome, WORKTREE_BRANCHES},
 };
 
-use crate::{files, locks, sys, undo::Git};
+use crate::{files, locks, paths, sys, undo::Git};
 
 pub struct Worktree {
     git: Git,
@@ -31,7 +31,7 @@ pub fn perform(
     let worktree = Worktree {
         git,
         root,
-        folder: files::home().join(".mework/worktrees").join(name),
+        folder: paths::home().join(".mework/worktrees").join(name),
         branch: format!("{WORKTREE_BRANCHES}{name}"),
     };
     let alone_in_its_repository = || {

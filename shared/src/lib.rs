@@ -10,12 +10,15 @@ pub mod archive;
 mod id;
 pub mod log;
 pub mod mux;
+pub mod network;
 mod path;
+mod path_glob;
 mod tape;
 pub mod wire;
 
 pub use id::{BadId, Epoch, Id, RequestId, Ticket};
 pub use path::HostPath;
+pub use path_glob::PathGlob;
 pub use tape::Tape;
 
 /// The line that a host prints before it speaks the protocol. Whatever comes earlier is a banner or rc-file noise.

@@ -11,6 +11,7 @@ mod measure;
 mod page;
 mod quadratic;
 mod report;
+mod sandbox;
 mod search;
 mod tasks;
 mod transfers;
@@ -58,6 +59,7 @@ fn main() -> ExitCode {
         ("timeline", Bench::timeline),
         ("snapshot", Bench::snapshot),
         ("quadratic", Bench::quadratic),
+        ("sandbox", Bench::sandbox),
         ("catalog", Bench::catalog),
         ("page", Bench::page),
         ("tasks", Bench::tasks),

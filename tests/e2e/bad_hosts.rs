@@ -15,6 +15,7 @@ fn honest_bytes() -> [Vec<u8>; 2] {
     let (shells, warnings) = (Vec::new(), Vec::new());
     let platform = Platform {
         confines: false,
+        sandbox: mework_shared::wire::SandboxSupport { mechanism: None, summary: String::new() },
         os,
         arch,
         home,

@@ -160,6 +160,13 @@ fn a_call_asks_below_full_access_and_a_flagged_tool_asks_at_every_level() {
         "Denied by the user's rule"
     );
 
+    for rule in ["mcp__odd", "mcp__odd__*"] {
+        assert_has!(
+            scene.results_of(&[USE_ODD, &["--deny", rule]].concat(), [odd("pid")])[0],
+            "Denied by the user's rule"
+        );
+    }
+
     scene.model.then(odd("fail")).then(odd("pid")).then(say("Done."));
     let mut terminal = scene.run_in_terminal(&["--use", "mcp:odd", "--security", "accept-edits"]);
     terminal.answer("Allow?", "y\r");
@@ -167,6 +174,10 @@ fn a_call_asks_below_full_access_and_a_flagged_tool_asks_at_every_level() {
     assert_has!(terminal.exits(0), "mcp__odd__fail on SSH: devbox", "✗ mcp__odd__fail");
     assert_lacks!(scene.model.last_request().body, "for the client only");
     assert_eq!(scene.host.sh("xargs <calls"), "huge fail pid");
+
+    let results = scene.results_of(&["--use", "mcp:odd", "--allow", "mcp__odd__pid"], [odd("pid"), odd("fail")]);
+    assert_has!(results[1], "Denied");
+    assert_eq!(scene.host.sh("xargs <calls"), "huge fail pid pid");
 }
 
 #[test]

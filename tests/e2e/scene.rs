@@ -95,6 +95,14 @@ impl Scene {
         Self::of(host_with(options), Protocol::Chat, "")
     }
 
+    /// The host's kernel refuses these features of `lacking.py`.
+    pub fn lacking(features: &str, options: HostOptions) -> Self {
+        let sshd_config = &format!("ForceCommand python3 lacking.py {features}");
+        let scene = Self::on(HostOptions { sshd_config, ..options });
+        scene.host.write("../lacking.py", include_str!("lacking.py"));
+        scene
+    }
+
     /// The first connection has to install the agent.
     pub fn without_agent(options: HostOptions) -> Self {
         Self::of(TestHost::with(options), Protocol::Chat, "")

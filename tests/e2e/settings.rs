@@ -81,7 +81,7 @@ fn an_unknown_setting_preset_or_model_names_the_near_matches_and_changes_nothing
         ("model=lab/ohter", "did you mean lab/other?"),
         ("model=anthropic/claude-opsu-5-5", "did you mean anthropic/claude-opus-5-5?"),
         ("model=ohter", "did you mean other?"),
-        ("security=yolo", "manual, accept-edits, full"),
+        ("security=yolo", "manual, accept-edits, sandboxed, full"),
         ("web=maybe", "on or off"),
         ("compaction=5", "from 20 to 97"),
         ("--preset=mewrok", "did you mean mework?"),

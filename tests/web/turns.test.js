@@ -239,3 +239,29 @@ test("a reader keeps their place when a reply ends and across a switch, and a lo
   await user.inspect("long-card");
   await expect(user.button("Allow once")).toBeInViewport();
 });
+
+test("a card switches to the sandbox, whose connections ask, and the level's menu says what it enforces", async ({
+  user,
+  stage,
+  page,
+}) => {
+  await user.open();
+  await stage.replies(bash("pwd"), bash("touch a ../b"), bash("curl -sS https://packages.test"), say("Finished."));
+  await user.send("build it");
+
+  const card = page.getByRole("region", { name: "Approval" });
+  await user.click("Always allow");
+  await page.getByRole("menuitem", { name: "Commands that only read" }).click();
+  await expect(card).toContainText("touch a");
+  await user.inspect("sandbox-offer");
+  await user.click("Switch to sandboxed");
+  await expect(card).toContainText("waits to connect");
+  await user.inspect("sandbox-connection");
+  await user.click("Deny");
+  await expect(user.timeline).toContainText("Finished.");
+  expect(await stage.sh("ls . ..")).toBe(".:\na\n\n..:\nproject\n");
+
+  await user.click("Security level: Sandboxed");
+  await expect(page.getByRole("menu")).toContainText("Sandbox on SSH: devbox: namespaces and seccomp confine");
+  await user.inspect("sandbox-menu");
+});

@@ -1,11 +1,25 @@
-use std::{fmt, str::FromStr};
+use std::{fmt, path::Path, str::FromStr};
 
+use mework_shared::{PathGlob, network::Pattern};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
+use wildmatch::WildMatch;
 
-use crate::Risk;
+use crate::level::Risk;
 
-/// A tool (`edit`), or a shell and the first words of a command (`bash:cargo test`).
+pub const READ: &str = "read";
+pub const EDIT: &str = "edit";
+pub const NET: &str = "net";
+/// Commands that run outside the sandbox.
+pub const UNSANDBOXED: &str = "unsandboxed";
+/// Commands that only read, which then run confined to that.
+pub const READ_ONLY: &str = "read-only";
+const MCP: &str = "mcp__";
+/// Their argument is one text, not a command's words.
+const WITH_ONE_ARGUMENT: [&str; 3] = [READ, EDIT, NET];
+const SHELL_OPERATORS: [&str; 8] = ["&&", "||", "|", "&", ">", ">>", "<", "2>&1"];
+
+/// A tool (`edit`), or a kind and what it applies to: `bash:cargo test`, `read:.env`, `net:example.com`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(into = "String", try_from = "String")]
 #[ts(type = "string")]
@@ -26,19 +40,113 @@ pub struct Allowance {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0:?} is not a rule; write a tool (edit) or a shell and the start of a command (\"bash:cargo test\")")]
+#[error(
+    "{0:?} is not a rule; write a tool (edit), a shell and the start of a command (\"bash:cargo test\"), a path \
+     (read:.env) or a site (net:example.com)"
+)]
 pub struct BadRule(String);
+
+impl Allowance {
+    /// As a card grants it.
+    pub fn on(machine: &str, rule: Rule, up_to: Risk) -> Self {
+        Self { rule, up_to, machine: Some(machine.into()), workspace: None }
+    }
+
+    pub(crate) fn is_from_a_card(&self) -> bool {
+        self.machine.is_some()
+    }
+}
+
+impl Rule {
+    pub fn whole(tool: &str) -> Self {
+        Self { tool: tool.into(), prefix: Vec::new() }
+    }
+
+    /// Whether it is about something else than one built-in tool.
+    pub fn names_no_tool(&self) -> bool {
+        self.tool.starts_with(MCP) || [NET, UNSANDBOXED, READ_ONLY].contains(&&*self.tool)
+    }
+
+    /// `mcp__db` and `mcp__db__*` are for each tool of that server.
+    pub(crate) fn is_for_all_of(&self, tool: &str) -> bool {
+        if !self.tool.starts_with(MCP) {
+            return self.prefix.is_empty() && self.tool == tool;
+        }
+        // A model sees other characters as underscores, and a rule may have either spelling.
+        let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c), "_");
+        let (pattern, tool) = (plain(&self.tool), plain(tool));
+        [pattern.clone(), pattern + "__*"].iter().any(|pattern| WildMatch::new(pattern).matches(&tool))
+    }
+
+    pub fn command(&self) -> Option<&[String]> {
+        (!self.prefix.is_empty() && !WITH_ONE_ARGUMENT.contains(&&*self.tool)).then_some(&self.prefix)
+    }
+
+    /// `kind` is [`READ`] or [`EDIT`].
+    pub fn glob_for(&self, kind: &str) -> Option<&str> {
+        self.prefix.first().filter(|_| self.tool == kind).map(String::as_str)
+    }
+
+    pub fn network_pattern(&self) -> Option<Pattern> {
+        let pattern = self.prefix.first().map_or(Ok(Pattern::everything()), |text| text.parse());
+        pattern.ok().filter(|_| self.tool == NET)
+    }
+
+    /// Says why it could never apply. This is apart from parsing, so that a stored rule always opens.
+    pub fn check(&self, denies: bool) -> Result<(), String> {
+        self.flaw(denies).map_or(Ok(()), |flaw| Err(format!("{self}: {flaw}")))
+    }
+
+    fn flaw(&self, denies: bool) -> Option<String> {
+        let Some(first) = self.prefix.first() else {
+            let is_useless = (denies && self.tool == READ_ONLY) || self.tool == MCP;
+            return is_useless.then(|| "it would apply to nothing".into());
+        };
+        let has = |is_it: fn(&str) -> bool| self.prefix.iter().any(|word| is_it(word));
+        let flaw = match self.tool.as_str() {
+            READ | EDIT if first.starts_with('!') => "a glob can't be negated; a deny rule wins over an allow rule",
+            READ | EDIT if first.starts_with('$') => "a glob takes no variables; for the home, write ~/",
+            READ | EDIT => {
+                return PathGlob::all_of(first, Path::new("/"), &["/".into()])
+                    .err()
+                    .map(|error| error.kind().to_string());
+            }
+            NET => match first.parse::<Pattern>() {
+                Ok(pattern) if denies || pattern.can_allow() => return None,
+                Ok(_) => "name the service's port, as in net:localhost:5432, or all with net:localhost:*",
+                Err(error) => return Some(error.to_string()),
+            },
+            tool if tool.starts_with(MCP) => "an MCP rule takes no argument; write mcp__SERVER or mcp__SERVER__TOOL",
+            READ_ONLY => "it takes no argument",
+            _ if has(|word| SHELL_OPERATORS.contains(&word) || (word.len() > 1 && word.ends_with(';'))) => {
+                "a rule is for one command; write one for each side of &&, | or ;, and leave out redirections"
+            }
+            _ if !denies && has(|word| word.starts_with(['$', '`', '~'])) => {
+                "a rule's words are taken as they are, with no variables and no ~"
+            }
+            _ => return None,
+        };
+        Some(flaw.into())
+    }
+}
 
 impl FromStr for Rule {
     type Err = BadRule;
 
     fn from_str(text: &str) -> Result<Self, BadRule> {
-        let (tool, command) = text.split_once(':').unwrap_or((text, ""));
-        let mut prefix = shlex::split(command.trim_end().trim_end_matches(":*")).ok_or_else(|| BadRule(text.into()))?;
+        let (tool, argument) = text.split_once(':').unwrap_or((text, ""));
+        let (tool, argument) = (tool.trim(), argument.trim());
+        if tool.is_empty() || tool.contains(char::is_whitespace) {
+            return Err(BadRule(text.into()));
+        }
+        let mut prefix = match argument {
+            "" => Vec::new(),
+            _ if WITH_ONE_ARGUMENT.contains(&tool) => vec![argument.into()],
+            command => shlex::split(command.trim_end_matches(":*")).ok_or_else(|| BadRule(text.into()))?,
+        };
         // A prefix covers whatever follows anyway.
-        prefix.pop_if(|last| last == "*");
-        let is_name = !tool.trim().is_empty() && !tool.trim().contains(char::is_whitespace);
-        if is_name { Ok(Self { tool: tool.trim().into(), prefix }) } else { Err(BadRule(text.into())) }
+        prefix.pop_if(|last| last == "*" && tool != NET);
+        Ok(Self { tool: tool.into(), prefix })
     }
 }
 
@@ -46,8 +154,9 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.tool)?;
         for (index, word) in self.prefix.iter().enumerate() {
-            let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:@+,%".contains(c));
-            let word = if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or(word.into()) };
+            let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:@+,%*".contains(c));
+            let stays = self.command().is_none() || (is_plain && !word.ends_with(":*"));
+            let word = if stays { word.into() } else { shlex::try_quote(word).unwrap_or(word.into()) };
             write!(f, "{}{word}", if index == 0 { ':' } else { ' ' })?;
         }
         Ok(())

@@ -20,8 +20,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mework_approvals::Rule;
-use mework_hosts::HostConfig;
+use mework_approvals::{Level, Rule};
+use mework_hosts::{HostConfig, SandboxConfig};
 use mework_models::known::VENDORS;
 use mework_protocol::providers::{ProviderConfig, WebConfig};
 use serde::Deserialize;
@@ -35,6 +35,7 @@ pub struct Config {
     pub providers: BTreeMap<String, ProviderConfig>,
     pub hosts: BTreeMap<String, HostConfig>,
     pub approvals: Approvals,
+    pub sandbox: SandboxConfig,
     pub web: WebConfig,
     pub preview: PreviewConfig,
     pub controller: ControllerConfig,
@@ -43,6 +44,8 @@ pub struct Config {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approvals {
+    /// For a new conversation, unless a preset or a flag names one.
+    pub level: Option<Level>,
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
 }
@@ -110,6 +113,10 @@ impl Config {
             }
             check_address(&format!("providers.{name}"), provider.base_url.as_deref(), provider.api_key_env.as_deref())?;
         }
+        check_sandbox("sandbox", &self.sandbox)?;
+        for (name, host) in &self.hosts {
+            check_sandbox(&format!("hosts.{name}.sandbox"), &host.sandbox)?;
+        }
         web::check(&self.web)
     }
 
@@ -120,6 +127,19 @@ impl Config {
             web::services(&self.web).map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
         VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).chain(of_search).collect()
     }
+}
+
+/// A path that matched nothing would hide nothing, in silence.
+fn check_sandbox(table: &str, sandbox: &SandboxConfig) -> Result<()> {
+    for path in sandbox.writable.iter().chain(&sandbox.hidden).map(|path| path.as_str()) {
+        let is_absolute = path.starts_with('/') || path.starts_with("~/") || path.get(1..2) == Some(":");
+        ensure!(is_absolute, "[{table}]: {path:?} must start with / or ~/");
+        ensure!(
+            !path.contains(['*', '$', '\0']),
+            "[{table}]: {path:?} can't have a wildcard or a variable; to hide by a pattern, use a read: rule"
+        );
+    }
+    Ok(())
 }
 
 fn check_address(table: &str, base_url: Option<&str>, key_variable: Option<&str>) -> Result<()> {

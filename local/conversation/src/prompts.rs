@@ -60,6 +60,12 @@ prompts! {
     PLAN_FEEDBACK "plan.feedback"
         "The user sent the plan back with this feedback. Revise it, then call exit_plan_mode again.\n{feedback}";
     SECURITY_CHANGED "notice.security" "The user set the security level to {level}: {meaning}";
+    SANDBOX "notice.sandbox"
+        "changes to the workspace's files need no approval, nor do commands, which run in a sandbox. They can write only \
+         to the workspaces, $TMPDIR (not /tmp) and download caches. .git, .mework and .claude are read-only, and keys are \
+         hidden. Their own servers on localhost work, and a connection to anything else asks the user. Run a Git command \
+         that changes the repository in a call of its own: that asks too. If the sandbox stops something that the task \
+         needs, call again with outside_sandbox.";
     ROLES "system.roles" "# Agent roles\n{roles}";
     SUBAGENT "subagent.addendum"
         "# You are a subagent\nAnother agent gave you the task in the last message, and waits for your result. Nobody can \
@@ -172,7 +178,10 @@ pub fn workspaces(wording: &Wording, workspaces: &[Workspace]) -> String {
 pub fn security_changed(wording: &Wording, level: Level) -> String {
     let meaning = match level {
         Level::Manual => "changes to files and commands wait for their approval.",
-        Level::AcceptEdits => "changes to the workspace's files need no approval, but commands do.",
+        Level::AcceptEdits => {
+            "changes to the workspace's files need no approval, nor do commands that only read. Others do."
+        }
+        Level::Sandboxed => &wording.say(SANDBOX, &[]),
         Level::Full => "calls need no approval.",
     };
     let summary = wording.say(SECURITY_CHANGED, &[("level", &level.to_string()), ("meaning", meaning)]);
@@ -200,6 +209,15 @@ pub fn denied_by_user(reason: Option<&str>) -> String {
         Some(reason) => format!("Denied by the user, who said: {reason}"),
         None => "Denied by the user. Don't try another way to the same end.".into(),
     }
+}
+
+pub fn nobody_to_lift_the_sandbox(reason: &str, rules: &[mework_approvals::Rule]) -> String {
+    let flags: String = rules.iter().map(|rule| format!(" --allow {:?}", rule.to_string())).collect();
+    let advice = if flags.is_empty() { String::new() } else { format!(" The user can permit it with{flags}.") };
+    format!(
+        "Denied: this needs the user's approval ({reason}), and nobody is at a terminal to give it. Don't try another way \
+         to the same end. Do what you can without it, then say what you need.{advice}"
+    )
 }
 
 pub fn denied_by_rule(rule: &mework_approvals::Rule) -> String {

@@ -1,6 +1,6 @@
 //! `hooks.json`
 
-use std::{fmt, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use regex::Regex;
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 use crate::{
     Declared, Problem, digest, first_chars,
     json::{self, Node},
+    unknown,
 };
 
 /// The start of the cause for an event that Mework doesn't have.
 pub const UNSUPPORTED: &str = "unsupported event";
+const SHELLS: [&str; 4] = ["bash", "sh", "zsh", "powershell"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
@@ -36,6 +38,9 @@ pub struct Handler {
     pub event: Event,
     matcher: Option<Regex>,
     pub command: String,
+    /// With these, the command is a program, and no shell reads it.
+    pub arguments: Option<Vec<String>>,
+    pub shell: Option<String>,
     pub command_on_windows: Option<String>,
     pub status_message: Option<String>,
     pub timeout: Duration,
@@ -54,6 +59,8 @@ impl Handler {
 struct Written {
     r#type: Option<String>,
     command: String,
+    args: Option<Vec<String>>,
+    shell: Option<String>,
     command_windows: Option<String>,
     status_message: Option<String>,
     timeout: Option<f64>,
@@ -61,12 +68,16 @@ struct Written {
     async_rewake: bool,
     run_on: Option<String>,
     r#if: Option<Value>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
 }
 
 /// A handler, with where it stands.
 struct Found<'a> {
     event: &'a str,
     matcher: Value,
+    /// Its group's fields, apart from the matcher and the handlers.
+    group: BTreeMap<String, Value>,
     /// Counted from 1 within its event.
     number: usize,
     node: Node<'a>,
@@ -101,11 +112,19 @@ fn find(root: Node<'_>) -> Result<Vec<Result<Found<'_>, Malformed<'_>>>, Problem
             let handlers = group.and_then(|group| {
                 let handlers =
                     group.get("hooks").ok_or_else(|| group.problem("a group needs a list called \"hooks\""))?;
-                Ok((group.get("matcher").map(Node::to_value).unwrap_or_default(), handlers.elements("hooks")?))
+                let mut fields: BTreeMap<String, Value> = group.typed()?;
+                fields.remove("hooks");
+                Ok((fields.remove("matcher").unwrap_or_default(), fields, handlers.elements("hooks")?))
             });
             match handlers {
-                Ok((matcher, nodes)) => nodes.into_iter().for_each(|node| {
-                    found.push(Ok(Found { event, matcher: matcher.clone(), number: found.len() - first + 1, node }));
+                Ok((matcher, group, nodes)) => nodes.into_iter().for_each(|node| {
+                    found.push(Ok(Found {
+                        event,
+                        matcher: matcher.clone(),
+                        group: group.clone(),
+                        number: found.len() - first + 1,
+                        node,
+                    }));
                 }),
                 Err(problem) => found.push(Err((event, problem))),
             }
@@ -121,9 +140,12 @@ fn malformed((event, problem): Malformed) -> Declared<Handler> {
 fn key(event: &str, matcher: &Value, handler: &Value) -> String {
     let matcher = matcher.as_str().filter(|matcher| *matcher != "*").unwrap_or_default();
     let what = ["command", "prompt", "url"].iter().find_map(|field| handler[field].as_str()).unwrap_or_default();
-    // Another command for Windows is another thing to agree to.
-    let texts = [matcher, what].into_iter().chain(handler["commandWindows"].as_str());
-    format!("{event}-{}", digest(&json!(texts.collect::<Vec<_>>()).to_string()))
+    // Another command for Windows, other arguments or another shell are another thing to agree to.
+    let mut texts: Vec<Value> =
+        [matcher, what].into_iter().chain(handler["commandWindows"].as_str()).map(Value::from).collect();
+    texts.extend(handler.get("args").filter(|arguments| !arguments.is_null()).cloned());
+    texts.extend(handler["shell"].as_str().filter(|shell| *shell != "bash").map(|shell| json!({"shell": shell})));
+    format!("{event}-{}", digest(&Value::from(texts).to_string()))
 }
 
 impl Found<'_> {
@@ -132,10 +154,12 @@ impl Found<'_> {
         let text =
             |field: &str| written[field].as_str().map(|text| first_chars(text, 120)).filter(|text| !text.is_empty());
         let matcher = self.matcher.as_str().filter(|matcher| !matcher.is_empty()).map(|matcher| format!(" {matcher}"));
+        let arguments = written["args"].as_array().into_iter().flatten();
+        let words: Vec<&str> = [&written["command"]].into_iter().chain(arguments).filter_map(Value::as_str).collect();
         Declared {
             key: key(self.event, &self.matcher, &written),
             name: text("name").or(text("statusMessage")).unwrap_or(format!("{} #{}", self.event, self.number)),
-            detail: format!("{}{}: {}", self.event, matcher.unwrap_or_default(), text("command").unwrap_or_default()),
+            detail: format!("{}{}: {}", self.event, matcher.unwrap_or_default(), first_chars(&words.join(" "), 120)),
             item: self.node.typed().and_then(|written| self.check(written).map_err(|cause| self.node.problem(cause))),
         }
     }
@@ -156,9 +180,15 @@ impl Found<'_> {
             _ => return Err("the matcher must be text".into()),
         };
         let seconds = written.timeout.unwrap_or(30.0);
+        let program = written.command.trim().rsplit('/').next().unwrap_or_default();
+        let is_bare_shell = SHELLS.contains(&program) && written.args.as_ref().is_none_or(Vec::is_empty);
         let why_not = match written.r#type.as_deref() {
             Some(other) if other != "command" => "only hooks of the type \"command\" are supported",
             _ if written.command.trim().is_empty() => "it has no command",
+            _ if is_bare_shell => "a shell with no script would run the hook's input as one; name the script in args",
+            _ if written.shell.as_deref().is_some_and(|shell| !SHELLS.contains(&shell)) => {
+                "shell is bash, sh, zsh or powershell"
+            }
             _ if !(1.0..=600.0).contains(&seconds) => "timeout is from 1 to 600 seconds",
             _ if written.async_rewake || (written.r#async && event != Event::InstructionsLoaded) => {
                 "async hooks are not supported"
@@ -169,10 +199,14 @@ impl Found<'_> {
                 "runOn can only be \"workspace\""
             }
             _ => {
+                unknown::refuse(&self.group)?;
+                unknown::refuse(&written.others)?;
                 return Ok(Handler {
                     event,
                     matcher,
                     command: written.command,
+                    arguments: written.args,
+                    shell: written.shell,
                     command_on_windows: written.command_windows,
                     status_message: written.status_message,
                     timeout: Duration::from_secs_f64(seconds),
@@ -209,7 +243,14 @@ pub fn without(text: &str, removed: &str) -> Result<String, Problem> {
 
 /// `text` with these handlers of `source`.
 pub fn with(text: &str, source: &str, keys: &[&str]) -> Result<String, Problem> {
-    let copied = |found: Found| (found.event.to_owned(), found.matcher, found.node.to_value());
+    // A group's other fields go with its handlers, or the copy would run where the original does not.
+    let copied = |found: Found| {
+        let mut handler = found.node.to_value();
+        if let Some(fields) = handler.as_object_mut().filter(|_| unknown::refuse(&found.group).is_err()) {
+            fields.extend(found.group);
+        }
+        (found.event.to_owned(), found.matcher, handler)
+    };
     let handlers: Vec<_> = json::read(source, |root| Ok(find(root)?.into_iter().flatten().map(copied).collect()))?;
     json::rewrite(text, |root| {
         let events = root.object_value_or_set().object_value_or_set("hooks");

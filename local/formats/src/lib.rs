@@ -12,6 +12,7 @@ pub mod launch;
 pub mod mcp;
 pub mod rule;
 pub mod skill;
+mod unknown;
 
 use std::fmt;
 

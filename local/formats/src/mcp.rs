@@ -10,6 +10,7 @@ use url::{Host, Url};
 use crate::{
     Declared, Problem, digest, first_chars,
     json::{self, Node},
+    unknown,
 };
 
 /// Claude Code's key, and VS Code's.
@@ -86,6 +87,8 @@ struct Written {
     disabled_auto_approve_tools: Vec<String>,
     oauth: Option<Value>,
     headers_helper: Option<Value>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
 }
 
 /// Looks a variable up on the machine that declares the server.
@@ -152,6 +155,7 @@ impl Written {
                 "oauth and headersHelper are not supported; give a token in headers, as \"Bearer ${TOKEN}\"".into()
             );
         }
+        unknown::refuse(&self.others)?;
         let transport = match (self.r#type.as_deref(), &self.command, &self.url) {
             (None | Some("stdio"), Some(command), _) if !command.trim().is_empty() => self.stdio(command, variables)?,
             (Some("http" | "streamable-http" | "streamable_http"), _, Some(url)) => self.http(url, variables)?,

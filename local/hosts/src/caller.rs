@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, ffi::OsStr, path::PathBuf, process::Stdio, sync::Arc};
 
 use futures_util::future::BoxFuture;
+use mework_protocol::address::Machine;
 use mework_protocol::machines::{Notice, Prompt};
+use mework_shared::HostPath;
 use serde::Deserialize;
 use tokio::process::Command;
 
@@ -38,6 +40,16 @@ pub struct HostConfig {
     pub agent_dir: Option<String>,
     /// How long the host may take to start a shell.
     pub start_timeout_seconds: Option<u64>,
+    #[serde(default)]
+    pub sandbox: SandboxConfig,
+}
+
+/// `[sandbox]`, or a host's own table, which adds to that.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxConfig {
+    pub writable: Vec<HostPath>,
+    pub hidden: Vec<HostPath>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -49,6 +61,10 @@ pub enum Transport {
 }
 
 impl Caller {
+    pub fn config_of(&self, machine: &Machine) -> HostConfig {
+        self.hosts.get(&table_name(machine)).cloned().unwrap_or_default()
+    }
+
     pub fn unattended(&self) -> Self {
         Self { attendant: None, ..self.clone() }
     }
@@ -77,5 +93,13 @@ impl Caller {
         let mut command = Command::new(program);
         command.env_clear().envs(&*self.variables).stdin(Stdio::null()).kill_on_drop(true);
         command
+    }
+}
+
+/// The `NAME` of its `[hosts.NAME]`.
+pub(crate) fn table_name(machine: &Machine) -> String {
+    match machine {
+        Machine::Named(name) | Machine::Ssh { destination: name, .. } => name.rsplit('@').next().unwrap_or(name).into(),
+        _ => machine.to_string(),
     }
 }

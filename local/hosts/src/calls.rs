@@ -4,11 +4,12 @@ use bytes::Bytes;
 use mework_shared::{
     HostPath, Id, RequestId, Ticket,
     log::LogText,
+    network::Destination,
     wire::{
         ArtifactWork, Browse, Change, ChangeSet, Changed, CheckpointId, Command, Content, Doubt, Excerpt, Fingerprint,
         Folder, FolderEntries, Found, Guard, HookRan, HookRun, Instructions, LevelWork, Listing, Look, Matches,
-        MemoryWrite, Outcome, Report, Request, RestoreId, Restored, Scan, Scanned, Scope, Selection, Stamp, TextFile,
-        UndoWork, WholeFile, Work,
+        MemoryWrite, Outcome, Report, Request, RestoreId, Restored, Sandbox, Scan, Scanned, Scope, Selection, Stamp,
+        TextFile, UndoWork, WholeFile, Work,
     },
 };
 
@@ -119,8 +120,28 @@ pub fn save(spill: Id, name: String, bytes: Bytes) -> HostCall<HostPath> {
 
 // Commands
 
-pub fn run(ticket: Ticket, command: Command, spill: Id, wait_ms: u64, guard: Guard) -> HostCall<Report> {
-    HostCall::new(Work::Run { ticket, command, spill, wait_ms, guard }, only!(Report))
+pub fn run(
+    ticket: Ticket,
+    command: Command,
+    spill: Id,
+    wait_ms: u64,
+    guard: Guard,
+    sandbox: Option<Sandbox>,
+) -> HostCall<Report> {
+    HostCall::new(Work::Run { ticket, command, spill, wait_ms, guard, sandbox: sandbox.map(Box::new) }, only!(Report))
+}
+
+/// Answers once a connection of that sandboxed command waits for leave.
+pub fn await_connection(job: RequestId) -> HostCall<Destination> {
+    HostCall::new(Work::AwaitConnection(job), |outcome| match outcome {
+        // A rule is made of it, so it is checked like anything that a user writes.
+        Outcome::Connection(sent) => Destination::new(sent.host(), sent.port()).filter(|checked| *checked == sent),
+        _ => None,
+    })
+}
+
+pub fn answer_connection(job: RequestId, destination: Destination, is_allowed: bool) -> HostCall<()> {
+    without_answer(Work::AnswerConnection { job, destination, is_allowed })
 }
 
 pub fn await_command(job: RequestId, wait_ms: u64) -> HostCall<Report> {

@@ -52,6 +52,8 @@ impl Hosts {
         let profile = platform.warnings.first().map_or("captured", String::as_str);
         checks.push(Check::new("login environment", platform.warnings.is_empty(), profile));
         checks.push(Check::new("jobs", true, platform.jobs_survive.to_string()));
+        let is_warning = platform.sandbox.mechanism.is_none();
+        checks.push(Check { is_warning, ..Check::new("sandbox", true, platform.sandbox.to_string()) });
 
         let started = Instant::now();
         let echoed = echo(&host).await.map_err(|error| ("command", error))?;
@@ -64,7 +66,7 @@ impl Hosts {
 async fn echo(host: &Host) -> Result<String, Error> {
     let ticket = host.ticket().await?;
     let command = Command { shell: None, text: "echo ok".into(), folder: "~".into(), hidden_variables: Vec::new() };
-    let report = host.work(calls::run(ticket, command, Id::random(), 10_000, Default::default())).await;
+    let report = host.work(calls::run(ticket, command, Id::random(), 10_000, Default::default(), None)).await;
     host.release(ticket.id);
     let (Clipped::Whole(text) | Clipped::Spilled { start: text, .. }) = report?.output;
     Ok(text)

@@ -30,7 +30,7 @@ pub use mework_protocol::{
 };
 
 pub use self::{
-    caller::{Attendant, Caller, HostConfig, Transport},
+    caller::{Attendant, Caller, HostConfig, SandboxConfig, Transport},
     error::{Error, ErrorKind},
     host::Host,
     hosts::Hosts,

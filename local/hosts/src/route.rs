@@ -63,11 +63,7 @@ pub async fn resolve(machine: &Machine, caller: &Caller) -> Result<Route, Failur
 }
 
 async fn resolve_at(machine: &Machine, caller: &Caller, depth: usize) -> Result<Route, Failure> {
-    let name = match machine {
-        Machine::Named(name) | Machine::Ssh { destination: name, .. } => name.rsplit('@').next().unwrap_or(name),
-        _ => &machine.to_string(),
-    };
-    let config = caller.hosts.get(name).cloned().unwrap_or_default();
+    let config = caller.config_of(machine);
     let here = |words: &[&str], setting: Option<&str>| {
         let words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
         // The same words reach another machine under another Docker host or kubeconfig.

@@ -119,6 +119,9 @@ impl Machines {
             allowed: Vec::new(),
             granted: None,
             forbidden,
+            limits: Default::default(),
+            is_sandboxed: false,
+            allowed_globs: Vec::new(),
         }
     }
 

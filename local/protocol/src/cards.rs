@@ -1,7 +1,7 @@
 //! What waits for the user, and their answer.
 
 use anyhow::{Result, ensure};
-use mework_approvals::{Risk, Rule};
+use mework_approvals::{Offer, Risk, Rule};
 use mework_shared::HostPath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,9 @@ pub struct Approval {
     pub mandatory: bool,
     /// What "Always allow" would grant. Empty if it is not offered.
     pub always: Vec<Rule>,
+    /// The further answers that it takes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -59,6 +62,10 @@ pub enum Answer {
     Once,
     AlwaysInConversation,
     AlwaysInProject,
+    /// From now on, in this project, commands that only read run confined to that, with no card.
+    AlwaysAllowReading,
+    /// Sets the level, and the command then runs in the sandbox.
+    SwitchToSandboxed,
     /// For a plan, the reason is feedback. Without one, it closes a plan or questions, which ends the turn.
     Deny {
         reason: Option<String>,
@@ -76,6 +83,12 @@ impl Card {
             (Asks::Approval(approval), Answer::AlwaysInConversation | Answer::AlwaysInProject) => {
                 ensure!(!approval.always.is_empty(), "this call can only be allowed once");
                 true
+            }
+            (Asks::Approval(approval), Answer::AlwaysAllowReading) => {
+                approval.offers.contains(&Offer::AlwaysAllowReading)
+            }
+            (Asks::Approval(approval), Answer::SwitchToSandboxed) => {
+                approval.offers.contains(&Offer::SwitchToSandboxed)
             }
             (Asks::Questions { questions }, Answer::Answers { answers }) => answers.len() <= questions.len(),
             _ => false,

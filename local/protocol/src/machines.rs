@@ -71,6 +71,13 @@ pub struct KnownHost {
     pub state: LinkState,
 }
 
+/// What one machine enforces at the sandboxed level.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct MachineSandbox {
+    pub machine: String,
+    pub summary: String,
+}
+
 #[derive(Debug, Serialize, Deserialize, ts_rs::TS)]
 pub struct Check {
     pub step: String,

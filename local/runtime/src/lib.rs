@@ -8,6 +8,7 @@
 
 pub mod answer;
 mod attachments;
+mod command_line;
 pub mod delegation;
 pub mod deletion;
 pub mod directory;
@@ -18,6 +19,7 @@ pub mod output;
 pub mod past_undo;
 pub mod presets;
 pub mod preview;
+pub mod sandboxes;
 pub mod settings;
 pub mod tasks;
 pub mod tools;
@@ -65,6 +67,8 @@ pub struct Runtime {
     pub closing: CancellationToken,
     phases: Box<dyn PhasePolicy>,
     pages: Pages,
+    /// For the cards of connections, which a new rule may settle.
+    rule_added: tokio::sync::watch::Sender<()>,
     /// Every subagent and workflow that a restart cut off is at work again.
     has_resumed_delegates: AtomicBool,
     /// The conversations that have had a turn since the controller started.
@@ -93,6 +97,7 @@ impl Runtime {
             closing: CancellationToken::new(),
             phases,
             pages: Pages::default(),
+            rule_added: Default::default(),
             has_resumed_delegates: AtomicBool::new(false),
             started: Mutex::default(),
         }

@@ -57,7 +57,7 @@ pub async fn open(
         let project = open_project(runtime, context, &options.workspaces).await?;
         match options.latest {
             true => latest_in(runtime, &project)?,
-            false => begin_in(runtime, context, &project, options.preset.take())?,
+            false => begin_in(runtime, context, &project, options.preset.take(), options.security.is_some())?,
         }
     };
     conversation.add_workspaces(added)?;
@@ -66,14 +66,14 @@ pub async fn open(
     let record = conversation.record();
     for (rules, denies) in [(&options.allow, false), (&options.deny, true)] {
         rules.iter().try_for_each(|rule| {
-            rules::add_rule(&runtime.store, &record, false, denies, rules::written(&runtime.tools, rule))
+            rules::add_rule(runtime, &record, false, denies, rules::written(&runtime.tools, rule))
         })?;
     }
     Ok((conversation, changed))
 }
 
-/// The one draft, moved to `project`. If there is none, a new one.
-pub fn draft(runtime: &Runtime, project: &str, from: DraftFrom) -> Result<Arc<Conversation>> {
+/// The one draft, moved to `project`. If there is none, a new one. It opens even if `config.toml` does not.
+pub fn draft(runtime: &Runtime, context: Option<Context>, project: &str, from: DraftFrom) -> Result<Arc<Conversation>> {
     let project = runtime.library.project(project)?;
     runtime.conversations.draft(&project, || {
         let (preset, last_used) = match (from, &project.default_preset) {
@@ -81,7 +81,11 @@ pub fn draft(runtime: &Runtime, project: &str, from: DraftFrom) -> Result<Arc<Co
             (DraftFrom::Project, Some(name)) => (runtime.library.preset(name)?, None),
             (DraftFrom::Project, None) => (library::built_in_preset(), project.last_settings.clone()),
         };
-        let settings = last_used.unwrap_or(Settings { panel: preset.settings, ..Settings::default() });
+        let mut settings = last_used.unwrap_or(Settings { panel: preset.settings, ..Settings::default() });
+        let has_own_level = matches!((from, &project.default_preset), (DraftFrom::Project, Some(_)));
+        if let Some(level) = context.and_then(|context| context.config.approvals.level).filter(|_| !has_own_level) {
+            settings.panel.security = level;
+        }
         Ok((settings, preset.template))
     })
 }
@@ -103,12 +107,15 @@ fn begin_in(
     context: &Context,
     project: &Project,
     preset: Option<String>,
+    has_own_level: bool,
 ) -> Result<Arc<Conversation>> {
-    let preset = runtime
-        .library
-        .preset(preset.as_deref().or(project.default_preset.as_deref()).unwrap_or(library::BUILT_IN_PRESET))?;
+    let named = preset.as_deref().or(project.default_preset.as_deref());
+    let mut preset = runtime.library.preset(named.unwrap_or(library::BUILT_IN_PRESET))?;
+    if let Some(level) = context.config.approvals.level.filter(|_| named.is_none() && !has_own_level) {
+        preset.settings.security = level;
+    }
     if preset.settings.security > Level::Manual {
-        context.surroundings.require_user("use a preset that raises the security level")?;
+        context.surroundings.require_user("start a conversation above the manual level; pass --security manual")?;
     }
     runtime
         .conversations

@@ -43,7 +43,7 @@ pub async fn end_task(
         (_, Some(job)) => {
             let host = runtime.machines.reach(context, &conversation.record().workspaces[task.workspace]).await?;
             task.stop.cancel();
-            jobs::watch_job(runtime, conversation, &host, task.number);
+            jobs::watch_job(runtime, conversation, &host, task.number, None);
             // An error means that it has just ended by itself. Either way, its status tells.
             let _ = host.signal(job, Signal::Stop).await;
         }

@@ -15,6 +15,7 @@ use mework_protocol::{
 use mework_runtime::{
     Runtime, answer, deletion, directory, editing, open, output, presets,
     preview::forward,
+    sandboxes,
     settings::change,
     tasks,
     turn::{
@@ -74,8 +75,13 @@ pub async fn perform(
         }
         Command::Search(call, reply) => reply.with(conversations.search(&call.text)?),
         Command::Conversation(call, reply) => reply.with(current(&call.conversation)?.view(call.tail)),
+        Command::Sandboxes(call, reply) => {
+            reply.with(sandboxes::describe(runtime, &context()?, &call.conversation).await?)
+        }
         Command::Image(call, reply) => reply.with(runtime.store.image(&call.reference)?),
-        Command::Draft(call, reply) => reply.with(open::draft(runtime, &call.project, call.from)?.view(None)),
+        Command::Draft(call, reply) => {
+            reply.with(open::draft(runtime, context().ok(), &call.project, call.from)?.view(None))
+        }
         Command::Open(call, reply) => {
             let (conversation, changed) = open::open(runtime, &context()?, call.options).await?;
             reply.with(Opened { changed, view: conversation.view(call.tail) })

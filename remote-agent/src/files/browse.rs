@@ -10,8 +10,11 @@ use mework_shared::{
     wire::{Fault, FileBody, FolderEntries, FolderEntry, MAX_EDITED_BYTES, WholeFile},
 };
 
-use super::{absolute, change::without_style, failed_at, home, host_path, read, real_folder, stamp, walk};
-use crate::sys;
+use super::{change::without_style, failed_at, host_path, read, real_folder, stamp, walk};
+use crate::{
+    paths::{absolute, home},
+    sys,
+};
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_COMPLETIONS: usize = 30;
@@ -58,7 +61,7 @@ pub fn read(path: &HostPath) -> Result<WholeFile, Fault> {
 /// Paths have forward slashes, and a folder's ends with one.
 pub fn complete(folder: &HostPath, typed: &str) -> Result<Vec<String>, Fault> {
     let (folder, typed) = (real_folder(folder)?, typed.to_lowercase());
-    let walk = walk::walker_without(None, &folder, walk::Ignored::Skip).build();
+    let walk = walk::walker_without(Default::default(), &folder, walk::Ignored::Skip).build();
     let mut best = Vec::new();
     for entry in walk.flatten().skip(1).take(MAX_VISITED) {
         let parts = entry.path().strip_prefix(&folder).into_iter().flatten().map(|part| part.to_string_lossy());

@@ -43,13 +43,16 @@ pub fn change(
     let target = bounds.resolve(&change.path)?;
     let (path, shown) = (&target.path, bounds.shown(&target.path));
     let guard = std::mem::take(&mut change.guard);
-    if matches!(guard, Guard::Plan { .. }) {
+    if matches!(guard, Guard::Plan) {
         return Err(Fault::failed(format!("{shown}: {REFUSED_IN_A_PLAN}")));
     }
     if let Guard::Artifact(name) = &guard
         && shown != *name
     {
         return Err(Fault::failed(format!("{shown}: this phase can write only {name}, in the workspace's root")));
+    }
+    if target.is_secret() {
+        return Ok(target.needs_approval(None));
     }
     let _known = target.allowed.then(|| KnownWrite::at(keeper, path));
     // From reading the file to replacing it, so that two conversations never lose each other's edits.
@@ -75,7 +78,7 @@ pub fn change(
     let apply = || last_check().and_then(|()| plan.apply(path, &last_check));
     let applied = match &guard {
         Guard::Undo(checkpoint) => written::keep_around(keeper, checkpoint, path, apply),
-        Guard::None | Guard::Harmless | Guard::Plan { .. } | Guard::Artifact(_) => apply(),
+        Guard::None | Guard::Harmless | Guard::Plan | Guard::Artifact(_) => apply(),
     };
     let stamp = applied.map_err(|error| bounds.fault(path, error))?;
     Ok(Outcome::Changed(Changed { stamp, how: plan.how, diff, was_stale: plan.was_stale }))

@@ -49,7 +49,9 @@ pub fn find(bounds: &Bounds, top: &Path, pattern: &str) -> Result<Found, Fault> 
     }
 
     let (gave_up, first) = (search.is_over(), search.first.into_inner().unwrap());
-    let mut found = Found { paths: Vec::new(), ignored_paths: Vec::new(), more: first.len() > MAX_RESULTS, gave_up };
+    let withheld = bounds.screen().withheld();
+    let mut found =
+        Found { withheld, paths: Vec::new(), ignored_paths: Vec::new(), more: first.len() > MAX_RESULTS, gave_up };
     for ((is_ignored, path), is_folder) in first.into_iter().take(MAX_RESULTS) {
         let list = if is_ignored { &mut found.ignored_paths } else { &mut found.paths };
         list.push(bounds.shown(&path) + if is_folder { "/" } else { "" });

@@ -76,7 +76,13 @@ pub fn grep(bounds: &Bounds, top: &Path, pattern: &str, page: Range<usize>) -> R
     let shown: Vec<_> =
         all.skip(page.start).take(page.len()).map(|(path, line)| format!("{}:{line}", bounds.shown(path))).collect();
     let lines = spill::clip(shown.join("\n"), SPILL_CHARS, &bounds.spill.join(format!("grep-{}.txt", Id::random())));
-    Ok(Matches { lines, count: shown.len() as u32, more: count > page.end, unreadable })
+    Ok(Matches {
+        lines,
+        count: shown.len() as u32,
+        more: count > page.end,
+        unreadable,
+        withheld: bounds.screen().withheld(),
+    })
 }
 
 fn searcher_for(line_bytes: usize) -> Searcher {

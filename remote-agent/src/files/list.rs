@@ -9,6 +9,7 @@ use super::{
     Bounds, cause,
     walk::{self, Ignored},
 };
+use crate::paths;
 
 const MAX_CHARS: usize = 40_000;
 
@@ -36,17 +37,18 @@ pub fn list(bounds: &Bounds, top: &Path, depth: u32) -> Result<Listing, Fault> {
             entries.sort_by_cached_key(|entry| entry.file_name());
             for entry in entries {
                 let (name, path) = (entry.file_name(), entry.path());
-                if walk::is_version_control(&name) || bounds.is_forbidden(&path) {
+                if paths::is_version_control(&name) || bounds.is_forbidden(&path) {
                     continue;
                 }
                 let mut line = bounds.shown(&path);
                 match entry.file_type() {
+                    _ if bounds.screen().passes_over(&path) => line += " (withheld)",
                     Ok(kind) if kind.is_symlink() => {
                         line += &format!(" -> {}", fs::read_link(&path).unwrap_or_default().display());
                     }
                     Ok(kind) if kind.is_dir() => {
                         let by_rule = rules.matched(path.strip_prefix(top).unwrap_or(&path), true).is_ignore();
-                        if by_rule || (!in_git && walk::is_generated(&name)) {
+                        if by_rule || (!in_git && paths::is_generated(&name)) {
                             line += "/ (ignored)";
                         } else {
                             line += "/";

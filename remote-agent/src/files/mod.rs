@@ -15,7 +15,6 @@ mod walk;
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 pub use mework_shared::io_cause as cause;
@@ -26,15 +25,18 @@ use mework_shared::{
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
-    bounds::{Bounds, real_path},
+    bounds::{Bounds, OwnPlaces, Purpose},
     change::change,
     diff::unified_diff,
     read::open,
     replace::replace,
     stamp::{changed_since, stamp},
-    walk::{git_top, in_git, is_generated, is_version_control},
+    walk::{git_top, in_git},
 };
-use crate::sys;
+use crate::{
+    paths::{absolute, home},
+    sys,
+};
 
 /// Only a read heeds `abandoned`. The others are for a [`crate::search`], which is killed.
 pub fn look(bounds: &Bounds, look: Look, abandoned: &CancellationToken) -> Result<Outcome, Fault> {
@@ -82,22 +84,8 @@ pub fn working_folder(path: &HostPath) -> Result<PathBuf, Fault> {
     Ok(folder)
 }
 
-pub fn absolute(path: &HostPath, base: &Path) -> PathBuf {
-    let path = Path::new(path.as_str());
-    path.strip_prefix("~").map_or_else(|_| base.join(path), |below_home| home().join(below_home))
-}
-
 pub fn failed_at(path: &Path) -> impl Fn(std::io::Error) -> Fault {
     move |error| Fault::failed(format!("{}: {}", path.display(), cause(&error)))
-}
-
-/// Found once, so that a home on a hung mount doesn't hold up work elsewhere.
-pub fn home() -> PathBuf {
-    static HOME: LazyLock<PathBuf> = LazyLock::new(|| {
-        let home = std::env::home_dir().unwrap_or_else(|| "/".into());
-        sys::canonicalize(&home).unwrap_or(home)
-    });
-    HOME.clone()
 }
 
 pub fn host_path(path: &Path) -> HostPath {

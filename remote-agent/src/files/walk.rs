@@ -1,20 +1,15 @@
 //! What `ls`, `find` and `grep` skip.
 
-use std::{
-    ffi::OsStr,
-    path::{Path, PathBuf},
-};
+use std::{path::Path, sync::Arc};
 
 use ignore::{DirEntry, WalkBuilder, WalkParallel};
 use mework_shared::wire::Fault;
 
-use super::Bounds;
-use crate::threads;
-
-const VERSION_CONTROL: [&str; 5] = [".git", ".hg", ".svn", ".jj", ".bzr"];
-/// Outside Git, these stand in for ignore rules.
-const GENERATED: [&str; 10] =
-    ["node_modules", "target", "build", "dist", "__pycache__", ".venv", "venv", ".tox", ".next", ".gradle"];
+use super::bounds::{Bounds, Screen};
+use crate::{
+    paths::{is_generated, is_version_control},
+    threads,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ignored {
@@ -24,17 +19,17 @@ pub enum Ignored {
 
 /// Never follows links. `top` itself is entered even if it is ignored, since it was asked for by name.
 pub fn walker(bounds: &Bounds, top: &Path, ignored: Ignored) -> WalkBuilder {
-    walker_without(bounds.forbidden(), top, ignored)
+    walker_without(bounds.screen().clone(), top, ignored)
 }
 
-pub fn walker_without(forbidden: Option<PathBuf>, top: &Path, ignored: Ignored) -> WalkBuilder {
+pub fn walker_without(screen: Arc<Screen>, top: &Path, ignored: Ignored) -> WalkBuilder {
     let skip_generated = ignored == Ignored::Skip && !in_git(top);
     let mut builder = WalkBuilder::new(top);
     builder.standard_filters(ignored == Ignored::Skip).hidden(false).filter_entry(move |entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         let skipped = is_version_control(entry.file_name())
             || (is_folder && skip_generated && is_generated(entry.file_name()))
-            || forbidden.as_deref() == Some(entry.path());
+            || screen.passes_over(entry.path());
         !skipped
     });
     builder
@@ -60,12 +55,4 @@ pub fn git_top(path: &Path) -> Option<&Path> {
 
 pub fn in_git(path: &Path) -> bool {
     git_top(path).is_some()
-}
-
-pub fn is_version_control(name: &OsStr) -> bool {
-    VERSION_CONTROL.iter().any(|known| name == *known)
-}
-
-pub fn is_generated(name: &OsStr) -> bool {
-    GENERATED.iter().any(|known| name == *known)
 }

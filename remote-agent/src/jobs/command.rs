@@ -10,7 +10,7 @@ use std::{
 
 use mework_shared::{
     Id, RequestId,
-    wire::{Channel, Command, Fault, Guard, MAX_COMMAND_BYTES, Shell},
+    wire::{Channel, Command, Fault, MAX_COMMAND_BYTES, Shell},
 };
 
 use super::{
@@ -21,7 +21,12 @@ use super::{
     powershell::{is_powershell, keeping_exit_code},
     pump::{self, Pump},
 };
-use crate::{confine, daemon::Daemon, files, sys::Process};
+use crate::{
+    daemon::Daemon,
+    files,
+    sandbox::{Entrance, Prepared},
+    sys::Process,
+};
 
 /// Nobody can type into a model's command, so nothing may wait for that.
 const UNATTENDED: [(&str, &str); 10] = [
@@ -58,40 +63,37 @@ pub fn start_captured(
     id: RequestId,
     command: &Command,
     spill: Id,
-    guard: &Guard,
+    sandbox: Option<Prepared>,
     folder: &Path,
 ) -> Result<Arc<Job>, Fault> {
     let shell = find_shell(daemon, command.shell.as_deref())?;
-    let spills = daemon.folders.spills().join(spill.to_string());
-    let (mut scratch, mut wrapper) = (daemon.folders.scratch(), Vec::new());
-    if let Guard::Plan { forbidden } = guard {
-        scratch = spills.join("scratch");
-        std::fs::create_dir_all(&scratch).map_err(files::failed_at(&scratch))?;
-        wrapper = confine::wrapper(&daemon.folders, &spills, &scratch, forbidden.as_ref());
-    }
-    let (folder_note, is_confined) = (scratch.join(id.to_string()), !wrapper.is_empty());
+    let spills = daemon.folders.spills_of(spill);
+    let entrance = sandbox.map(|sandbox| sandbox.open(id, &daemon.gates, &daemon.folders.program));
+    let entrance = entrance.transpose().map_err(|error| not_started(&shell, &error))?;
+    let scratch = entrance.as_ref().map_or(daemon.folders.scratch(), |entrance| entrance.temporary().into());
+    let folder_note = scratch.join(id.to_string());
+    let wrapper = entrance.as_ref().map(Entrance::wrapper).unwrap_or_default();
     let mut invocation =
         invoke(daemon, wrapper, &shell, command, final_folder::noted_by(&shell, &command.text), folder)?;
     invocation.envs(UNATTENDED).env(final_folder::NOTE_VARIABLE, &folder_note).env(OWNER_VARIABLE, spill.to_string());
-    if is_confined {
-        invocation.env("TMPDIR", &scratch).env("GIT_OPTIONAL_LOCKS", "0");
-        // zsh keeps here-documents there, whatever `TMPDIR` says.
-        invocation.env("TMPPREFIX", scratch.join("zsh"));
-    }
+    invocation.stdin(Stdio::null());
+    let gate = entrance.map(|entrance| entrance.apply_to(&mut invocation));
     let start = move || {
         // One pipe for both streams keeps errors next to the output that they belong to.
         let (output, output_end) = io::pipe()?;
-        let (_, process) =
-            Process::spawn(invocation.stdin(Stdio::null()).stdout(output_end.try_clone()?).stderr(output_end))?;
+        let (_, process) = Process::spawn(invocation.stdout(output_end.try_clone()?).stderr(output_end))?;
         let offspring = daemon.offspring.clone();
         offspring.note(spill, &process.group);
         let spill_file = spills.join(format!("shell-{id}.txt"));
-        let about = About { spill_file, ..About::listed(id, "tool", &command.text, folder, &process.group) };
+        let about = About { spill_file, gate, ..About::listed(id, "tool", &command.text, folder, &process.group) };
         let job = Job::new(about, Keep::BothEnds);
         let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, output)];
         pump::supervise(&job, process, pumps, daemon.folders.journal(), Some(Duration::from_secs(1)), move |job| {
             let folder = final_folder::take(&folder_note);
             job.state().final_folder = folder;
+            if let Some(gate) = &job.about.gate {
+                gate.close();
+            }
             offspring.forget_ended();
         });
         Ok(job)

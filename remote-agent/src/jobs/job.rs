@@ -17,7 +17,7 @@ use super::{
     log::{Keep, Log},
     terminal::Screen,
 };
-use crate::{files, ledger::KEEP_RESULTS, sys::Group, threads};
+use crate::{files, ledger::KEEP_RESULTS, sandbox::Gate, sys::Group, threads};
 
 pub const GRACE_BEFORE_KILL: Duration = Duration::from_secs(2);
 /// A copy or forwarded connection is of no use once its reader has stayed away this long.
@@ -46,6 +46,8 @@ pub struct About {
     pub spill_file: PathBuf,
     /// An MCP server has one.
     pub owner: Option<String>,
+    /// A confined command has one.
+    pub gate: Option<Arc<Gate>>,
 }
 
 pub struct State {

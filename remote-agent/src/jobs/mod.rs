@@ -28,11 +28,17 @@ use std::sync::Arc;
 
 use mework_shared::{
     HostPath, Id, Ticket, archive,
-    wire::{self, Channel, Command, Fault, Guard},
+    wire::{self, Channel, Command, Fault},
 };
 
-pub use self::{attach::attach, job::Job, mirror::mirror, offspring::Offspring, preflight::working_folder};
-use crate::{daemon::Daemon, files, ledger::Entry, watched};
+pub use self::{
+    attach::attach,
+    job::Job,
+    mirror::mirror,
+    offspring::Offspring,
+    preflight::{prepare_sandbox, working_folder},
+};
+use crate::{daemon::Daemon, ledger::Entry, paths, sandbox::Prepared, watched};
 
 pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
     // A duplicate joins the job even if its folder has been removed, or no longer answers.
@@ -40,7 +46,7 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         return entry.into_job();
     }
     let id = ticket.id;
-    let from_home = |path| files::absolute(path, &files::home());
+    let from_home = |path| paths::absolute(path, &paths::home());
     let folder = match &job {
         wire::Job::Exec(Command { folder, .. })
         | wire::Job::Link(Command { folder, .. })
@@ -100,13 +106,10 @@ pub async fn start_captured(
     ticket: Ticket,
     command: Command,
     spill: Id,
-    guard: &Guard,
+    sandbox: Option<Prepared>,
 ) -> Result<Arc<Job>, Fault> {
-    if matches!(guard, Guard::Plan { .. }) {
-        preflight::open_own_program(daemon).await?;
-    }
     admit(daemon, ticket, &command.folder, command.shell.clone(), |folder| {
-        command::start_captured(daemon, ticket.id, &command, spill, guard, folder)
+        command::start_captured(daemon, ticket.id, &command, spill, sandbox, folder)
     })
     .await
 }

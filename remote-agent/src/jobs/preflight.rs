@@ -7,10 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use mework_shared::{HostPath, wire::Fault};
+use mework_shared::{
+    HostPath, Id,
+    wire::{Fault, Sandbox},
+};
 
 use super::command;
-use crate::{daemon::Daemon, files, sys};
+use crate::{daemon::Daemon, files, paths, sandbox::Prepared, sys};
 
 /// These two are Linux's own limits.
 const MAX_INTERPRETERS: usize = 4;
@@ -32,14 +35,16 @@ pub async fn working_folder(daemon: &Arc<Daemon>, folder: &HostPath, shell: Opti
     look.await
 }
 
-/// For a confined command, which the agent's own program starts.
-pub async fn open_own_program(daemon: &Daemon) -> Result<(), Fault> {
-    let program = daemon.folders.program.clone();
-    let open = daemon.offload.read(files::host_path(&program), move |_| {
-        open_program(&program);
-        Ok(())
+/// A confined command is started by the agent's own program.
+pub async fn prepare_sandbox(daemon: &Arc<Daemon>, sandbox: Sandbox, conversation: Id) -> Result<Prepared, Fault> {
+    let own = daemon.clone();
+    let prepare = daemon.offload.read(files::host_path(&paths::home()), move |_| {
+        own.folders.refuse_if_taken().map_err(Fault::failed)?;
+        own.folders.make().map_err(files::failed_at(own.folders.own()))?;
+        open_program(&own.folders.program);
+        Prepared::new(sandbox, conversation, &own.abilities, &own.folders, &own.environment.for_job())
     });
-    open.await
+    prepare.await
 }
 
 /// Opens it and its interpreters, since NFS answers anything less from its cache. Only the wait matters: if one is

@@ -14,7 +14,8 @@ impl Job {
         let folder = state.final_folder.clone();
         let text = whole_text(&state.logs[0]);
         drop(state);
-        Report { exit, folder, output: spill::clip(text, SPILL_CHARS, &self.about.spill_file) }
+        let confined = self.about.gate.as_ref().map(|gate| gate.report());
+        Report { exit, folder, confined, output: spill::clip(text, SPILL_CHARS, &self.about.spill_file) }
     }
 
     pub fn excerpt(&self, offset: Option<u64>) -> Excerpt {

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     daemon::Daemon,
     environment::{self, Variables},
-    files,
+    files, paths,
 };
 
 /// Off the daemon's thread, since the program or a folder of `PATH` may be on a hung mount.
@@ -28,7 +28,7 @@ pub async fn find_program(daemon: &Arc<Daemon>, server: &Program) -> Result<Path
     let find = daemon.offload.read(server.folder.resolve(&server.program), move |_| {
         let name = server.program.as_str();
         let program = if name.contains(['/', '\\']) {
-            files::absolute(&name.into(), &files::real_folder(&server.folder)?)
+            paths::absolute(&name.into(), &files::real_folder(&server.folder)?)
         } else {
             environment::which(&variables(&own, &server), name)
                 .ok_or_else(|| Fault::failed(format!("{name} is not installed, or not on PATH")))?

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use mework_shared::wire::{Instructions, InstructionsOf, MAX_DOCUMENT_BYTES};
 
 use super::text::{self, Links};
-use crate::{disk::children, files, sys};
+use crate::{disk::children, files, paths, sys};
 
 /// A folder's first of these counts.
 const NAMES: [&str; 3] = ["MEWORK.md", "AGENTS.md", "CLAUDE.md"];
@@ -87,7 +87,7 @@ impl Finder {
         self.found.push(Instructions { file, is_rule, parent: parent.map(files::host_path) });
         self.seen.push(real.clone());
         for name in included.into_iter().filter(|_| depth < MAX_DEPTH) {
-            self.file(&files::absolute(&name.into(), real.parent().unwrap_or(&real)), false, Some(&real), depth + 1);
+            self.file(&paths::absolute(&name.into(), real.parent().unwrap_or(&real)), false, Some(&real), depth + 1);
         }
     }
 }

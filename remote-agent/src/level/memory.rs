@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::text::{self, Links};
 use crate::{
-    files, locks, offload, save, sys,
+    files, locks, offload, paths, save, sys,
     undo::{Keeper, KnownWrite},
 };
 
@@ -25,10 +25,10 @@ pub fn write(
     MemoryWrite { level, name, old_text, new_text, index_line }: MemoryWrite,
     abandoned: &CancellationToken,
 ) -> Result<Outcome, Fault> {
-    let level = files::absolute(&level, &files::home());
+    let level = paths::absolute(&level, &paths::home());
     let (path, index_path) = (document(&level, &name)?, document(&level, MEMORY_INDEX)?);
     // `edit` may reach either file, and holds it by its real path.
-    let both = BTreeSet::from([&path, &index_path].map(|path| files::real_path(path).unwrap_or_else(|_| path.clone())));
+    let both = BTreeSet::from([&path, &index_path].map(|path| paths::real_path(path).unwrap_or_else(|_| path.clone())));
     let _known = KnownWrite::at_all(keeper, both.iter().map(PathBuf::as_path).collect());
     let _alone: Vec<_> = both.iter().map(|path| locks::hold(path)).collect();
     let before = load(&path, MAX_DOCUMENT_BYTES)?;
@@ -59,7 +59,7 @@ pub fn write(
 /// The home may be a link of the user's making. A workspace's `.mework` may have come with a clone.
 fn document(level: &Path, name: &str) -> Result<PathBuf, Fault> {
     let folder = level.join("memory");
-    let is_home = !level.ends_with(".mework") || level.parent() == Some(&files::home());
+    let is_home = !level.ends_with(".mework") || level.parent() == Some(&paths::home());
     if folder.is_symlink() || (level.is_symlink() && !is_home) {
         return Err(fault(&folder, "it is behind a link"));
     }

@@ -14,7 +14,7 @@ use mework_shared::{
 
 pub use self::skills::tidy_cache;
 use self::text::Links;
-use crate::{disk::children, environment::Variables, files};
+use crate::{disk::children, environment::Variables, files, paths};
 
 const MAX_DESCRIPTION_FILES: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 64 * 1024;
@@ -47,12 +47,12 @@ pub fn changes_files(work: &LevelWork) -> bool {
 }
 
 pub fn perform(work: LevelWork, variables: &Variables, skill_cache: &Path) -> Result<Outcome, Fault> {
-    let at = |path| files::absolute(path, &files::home());
+    let at = |path| paths::absolute(path, &paths::home());
     let (path, result) = match &work {
         LevelWork::Scan(wanted) => return scan(wanted, variables).map(|scanned| Outcome::Scanned(scanned.into())),
         LevelWork::InstructionsFor { root, file } => {
             let root = files::real_folder(root)?;
-            return Ok(Outcome::Instructions(instructions::above(&files::absolute(file, &root), &root)));
+            return Ok(Outcome::Instructions(instructions::above(&paths::absolute(file, &root), &root)));
         }
         LevelWork::ReadMemory { level, name } => return memory::read(&at(level), name).map(Outcome::Text),
         LevelWork::MakeFolder(path) => (at(path), fs::create_dir_all(at(path)).map(|()| Outcome::Nothing)),

@@ -13,13 +13,12 @@ use mework_shared::{mux, wire::Reason};
 use serde::Deserialize;
 
 use super::{
-    Git, Keeper,
-    any_path::AnyPath,
-    git,
+    Git, Keeper, git,
     pack::{self, Digest, Packed},
     record::{Change, Record, Step, gap_at},
     state::{FolderKind, Kept, Node, RecordId, State},
 };
+use crate::any_path::AnyPath;
 use crate::{files, folders, sys};
 
 const INDEX: &str = "index.1";

@@ -9,7 +9,6 @@
 //!
 //! Locks are taken in this order: snapshots, by their roots; a restore's own record; other records, oldest first.
 
-mod any_path;
 mod diff;
 mod first_format;
 pub mod git;

@@ -17,11 +17,11 @@ use mework_shared::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    any_path::AnyPath,
     first_format, heads,
     pack::{self, Pack, Packed},
     state::{Kept, RecordId, State},
 };
+use crate::any_path::AnyPath;
 use crate::{
     disk, files,
     locks::{self, Held},

@@ -9,10 +9,8 @@ use std::{
 use mework_shared::wire::{CheckpointId, MAX_EDITED_BYTES, RestoreId};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    any_path::AnyPath,
-    pack::{Digest, Packed, digest_of},
-};
+use super::pack::{Digest, Packed, digest_of};
+use crate::any_path::AnyPath;
 use crate::sys::{self, Attributes, Facts, Identity, Shape, Time};
 
 /// A larger file is known by its identity, and is only ever renamed.

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Clipped, Guard};
+use super::{Clipped, Guard, PathLimits};
 use crate::{HostPath, Id};
 
 /// The most that `write` takes and `edit` opens.
@@ -18,9 +18,11 @@ pub struct Folder {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Place {
     Inside,
-    /// Inside, but under `.git` or `.mework`, where a written file can get code run.
+    /// Inside, but where a written file can get code run: `.git`, `.mework`, `.claude`, or a hook's or server's script.
     Protected,
     Outside,
+    /// Where keys and tokens are kept. Only the sandboxed level tells it from the rest.
+    Hidden,
 }
 
 /// What a file request may touch. The agent checks it against the real path.
@@ -39,6 +41,11 @@ pub struct Scope {
     pub granted: Option<HostPath>,
     /// Out of reach whatever is allowed.
     pub forbidden: Option<HostPath>,
+    pub limits: PathLimits,
+    /// Keys, and the `hidden` and `writable` of the limits, count as they do for a sandboxed command.
+    pub is_sandboxed: bool,
+    /// The globs of the rules that allow this kind of request.
+    pub allowed_globs: Vec<String>,
 }
 
 /// What the user is asked about.
@@ -47,6 +54,15 @@ pub struct Request {
     pub path: HostPath,
     pub place: Place,
     pub diff: Option<String>,
+    /// Then there is nothing to ask.
+    pub denied_by: Option<DeniedPath>,
+}
+
+/// The glob of the rule that denies a path.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum DeniedPath {
+    Unreadable(String),
+    Unwritable(String),
 }
 
 pub type Digest = [u8; 16];
@@ -102,6 +118,8 @@ pub struct Found {
     pub more: bool,
     /// The walk stopped at its limit of entries.
     pub gave_up: bool,
+    /// How many paths a rule or the sandbox kept from the search.
+    pub withheld: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -110,6 +128,8 @@ pub struct Matches {
     pub count: u32,
     pub more: bool,
     pub unreadable: u32,
+    /// As in [`Found`].
+    pub withheld: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Clipped, Fault, Program};
+use super::{Clipped, Confined, Fault, Program};
 use crate::{HostPath, Id, RequestId};
 
 /// Linux takes at most 128 KiB in one argument.
@@ -175,6 +175,7 @@ pub struct Report {
     pub output: Clipped,
     /// Where the shell was when it ended, or why that could not be learned.
     pub folder: Result<Option<HostPath>, String>,
+    pub confined: Option<Confined>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ mod golden;
 mod jobs;
 mod level;
 mod platform;
+mod sandbox;
 mod undo;
 
 use std::fmt;
@@ -18,8 +19,8 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-pub use self::{artifacts::*, browse::*, files::*, jobs::*, level::*, platform::*, undo::*};
-use crate::{Epoch, HostPath, Id, RequestId, Ticket};
+pub use self::{artifacts::*, browse::*, files::*, jobs::*, level::*, platform::*, sandbox::*, undo::*};
+use crate::{Epoch, HostPath, Id, RequestId, Ticket, network::Destination};
 
 /// Before the name of a worktree's branch.
 pub const WORKTREE_BRANCHES: &str = "mework/";
@@ -83,6 +84,15 @@ pub enum Work {
         spill: Id,
         wait_ms: u64,
         guard: Guard,
+        sandbox: Option<Box<Sandbox>>,
+    },
+    /// Answered by [`Outcome::Connection`] once a connection of this command waits for leave. The command need not have
+    /// started yet.
+    AwaitConnection(RequestId),
+    AnswerConnection {
+        job: RequestId,
+        destination: Destination,
+        is_allowed: bool,
     },
     /// Reports on a captured command once it ends, or after `wait_ms`.
     Await {
@@ -143,6 +153,7 @@ impl Work {
             Self::Browse(_) => "browse",
             Self::Change(..) => "change a file",
             Self::Run { .. } | Self::Await { .. } | Self::Output { .. } | Self::EndCommands(_) => "a command",
+            Self::AwaitConnection(_) | Self::AnswerConnection { .. } => "a connection",
             Self::Recall(_) => "recall",
             Self::Undo(_) => "undo",
             Self::Level(_) | Self::Remember(..) => "a .mework folder",
@@ -164,8 +175,8 @@ pub enum Guard {
     None,
     /// It may change anything, and that can be undone.
     Undo(Checkpoint),
-    /// Plan mode and research. A command can only read, and not `forbidden`. A change is refused.
-    Plan { forbidden: Option<HostPath> },
+    /// Plan mode is on, so a change is refused.
+    Plan,
     /// A change reaches only this file of the workspace's root.
     Artifact(String),
     /// The command is taken to leave the files of the workspaces alone, so it raises no doubt about whose a change is.
@@ -209,6 +220,7 @@ pub enum Outcome {
     Texts(Vec<Option<TextFile>>),
     Fingerprint(Fingerprint),
     Port(u16),
+    Connection(Destination),
     Log(crate::log::LogText),
     Nothing,
 }

@@ -3,6 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::SandboxSupport;
 use crate::HostPath;
 
 /// What a machine is.
@@ -19,6 +20,7 @@ pub struct Platform {
     pub jobs_survive: Survival,
     /// The kernel can confine a command to reading.
     pub confines: bool,
+    pub sandbox: SandboxSupport,
     pub agent: HostPath,
     pub agent_pid: u32,
     pub warnings: Vec<String>,

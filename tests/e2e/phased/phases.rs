@@ -136,8 +136,7 @@ fn only_a_mandatory_confirmation_or_a_lowered_level_raises_a_card() {
 
 #[test]
 fn where_the_host_cannot_confine_research_has_no_shell_and_the_task_says_why() {
-    let scene = Scene::on(HostOptions { sshd_config: "ForceCommand python3 old_kernel.py", ..HostOptions::USUAL });
-    scene.host.write("../old_kernel.py", include_str!("old_kernel.py"));
+    let scene = Scene::lacking("landlock namespaces", HostOptions::USUAL);
     scene.model.then(bash("touch made")).improvise(diligent);
     let job = scene.dispatch("Go", &[]);
     assert_eq!(job.wait(0), "passed verify 1");

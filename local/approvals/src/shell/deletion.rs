@@ -3,8 +3,10 @@
 use wildmatch::WildMatch;
 
 use super::{
-    Surroundings,
-    part::{Part, program},
+    find, git,
+    part::Part,
+    programs::{has_letter, has_long, has_word, is_option, program},
+    surroundings::{Surroundings, components, resolve},
     word::Word,
 };
 
@@ -26,71 +28,116 @@ const SYSTEM_FOLDERS: [&str; 15] = [
     "/private/etc",
 ];
 const SCRATCH_FOLDERS: [&str; 3] = ["/var/tmp", "/var/folders", "/dev/shm"];
-/// Tests after which `find -delete` removes only some of what is below it.
-const FIND_FILTERS: [&str; 8] = ["-name", "-iname", "-path", "-regex", "-empty", "-mtime", "-mmin", "-newer"];
+const REMOVERS: [&str; 3] = ["rm", "unlink", "shred"];
+/// What a repository can't do without.
+const HISTORY: [&str; 3] = ["objects", "refs", "modules"];
 
-/// `folders` are those that the command might run in; `None` is one that can't be known.
-pub fn danger(part: &Part, folders: &[Option<String>], surroundings: &Surroundings) -> Option<String> {
-    let is_fed = part.invocations().any(|words| program(&words[0]) == "xargs");
-    part.invocations().find_map(|words| {
-        let targets = recursive_targets(words)?;
-        let unknown =
-            |target: &str| Some(format!("it deletes recursively, and its target ({target}) can't be worked out"));
-        if is_fed {
-            return unknown("what xargs reads");
-        }
-        targets.iter().find_map(|target| {
-            if target.is_dynamic || target.text.contains("{}") {
-                return unknown(&target.text);
+/// Why a command must be confirmed at every level.
+#[derive(Debug)]
+pub struct Danger {
+    pub reason: String,
+    /// It is not if the target can't be worked out.
+    pub is_certain: bool,
+}
+
+fn unknown(target: &str) -> Danger {
+    let reason = format!("it deletes recursively, and its target ({target}) can't be worked out");
+    Danger { reason, is_certain: false }
+}
+
+/// `earlier` are the parts before it. `folders` are those that it might run in; `None` is one that can't be known.
+pub fn danger(
+    part: &Part,
+    earlier: &[Part],
+    folders: &[Option<String>],
+    surroundings: &Surroundings,
+) -> Option<Danger> {
+    let mut dangers = Vec::new();
+    for target in targets(part, earlier) {
+        let target = match target {
+            Ok(target) if !target.is_dynamic && !target.text.contains("{}") => target,
+            Ok(target) => {
+                dangers.push(unknown(&target.text));
+                continue;
             }
-            folders.iter().find_map(|folder| match folder.as_deref().or(target.text.starts_with('/').then_some("/")) {
-                Some(folder) => what_it_hits(&resolve(folder, &target.text), target.is_pattern, surroundings)
-                    .map(|what| format!("it recursively deletes {}, which may hit {what}", target.text)),
-                None => unknown(&target.text),
-            })
-        })
-    })
-}
-
-fn recursive_targets(words: &[Word]) -> Option<Vec<Word>> {
-    let (name, arguments) = (program(&words[0]), &words[1..]);
-    let options_end = arguments.iter().position(|word| word.text == "--").unwrap_or(arguments.len());
-    let (options, mut targets): (Vec<Word>, Vec<Word>) =
-        arguments[..options_end].iter().cloned().partition(|word| word.text.starts_with('-'));
-    let has = |wanted: &[&str]| options.iter().any(|option| wanted.contains(&option.text.as_str()));
-    let is_recursive = options.iter().any(|option| match option.text.strip_prefix("--") {
-        Some(long) => "recursive".starts_with(long),
-        None => option.is_dynamic || option.text.contains(['r', 'R']),
-    });
-    match name {
-        "rm" if is_recursive => targets.extend(arguments.iter().skip(options_end + 1).cloned()),
-        "find" if has(&["-delete"]) && !has(&FIND_FILTERS) => {
-            let is_start = |word: &&Word| {
-                !word.text.starts_with(['-', '(', '!']) || ["-H", "-L", "-P"].contains(&word.text.as_str())
+            Err(source) => {
+                dangers.push(unknown(source));
+                continue;
+            }
+        };
+        for folder in folders {
+            let Some(folder) = folder.as_deref().or(target.text.starts_with('/').then_some("/")) else {
+                dangers.push(unknown(&target.text));
+                continue;
             };
-            targets =
-                arguments.iter().take_while(is_start).filter(|word| !word.text.starts_with('-')).cloned().collect();
-            targets.extend(targets.is_empty().then(|| Word { text: ".".into(), ..Word::default() }));
-        }
-        _ => return None,
-    }
-    Some(targets)
-}
-
-pub fn resolve(folder: &str, path: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in if path.starts_with('/') { "" } else { folder }.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            name => parts.push(name),
+            if let Some(what) = what_it_hits(&resolve(folder, &target.text), target.is_pattern, surroundings) {
+                let reason = format!("it recursively deletes {}, which may hit {what}", target.text);
+                dangers.push(Danger { reason, is_certain: true });
+            }
         }
     }
-    format!("/{}", parts.join("/"))
+    dangers.into_iter().rev().max_by_key(|danger| danger.is_certain)
 }
 
-fn components(path: &str) -> Vec<&str> {
-    path.split('/').filter(|part| !part.is_empty()).collect()
+/// The folders of which it may delete everything. An error says where targets come from that can't be known.
+fn targets(part: &Part, earlier: &[Part]) -> Vec<Result<Word, &'static str>> {
+    let mut targets = Vec::new();
+    let removes = part.invocations().any(|words| REMOVERS.contains(&program(&words[0])));
+    for words in part.invocations() {
+        let arguments = &words[1..];
+        let options_end = arguments.iter().position(|word| word.text == "--").unwrap_or(arguments.len());
+        let (options, after) = arguments.split_at(options_end);
+        let operands = options.iter().filter(|word| !is_option(word)).chain(after.iter().skip(1)).cloned();
+        match program(&words[0]) {
+            "find"
+                if (removes || has_word(words, &["-delete"]) || runs_a_remover(words)) && !find::is_narrow(words) =>
+            {
+                targets.extend(find::starts(words).into_iter().map(Ok));
+            }
+            "rm" if is_recursive(options) && part.is_fed() => targets.push(Err("what xargs reads")),
+            "rm" if is_recursive(options) => targets.extend(operands.map(Ok)),
+            "rsync" if options.iter().any(|word| word.text.starts_with("--del")) => {
+                targets.extend(operands.last().filter(|word| !word.text.contains(':')).map(Ok));
+            }
+            _ => {}
+        }
+    }
+    // A list of all files does what `-r` would.
+    let takes_a_list = part.is_fed() || part.core().iter().any(|word| word.is_dynamic);
+    if removes && takes_a_list {
+        let source = earlier.iter().rev().map(Part::core).find(|words| find::is_find(words) || lists_everything(words));
+        match source {
+            Some(words) if find::is_find(words) && find::is_narrow(words) => {}
+            Some(words) if find::is_find(words) => targets.extend(find::starts(words).into_iter().map(Ok)),
+            Some(_) => targets.push(Ok(Word { text: ".".into(), ..Word::default() })),
+            None if part.is_fed() => targets.push(Err("what xargs reads")),
+            None => {}
+        }
+    }
+    targets
+}
+
+fn is_recursive(options: &[Word]) -> bool {
+    has_letter(options, "rR")
+        || has_long(options, "recursive")
+        || options.iter().any(|word| word.is_dynamic && is_option(word))
+}
+
+/// As in `-exec sh -c 'rm "$1"'`.
+fn runs_a_remover(words: &[Word]) -> bool {
+    let mut action = words.iter().skip_while(|word| !word.text.starts_with("-exec"));
+    action.any(|word| word.text.split_whitespace().any(|word| REMOVERS.contains(&word)))
+}
+
+fn lists_everything(words: &[Word]) -> bool {
+    let has_operands = |from: usize| words[from..].iter().any(|word| !is_option(word) && word.text != ".");
+    match words.first().map(program) {
+        Some("ls") => !has_operands(1),
+        Some("git") => {
+            git::subcommand_at(words).is_some_and(|at| words[at].text == "ls-files" && !has_operands(at + 1))
+        }
+        _ => false,
+    }
 }
 
 fn what_it_hits(target: &str, is_pattern: bool, surroundings: &Surroundings) -> Option<&'static str> {
@@ -106,6 +153,13 @@ fn what_it_hits(target: &str, is_pattern: bool, surroundings: &Surroundings) -> 
     let overlaps = |path: &str| target.iter().zip(&components(path)).all(|(ours, theirs)| fits(ours, theirs));
     let contains = |path: &&str| overlaps(path) && target.len() <= components(path).len();
     let is_within = |path: &&str| *path != "/" && target.starts_with(&components(path));
+    // As in a shell, a wildcard at the start passes over `.git`.
+    let names_git = |ours: &&str| ours.starts_with('.') && fits(ours, &".git");
+    let holds_history = |workspace: &&str| match target.strip_prefix(&components(workspace)[..]) {
+        Some([.., git]) if names_git(git) => true,
+        Some([.., git, part]) => names_git(git) && HISTORY.iter().any(|history| fits(part, history)),
+        _ => false,
+    };
 
     if target.is_empty() {
         Some("the whole file system")
@@ -113,6 +167,8 @@ fn what_it_hits(target: &str, is_pattern: bool, surroundings: &Surroundings) -> 
         Some("the home folder")
     } else if surroundings.workspaces.iter().any(contains) {
         Some("the workspace itself")
+    } else if surroundings.workspaces.iter().any(holds_history) {
+        Some("the workspace's Git history")
     } else if surroundings.workspaces.iter().chain([&surroundings.home]).any(is_within) {
         None
     } else {
@@ -123,7 +179,7 @@ fn what_it_hits(target: &str, is_pattern: bool, surroundings: &Surroundings) -> 
 }
 
 /// For text that could not be parsed.
-pub fn is_mentioned(command: &str) -> bool {
+pub fn mentioned_in(command: &str) -> Option<Danger> {
     let lower = command.to_lowercase();
     let words: Vec<&str> = lower.split(|c: char| c.is_whitespace() || ";|&(){}`'\"".contains(c)).collect();
     let deletes = |word: &&str| {
@@ -131,5 +187,9 @@ pub fn is_mentioned(command: &str) -> bool {
     };
     let recurses =
         |word: &&str| *word == "/s" || word.starts_with("-r") || word.starts_with("--r") || word.starts_with("-fr");
-    words.contains(&"-delete") || words.iter().position(deletes).is_some_and(|at| words[at..].iter().any(recurses))
+    let takes_a_list = |word: &&str| ["xargs", "-exec", "-execdir"].contains(word);
+    let deletes_much = |at: usize| words[at..].iter().any(recurses) || words[..at].iter().any(takes_a_list);
+    let reason = "it may delete recursively, and its target can't be worked out".into();
+    (words.contains(&"-delete") || words.iter().position(deletes).is_some_and(deletes_much))
+        .then_some(Danger { reason, is_certain: false })
 }

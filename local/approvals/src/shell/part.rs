@@ -1,69 +1,67 @@
-use super::{rating, word::Word};
-use crate::Risk;
-
-/// Programs that run the command which follows their own options.
-const WRAPPERS: [&str; 21] = [
-    "builtin",
-    "busybox",
-    "chronic",
-    "command",
-    "doas",
-    "env",
-    "exec",
-    "find",
-    "flock",
-    "ionice",
-    "nice",
-    "nocorrect",
-    "noglob",
-    "nohup",
-    "setsid",
-    "stdbuf",
-    "sudo",
-    "time",
-    "timeout",
-    "watch",
-    "xargs",
-];
-pub const SHELLS: [&str; 6] = ["bash", "dash", "fish", "ksh", "sh", "zsh"];
-/// Allowing one of these by name would allow anything.
-const INTERPRETERS: [&str; 10] = ["eval", "source", ".", "ssh", "node", "perl", "php", "python", "python3", "ruby"];
-/// The word after these says more than they do: `npm run build`, `python -m pytest`.
-const INTRODUCERS: [&str; 5] = ["run", "exec", "x", "-m", "compose"];
-/// Their first argument is data, not a subcommand.
-const WITHOUT_SUBCOMMANDS: [&str; 12] =
-    ["cat", "cd", "echo", "grep", "head", "ls", "mkdir", "printf", "rg", "tail", "touch", "which"];
+use super::{
+    allowing, denying, harmless,
+    programs::{WRAPPERS, program},
+    rating,
+    word::Word,
+};
+use crate::level::Risk;
 
 /// One simple command.
 #[derive(Debug)]
 pub struct Part {
     /// With any `NAME=value` in front, since `LD_PRELOAD=x cargo test` is not `cargo test`.
-    pub(super) words: Vec<Word>,
-    pub(super) assignments: usize,
-    pub risk: Risk,
-    pub reason: &'static str,
-}
-
-pub fn program(word: &Word) -> &str {
-    // zsh expands `=rm` to rm's path.
-    word.text.rsplit('/').next().unwrap_or_default().trim_start_matches('=')
+    words: Vec<Word>,
+    assignments: usize,
+    /// How many words at the start are harmless variables and wrappers, as in `CI=1 timeout 60 make`.
+    preamble: usize,
+    is_incidental: bool,
+    risk: Risk,
+    reason: &'static str,
 }
 
 impl Part {
     pub(super) fn new(words: Vec<Word>, assignments: usize) -> Self {
-        let mut part = Self { words, assignments, risk: Risk::Medium, reason: "" };
-        (part.risk, part.reason) = rating::rate(&part);
+        let preamble = harmless::preamble(&words);
+        let is_incidental = harmless::is_incidental(&words[preamble..]);
+        let mut part = Self { words, assignments, preamble, is_incidental, risk: Risk::Medium, reason: "" };
+        let harm = part.invocations().find_map(rating::harm);
+        (part.risk, part.reason) = match harm {
+            Some(reason) => (Risk::High, reason),
+            None if is_incidental || (part.preamble >= assignments && rating::only_reads(part.core())) => {
+                (Risk::Low, "runs a command that only reads")
+            }
+            None => (Risk::Medium, "runs a command"),
+        };
         part
     }
 
-    pub(super) fn command(&self) -> &[Word] {
-        &self.words[self.assignments..]
+    pub fn risk(&self) -> Risk {
+        self.risk
+    }
+
+    pub fn reason(&self) -> &'static str {
+        self.reason
+    }
+
+    /// It touches no file, and only shapes another part's input or output.
+    pub fn is_incidental(&self) -> bool {
+        self.is_incidental
+    }
+
+    /// For a `cd` that stays in the workspaces.
+    pub(super) fn count_as_incidental(&mut self) {
+        self.is_incidental = true;
+    }
+
+    /// Without the harmless variables and wrappers.
+    pub(super) fn core(&self) -> &[Word] {
+        &self.words[self.preamble..]
     }
 
     /// The command, and if it is a wrapper, everything that it might be wrapping. Guessing wide spares us from knowing
     /// each wrapper's options.
     pub(super) fn invocations(&self) -> impl Iterator<Item = &[Word]> {
-        let command = self.command();
+        let command = &self.words[self.assignments..];
         let is_wrapper = command.first().is_some_and(|first| WRAPPERS.contains(&program(first)));
         let can_start = move |at: &usize| match command.first().map(program) {
             Some("find") => ["-exec", "-execdir", "-ok", "-okdir"].contains(&command[at - 1].text.as_str()),
@@ -73,53 +71,36 @@ impl Part {
         starts.map(|at| &command[at..])
     }
 
-    /// For allow rules, which must be sure.
+    /// Whether more arguments come from its input.
+    pub(super) fn is_fed(&self) -> bool {
+        self.invocations().any(|words| program(&words[0]) == "xargs")
+    }
+
+    /// For an allow rule that the user wrote.
     pub fn starts_with(&self, prefix: &[String]) -> bool {
-        prefix.len() <= self.words.len()
-            && prefix.iter().zip(&self.words).all(|(wanted, word)| !word.is_dynamic && *wanted == word.text)
+        allowing::starts_with(&self.words, prefix) || allowing::starts_with(self.core(), prefix)
     }
 
-    /// For deny rules, which must not be sidestepped by a path, a wrapper or an option: `/bin/git -C x push`.
-    pub fn runs(&self, prefix: &[String]) -> bool {
-        self.invocations().any(|words| {
-            let has = |wanted: &String| words[1..].iter().any(|word| word.text == *wanted);
-            is_named(&words[0], &prefix[0]) && prefix[1..].iter().all(has)
-        })
-    }
-
-    /// Whether a variable or wildcard could turn it into a command that starts with `prefix`.
-    pub fn may_run(&self, prefix: &[String]) -> bool {
-        let is_unknown = |word: &Word| word.is_dynamic || word.is_pattern;
-        self.invocations().any(|words| {
-            is_unknown(&words[0])
-                || (is_named(&words[0], &prefix[0]) && words.iter().take(prefix.len()).any(is_unknown))
-        })
+    /// For an allow rule that a card granted. It covers a command only if that command's own card would have offered
+    /// no more: `git stash` from one that stashes does not cover `git stash clear`.
+    pub fn is_of_the_kind(&self, prefix: &[String]) -> bool {
+        let needed = allowing::natural_length(self.core(), self.risk);
+        (allowing::starts_with(self.core(), prefix) && prefix.len() >= needed)
+            || (allowing::starts_with(&self.words, prefix) && prefix.len() >= self.preamble + needed)
     }
 
     /// What "Always allow" offers for it.
     pub fn natural_prefix(&self) -> Option<Vec<String>> {
-        let command = self.command();
-        let name = program(command.first()?);
-        let is_subcommand = |word: &Word| {
-            word.text.starts_with(|c: char| c.is_ascii_lowercase())
-                && word.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
-        };
-        let runs_anything =
-            (WRAPPERS.contains(&name) && name != "find") || SHELLS.contains(&name) || INTERPRETERS.contains(&name);
-        let length = match command.get(1) {
-            _ if self.risk == Risk::High => command.len(),
-            Some(second) if INTRODUCERS.contains(&second.text.as_str()) => 3,
-            _ if runs_anything => command.len(),
-            Some(second) if is_subcommand(second) && !WITHOUT_SUBCOMMANDS.contains(&name) => 2,
-            // `git -C x status` must not become all of git.
-            Some(_) if name == "git" => command.len(),
-            _ => 1,
-        };
-        let words = self.words.iter().take(self.assignments + length);
-        words.map(|word| (!word.is_dynamic).then(|| word.text.clone())).collect()
+        allowing::natural_prefix(self.core(), self.risk)
     }
-}
 
-fn is_named(word: &Word, name: &str) -> bool {
-    word.text == name || program(word) == name
+    /// For deny rules, which must not be sidestepped by a path, a wrapper or another spelling of an option.
+    pub fn runs(&self, prefix: &[String]) -> bool {
+        self.invocations().any(|words| denying::matches(words, prefix))
+    }
+
+    /// Whether a variable, a wildcard or its input could turn it into such a command.
+    pub fn may_run(&self, prefix: &[String]) -> bool {
+        self.invocations().any(|words| denying::may_match(words, prefix, self.is_fed()))
+    }
 }

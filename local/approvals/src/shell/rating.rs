@@ -1,59 +1,102 @@
 //! How much harm one simple command could do, judged by its words.
 
 use super::{
-    part::{Part, program},
+    git,
+    programs::{has_letter, has_long, has_word, is_option, program},
     word::Word,
 };
-use crate::Risk;
 
-const READERS: [&str; 32] = [
-    "[", "basename", "cat", "cd", "cmp", "cut", "df", "diff", "dirname", "du", "echo", "false", "find", "grep", "head",
-    "id", "ls", "nl", "ps", "pwd", "readlink", "realpath", "rg", "sleep", "stat", "tail", "test", "tr", "true",
-    "uname", "wc", "which",
+const READERS: [&str; 41] = [
+    "[",
+    "basename",
+    "cat",
+    "cd",
+    "cmp",
+    "column",
+    "comm",
+    "cut",
+    "df",
+    "diff",
+    "dirname",
+    "du",
+    "echo",
+    "false",
+    "free",
+    "grep",
+    "head",
+    "id",
+    "jq",
+    "ls",
+    "md5sum",
+    "nl",
+    "nproc",
+    "od",
+    "ps",
+    "pwd",
+    "readlink",
+    "realpath",
+    "seq",
+    "sha256sum",
+    "sleep",
+    "stat",
+    "tac",
+    "tail",
+    "test",
+    "tr",
+    "true",
+    "uname",
+    "wc",
+    "which",
+    "whoami",
 ];
-const GIT_READERS: [&str; 8] = ["blame", "describe", "diff", "log", "ls-files", "rev-parse", "show", "status"];
-/// Options by which a reader writes, or runs something else.
-const NOT_JUST_READING: [&str; 8] =
-    ["-delete", "-exec", "-ok", "-fprint", "-fls", "--pre", "--output", "--hostname-bin"];
+/// Options by which `find` and `rg` write, or run something else.
+const NOT_JUST_READING: [&str; 7] = ["-delete", "-exec", "-ok", "-fprint", "-fls", "--pre", "--hostname-bin"];
 
-pub fn rate(part: &Part) -> (Risk, &'static str) {
-    if let Some(reason) = part.invocations().find_map(harm) {
-        return (Risk::High, reason);
-    }
-    let reads = match part.command() {
-        [first, second, ..] if first.text == "git" => GIT_READERS.contains(&second.text.as_str()),
-        [first, ..] => READERS.contains(&first.text.as_str()),
-        [] => false,
-    };
+pub fn only_reads(words: &[Word]) -> bool {
+    let Some((first, arguments)) = words.split_first() else { return false };
     let is_suspect = |word: &Word| NOT_JUST_READING.iter().any(|option| word.text.starts_with(option));
-    // A variable could hold any option of these three.
-    let hides_options =
-        part.command().first().is_some_and(|first| ["find", "git", "rg"].contains(&first.text.as_str()))
-            && part.words.iter().any(|word| word.is_dynamic);
-    match reads && part.assignments == 0 && !hides_options && !part.words.iter().any(is_suspect) {
-        true => (Risk::Low, "runs a command that only reads"),
-        false => (Risk::Medium, "runs a command"),
+    match first.text.as_str() {
+        name if READERS.contains(&name) => true,
+        "git" => git::only_reads(words),
+        // A variable could hold any option of the rest.
+        _ if arguments.iter().any(|word| word.is_dynamic) => false,
+        "find" | "rg" => !arguments.iter().any(is_suspect),
+        "sort" => {
+            !has_letter(arguments, "o") && !has_long(arguments, "output") && !has_long(arguments, "compress-program")
+        }
+        "tree" => !has_letter(arguments, "oR"),
+        "sed" => sed_only_prints(arguments),
+        _ => false,
     }
 }
 
-fn harm(words: &[Word]) -> Option<&'static str> {
-    let has = |wanted: &[&str]| words[1..].iter().any(|word| wanted.contains(&word.text.as_str()));
-    let is_forced = || {
-        words.iter().any(|word| word.text.starts_with("--force") || word.text.starts_with('+'))
-            || has(&["-f", "--delete", "--mirror"])
+/// A script can write and run commands too, so only one that prints lines by their numbers or a pattern passes.
+fn sed_only_prints(arguments: &[Word]) -> bool {
+    let is_address = |text: &str| {
+        let pattern = text.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
+        pattern.is_some_and(|pattern| !pattern.contains(['/', '\n', '[']) && !pattern.ends_with('\\'))
+            || text.chars().all(|c| c.is_ascii_digit() || "$+".contains(c))
     };
+    let prints =
+        |step: &str| step.trim().strip_suffix(['p', 'q']).is_some_and(|range| range.split(',').all(is_address));
+    let script = arguments.iter().find(|word| !is_option(word));
+    arguments.iter().filter(|word| is_option(word)).all(|option| ["-n", "-E", "-r"].contains(&&*option.text))
+        && script.is_some_and(|script| script.text.split(';').all(prints))
+}
+
+pub fn harm(words: &[Word]) -> Option<&'static str> {
+    let arguments = &words[1..];
+    let has = |wanted: &[&str]| has_word(arguments, wanted);
     Some(match program(&words[0]) {
         "sudo" | "doas" | "su" => "runs as another user",
-        "rm" | "shred" | "truncate" => "deletes files",
+        "rm" | "shred" | "truncate" | "unlink" => "deletes files",
         "find" | "rsync" if has(&["-delete", "--delete"]) => "deletes files",
+        "sed" if has_letter(arguments, "i") || has_long(arguments, "in-place") => "rewrites files in place",
         "dd" | "fdisk" | "parted" | "mount" | "umount" => "can overwrite a disk",
         name if name.starts_with("mkfs") => "can overwrite a disk",
         "kill" | "killall" | "pkill" | "reboot" | "shutdown" | "poweroff" => "ends processes",
-        "chmod" | "chown" if has(&["-R", "--recursive"]) => "changes permissions recursively",
-        "git" if has(&["push"]) && is_forced() => "rewrites a remote's history",
-        "git" if has(&["clean", "--hard", "restore"]) || (has(&["checkout"]) && has(&["--", ".", "-f"])) => {
-            "discards uncommitted work"
-        }
+        "chmod" | "chown" if has_letter(arguments, "R") || has(&["--recursive"]) => "changes permissions recursively",
+        "git" => return git::harm(words),
         "cargo" | "npm" | "pnpm" | "yarn" if has(&["publish"]) => "publishes a package",
         "kubectl" | "terraform" | "helm" if has(&["delete", "destroy", "apply", "uninstall"]) => {
             "changes live infrastructure"

@@ -9,8 +9,11 @@ use brush_parser::{
 };
 
 use super::{
-    Analysis, Surroundings, deletion,
-    part::{Part, SHELLS, program},
+    deletion::{self, Danger},
+    part::Part,
+    programs::{SHELLS, is_option, program},
+    quoted_documents,
+    surroundings::{Surroundings, resolve},
     word::{self, Word},
 };
 
@@ -19,27 +22,48 @@ const MAX_NESTING: usize = 8;
 const MAX_COMPOUND_COMMANDS: usize = 40;
 const MAX_FOLDERS: usize = 16;
 
-pub fn analyse(command: &str, surroundings: &Surroundings) -> Analysis {
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub parts: Vec<Part>,
+    /// Why `parts` may not be everything that runs.
+    pub opaque: Option<String>,
+    /// A file that it reads or writes by redirection, which no command prefix covers.
+    pub redirection: Option<String>,
+    pub danger: Option<Danger>,
+    /// What each word would name if it were a path.
+    pub paths: Vec<String>,
+    pub leaves_the_workspaces: bool,
+}
+
+pub fn analyse(command: &str, surroundings: &Surroundings) -> Findings {
     // With extended globbing on, zsh's `*(e:command:)` would pass for a plain pattern.
     let options = ParserOptions { enable_extended_globbing: false, ..ParserOptions::default() };
     let folders = vec![Some(surroundings.folder.to_owned())];
-    let mut walker = Walker { analysis: Analysis::default(), surroundings, options, folders, depth: 0 };
-    walker.script(command);
-    walker.analysis
+    let mut walker =
+        Walker { found: Findings::default(), surroundings, options, folders, depth: 0, input: None, marks_met: 0 };
+    let (shortened, marks) = quoted_documents::take_out(command);
+    walker.script(&shortened);
+    if walker.marks_met != marks {
+        walker.give_up("its here-document can't be told from a command");
+    }
+    walker.found
 }
 
 struct Walker<'a> {
-    analysis: Analysis,
+    found: Findings,
     surroundings: &'a Surroundings<'a>,
     options: ParserOptions,
     /// Where the next command might run. `None` is a folder that can't be known.
     folders: Vec<Option<String>>,
     depth: usize,
+    /// The here-document of the command that is being read.
+    input: Option<Word>,
+    marks_met: usize,
 }
 
 impl Walker<'_> {
     fn give_up(&mut self, why: &str) {
-        self.analysis.opaque.get_or_insert_with(|| why.into());
+        self.found.opaque.get_or_insert_with(|| why.into());
     }
 
     fn script(&mut self, text: &str) {
@@ -161,24 +185,42 @@ impl Walker<'_> {
     }
 
     fn simple(&mut self, command: &ast::SimpleCommand) {
+        let outer_input = self.input.take();
         let mut words = Vec::new();
         command.prefix.iter().flat_map(|prefix| &prefix.0).for_each(|item| self.item(item, &mut words));
         let assignments = words.len();
         words.extend(command.word_or_name.iter().map(|name| self.word(name)));
         command.suffix.iter().flat_map(|suffix| &suffix.0).for_each(|item| self.item(item, &mut words));
 
-        let part = Part::new(words, assignments);
-        if self.analysis.danger.is_none() {
-            self.analysis.danger = deletion::danger(&part, &self.folders, self.surroundings);
+        let input = std::mem::replace(&mut self.input, outer_input);
+        let printing = words.get(assignments).is_some_and(|first| ["echo", "printf"].contains(&program(first)));
+        for word in words.iter().skip(assignments + 1).filter(|_| !printing) {
+            self.note_path(word.text.rsplit('=').next().unwrap_or_default());
         }
-        part.invocations().for_each(|words| self.follow(words));
-        self.analysis.parts.push(part);
+        let mut part = Part::new(words, assignments);
+        if !self.found.danger.as_ref().is_some_and(|danger| danger.is_certain) {
+            let danger = deletion::danger(&part, &self.found.parts, &self.folders, self.surroundings);
+            self.found.danger = danger.or(self.found.danger.take());
+        }
+        for words in part.invocations() {
+            self.follow(words, input.as_ref());
+        }
+        let stays_inside = self.folders.iter().all(|folder| self.surroundings.is_in_a_workspace(folder.as_deref()));
+        self.found.leaves_the_workspaces |= !stays_inside;
+        if stays_inside && matches!(part.core(), [first, _] if first.text == "cd") {
+            part.count_as_incidental();
+        }
+        self.found.parts.push(part);
+    }
+
+    fn note_path(&mut self, text: &str) {
+        self.found.paths.extend(self.folders.iter().flatten().map(|folder| resolve(folder, text)));
     }
 
     /// Commands that move the shell, or hand it more to run.
-    fn follow(&mut self, words: &[Word]) {
-        let operands: Vec<&Word> =
-            words[1..].iter().filter(|word| !word.text.starts_with('-') || word.text == "-").collect();
+    fn follow(&mut self, words: &[Word], input: Option<&Word>) {
+        let operands: Vec<&Word> = words[1..].iter().filter(|word| !is_option(word)).collect();
+        let own_script;
         let script = match program(&words[0]) {
             "cd" | "pushd" | "popd" => {
                 let target = match operands.first() {
@@ -188,20 +230,22 @@ impl Walker<'_> {
                 };
                 for folder in &mut self.folders {
                     let start = folder.as_deref().or(target.filter(|target| target.starts_with('/')));
-                    *folder = start.zip(target).map(|(start, target)| deletion::resolve(start, target));
+                    *folder = start.zip(target).map(|(start, target)| resolve(start, target));
                 }
                 return;
             }
             "eval" => &operands[..],
             "trap" => &operands[..operands.len().min(1)],
             shell if SHELLS.contains(&shell) => {
-                let is_flag =
-                    |word: &Word| word.text.starts_with('-') && !word.text.starts_with("--") && word.text.contains('c');
-                match words.iter().position(is_flag).and_then(|at| words.get(at + 1)) {
-                    Some(script) => &[script][..],
-                    None if operands.is_empty() => return self.give_up("it feeds commands to a shell"),
-                    None => return,
-                }
+                own_script = match (script_of_a_shell(words), input) {
+                    (ShellScript::Argument(script), _) | (ShellScript::Input, Some(script)) => [script],
+                    (ShellScript::Input, None) => return self.give_up("it feeds commands to a shell"),
+                    (ShellScript::File, _) => return,
+                };
+                &own_script[..]
+            }
+            "source" | "." if operands.first().is_some_and(|file| is_input(file)) => {
+                return self.give_up("it feeds commands to a shell");
             }
             _ => return,
         };
@@ -238,15 +282,22 @@ impl Walker<'_> {
             IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, subshell)) => {
                 return self.in_subshell(|walker| walker.list(&subshell.list));
             }
-            IoRedirect::HereString(_, text) => return drop(self.word(text)),
-            IoRedirect::HereDocument(_, document) if document.requires_expansion => {
-                return drop(self.expand(&document.doc.value, true));
+            IoRedirect::HereString(_, text) => {
+                self.input = Some(self.word(text));
+                return;
             }
-            IoRedirect::HereDocument(..) => return,
+            IoRedirect::HereDocument(_, document) => {
+                let text = &document.doc.value;
+                self.marks_met += usize::from(!document.requires_expansion && text == quoted_documents::MARK);
+                let plain = || Word { text: text.clone(), ..Word::default() };
+                self.input = Some(if document.requires_expansion { self.expand(text, true) } else { plain() });
+                return;
+            }
         };
+        self.note_path(&file.text);
         if !["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&file.text.as_str()) {
             let verb = if only_reads { "reads" } else { "writes to" };
-            self.analysis.redirection.get_or_insert_with(|| format!("it {verb} {} by redirection", file.text));
+            self.found.redirection.get_or_insert_with(|| format!("it {verb} {} by redirection", file.text));
         }
     }
 
@@ -262,6 +313,43 @@ impl Walker<'_> {
         reading.substitutions.iter().for_each(|script| self.in_subshell(|walker| walker.script(script)));
         reading.word
     }
+}
+
+enum ShellScript<'a> {
+    Argument(&'a Word),
+    Input,
+    File,
+}
+
+fn script_of_a_shell(words: &[Word]) -> ShellScript<'_> {
+    let (mut takes_an_argument, mut takes_input) = (false, false);
+    let mut rest = words[1..].iter();
+    let first_operand = loop {
+        let Some(word) = rest.next() else { break None };
+        match word.text.as_str() {
+            "--" | "-" => break rest.next(),
+            "--rcfile" | "--init-file" => drop(rest.next()),
+            long if long.starts_with("--") => takes_an_argument |= long == "--command",
+            letters if letters.starts_with(['-', '+']) => {
+                takes_an_argument |= letters.contains('c');
+                takes_input |= letters.contains('s');
+                if letters.contains(['o', 'O']) {
+                    rest.next();
+                }
+            }
+            _ => break Some(word),
+        }
+    };
+    match first_operand {
+        Some(script) if takes_an_argument => ShellScript::Argument(script),
+        Some(file) if !takes_input && !is_input(file) => ShellScript::File,
+        _ => ShellScript::Input,
+    }
+}
+
+/// An empty word stands for a process substitution.
+fn is_input(file: &Word) -> bool {
+    file.text.is_empty() || ["/dev/stdin", "/dev/fd/", "/proc/self/fd/"].iter().any(|path| file.text.starts_with(path))
 }
 
 /// A cheap bound, taken before the parser sees the text.

@@ -4,6 +4,7 @@ use brush_parser::{
     ParserOptions,
     word::{self, TildeExpr, WordPiece, WordPieceWithSource},
 };
+use wildmatch::WildMatchPattern;
 
 #[derive(Clone, Debug, Default)]
 pub struct Word {
@@ -82,4 +83,9 @@ impl Reading {
 fn has_subscript(expansion: &str) -> bool {
     let has_offset = expansion.split_once(':').is_some_and(|(_, rest)| !rest.starts_with(['-', '=', '+', '?']));
     has_offset || (expansion.contains('[') && !expansion.contains("[@]"))
+}
+
+/// Whether a rule's word fits a command's. In a rule, `*` stands for any characters, and nothing else is special.
+pub fn fits(wanted: &str, text: &str) -> bool {
+    WildMatchPattern::<'*', '\0'>::new(wanted).matches(text)
 }

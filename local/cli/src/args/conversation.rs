@@ -9,7 +9,7 @@ use super::Json;
 const KEYS: &str = "\
 Keys:
   model PROVIDER/MODEL, effort LEVEL|default, plan on|off     (not in a preset)
-  security manual|accept-edits|full
+  security manual|accept-edits|sandboxed|full
   compaction 20..97|off       the share of the context at which the model hands off
   tool.NAME on|off            tool.shell is each machine's usual shell
   tools.GROUP on|off          files, shell, agents, preview or workers (not in a preset)

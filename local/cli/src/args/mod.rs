@@ -242,7 +242,7 @@ pub struct TurnArgs {
     /// Send a file or image of this machine with the message; repeatable
     #[arg(short, long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
-    /// What runs without asking: manual, accept-edits or full [default: manual]
+    /// What runs without asking: manual, accept-edits, sandboxed or full [default: [approvals] level, or manual]
     #[arg(long, value_name = "LEVEL")]
     pub security: Option<Level>,
     /// Run this without asking: a tool (edit) or a command's start ("bash:cargo test"); repeatable

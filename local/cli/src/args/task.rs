@@ -110,7 +110,7 @@ pub struct DispatchArgs {
     pub priority: Priority,
     #[command(flatten)]
     pub worker: WorkerArgs,
-    /// What runs without asking: manual, accept-edits or full [default: full]
+    /// What runs without asking: manual, accept-edits, sandboxed or full [default: full]
     #[arg(long, value_name = "LEVEL")]
     pub security: Option<Level>,
     /// Stop the task once it has cost this much

@@ -45,7 +45,12 @@ pub async fn connect(controller: &Controller, host: Machine, json: Json) -> Resu
     let login_shell =
         platform.login_shell.as_ref().map(|shell| format!(" (login shell: {})", shell.name)).unwrap_or_default();
     print_line(format!("{machine} is connected: {} {}, home {}", platform.os, platform.arch, platform.home))?;
-    Ok(print_line(format!("shells: {}{login_shell}\n{}", shells.join(", "), platform.jobs_survive))?)
+    Ok(print_line(format!(
+        "shells: {}{login_shell}\nsandbox: {}\n{}",
+        shells.join(", "),
+        platform.sandbox,
+        platform.jobs_survive
+    ))?)
 }
 
 pub async fn disconnect(controller: &Controller, host: Machine, uninstall: bool, yes: bool) -> Result<()> {

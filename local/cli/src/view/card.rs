@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use console::Style;
-use mework_approvals::Risk;
+use mework_approvals::{Offer, Risk};
 use mework_protocol::cards::{Answer, Approval, Asks, Card, Question};
 
 use crate::terminal::{self, dim, keyboard::Keyboard, show, styled};
@@ -84,11 +84,14 @@ impl Dialog {
             Asks::Plan { .. } => None,
         };
         let offers_always = approval.is_some_and(|approval| !approval.always.is_empty());
+        let offers = |offer| approval.is_some_and(|approval| approval.offers.contains(&offer));
         match line.trim().to_lowercase().as_str() {
             "y" | "yes" => return Some(Answer::Once),
             "n" | "no" => return Some(Answer::Deny { reason: None }),
             "a" if offers_always => return Some(Answer::AlwaysInConversation),
             "p" if offers_always => return Some(Answer::AlwaysInProject),
+            "r" if offers(Offer::AlwaysAllowReading) => return Some(Answer::AlwaysAllowReading),
+            "s" if offers(Offer::SwitchToSandboxed) => return Some(Answer::SwitchToSandboxed),
             "v" if let Some(approval) = approval => {
                 show(draw_approval(approval, self.card.agent.as_deref(), usize::MAX))
             }
@@ -156,6 +159,12 @@ fn draw_approval(card: &Approval, agent: Option<&str>, diff_lines: usize) -> Str
     if !card.always.is_empty() {
         let choices = list(&[("a", "in this conversation"), ("p", "in this project")]);
         lines.push(format!("Always allow {}: {choices}", bold(&mework_protocol::words::list(&card.always))));
+    }
+    for offer in &card.offers {
+        lines.push(list(&[match offer {
+            Offer::AlwaysAllowReading => ("r", "always allow commands that only read, in this project"),
+            Offer::SwitchToSandboxed => ("s", "switch to sandboxed, where commands run confined and don't ask"),
+        }]));
     }
     let asker = agent.map(|name| format!("{}: ", bold(name))).unwrap_or_default();
     framed(

@@ -46,7 +46,7 @@ impl State {
 
     pub fn answer(&mut self, card: CardId, answer: Answer) -> Result<()> {
         let open = self.cards.iter_mut().find(|open| open.card.id == card && open.answer.is_none());
-        let open = open.context(NOT_OPEN)?;
+        let Some(open) = open else { return self.answer_passing_card(card, answer) };
         open.card.check(&answer)?;
         open.answer = Some(answer);
         self.emit(Event::CardClosed { card });

@@ -80,6 +80,7 @@ pub struct State {
     tasks: Vec<BackgroundTask>,
     cards: Vec<OpenCard>,
     relayed: Vec<Relayed>,
+    passing: Vec<side_cards::PassingCard>,
     offers: Vec<ForkOffer>,
     /// What its subagents have to add to the next turn's summary.
     delegated: Delegated,
@@ -127,6 +128,7 @@ impl State {
             tasks: store.parts(id)?,
             cards: cards::left_open(&timeline),
             relayed: Vec::new(),
+            passing: Vec::new(),
             offers: store.parts(id)?,
             delegated: Delegated::default(),
             checkpoint: (CheckpointId::random(), record.next_entry.saturating_sub(1)),

@@ -1,16 +1,18 @@
-//! Cards for which the conversation's own turn does not wait: those of its subagents, and offers of a fork.
+//! Cards for which the conversation's own turn does not wait: those of its subagents, offers of a fork, and the
+//! connections of sandboxed commands.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use mework_protocol::{
-    cards::{Approval, Asks, Card},
+    cards::{Answer, Approval, Asks, Card},
     events::Event,
     ids::{CardId, ConversationId},
 };
 use mework_store::part::Part;
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 
 use super::{State, cards::NOT_OPEN};
 use crate::Conversation;
@@ -21,6 +23,12 @@ const OFFER_LIFE: SignedDuration = SignedDuration::from_mins(30);
 pub struct Relayed {
     pub from: ConversationId,
     pub card: Card,
+}
+
+/// It is not stored: the host keeps the question, and a new controller asks it again.
+pub struct PassingCard {
+    card: Card,
+    answered: oneshot::Sender<Answer>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,7 +63,24 @@ impl State {
     }
 
     pub fn side_cards(&self) -> impl Iterator<Item = &Card> {
-        self.relayed.iter().map(|relayed| &relayed.card).chain(self.open_offers().map(|offer| &offer.card))
+        let relayed = self.relayed.iter().map(|relayed| &relayed.card);
+        let passing = self.passing.iter().map(|passing| &passing.card);
+        relayed.chain(passing).chain(self.open_offers().map(|offer| &offer.card))
+    }
+
+    pub(super) fn answer_passing_card(&mut self, card: CardId, answer: Answer) -> Result<()> {
+        let shown = self.passing.iter().find(|passing| passing.card.id == card).context(NOT_OPEN)?;
+        shown.card.check(&answer)?;
+        if let Some(passing) = self.take_passing_card(card) {
+            let _ = passing.answered.send(answer);
+        }
+        Ok(())
+    }
+
+    fn take_passing_card(&mut self, card: CardId) -> Option<PassingCard> {
+        let passing = self.passing.extract_if(.., |passing| passing.card.id == card).next()?;
+        self.emit(Event::CardClosed { card });
+        Some(passing)
     }
 
     /// For clients that follow one turn, and so have not seen what came up between two.
@@ -78,6 +103,27 @@ impl State {
 }
 
 impl Conversation {
+    /// Shows a card until it is answered, or the future is dropped.
+    pub async fn ask_in_passing(&self, agent: Option<String>, approval: Approval) -> Answer {
+        struct Withdraw<'a>(&'a Conversation, CardId);
+        impl Drop for Withdraw<'_> {
+            fn drop(&mut self) {
+                self.0.state().take_passing_card(self.1);
+            }
+        }
+
+        let card =
+            Card { id: CardId::random(), entry: 0, agent, is_offer: false, asks: Asks::Approval(approval.into()) };
+        let _withdraw = Withdraw(self, card.id);
+        let (answered, answer) = oneshot::channel();
+        {
+            let mut state = self.state();
+            state.passing.push(PassingCard { card: card.clone(), answered });
+            state.emit(Event::Card { card });
+        }
+        answer.await.unwrap_or(Answer::Deny { reason: None })
+    }
+
     /// The inner error is for the model.
     pub fn offer_fork(self: &Arc<Self>, approval: Approval) -> Result<Result<(), String>> {
         let mut state = self.state();

@@ -21,6 +21,7 @@ use mework_shared::wire::{Command, Guard, HookRan, HookRun};
 use serde_json::{Value, json};
 
 use super::Turn;
+use crate::command_line::command_line;
 
 const MOST_TIME_IN_A_TURN: Duration = Duration::from_secs(5 * 60);
 
@@ -75,8 +76,10 @@ impl Turn {
     pub(super) fn fire_and_forget(&self, subject: &str, workspace: usize, input: Value) {
         let happening = Happening { event: HookEvent::InstructionsLoaded, subjects: &[subject], workspace, input };
         for (hook, subject) in self.matching(&happening) {
-            if let Ok(host) = &self.place_of(hook, workspace).host {
-                let (host, run) = (host.unattended(), self.hook_run(hook, subject, &happening));
+            if let Ok(host) = &self.place_of(hook, workspace).host
+                && let Ok(run) = self.hook_run(hook, subject, &happening)
+            {
+                let host = host.unattended();
                 self.runtime
                     .work
                     .spawn(async move { tokio::time::timeout(MOST_TIME_IN_A_TURN * 2, send(&host, run)).await });
@@ -106,15 +109,15 @@ impl Turn {
         }
         let host = self.place_of(hook, happening.workspace).host()?;
         host.connect().await.ok();
-        send(host, self.hook_run(hook, subject, happening)).await
+        send(host, self.hook_run(hook, subject, happening)?).await
     }
 
-    fn hook_run(&self, hook: &Selected<Handler>, subject: &str, happening: &Happening) -> HookRun {
+    fn hook_run(&self, hook: &Selected<Handler>, subject: &str, happening: &Happening) -> Result<HookRun> {
         let (setup, place, handler) = (&self.setup, self.place_of(hook, happening.workspace), &hook.thing);
         let (about, record) = (&setup.selected.levels[happening.workspace + 1], self.conversation.record());
         let mode = match self.authority.record().settings.panel.security {
             Security::Manual => "default",
-            Security::AcceptEdits => "acceptEdits",
+            Security::AcceptEdits | Security::Sandboxed => "acceptEdits",
             Security::Full => "bypassPermissions",
         };
         let mut input = json!({
@@ -131,31 +134,37 @@ impl Turn {
         let platform = place.host.as_ref().ok().and_then(Host::platform);
         let is_windows = platform.as_ref().is_some_and(|platform| platform.os == "windows");
         let has_bash = platform.is_none_or(|platform| platform.shells.iter().any(|shell| shell.name == "bash"));
+        let shell = match handler.shell.as_deref() {
+            Some(named) => named,
+            None if is_windows => "powershell",
+            None if has_bash => "bash",
+            None => "sh",
+        };
+        let program = handler.command_on_windows.as_ref().filter(|_| is_windows).unwrap_or(&handler.command);
+        let text = match &handler.arguments {
+            None => program.clone(),
+            Some(arguments) => {
+                let filled = |word: &String| word.replace("${CLAUDE_PROJECT_DIR}", place.root.as_str());
+                let words: Vec<String> = [program].into_iter().chain(arguments).map(filled).collect();
+                command_line(shell, &[], &words).map_err(anyhow::Error::msg)?
+            }
+        };
         let command = Command {
-            shell: Some(
-                if is_windows {
-                    "powershell"
-                } else if has_bash {
-                    "bash"
-                } else {
-                    "sh"
-                }
-                .into(),
-            ),
-            text: handler.command_on_windows.clone().filter(|_| is_windows).unwrap_or(handler.command.clone()),
+            shell: Some(shell.into()),
+            text,
             folder: place.root.clone(),
             hidden_variables: setup.starter.context.config.key_variables(),
         };
         let variables =
             [("MEWORK_HOOK_EVENT", happening.event.to_string()), ("CLAUDE_PROJECT_DIR", place.root.to_string())];
-        HookRun {
+        Ok(HookRun {
             command,
             variables: variables.map(|(name, value)| (name.into(), value)).into(),
             input: self.runtime.redactor.redact(&input.to_string()) + "\n",
             timeout_ms: handler.timeout.as_millis() as u64,
             // What a formatter does to the turn's files is the turn's too.
             guard: place.workspace.and_then(|at| self.open_checkpoint(at)).map_or(Guard::None, Guard::Undo),
-        }
+        })
     }
 
     fn judge_run(&self, hook: &Selected<Handler>, place: &Level, ran: Result<HookRan>) -> (HookDecision, HookEntry) {

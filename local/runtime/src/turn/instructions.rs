@@ -1,20 +1,28 @@
 //! Project instructions: those that always apply, and those that a file brings in when it is read.
 
+use std::path::{Path, PathBuf};
+
+use mework_approvals::READ;
 use mework_catalog::selected::Guidance;
 use mework_conversation::{
     head::{Chapter, Passage},
     prompts,
 };
-use mework_shared::HostPath;
+use mework_shared::{HostPath, PathGlob};
 use serde_json::json;
 
-use super::Turn;
+use super::{Turn, call::rules};
 
 impl Turn {
     pub(super) fn standing_instructions(&self) -> Vec<Passage> {
         let mut passages: Vec<Passage> = Vec::new();
-        for passage in
-            self.setup.selected.guidance.iter().filter(|file| file.rule.is_none()).map(|file| self.passage(file))
+        for passage in self
+            .setup
+            .selected
+            .guidance
+            .iter()
+            .filter(|file| file.rule.is_none() && self.may_send(file))
+            .map(|file| self.passage(file))
         {
             // Two workspaces may be in one repository.
             if passages.iter().all(|known| known.key != passage.key) {
@@ -22,6 +30,26 @@ impl Turn {
             }
         }
         passages
+    }
+
+    /// An `@` in a file of instructions must not bring in what a rule keeps from the model.
+    pub(super) fn may_send(&self, Guidance { level, path, .. }: &Guidance) -> bool {
+        let policy = rules::policy(&self.runtime, &self.setup.starter.context, &self.authority.record());
+        let here: Vec<_> =
+            self.setup.workspaces.iter().filter(|workspace| workspace.machine == level.machine).collect();
+        let home = here.first().map_or("", |workspace| workspace.home.as_str());
+        let roots: Vec<PathBuf> = here.iter().map(|workspace| workspace.path.as_str().into()).collect();
+        let covers = |glob: &String| {
+            let globs = PathGlob::all_of(glob, Path::new(home), &roots).unwrap_or_default();
+            globs.iter().any(|glob| glob.covers(Path::new(path.as_str())))
+        };
+        let why_not = match policy.map(|policy| policy.denied_globs(READ).into_iter().find(covers)) {
+            Ok(None) => return true,
+            Ok(Some(glob)) => format!("the rule read:{glob} denies it"),
+            Err(error) => format!("{error:#}"),
+        };
+        self.conversation.warn(format!("{}: the instructions in {path} are left out: {why_not}", level.machine));
+        false
     }
 
     pub(super) fn passage(&self, Guidance { level, path, text, .. }: &Guidance) -> Passage {

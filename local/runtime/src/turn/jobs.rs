@@ -10,11 +10,21 @@ use mework_hosts::{Host, calls};
 use mework_protocol::{view::BackgroundKind, words};
 use mework_shared::RequestId;
 
-use super::{Turn, call::results, life};
+use super::{
+    Turn,
+    call::{connections::Asker, results},
+    life,
+};
 use crate::Runtime;
 
 /// Waits for the task's job in the background, and wakes the conversation with its result.
-pub fn watch_job(runtime: &Arc<Runtime>, conversation: &Arc<Conversation>, host: &Host, number: u32) {
+pub fn watch_job(
+    runtime: &Arc<Runtime>,
+    conversation: &Arc<Conversation>,
+    host: &Host,
+    number: u32,
+    mut asker: Option<Asker>,
+) {
     let Some(job) = conversation.state().numbered(number).printing_job() else { return };
     let Some(task) = conversation.state().watch_task(number) else { return };
     let work = runtime.work.clone();
@@ -22,14 +32,22 @@ pub fn watch_job(runtime: &Arc<Runtime>, conversation: &Arc<Conversation>, host:
     let conversation = conversation.clone();
     let host = host.unattended();
     work.spawn(async move {
+        let asking = async {
+            match asker.as_mut().filter(|_| task.command_job().is_some()) {
+                Some(asker) => asker.attend(&host, job).await,
+                None => std::future::pending().await,
+            }
+        };
         let result = tokio::select! {
             biased;
             () = conversation.task_ended(number) => None,
             result = result_of(&host, job) => result,
+            never = asking => match never {},
         };
         let mut state = conversation.state();
         state.unwatch_task(number);
         let Some(BackgroundResult { status, text }) = result else { return };
+        let text = text + &asker.as_ref().map(Asker::notes).unwrap_or_default();
         let text = words::shorten(&runtime.redactor.redact(&text), results::MAX_RESULT_BYTES);
         let (is_own, was_stopped) = (task.command_job().is_some(), task.stop.is_cancelled());
         let result = match is_own {
@@ -66,6 +84,8 @@ async fn result_of(host: &Host, job: RequestId) -> Option<BackgroundResult> {
 impl Turn {
     /// Sees a background command to its result.
     pub fn watch(&self, host: &Host, number: u32) {
-        watch_job(&self.runtime, &self.conversation, host, number);
+        let task = self.conversation.state().numbered(number).clone();
+        let asker = Asker::new(self, task.workspace, &task.command);
+        watch_job(&self.runtime, &self.conversation, host, number, Some(asker));
     }
 }

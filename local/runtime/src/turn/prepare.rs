@@ -5,6 +5,7 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 use jiff::Timestamp;
+use mework_approvals::Level;
 use mework_conversation::{
     lock::LastRequest,
     prompts, request, size,
@@ -89,9 +90,13 @@ impl Turn {
             _ => state.record().told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
         };
         let told = Told { security: settings.panel.security, roles };
+        // A model that starts in the sandbox would otherwise learn its bounds by failing.
+        let is_news = match &state.record().told {
+            Some(before) => before.security != told.security,
+            None => told.security == Level::Sandboxed,
+        };
+        notices.extend(is_news.then(|| prompts::security_changed(wording, told.security)));
         if let Some(before) = &state.record().told {
-            notices
-                .extend((before.security != told.security).then(|| prompts::security_changed(wording, told.security)));
             notices.extend(
                 (before.roles != told.roles).then(|| wording.say(prompts::ROLES_CHANGED, &[("roles", &told.roles)])),
             );

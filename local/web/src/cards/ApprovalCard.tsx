@@ -18,12 +18,21 @@ export function ApprovalCard({
   approval: Approval & { id: string; agent?: string | null };
   answer: (answer: Answer) => void;
 }) {
-  const { agent, tool, machine, folder, subject, diff, risk, reason, always } = approval;
+  const { agent, tool, machine, folder, subject, diff, risk, reason, always, offers = [] } = approval;
   const [whyNot, setWhyNot] = useEntered(approval.id, "");
   const rules = visible(always.join(", "));
+  const hasRules = always.length > 0;
+  const offersReading = offers.includes("always_allow_reading");
   const lasting = () => [
-    { label: t("{rules}, in this conversation", { rules }), run: () => answer({ decision: "always_in_conversation" }) },
-    { label: t("{rules}, in this project", { rules }), run: () => answer({ decision: "always_in_project" }) },
+    hasRules && {
+      label: t("{rules}, in this conversation", { rules }),
+      run: () => answer({ decision: "always_in_conversation" }),
+    },
+    hasRules && { label: t("{rules}, in this project", { rules }), run: () => answer({ decision: "always_in_project" }) },
+    offersReading && {
+      label: t("Commands that only read, in this project"),
+      run: () => answer({ decision: "always_allow_reading" }),
+    },
   ];
   return (
     <section className="card" aria-label={t("Approval")}>
@@ -47,12 +56,17 @@ export function ApprovalCard({
         <button type="button" className="primary" onClick={() => answer({ decision: "once" })}>
           {t("Allow once")}
         </button>
-        {always.length > 0 && (
+        {(hasRules || offersReading) && (
           <Menu items={lasting}>
             <button type="button">
               {t("Always allow")} <ChevronDown />
             </button>
           </Menu>
+        )}
+        {offers.includes("switch_to_sandboxed") && (
+          <button type="button" onClick={() => answer({ decision: "switch_to_sandboxed" })}>
+            {t("Switch to sandboxed")}
+          </button>
         )}
         <input
           value={whyNot}

@@ -1,10 +1,12 @@
 // The settings that are changed most: the model, its effort, the security level and Plan.
 
 import { ChevronDown, ClipboardList, Gauge, type LucideIcon, Shield } from "lucide-react";
+import { useQuery } from "../api/hooks";
 import type { Effort } from "../api/types";
 import { set, useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
 import { readyModels, useModel } from "../providers/store";
+import { visible } from "../text/format";
 import { LEVELS } from "../text/levels";
 import { type Text, t } from "../text/translate";
 import { type Item, Menu } from "../ui/Menu";
@@ -23,6 +25,13 @@ const EFFORTS: Record<Effort | "default", Text> = {
 export function Controls() {
   const { model, effort, security, plan } = useView(({ settings }) => settings);
   const { name, isMissing } = useModel(model);
+  const conversation = useView(({ id }) => id);
+  const isBusy = useView((view) => view.is_busy);
+  // A turn may have connected a machine, and only then is its sandbox known.
+  const { data: sandboxes = [] } = useQuery("sandboxes", { conversation }, { version: isBusy });
+  const notes = sandboxes.map(({ machine, summary }) => ({
+    note: visible(t("Sandbox on {machine}: {summary}", { machine, summary })),
+  }));
   const choices = (key: string, labels: Record<string, Text>, current: string) => () =>
     Object.entries(labels).map(([value, label]) => ({
       label: t(label),
@@ -48,7 +57,7 @@ export function Controls() {
         icon={Shield}
         label="Security level"
         value={t(LEVELS[security])}
-        items={choices("security", LEVELS, security)}
+        items={() => [...choices("security", LEVELS, security)(), notes.length > 0 && "separator", ...notes]}
         isRisky={security === "full"}
       />
       <button type="button" className="quiet" aria-pressed={plan} onClick={() => set("plan", plan ? "off" : "on")}>

@@ -13,7 +13,12 @@ interface Choice {
   keys?: string;
 }
 
-export type Item = Choice | "separator" | false;
+/** Text that explains the choices above it. */
+interface Note {
+  note: string;
+}
+
+export type Item = Choice | Note | "separator" | false;
 
 interface Props {
   /** Called when the menu opens. */
@@ -65,6 +70,7 @@ function Items({ kit: Kit, items }: { kit: typeof Context | typeof Dropdown; ite
   return items().map((item, at) => {
     if (!item) return null;
     if (item === "separator") return <Kit.Separator key={at} />;
+    if ("note" in item) return <Kit.Label key={at} className="menu-note">{item.note}</Kit.Label>;
     const { label, run, items: inner, isChecked, isDisabled, isDangerous, keys } = item;
     if (inner) {
       return (

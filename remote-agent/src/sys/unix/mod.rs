@@ -13,7 +13,7 @@ pub use std::{fs::canonicalize, os::unix::fs::symlink as make_link};
 use std::{
     fs::{self, DirBuilder, File, Metadata},
     io,
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -112,4 +112,11 @@ pub fn offer_ssh_agent(link: &Path) {
     let Some(socket) = std::env::var_os("SSH_AUTH_SOCK").filter(|socket| Path::new(socket) != link) else { return };
     let fresh = link.with_extension(std::process::id().to_string());
     let _ = std::os::unix::fs::symlink(socket, &fresh).and_then(|()| fs::rename(&fresh, link));
+}
+
+/// The block devices that this user may open, as root may. They hold every file.
+pub fn open_disks() -> Vec<PathBuf> {
+    let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
+    let disks = devices.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device()));
+    disks.map(|entry| entry.path()).filter(|path| rustix::fs::access(path, Access::READ_OK).is_ok()).collect()
 }

@@ -131,6 +131,13 @@ impl Group {
     }
 }
 
+#[cfg(target_os = "linux")]
+pub fn member_of_group(group: i32) -> Option<i32> {
+    let is_member = |status: &Status| status.group == group;
+    let leader = Status::of(group).filter(is_member);
+    leader.or_else(|| Status::all().find(is_member)).map(|member| member.pid)
+}
+
 fn send(leader: i32, members: &[Status], signal: Signal) {
     if let Some(leader) = Pid::from_raw(leader) {
         let _ = rustix::process::kill_process_group(leader, signal);

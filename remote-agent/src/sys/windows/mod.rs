@@ -88,3 +88,7 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 
 /// Nothing is forwarded to the laptop itself.
 pub fn offer_ssh_agent(_link: &Path) {}
+
+pub fn open_disks() -> Vec<PathBuf> {
+    Vec::new()
+}

@@ -25,12 +25,12 @@ use self::{
 };
 use super::{
     Git,
-    any_path::AnyPath,
     git::too_much,
     pack::{Pack, Packed},
     record::Change,
     state::{FolderKind, State},
 };
+use crate::any_path::AnyPath;
 use crate::{
     disk,
     locks::Held,

@@ -13,10 +13,11 @@ use ignore::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::any_path::AnyPath;
 use crate::{
-    files,
+    files, paths,
     sys::{self, Facts},
-    undo::{Git, any_path::AnyPath, git, heads, state::FolderKind},
+    undo::{Git, git, heads, state::FolderKind},
 };
 
 pub const IGNORE_FILE: &str = ".gitignore";
@@ -24,7 +25,7 @@ pub const IGNORE_FILE: &str = ".gitignore";
 const MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /// Tools make folders with these names, but so do people.
 const COMMON_NAMES: [&str; 4] = ["build", "dist", "target", "venv"];
-/// Beside those of [`files::is_generated`].
+/// Beside those of [`paths::is_generated`].
 const CACHES: [&str; 9] =
     [".cache", ".turbo", ".parcel-cache", ".nuxt", ".svelte-kit", ".terraform", "coverage", "htmlcov", ".hypothesis"];
 
@@ -55,7 +56,7 @@ impl Rules {
 
     pub fn kind_of(&self, folder: &Path, tracked: &Tracked) -> FolderKind {
         let name = folder.file_name().unwrap_or_default();
-        if files::is_version_control(name) {
+        if paths::is_version_control(name) {
             return FolderKind::History;
         }
         if tracked.has(folder) {
@@ -68,11 +69,11 @@ impl Rules {
         }
         let is_cache = || CACHES.iter().any(|cache| name == *cache) || is_marked();
         let is_surely_generated =
-            || files::is_generated(name) && (!COMMON_NAMES.iter().any(|common| name == *common) || is_marked());
+            || paths::is_generated(name) && (!COMMON_NAMES.iter().any(|common| name == *common) || is_marked());
         let is_ignored = self.is_ignored(folder, true) || (is_surely_generated() && !self.is_in_git());
         if !is_ignored {
             FolderKind::Open
-        } else if files::is_generated(name) || is_cache() {
+        } else if paths::is_generated(name) || is_cache() {
             FolderKind::Generated
         } else {
             FolderKind::Ignored

@@ -14,10 +14,10 @@ use super::{
     rules::{IGNORE_FILE, Rules, Tracked},
     tree::{Body, Entry, Listing, Tree},
 };
+use crate::any_path::AnyPath;
 use crate::{
     sys::{self, Attributes, Facts, Identity, OpenFolder, Shape, Time, lag_of},
     undo::{
-        any_path::AnyPath,
         git::too_much,
         pack::{Pack, digest_of},
         state::{self, FolderKind, MAX_COPIED_BYTES},

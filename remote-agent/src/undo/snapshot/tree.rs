@@ -12,10 +12,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use crate::any_path::AnyPath;
 use crate::{
     sys::{self, Attributes, Facts, Identity, OpenFolder},
     undo::{
-        any_path::AnyPath,
         pack::Packed,
         state::{FolderKind, Node, State},
     },

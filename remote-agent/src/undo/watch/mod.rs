@@ -21,12 +21,11 @@ use self::{
     root::{Root, commands_gap},
 };
 use super::{
-    Keeper,
-    any_path::AnyPath,
-    losses, notices,
+    Keeper, losses, notices,
     path_set::PathSet,
     state::{RecordId, State},
 };
+use crate::any_path::AnyPath;
 use crate::{
     files,
     sys::{self, Shape},

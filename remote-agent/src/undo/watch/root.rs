@@ -17,14 +17,13 @@ use super::{
     activity,
     ignored::{ChangedFolder, IgnoredFolders},
 };
+use crate::any_path::AnyPath;
 use crate::{
     disk, files, folders,
     locks::{self, Held},
     sys::{self, Time},
     undo::{
-        Keeper,
-        any_path::AnyPath,
-        losses, notices,
+        Keeper, losses, notices,
         pack::Packed,
         record::{Change, Record, gap_at},
         snapshot::{Look, Seen, Snapshot},

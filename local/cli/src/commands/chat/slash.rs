@@ -44,7 +44,7 @@ pub enum Slash {
     Attach { files: Vec<PathBuf> },
     /// List the models, or pick one
     Model { name: Option<String> },
-    /// Show or set the security level: manual, accept-edits or full
+    /// Show or set the security level: manual, accept-edits, sandboxed or full
     #[command(alias = "security")]
     Level { level: Option<String> },
     /// Show or set the reasoning effort
@@ -166,7 +166,14 @@ impl Chat<'_> {
                 one(Key::Model, None)
             }
             Slash::Model { name } => one(Key::Model, name),
-            Slash::Level { level } => one(Key::Security, level),
+            Slash::Level { level } => {
+                if level.as_deref().is_none_or(|level| level == "sandboxed") {
+                    for sandbox in controller.call(command::Sandboxes { conversation: id.clone() }).await? {
+                        note(format!("The sandbox on {}: {}.", sandbox.machine, sandbox.summary));
+                    }
+                }
+                one(Key::Security, level)
+            }
             Slash::Effort { level } => one(Key::Effort, level),
             Slash::Plan { state } if state.as_deref() == Some("show") => {
                 return Ok(print_line(view.plan.as_deref().unwrap_or("There is no plan yet.").trim_end())?);

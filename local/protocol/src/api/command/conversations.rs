@@ -38,6 +38,7 @@ commands! {
     /// Answers with the ids of the conversations whose title or messages hold this.
     "search" => Search { text: String } -> Vec<crate::ids::ConversationId>;
     "conversation" => Conversation { conversation: String, tail: Option<usize> } -> crate::view::View;
+    "sandboxes" => Sandboxes { conversation: String } -> Vec<crate::machines::MachineSandbox>;
     /// Answers with the whole image.
     "image" => Image { reference: String } -> mework_models::Image;
     "draft" => Draft {

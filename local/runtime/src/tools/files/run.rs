@@ -2,7 +2,7 @@
 //! path is elsewhere, the host says where, the user is asked, and the request goes again with that one path granted.
 
 use futures_util::future::OptionFuture;
-use mework_approvals::{Access, Judgement};
+use mework_approvals::{Access, EDIT, Judgement, Level, READ, Rule};
 use mework_hosts::{
     Host,
     calls::{self, Looked, Recalled, Scoped},
@@ -10,7 +10,7 @@ use mework_hosts::{
 use mework_protocol::{address::Machine, timeline::CallResult};
 use mework_shared::{
     HostPath, Ticket,
-    wire::{Change, ChangeKind, Changed, Guard, Look, LookKind, Place, Request, Scope, Stamp},
+    wire::{Change, ChangeKind, Changed, DeniedPath, Guard, Look, LookKind, Place, Request, Scope, Stamp},
 };
 
 use crate::turn::call::{Halt, Running, after_sending, approval::Details, results, tool::action::Direct};
@@ -47,7 +47,7 @@ pub async fn change(running: &Running<'_>, path: &HostPath, kind: &ChangeKind) -
         let seen = (!confinement.knows_that_file).then_some(seen);
         let guard = match confinement.only_file {
             Some(name) => Guard::Artifact(name.into()),
-            None if running.is_planning() => running.plan_guard(),
+            None if running.is_planning() => Guard::Plan,
             None => running.undo_guard()?,
         };
         let ticket = running.take_ticket(host).await?;
@@ -96,16 +96,14 @@ fn scope(running: &Running<'_>, host: &Host, access: fn(Place) -> Access<'static
         workspace.path.clone(),
         running.turn.spill(),
     );
-    scope.other_roots = running
-        .turn
-        .setup()
-        .workspaces
-        .iter()
-        .filter(|other| other.key == workspace.key)
-        .map(|other| other.path.clone())
-        .collect();
+    let policy = running.policy(Some(host))?;
+    scope.other_roots = running.roots();
+    scope.limits = running.path_limits(&policy);
+    scope.is_sandboxed = policy.level == Level::Sandboxed;
+    scope.allowed_globs =
+        policy.allowed_globs(if matches!(access(Place::Inside), Access::Read(_)) { READ } else { EDIT });
     scope.skill_roots = running.turn.skill_roots(&workspace.machine);
-    for place in [Place::Inside, Place::Protected, Place::Outside] {
+    for place in [Place::Inside, Place::Protected, Place::Outside, Place::Hidden] {
         scope.allowed.extend((running.judge(Some(host), access(place))? == Judgement::Run).then_some(place));
     }
     Ok(scope)
@@ -118,6 +116,14 @@ async fn grant(
     access: fn(Place) -> Access<'static>,
     request: Request,
 ) -> Result<(), Halt> {
+    if let Some(denied) = request.denied_by {
+        let (kind, glob) = match denied {
+            DeniedPath::Unreadable(glob) => (READ, glob),
+            DeniedPath::Unwritable(glob) => (EDIT, glob),
+        };
+        let rule = Rule { tool: kind.into(), prefix: vec![glob] };
+        return Err(running.denied("rule", mework_conversation::prompts::denied_by_rule(&rule)));
+    }
     if scope.granted.is_some() {
         return Err(Halt::told("Not run: the path led somewhere else after it was approved."));
     }

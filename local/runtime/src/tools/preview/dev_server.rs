@@ -20,6 +20,7 @@ use mework_shared::{
 
 use super::LogFilter;
 use crate::{
+    command_line::command_line,
     preview::{launch, page::Visit},
     turn::call::{Halt, Running, after_sending, approval::Details},
 };
@@ -143,7 +144,9 @@ async fn launch_server(
         .first()
         .ok_or_else(|| Halt::told(format!("{} has no shell.", running.workspace.machine)))?;
     let folder = running.workspace.path.resolve(launch.folder.as_deref().unwrap_or("."));
-    let line = |variables: &[_]| launch::command_line(shell, variables, &launch.command).map_err(Halt::told);
+    let line = |variables: &[_]| {
+        command_line(shell, variables, &launch.command).map_err(|why| Halt::told(format!("launch.json: {why}")))
+    };
     let shown = line(&launch.variables)?;
     let port = launch.port.map(|port| ("PORT".to_owned(), port.to_string()));
     let text = line(&launch.variables.iter().cloned().chain(port).collect::<Vec<_>>())?;
@@ -153,8 +156,10 @@ async fn launch_server(
         false => Ok(()),
     };
     refuse_in_plan_mode()?;
-    running.approve(Some(host), Access::Shell(&running.analyse(shell, &shown, &folder)), details).await?;
+    let reach =
+        running.approve_command(Some(host), Access::Shell(&running.analyse(shell, &shown, &folder)), details).await?;
     refuse_in_plan_mode()?;
+    let sandbox = reach.map(|reach| running.sandbox(host, reach)).transpose()?;
 
     let conversation = running.turn.conversation();
     let ticket = running.take_ticket(host).await?;
@@ -162,7 +167,7 @@ async fn launch_server(
     let task = conversation.state().add_task(task)?;
     let hidden_variables = running.turn.setup().starter.context.config.key_variables();
     let command = Command { shell: Some(shell.clone()), text, folder, hidden_variables };
-    let work = calls::run(ticket, command, running.turn.spill(), 0, Guard::Harmless);
+    let work = calls::run(ticket, command, running.turn.spill(), 0, Guard::Harmless, sandbox);
     if let Err(halt) = running.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
         host.release(ticket.id);
         let result = BackgroundResult::new("failed", "It could not be started.");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, future::BoxFuture};
 use mework_approvals::shell::Analysis;
-use mework_protocol::{settings::SHELLS, timeline::CallResult};
+use mework_protocol::{settings::SHELLS, timeline::CallResult, words};
 use mework_shared::{Ticket, wire::MAX_COMMAND_BYTES};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,6 +27,7 @@ struct ShellAction {
     command: String,
     timeout: Duration,
     in_background: bool,
+    why_outside: Option<String>,
 }
 
 /// Runs a command in {subject} on the workspace's machine, with the user's login environment, and returns stdout and
@@ -46,6 +47,8 @@ pub struct Shell {
     timeout: Option<u64>,
     /// Return at once with a task's address, for servers and long builds. You are told when it ends. Use this, not `&`.
     run_in_background: Option<bool>,
+    /// Only when the sandbox stops what the task needs: why it must run outside. The user is asked.
+    outside_sandbox: Option<String>,
 }
 
 impl Arguments for Shell {
@@ -57,7 +60,14 @@ impl Arguments for Shell {
             return Err(format!("command is over {MAX_COMMAND_BYTES} bytes; write it to a file and run that"));
         }
         let timeout = Duration::from_millis(self.timeout.filter(|ms| *ms > 0).unwrap_or(120_000).min(600_000));
-        Ok(ShellAction { command: self.command, timeout, in_background: self.run_in_background.unwrap_or(false) })
+        let why_outside =
+            self.outside_sandbox.map(|why| words::headline(&why, 300)).filter(|why| !why.trim().is_empty());
+        Ok(ShellAction {
+            command: self.command,
+            timeout,
+            in_background: self.run_in_background.unwrap_or(false),
+            why_outside,
+        })
     }
 }
 

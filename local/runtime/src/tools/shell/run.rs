@@ -1,6 +1,6 @@
 //! Shell calls.
 
-use mework_approvals::Access;
+use mework_approvals::{Access, NET};
 use mework_conversation::{prompts, state::tasks::MAX_RUNNING, tasks::BackgroundTask};
 use mework_hosts::{
     Host,
@@ -9,15 +9,12 @@ use mework_hosts::{
 use mework_protocol::{timeline::CallResult, view::BackgroundKind};
 use mework_shared::{
     HostPath, RequestId, Ticket,
-    wire::{Command, Guard, Report, Signal},
+    wire::{Command, Guard, Reach, Report, Signal},
 };
 
 use super::ShellAction;
 use crate::turn::call::{
-    Halt, Running, STOP_PATIENCE, after_sending,
-    approval::{Details, confines},
-    results,
-    tool::action::Direct,
+    Halt, Running, STOP_PATIENCE, after_sending, approval::Details, connections::Asker, results, tool::action::Direct,
 };
 
 pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<CallResult, Halt> {
@@ -25,18 +22,23 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
     let folder = &running.workspace.current_folder;
     let details = Details { folder: folder.clone(), subject: shell.command.clone(), diff: None };
     let analysis = running.analyse(&running.parsed.tool.name, &shell.command, folder);
-    running.approve(Some(host), Access::Shell(&analysis), details).await?;
+    let access =
+        shell.why_outside.as_deref().map_or(Access::Shell(&analysis), |why| Access::Unsandboxed(&analysis, why));
+    let approved = running.approve_command(Some(host), access, details).await?;
     if shell.in_background {
         running.turn.conversation().state().require_room_for_a_task().map_err(Halt::told)?;
     }
 
-    let guard = match running.is_planning() {
+    let reach = match running.policy(Some(host))? {
         // A host that can't confine it refuses it.
-        _ if running.turn.confinement().commands_only_read => running.plan_guard(),
-        true if confines(host) => running.plan_guard(),
-        _ if analysis.only_reads() => Guard::Harmless,
-        _ => running.undo_guard()?,
+        _ if running.turn.confinement().commands_only_read => Some(Reach::Reading),
+        // The Plan switch acts at once, also on a call that was approved a moment before.
+        policy if policy.commands_only_read && policy.machine.confines_to_reading => Some(Reach::Reading),
+        _ => approved,
     };
+    let is_harmless = reach == Some(Reach::Reading) || analysis.only_reads();
+    let guard = if is_harmless { Guard::Harmless } else { running.undo_guard()? };
+    let sandbox = reach.map(|reach| running.sandbox(host, reach)).transpose()?;
     let ticket = running.take_ticket(host).await?;
     let hidden_variables = running.turn.setup().starter.context.config.key_variables();
     let command = Command {
@@ -45,15 +47,29 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
         folder: folder.clone(),
         hidden_variables,
     };
-    let work = calls::run(ticket, command, running.turn.spill(), shell.wait_ms(), guard);
-    match running.turn.stop().run_until_cancelled(running.send(host, work)).await {
+    let work = calls::run(ticket, command, running.turn.spill(), shell.wait_ms(), guard, sandbox);
+    let mut asker = Asker::new(running.turn, running.parsed.workspace, &shell.command);
+    let may_connect = reach == Some(Reach::Workspaces) && !shell.in_background;
+    let sent = tokio::select! {
+        biased;
+        sent = running.turn.stop().run_until_cancelled(running.send(host, work)) => sent,
+        never = asker.attend(host, ticket.id), if may_connect => match never {},
+    };
+    for declined in asker.declined() {
+        running.note_denial(NET, &declined.destination.to_string(), declined.by);
+    }
+    match sent {
         Some(Ok(report)) if report.exit.is_none() && has_most_tasks(running) => Ok(end_command(
             host,
             ticket.id,
             &format!("Killed at its timeout, because {MAX_RUNNING} tasks are running already."),
         )
         .await),
-        Some(Ok(report)) => reported(running, host, ticket.id, shell, report),
+        Some(Ok(report)) => {
+            let mut result = reported(running, host, ticket.id, shell, report)?;
+            result.content.text += &asker.notes();
+            Ok(result)
+        }
         Some(Err(error)) if !error.is_about_the_link() && *folder != running.workspace.path => {
             // Most likely the folder was removed. The command was meant for it, so it is not run elsewhere.
             move_to(running, running.workspace.path.clone())?;
@@ -159,7 +175,7 @@ pub async fn run_directly(direct: Direct<'_>, shell: &ShellAction) -> Result<Cal
     };
     let ticket = host.ticket().await?;
     let mut collected = Collected(Some((host, ticket.id)));
-    let report = host.work(calls::run(ticket, command, scope.spill, shell.wait_ms(), Guard::None)).await?;
+    let report = host.work(calls::run(ticket, command, scope.spill, shell.wait_ms(), Guard::None, None)).await?;
     if report.exit.is_some() {
         return Ok(results::of_report(report));
     }

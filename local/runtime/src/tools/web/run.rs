@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use futures_util::future::join_all;
-use mework_approvals::Level;
+use mework_approvals::{Access, Level};
 use mework_conversation::{prompts, size::BYTES_PER_TOKEN, state::update::Update};
 use mework_lookup::{
     fetch::{Fetcher, Page},
@@ -16,6 +16,7 @@ use mework_protocol::{
     timeline::CallResult,
     words,
 };
+use mework_shared::network::Destination;
 use mework_store::bill::Bill;
 use url::Url;
 
@@ -67,12 +68,23 @@ pub async fn search_the_web(running: &Running<'_>, query: &str) -> Result<CallRe
 
 pub async fn fetch(running: &Running<'_>, urls: &[Url]) -> Result<CallResult, Halt> {
     let written: Vec<String> = urls.iter().map(Url::to_string).collect();
+    for url in urls {
+        if let Some(destination) =
+            Destination::new(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
+        {
+            running.judge(None, Access::Connection(&destination))?;
+        }
+    }
     running.approve_as_declared(written.join("\n")).await?;
     if running.turn.setup().settings.panel.web_fetch == Backend::Native {
         return use_native(running, WebUse::Fetch(&written), Key::WebFetch).await;
     }
-    let has_full_access = running.turn.authority().state().record().settings.panel.security == Level::Full;
-    let fetcher = Fetcher::new(mework_config::web::domains(config_of(running)), has_full_access);
+    let policy = running.policy(None)?;
+    let domains = mework_config::web::domains(config_of(running));
+    // So that a redirect doesn't lead past a rule.
+    let denied = policy.denials.iter().filter_map(|rule| rule.network_pattern()?.web_site());
+    let blocked: Vec<String> = domains.blocked.iter().cloned().chain(denied).collect();
+    let fetcher = Fetcher::new(mework_lookup::Domains { blocked: &blocked, ..domains }, policy.level == Level::Full);
     let fetching = async { Ok::<_, Halt>(join_all(urls.iter().map(|url| fetcher.fetch(url.clone()))).await) };
     let pages = running.unless_stopped(fetching).await?;
     let is_error = pages.iter().all(Result::is_err);

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use mework_approvals::{
-    Access, Call, Judgement, Level, Question,
+    Access, Allowance, Call, HookSays, Judgement, Level, Policy, Question, READ_ONLY, Risk, Rule,
     shell::{Analysis, Surroundings},
 };
 use mework_conversation::{prompts, state::State};
@@ -12,10 +12,11 @@ use mework_hosts::Host;
 use mework_protocol::{
     cards::{Answer, Approval, Asks},
     events::Denial,
+    settings::parts_of,
 };
-use mework_shared::HostPath;
+use mework_shared::{HostPath, wire::Reach};
 
-use super::{Halt, Running};
+use super::{Halt, Running, tool::remote::whole_name};
 use crate::turn::call::rules;
 
 /// What a card shows besides the call.
@@ -27,26 +28,36 @@ pub struct Details {
 }
 
 impl Running<'_> {
-    /// Allowances go by where the host's name leads now, so an alias that was pointed elsewhere asks again.
-    pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Judgement, Halt> {
+    pub fn policy(&self, host: Option<&Host>) -> Result<Policy, Halt> {
         let record = self.turn.authority.record();
         let mut policy = rules::policy(&self.turn.runtime, &self.turn.setup.starter.context, &record)?;
-        policy.plans_unconfined = record.settings.plan && !host.is_some_and(confines);
-        match &self.permission {
-            // That skips a card, but no deny rule and no mandatory confirmation.
-            Some((Permission::Allow, _)) => policy.level = Level::Full,
-            Some((Permission::Ask, reason)) => {
-                policy.hook_asks = Some(reason.clone().unwrap_or("a hook asks for approval".into()))
-            }
-            None => {}
+        policy.commands_only_read |= self.turn.confinement().commands_only_read;
+        policy.machine = host.map(|host| self.abilities_of(host)).unwrap_or_default();
+        policy.hook = self.permission.as_ref().map(|permission| match permission {
+            (Permission::Allow, _) => HookSays::Allow,
+            (Permission::Ask, reason) => HookSays::Ask(reason.clone().unwrap_or("a hook asks for approval".into())),
+        });
+        Ok(policy)
+    }
+
+    /// Allowances go by where the host's name leads now, so an alias that was pointed elsewhere asks again.
+    pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Judgement, Halt> {
+        let policy = self.policy(host)?;
+        let tool = &self.parsed.tool;
+        let judge_as = |tool: &str| {
+            let machine = host.map_or("", Host::key);
+            policy.judge(Call { tool, access, machine, workspace: self.workspace.original().as_str() })
+        };
+        let mut judgement = judge_as(&tool.name);
+        // A rule may have the name that the model sees, or the whole one if that was too long.
+        if let Some(whole) = tool.remote.as_ref().map(|remote| whole_name(parts_of(&remote.server).0, &remote.own_name))
+        {
+            judgement = match (judgement, judge_as(&whole)) {
+                (denied @ Judgement::Deny(_), _) | (_, denied @ Judgement::Deny(_)) => denied,
+                (Judgement::Ask(_), other) | (other, _) => other,
+            };
         }
-        let machine = host.map_or("", Host::key);
-        match policy.judge(Call {
-            tool: &self.parsed.tool.name,
-            access,
-            machine,
-            workspace: self.workspace.original().as_str(),
-        }) {
+        match judgement {
             Judgement::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
             judgement => Ok(judgement),
         }
@@ -54,12 +65,29 @@ impl Running<'_> {
 
     /// Returns once the call may run.
     pub async fn approve(&self, host: Option<&Host>, access: Access<'_>, details: Details) -> Result<(), Halt> {
-        let Judgement::Ask(question) = self.judge(host, access)? else { return Ok(()) };
+        self.approve_command(host, access, details).await.map(drop)
+    }
+
+    /// As [`Self::approve`], and says how the host is to confine it.
+    pub async fn approve_command(
+        &self,
+        host: Option<&Host>,
+        access: Access<'_>,
+        details: Details,
+    ) -> Result<Option<Reach>, Halt> {
+        let question = match self.judge(host, access)? {
+            Judgement::Ask(question) => question,
+            settled => return Ok(settled.reach()),
+        };
         if self.request_permission().await? && !question.mandatory {
-            return Ok(());
+            return Ok(question.reach);
         }
         match (self.turn.setup.starter.options.unattended, question.mandatory) {
             (true, true) => Err(self.denied("unconfirmed", prompts::nobody_to_confirm(&question.reason))),
+            (true, false) if self.policy(host)?.level == Level::Sandboxed => {
+                Err(self
+                    .denied("unattended", prompts::nobody_to_lift_the_sandbox(&question.reason, &rules_of(&question))))
+            }
             (true, false) => Err(self.denied("unattended", prompts::NOBODY_TO_ASK.into())),
             (false, _) => self.unless_stopped(self.ask(host, access, details)).await,
         }
@@ -93,55 +121,74 @@ impl Running<'_> {
             risk: question.risk,
             reason: question.reason.clone(),
             mandatory: question.mandatory,
-            always: question.always.iter().map(|allowance| allowance.rule.clone()).collect(),
+            always: rules_of(question),
+            // A phased task's level is the task's own.
+            offers: question.offers.iter().copied().filter(|_| self.turn.phase_work().is_none()).collect(),
         }
     }
 
-    async fn ask(&self, host: Option<&Host>, access: Access<'_>, details: Details) -> Result<(), Halt> {
+    async fn ask(&self, host: Option<&Host>, access: Access<'_>, details: Details) -> Result<Option<Reach>, Halt> {
         let (conversation, _one_at_a_time) = (&self.turn.conversation, self.turn.asking.lock().await);
         let authority = &self.turn.authority;
-        let (question, answer) = loop {
+        loop {
             let mode = |state: &State| (state.record().settings.panel.security, state.record().settings.plan);
             let judged_in = mode(&authority.state());
-            let Judgement::Ask(question) = self.judge(host, access)? else {
-                conversation.state().close_card(self.entry);
-                return Ok(());
+            let question = match self.judge(host, access)? {
+                Judgement::Ask(question) => question,
+                settled => {
+                    conversation.state().close_card(self.entry);
+                    return Ok(settled.reach());
+                }
             };
             let approval = self.approval(host, &question, &details);
             // A new level applies to a call that is waiting too.
-            tokio::select! {
+            let answer = tokio::select! {
                 biased;
-                answer = conversation.ask(self.entry, Asks::Approval(approval.into())) => break (question, answer?),
-                () = authority.wait_until(|state| mode(state) != judged_in) => {}
+                answer = conversation.ask(self.entry, Asks::Approval(approval.into())) => answer?,
+                () = authority.wait_until(|state| mode(state) != judged_in) => continue,
+            };
+            match answer {
+                Answer::Once => {}
+                Answer::Answers { .. } => return Err(self.denied("user", prompts::denied_by_user(None))),
+                Answer::Deny { reason } => return Err(self.denied("user", prompts::denied_by_user(reason.as_deref()))),
+                Answer::AlwaysInConversation | Answer::AlwaysInProject => {
+                    let for_project = matches!(answer, Answer::AlwaysInProject);
+                    for allowance in question.always {
+                        rules::add_rule(&self.turn.runtime, &authority.record(), for_project, false, allowance)?;
+                    }
+                }
+                // These two change how it runs, so it is judged again.
+                Answer::AlwaysAllowReading => {
+                    let allowance = Allowance::on(host.map_or("", Host::key), Rule::whole(READ_ONLY), Risk::Low);
+                    rules::add_rule(&self.turn.runtime, &authority.record(), true, false, allowance)?;
+                    continue;
+                }
+                Answer::SwitchToSandboxed => {
+                    authority.update_record(|record| record.settings.panel.security = Level::Sandboxed)?;
+                    continue;
+                }
             }
-        };
-        let for_project = match answer {
-            Answer::Once => return Ok(()),
-            Answer::Answers { .. } => return Err(self.denied("user", prompts::denied_by_user(None))),
-            Answer::Deny { reason } => return Err(self.denied("user", prompts::denied_by_user(reason.as_deref()))),
-            Answer::AlwaysInConversation => false,
-            Answer::AlwaysInProject => true,
-        };
-        let record = authority.record();
-        Ok(question.always.into_iter().try_for_each(|allowance| {
-            rules::add_rule(&self.turn.runtime.store, &record, for_project, false, allowance)
-        })?)
+            return Ok(question.reach);
+        }
     }
 
     pub fn denied(&self, by: &str, text: String) -> Halt {
-        let (tool, machine, summary) =
-            (self.parsed.tool.name.clone(), self.call.machine.clone(), self.call.summary.clone());
-        let denial = Denial { tool, machine, summary, by: by.into() };
+        self.note_denial(&self.parsed.tool.name, &self.call.summary, by);
+        self.was_denied.store(true, Relaxed);
+        Halt::told(text)
+    }
+
+    /// For the turn's summary.
+    pub fn note_denial(&self, tool: &str, summary: &str, by: &str) {
+        let denial =
+            Denial { tool: tool.into(), machine: self.call.machine.clone(), summary: summary.into(), by: by.into() };
         if self.turn.parent.is_some() {
             self.turn.authority.state().note_subagents_denial(denial.clone());
         }
         self.turn.summary.lock().unwrap().denied.push(denial);
-        self.was_denied.store(true, Relaxed);
-        Halt::told(text)
     }
 }
 
-/// While the link is down it is not known, and then Plan mode asks.
-pub fn confines(host: &Host) -> bool {
-    host.platform().is_some_and(|platform| platform.confines)
+fn rules_of(question: &Question) -> Vec<Rule> {
+    question.always.iter().map(|allowance| allowance.rule.clone()).collect()
 }

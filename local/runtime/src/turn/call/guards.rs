@@ -16,10 +16,6 @@ impl Running<'_> {
         self.turn.authority.state().record().settings.plan
     }
 
-    pub fn plan_guard(&self) -> Guard {
-        Guard::Plan { forbidden: self.turn.runtime.machines.forbidden_on(&self.workspace.host) }
-    }
-
     /// That the machine has a checkpoint is on disk before anything is sent there. What a subagent changes counts as
     /// its parent's latest turn's.
     pub fn undo_guard(&self) -> Result<Guard> {

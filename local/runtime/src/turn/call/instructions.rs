@@ -30,7 +30,9 @@ impl Running<'_> {
             file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
         };
         let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
-        for (file, reason) in nested.iter().map(|file| (file, "nested_traversal")).chain(rules) {
+        for (file, reason) in
+            nested.iter().map(|file| (file, "nested_traversal")).chain(rules).filter(|(file, _)| turn.may_send(file))
+        {
             let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
             if !state.untold(&passage).is_empty() {
                 state.append(vec![passage[0].notice(&turn.setup.selected.wording, Topic::Brought)])?;

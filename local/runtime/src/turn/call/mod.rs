@@ -1,13 +1,16 @@
 //! What all calls share: their start, their way to the host, and their one result.
 
 pub mod approval;
+pub mod connections;
 mod guards;
 mod hooks;
 mod instructions;
 mod questions;
 mod recall;
+mod refusals;
 pub mod results;
 pub mod rules;
+mod sandbox;
 pub mod tool;
 
 use std::{sync::atomic::AtomicBool, time::Duration};

@@ -13,6 +13,8 @@ use mework_shared::{
     wire::{Changed, Clipped, Content, Excerpt, Found, How, Lines, Listing, Look, LookKind, Matches, Report},
 };
 
+use super::refusals;
+
 const MAX_DIFF_BYTES: usize = 8_000;
 /// Above anything that an honest agent sends.
 pub const MAX_RESULT_BYTES: usize = 200_000;
@@ -61,16 +63,16 @@ fn of_listing(Listing { lines, complete_depth, cut }: Listing) -> String {
     }
 }
 
-fn of_found(Found { paths, ignored_paths, more, gave_up }: Found) -> String {
+fn of_found(Found { paths, ignored_paths, more, gave_up, withheld }: Found) -> String {
     let mut lines: Vec<String> =
         paths.into_iter().chain(ignored_paths.into_iter().map(|path| path + " (ignored)")).collect();
     lines.extend(lines.is_empty().then(|| "No matches.".into()));
     lines.extend(more.then(|| "[There are more. Narrow the pattern or the path.]".into()));
     lines.extend(gave_up.then(|| "[The search stopped after 200000 entries. Narrow the path.]".into()));
-    lines.join("\n")
+    lines.join("\n") + &of_withheld(withheld)
 }
 
-fn of_matches(Matches { lines, count: found, more, unreadable }: Matches, offset: u32) -> String {
+fn of_matches(Matches { lines, count: found, more, unreadable, withheld }: Matches, offset: u32) -> String {
     let mut text = if found == 0 { "No matches.".into() } else { of_clipped(lines) };
     if more {
         let _ = write!(text, "\n[There are more. Go on with offset={}.]", offset.saturating_add(found));
@@ -78,7 +80,14 @@ fn of_matches(Matches { lines, count: found, more, unreadable }: Matches, offset
     if unreadable > 0 {
         let _ = write!(text, "\n[{} could not be read.]", count(unreadable.into(), "path"));
     }
-    text
+    text + &of_withheld(withheld)
+}
+
+fn of_withheld(paths: u32) -> String {
+    match paths {
+        0 => String::new(),
+        _ => format!("\n[The user's rules or the sandbox kept {} from this search.]", count(paths.into(), "path")),
+    }
 }
 
 fn of_lines(Lines { first, lines, last_is_cut, more, total }: Lines) -> String {
@@ -136,9 +145,14 @@ pub fn of_change(path: &HostPath, Changed { how, diff, was_stale, .. }: Changed)
 }
 
 /// For a command that has ended. A failure starts with the exit code.
-pub fn of_report(report: Report) -> CallResult {
+pub fn of_report(mut report: Report) -> CallResult {
     let exit = report.exit;
-    let output = output_of(report);
+    let confined = report.confined.take();
+    let mut output = output_of(report);
+    let has_failed = exit.is_some_and(|exit| !exit.success());
+    if let Some(note) = confined.and_then(|confined| refusals::note(&confined, &output, has_failed)) {
+        output = format!("{output}\n{note}");
+    }
     match exit.filter(|exit| !exit.success()) {
         None => CallResult::ok(output),
         Some(exit) => {

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use mework_approvals::{Allowance, Policy, Risk, Rule};
+use mework_approvals::{Allowance, Policy, Risk, Rule, UNSANDBOXED};
 use mework_config::context::{Context, RuleCheck};
-use mework_conversation::known_tools;
 use mework_protocol::{
     rules::StoredRule,
     surroundings::Surroundings,
@@ -18,11 +17,15 @@ use super::tool::table::Tools;
 use crate::Runtime;
 
 pub fn check(tools: &Tools, allow: &[Rule], deny: &[Rule]) -> Result<(), String> {
-    let is_mcp = |rule: &&Rule| rule.tool.starts_with(known_tools::MCP_PREFIX);
-    match allow.iter().find(is_mcp) {
-        Some(rule) => Err(format!("{rule}: no rule allows an MCP tool; full access or a PreToolUse hook does")),
-        None => allow.iter().chain(deny).filter(|rule| !is_mcp(rule)).try_for_each(|rule| check_built_in(tools, rule)),
+    for (rules, denies) in [(allow, false), (deny, true)] {
+        for rule in rules {
+            if !rule.names_no_tool() {
+                check_built_in(tools, rule)?;
+            }
+            rule.check(denies)?;
+        }
     }
+    Ok(())
 }
 
 pub fn check_for_config(tools: Arc<Tools>) -> RuleCheck {
@@ -32,16 +35,16 @@ pub fn check_for_config(tools: Arc<Tools>) -> RuleCheck {
 fn check_built_in(tools: &Tools, rule: &Rule) -> Result<(), String> {
     match tools.find(&rule.tool) {
         None => Err(words::unknown("tool", &rule.tool, tools.all().iter().map(|tool| tool.name.as_str()))),
-        Some(tool) if !rule.prefix.is_empty() && !tool.is_shell() => {
-            Err(format!("{rule}: only a shell's rule takes a command"))
-        }
+        Some(tool) if rule.command().is_some() && !tool.is_shell() => Err(format!(
+            "{rule}: only a shell's rule takes a command. For paths, write read:GLOB or edit:GLOB, which hold for every file tool"
+        )),
         Some(_) => Ok(()),
     }
 }
 
 /// A rule that the user wrote holds on every machine. `edit` means edits in the workspace, not everywhere.
 pub fn written(tools: &Tools, rule: &Rule) -> Allowance {
-    let runs_commands = tools.find(&rule.tool).is_some_and(|tool| tool.runs_commands());
+    let runs_commands = rule.tool == UNSANDBOXED || tools.find(&rule.tool).is_some_and(|tool| tool.runs_commands());
     Allowance {
         rule: rule.clone(),
         up_to: if runs_commands { Risk::High } else { Risk::Medium },
@@ -67,22 +70,31 @@ pub fn policy(runtime: &Runtime, context: &Context, record: &Record) -> Result<P
     let configured = &context.config.approvals;
     Ok(Policy {
         level: record.settings.panel.security,
-        plans_unconfined: false,
-        hook_asks: None,
+        commands_only_read: record.settings.plan,
         allowances: allowances
             .into_iter()
             .map(|rule| rule.allowance)
             .chain(configured.allow.iter().map(|rule| written(&runtime.tools, rule)))
             .collect(),
         denials: denials.into_iter().map(|rule| rule.allowance.rule).chain(configured.deny.iter().cloned()).collect(),
+        ..Policy::default()
     })
 }
 
-pub fn add_rule(store: &Store, record: &Record, for_project: bool, denies: bool, allowance: Allowance) -> Result<()> {
+pub fn add_rule(
+    runtime: &Runtime,
+    record: &Record,
+    for_project: bool,
+    denies: bool,
+    allowance: Allowance,
+) -> Result<()> {
+    let store = &runtime.store;
     let (conversation, project) = if for_project { (None, Some(record.project)) } else { (Some(record.id), None) };
     let is_same = |rule: &StoredRule| (&rule.project, rule.denies, &rule.allowance) == (&project, denies, &allowance);
     if store.rules_for(record)?.iter().any(is_same) {
         return Ok(());
     }
-    store.add_rule(&StoredRule { id: Id::random(), conversation, project, denies, allowance })
+    store.add_rule(&StoredRule { id: Id::random(), conversation, project, denies, allowance })?;
+    runtime.rule_added.send_replace(());
+    Ok(())
 }

@@ -4,9 +4,13 @@ use mework_conversation::known_tools::{MAX_NAME_CHARS, MCP_PREFIX, sendable_name
 use mework_formats::digest;
 use serde_json::{Map, Value, json};
 
+pub fn whole_name(server: &str, tool: &str) -> String {
+    format!("{MCP_PREFIX}{server}__{tool}")
+}
+
 /// `mcp__SERVER__TOOL`, with a digest only if that is too long or taken.
 pub fn name_for(server: &str, server_key: &str, tool: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let whole = format!("{MCP_PREFIX}{server}__{tool}");
+    let whole = whole_name(server, tool);
     let plain = sendable_name(&whole);
     if whole.chars().count() <= MAX_NAME_CHARS && !is_taken(&plain) {
         return plain;

@@ -1,0 +1,51 @@
+//! What a `find` would pick.
+
+use wildmatch::WildMatch;
+
+use super::{
+    programs::{has_word, program},
+    word::Word,
+};
+
+const BY_NAME: [&str; 7] = ["-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex"];
+const BY_FACTS: [&str; 5] = ["-empty", "-mtime", "-mmin", "-newer", "-inum"];
+const ACTIONS: [&str; 5] = ["-delete", "-exec", "-execdir", "-ok", "-okdir"];
+
+pub fn is_find(words: &[Word]) -> bool {
+    words.first().is_some_and(|first| program(first) == "find")
+}
+
+pub fn starts(words: &[Word]) -> Vec<Word> {
+    let leading = words[1..].iter().skip_while(|word| ["-H", "-L", "-P"].contains(&word.text.as_str()));
+    let starts: Vec<Word> = leading.take_while(|word| !word.text.starts_with(['-', '(', '!'])).cloned().collect();
+    if starts.is_empty() { vec![Word { text: ".".into(), ..Word::default() }] } else { starts }
+}
+
+/// Whether it picks only some of what is below it. A test counts if it comes before the action, is not negated, and
+/// has no alternative that picks the rest.
+pub fn is_narrow(words: &[Word]) -> bool {
+    let tests = &words[..words.iter().position(|word| ACTIONS.contains(&&*word.text)).unwrap_or(words.len())];
+    let is_negation = |word: &Word| ["!", "-not"].contains(&word.text.as_str());
+    if tests.windows(2).any(|pair| is_negation(&pair[0]) && pair[1].text == "(") {
+        return false;
+    }
+    let narrows = |branch: &[Word]| {
+        (0..branch.len()).filter(|at| *at == 0 || !is_negation(&branch[at - 1])).any(|at| {
+            let test = branch[at].text.as_str();
+            BY_FACTS.contains(&test) || (BY_NAME.contains(&test) && branch.get(at + 1).is_some_and(is_specific))
+        })
+    };
+    tests
+        .split(|word| ["-o", "-or", ","].contains(&&*word.text))
+        .all(|branch| has_word(branch, &["-prune"]) || narrows(branch))
+        && tests
+            .rsplit(|word| word.text == "-prune")
+            .next()
+            .is_some_and(|last| narrows(last) || !has_word(tests, &["-o"]))
+        && narrows(tests)
+}
+
+fn is_specific(pattern: &Word) -> bool {
+    let fits = |name| WildMatch::new(&pattern.text).matches(name);
+    !pattern.is_dynamic && pattern.text.contains(char::is_alphanumeric) && !fits(".git") && !fits("./.git/objects")
+}

@@ -1,0 +1,115 @@
+//! Commands that the kernel confines. [`crate::places`] says which paths they get, a [`Gate`] decides their
+//! connections, and each system's module makes its kernel hold them to both.
+
+mod gate;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "seatbelt.rs")]
+mod kernel;
+mod plan;
+mod proxy;
+mod upstream;
+mod variables;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+    time::Duration,
+};
+
+use mework_shared::{
+    Id, RequestId,
+    wire::{Fault, Mechanism, Reach, Sandbox},
+};
+
+pub use self::{
+    gate::{Gate, Gates},
+    kernel::{check_from_inside, enter, probe},
+    plan::Abilities,
+};
+use self::{
+    plan::{Launch, Plan},
+    proxy::Proxy,
+    upstream::Upstream,
+};
+use crate::{disk, environment::Variables, files, folders::Folders, places::Layout, sys};
+
+const KEEP_TEMPORARY_FILES: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// All that is needed to start one confined command.
+pub struct Prepared {
+    sandbox: Sandbox,
+    conversation: Id,
+    mechanism: Mechanism,
+    layout: Layout,
+    temporary: PathBuf,
+    upstream: Upstream,
+}
+
+/// A confined command that is about to start.
+pub struct Entrance {
+    launch: Launch,
+    reach: Reach,
+    temporary: PathBuf,
+    gate: Arc<Gate>,
+}
+
+impl Prepared {
+    /// It reads the disk. A host that can't confine the command refuses it.
+    pub fn new(
+        sandbox: Sandbox,
+        conversation: Id,
+        abilities: &Abilities,
+        folders: &Folders,
+        variables: &Variables,
+    ) -> Result<Self, Fault> {
+        let mechanism = abilities.mechanism_for(sandbox.reach);
+        let mechanism =
+            mechanism.ok_or_else(|| Fault::failed("the command was not run: this host can't confine it"))?;
+        let temporary = folders.temporary(conversation);
+        for folder in [&temporary, &folders.spills_of(conversation)] {
+            fs::create_dir_all(folder).map_err(files::failed_at(folder))?;
+        }
+        // An earlier command may have changed its mode.
+        sys::make_private(&temporary).map_err(files::failed_at(&temporary))?;
+        let layout = Layout::of(&sandbox, conversation, folders, variables)?;
+        Ok(Self { sandbox, conversation, mechanism, layout, temporary, upstream: Upstream::of(variables) })
+    }
+
+    pub fn open(self, job: RequestId, gates: &Gates, agent: &Path) -> io::Result<Entrance> {
+        let Self { sandbox, conversation, mechanism, layout, temporary, upstream } = self;
+        let reach = sandbox.reach;
+        let gate = gates.open(job, reach, sandbox.network);
+        let plan = Plan { mechanism, reach, conversation, layout };
+        let launch = kernel::launch(agent, plan, Proxy::new(gate.clone(), upstream))?;
+        Ok(Entrance { launch, reach, temporary, gate })
+    }
+}
+
+impl Entrance {
+    /// The words that go before the shell's.
+    pub fn wrapper(&self) -> Vec<PathBuf> {
+        self.launch.wrapper.clone()
+    }
+
+    pub fn temporary(&self) -> &Path {
+        &self.temporary
+    }
+
+    /// Gives the command its input and its variables.
+    pub fn apply_to(self, command: &mut Command) -> Arc<Gate> {
+        variables::set(command, self.reach, &self.temporary, self.launch.proxy);
+        command.stdin(self.launch.stdin);
+        self.gate
+    }
+}
+
+/// Each command writes a note in its conversation's folder, so the folder's time is that of its last use.
+pub fn tidy(folders: &Folders) {
+    for folder in disk::children(&folders.temporaries()) {
+        if disk::is_older(&folder, KEEP_TEMPORARY_FILES) {
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
