@@ -49,6 +49,7 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             stream.sender.send(&()).await
         }
         Call::Work { work, recheck, owner } => {
+            let work = *work;
             if let Work::Run { ticket, .. }
             | Work::Change(ticket, ..)
             | Work::Hook(ticket, _)

@@ -46,12 +46,12 @@ fn with_no_terminal_a_call_that_needs_a_card_is_denied_and_the_model_told_why() 
             write("../out", ""),
             write(".git/hook", ""),
             write(".mework/x", ""),
-            bash("true"),
+            bash("touch ran"),
         ])]
     };
     for (options, denied) in [
         (&[][..], [true; 6]),
-        (&["--allow", "write", "--allow", "bash:true"], [true, false, true, true, true, false]),
+        (&["--allow", "write", "--allow", "bash:touch"], [true, false, true, true, true, false]),
         (&["--security", "accept-edits"], [false, false, true, true, true, true]),
         (&["--security", "full", "--deny", "write"], [false, true, true, true, true, false]),
         (FULL, [false; 6]),

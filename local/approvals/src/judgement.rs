@@ -61,7 +61,7 @@ pub struct Question {
     pub mandatory: bool,
     /// What "Always allow" would grant. Empty if it is not offered.
     pub always: Vec<Allowance>,
-    pub offers: Vec<Offer>,
+    pub offers: Vec<FurtherAnswer>,
     /// How a command is confined once it is approved.
     pub reach: Option<Reach>,
 }
@@ -69,7 +69,7 @@ pub struct Question {
 /// A further answer that a command's card takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Offer {
+pub enum FurtherAnswer {
     AlwaysAllowReading,
     SwitchToSandboxed,
 }

@@ -11,7 +11,7 @@ mod rule;
 pub mod shell;
 
 pub use self::{
-    judgement::{Access, Call, Judgement, Offer, Question},
+    judgement::{Access, Call, FurtherAnswer, Judgement, Question},
     level::{Level, Risk},
     policy::{HookSays, Machine, Policy},
     rule::{Allowance, BadRule, EDIT, NET, READ, READ_ONLY, Rule, UNSANDBOXED},

@@ -1,5 +1,5 @@
 use mework_approvals::{
-    Access, Allowance, Call, HookSays, Judgement, Level, Machine, Offer, Policy, Question, Risk, Rule,
+    Access, Allowance, Call, FurtherAnswer, HookSays, Judgement, Level, Machine, Policy, Question, Risk, Rule,
     shell::{Analysis, Surroundings},
 };
 use mework_shared::wire::{Place, Reach};
@@ -527,8 +527,11 @@ fn a_command_that_only_reads_needs_no_card_above_manual_or_with_its_rule() {
     let reading = ["pwd", "cd src && git --no-pager diff | head", "sed -n 1,9p a", "git branch -a"];
     let manual = on_a_sandbox(Policy::default());
     expect(&manual, "ask", &reading);
-    assert_eq!(question(judge(&manual, "pwd")).offers, [Offer::AlwaysAllowReading, Offer::SwitchToSandboxed]);
-    assert_eq!(question(judge(&manual, "make")).offers, [Offer::SwitchToSandboxed]);
+    assert_eq!(
+        question(judge(&manual, "pwd")).offers,
+        [FurtherAnswer::AlwaysAllowReading, FurtherAnswer::SwitchToSandboxed]
+    );
+    assert_eq!(question(judge(&manual, "make")).offers, [FurtherAnswer::SwitchToSandboxed]);
     for policy in [policy(Level::Manual, &["read-only"], &[]), policy(Level::AcceptEdits, &[], &[])] {
         expect(&policy, "ask", &reading);
         for commands_only_read in [false, true] {

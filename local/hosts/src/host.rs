@@ -147,7 +147,7 @@ impl Host {
         let (work, read) = call.into_parts();
         tracing::debug!(machine = self.label(), work = work.name(), "sending work");
         let Done { outcome, changed, warnings } =
-            self.call(&Call::Work { work, recheck, owner: self.hosts.owner }).await?;
+            self.call(&Call::Work { work: Box::new(work), recheck, owner: self.hosts.owner }).await?;
         let misfit = || ErrorKind::Unusable.because("the agent gave an answer that doesn't fit the call");
         let answer = match outcome {
             Ok(outcome) => read(outcome).ok_or_else(|| self.error(misfit())),

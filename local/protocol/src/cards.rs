@@ -1,7 +1,7 @@
 //! What waits for the user, and their answer.
 
 use anyhow::{Result, ensure};
-use mework_approvals::{Offer, Risk, Rule};
+use mework_approvals::{FurtherAnswer, Risk, Rule};
 use mework_shared::HostPath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,7 @@ pub struct Approval {
     pub always: Vec<Rule>,
     /// The further answers that it takes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub offers: Vec<Offer>,
+    pub offers: Vec<FurtherAnswer>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -85,10 +85,10 @@ impl Card {
                 true
             }
             (Asks::Approval(approval), Answer::AlwaysAllowReading) => {
-                approval.offers.contains(&Offer::AlwaysAllowReading)
+                approval.offers.contains(&FurtherAnswer::AlwaysAllowReading)
             }
             (Asks::Approval(approval), Answer::SwitchToSandboxed) => {
-                approval.offers.contains(&Offer::SwitchToSandboxed)
+                approval.offers.contains(&FurtherAnswer::SwitchToSandboxed)
             }
             (Asks::Questions { questions }, Answer::Answers { answers }) => answers.len() <= questions.len(),
             _ => false,

@@ -49,7 +49,7 @@ pub enum Call {
     /// Starts a job unless it exists, then goes on as [`Call::Attach`].
     Start { epoch: Epoch, job: Job, attach: Attach, owner: Id },
     /// Answered by [`Done`]. `recheck` rides along so that noticing outside changes costs no round trip.
-    Work { work: Work, recheck: Vec<Stamp>, owner: Id },
+    Work { work: Box<Work>, recheck: Vec<Stamp>, owner: Id },
     /// Exits if nothing else needs this daemon. With `uninstall` it also removes its files, or says why it can't.
     /// Answered by a `Result<(), Fault>`.
     Leave { uninstall: bool },

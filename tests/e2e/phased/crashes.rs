@@ -20,9 +20,12 @@ fn crash_at_each_step(ending: &'static str, reply: Reply, expected: &[&str]) {
     for commits in 1.. {
         let (is_next, saw_next) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
         let (mut armed, reply, seen, counter) = (false, reply.clone(), saw_next.clone(), counter.clone());
+        let (dispatched, after_dispatch) = std::sync::mpsc::channel();
         scene.model.improvise(move |request| match request.phase() {
             phase if phase == ending => {
                 if !std::mem::replace(&mut armed, true) {
+                    // Or the crash could end the command that dispatches.
+                    after_dispatch.recv().unwrap();
                     fs::write(&counter, commits.to_string()).unwrap();
                 }
                 is_next.store(true, SeqCst);
@@ -32,6 +35,7 @@ fn crash_at_each_step(ending: &'static str, reply: Reply, expected: &[&str]) {
             _ => diligent(request),
         });
         let job = scene.dispatch(&format!("Task {commits}"), &[]);
+        dispatched.send(()).unwrap();
         eventually(|| commits_left() == Some(0) || saw_next.load(SeqCst), true);
         let has_crashed = commits_left() == Some(0);
         fs::remove_file(scene.laptop.path("commits-left")).unwrap();

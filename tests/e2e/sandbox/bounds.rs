@@ -175,7 +175,8 @@ fn ordinary_work_is_not_noticed(kernel: Kernel) {
         assert_eq!(result.split("\n[That ended").next().unwrap(), *wanted, "{command}");
     }
     let id = scene.latest_conversation();
-    scene.laptop.mework(&["conversation", "undo", &id]).ok();
+    // It asks, since `g` has an old time.
+    scene.laptop.mework(&["conversation", "undo", &id, "--yes"]).ok();
     assert_eq!(scene.host.sh("cat tracked; test ! -e g"), "old");
 }
 
@@ -230,7 +231,7 @@ fn the_file_tools_keep_the_same_bounds() {
     );
     let [refusals @ .., found, notes, data, inside] = &results[results.len() - 10..] else { unreachable!() };
     assert!(refusals.iter().all(|result| result.starts_with("Denied")), "{refusals:?}");
-    assert_has!(found, "todo:1:mine", "kept 8 paths from this search");
+    assert_has!(found, "todo:1:mine", "kept 7 paths from this search");
     assert_lacks!(found, "SECRET");
     assert_eq!([&notes[..], &data[..7], &inside[..7]], ["1\tmine", "Created", "Created"]);
 }

@@ -22,7 +22,7 @@ fn a_whole_feature_takes_one_card_for_its_commit(kernel: Kernel) {
     }
     scene.model.then(say("Done."));
     let mut terminal = scene.run_in_terminal(SANDBOXED);
-    assert_has!(terminal.answer("Allow?", "y\r"), "it changes .git", "unsandboxed:git add and unsandboxed:git commit");
+    assert_has!(terminal.answer("Allow?", "y\r"), "it changes .git", "unsandboxed:git add, unsandboxed:git commit");
     assert_eq!(terminal.exits(0).matches("Allow?").count(), 1);
     assert_has!(
         scene.model.last_request().results.join("\n"),
@@ -155,7 +155,7 @@ fn a_subagent_shares_its_parents_sandbox_and_its_connection_asks_there() {
     let scene = Kernel::Namespaces.connected();
     let _site = serve_site(&scene);
     let talk = scene.talk(SANDBOXED);
-    let spawn = call("agent_spawn", json!({"name": "scout", "prompt": "SCOUT"}));
+    let spawn = call("agent_spawn", json!({"name": "scout", "prompt": "SCOUT", "agent_type": "implementer"}));
     scene.model.cast([
         ("SCOUT", vec![bash("touch ../out; curl -sS packages.test:8080 >$TMPDIR/page"), say("Fetched.")]),
         ("do it", vec![say("Done."), spawn, wait_for_tasks(), bash("cp $TMPDIR/page ."), say("Done.")]),

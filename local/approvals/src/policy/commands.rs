@@ -4,7 +4,7 @@ use mework_shared::wire::Reach;
 
 use super::{HookSays, Policy};
 use crate::{
-    judgement::{Call, Judgement, Offer, Question},
+    judgement::{Call, FurtherAnswer, Judgement, Question},
     level::{Level, Risk},
     rule::{Allowance, EDIT, READ, READ_ONLY, Rule, UNSANDBOXED},
     shell::{Analysis, Part},
@@ -184,13 +184,13 @@ impl Case<'_> {
         always
     }
 
-    fn offers(&self) -> Vec<Offer> {
+    fn offers(&self) -> Vec<FurtherAnswer> {
         let mut offers = Vec::new();
         if self.can_be_confined_to_reading() {
-            offers.push(Offer::AlwaysAllowReading);
+            offers.push(FurtherAnswer::AlwaysAllowReading);
         }
         if self.policy.machine.sandbox.is_ok() {
-            offers.push(Offer::SwitchToSandboxed);
+            offers.push(FurtherAnswer::SwitchToSandboxed);
         }
         offers
     }

@@ -87,7 +87,7 @@ fn targets(part: &Part, earlier: &[Part]) -> Vec<Result<Word, &'static str>> {
         let arguments = &words[1..];
         let options_end = arguments.iter().position(|word| word.text == "--").unwrap_or(arguments.len());
         let (options, after) = arguments.split_at(options_end);
-        let operands = options.iter().filter(|word| !is_option(word)).chain(after.iter().skip(1)).cloned();
+        let mut operands = options.iter().filter(|word| !is_option(word)).chain(after.iter().skip(1)).cloned();
         match program(&words[0]) {
             "find"
                 if (removes || has_word(words, &["-delete"]) || runs_a_remover(words)) && !find::is_narrow(words) =>
@@ -97,7 +97,7 @@ fn targets(part: &Part, earlier: &[Part]) -> Vec<Result<Word, &'static str>> {
             "rm" if is_recursive(options) && part.is_fed() => targets.push(Err("what xargs reads")),
             "rm" if is_recursive(options) => targets.extend(operands.map(Ok)),
             "rsync" if options.iter().any(|word| word.text.starts_with("--del")) => {
-                targets.extend(operands.last().filter(|word| !word.text.contains(':')).map(Ok));
+                targets.extend(operands.next_back().filter(|word| !word.text.contains(':')).map(Ok));
             }
             _ => {}
         }

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use console::Style;
-use mework_approvals::{Offer, Risk};
+use mework_approvals::{FurtherAnswer, Risk};
 use mework_protocol::cards::{Answer, Approval, Asks, Card, Question};
 
 use crate::terminal::{self, dim, keyboard::Keyboard, show, styled};
@@ -90,8 +90,8 @@ impl Dialog {
             "n" | "no" => return Some(Answer::Deny { reason: None }),
             "a" if offers_always => return Some(Answer::AlwaysInConversation),
             "p" if offers_always => return Some(Answer::AlwaysInProject),
-            "r" if offers(Offer::AlwaysAllowReading) => return Some(Answer::AlwaysAllowReading),
-            "s" if offers(Offer::SwitchToSandboxed) => return Some(Answer::SwitchToSandboxed),
+            "r" if offers(FurtherAnswer::AlwaysAllowReading) => return Some(Answer::AlwaysAllowReading),
+            "s" if offers(FurtherAnswer::SwitchToSandboxed) => return Some(Answer::SwitchToSandboxed),
             "v" if let Some(approval) = approval => {
                 show(draw_approval(approval, self.card.agent.as_deref(), usize::MAX))
             }
@@ -162,8 +162,8 @@ fn draw_approval(card: &Approval, agent: Option<&str>, diff_lines: usize) -> Str
     }
     for offer in &card.offers {
         lines.push(list(&[match offer {
-            Offer::AlwaysAllowReading => ("r", "always allow commands that only read, in this project"),
-            Offer::SwitchToSandboxed => ("s", "switch to sandboxed, where commands run confined and don't ask"),
+            FurtherAnswer::AlwaysAllowReading => ("r", "always allow commands that only read, in this project"),
+            FurtherAnswer::SwitchToSandboxed => ("s", "switch to sandboxed, where commands run confined and don't ask"),
         }]));
     }
     let asker = agent.map(|name| format!("{}: ", bold(name))).unwrap_or_default();

@@ -62,6 +62,7 @@ conversations: { fields: Record<symbol, never>, answer: Array<ConversationRecord
 watch_directory: { fields: Record<symbol, never>, answer: null },
 search: { fields: { text: string, }, answer: Array<ConversationId> },
 conversation: { fields: { conversation: string, tail: number | null, }, answer: View },
+sandboxes: { fields: { conversation: string, }, answer: Array<MachineSandbox> },
 image: { fields: { reference: string, }, answer: Image },
 draft: { fields: { project: string, from: DraftFrom, }, answer: View },
 open: { fields: { tail: number | null,
@@ -266,7 +267,7 @@ export type Among = { conversation: string | null, workspaces: Array<string>,
  */
 preset: string | null, };
 
-export type Answer = { "decision": "once" } | { "decision": "always_in_conversation" } | { "decision": "always_in_project" } | { "decision": "deny", reason: string | null, } | { "decision": "answers", answers: Array<Array<string>>, };
+export type Answer = { "decision": "once" } | { "decision": "always_in_conversation" } | { "decision": "always_in_project" } | { "decision": "always_allow_reading" } | { "decision": "switch_to_sandboxed" } | { "decision": "deny", reason: string | null, } | { "decision": "answers", answers: Array<Array<string>>, };
 
 export type Approval = { tool: string, machine: string,
 /**
@@ -284,7 +285,11 @@ mandatory: boolean,
 /**
  * What "Always allow" would grant. Empty if it is not offered.
  */
-always: Array<Rule>, };
+always: Array<Rule>,
+/**
+ * The further answers that it takes.
+ */
+offers?: Array<FurtherAnswer>, };
 
 export type ArtifactFile = { text: string,
 /**
@@ -554,7 +559,7 @@ login_shell: Shell | null, jobs_survive: Survival,
 /**
  * The kernel can confine a command to reading.
  */
-confines: boolean, agent: HostPath, agent_pid: number, warnings: Array<string>, };
+confines: boolean, sandbox: SandboxSupport, agent: HostPath, agent_pid: number, warnings: Array<string>, };
 
 export type Content = { text: string, images?: Array<Image>, };
 
@@ -754,6 +759,8 @@ left_out: number, };
 
 export type FolderEntry = { name: string, path: HostPath, is_folder: boolean, };
 
+export type FurtherAnswer = "always_allow_reading" | "switch_to_sandboxed";
+
 export type HookEntry = { name: string, event: string, machine: string, outcome: HookOutcome,
 /**
  * Its reason, and its message for the user.
@@ -816,7 +823,7 @@ name: Machine, machine: string,
  */
 source: string, state: LinkState, };
 
-export type Level = "manual" | "accept-edits" | "full";
+export type Level = "manual" | "accept-edits" | "sandboxed" | "full";
 
 export type LinkState = "disconnected" | "connecting" | "connected" | "reconnecting" | "needs_login";
 
@@ -878,9 +885,13 @@ started: number, exit: Exit | null, };
 
 export type MachineRef = { host: Machine, ssh_config: string | null, };
 
+export type MachineSandbox = { machine: string, summary: string, };
+
 export type MachineTicket = { machine: string, ticket: Ticket, };
 
 export type Mark = "orange" | "gray";
+
+export type Mechanism = "namespaces" | "landlock" | "seatbelt";
 
 export type Memory = { global: boolean, project: boolean, };
 
@@ -1369,6 +1380,12 @@ group: string, value: string,
 needs_review: boolean, };
 
 export type Rule = string;
+
+export type SandboxSupport = { mechanism: Mechanism | null,
+/**
+ * What that enforces, or why there is none.
+ */
+summary: string, };
 
 export type Section = { machine: string,
 /**

@@ -28,7 +28,10 @@ export function ApprovalCard({
       label: t("{rules}, in this conversation", { rules }),
       run: () => answer({ decision: "always_in_conversation" }),
     },
-    hasRules && { label: t("{rules}, in this project", { rules }), run: () => answer({ decision: "always_in_project" }) },
+    hasRules && {
+      label: t("{rules}, in this project", { rules }),
+      run: () => answer({ decision: "always_in_project" }),
+    },
     offersReading && {
       label: t("Commands that only read, in this project"),
       run: () => answer({ decision: "always_allow_reading" }),

@@ -70,7 +70,12 @@ function Items({ kit: Kit, items }: { kit: typeof Context | typeof Dropdown; ite
   return items().map((item, at) => {
     if (!item) return null;
     if (item === "separator") return <Kit.Separator key={at} />;
-    if ("note" in item) return <Kit.Label key={at} className="menu-note">{item.note}</Kit.Label>;
+    if ("note" in item)
+      return (
+        <Kit.Label key={at} className="menu-note">
+          {item.note}
+        </Kit.Label>
+      );
     const { label, run, items: inner, isChecked, isDisabled, isDangerous, keys } = item;
     if (inner) {
       return (
