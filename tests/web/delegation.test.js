@@ -11,8 +11,8 @@ test("subagents outlive Stop, their cards reach the page, and the Tasks panel en
 }) => {
   await stage.order("cast", {
     delegate: [{ calls: [spawn("ann"), spawn("bob"), ["fork", { prompt: "Fix the typo." }], ...wait.calls] }],
-    "Job ann": [call("report_progress", { text: "Half way" }), bash("sleep 621")],
-    "Job bob": [call("report_progress", { text: "Just begun" }), bash("sleep 621")],
+    "Job ann": [call("report_progress", { text: "Half way" }), bash("touch begun; sleep 621")],
+    "Job bob": [call("report_progress", { text: "Just begun" }), bash("touch begun; sleep 621")],
     "Fix the typo.": [say("The typo is fixed.")],
   });
   const sleepers = () => stage.sh("pgrep -cx sleep || :");

@@ -261,9 +261,9 @@ fn a_denial_matches_however_the_command_is_spelled_and_no_other_command() {
         ("bash:git commit --no-verify", &["git commit -nm x"], &[], &["git commit -m x", "git log -n 1"]),
         (
             "bash:rm -rf",
-            &["rm -fr a", "rm -r -f a", "rm a -Rf", "rm --force --recursive a"],
+            &["rm -fr a", "rm -r -f a", "rm a -Rf", "rm --force --recursive a", "rm -- -rf"],
             &["rm a $FLAGS"],
-            &["rm -r a", "rm -f *.o", "rm -- -rf"],
+            &["rm -r a", "rm -f *.o", "rm -- -r -f"],
         ),
         (
             "bash:cargo publish",
