@@ -13,6 +13,7 @@ mod quadratic;
 mod report;
 mod sandbox;
 mod search;
+mod streams;
 mod tasks;
 mod transfers;
 mod turns;
@@ -60,6 +61,7 @@ fn main() -> ExitCode {
         ("snapshot", Bench::snapshot),
         ("quadratic", Bench::quadratic),
         ("sandbox", Bench::sandbox),
+        ("streams", Bench::streams),
         ("catalog", Bench::catalog),
         ("page", Bench::page),
         ("tasks", Bench::tasks),

@@ -32,8 +32,9 @@ impl Bench<'_> {
         self.host.network.shape(Duration::ZERO, None);
         assert_eq!(self.laptop.mework(&["connect", "devbox", "--json"]).json()["sandbox"]["mechanism"], mechanism);
         let turn = |level: &str, command: &str, count: usize| {
-            for _ in 0..count {
-                self.model.then(call("bash", json!({"command": command})));
+            // A turn that only repeats itself is ended.
+            for number in 0..count {
+                self.model.then(call("bash", json!({"command": format!("{command} # {number}")})));
             }
             self.model.then(say("Done."));
             let took = time(self.mework(&["run", "-w", "devbox:project", "--security", level, "go"]));

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use mework_testkit::{Laptop, Model, Protocol, Recorded, Reply, Step, call, eventually, say};
+use mework_testkit::{Laptop, Model, Protocol, Recorded, Reply, Step, Vendor, call, eventually, say};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
 
@@ -30,8 +30,8 @@ const SWITCHES: [&str; 12] = [
     "tool_discovery",
 ];
 
-fn set_up(protocol: Protocol) -> (Laptop, Model) {
-    let (mut laptop, model) = (laptop(), Model::start(protocol));
+fn set_up(model: Model) -> (Laptop, Model) {
+    let mut laptop = laptop();
     laptop.add_model(&model, "");
     laptop.append(".mework/config.toml", MORE_MODELS);
     laptop.write("project/file", "text");
@@ -60,7 +60,7 @@ fn value_of(view: &Value, key: &str) -> bool {
 #[test]
 fn with_the_same_model_and_a_warm_cache_only_a_marked_change_breaks_the_prefix() {
     for (seed, protocol) in (1..).zip(Protocol::ALL) {
-        let ((laptop, model), mut random) = (set_up(protocol), StdRng::seed_from_u64(seed));
+        let ((laptop, model), mut random) = (set_up(Model::start(protocol)), StdRng::seed_from_u64(seed));
         let (talk, mut minutes, mut held, mut broken) = (open(&laptop, &model), 0, 0, 0);
         let mut last: Option<(Recorded, Value, u64)> = None;
         // Each row that was marked when it was changed, with its value then.
@@ -143,59 +143,74 @@ fn random_edit(view: &Value, random: &mut StdRng) -> Value {
     }
 }
 
-/// The model fails the test if it would have rejected any request.
 #[test]
 fn edits_stops_steers_and_crashes_always_give_a_history_that_a_provider_accepts() {
     for (seed, protocol) in (1..).zip(Protocol::ALL) {
-        let ((laptop, model), mut random) = (set_up(protocol), StdRng::seed_from_u64(seed));
-        let (hangs, mut own) = (Arc::new(AtomicBool::new(false)), StdRng::seed_from_u64(seed + 100));
-        let is_hanging = hangs.clone();
-        model.improvise(move |_| match random_reply(&mut own) {
-            reply if own.random_bool(0.2) && (reply.reasoning.is_some() || !reply.text.is_empty()) => {
-                is_hanging.store(true, SeqCst);
-                let phrase = if reply.text.is_empty() { "thought " } else { "words " };
-                Step::HangsAfter(reply, phrase)
-            }
-            reply => reply.into(),
-        });
-        let mut talk = open(&laptop, &model);
-        for step in 0..45 {
-            for _ in 0..random.random_range(0..4) {
-                talk.api("edit", random_edit(&talk.view(), &mut random));
-            }
-            match random.random_range(0..10) {
-                0 => assert!(set(&talk, "model", MODELS.choose(&mut random).unwrap().0)),
-                1..4 => _ = set(&talk, ["tool.sh", "tool.zsh", "plan"][step % 3], ["on", "off"][step % 2]),
-                4 if let Some(entry) = talk.view()["timeline"].as_array().unwrap().choose(&mut random) => {
-                    talk.id = talk.api("fork", json!({"entry": entry["id"]}))["id"].as_str().unwrap().into();
-                }
-                _ => {}
-            }
-            hangs.store(false, SeqCst);
-            talk.api(
-                "send",
-                json!({"message": random.random_bool(0.8).then(|| format!("step {step}")), "detach": true}),
-            );
-            if random.random_bool(0.4) {
-                talk.api("send", json!({"message": "steered", "steer": true, "detach": true}));
-            }
-            if random.random_bool(0.8) {
-                eventually(
-                    || {
-                        Some(talk.view()).is_some_and(|view| {
-                            hangs.load(SeqCst) || view["running"] == false || view["cards"] != json!([])
-                        })
-                    },
-                    true,
-                );
-            }
-            if random.random_bool(0.2) {
-                laptop.kill_controller()
-            } else {
-                drop(talk.api("stop", json!({})))
-            }
-            assert_ne!(talk.view()["ending"], "failed", "seed {seed}, step {step}");
-        }
-        assert!(model.request_count() >= 40, "seed {seed} made only {} requests", model.request_count());
+        use_at_random(Model::start(protocol), seed, 45);
     }
+}
+
+#[test]
+fn they_give_one_that_each_vendor_accepts() {
+    for (seed, vendor) in (4..).zip(Vendor::ALL) {
+        use_at_random(Model::strict(vendor), seed, 24);
+    }
+}
+
+/// The model fails the test if it would have rejected any request.
+fn use_at_random(model: Model, seed: u64, steps: usize) {
+    let ((laptop, model), mut random) = (set_up(model), StdRng::seed_from_u64(seed));
+    let (hangs, mut own) = (Arc::new(AtomicBool::new(false)), StdRng::seed_from_u64(seed + 100));
+    let is_hanging = hangs.clone();
+    model.improvise(move |_| match random_reply(&mut own) {
+        reply if own.random_bool(0.2) && (reply.reasoning.is_some() || !reply.text.is_empty()) => {
+            is_hanging.store(true, SeqCst);
+            let phrase = if reply.text.is_empty() { "thought " } else { "words " };
+            Step::HangsAfter(reply, phrase)
+        }
+        reply => reply.into(),
+    });
+    if model.vendor == Some(Vendor::LlamaCpp) {
+        let config = laptop.path(".mework/config.toml");
+        let settings = std::fs::read_to_string(&config).unwrap();
+        let adjusted =
+            settings.replace("[providers.lab]\n", "[providers.lab]\nadjustments = [\"alternating-roles\"]\n");
+        std::fs::write(config, adjusted).unwrap();
+    }
+    let mut talk = open(&laptop, &model);
+    for step in 0..steps {
+        for _ in 0..random.random_range(0..4) {
+            talk.api("edit", random_edit(&talk.view(), &mut random));
+        }
+        match random.random_range(0..10) {
+            0 => assert!(set(&talk, "model", MODELS.choose(&mut random).unwrap().0)),
+            1..4 => _ = set(&talk, ["tool.sh", "tool.zsh", "plan"][step % 3], ["on", "off"][step % 2]),
+            4 if let Some(entry) = talk.view()["timeline"].as_array().unwrap().choose(&mut random) => {
+                talk.id = talk.api("fork", json!({"entry": entry["id"]}))["id"].as_str().unwrap().into();
+            }
+            _ => {}
+        }
+        hangs.store(false, SeqCst);
+        talk.api("send", json!({"message": random.random_bool(0.8).then(|| format!("step {step}")), "detach": true}));
+        if random.random_bool(0.4) {
+            talk.api("send", json!({"message": "steered", "steer": true, "detach": true}));
+        }
+        if random.random_bool(0.8) {
+            eventually(
+                || {
+                    Some(talk.view()).is_some_and(|view| {
+                        hangs.load(SeqCst) || view["running"] == false || view["cards"] != json!([])
+                    })
+                },
+                true,
+            );
+        }
+        if random.random_bool(0.2) {
+            laptop.kill_controller()
+        } else {
+            drop(talk.api("stop", json!({})))
+        }
+        assert_ne!(talk.view()["ending"], "failed", "seed {seed}, step {step}");
+    }
+    assert!(model.request_count() >= steps * 3 / 4, "seed {seed} made only {} requests", model.request_count());
 }

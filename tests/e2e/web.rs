@@ -85,7 +85,7 @@ fn a_providers_own_search_is_a_request_apart_and_is_fixed_once_used() {
     let found = json!([{"type": "web_search_result", "title": "Russh", "url": "https://russh.test/"}]);
     let from_anthropic = json!({
         "content": [{"type": "server_tool_use"}, {"type": "web_search_tool_result", "content": found}, {"type": "text", "text": "Use russh."}],
-        "usage": {"input_tokens": 5, "output_tokens": 7},
+        "usage": {"input_tokens": 5, "output_tokens": 7, "server_tool_use": {"web_search_requests": 1}},
     });
     let cited = json!([{"type": "url_citation", "title": "Russh", "url": "https://russh.test/"}]);
     let from_openai = json!({
@@ -105,6 +105,8 @@ fn a_providers_own_search_is_a_request_apart_and_is_fixed_once_used() {
         assert!(apart.holds("rust & ssh") && !apart.holds("do it"));
         let talk = scene.latest();
         assert_eq!((&talk.view()["usage"]["output"], &talk.view()["lock"]["web_search"]), (&json!(27), &json!("gray")));
+        // Two replies, the search's tokens, and its fee of a cent.
+        assert!((talk.view()["usd"].as_f64().unwrap() - (0.24 + 0.019 + 0.01)).abs() < 1e-9);
         talk.set(&["web_search=exa", "--yes"]).fails_with("web_search");
     }
     let scene = Scene::new();

@@ -68,7 +68,7 @@ impl Rule {
     }
 
     /// `mcp__db` and `mcp__db__*` are for each tool of that server.
-    pub(crate) fn is_for_all_of(&self, tool: &str) -> bool {
+    pub fn is_for_all_of(&self, tool: &str) -> bool {
         if !self.tool.starts_with(MCP) {
             return self.prefix.is_empty() && self.tool == tool;
         }
@@ -121,6 +121,9 @@ impl Rule {
             _ if has(|word| SHELL_OPERATORS.contains(&word) || (word.len() > 1 && word.ends_with(';'))) => {
                 "a rule is for one command; write one for each side of &&, | or ;, and leave out redirections"
             }
+            _ if first.starts_with('*') && !first.contains('/') && self.prefix.len() == 1 => {
+                "a rule's first word names a program. For a file, write read:GLOB or edit:GLOB"
+            }
             _ if !denies && has(|word| word.starts_with(['$', '`', '~'])) => {
                 "a rule's words are taken as they are, with no variables and no ~"
             }
@@ -136,7 +139,9 @@ impl FromStr for Rule {
     fn from_str(text: &str) -> Result<Self, BadRule> {
         let (tool, argument) = text.split_once(':').unwrap_or((text, ""));
         let (tool, argument) = (tool.trim(), argument.trim());
-        if tool.is_empty() || tool.contains(char::is_whitespace) {
+        // It is what `"bash:$COMMAND"` gives when the variable is not set, and would cover everything.
+        let is_cut_short = argument.is_empty() && text.contains(':');
+        if tool.is_empty() || tool.contains(char::is_whitespace) || is_cut_short {
             return Err(BadRule(text.into()));
         }
         let mut prefix = match argument {

@@ -562,3 +562,39 @@ fn the_scripts_of_a_command_are_found() {
         assert_eq!(Analysis::anywhere("bash", command).scripts(), scripts, "{command}");
     }
 }
+
+#[test]
+fn a_rule_lifts_the_sandbox_for_git_only_at_a_workspaces_root() {
+    let machine = Machine { confines_to_reading: true, sandbox: Ok(()) };
+    let policy = Policy { machine, ..policy(Level::Sandboxed, &["unsandboxed:git commit"], &[]) };
+    expect(&policy, "run", &["git commit -m x", "cd /home/me/app && git commit -m x"]);
+    expect(&policy, "ask", &["cd made && git commit -m x"]);
+    let below = Surroundings { folder: "/home/me/app/made", home: "/home/me", workspaces: &[WORKSPACE] };
+    let analysis = Analysis::of("bash", "git commit -m x", &below);
+    let call = Call { tool: "bash", access: Access::Shell(&analysis), machine: "a", workspace: WORKSPACE };
+    assert!(question(policy.judge(call)).reason.contains("only at a workspace's root"));
+}
+
+#[test]
+fn a_hooks_script_is_found_behind_cd_and_as_a_module() {
+    let scripts = |command| Analysis::anywhere("bash", command).scripts();
+    assert_eq!(scripts("cd a && cd b && bash g.sh"), ["g.sh", "a/g.sh", "a/b/g.sh"]);
+    assert_eq!(scripts("python3 -m a.g"), ["a/g.py", "a/g/__main__.py", "a/g/__init__.py"]);
+}
+
+#[test]
+fn removing_folders_by_name_is_no_danger() {
+    let full = policy(Level::Full, &[], &[]);
+    expect(&full, "run", &["find . -name __pycache__ -type d -exec rm -rf {} +"]);
+    let wider = ["find .. -name app", "find . -name objects", "find . -mtime +1", "find . -name x -o -empty"];
+    for find in wider {
+        expect(&full, "confirm", &[&format!("{find} -exec rm -rf {{}} +")]);
+    }
+}
+
+#[test]
+fn a_rule_that_would_not_do_what_it_seems_to_is_refused() {
+    assert!("bash:".parse::<Rule>().is_err());
+    assert!("bash:*.env*".parse::<Rule>().unwrap().check(true).is_err());
+    assert!("bash:*/gradlew".parse::<Rule>().unwrap().check(true).is_ok());
+}

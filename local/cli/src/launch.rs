@@ -21,9 +21,7 @@ pub async fn be_the_controller(home: Home) -> Result<()> {
 }
 
 pub fn controller_command(home: &Home) -> io::Result<Command> {
-    // After an upgrade in place, Linux marks the running program's path.
-    let program = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
-    let mut command = Command::new(program);
+    let mut command = mework_config::program::command()?;
     command.arg("controller");
     // Keys come with each request. They must not sit in the environment of a process that lives for hours.
     for variable in Config::load(&home.config_file()).unwrap_or_default().key_variables() {

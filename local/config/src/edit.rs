@@ -3,6 +3,7 @@
 use std::{io::Write, sync::Mutex};
 
 use anyhow::{Context as _, Result, ensure};
+use mework_models::Client;
 use mework_protocol::{
     providers::{ModelConfig, ProviderConfig, WebConfig},
     words::{self, WrongCall},
@@ -13,7 +14,7 @@ use crate::{
     Config,
     context::Context,
     keys::in_keyring,
-    providers::{Choice, key_variable},
+    providers::{self, Choice, key_variable},
 };
 
 const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
@@ -21,8 +22,20 @@ const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// Adds a provider, or changes the settings that `changes` has.
-pub fn set_provider(context: &Context, name: &str, changes: &ProviderConfig) -> Result<()> {
-    let changes: DocumentMut = toml::to_string(changes)?.parse()?;
+pub async fn set_provider(client: &Client, context: &Context, name: &str, changes: &ProviderConfig) -> Result<()> {
+    write_provider(context, name, changes)?;
+    let context = context.refreshed()?;
+    let ids = providers::models_to_adopt(client, &context, name).await;
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let models = ids.into_iter().map(|id| (id, ModelConfig::default())).collect();
+    write_provider(&context, name, &ProviderConfig { models, ..ProviderConfig::default() })
+}
+
+fn write_provider(context: &Context, name: &str, changes: &ProviderConfig) -> Result<()> {
+    let changes = providers::completed(name, context.config.providers.get(name), changes);
+    let changes: DocumentMut = toml::to_string(&changes)?.parse()?;
     edit(context, |document| {
         let is_about_a_key = changes.iter().all(|(name, value)| KEY_SOURCES.contains(&name) || value.is_table());
         let section = if is_about_a_key && search_key_variable(context, name).is_some() { "web" } else { "providers" };
@@ -70,14 +83,14 @@ pub fn set_default_model(context: &Context, model: &str) -> Result<String> {
 pub async fn store_key(context: &Context, name: &str, key: String) -> Result<()> {
     check_key(context, name, &key)?;
     in_keyring(name, move |entry| entry.set_password(key.trim())).await?;
-    set_provider(context, name, &ProviderConfig { keyring: Some(true), ..ProviderConfig::default() })
+    write_provider(context, name, &ProviderConfig { keyring: Some(true), ..ProviderConfig::default() })
 }
 
 /// For a key that a client will hold. Returns the variable in which to send it.
 pub fn expect_key_in_variable(context: &Context, name: &str, key: &str) -> Result<String> {
     let variable = check_key(context, name, key)?;
     let settings = ProviderConfig { api_key_env: Some(variable.clone()), ..ProviderConfig::default() };
-    set_provider(context, name, &settings).map(|()| variable)
+    write_provider(context, name, &settings).map(|()| variable)
 }
 
 fn check_key(context: &Context, provider: &str, key: &str) -> Result<String> {

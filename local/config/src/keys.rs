@@ -1,14 +1,13 @@
 //! Where API keys come from. They are fetched for each turn and kept only in memory.
 
-use std::{fmt, process::Stdio, time::Duration};
+use std::{
+    fmt,
+    process::{Command, Stdio},
+    time::Duration,
+};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use mework_models::known::Vendor;
-use mework_protocol::{
-    providers::{KeyCommand, ProviderConfig},
-    words,
-};
-use tokio::process::Command;
+use mework_protocol::{providers::KeyCommand, words};
 
 use crate::context::Context;
 
@@ -23,11 +22,6 @@ pub enum KeySource {
 }
 
 impl KeySource {
-    pub fn of(config: &ProviderConfig, vendor: Option<&Vendor>) -> Self {
-        let usual = vendor.map(|vendor| vendor.key_variable);
-        Self::first_of(&config.api_key_env, &config.api_key_command, config.keyring, usual)
-    }
-
     pub fn first_of(
         variable: &Option<String>,
         command: &Option<KeyCommand>,
@@ -103,16 +97,23 @@ async fn run(command: &KeyCommand, context: &Context) -> Result<String> {
     };
     let (program, arguments) = words.split_first().context("it is empty")?;
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&context.surroundings.variables).stdin(Stdio::null()).kill_on_drop(true);
+    command.args(arguments).env_clear().envs(&context.surroundings.variables);
+    // `pass` prints the secret first, and notes after it.
+    let printed = output_of(command).await?;
+    Ok(printed.lines().map(str::trim).find(|line| !line.is_empty()).context("it printed nothing")?.into())
+}
+
+pub async fn output_of(command: Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let mut command = tokio::process::Command::from(command);
+    command.stdin(Stdio::null()).kill_on_drop(true);
     let output =
         tokio::time::timeout(COMMAND_PATIENCE, command.output()).await.map_err(|_| anyhow!("it took over a minute"))?;
     let output = output.with_context(|| format!("can't run {program}"))?;
     if !output.status.success() {
         bail!("it failed ({}): {}", output.status, words::headline(&String::from_utf8_lossy(&output.stderr), 300));
     }
-    // `pass` prints the secret first, and notes after it.
-    let printed = String::from_utf8_lossy(&output.stdout);
-    Ok(printed.lines().map(str::trim).find(|line| !line.is_empty()).context("it printed nothing")?.into())
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 pub async fn in_keyring<T: Send + 'static>(

@@ -3,10 +3,12 @@
 // `eprintln!` panics when the log is on a full disk.
 #![deny(clippy::print_stderr)]
 
+mod cloud;
 pub mod context;
 pub mod desktop;
 pub mod edit;
 mod keys;
+pub mod program;
 pub mod providers;
 pub mod redactor;
 pub mod web;
@@ -22,7 +24,6 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use mework_approvals::{Level, Rule};
 use mework_hosts::{HostConfig, SandboxConfig};
-use mework_models::known::VENDORS;
 use mework_protocol::providers::{ProviderConfig, WebConfig};
 use serde::Deserialize;
 
@@ -103,14 +104,7 @@ impl Config {
 
     fn check(&self) -> Result<()> {
         for (name, provider) in &self.providers {
-            ensure!(!name.is_empty() && !name.contains('/'), "the provider name {name:?} is empty or has a slash");
-            if !VENDORS.iter().any(|vendor| vendor.name == name) {
-                ensure!(
-                    provider.protocol.is_some(),
-                    "[providers.{name}] needs a protocol: openai-chat, openai-responses or anthropic"
-                );
-                ensure!(provider.base_url.is_some(), "[providers.{name}] needs a base_url");
-            }
+            providers::check(name, provider)?;
             check_address(&format!("providers.{name}"), provider.base_url.as_deref(), provider.api_key_env.as_deref())?;
         }
         check_sandbox("sandbox", &self.sandbox)?;
@@ -122,10 +116,9 @@ impl Config {
 
     /// The variables that hold API keys, which no host and no model's process may see.
     pub fn key_variables(&self) -> Vec<String> {
-        let configured = self.providers.values().filter_map(|provider| provider.api_key_env.clone());
         let of_search =
             web::services(&self.web).map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
-        VENDORS.iter().map(|vendor| vendor.key_variable.to_owned()).chain(configured).chain(of_search).collect()
+        providers::key_variables(&self.providers).chain(of_search).collect()
     }
 }
 

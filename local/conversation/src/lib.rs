@@ -6,9 +6,11 @@
 #![deny(clippy::print_stderr)]
 
 pub mod conversations;
+mod digest;
 pub mod documents;
 pub mod head;
 pub mod known_tools;
+pub mod left_out;
 pub mod library;
 pub mod lock;
 pub mod prompts;

@@ -63,7 +63,7 @@ prompts! {
     SANDBOX "notice.sandbox"
         "changes to the workspace's files need no approval, nor do commands, which run in a sandbox. They can write only \
          to the workspaces, $TMPDIR (not /tmp) and download caches. .git, .mework and .claude are read-only, and keys are \
-         hidden. Their own servers on localhost work, and a connection to anything else asks the user. Run a Git command \
+         hidden: their files look missing, and variables that look secret are unset. Their own servers on localhost work, and a connection to anything else asks the user. Run a Git command \
          that changes the repository in a call of its own: that asks too. If the sandbox stops something that the task \
          needs, call again with outside_sandbox.";
     ROLES "system.roles" "# Agent roles\n{roles}";
@@ -80,6 +80,9 @@ prompts! {
     SUBAGENT_OBJECT "subagent.structured_result" "Give your result by calling structured_output. Nothing else reaches it.";
     ROLES_CHANGED "notice.roles" "The user changed the agent roles. They are now:\n{roles}";
     FILES_CHANGED "notice.files_changed" "Files have changed since you read them. Read them again before you rely on them.";
+    REPETITION "notice.repetition"
+        "You have made the same calls several times, and they have given the same results. Doing so again will not help. \
+         Take another way, or stop and tell the user what is in yours. If you go on repeating them, the turn is ended.";
     HANDOFF_DUE "handoff.request"
         "This conversation is running out of context, so a fresh one must take over. It will have the same settings and \
          your notes, but none of this history. Before anything else, write notes with create_handoff_note (or bring \
@@ -266,6 +269,10 @@ pub fn undone(files: &[String]) -> String {
 pub fn redone(files: &[String]) -> String {
     let summary = format!("The user took back an undo, which restored {}.", words::count(files.len() as u64, "file"));
     notification(&[("status", "redone"), ("summary", &summary), ("result", &words::shorten(&files.join("\n"), 8_000))])
+}
+
+pub fn images_left_out(count: usize) -> String {
+    format!("\n(The provider refused images, so you are not shown {} here.)", words::count(count as u64, "image"))
 }
 
 pub fn left_out(entries: usize) -> String {

@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use mework_models::{Block, BlockKind, Content, FILLER, Message, Model, ToolCall, ToolResult, ToolSpec};
+use mework_models::{Block, BlockKind, Content, FILLER, Message, Model, Protocol, ToolCall, ToolResult, ToolSpec};
 use mework_protocol::timeline::{CallResult, Entry, Item, Topic};
 
 use crate::{known_tools, prompts};
@@ -27,7 +27,8 @@ pub fn additions(timeline: &[Arc<Entry>]) -> HashMap<&str, u32> {
     additions
 }
 
-pub fn history(timeline: &[Arc<Entry>], tools: Vec<ToolSpec>, model: &Model, takes_system: bool) -> History {
+pub fn history(timeline: &[Arc<Entry>], tools: Vec<ToolSpec>, model: &Model, protocol: Protocol) -> History {
+    let takes_system = protocol.takes_system_messages(model);
     let opening = timeline.iter().map_while(|entry| match &entry.item {
         Item::System { text } => Some(text.trim().to_owned()),
         _ => None,
@@ -62,6 +63,7 @@ pub fn history(timeline: &[Arc<Entry>], tools: Vec<ToolSpec>, model: &Model, tak
                 let unknown = || CallResult::error(prompts::MAY_HAVE_RUN);
                 builder.call(entry, call.call.clone(), &call.result.clone().unwrap_or_else(unknown));
             }
+            Item::Notice { text, .. } if !protocol.takes_notices_as_calls() => builder.notice(text),
             Item::Notice { text, .. } => {
                 let call =
                     ToolCall { id: format!("box_{}", entry.id), name: known_tools::BOX.into(), arguments: "{}".into() };
@@ -101,6 +103,11 @@ impl Builder<'_> {
         self.messages.push(Message::User(self.visible(content)));
     }
 
+    fn notice(&mut self, text: &str) {
+        self.has_user = true;
+        self.messages.push(Message::Notice(text.into()));
+    }
+
     fn call(&mut self, entry: &Entry, call: ToolCall, result: &CallResult) {
         let result =
             ToolResult { call_id: call.id.clone(), content: self.visible(&result.content), is_error: result.is_error };
@@ -134,7 +141,7 @@ impl Builder<'_> {
         self.end_reply();
         let awaits_model = self.messages.iter().rev().find_map(|message| match message {
             Message::System(_) | Message::Tools(_) => None,
-            Message::User(_) => Some(true),
+            Message::User(_) | Message::Notice(_) => Some(true),
             Message::Assistant { results, .. } => Some(!results.is_empty()),
         });
         if awaits_model != Some(true) {
@@ -178,6 +185,7 @@ mod tests {
         match message {
             Message::System(text) => format!("system {text}"),
             Message::User(content) => format!("user {}", content.text),
+            Message::Notice(text) => format!("notice {text}"),
             Message::Tools(tools) => format!("tools {:?}", Vec::from_iter(tools.iter().map(|tool| &tool.name))),
             Message::Assistant { blocks, results } => {
                 let results = results.iter().map(|result| format!("{}={}", result.call_id, result.content.text));
@@ -188,7 +196,11 @@ mod tests {
     }
 
     fn sent(groups: Vec<Vec<Item>>) -> Vec<String> {
-        history(&timeline(groups), Vec::new(), &Model::default(), false).messages.iter().map(describe).collect()
+        sent_over(Protocol::Anthropic, groups)
+    }
+
+    fn sent_over(protocol: Protocol, groups: Vec<Vec<Item>>) -> Vec<String> {
+        history(&timeline(groups), Vec::new(), &Model::default(), protocol).messages.iter().map(describe).collect()
     }
 
     #[test]
@@ -214,9 +226,10 @@ mod tests {
     }
 
     #[test]
-    fn a_notice_comes_as_a_result_and_never_as_the_users_words() {
+    fn a_notice_never_comes_as_the_users_words() {
         let groups = vec![vec![user("go")], vec![Item::notice("news".into())]];
-        assert_eq!(sent(groups), ["user go", "assistant box_1 box_1=news"]);
+        assert_eq!(sent(groups.clone()), ["user go", "assistant box_1 box_1=news"]);
+        assert_eq!(sent_over(Protocol::OpenaiChat, groups), ["user go", "notice news"]);
     }
 
     #[test]
@@ -225,7 +238,8 @@ mod tests {
         let opening = vec![Item::System { text: " rules ".into() }];
         let timeline = timeline(vec![opening, vec![user("one")], added(), vec![user("two")], added()]);
         let spec = |name: &str| ToolSpec { name: name.into(), description: String::new(), parameters: ().into() };
-        let history = history(&timeline, vec![spec("early"), spec("late")], &Model::default(), true);
+        let history =
+            history(&timeline, vec![spec("early"), spec("late")], &Model::default(), Protocol::OpenaiResponses);
         assert_eq!(history.opening, ["rules"]);
         assert_eq!(Vec::from_iter(history.declared.iter().map(|tool| &tool.name)), ["early"]);
         assert_eq!(
@@ -239,7 +253,7 @@ mod tests {
         let images = vec![Image::Stored { media_type: "image/png".into(), reference: "a".repeat(64) }];
         let timeline = timeline(vec![vec![Item::User(Content { text: "look".into(), images })]]);
         for vision in [true, false] {
-            let history = history(&timeline, Vec::new(), &Model { vision, ..Model::default() }, false);
+            let history = history(&timeline, Vec::new(), &Model { vision, ..Model::default() }, Protocol::OpenaiChat);
             let [Message::User(content)] = &history.messages[..] else { panic!("there is one message") };
             assert_eq!((content.images.len(), content.text.contains("can't see images")), (vision.into(), !vision));
         }

@@ -13,6 +13,7 @@ pub mod mcp;
 pub mod rule;
 pub mod skill;
 mod unknown;
+pub mod variables;
 
 use std::fmt;
 

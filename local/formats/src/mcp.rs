@@ -1,8 +1,7 @@
 //! `mcp.json`
 
-use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
-use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::{Host, Url};
@@ -247,16 +246,6 @@ fn expand_values(written: &BTreeMap<String, Value>, variables: Variables) -> Res
     written.iter().map(pair).collect()
 }
 
-/// `${NAME}` and `${NAME:-fallback}`
 fn expand(text: &str, variables: Variables) -> Result<String, String> {
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{([^}]+?)(?::-([^}]*))?\}").expect("it is valid"));
-    let mut unset = None;
-    let expanded = REFERENCE.replace_all(text, |found: &Captures| {
-        let (value, fallback) = (variables(&found[1]), found.get(2).map(|fallback| fallback.as_str().to_owned()));
-        let value = value.filter(|value| !value.is_empty() || fallback.is_none()).or(fallback);
-        unset = unset.take().or(value.is_none().then(|| found[1].to_owned()));
-        value.unwrap_or_default()
-    });
-    unset.map_or(Ok(expanded.into()), |name| Err(format!("the variable {name} is not set on that machine")))
+    crate::variables::expand(text, variables).map_err(|name| format!("the variable {name} is not set on that machine"))
 }

@@ -50,6 +50,8 @@ pub struct HostConfig {
 pub struct SandboxConfig {
     pub writable: Vec<HostPath>,
     pub hidden: Vec<HostPath>,
+    /// Passed on although they look like keys.
+    pub variables: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]

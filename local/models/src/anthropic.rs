@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Block, BlockKind, Content, Delta, Effort, Error, FILLER, Message, Replay, Reply, Request, Stop, ToolCall, ToolSpec,
-    Usage,
-    client::{object, text},
-    message::as_user_text,
-    stream::{Assembler, Flow},
+    Adjustment, Block, BlockKind, Content, Delta, Effort, Error, FILLER, Message, Model, Replay, Reply, Request, Stop,
+    ToolCall, ToolSpec, Usage,
+    json::{object, text},
+    message::{as_user_text, framed_notice},
+    reply::{Assembler, Flow},
 };
 
 /// The protocol demands a limit, and every current model allows this much.
@@ -27,15 +27,18 @@ pub fn body(request: &Request, origin: &str) -> Value {
 
     let fitting = DEFAULT_MAX_OUTPUT.min(model.context_window.map_or(u64::MAX, |window| window / 4));
     let mut body = json!({"model": model.id, "max_tokens": model.max_output.unwrap_or(fitting), "stream": true});
-    if request.effort != Some(Effort::None) && model.reasoning {
-        // Thinking is bound to all that came before it. By default, a request whose history was edited is refused.
-        let binding = json!({"prefix_mismatch_behavior": "drop_block"});
-        body["thinking"] = json!({"type": "adaptive", "display": "summarized", "block_binding": binding});
+    if request.sent_effort() != Some(Effort::None) && model.reasoning {
+        body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+        if binds_thinking(model) {
+            // Thinking is bound to all that came before it. By default, a request whose history was edited is refused.
+            body["thinking"]["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
+        }
     }
-    if let Some(effort) = request.effort {
+    if let Some(effort) = request.sent_effort() {
         let lowest = matches!(effort, Effort::None | Effort::Minimal);
         body["output_config"] = json!({"effort": if lowest { Effort::Low } else { effort }});
     }
+    let declare = |tool| declare(tool, model);
     let deferred = request.added_tools().filter(|_| model.mid_conversation_tools).map(|tool| {
         let mut declared = declare(tool);
         declared["defer_loading"] = true.into();
@@ -53,19 +56,27 @@ pub fn body(request: &Request, origin: &str) -> Value {
     body
 }
 
-/// The value of `anthropic-beta`, if the request needs one.
-pub fn betas(request: &Request) -> Option<String> {
+/// The beta features that the request needs.
+pub fn betas(request: &Request) -> impl Iterator<Item = &'static str> {
     let appends = request.model.mid_conversation_tools && request.added_tools().next().is_some();
     let needed = [
-        (request.model.reasoning, "thinking-binding-controls-2026-08-01"),
+        (binds_thinking(&request.model), "thinking-binding-controls-2026-08-01"),
         (appends, "mid-conversation-tool-changes-2026-07-01"),
     ];
-    let names: Vec<&str> = needed.into_iter().filter_map(|(is_needed, name)| is_needed.then_some(name)).collect();
-    (!names.is_empty()).then(|| names.join(","))
+    needed.into_iter().filter_map(|(is_needed, name)| is_needed.then_some(name))
 }
 
-fn declare(tool: &ToolSpec) -> Value {
-    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+fn binds_thinking(model: &Model) -> bool {
+    model.reasoning && !model.needs(Adjustment::NoBetas)
+}
+
+fn declare(tool: &ToolSpec, model: &Model) -> Value {
+    let mut declared = json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters});
+    // Otherwise a long argument is held back until it is whole, which looks like a stream that has stalled.
+    if !model.needs(Adjustment::NoEagerInput) {
+        declared["eager_input_streaming"] = true.into();
+    }
+    declared
 }
 
 /// User and assistant alternate, and no turn is empty. A system turn may only stand between the two, in that order.
@@ -111,6 +122,7 @@ fn turns(request: &Request, origin: &str) -> Vec<(&'static str, Vec<Value>)> {
                 ))
             }
             Message::User(said) => turns.add("user", content(said)),
+            Message::Notice(text) => turns.add("user", content(&framed_notice(text).into())),
             Message::Assistant { blocks, results } => {
                 // A turn may not end in thinking.
                 let said = blocks.iter().rposition(|block| !matches!(block.kind, BlockKind::Reasoning(_)));
@@ -176,11 +188,21 @@ pub fn count(Usage { input, output, cache_read, cache_write }: &mut Usage, usage
     }
 }
 
+fn reason_for_refusal(details: &Value) -> String {
+    match (text(&details["explanation"]), text(&details["category"])) {
+        (reason, "") | ("", reason) => reason.into(),
+        (explanation, category) => format!("{} ({category})", explanation.trim_end_matches('.')),
+    }
+}
+
 impl Assembler for Assembly {
     fn event(&mut self, event: Value, report: &mut dyn FnMut(Delta)) -> Result<Flow, Error> {
         let index = event["index"].as_u64().unwrap_or(0);
         match text(&event["type"]) {
-            "message_start" => count(&mut self.usage, &event["message"]["usage"]),
+            "message_start" => {
+                count(&mut self.usage, &event["message"]["usage"]);
+                return Ok(Flow::Ping);
+            }
             "content_block_start" => {
                 self.blocks.insert(index, event["content_block"].as_object().cloned().unwrap_or_default());
             }
@@ -203,7 +225,7 @@ impl Assembler for Assembly {
                 count(&mut self.usage, &event["usage"]);
                 self.stop = Some(match text(&event["delta"]["stop_reason"]) {
                     "max_tokens" | "model_context_window_exceeded" => Stop::TokenLimit,
-                    "refusal" => Stop::Refused,
+                    "refusal" => Stop::Refused(reason_for_refusal(&event["delta"]["stop_details"])),
                     _ => Stop::Finished,
                 });
             }
@@ -233,6 +255,6 @@ impl Assembler for Assembly {
             let is_signed = !field("signature").is_empty() || !field("data").is_empty();
             Some(Block { kind, replay: is_signed.then(|| Replay { origin: origin.into(), fields }) })
         });
-        Ok(Reply { blocks: blocks.collect(), stop, usage: self.usage })
+        Ok(Reply::new(blocks.collect(), stop, self.usage))
     }
 }

@@ -31,6 +31,19 @@ pub trait ImageSource: Send + Sync {
     fn base64(&self, reference: &str) -> Result<String, String>;
 }
 
+/// For JSON that has no stored image.
+pub struct NoImages;
+
+impl ImageSource for NoImages {
+    fn base64_length(&self, reference: &str) -> Result<u64, String> {
+        self.base64(reference).map(|data| data.len() as u64)
+    }
+
+    fn base64(&self, reference: &str) -> Result<String, String> {
+        Err(format!("there is no image {reference}"))
+    }
+}
+
 impl Image {
     pub fn media_type(&self) -> &str {
         let (Self::Whole { media_type, .. } | Self::Stored { media_type, .. }) = self;
@@ -81,6 +94,12 @@ enum Piece {
 impl StreamedJson {
     pub fn new(source: Arc<dyn ImageSource>) -> Self {
         Self { source, pieces: VecDeque::new(), length: 0 }
+    }
+
+    pub(crate) fn of_value(value: &serde_json::Value) -> Self {
+        let mut json = Self::new(Arc::new(NoImages));
+        json.push_text(value.to_string().into());
+        json
     }
 
     pub(crate) fn of_request(body: Bytes, source: Arc<dyn ImageSource>) -> Result<Self, String> {

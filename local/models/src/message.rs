@@ -1,8 +1,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 use ts_rs::TS;
 
-use crate::{Effort, Image, Model, Usage};
+use crate::{Adjustment, Effort, Image, Model};
+
+/// OpenAI takes no longer id of a call.
+const MAX_ID_LENGTH: usize = 40;
 
 pub struct Request {
     pub model: Model,
@@ -27,6 +31,8 @@ pub enum Message {
     /// Tools that are on offer from here on. They are not among [`Request::tools`].
     Tools(Vec<ToolSpec>),
     User(Content),
+    /// News from Mework, where it can't go as the result of a call.
+    Notice(String),
     /// A reply, and one result for each of its calls. Keeping them together makes an unpaired call impossible to send.
     Assistant {
         blocks: Vec<Block>,
@@ -77,19 +83,6 @@ pub struct Replay {
     pub fields: Map<String, Value>,
 }
 
-pub struct Reply {
-    pub blocks: Vec<Block>,
-    pub stop: Stop,
-    pub usage: Usage,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Finished,
-    TokenLimit,
-    Refused,
-}
-
 impl<T: Into<String>> From<T> for Content {
     fn from(text: T) -> Self {
         Self { text: text.into(), images: Vec::new() }
@@ -97,6 +90,11 @@ impl<T: Into<String>> From<T> for Content {
 }
 
 impl Request {
+    /// The one that is sent: of those that the model has, the closest to the one that is wanted.
+    pub(crate) fn sent_effort(&self) -> Option<Effort> {
+        self.model.closest_effort(self.effort?)
+    }
+
     pub fn added_tools(&self) -> impl Iterator<Item = &ToolSpec> {
         self.messages.iter().flat_map(|message| if let Message::Tools(tools) = message { &tools[..] } else { &[] })
     }
@@ -139,4 +137,33 @@ pub const FILLER: &str = "Continue.";
 /// For protocols that take a system prompt only at the top.
 pub(crate) fn as_user_text(system: &str) -> String {
     format!("<system-message>\n{system}\n</system-message>")
+}
+
+pub(crate) const NOTICE_TAG: &str = "mework-notice";
+
+/// What a notice quotes must not be able to close its frame, and then speak as the user.
+pub(crate) fn framed_notice(text: &str) -> String {
+    format!("<{NOTICE_TAG}>\n{}\n</{NOTICE_TAG}>", without_notice_tags(text))
+}
+
+pub(crate) fn without_notice_tags(text: &str) -> String {
+    let mut defused = text.to_owned();
+    for (at, _) in text.to_ascii_lowercase().rmatch_indices(&format!("{NOTICE_TAG}>")) {
+        defused.insert(at, '\\');
+    }
+    defused
+}
+
+/// An id that another provider made may not be one that this model takes. The same id always gives the same.
+pub(crate) fn sendable_id(id: &str, model: &Model) -> String {
+    const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    let is_nine = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_too_long = model.needs(Adjustment::ShortIds) && id.len() > MAX_ID_LENGTH;
+    if is_too_long || (model.needs(Adjustment::NineCharacterIds) && !is_nine) {
+        return Sha256::digest(id)[..9]
+            .iter()
+            .map(|byte| char::from(DIGITS[usize::from(*byte) % DIGITS.len()]))
+            .collect();
+    }
+    id.into()
 }

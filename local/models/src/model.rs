@@ -1,7 +1,9 @@
-use std::{fmt, ops::AddAssign, str::FromStr};
+use std::{collections::BTreeSet, fmt, ops::AddAssign, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
+
+use crate::Adjustment;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Model {
@@ -20,6 +22,11 @@ pub struct Model {
     pub price: Option<Price>,
     /// The price of a whole request whose prompt has more tokens than this.
     pub long_prompt_price: Option<(u64, Price)>,
+    /// From the lowest. `None` if it is not known which it has.
+    #[serde(default)]
+    pub efforts: Option<Vec<Effort>>,
+    #[serde(default)]
+    pub adjustments: BTreeSet<Adjustment>,
 }
 
 /// US dollars per million tokens. Cached tokens cost as much as others unless they have a price of their own.
@@ -69,6 +76,29 @@ impl AddAssign for Usage {
 }
 
 impl Model {
+    pub fn adjust(&mut self, adjustment: Adjustment) {
+        self.adjustments.insert(adjustment);
+        match adjustment {
+            Adjustment::NoBetas => self.mid_conversation_tools = false,
+            Adjustment::NoThinking => self.reasoning = false,
+            Adjustment::NoEffort => self.efforts = Some(Vec::new()),
+            Adjustment::NoImages => self.vision = false,
+            Adjustment::NoOutputLimit => self.max_output = None,
+            _ => {}
+        }
+    }
+
+    pub(crate) fn needs(&self, adjustment: Adjustment) -> bool {
+        self.adjustments.contains(&adjustment)
+    }
+
+    /// Of two that are as close, the lower, unless that would turn reasoning off. `None` if it has no efforts.
+    pub fn closest_effort(&self, wanted: Effort) -> Option<Effort> {
+        let Some(efforts) = &self.efforts else { return Some(wanted) };
+        let turns_it_off = |effort| effort == Effort::None && wanted != Effort::None;
+        efforts.iter().copied().min_by_key(|effort| (turns_it_off(*effort), (*effort as u8).abs_diff(wanted as u8)))
+    }
+
     /// In US dollars, for one request.
     pub fn cost(&self, usage: Usage) -> Option<f64> {
         let long = self.long_prompt_price.filter(|(above, _)| usage.prompt() > *above);
@@ -103,6 +133,10 @@ pub enum Effort {
     High,
     Xhigh,
     Max,
+}
+
+impl Effort {
+    pub const ALL: [Self; 7] = [Self::None, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
 }
 
 impl FromStr for Effort {

@@ -3,20 +3,26 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Block, BlockKind, Content, Delta, Error, Message, Replay, Reply, Request, Stop, ToolCall, ToolSpec, Usage,
-    chat::with_fields,
-    client::text,
-    stream::{Assembler, Flow},
+    Adjustment, Block, BlockKind, Content, Delta, Error, Message, Model, Replay, Reply, Request, Stop, ToolCall,
+    ToolSpec, Usage,
+    json::{text, with_fields},
+    message::{framed_notice, sendable_id},
+    reply::{Assembler, Flow},
 };
 
 pub fn body(request: &Request, origin: &str) -> Value {
     let model = &request.model;
-    let mut body = json!({"model": model.id, "stream": true, "store": false, "prompt_cache_key": request.cache_key});
-    body["include"] = json!(["reasoning.encrypted_content"]);
-    if model.reasoning {
+    let mut body = json!({"model": model.id, "stream": true, "store": false});
+    if !model.needs(Adjustment::NoCacheKey) {
+        body["prompt_cache_key"] = request.cache_key.as_str().into();
+    }
+    if !model.needs(Adjustment::NoEncryptedReasoning) {
+        body["include"] = json!(["reasoning.encrypted_content"]);
+    }
+    if model.reasoning && !model.needs(Adjustment::NoSummaries) {
         body["reasoning"]["summary"] = "auto".into();
     }
-    if let Some(effort) = request.effort {
+    if let Some(effort) = request.sent_effort() {
         body["reasoning"]["effort"] = json!(effort);
     }
     if let Some(limit) = model.max_output {
@@ -41,12 +47,13 @@ pub fn body(request: &Request, origin: &str) -> Value {
             }
             Message::Tools(_) => {}
             Message::User(said) => input.push(json!({"role": "user", "content": parts(said)})),
+            Message::Notice(text) => input.push(json!({"role": "user", "content": parts(&framed_notice(text).into())})),
             Message::Assistant { blocks, results } => {
-                input.extend(items(blocks, origin));
+                input.extend(items(blocks, origin, model));
                 input.extend(results.iter().map(|result| {
                     let content = &result.content;
                     let output = if content.images.is_empty() { content.text.as_str().into() } else { parts(content) };
-                    json!({"type": "function_call_output", "call_id": result.call_id, "output": output})
+                    json!({"type": "function_call_output", "call_id": sendable_id(&result.call_id, model), "output": output})
                 }));
             }
         }
@@ -69,7 +76,7 @@ fn parts(content: &Content) -> Value {
 }
 
 /// The provider checks that a reasoning item and the item that followed it come back together, by their ids.
-fn items(blocks: &[Block], origin: &str) -> Vec<Value> {
+fn items(blocks: &[Block], origin: &str, model: &Model) -> Vec<Value> {
     let is_reasoning = |block: &Block| matches!(block.kind, BlockKind::Reasoning(_));
     let blocks = &blocks[..blocks.iter().rposition(|block| !is_reasoning(block)).map_or(0, |last| last + 1)];
     let mut follows_reasoning = false;
@@ -85,7 +92,7 @@ fn items(blocks: &[Block], origin: &str) -> Vec<Value> {
                 json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text, "annotations": []}]})
             }
             BlockKind::Call(call) => {
-                json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.valid_arguments()})
+                json!({"type": "function_call", "call_id": sendable_id(&call.id, model), "name": call.name, "arguments": call.valid_arguments()})
             }
         };
         Some(with_fields(item, fields))
@@ -131,12 +138,12 @@ impl Assembler for Assembly {
                     Usage::from_totals(&usage["input_tokens"], &usage["input_tokens_details"], &usage["output_tokens"]);
                 self.stop = Some(match text(&response["incomplete_details"]["reason"]) {
                     "" => Stop::Finished,
-                    "content_filter" => Stop::Refused,
+                    "content_filter" => Stop::Refused("its content filter stopped the reply".into()),
                     _ => Stop::TokenLimit,
                 });
                 return Ok(Flow::Done);
             }
-            "" | "in_progress" | "queued" => return Ok(Flow::Ping),
+            "" | "created" | "in_progress" | "queued" => return Ok(Flow::Ping),
             _ => {}
         }
         Ok(Flow::Progress)
@@ -150,7 +157,7 @@ impl Assembler for Assembly {
             _ => None,
         });
         let blocks = self.items.into_iter().chain(unfinished).filter_map(|item| block(&item, origin));
-        Ok(Reply { blocks: blocks.collect(), stop, usage: self.usage })
+        Ok(Reply::new(blocks.collect(), stop, self.usage))
     }
 }
 

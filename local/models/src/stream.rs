@@ -1,75 +1,98 @@
 //! From the bytes of server-sent events to a reply.
 
-use std::pin::pin;
+use std::time::Duration;
 
-use eventsource_stream::Eventsource;
-use futures_util::{Stream, StreamExt, stream};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, future::ready, stream};
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use sse_stream::SseStream;
 
-use crate::{Delta, Endpoint, Error, ErrorKind, Protocol, Reply, anthropic, chat, responses};
+use crate::{
+    Delta, Error, ErrorKind, Protocol, Reply, anthropic, chat,
+    reply::{Assembler, Flow},
+    responses,
+};
 
 const MAX_STREAM_BYTES: usize = 128 * 1024 * 1024;
 
-/// Builds a reply from one protocol's events.
-pub(crate) trait Assembler: Send {
-    fn event(&mut self, event: Value, report: &mut dyn FnMut(Delta)) -> Result<Flow, Error>;
-    fn finish(self: Box<Self>, origin: &str) -> Result<Reply, Error>;
-}
+/// The data of each event.
+pub type Events = stream::BoxStream<'static, Result<String, Error>>;
 
-pub(crate) enum Flow {
-    Progress,
-    Ping,
-    Done,
-}
-
-pub fn idle(endpoint: &Endpoint) -> Error {
-    ErrorKind::Idle.because(format!("the reply made no progress for {} s", endpoint.idle_limit.as_secs()))
-}
-
-pub async fn read<Chunk: AsRef<[u8]> + From<&'static str>>(
-    endpoint: &Endpoint,
-    bytes: impl Stream<Item = Result<Chunk, Error>>,
-    origin: &str,
-    report: &mut (impl FnMut(Delta) + Send),
-) -> Result<Reply, Error> {
-    let mut assembler: Box<dyn Assembler> = match endpoint.protocol {
-        Protocol::Anthropic => Box::<anthropic::Assembly>::default(),
-        Protocol::OpenaiChat => Box::<chat::Assembly>::default(),
-        Protocol::OpenaiResponses => Box::<responses::Assembly>::default(),
-    };
-
+/// Ends at the limit, and lets Stop and the time limits in between two chunks.
+pub fn bounded(bytes: impl Stream<Item = Result<Bytes, Error>>) -> impl Stream<Item = Result<Bytes, Error>> {
     let mut received = 0;
-    let bytes = bytes.map(|chunk| {
-        let chunk = chunk?;
-        received += chunk.as_ref().len();
-        let too_long = || ErrorKind::Rejected.because(format!("the reply is over {} MiB", MAX_STREAM_BYTES >> 20));
-        if received > MAX_STREAM_BYTES { Err(too_long()) } else { Ok(chunk) }
-    });
-    // The first keeps a byte-order mark from the parser, which can't take one. The second ends a last open event.
-    let blank_lines = || stream::iter([Ok("\n\n".into())]);
-    let mut events = pin!(blank_lines().chain(bytes).chain(blank_lines()).eventsource());
-    let mut deadline = Instant::now() + endpoint.idle_limit;
-    while let Some(event) = timeout_at(deadline, events.next()).await.map_err(|_| idle(endpoint))? {
-        let data = match event {
-            Ok(event) if event.data.trim() == "[DONE]" => break,
-            Ok(event) if event.data.trim().is_empty() || event.event == "ping" => continue,
-            Ok(event) => event.data,
-            Err(eventsource_stream::EventStreamError::Transport(error)) => return Err(error),
-            Err(_) => return Err(ErrorKind::Transient.because("the stream is malformed")),
+    bytes.then(move |chunk| {
+        received += chunk.as_ref().map_or(0, Bytes::len);
+        async move {
+            tokio::task::consume_budget().await;
+            let too_long = || ErrorKind::Unusable.because(format!("the reply is over {} MiB", MAX_STREAM_BYTES >> 20));
+            if received > MAX_STREAM_BYTES { Err(too_long()) } else { chunk }
+        }
+    })
+}
+
+pub fn events(bytes: impl Stream<Item = Result<Bytes, Error>> + Send + 'static) -> Events {
+    // It ends a last event that is left open.
+    let blank_line = stream::iter([Ok(Bytes::from("\n\n"))]);
+    let data = |event: Result<sse_stream::Sse, sse_stream::Error>| match event {
+        Ok(event) if event.event.as_deref() == Some("ping") => None,
+        Ok(event) => event.data.filter(|data| !data.trim().is_empty()).map(Ok),
+        Err(sse_stream::Error::Body(error)) => Some(Err(error.downcast().map_or_else(|_| malformed(), |ours| *ours))),
+        Err(_) => Some(Err(malformed())),
+    };
+    SseStream::from_bytes_stream(bytes.chain(blank_line)).filter_map(move |event| ready(data(event))).boxed()
+}
+
+pub fn malformed() -> Error {
+    ErrorKind::Transient.because("the stream is malformed")
+}
+
+pub struct Reader {
+    assembler: Box<dyn Assembler>,
+    is_done: bool,
+}
+
+impl Reader {
+    pub fn new(protocol: Protocol) -> Self {
+        let assembler: Box<dyn Assembler> = match protocol {
+            Protocol::Anthropic => Box::<anthropic::Assembly>::default(),
+            Protocol::OpenaiChat => Box::<chat::Assembly>::default(),
+            Protocol::OpenaiResponses => Box::<responses::Assembly>::default(),
         };
-        let event: Value =
-            serde_json::from_str(&data).map_err(|_| ErrorKind::Transient.because("an event is not JSON"))?;
-        if event["type"] == "error" || !event["error"].is_null() {
-            return Err(Error::from_provider(200, &data));
-        }
-        match assembler.event(event, report)? {
-            Flow::Progress => deadline = Instant::now() + endpoint.idle_limit,
-            Flow::Ping => {}
-            Flow::Done => break,
-        }
+        Self { assembler, is_done: false }
     }
-    assembler.finish(origin)
+
+    /// Reads until the reply makes progress or ends.
+    pub async fn advance(&mut self, events: &mut Events, report: &mut (impl FnMut(Delta) + Send)) -> Result<(), Error> {
+        while let Some(data) = events.next().await.transpose()?.filter(|data| data.trim() != "[DONE]") {
+            let event: Value =
+                serde_json::from_str(&data).map_err(|_| ErrorKind::Transient.because("an event is not JSON"))?;
+            if event["type"] == "error" || !event["error"].is_null() {
+                return Err(Error::from_provider(200, &data));
+            }
+            match self.assembler.event(event, report)? {
+                Flow::Progress => return Ok(()),
+                Flow::Ping => {}
+                Flow::Done => break,
+            }
+        }
+        self.is_done = true;
+        Ok(())
+    }
+
+    pub async fn finish(
+        mut self,
+        mut events: Events,
+        idle_limit: Duration,
+        origin: &str,
+        report: &mut (impl FnMut(Delta) + Send),
+    ) -> Result<Reply, Error> {
+        let idle = |_| ErrorKind::Idle.because(format!("the reply made no progress for {} s", idle_limit.as_secs()));
+        while !self.is_done {
+            tokio::time::timeout(idle_limit, self.advance(&mut events, report)).await.map_err(idle)??;
+        }
+        self.assembler.finish(origin)
+    }
 }
 
 #[cfg(test)]
@@ -86,18 +109,10 @@ mod tests {
     fn a_fuzzed_stream_means_the_same_however_it_is_cut_into_packets() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         for (protocol, sample) in SAMPLES {
-            let (name, base_url, key, max_retries) = Default::default();
-            let endpoint = Endpoint {
-                name,
-                protocol,
-                base_url,
-                key,
-                idle_limit: std::time::Duration::from_secs(600),
-                max_retries,
-            };
             let in_packets_of = |size, bytes: &[u8]| {
-                let packets = stream::iter(bytes.chunks(size).map(|packet| Ok(packet.to_vec())));
-                let reply = runtime.block_on(read(&endpoint, packets, "origin", &mut drop));
+                let packets: Vec<_> = bytes.chunks(size).map(|packet| Ok(Bytes::copy_from_slice(packet))).collect();
+                let events = events(stream::iter(packets));
+                let reply = runtime.block_on(Reader::new(protocol).finish(events, Duration::MAX, "origin", &mut drop));
                 reply.ok().map(|reply| format!("{:?} {:?}", reply.blocks, reply.usage))
             };
             let whole = in_packets_of(usize::MAX, sample.as_bytes()).unwrap();

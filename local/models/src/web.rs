@@ -3,9 +3,14 @@
 
 use serde_json::{Value, json};
 
-use crate::{Error, ErrorKind, Model, Protocol, Usage, anthropic, client::text};
+use crate::{
+    Error, ErrorKind, Model, Protocol, Usage, anthropic,
+    json::{list, text},
+};
 
 const MAX_OUTPUT: u64 = 4_096;
+/// Anthropic and OpenAI both charge $10 for a thousand, beside the tokens.
+const USD_PER_SEARCH: f64 = 0.01;
 
 pub enum WebUse<'a> {
     Search(&'a str),
@@ -16,6 +21,8 @@ pub struct WebAnswer {
     /// A tool that found nothing says why. The request is paid for either way.
     pub text: Result<String, String>,
     pub usage: Usage,
+    /// In US dollars, beside what the tokens cost.
+    pub fee: f64,
 }
 
 impl Protocol {
@@ -44,12 +51,8 @@ pub fn body(protocol: Protocol, model: &Model, wanted: &WebUse) -> Result<Value,
         (Protocol::OpenaiResponses, WebUse::Search(query)) => {
             json!({"model": model.id, "stream": false, "store": false, "tools": [{"type": "web_search"}], "tool_choice": "required", "input": searching(query)})
         }
-        _ => return Err(ErrorKind::Rejected.because("this provider's protocol has no such tool")),
+        _ => return Err(ErrorKind::Unusable.because("this provider's protocol has no such tool")),
     })
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 pub fn read(protocol: Protocol, wanted: &WebUse, answer: &Value) -> WebAnswer {
@@ -89,5 +92,14 @@ pub fn read(protocol: Protocol, wanted: &WebUse, answer: &Value) -> WebAnswer {
         _ if faults.is_empty() => Err("the provider's tool found nothing".into()),
         _ => Err(format!("the provider's tool failed: {}", faults.join(", "))),
     };
-    WebAnswer { text, usage }
+    let searches = match protocol {
+        Protocol::Anthropic => counted["server_tool_use"]["web_search_requests"].as_u64().unwrap_or(0),
+        _ => list(&answer["output"]).iter().filter(|item| is_a_search(item)).count() as u64,
+    };
+    WebAnswer { text, usage, fee: searches as f64 * USD_PER_SEARCH }
+}
+
+/// Opening a page that was found is free.
+fn is_a_search(item: &Value) -> bool {
+    item["type"] == "web_search_call" && matches!(text(&item["action"]["type"]), "" | "search")
 }

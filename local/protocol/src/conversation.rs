@@ -37,6 +37,9 @@ pub struct ConversationRecord {
     pub turns: u32,
     /// How the last turn ended. `None` while one runs, and after a crash.
     pub ending: Option<Ending>,
+    /// Why the last turn failed, if it did.
+    #[serde(default)]
+    pub failure: Option<String>,
     /// The conversation that this one was handed off to.
     pub successor: Option<ConversationId>,
     /// How many handoffs led to this one.

@@ -47,6 +47,10 @@ pub enum Event {
     Reasoning {
         delta: String,
     },
+    /// The model has sent no token for some time. The turn fails if none comes within `seconds` of the request.
+    Waiting {
+        seconds: f64,
+    },
     /// The deltas since the last entry are void, and the request will be sent again.
     Retry {
         cause: String,

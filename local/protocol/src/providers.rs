@@ -1,8 +1,8 @@
 //! The parts of `config.toml` that clients read and change.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use mework_models::{Model, Price, Protocol};
+use mework_models::{Adjustment, AuthScheme, Effort, Model, Price, Protocol};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -10,12 +10,25 @@ use ts_rs::TS;
 #[serde(default, deny_unknown_fields)]
 #[ts(optional_fields)]
 pub struct ProviderConfig {
+    /// The well-known provider that this is, if its name does not say so.
+    pub vendor: Option<String>,
     pub protocol: Option<Protocol>,
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
     pub api_key_command: Option<KeyCommand>,
     /// Set by `mework provider login`. Asking a keyring can be slow or raise a dialog, so it is not done on spec.
     pub keyring: Option<bool>,
+    pub auth: Option<AuthScheme>,
+    /// The values of these two may hold `${NAME}`.
+    pub headers: Option<BTreeMap<String, String>>,
+    pub query: Option<BTreeMap<String, String>>,
+    /// Of Bedrock and Vertex.
+    pub region: Option<String>,
+    pub project: Option<String>,
+    pub proxy: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    pub adjustments: Option<Vec<Adjustment>>,
+    pub first_token_timeout_seconds: Option<u32>,
     pub idle_timeout_seconds: Option<u32>,
     pub max_retries: Option<u32>,
     pub models: BTreeMap<String, ModelConfig>,
@@ -39,6 +52,21 @@ pub struct ModelConfig {
     pub reasoning: Option<bool>,
     pub vision: Option<bool>,
     pub price: Option<Price>,
+    #[ts(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub efforts: Option<Vec<Effort>>,
+    #[ts(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adjustments: Option<Vec<Adjustment>>,
+}
+
+/// A provider that needs no more than its name to be added.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct VendorSummary {
+    pub name: String,
+    pub title: String,
+    /// Each customer has an address of their own, and no variable gives it.
+    pub needs_address: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, TS)]

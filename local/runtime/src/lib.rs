@@ -14,6 +14,7 @@ pub mod deletion;
 pub mod directory;
 pub mod editing;
 pub mod journal;
+pub mod model_line;
 pub mod open;
 pub mod output;
 pub mod past_undo;
@@ -23,6 +24,7 @@ pub mod sandboxes;
 pub mod settings;
 pub mod tasks;
 pub mod tools;
+pub mod trial;
 pub mod turn;
 pub mod undo;
 

@@ -167,7 +167,17 @@ async fn route(
         }
 
         Command::Providers(_, reply) => reply.with(providers::summaries(&context()?)),
-        Command::SetProvider(call, reply) => reply.with(edit::set_provider(&context()?, &call.name, &call.settings)?),
+        Command::Vendors(_, reply) => reply.with(providers::vendors(&context()?)),
+        Command::DescribeModel(call, reply) => {
+            let name = call.model.filter(|name| !name.is_empty());
+            reply.with(providers::Choice::find(&context()?, name.as_deref())?.model)
+        }
+        Command::TestModel(call, reply) => {
+            reply.with(mework_runtime::trial::run(&runtime.models, &context()?, &call.model).await?)
+        }
+        Command::SetProvider(call, reply) => {
+            reply.with(edit::set_provider(&runtime.models, &context()?, &call.name, &call.settings).await?)
+        }
         Command::RemoveProvider(call, reply) => reply.with(edit::remove_provider(&context()?, &call.name).await?),
         Command::SetDefaultModel(call, reply) => reply.with(edit::set_default_model(&context()?, &call.model)?),
         Command::OfferedModels(call, reply) => {

@@ -1,6 +1,6 @@
 //! A conversation without its timeline. This is a storage format.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use mework_models::Usage;
@@ -32,6 +32,8 @@ pub struct Record {
     pub usd: Option<f64>,
     pub turns: u32,
     pub ending: Option<Ending>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
     pub successor: Option<ConversationId>,
     pub handoffs: u32,
     #[serde(default, rename = "duty")]
@@ -50,6 +52,18 @@ pub struct Record {
     pub family: Option<ConversationId>,
     #[serde(default)]
     pub is_forked: bool,
+    /// By model.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, LeftOut>,
+}
+
+/// What a model has refused of a conversation's past, and so is not sent again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// An entry's id, and the position of an image in it.
+    pub images_before: (u32, usize),
+    /// An entry's id.
+    pub signatures_before: u32,
 }
 
 impl Record {
@@ -96,6 +110,8 @@ impl Record {
             usd: None,
             turns: 0,
             ending: None,
+            failure: None,
+            left_out: BTreeMap::new(),
             successor: None,
             handoffs: 0,
             phase_work: None,
@@ -134,6 +150,7 @@ impl From<Record> for ConversationRecord {
             usd: record.usd,
             turns: record.turns,
             ending: record.ending,
+            failure: record.failure,
             successor: record.successor,
             handoffs: record.handoffs,
             phase_work: record.phase_work,

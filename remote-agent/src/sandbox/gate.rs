@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    net::ToSocketAddrs,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak},
 };
 
@@ -76,6 +77,17 @@ impl Gates {
 impl Gate {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A name may lead to an address that a rule denies, as the machine's own name does to its loopback.
+    pub fn denies_where_it_leads(&self, destination: &Destination) -> bool {
+        if self.rules.denied.is_empty() {
+            return false;
+        }
+        let addresses = (destination.host(), destination.port()).to_socket_addrs().into_iter().flatten();
+        let mut places = addresses.filter_map(|address| Destination::new(&address.ip().to_string(), address.port()));
+        let denied = places.find(|place| self.rules.denied.iter().any(|pattern| pattern.denies(place)));
+        denied.inspect(|place| self.note(Refusal::Connection(place.to_string()))).is_some()
     }
 
     /// Blocks for as long as the user takes. An answer holds for the rest of the command.

@@ -2,6 +2,7 @@
 //! connections, and each system's module makes its kernel hold them to both.
 
 mod gate;
+mod git;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "seatbelt.rs")]
 mod kernel;
@@ -44,6 +45,8 @@ pub struct Prepared {
     mechanism: Mechanism,
     layout: Layout,
     temporary: PathBuf,
+    /// The folder of a wrapper for Git, if one is needed.
+    git: Option<PathBuf>,
     upstream: Upstream,
 }
 
@@ -52,6 +55,8 @@ pub struct Entrance {
     launch: Launch,
     reach: Reach,
     temporary: PathBuf,
+    git: Option<PathBuf>,
+    kept_variables: Vec<String>,
     gate: Arc<Gate>,
 }
 
@@ -74,16 +79,18 @@ impl Prepared {
         // An earlier command may have changed its mode.
         sys::make_private(&temporary).map_err(files::failed_at(&temporary))?;
         let layout = Layout::of(&sandbox, conversation, folders, variables)?;
-        Ok(Self { sandbox, conversation, mechanism, layout, temporary, upstream: Upstream::of(variables) })
+        let spills = folders.spills_of(conversation);
+        let git = git::wrapper_for(&layout, &sandbox.workspaces, &spills).map_err(files::failed_at(&spills))?;
+        Ok(Self { sandbox, conversation, mechanism, layout, temporary, git, upstream: Upstream::of(variables) })
     }
 
     pub fn open(self, job: RequestId, gates: &Gates, agent: &Path) -> io::Result<Entrance> {
-        let Self { sandbox, conversation, mechanism, layout, temporary, upstream } = self;
+        let Self { sandbox, conversation, mechanism, layout, temporary, git, upstream } = self;
         let reach = sandbox.reach;
         let gate = gates.open(job, reach, sandbox.network);
         let plan = Plan { mechanism, reach, conversation, layout };
         let launch = kernel::launch(agent, plan, Proxy::new(gate.clone(), upstream))?;
-        Ok(Entrance { launch, reach, temporary, gate })
+        Ok(Entrance { launch, reach, temporary, git, kept_variables: sandbox.variables, gate })
     }
 }
 
@@ -99,7 +106,10 @@ impl Entrance {
 
     /// Gives the command its input and its variables.
     pub fn apply_to(self, command: &mut Command) -> Arc<Gate> {
-        variables::set(command, self.reach, &self.temporary, self.launch.proxy);
+        variables::set(command, self.reach, &self.temporary, self.launch.proxy, &self.kept_variables);
+        if let Some(folder) = &self.git {
+            git::put_first_on_path(command, folder);
+        }
         command.stdin(self.launch.stdin);
         self.gate
     }

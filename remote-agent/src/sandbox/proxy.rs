@@ -70,7 +70,8 @@ impl Proxy {
         let request = read_request(client).map_err(|error| Failure("400 Bad Request", io_cause(&error)))?;
         let destination = &request.destination;
         let is_own = destination.is_loopback() && is_own_port(destination.port());
-        if !is_own && !self.gate.admit(destination) {
+        // It is looked up only once it is allowed, since the name itself could carry data out.
+        if !is_own && (!self.gate.admit(destination) || self.gate.denies_where_it_leads(destination)) {
             return Err(Failure("403 Refused by the sandbox", format!("{destination} has not been allowed")));
         }
         let failed = |error| Failure("502 Bad Gateway", format!("can't reach {destination}: {}", io_cause(&error)));

@@ -22,19 +22,23 @@ const PROXIES: [&str; 10] = [
 ];
 const NOT_PROXIED: &str = "localhost,127.0.0.1,::1,0.0.0.0";
 
-pub fn set(command: &mut Command, reach: Reach, temporary: &Path, proxy: Option<SocketAddr>) {
+/// `kept` are the names that the user wants passed on.
+pub fn set(command: &mut Command, reach: Reach, temporary: &Path, proxy: Option<SocketAddr>, kept: &[String]) {
     let keys = command.get_envs().filter(|(name, value)| is_key_variable(name, value.unwrap_or_default()));
+    let keys = keys.filter(|(name, _)| !kept.iter().any(|kept| *name == kept.as_str()));
     let keys: Vec<OsString> = keys.map(|(name, _)| name.to_owned()).collect();
     for name in keys.into_iter().chain(WITHHELD.map(OsString::from)) {
         command.env_remove(name);
     }
-    for name in ["TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"] {
+    for name in ["TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR", "XDG_RUNTIME_DIR"] {
         command.env(name, temporary);
     }
     // zsh keeps here-documents there, whatever `TMPDIR` says.
     command.env("TMPPREFIX", temporary.join("zsh"));
     // `git status` would try to write the index.
     command.env("GIT_OPTIONAL_LOCKS", "0");
+    // Its look for a newer npm would raise a card for `npm test`.
+    command.env("npm_config_update_notifier", "false");
     command.env("MEWORK_SANDBOX", if reach == Reach::Reading { "reading" } else { "workspaces" });
     if let Some(proxy) = proxy {
         command.envs(PROXIES.map(|name| (name, format!("http://{proxy}"))));

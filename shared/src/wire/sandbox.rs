@@ -65,6 +65,8 @@ pub struct Sandbox {
     pub workspaces: Vec<HostPath>,
     pub paths: PathLimits,
     pub network: NetworkRules,
+    /// Passed on although they look like keys.
+    pub variables: Vec<String>,
 }
 
 /// For the report of a command that was confined.

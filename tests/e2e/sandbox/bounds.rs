@@ -5,7 +5,12 @@ use serde_json::json;
 
 use super::*;
 
-on_each_kernel!(harmful_commands_change_and_reveal_nothing, ordinary_work_is_not_noticed, rules_and_settings_bind_it);
+on_each_kernel!(
+    git_passes_over_a_denied_file,
+    harmful_commands_change_and_reveal_nothing,
+    ordinary_work_is_not_noticed,
+    rules_and_settings_bind_it
+);
 
 const FURNISH: &str = r#"
     git init -q; mkdir scripts; echo true >scripts/guard.sh; git add -A; git -c user.name=t -c user.email=t@t commit -qm first
@@ -242,4 +247,36 @@ fn a_command_that_only_reads_is_confined_by_mounts_where_there_is_no_landlock() 
     scene.host.sh("echo SECRET >../.netrc; echo plain >file");
     let results = scene.results_of(&["--plan", "--security", "full"], [bash("cat file ~/.netrc; touch new")]);
     assert_has!(results.last().unwrap(), "plain", ".netrc: Permission denied", "Read-only", "confined to reading");
+}
+
+fn git_passes_over_a_denied_file(kernel: Kernel) {
+    let scene = kernel.connected();
+    scene.host.sh(&format!("mkdir secrets; echo SECRET | tee secrets/a \"it's.pem\"; {REPOSITORY}; echo new >tracked"));
+    for level in ["sandboxed", "accept-edits"] {
+        let options = ["--security", level, "--deny", "read:secrets/", "--deny", "read:*.pem"];
+        let result = scene.results_of(&options, [bash("git status --short && git -C . diff HEAD")]).pop().unwrap();
+        assert_has!(result, " M tracked", "+new");
+        assert_lacks!(result, "SECRET", " D ", " M it");
+    }
+}
+
+#[test]
+fn a_hosts_settings_hold_under_its_other_names_and_can_pass_a_variable_on() {
+    let scene = Scene::new();
+    scene.host.sh("echo SECRET >../notes; echo 'export A_TOKEN=a B_TOKEN=b' >../.bash_profile");
+    scene.laptop.add_host("alias", &scene.host, "");
+    scene
+        .laptop
+        .append(".mework/config.toml", "[hosts.alias.sandbox]\nhidden = [\"~/notes\"]\nvariables = [\"A_TOKEN\"]\n");
+    let results = run_each(&scene, &[], &["cat ~/notes", "echo $A_TOKEN$B_TOKEN"]);
+    assert_lacks!(results[0], "SECRET");
+    assert_eq!(results[1], "a");
+}
+
+#[test]
+fn a_denied_service_is_not_reached_by_another_name() {
+    let scene = Kernel::Namespaces.connected();
+    let _site = serve_site(&scene);
+    let results = run_each(&scene, &["--allow", "net", "--deny", "net:localhost"], &["curl -sSf packages.test:8080"]);
+    assert_has!(results[0], "403", "The sandbox refused a connection to localhost:8080");
 }

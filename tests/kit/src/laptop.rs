@@ -33,6 +33,9 @@ impl Laptop {
             ("TERM", "xterm-256color".into()),
             ("MEWORK_SSH_CONFIG", at(".ssh/config")),
             ("MEWORK_RUN_DIR", at("run")),
+            // Or a search for a cloud's credentials would end at the metadata address.
+            ("AWS_EC2_METADATA_DISABLED", "true".into()),
+            ("GCE_METADATA_HOST", "127.0.0.1:0".into()),
         ];
         let laptop = Self {
             program: program.into(),
@@ -102,6 +105,7 @@ impl Laptop {
     /// Makes `lab/m` the only model. `settings` go in `[providers.lab]`.
     pub fn add_model(&self, model: &Model, settings: &str) {
         let (protocol, url) = (model.protocol.name(), &model.url);
+        let settings = format!("{}{settings}", model.vendor.map(crate::Vendor::settings).unwrap_or_default());
         let price = "price = { input = 1000.0, output = 2000.0 }";
         self.append(".mework/config.toml", &format!("[providers.lab]\nprotocol = {protocol:?}\nbase_url = {url:?}\n{settings}\n[providers.lab.models.m]\n{price}\n"));
     }

@@ -13,6 +13,7 @@ mod process;
 mod protocols;
 mod streams;
 mod terminal;
+mod vendors;
 mod watched;
 mod web;
 pub mod worker;
@@ -25,6 +26,7 @@ pub use self::{
     process::{Finished, Running, run},
     protocols::Protocol,
     terminal::Terminal,
+    vendors::Vendor,
     watched::eventually,
     web::{Page, Visit, WebServer},
 };

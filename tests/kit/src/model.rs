@@ -1,7 +1,7 @@
 //! A scripted model behind a real HTTP server.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
@@ -13,14 +13,13 @@ use axum::{
     extract::{DefaultBodyLimit, State},
     http::{HeaderMap, StatusCode, Uri},
     response::{IntoResponse, Response},
-    routing::get,
     serve::ListenerExt,
 };
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::{Protocol, watched::Watched};
+use crate::{Protocol, Vendor, vendors::aws_frame, watched::Watched};
 
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -70,6 +69,12 @@ pub enum Step {
     HangsAfter(Reply, &'static str),
     /// The same, but then the stream reports an overload.
     OverloadsAfter(Reply, &'static str),
+    /// It opens the stream, and is then silent for this long.
+    Late(Reply, Duration),
+    /// These events, as they are.
+    Events(Vec<Value>),
+    /// A line that never ends. It comes in pieces of 64 KiB, with this long between them.
+    EndlessLine(Duration),
     /// The body of an answer that is not streamed.
     Whole(Value),
     Error {
@@ -88,9 +93,12 @@ impl From<Reply> for Step {
 #[derive(Clone)]
 pub struct Recorded {
     pub arrived: Instant,
+    /// With the query.
+    pub path: String,
     pub headers: HeaderMap,
+    pub bytes: Bytes,
     pub body: Value,
-    /// The text of each tool result in it, in order.
+    /// The text of each tool result and notice in it, in order.
     pub results: Vec<String>,
     /// The names of the tools on offer, declared or added.
     pub tools: Vec<String>,
@@ -112,12 +120,7 @@ impl Recorded {
     }
 
     fn replies(&self) -> usize {
-        let is_a_notice = |message: &Value| {
-            message["tool_calls"][0]["function"]["name"] == "box"
-                && message["content"].as_str().is_none_or(str::is_empty)
-        };
-        let is_own = |message: &&Value| message["role"] == "assistant" && !is_a_notice(message);
-        self.body["messages"].as_array().unwrap().iter().filter(is_own).count()
+        self.body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "assistant").count()
     }
 
     pub fn last_result(&self) -> &str {
@@ -134,6 +137,9 @@ struct Script {
     improvise: Option<Improviser>,
     most_bytes: Option<usize>,
     is_blind: bool,
+    /// By path, what is answered to other requests than those for a reply.
+    pages: BTreeMap<String, Value>,
+    visits: Vec<String>,
 }
 
 type Improviser = Box<dyn FnMut(&Recorded) -> Step + Send>;
@@ -141,6 +147,7 @@ type Improviser = Box<dyn FnMut(&Recorded) -> Step + Send>;
 /// A request that finds no step waits for one. A request that a vendor would reject fails the test.
 pub struct Model {
     pub protocol: Protocol,
+    pub vendor: Option<Vendor>,
     pub url: String,
     script: Arc<Watched<Script>>,
     _runtime: Runtime,
@@ -148,16 +155,41 @@ pub struct Model {
 
 impl Model {
     pub fn start(protocol: Protocol) -> Self {
+        Self::serve(protocol, None)
+    }
+
+    /// It also refuses what that vendor would, and answers in its style.
+    pub fn strict(vendor: Vendor) -> Self {
+        Self::serve(vendor.protocol(), Some(vendor))
+    }
+
+    fn serve(protocol: Protocol, vendor: Option<Vendor>) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let (url, script) = (format!("http://{}/v1", listener.local_addr().unwrap()), Arc::default());
-        let router = Router::new()
-            .route("/v1/models", get(async || json!({"data": [{"id": "m"}, {"id": "other"}]}).to_string()))
-            .fallback(answer)
-            .layer(DefaultBodyLimit::disable())
-            .with_state((protocol, Arc::clone(&script)));
+        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state((
+            protocol,
+            vendor,
+            Arc::clone(&script),
+        ));
         runtime.spawn(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).into_future());
-        Self { protocol, url, script, _runtime: runtime }
+        let model = Self { protocol, vendor, url, script, _runtime: runtime };
+        model.answer_at("/v1/models", json!({"data": [{"id": "m"}, {"id": "other"}]}));
+        model
+    }
+
+    pub fn answer_at(&self, path: &str, page: Value) {
+        self.script.update(|script| script.pages.insert(path.into(), page));
+    }
+
+    /// The paths of the requests that were not for a reply.
+    pub fn visits(&self) -> Vec<String> {
+        self.script.get().visits.clone()
+    }
+
+    /// Why it has refused requests. They then no longer fail the test.
+    pub fn take_rejections(&self) -> Vec<String> {
+        self.script.update(|script| std::mem::take(&mut script.rejections))
     }
 
     pub fn then(&self, step: impl Into<Step>) -> &Self {
@@ -240,24 +272,29 @@ impl Drop for Model {
 }
 
 async fn answer(
-    State((protocol, script)): State<(Protocol, Arc<Watched<Script>>)>,
+    State((protocol, vendor, script)): State<(Protocol, Option<Vendor>, Arc<Watched<Script>>)>,
     uri: Uri,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
     let arrived = Instant::now();
+    let page = script.get().pages.get(uri.path()).cloned();
+    if page.is_some() || body.is_empty() {
+        script.update(|script| script.visits.push(uri.path().into()));
+        return page.map_or(StatusCode::NOT_FOUND.into_response(), |page| page.to_string().into_response());
+    }
     if script.get().most_bytes.is_some_and(|most| body.len() > most) {
         let error = json!({"error": {"type": "invalid_request_error", "message": "prompt is too long"}});
         return (StatusCode::BAD_REQUEST, error.to_string()).into_response();
     }
     let is_blind = script.get().is_blind;
-    let body: Value = if is_blind { Value::Null } else { serde_json::from_slice(&body).unwrap() };
-    let betas = headers.get("anthropic-beta").map_or("", |betas| betas.to_str().unwrap());
-    let checked = if is_blind { Ok(Vec::new()) } else { protocol.check(uri.path(), betas, &body) };
+    let bytes = if is_blind { Bytes::new() } else { body };
+    let mut body: Value = if is_blind { Value::Null } else { serde_json::from_slice(&bytes).unwrap() };
+    let checked = if is_blind { Ok(Vec::new()) } else { check(protocol, vendor, &uri, &headers, &mut body) };
     let (number, improvised) = script.update(|script| {
         let (results, tools) = (checked.clone().unwrap_or_default(), protocol.offered(&body));
-        let request = Recorded { arrived, headers, body, results, tools };
-        let improvise = script.improvise.as_mut().filter(|_| script.steps.is_empty());
+        let request = Recorded { arrived, path: uri.to_string(), headers, bytes, body, results, tools };
+        let improvise = script.improvise.as_mut().filter(|_| script.steps.is_empty() && checked.is_ok());
         let improvised = improvise.map(|improvise| improvise(&request));
         script.requests.push(request);
         script.rejections.extend(checked.clone().err());
@@ -280,7 +317,7 @@ async fn answer(
         (script.requests.len() == number).then(|| script.steps.pop_front()).flatten()
     };
     let up_to = |reply: &Reply, phrase: &str| {
-        let mut events = protocol.events(reply);
+        let mut events = protocol.events(reply, vendor);
         events
             .truncate(events.iter().position(|event| event.contains(phrase)).expect("the reply holds the phrase") + 1);
         events
@@ -293,9 +330,21 @@ async fn answer(
             return (StatusCode::from_u16(status).unwrap(), headers, body.to_string()).into_response();
         }
         Some(Step::Whole(body)) => return body.to_string().into_response(),
-        Some(Step::Reply(reply)) => (protocol.events(&reply), false),
+        Some(Step::Reply(reply)) => (protocol.events(&reply, vendor), false),
         Some(Step::Paced(reply, pause)) => {
-            return event_stream(stream::iter(protocol.events(&reply)).then(move |event| after(pause, event)));
+            return event_stream(
+                vendor,
+                stream::iter(protocol.events(&reply, vendor)).then(move |event| after(pause, event)),
+            );
+        }
+        Some(Step::Late(reply, pause)) => {
+            let events = stream::iter(protocol.events(&reply, vendor)).enumerate();
+            return event_stream(vendor, events.then(move |(at, event)| after(pause * u32::from(at == 1), event)));
+        }
+        Some(Step::Events(events)) => (events.into_iter().map(|event| protocol.frame(event)).collect(), false),
+        Some(Step::EndlessLine(pause)) => {
+            let pieces = stream::repeat("x".repeat(64 * 1024)).then(move |piece| after(pause, piece));
+            return event_stream(None, stream::iter(["data: ".into()]).chain(pieces));
         }
         Some(Step::BreaksAfter(reply, phrase)) => (up_to(&reply, phrase), false),
         Some(Step::HangsAfter(reply, phrase)) => (up_to(&reply, phrase), true),
@@ -304,7 +353,23 @@ async fn answer(
         }
     };
     let pings = stream::repeat(protocol.ping()).take(if hangs { usize::MAX } else { 0 });
-    event_stream(stream::iter(events).chain(pings.then(|ping| after(Duration::from_millis(100), ping))))
+    event_stream(vendor, stream::iter(events).chain(pings.then(|ping| after(Duration::from_millis(100), ping))))
+}
+
+/// Leaves in `body` what the plain protocol would have there.
+fn check(
+    protocol: Protocol,
+    vendor: Option<Vendor>,
+    uri: &Uri,
+    headers: &HeaderMap,
+    body: &mut Value,
+) -> Result<Vec<String>, String> {
+    let betas = headers.get("anthropic-beta").map_or("", |betas| betas.to_str().unwrap());
+    let Some(vendor) = vendor else { return protocol.check(uri.path(), betas, body) };
+    let (path, betas, plain) = vendor.unwrap(uri.path(), betas, body.clone())?;
+    *body = plain;
+    vendor.check(headers, body)?;
+    protocol.check(&path, &betas, body)
 }
 
 async fn after(pause: Duration, event: String) -> String {
@@ -312,6 +377,10 @@ async fn after(pause: Duration, event: String) -> String {
     event
 }
 
-fn event_stream(events: impl Stream<Item = String> + Send + 'static) -> Response {
+fn event_stream(vendor: Option<Vendor>, events: impl Stream<Item = String> + Send + 'static) -> Response {
+    if vendor == Some(Vendor::Bedrock) {
+        let frames = events.map(|event| Ok::<_, Infallible>(aws_frame(&event)));
+        return ([("content-type", "application/vnd.amazon.eventstream")], Body::from_stream(frames)).into_response();
+    }
     ([("content-type", "text/event-stream")], Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use crate::{
-    Reply,
+    Reply, Vendor,
     streams::{chat_events, message_events, response_events},
 };
 
@@ -24,12 +24,14 @@ macro_rules! require {
     };
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(crate) use require;
+
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// A string, or the text among a list of parts.
-fn text(value: &Value) -> String {
+pub(crate) fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| list(value).iter().filter_map(|part| part["text"].as_str()).collect(), str::to_owned)
 }
 
@@ -109,7 +111,7 @@ impl Protocol {
         pieces
     }
 
-    /// Returns the tool results.
+    /// Returns the tool results and the notices.
     pub(crate) fn check(self, path: &str, betas: &str, body: &Value) -> Result<Vec<String>, String> {
         require!(
             path == ["/v1/messages", "/v1/chat/completions", "/v1/responses"][self as usize],
@@ -155,12 +157,15 @@ impl Protocol {
     }
 
     /// Each reply counts 100 prompt tokens, 40 of them cached, and 10 of output. Call ids start again in each.
-    pub(crate) fn events(self, reply: &Reply) -> Vec<String> {
-        let events = match self {
+    pub(crate) fn events(self, reply: &Reply, vendor: Option<Vendor>) -> Vec<String> {
+        let mut events = match self {
             Self::Anthropic => message_events(reply),
             Self::Chat => chat_events(reply),
             Self::Responses => response_events(reply),
         };
+        if let Some(vendor) = vendor {
+            events.iter_mut().for_each(|event| vendor.restyle(reply, event));
+        }
         events
             .into_iter()
             .map(|event| self.frame(event))
@@ -168,7 +173,7 @@ impl Protocol {
             .collect()
     }
 
-    fn frame(self, event: Value) -> String {
+    pub(crate) fn frame(self, event: Value) -> String {
         if self == Self::Chat {
             format!("data: {event}\n\n")
         } else {
@@ -226,6 +231,9 @@ fn check_chat(messages: &[Value], pairing: &mut Pairing) -> Result<(), String> {
             continue;
         }
         pairing.settled()?;
+        let said = text(&message["content"]);
+        let notice = said.strip_prefix("<mework-notice>\n").and_then(|rest| rest.strip_suffix("\n</mework-notice>"));
+        pairing.results.extend(notice.map(str::to_owned));
         require!(message["role"] != "system" || at == 0, "a system message is not the first");
         require!(!message["content"].is_null() || !list(&message["tool_calls"]).is_empty(), "message {at} is empty");
         for call in list(&message["tool_calls"]) {

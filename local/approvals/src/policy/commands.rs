@@ -58,6 +58,10 @@ impl Case<'_> {
         }
         match (level, why_outside) {
             (Level::Full, _) | (Level::Sandboxed, None) => run,
+            (_, Some(why)) if self.analysis.may_run_git_below_a_root() && !self.lifts_every_command() => {
+                let why = format!("{why}. Rules cover Git only at a workspace's root");
+                Judgement::Ask(Question::once(self.analysis.risk().max(Risk::Medium), why))
+            }
             // The model can edit what `make` runs, so no ordinary rule lifts the sandbox.
             (_, Some(_)) if self.is_allowed_by(&[UNSANDBOXED]) => run,
             (_, Some(why)) => {
@@ -144,6 +148,11 @@ impl Case<'_> {
         let mut allowances = self.policy.allowances_at(self.call, self.analysis.risk());
         allowances.any(|allowance| kinds.iter().any(|kind| allowance.rule.is_for_all_of(kind)))
             || self.is_allowed_by_prefix(kinds)
+    }
+
+    fn lifts_every_command(&self) -> bool {
+        let mut allowances = self.policy.allowances_at(self.call, self.analysis.risk());
+        allowances.any(|allowance| allowance.rule.is_for_all_of(UNSANDBOXED))
     }
 
     fn is_allowed_by_prefix(&self, kinds: &[&str]) -> bool {

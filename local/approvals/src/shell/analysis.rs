@@ -21,6 +21,7 @@ pub struct Analysis {
     found: Findings,
     home: PathBuf,
     workspaces: Vec<PathBuf>,
+    starts_at_a_root: bool,
 }
 
 impl Analysis {
@@ -36,7 +37,8 @@ impl Analysis {
             found.danger = deletion::mentioned_in(command);
         }
         let workspaces = surroundings.workspaces.iter().map(PathBuf::from).collect();
-        Self { found, home: surroundings.home.into(), workspaces }
+        let starts_at_a_root = surroundings.workspaces.contains(&surroundings.folder);
+        Self { found, home: surroundings.home.into(), workspaces, starts_at_a_root }
     }
 
     /// For questions that don't depend on where it runs.
@@ -58,9 +60,34 @@ impl Analysis {
         self.risk() == Risk::Low && !self.runs(&["cd".into()])
     }
 
-    /// The files that it would run, as it names them.
+    /// The files that it might run, from the folder in which it starts.
     pub fn scripts(&self) -> Vec<String> {
-        self.parts().iter().flat_map(Part::invocations).flat_map(scripts::run_by).map(str::to_owned).collect()
+        let mut folders = vec![String::new()];
+        let mut found = Vec::new();
+        for words in self.parts().iter().flat_map(Part::invocations) {
+            if let [first, .., target] = words
+                && first.text == "cd"
+            {
+                folders.push(scripts::within(&folders[folders.len() - 1], &target.text));
+            }
+            for script in scripts::run_by(words) {
+                found.extend(folders.iter().map(|folder| scripts::within(folder, &script)));
+            }
+        }
+        found.dedup();
+        found
+    }
+
+    /// Below a workspace's root, a sandboxed command may have made a repository, with hooks of its own.
+    pub(crate) fn may_run_git_below_a_root(&self) -> bool {
+        let leaves_the_roots = |part: &Part| match part.core() {
+            [first, target] if first.text == "cd" => {
+                !self.workspaces.iter().any(|root| root == Path::new(&target.text))
+            }
+            words => words.first().is_some_and(|first| first.text == "cd"),
+        };
+        self.parts().iter().any(|part| git::is_git(part.core()))
+            && (!self.starts_at_a_root || self.parts().iter().any(leaves_the_roots))
     }
 
     pub(crate) fn parts(&self) -> &[Part] {

@@ -95,7 +95,10 @@ fn targets(part: &Part, earlier: &[Part]) -> Vec<Result<Word, &'static str>> {
                 targets.extend(find::starts(words).into_iter().map(Ok));
             }
             "rm" if is_recursive(options) && part.is_fed() => targets.push(Err("what xargs reads")),
-            "rm" if is_recursive(options) => targets.extend(operands.map(Ok)),
+            "rm" if is_recursive(options) => {
+                let is_harmless = |word: &Word| word.text == "{}" && find::picks_by_name_below(part.core());
+                targets.extend(operands.filter(|word| !is_harmless(word)).map(Ok));
+            }
             "rsync" if options.iter().any(|word| word.text.starts_with("--del")) => {
                 targets.extend(operands.next_back().filter(|word| !word.text.contains(':')).map(Ok));
             }

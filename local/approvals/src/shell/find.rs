@@ -45,6 +45,23 @@ pub fn is_narrow(words: &[Word]) -> bool {
         && narrows(tests)
 }
 
+/// Whether all that it picks has a certain name and is below the current folder, as with `-name __pycache__`.
+pub fn picks_by_name_below(words: &[Word]) -> bool {
+    let is_below =
+        |start: &Word| !start.is_dynamic && !start.text.starts_with(['/', '~']) && !start.text.contains("..");
+    let is_harmless = |name: &Word| {
+        is_specific(name)
+            && !["objects", "refs", "pack", "modules"].iter().any(|part| WildMatch::new(&name.text).matches(part))
+    };
+    let names: Vec<&Word> = words.windows(2).filter(|pair| pair[0].text == "-name").map(|pair| &pair[1]).collect();
+    is_find(words)
+        && is_narrow(words)
+        && starts(words).iter().all(is_below)
+        && !names.is_empty()
+        && names.into_iter().all(is_harmless)
+        && !has_word(words, &[&BY_FACTS[..], &BY_NAME[1..], &["-L", "-follow"]].concat())
+}
+
 fn is_specific(pattern: &Word) -> bool {
     let fits = |name| WildMatch::new(&pattern.text).matches(name);
     !pattern.is_dynamic && pattern.text.contains(char::is_alphanumeric) && !fits(".git") && !fits("./.git/objects")

@@ -146,6 +146,9 @@ pub enum Command {
     /// Check each step from the configuration to a running command
     Doctor {
         host: Option<Machine>,
+        /// Hold a short conversation with this model instead, which costs a few cents
+        #[arg(long, value_name = "PROVIDER/MODEL", conflicts_with = "host")]
+        model: Option<String>,
         #[command(flatten)]
         json: Json,
     },
@@ -208,6 +211,12 @@ pub enum Command {
     /// The background process. Other commands start it
     #[command(hide = true)]
     Controller,
+    /// Prints a cloud's credentials for the controller
+    #[command(hide = true)]
+    CloudLogin {
+        #[arg(value_parser = mework_protocol::words::variant::<mework_models::Cloud>)]
+        cloud: mework_models::Cloud,
+    },
 }
 
 #[derive(Args, Clone, Copy)]
@@ -326,6 +335,9 @@ pub enum ProviderCommand {
     /// List providers and their models
     List,
     /// Add a provider to config.toml
+    ///
+    /// These need no more than their name: bedrock, vertex, vertex-gemini, azure, gemini, deepseek, moonshot,
+    /// openrouter, mistral, xai, groq, ollama and lmstudio. Any other needs --base-url.
     Add(ProviderArgs),
     /// Change a provider's settings
     #[command(visible_alias = "change")]
@@ -344,7 +356,10 @@ pub enum ProviderCommand {
 #[derive(Args)]
 pub struct ProviderArgs {
     pub name: String,
-    /// Ollama, vLLM, llama.cpp, DeepSeek and OpenRouter speak openai-chat, which is the default for a new provider
+    /// The well-known provider that this is, under another name or at another address
+    #[arg(long, value_name = "NAME")]
+    pub vendor: Option<String>,
+    /// vLLM, llama.cpp and most gateways speak openai-chat, which is the default for a provider of your own
     #[arg(long)]
     pub protocol: Option<ProtocolName>,
     /// For example http://127.0.0.1:11434/v1
@@ -356,6 +371,15 @@ pub struct ProviderArgs {
     /// A command that prints its key
     #[arg(long, value_name = "COMMAND", conflicts_with = "api_key_env")]
     pub api_key_command: Option<String>,
+    /// The header that carries the key: bearer, x-api-key, api-key or none
+    #[arg(long, value_parser = mework_protocol::words::variant::<mework_models::AuthScheme>)]
+    pub auth: Option<mework_models::AuthScheme>,
+    /// For Bedrock and Vertex
+    #[arg(long)]
+    pub region: Option<String>,
+    /// For Vertex
+    #[arg(long)]
+    pub project: Option<String>,
     /// A model that it serves; repeatable
     #[arg(long, value_name = "ID")]
     pub model: Vec<String>,

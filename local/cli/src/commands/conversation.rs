@@ -108,6 +108,9 @@ fn show(view: &View) -> Result<()> {
     }
     note(settings::usage_line(&view.overview));
     timeline::queue_lines(view).into_iter().for_each(note);
+    if let Some(failure) = &record.failure {
+        note(format!("The last turn failed: {failure}"));
+    }
     record.successor.iter().for_each(|successor| note(format!("It was handed off to {successor}.")));
     if view.running || !view.cards.is_empty() {
         let state = if view.cards.is_empty() { "A turn is running" } else { "A card is waiting" };

@@ -2,11 +2,10 @@ use anyhow::Result;
 use mework_protocol::{
     address::Machine,
     api::command::{self, Connected},
-    machines::{Check, KnownHost, LinkState},
+    machines::{KnownHost, LinkState},
 };
 
 use crate::{
-    Status,
     args::Json,
     controller::Controller,
     terminal::{self, print_json, print_line},
@@ -56,21 +55,4 @@ pub async fn connect(controller: &Controller, host: Machine, json: Json) -> Resu
 pub async fn disconnect(controller: &Controller, host: Machine, uninstall: bool, yes: bool) -> Result<()> {
     let machine: String = controller.call_confirmed(command::Disconnect { host, uninstall }, yes).await?;
     Ok(print_line(format!("{machine} is disconnected{}", if uninstall { ", and the agent is removed" } else { "" }))?)
-}
-
-pub async fn doctor(controller: &Controller, host: Option<Machine>, json: Json) -> Result<Status> {
-    let checks: Vec<Check> = controller.call(command::Doctor { host }).await?;
-    if json.wanted {
-        print_json(&checks)?;
-    } else {
-        for check in &checks {
-            let mark = match (check.ok, check.is_warning) {
-                (false, _) => '✗',
-                (true, true) => '!',
-                (true, false) => '✓',
-            };
-            print_line(format!("{mark} {}: {}", check.step, check.detail))?;
-        }
-    }
-    Ok(if checks.iter().all(|check| check.ok) { Status::SUCCESS } else { Status::FAILURE })
 }

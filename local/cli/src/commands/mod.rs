@@ -3,6 +3,7 @@ mod catalog;
 mod chat;
 mod conversation;
 mod copy;
+mod doctor;
 mod exec;
 mod forward;
 mod hosts;
@@ -37,7 +38,11 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
     let controller = &Controller::new(Home::find()?, ssh_config)?;
     if !matches!(
         command,
-        Command::Controller | Command::Shutdown | Command::Completions { .. } | Command::Logs { host: None, .. }
+        Command::Controller
+            | Command::CloudLogin { .. }
+            | Command::Shutdown
+            | Command::Completions { .. }
+            | Command::Logs { host: None, .. }
     ) {
         controller.replace_if_older().await?;
     }
@@ -62,7 +67,11 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Disconnect { host, uninstall, yes } => {
             hosts::disconnect(controller, host, uninstall, yes).await.map(done)
         }
-        Command::Doctor { host, json } => hosts::doctor(controller, host, json).await,
+        Command::Doctor { host, model, json } => doctor::doctor(controller, host, model, json).await,
+        Command::CloudLogin { cloud } => {
+            terminal::print_json(&mework_cloud::login(cloud).await?)?;
+            Ok(Status::SUCCESS)
+        }
         Command::Logs { host, follow } => logs::logs(controller, host, follow).await.map(done),
         Command::Repair(yes) => repair::repair(controller, yes.is_given).await.map(done),
         Command::Exec(arguments) => exec::exec(controller, arguments).await,

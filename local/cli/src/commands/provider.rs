@@ -1,5 +1,4 @@
 use anyhow::{Context, Result};
-use mework_models::Protocol;
 use mework_protocol::{
     api::command,
     providers::{KeyCommand, ProviderConfig, ProviderSummary},
@@ -15,21 +14,23 @@ use crate::{
 pub async fn provider(controller: &Controller, command: Option<ProviderCommand>, json: Json) -> Result<()> {
     let providers: Vec<ProviderSummary> = controller.call(command::Providers {}).await?;
     let find = |name: &str| providers.iter().find(|provider| provider.name == name);
-    let require =
-        |name: &str| find(name).ok_or(WrongCall(format!("there is no provider {name:?}; see `mework provider list`")));
+    let vendors = controller.call(command::Vendors {}).await?;
+    let require = |name: &str| match find(name).is_some() || vendors.iter().any(|vendor| vendor.name == name) {
+        true => Ok(()),
+        false => Err(WrongCall(format!("there is no provider {name:?}; see `mework provider list`"))),
+    };
     match command.unwrap_or(ProviderCommand::List) {
         ProviderCommand::List if json.wanted => terminal::print_json(&providers)?,
         ProviderCommand::List => list(&providers)?,
         ProviderCommand::Add(arguments) => {
-            let protocol = find(&arguments.name).is_none().then_some(Protocol::OpenaiChat);
-            protocol
-                .is_none()
-                .then(|| note(format!("{} exists already, so its settings are updated.", arguments.name)));
-            set(controller, arguments, protocol).await?;
+            if find(&arguments.name).is_some_and(|provider| !provider.is_built_in) {
+                note(format!("{} exists already, so its settings are updated.", arguments.name));
+            }
+            set(controller, arguments).await?;
         }
         ProviderCommand::Set(arguments) => {
             require(&arguments.name)?;
-            set(controller, arguments, None).await?;
+            set(controller, arguments).await?;
         }
         ProviderCommand::Remove { name } => {
             controller.call(command::RemoveProvider { name: name.clone() }).await?;
@@ -60,22 +61,38 @@ pub async fn provider(controller: &Controller, command: Option<ProviderCommand>,
     Ok(())
 }
 
-async fn set(controller: &Controller, arguments: ProviderArgs, default_protocol: Option<Protocol>) -> Result<()> {
-    let ProviderArgs { name, protocol, base_url, api_key_env, api_key_command, model } = arguments;
-    let example = model.first().map_or("MODEL", String::as_str).to_owned();
+async fn set(controller: &Controller, arguments: ProviderArgs) -> Result<()> {
+    let ProviderArgs { name, vendor, protocol, base_url, api_key_env, api_key_command, auth, region, project, model } =
+        arguments;
+    let named_model = model.first().cloned();
     let settings = ProviderConfig {
-        protocol: protocol.map(Into::into).or(default_protocol),
+        protocol: protocol.map(Into::into),
         api_key_command: api_key_command.map(KeyCommand::Line),
         models: model.into_iter().map(|id| (id, Default::default())).collect(),
+        vendor,
         base_url,
         api_key_env,
+        auth,
+        region,
+        project,
         ..ProviderConfig::default()
     };
-    controller.call(command::SetProvider { name: name.clone(), settings }).await?;
+    controller.call(command::SetProvider { name: name.clone(), settings: Box::new(settings) }).await?;
+
+    let saved = controller.call(command::Providers {}).await?.into_iter().find(|provider| provider.name == name);
+    let example = named_model.or_else(|| saved.as_ref()?.models.first().cloned()).unwrap_or("MODEL".into());
     note(format!(
-        "Saved {name} in {}. Use it with --model {name}/{example}.",
+        "Saved {name} in {}. Use it with --model {name}/{example}, and try it with `mework doctor --model {name}/{example}`.",
         controller.home().config_file().display()
     ));
+    if let Some(provider) = saved {
+        if provider.base_url.is_empty() {
+            terminal::warn(format!("it has no address yet; run `mework provider set {name} --base-url URL`"));
+        }
+        if !provider.ready {
+            terminal::warn(format!("{} is not set; set it, or run `mework provider login {name}`", provider.key));
+        }
+    }
     Ok(())
 }
 

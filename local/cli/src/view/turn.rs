@@ -96,6 +96,9 @@ impl TurnView {
                 }
                 return Ok(());
             }
+            Event::Waiting { seconds } => {
+                note(format!("⋯ waiting for the model's first token, for up to {:.0} min", (seconds / 60.0).ceil()))
+            }
             Event::HookStarted { status, .. } => note(format!("⋯ {status}")),
             Event::Link(notice) => self.link.show(notice),
             Event::Warning { text } => warn(text),

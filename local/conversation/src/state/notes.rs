@@ -6,12 +6,13 @@ use mework_store::part::Part;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Conversation,
+    Conversation, digest,
     documents::{DocumentAction, edited, index_line},
 };
 
 const MAX_NOTES: usize = 64;
 const INDEX: &str = "HANDOFF";
+const OWN_NOTE: &str = "where-it-stopped";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan(pub String);
@@ -47,6 +48,21 @@ impl Conversation {
         Ok(())
     }
 
+    /// For a model that has not written its own. An earlier one of these is replaced, but its start is kept.
+    pub fn write_note_for_the_model(&self) -> Result<()> {
+        let mut state = self.state();
+        let at = state.notes.iter().position(|note| note.name == OWN_NOTE);
+        let content = digest::of(&state.timeline, at.map(|at| state.notes[at].content.as_str()));
+        let description = "The user's messages and the last steps, as Mework wrote them down".into();
+        let note = Note { name: OWN_NOTE.into(), description, content };
+        self.save(&note)?;
+        match at {
+            Some(at) => state.notes[at] = note,
+            None => state.notes.push(note),
+        }
+        Ok(())
+    }
+
     pub fn use_notes(&self, action: &DocumentAction) -> Result<CallResult> {
         let mut state = self.state();
         let (name, notes) = (action.name(), &mut state.notes);
@@ -60,7 +76,7 @@ impl Conversation {
             (DocumentAction::Create { .. }, Some(_)) => {
                 return Ok(CallResult::error(format!("The note {name} exists. Edit it, or choose another name.")));
             }
-            (DocumentAction::Create { .. }, None) if notes.len() == MAX_NOTES => {
+            (DocumentAction::Create { .. }, None) if notes.len() >= MAX_NOTES => {
                 return Ok(CallResult::error(format!("There are {MAX_NOTES} notes already. Edit one of them.")));
             }
             (DocumentAction::Create { content, description, .. }, None) => (content.clone(), description),

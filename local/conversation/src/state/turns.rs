@@ -72,6 +72,7 @@ impl State {
         self.wording = opening.wording;
         let mut update = Update::of(self);
         update.record.ending = None;
+        update.record.failure = None;
         update.record.turns += u32::from(!opening.is_continued);
         if update.record.settings.model.is_empty() {
             update.record.settings.model = opening.model.into();
@@ -99,6 +100,7 @@ impl State {
         self.activity.end();
         // All of its work is stored. If this can't be, the next change to the record stores it too.
         self.record.ending = Some(summary.ending);
+        self.record.failure.clone_from(&summary.error);
         if let Err(error) = self.commit(Update::of(self)).and(unsteered) {
             self.warn(format!("{error:#}"));
         }

@@ -132,7 +132,7 @@ fn end_turn(
     }
     (summary.ending, summary.error) = match ending {
         Ok(ending) => (ending, None),
-        Err(error) => (Ending::Failed, Some(format!("{error:#}"))),
+        Err(error) => (Ending::Failed, Some(runtime.redactor.redact(&format!("{error:#}")))),
     };
     runtime
         .servers

@@ -1,6 +1,9 @@
 //! Lists the MCP servers' tools as a turn begins.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use futures_util::future::join_all;
 use mework_catalog::selected::Selected;
@@ -15,7 +18,10 @@ use mework_protocol::{timeline::Item, words};
 
 use super::{
     Turn,
-    call::tool::remote::{name_for, sendable_schema},
+    call::{
+        rules,
+        tool::remote::{name_for, sendable_schema},
+    },
 };
 
 impl Turn {
@@ -33,7 +39,26 @@ impl Turn {
                 Err(error) => self.conversation.warn(format!("{error:#}")),
             }
         }
+        self.warn_of_misspelt_denials(&tools);
         tools
+    }
+
+    /// A rule may be for a server that is not selected here, so only one that nearly fits is named.
+    fn warn_of_misspelt_denials(&self, tools: &[McpTool]) {
+        if tools.is_empty() {
+            return;
+        }
+        let Ok(policy) = rules::policy(&self.runtime, &self.setup.starter.context, &self.authority.record()) else {
+            return;
+        };
+        let servers = tools.iter().filter_map(|tool| Some(tool.name.rsplit_once("__")?.0));
+        let names: BTreeSet<&str> = tools.iter().map(|tool| tool.name.as_str()).chain(servers).collect();
+        for rule in policy.denials.iter().filter(|rule| tools.iter().all(|tool| !rule.is_for_all_of(&tool.name))) {
+            let is_near = |name: &&&str| strsim::damerau_levenshtein(&rule.tool, name) <= 2;
+            if let Some(meant) = names.iter().find(is_near) {
+                self.conversation.warn(format!("the deny rule {rule} fits no tool here; did you mean {meant}?"));
+            }
+        }
     }
 
     pub async fn connection(&self, server: &Selected<Server>) -> anyhow::Result<Arc<Connection>> {

@@ -15,27 +15,36 @@ mod message_hooks;
 pub mod phased;
 mod prepare;
 mod recovery;
+mod repetition;
 mod reply;
+mod retreat;
 pub mod send;
 pub mod setup;
 mod skills;
 mod subagent;
 
-use std::sync::{
-    Arc, Mutex, OnceLock,
-    atomic::{AtomicBool, AtomicU32, AtomicU64},
+use std::{
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, AtomicU32, AtomicU64},
+    },
+    time::{Duration, Instant},
 };
 
-use anyhow::Result;
-use mework_conversation::Conversation;
+use anyhow::{Result, bail};
+use mework_conversation::{Conversation, prompts};
 use mework_protocol::{
     conversation::{Ending, Parent},
     events::TurnSummary,
+    timeline::Item,
 };
 use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
-use self::setup::Setup;
+use self::{
+    repetition::{Finding, Repetition},
+    setup::Setup,
+};
 use crate::Runtime;
 
 pub struct Turn {
@@ -94,10 +103,17 @@ impl Turn {
         self.catch_up().await?;
         self.admit_messages().await?;
         self.stop.run_until_cancelled(self.settle_head()).await.transpose()?;
-        let (mut pressure, mut resumptions) = (handoff::Pressure::default(), 0);
+        self.warn_of_model_limits();
+        let mut pressure = handoff::Pressure::default();
+        let mut repetition = Repetition::default();
+        let mut resumptions = 0;
         loop {
+            let round_began = self.conversation.state().record().next_entry;
             if self.reason_to_end().is_none() {
                 self.admit_messages().await?;
+            }
+            if self.reason_to_end().is_none() {
+                self.force_an_ignored_handoff(&pressure)?;
             }
             if let Some(ending) = self.reason_to_end() {
                 return Ok(ending);
@@ -110,8 +126,38 @@ impl Turn {
             {
                 return Ok(Ending::Finished);
             }
+            let began = Instant::now();
             self.run_calls(calls).await?;
+            self.watch_for_repetition(&mut repetition, round_began, began.elapsed())?;
         }
+    }
+
+    /// The round's entries are those from the id `first` on.
+    fn watch_for_repetition(&self, repetition: &mut Repetition, first: u32, took: Duration) -> Result<()> {
+        let mut state = self.conversation.state();
+        let mut calls = Vec::new();
+        for entry in state.timeline().iter().rev().take_while(|entry| entry.id >= first) {
+            match &entry.item {
+                Item::ToolCall(call) => calls.push(&**call),
+                Item::User(_) => repetition.start_again(),
+                _ => {}
+            }
+        }
+        match repetition.note_round(&calls, took) {
+            Finding::Nothing => {}
+            Finding::TellTheModel => {
+                state.append(vec![Item::notice(self.setup.selected.wording.say(prompts::REPETITION, &[]))])?;
+            }
+            Finding::EndTheTurn { rounds } => {
+                let last = calls.first().map(|call| format!("{} {}", call.call.name, call.summary)).unwrap_or_default();
+                bail!(
+                    "the model repeated the same calls for {rounds} rounds with nothing new (the last was `{}`), and went \
+                     on after it was told. Tell it what to do instead, or go on with another model",
+                    last.trim()
+                );
+            }
+        }
+        Ok(())
     }
 
     fn reason_to_end(&self) -> Option<Ending> {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use mework_approvals::Level;
 use mework_conversation::{
+    left_out,
     lock::LastRequest,
     prompts, request, size,
     state::{State, update::Update},
@@ -22,6 +23,7 @@ use super::{
     Turn,
     call::tool::{Occasion, Tool},
     handoff::Pressure,
+    retreat::Retreat,
     subagent::fit_tool,
 };
 
@@ -33,8 +35,7 @@ pub struct Round {
 }
 
 impl Turn {
-    /// With `appends` off, every tool is in the declared list.
-    pub(super) fn prepare(&self, pressure: &Pressure, appends: bool) -> Result<Round> {
+    pub(super) fn prepare(&self, pressure: &Pressure, retreat: &Retreat) -> Result<Round> {
         let mut state = self.conversation.state();
         self.deliver_notices(&mut state, pressure)?;
 
@@ -43,7 +44,7 @@ impl Turn {
         if !new.is_empty() {
             state.append(vec![Item::ToolsAdded { tools: new }])?;
         }
-        Ok(self.round(&state, tools, pressure.room, appends))
+        Ok(self.round(&state, tools, pressure.room, retreat))
     }
 
     /// Those that are on offer now.
@@ -53,7 +54,7 @@ impl Turn {
         if self.parent.is_some() {
             panel.to_mut().keep_within(&self.authority.state().record().settings.panel);
         }
-        let (panel, protocol) = (&*panel, self.setup.endpoint.protocol);
+        let (panel, protocol) = (&*panel, self.setup.protocol);
         let tools = &self.runtime.tools;
         let occasion = Occasion {
             tools: tools.all(),
@@ -124,14 +125,17 @@ impl Turn {
         finished.iter().try_for_each(|task| state.update_task(task.number, |task| task.collected = true))
     }
 
-    fn round(&self, state: &State, tools: Vec<Arc<Tool>>, room: Option<u64>, appends: bool) -> Round {
+    fn round(&self, state: &State, tools: Vec<Arc<Tool>>, room: Option<u64>, retreat: &Retreat) -> Round {
         let setup = &self.setup;
-        let mut model = setup.model.clone();
-        model.mid_conversation_tools &= appends && !state.record().refused_appending.contains(&setup.settings.model);
-        let (sent, wording): (Vec<_>, _) = (state.sent_entries().cloned().collect(), &setup.selected.wording);
+        let mut model = setup.line.model();
+        model.mid_conversation_tools &=
+            retreat.appends() && !state.record().refused_appending.contains(&setup.settings.model);
+        let wording = &setup.selected.wording;
+        let mut sent: Vec<_> = state.sent_entries().cloned().collect();
+        left_out::apply(retreat.left_out(), &mut sent);
         let timeline = room.map(|tokens| size::fit(&sent, tokens)).unwrap_or(sent);
         let specs = tools.iter().map(|tool| tool.spec(wording)).collect();
-        let history = request::history(&timeline, specs, &model, setup.endpoint.protocol.takes_system_messages(&model));
+        let history = request::history(&timeline, specs, &model, setup.protocol);
         let system: Vec<String> = history.opening.into_iter().chain(state.head().texts(wording)).collect();
         let request = Request {
             model,

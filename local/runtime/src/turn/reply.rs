@@ -13,12 +13,12 @@ use mework_conversation::{
     prompts,
     state::{State, update::Update},
 };
-use mework_models::{Block, BlockKind, Delta, ErrorKind, Message, Protocol, Reply, Stop, Usage};
+use mework_models::{Adjusted, Block, BlockKind, Delta, ErrorKind, Reply, Stop, Usage};
 use mework_protocol::{
     costs::Spent,
     events::Event,
     settings::is_shell,
-    timeline::{CallEntry, Item},
+    timeline::{CallEntry, Entry, Item},
     workspace::Workspace,
 };
 use mework_shared::Id;
@@ -33,8 +33,11 @@ use super::{
     },
     handoff::Pressure,
     prepare::Round,
+    retreat::Retreat,
+    setup::Setup,
     subagent::STEP_RETRIES,
 };
+use crate::model_line::AFTER_A_REFUSAL;
 
 const MAX_CALLS_IN_A_REPLY: usize = 100;
 
@@ -54,23 +57,29 @@ impl Attempt {
 impl Turn {
     /// Returns the reply's calls, which are in the timeline by then, without results.
     pub(super) async fn ask_model(&self, pressure: &mut Pressure) -> Result<Vec<PendingCall>> {
-        let (conversation, mut refusal, mut silences) = (&self.conversation, None, 0);
+        let conversation = &self.conversation;
+        let Setup { line, protocol, settings, starter, .. } = &self.setup;
+        let mut retreat = Retreat::new(&conversation.state(), &settings.model);
+        let mut silences = 0;
+        let mut has_renewed_key = false;
         loop {
-            let round = self.prepare(pressure, refusal.is_none())?;
+            let mut round = self.prepare(pressure, &retreat)?;
             // The lock holds from the moment of sending, and goes again if the request fails.
             let before = conversation.state().replace_last_request(Some(round.sent.clone()));
             let attempt = Mutex::new(Attempt::after(Duration::ZERO));
             let report = |delta| self.report(delta, &attempt);
+            let endpoint = line.endpoint();
             let completion = self
                 .runtime
                 .models
-                .complete(&self.setup.endpoint, &round.request, self.runtime.store.clone(), report)
+                .complete(&endpoint, &mut round.request, self.runtime.store.clone(), report)
                 .instrument(tracing::info_span!("turn", conversation = %self.conversation.id));
             let outcome = self.stop.run_until_cancelled(completion).await;
             let attempt = *attempt.lock().unwrap();
             let error = match outcome {
                 Some(Ok(reply)) => {
-                    refusal.iter().try_for_each(|refusal| self.note_refused_appending(refusal))?;
+                    self.note_adjustments(&reply.adjusted);
+                    retreat.settle(conversation, &self.setup)?;
                     return self.keep(round, reply, self.bill(attempt));
                 }
                 None => return self.keep_partial(round.sent, self.bill(attempt)).map(|()| Vec::new()),
@@ -78,15 +87,56 @@ impl Turn {
             };
             conversation.state().replace_last_request(before);
             self.bill_if_broken_off(attempt)?;
+            if retreat.give_way(&error, &round.request, *protocol, &conversation.state()) {
+                continue;
+            }
+            let failure = anyhow!("{}: {}", settings.model, line.explain(&error));
             match error.kind {
                 ErrorKind::ContextOverflow if self.make_room(pressure) => {}
-                ErrorKind::Rejected if self.has_appended(&round) => refusal = Some(error),
-                ErrorKind::Idle if silences < STEP_RETRIES && conversation.state().record().is_a_step() => {
+                ErrorKind::BadKey if !has_renewed_key => {
+                    has_renewed_key = true;
+                    match self.stop.run_until_cancelled(line.renew_key(&starter.context)).await.transpose()? {
+                        None => return Ok(Vec::new()),
+                        Some(false) => return Err(failure),
+                        Some(true) => {}
+                    }
+                }
+                ErrorKind::Idle | ErrorKind::NotBegun
+                    if silences < STEP_RETRIES && conversation.state().record().is_a_step() =>
+                {
                     silences += 1;
                     conversation.emit(Event::Retry { cause: error.message, seconds: 0.0 });
                 }
-                _ => return Err(self.explain(&error)),
+                _ => return Err(failure),
             }
+        }
+    }
+
+    fn note_adjustments(&self, adjusted: &[Adjusted]) {
+        let model = &self.setup.settings.model;
+        for Adjusted { adjustment, refusal } in adjusted {
+            self.setup.line.remember(*adjustment, &self.setup.starter.context);
+            let effect = adjustment.effect();
+            self.conversation.warn(format!("{model} refused a request ({refusal}). From now on, Mework {effect}"));
+        }
+    }
+
+    /// What the user has asked for, and this model can't have.
+    pub(super) fn warn_of_model_limits(&self) {
+        let Setup { model, settings, .. } = &self.setup;
+        let name = &settings.model;
+        if let Some(wanted) = settings.effort {
+            match model.closest_effort(wanted) {
+                Some(sent) if sent == wanted => {}
+                Some(sent) => self.conversation.warn(format!("{name} has no effort {wanted}, so {sent} is used")),
+                None => self.conversation.warn(format!("{name} has no efforts to choose from, so none is sent")),
+            }
+        }
+        let is_unseen = |entry: &Arc<Entry>| {
+            entry.id >= self.first_entry && matches!(&entry.item, Item::User(content) if !content.images.is_empty())
+        };
+        if !model.vision && self.conversation.state().timeline().iter().any(is_unseen) {
+            self.conversation.warn(format!("{name} can't see images, so it is only told that the message has some"));
         }
     }
 
@@ -100,52 +150,20 @@ impl Turn {
     }
 
     fn report(&self, delta: Delta, attempt: &Mutex<Attempt>) {
-        if let Delta::Retry { pause, .. } = &delta {
-            let lost = std::mem::replace(&mut *attempt.lock().unwrap(), Attempt::after(*pause));
-            let _ = self.bill_if_broken_off(lost);
-        } else {
-            attempt.lock().unwrap().has_begun = true;
+        match &delta {
+            Delta::Retry { pause, .. } => {
+                let lost = std::mem::replace(&mut *attempt.lock().unwrap(), Attempt::after(*pause));
+                let _ = self.bill_if_broken_off(lost);
+            }
+            Delta::Text(_) | Delta::Reasoning(_) => attempt.lock().unwrap().has_begun = true,
+            Delta::Waiting { .. } => {}
         }
         self.conversation.emit(match delta {
             Delta::Text(delta) => Event::Text { delta },
             Delta::Reasoning(delta) => Event::Reasoning { delta },
+            Delta::Waiting { limit } => Event::Waiting { seconds: limit.as_secs_f64() },
             Delta::Retry { cause, pause } => Event::Retry { cause, seconds: pause.as_secs_f64() },
         });
-    }
-
-    /// Whether the request relied on what `mid_conversation_tools` promises.
-    fn has_appended(&self, Round { request, .. }: &Round) -> bool {
-        let relies = |message: &Message| match self.setup.endpoint.protocol {
-            Protocol::Anthropic => matches!(message, Message::Tools(_) | Message::System(_)),
-            Protocol::OpenaiResponses => matches!(message, Message::Tools(_)),
-            Protocol::OpenaiChat => false,
-        };
-        request.model.mid_conversation_tools && request.messages.iter().any(relies)
-    }
-
-    fn note_refused_appending(&self, refusal: &mework_models::Error) -> Result<()> {
-        let model = &self.setup.settings.model;
-        self.conversation.warn(format!(
-            "{model} refused an addition in mid-conversation ({refusal}). From here on, a tool that is turned on joins \
-             the declared list, which costs the cache. Set mid_conversation_tools = false for this model"
-        ));
-        self.conversation.update_record(|record| record.refused_appending.extend([model.clone()]))
-    }
-
-    fn explain(&self, error: &mework_models::Error) -> anyhow::Error {
-        let advice = match error.kind {
-            ErrorKind::BadKey if self.setup.endpoint.key.is_none() => {
-                ". No key is set: give the provider an api_key_env".into()
-            }
-            ErrorKind::BadKey => format!(". Check the key (from: {})", self.setup.key_origin),
-            ErrorKind::ContextOverflow => {
-                ". Not even the system prompt and the tools fit this model; shorten those, or go on with a larger one"
-                    .into()
-            }
-            ErrorKind::Idle => ". To wait longer, raise idle_timeout_seconds for this provider".into(),
-            ErrorKind::QuotaSpent | ErrorKind::Transient | ErrorKind::Rejected => String::new(),
-        };
-        anyhow!("{}: {}{advice}", self.setup.settings.model, error.message.trim_end_matches('.'))
     }
 
     /// The user has read the text so far. Half a call or unsigned thinking could only do harm.
@@ -161,8 +179,15 @@ impl Turn {
     }
 
     /// The cost counts toward the turn, the conversation, the budget, and a subagent's parent.
-    pub fn commit_with_cost(&self, state: &mut State, mut update: Update, usage: Usage, bill: Bill) -> Result<()> {
-        let spent = Spent { usage, usd: self.setup.model.cost(usage) };
+    pub fn commit_with_cost(
+        &self,
+        state: &mut State,
+        mut update: Update,
+        usage: Usage,
+        fee: f64,
+        bill: Bill,
+    ) -> Result<()> {
+        let spent = Spent { usage, usd: self.setup.model.cost(usage).map(|usd| usd + fee) };
         let tokens = Some(usage).filter(|usage| usage.prompt() > 0);
         update.record.count(spent);
         update.bill = Some(Bill { tokens, usd: tokens.and(spent.usd), ..bill });
@@ -176,14 +201,16 @@ impl Turn {
     fn keep(
         &self,
         Round { tools, mut sent, .. }: Round,
-        Reply { mut blocks, stop, usage }: Reply,
+        Reply { mut blocks, stop, usage, .. }: Reply,
         bill: Bill,
     ) -> Result<Vec<PendingCall>> {
         blocks.retain(|block| !matches!(&block.kind, BlockKind::Text(text) if text.trim().is_empty()));
         // Providers want a refused reply left out of the history, and its calls must not run.
-        blocks.retain(|block| stop != Stop::Refused || matches!(block.kind, BlockKind::Text(_)));
+        if matches!(stop, Stop::Refused(_)) {
+            blocks.clear();
+        }
         let mut state = self.conversation.state();
-        let (items, parsed) = understand(&state, &self.setup.workspaces, &tools, blocks, stop);
+        let (items, parsed) = understand(&state, &self.setup.workspaces, &tools, blocks, &stop);
         let said: String = items
             .iter()
             .filter_map(|item| if let Item::Reply { text, .. } = item { Some(text.as_str()) } else { None })
@@ -199,7 +226,7 @@ impl Turn {
         let entries = update.append(items);
         update.record.fewest_tokens.get_or_insert(sent.tokens);
         update.last_request = Some(Some(sent));
-        self.commit_with_cost(&mut state, update, usage, bill)?;
+        self.commit_with_cost(&mut state, update, usage, 0.0, bill)?;
         drop(state);
         {
             let mut summary = self.summary.lock().unwrap();
@@ -210,7 +237,10 @@ impl Turn {
             }
         }
         match stop {
-            Stop::Refused => bail!("the provider refused to answer"),
+            Stop::Refused(reason) => {
+                let reason = if reason.is_empty() { "it gave no reason" } else { reason.trim_end_matches('.') };
+                bail!("{}: the provider refused to answer: {reason}. {AFTER_A_REFUSAL}", self.setup.settings.model)
+            }
             _ if !parsed.is_empty() => {}
             Stop::TokenLimit => self.conversation.warn("the reply was cut off at the model's token limit"),
             Stop::Finished if said.is_empty() => self.conversation.warn("the model answered with nothing"),
@@ -227,7 +257,7 @@ fn understand(
     workspaces: &[Workspace],
     tools: &[Arc<Tool>],
     blocks: Vec<Block>,
-    stop: Stop,
+    stop: &Stop,
 ) -> (Vec<Item>, Vec<Result<Parsed, String>>) {
     let is_earlier = |id: &str| {
         state.timeline().iter().any(|entry| matches!(&entry.item, Item::ToolCall(call) if call.call.id == id))
@@ -241,7 +271,7 @@ fn understand(
             if call.id.is_empty() || !own_ids.insert(call.id.clone()) || is_earlier(&call.id) {
                 call.id = format!("call_{}", Id::random());
             }
-            let is_cut = stop == Stop::TokenLimit
+            let is_cut = *stop == Stop::TokenLimit
                 && at == last
                 && (call.arguments.trim().is_empty() || call.parsed_arguments().is_err());
             let parsed = match parsed_calls.len() {

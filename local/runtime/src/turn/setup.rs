@@ -11,10 +11,10 @@ use mework_catalog::{
     level::{self, Level},
     selected::{self, SelectedEntries},
 };
-use mework_config::providers::Choice;
+use mework_config::{context::Context, providers::Choice};
 use mework_conversation::{Conversation, starter::Starter};
-use mework_hosts::{Attendant, Caller, Error, Host};
-use mework_models::{Endpoint, Model};
+use mework_hosts::{Attendant, Caller, Error, Host, SandboxConfig};
+use mework_models::{Model, Protocol};
 use mework_protocol::{
     events::Event,
     machines::{MachineRef, Notice, Prompt},
@@ -23,7 +23,7 @@ use mework_protocol::{
 };
 
 use super::subagent::STEP_IDLE_LIMIT;
-use crate::Runtime;
+use crate::{Runtime, model_line::ModelLine};
 
 pub struct Setup {
     pub starter: Starter,
@@ -32,9 +32,12 @@ pub struct Setup {
     /// Only their current folders change during the turn.
     pub workspaces: Vec<Workspace>,
     pub selected: SelectedEntries,
-    pub endpoint: Endpoint,
+    /// Each `[hosts.NAME.sandbox]`, with the key of its machine.
+    pub sandbox_settings: Vec<(String, SandboxConfig)>,
+    pub line: ModelLine,
+    pub protocol: Protocol,
+    /// As it was when the turn began, so that the tools stay the same.
     pub model: Model,
-    pub key_origin: String,
     /// One for each workspace.
     machines: Vec<Result<Reach, Error>>,
 }
@@ -49,10 +52,19 @@ impl Setup {
     pub async fn new(runtime: &Runtime, starter: Starter, conversation: &Arc<Conversation>) -> Result<Self> {
         let (record, Starter { context, options, .. }) = (conversation.record(), &starter);
         let choice = Choice::of(context, &record.settings)?;
-        options.budget.into_iter().try_for_each(|_| choice.check_price())?;
-        let mut endpoint = choice.endpoint(context).await?;
+        let line = ModelLine::open(choice, &runtime.models, context).await?;
+        if options.budget.is_some() {
+            // The provider may just have named the price.
+            Choice::of(context, &record.settings)?.check_price()?;
+        }
         if record.is_a_step() {
-            endpoint.idle_limit = endpoint.idle_limit.min(STEP_IDLE_LIMIT);
+            let is_local = line.is_local();
+            line.change_endpoint(|endpoint| {
+                endpoint.idle_limit = endpoint.idle_limit.min(STEP_IDLE_LIMIT);
+                if !is_local {
+                    endpoint.first_token_limit = endpoint.first_token_limit.min(STEP_IDLE_LIMIT);
+                }
+            });
         }
 
         let attendant = Arc::new(TurnAttendant {
@@ -70,12 +82,13 @@ impl Setup {
         let machines = join_all(record.workspaces.iter().map(reach)).await;
         let mut setup = Self {
             starter: starter.clone(),
-            settings: Settings { model: choice.name(), ..record.settings },
+            settings: Settings { model: line.name(), ..record.settings },
             workspaces: record.workspaces.clone(),
             selected: SelectedEntries::default(),
-            endpoint,
-            key_origin: choice.key_origin(),
-            model: choice.model,
+            sandbox_settings: sandbox_settings(runtime, context, &record.workspaces).await,
+            protocol: line.endpoint().protocol,
+            model: line.model(),
+            line,
             machines,
         };
 
@@ -105,6 +118,30 @@ impl Setup {
     pub fn host_if_up(&self, workspace: usize) -> Option<&Host> {
         self.machines.get(workspace)?.as_ref().ok().filter(|reach| reach.was_up.load(Relaxed)).map(|reach| &reach.host)
     }
+}
+
+/// A machine is what its name resolves to, so a table holds under its other names too.
+async fn sandbox_settings(
+    runtime: &Runtime,
+    context: &Context,
+    workspaces: &[Workspace],
+) -> Vec<(String, SandboxConfig)> {
+    let mut found = Vec::new();
+    for workspace in workspaces {
+        found.push((workspace.key.clone(), context.caller.config_of(&workspace.host).sandbox));
+        let caller = context.caller_or(workspace.ssh_config.as_ref());
+        for (name, config) in
+            context.config.hosts.iter().filter(|(_, config)| config.sandbox != SandboxConfig::default())
+        {
+            if let Ok(machine) = name.parse()
+                && machine != workspace.host
+                && let Ok(host) = runtime.hosts.find(&machine, &caller).await
+            {
+                found.push((host.key().to_owned(), config.sandbox.clone()));
+            }
+        }
+    }
+    found
 }
 
 /// Link notices go to everyone who watches the conversation. Prompts go only to the client that started the turn.

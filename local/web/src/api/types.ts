@@ -21,6 +21,9 @@ jobs: { fields: { host: Machine | null, }, answer: JobList },
 signal: { fields: { host: Machine, job: RequestId, signal: Signal, }, answer: null },
 release: { fields: { host: Machine, job: RequestId, }, answer: null },
 providers: { fields: Record<symbol, never>, answer: Array<ProviderSummary> },
+vendors: { fields: Record<symbol, never>, answer: Array<VendorSummary> },
+model: { fields: { model: string | null, }, answer: Model },
+test_model: { fields: { model: string, }, answer: Array<Check> },
 set_provider: { fields: { name: string, settings: ProviderConfig, }, answer: null },
 remove_provider: { fields: { name: string, }, answer: null },
 set_default_model: { fields: { model: string, }, answer: string },
@@ -261,6 +264,8 @@ clear_inbox: { fields: { worker: string | null, }, answer: null },
 
 export type Activity = "idle" | "running" | "waiting";
 
+export type Adjustment = "no-betas" | "no-eager-input" | "no-thinking" | "no-summaries" | "no-encrypted-reasoning" | "no-effort" | "no-stream-options" | "no-images" | "no-output-limit" | "no-cache-key" | "cache-key" | "max-completion-tokens" | "short-ids" | "nine-character-ids" | "no-user-after-tool" | "alternating-roles" | "reasoning-in-every-reply" | "signed-calls";
+
 export type Among = { conversation: string | null, workspaces: Array<string>,
 /**
  * What this preset can select from: the workspaces of every project.
@@ -298,6 +303,8 @@ export type ArtifactFile = { text: string,
 digest: string, };
 
 export type Attachment = { name: string, base64: string, };
+
+export type AuthScheme = "bearer" | "x-api-key" | "api-key" | "none";
 
 export type Backend = "none" | "native" | "direct" | "searxng" | "tavily" | "exa";
 
@@ -384,6 +391,10 @@ turns: number,
  * How the last turn ended. `None` while one runs, and after a crash.
  */
 ending: Ending | null,
+/**
+ * Why the last turn failed, if it did.
+ */
+failure: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -588,6 +599,10 @@ turns: number,
  * How the last turn ended. `None` while one runs, and after a crash.
  */
 ending: Ending | null,
+/**
+ * Why the last turn failed, if it did.
+ */
+failure: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -915,9 +930,13 @@ reasoning: boolean, vision: boolean, price: Price | null,
 /**
  * The price of a whole request whose prompt has more tokens than this.
  */
-long_prompt_price: [number, Price] | null, };
+long_prompt_price: [number, Price] | null,
+/**
+ * From the lowest. `None` if it is not known which it has.
+ */
+efforts: Array<Effort> | null, adjustments: Array<Adjustment>, };
 
-export type ModelConfig = { context_window: number | null, max_output: number | null, cache_minutes: number | null, cache_markers: boolean | null, mid_conversation_tools: boolean | null, reasoning: boolean | null, vision: boolean | null, price: Price | null, };
+export type ModelConfig = { context_window: number | null, max_output: number | null, cache_minutes: number | null, cache_markers: boolean | null, mid_conversation_tools: boolean | null, reasoning: boolean | null, vision: boolean | null, price: Price | null, efforts?: Array<Effort>, adjustments?: Array<Adjustment>, };
 
 export type ModelProperties = {
 /**
@@ -933,7 +952,7 @@ epoch: Epoch, folder: HostPath, shell: string | null, size: Size, };
 
 export type Notice = { "notice": "upload", machine: string, sent: number, total: number, } | { "notice": "reconnecting", machine: string, cause: string, } | { "notice": "needs_login", machine: string, cause: string, } | { "notice": "reconnected", machine: string, } | { "notice": "message", machine: string, text: string, };
 
-export type Numbered = { number: number, } & ({ "type": "snapshot", conversation: View, } | { "type": "updated", overview: Overview, } | { "type": "spliced", at: number, removed: number, inserted: Array<Entry>, } | { "type": "composer", content: Content, } | { "type": "turn_started" } | { "type": "dequeued", message: QueueId, } | { "type": "text", delta: string, } | { "type": "reasoning", delta: string, } | { "type": "retry", cause: string, seconds: number, } | { "type": "entry", entry: Entry, } | { "type": "call_started", id: number, tool: string, machine: string | null, summary: string, } | { "type": "call_ended", entry: Entry, } | { "type": "card", card: Card, } | { "type": "card_closed", card: CardId, } | { "type": "hook_started", name: string, status: string, } | { "type": "link" } & Notice | { "type": "warning", text: string, } | { "type": "turn_ended" } & TurnSummary);
+export type Numbered = { number: number, } & ({ "type": "snapshot", conversation: View, } | { "type": "updated", overview: Overview, } | { "type": "spliced", at: number, removed: number, inserted: Array<Entry>, } | { "type": "composer", content: Content, } | { "type": "turn_started" } | { "type": "dequeued", message: QueueId, } | { "type": "text", delta: string, } | { "type": "reasoning", delta: string, } | { "type": "waiting", seconds: number, } | { "type": "retry", cause: string, seconds: number, } | { "type": "entry", entry: Entry, } | { "type": "call_started", id: number, tool: string, machine: string | null, summary: string, } | { "type": "call_ended", entry: Entry, } | { "type": "card", card: Card, } | { "type": "card_closed", card: CardId, } | { "type": "hook_started", name: string, status: string, } | { "type": "link" } & Notice | { "type": "warning", text: string, } | { "type": "turn_ended" } & TurnSummary);
 
 export type Offer = { workspaces: Array<Workspace>,
 /**
@@ -994,6 +1013,10 @@ turns: number,
  * How the last turn ended. `None` while one runs, and after a crash.
  */
 ending: Ending | null,
+/**
+ * Why the last turn failed, if it did.
+ */
+failure: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -1080,6 +1103,10 @@ turns: number,
  * How the last turn ended. `None` while one runs, and after a crash.
  */
 ending: Ending | null,
+/**
+ * Why the last turn failed, if it did.
+ */
+failure: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -1297,11 +1324,23 @@ export type PromptKind = "secret" | "visible" | "yes_or_no";
 
 export type Protocol = "anthropic" | "openai-chat" | "openai-responses";
 
-export type ProviderConfig = { protocol?: Protocol, base_url?: string, api_key_env?: string, api_key_command?: KeyCommand,
+export type ProviderConfig = {
+/**
+ * The well-known provider that this is, if its name does not say so.
+ */
+vendor?: string, protocol?: Protocol, base_url?: string, api_key_env?: string, api_key_command?: KeyCommand,
 /**
  * Set by `mework provider login`. Asking a keyring can be slow or raise a dialog, so it is not done on spec.
  */
-keyring?: boolean, idle_timeout_seconds?: number, max_retries?: number, models: { [key in string]: ModelConfig }, };
+keyring?: boolean, auth?: AuthScheme,
+/**
+ * The values of these two may hold `${NAME}`.
+ */
+headers?: { [key in string]: string }, query?: { [key in string]: string },
+/**
+ * Of Bedrock and Vertex.
+ */
+region?: string, project?: string, proxy?: string, ca_file?: string, adjustments?: Array<Adjustment>, first_token_timeout_seconds?: number, idle_timeout_seconds?: number, max_retries?: number, models: { [key in string]: ModelConfig }, };
 
 export type ProviderSummary = { name: string, protocol: Protocol, base_url: string,
 /**
@@ -1573,6 +1612,12 @@ export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Nu
 
 export type Usage = { input: number, output: number, cache_read: number, cache_write: number, };
 
+export type VendorSummary = { name: string, title: string,
+/**
+ * Each customer has an address of their own, and no variable gives it.
+ */
+needs_address: boolean, };
+
 export type View = { timeline: Array<Entry>,
 /**
  * How many earlier entries are left out of `timeline`.
@@ -1614,6 +1659,10 @@ turns: number,
  * How the last turn ended. `None` while one runs, and after a crash.
  */
 ending: Ending | null,
+/**
+ * Why the last turn failed, if it did.
+ */
+failure: string | null,
 /**
  * The conversation that this one was handed off to.
  */

@@ -29,6 +29,10 @@ export function Controls() {
   const isBusy = useView((view) => view.is_busy);
   // A turn may have connected a machine, and only then is its sandbox known.
   const { data: sandboxes = [] } = useQuery("sandboxes", { conversation }, { version: isBusy });
+  // A turn may also have learned which efforts the model has.
+  const { data: properties } = useQuery("model", name ? { model: name } : null, { version: isBusy });
+  const has = (one: string) => one === "default" || (properties?.efforts?.some((own) => own === one) ?? true);
+  const efforts = Object.fromEntries(Object.entries(EFFORTS).filter(([one]) => has(one)));
   const notes = sandboxes.map(({ machine, summary }) => ({
     note: visible(t("Sandbox on {machine}: {summary}", { machine, summary })),
   }));
@@ -51,7 +55,7 @@ export function Controls() {
         icon={Gauge}
         label="Reasoning effort"
         value={t(EFFORTS[effort ?? "default"])}
-        items={choices("effort", EFFORTS, effort ?? "default")}
+        items={choices("effort", efforts, effort ?? "default")}
       />
       <Choice
         icon={Shield}

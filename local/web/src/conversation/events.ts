@@ -47,6 +47,10 @@ export function apply(live: Live, event: Numbered): Live {
       return next({ partial_text: view.partial_text + event.delta }, { status: undefined });
     case "reasoning":
       return next({}, { reasoning: live.reasoning + event.delta, status: undefined });
+    case "waiting": {
+      const minutes = Math.ceil(event.seconds / 60);
+      return next({}, { status: t("Waiting for the model's first token, for up to {minutes} min.", { minutes }) });
+    }
     case "retry": {
       const status = t("{cause}. Trying again in {seconds} s.", {
         cause: event.cause,

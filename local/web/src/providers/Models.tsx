@@ -7,6 +7,7 @@ import { compact } from "../text/format";
 import { t } from "../text/translate";
 import { Form, IconButton, Problem } from "../ui/controls";
 import { editModel, NO_SETTINGS } from "./ModelProperties";
+import { testModel } from "./ModelTest";
 import { loadProviders } from "./store";
 
 const MAX_OFFERS_SHOWN = 40;
@@ -49,6 +50,14 @@ export function Models({ provider }: { provider: ProviderSummary }) {
                   {t("Make default")}
                 </button>
               )}
+              <button
+                type="button"
+                className="quiet"
+                aria-label={t("Test {name}", { name: id })}
+                onClick={() => testModel(`${provider.name}/${id}`)}
+              >
+                {t("Test")}
+              </button>
               <IconButton
                 icon={SlidersHorizontal}
                 label={t("Properties of {name}", { name: id })}

@@ -12,6 +12,7 @@ import { Pages } from "../ui/Pages";
 import { KeyForm } from "./KeyForm";
 import { Models } from "./Models";
 import { loadProviders, useProviders } from "./store";
+import { Vendors } from "./Vendors";
 
 /** No provider's name has a slash. */
 const NEW = "/new";
@@ -46,7 +47,12 @@ function Providers({ close }: { close: () => void }) {
           <Plus /> {t("Add a provider")}
         </>
       ),
-      content: <Address onSaved={select} />,
+      content: (
+        <>
+          <Vendors onAdded={select} />
+          <Address onSaved={select} />
+        </>
+      ),
     },
   ];
   const shown = names.find((name) => pages.some(({ id }) => id === name)) ?? providers[0]?.name ?? NEW;
@@ -86,10 +92,10 @@ function Address({ provider, onSaved }: { provider?: ProviderSummary; onSaved?: 
   };
   return (
     <Form onSubmit={(value) => attempt(() => save(value))}>
-      <h3>{provider ? t("Address") : t("Add a provider")}</h3>
+      <h3>{provider ? t("Address") : t("Any other provider")}</h3>
       {!provider && (
         <Field label={t("Name")}>
-          <input name="name" placeholder="ollama" required />
+          <input name="name" placeholder="lab" required />
         </Field>
       )}
       <div className="columns">
@@ -102,7 +108,7 @@ function Address({ provider, onSaved }: { provider?: ProviderSummary; onSaved?: 
           <input
             name="base_url"
             type="url"
-            placeholder="http://127.0.0.1:11434/v1"
+            placeholder="http://127.0.0.1:8080/v1"
             defaultValue={provider?.base_url}
             required
           />

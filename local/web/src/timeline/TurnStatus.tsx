@@ -47,7 +47,7 @@ function Ending({ live: { view, summary } }: { live: Live }) {
     );
   }
   if (view.duty || view.parent) return null;
-  if (view.ending === "failed") return <Problem error={summary?.error ?? t("The last turn failed.")} retry={goOn} />;
+  if (view.ending === "failed") return <Problem error={view.failure ?? t("The last turn failed.")} retry={goOn} />;
   const wasInterrupted = view.ending === null && view.turns > 0 && view.timeline.at(-1)?.kind === "tool_call";
   const isCutShort = wasInterrupted || (view.ending !== null && view.ending !== "finished");
   return (

@@ -174,7 +174,19 @@ impl Chat<'_> {
                 }
                 one(Key::Security, level)
             }
-            Slash::Effort { level } => one(Key::Effort, level),
+            Slash::Effort { level } => {
+                let model = Some(overview.record.settings.model.clone());
+                if level.is_none()
+                    && let Ok(model) = controller.call(command::DescribeModel { model }).await
+                    && let Some(efforts) = model.efforts
+                {
+                    note(match efforts.is_empty() {
+                        true => "This model has no efforts to choose from.".into(),
+                        false => format!("This model has: {}.", mework_protocol::words::list(&efforts)),
+                    });
+                }
+                one(Key::Effort, level)
+            }
             Slash::Plan { state } if state.as_deref() == Some("show") => {
                 return Ok(print_line(view.plan.as_deref().unwrap_or("There is no plan yet.").trim_end())?);
             }

@@ -11,7 +11,7 @@ use ts_rs::TS;
 use crate::{
     address::Machine,
     machines::{Check, KnownHost},
-    providers::{ModelConfig, ProviderConfig, ProviderSummary, WebConfig, WebSummary},
+    providers::{ModelConfig, ProviderConfig, ProviderSummary, VendorSummary, WebConfig, WebSummary},
 };
 
 commands! {
@@ -56,7 +56,12 @@ commands! {
     "signal" => Signal { host: Machine, job: RequestId, signal: wire::Signal } -> ();
     "release" => Release { host: Machine, job: RequestId } -> ();
     "providers" => Providers {} -> Vec<ProviderSummary>;
-    "set_provider" => SetProvider { name: String, settings: ProviderConfig } -> ();
+    "vendors" => Vendors {} -> Vec<VendorSummary>;
+    /// Answers with what is in effect for a model, listed or not. Without a name, for the default one.
+    "model" => DescribeModel { model: Option<String> } -> mework_models::Model;
+    /// Holds a short conversation with a model, which its provider charges for.
+    "test_model" => TestModel { model: String } -> Vec<Check>;
+    "set_provider" => SetProvider { name: String, settings: Box<ProviderConfig> } -> ();
     "remove_provider" => RemoveProvider { name: String } -> ();
     "set_default_model" => SetDefaultModel { model: String } -> String;
     /// Answers with the ids that the provider itself lists.

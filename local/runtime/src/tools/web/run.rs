@@ -97,7 +97,8 @@ async fn use_native(running: &Running<'_>, wanted: WebUse<'_>, setting: Key) -> 
     let turn = running.turn;
     let setup = running.turn.setup();
     let began = Instant::now();
-    let answer = turn.runtime().models.use_web(&setup.endpoint, &setup.model, wanted);
+    let endpoint = setup.line.endpoint();
+    let answer = turn.runtime().models.use_web(&endpoint, &setup.model, wanted);
     let failed = |error: mework_models::Error| Halt::told(format!("The provider's own tool failed: {}", error.message));
     let answer = running.unless_stopped(async { answer.await.map_err(failed) }).await?;
 
@@ -108,7 +109,7 @@ async fn use_native(running: &Running<'_>, wanted: WebUse<'_>, setting: Key) -> 
         Some(last)
     });
     let bill = Bill::of_request(state.record(), &setup.settings.model, Some(began.elapsed()));
-    turn.commit_with_cost(&mut state, update, answer.usage, bill)?;
+    turn.commit_with_cost(&mut state, update, answer.usage, answer.fee, bill)?;
     let text = answer.text.map_err(|why| Halt::told(format!("The provider's own tool failed: {why}")))?;
     Ok(CallResult::ok(prompts::untrusted(&words::shorten(&text, MAX_NATIVE_BYTES))))
 }

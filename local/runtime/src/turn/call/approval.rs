@@ -85,8 +85,10 @@ impl Running<'_> {
         match (self.turn.setup.starter.options.unattended, question.mandatory) {
             (true, true) => Err(self.denied("unconfirmed", prompts::nobody_to_confirm(&question.reason))),
             (true, false) if self.policy(host)?.level == Level::Sandboxed => {
-                Err(self
-                    .denied("unattended", prompts::nobody_to_lift_the_sandbox(&question.reason, &rules_of(&question))))
+                // A rule on the command line may hold up to a lower risk than a card's.
+                let mut flags = rules_of(&question);
+                flags.retain(|rule| super::rules::written(&self.turn.runtime.tools, rule).up_to >= question.risk);
+                Err(self.denied("unattended", prompts::nobody_to_lift_the_sandbox(&question.reason, &flags)))
             }
             (true, false) => Err(self.denied("unattended", prompts::NOBODY_TO_ASK.into())),
             (false, _) => self.unless_stopped(self.ask(host, access, details)).await,

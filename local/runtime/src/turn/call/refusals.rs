@@ -29,7 +29,8 @@ const SANDBOX: &str = "Sandboxed commands write only to the workspaces (not .git
 /// `None` if nothing suggests that the sandbox mattered.
 pub fn note(Confined { reach, refusals }: &Confined, output: &str, has_failed: bool) -> Option<String> {
     let output = output.to_lowercase();
-    let has_a_sign = SIGNS.iter().any(|sign| output.contains(sign));
+    let has_no_socket = *reach == Reach::Reading && output.contains("connect");
+    let has_a_sign = has_no_socket || SIGNS.iter().any(|sign| output.contains(sign));
     // Programs try all sorts of files and sockets, and do without.
     let matters = |refusal: &&Refusal| {
         has_failed || has_a_sign || matches!(refusal, Refusal::Connection(_) | Refusal::Unanswered(_))

@@ -3,7 +3,7 @@
 use mework_approvals::{Access, Call, EDIT, Machine, Policy, READ};
 use mework_catalog::level::Level;
 use mework_formats::{hooks::Handler, mcp::Transport};
-use mework_hosts::Host;
+use mework_hosts::{Host, SandboxConfig};
 use mework_shared::{
     HostPath,
     wire::{PathLimits, Reach, Sandbox},
@@ -32,17 +32,22 @@ impl Running<'_> {
         let policy = self.policy(Some(host))?;
         let workspace = self.workspace.original().as_str();
         let network = policy.network_rules(Call { tool: "", access: Access::Free, machine: host.key(), workspace });
-        Ok(Sandbox { reach, workspaces: self.roots(), paths: self.path_limits(&policy), network })
+        let variables = self.sandbox_settings().flat_map(|settings| settings.variables.clone()).collect();
+        Ok(Sandbox { reach, workspaces: self.roots(), paths: self.path_limits(&policy), network, variables })
+    }
+
+    /// The general ones, and those under any name of the call's machine.
+    fn sandbox_settings(&self) -> impl Iterator<Item = &SandboxConfig> {
+        let setup = &self.turn.setup;
+        let own = setup.sandbox_settings.iter().filter(|(machine, _)| *machine == self.workspace.key);
+        [&setup.starter.context.config.sandbox].into_iter().chain(own.map(|(_, settings)| settings))
     }
 
     pub fn path_limits(&self, policy: &Policy) -> PathLimits {
-        let context = &self.turn.setup.starter.context;
-        let general = context.config.sandbox.clone();
-        let own = context.caller.config_of(&self.workspace.host).sandbox;
         let data = self.turn.runtime.machines.forbidden_on(&self.workspace.host);
         PathLimits {
-            writable: [general.writable, own.writable].concat(),
-            hidden: general.hidden.into_iter().chain(own.hidden).chain(data).collect(),
+            writable: self.sandbox_settings().flat_map(|settings| settings.writable.clone()).collect(),
+            hidden: self.sandbox_settings().flat_map(|settings| settings.hidden.clone()).chain(data).collect(),
             scripts: self.selected_scripts(),
             unreadable: policy.denied_globs(READ),
             unwritable: policy.denied_globs(EDIT),

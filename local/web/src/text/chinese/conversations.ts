@@ -122,6 +122,7 @@ export const conversations = {
   "Stopped.": "已停止。",
   "The last turn was cut short.": "上一回合被中断。",
   "Review the changed files ({count})": "查看更改的文件（{count}）",
+  "Waiting for the model's first token, for up to {minutes} min.": "正在等待模型的第一个 token，最多 {minutes} 分钟。",
   "{cause}. Trying again in {seconds} s.": "{cause}。{seconds} 秒后重试。",
   "Show all {count} lines": "显示全部 {count} 行",
 

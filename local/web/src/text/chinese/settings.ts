@@ -109,6 +109,12 @@ export const settings = {
   Address: "地址",
   Protocol: "协议",
   "Base URL": "基础 URL",
+  "Well-known providers": "常见的提供商",
+  "Any other provider": "其他提供商",
+  "The endpoint of your {name}": "你的 {name} 端点",
+  Test: "测试",
+  Warning: "警告",
+  "Holding a short conversation, which costs a few cents.": "正在进行一段简短的对话，花费约几美分。",
   "Save the address": "保存地址",
   "Remove the provider": "移除提供商",
   "Its entry in config.toml and its key in the keyring are deleted.":

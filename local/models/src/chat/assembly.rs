@@ -1,114 +1,17 @@
-//! OpenAI Chat Completions, as spoken by Ollama, vLLM, llama.cpp, DeepSeek, OpenRouter and many more.
+//! From the chunks of Chat Completions to a reply.
 
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Block, BlockKind, Content, Delta, Error, Message, Replay, Reply, Request, Stop, ToolCall, ToolResult, ToolSpec,
-    Usage,
-    client::text,
-    message::as_user_text,
-    stream::{Assembler, Flow},
+    Block, BlockKind, Delta, Error, ErrorKind, Replay, Reply, Stop, ToolCall, Usage,
+    json::{list, text},
+    reply::{Assembler, Flow},
 };
 
 /// Servers disagree on the name. Each gets back the one that it used.
 const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
-
-pub fn body(request: &Request, origin: &str, base_url: &str) -> Value {
-    let model = &request.model;
-    let mut body = json!({"model": model.id, "stream": true, "stream_options": {"include_usage": true}});
-    // Other servers reject what they don't know, and OpenAI rejects the older name.
-    let is_openai = base_url.contains("//api.openai.com");
-    if is_openai {
-        body["prompt_cache_key"] = request.cache_key.as_str().into();
-    }
-    if let Some(limit) = model.max_output {
-        body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
-    }
-    if let Some(effort) = request.effort {
-        body["reasoning_effort"] = json!(effort);
-    }
-    if request.declared_tools(false).next().is_some() {
-        let declare = |ToolSpec { name, description, parameters }: &ToolSpec| json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}});
-        body["tools"] = request.declared_tools(false).map(declare).collect();
-    }
-
-    let mut messages = Vec::from_iter(request.system.iter().map(|system| json!({"role": "system", "content": system})));
-    for message in &request.messages {
-        match message {
-            Message::System(system) => messages.push(user(&as_user_text(system).into())),
-            Message::Tools(_) => {}
-            Message::User(said) => messages.push(user(said)),
-            Message::Assistant { blocks, results } => {
-                messages.extend(assistant(blocks, origin));
-                messages.extend(tool_results(results));
-            }
-        }
-    }
-    if model.cache_markers {
-        let last = messages.len().saturating_sub(1);
-        for message in messages.iter_mut().enumerate().filter(|(index, _)| [0, last].contains(index)).map(|(_, m)| m) {
-            mark_for_cache(&mut message["content"]);
-        }
-    }
-    body["messages"] = messages.into();
-    body
-}
-
-fn mark_for_cache(content: &mut Value) {
-    if content.is_string() {
-        *content = json!([{"type": "text", "text": content.take()}]);
-    }
-    if let Some(part) = content.as_array_mut().and_then(|parts| parts.last_mut()) {
-        part["cache_control"] = json!({"type": "ephemeral"});
-    }
-}
-
-fn user(content: &Content) -> Value {
-    if content.images.is_empty() {
-        return json!({"role": "user", "content": content.text});
-    }
-    let images =
-        content.images.iter().map(|image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
-    let parts: Vec<Value> = [json!({"type": "text", "text": content.text})].into_iter().chain(images).collect();
-    json!({"role": "user", "content": parts})
-}
-
-fn assistant(blocks: &[Block], origin: &str) -> Option<Value> {
-    let (mut said, mut calls, mut reasoning) = (String::new(), Vec::new(), Map::new());
-    for block in blocks {
-        let replay = block.replay_for(origin).cloned().unwrap_or_default();
-        match &block.kind {
-            BlockKind::Text(text) => said += text,
-            BlockKind::Reasoning(_) => reasoning.extend(replay),
-            BlockKind::Call(call) => {
-                let function = json!({"name": call.name, "arguments": call.valid_arguments()});
-                calls.push(with_fields(json!({"id": call.id, "type": "function", "function": function}), replay));
-            }
-        }
-    }
-    let mut message = json!({"role": "assistant", "content": (!said.is_empty()).then_some(&said)});
-    if !calls.is_empty() {
-        message["tool_calls"] = calls.into();
-    } else if said.is_empty() {
-        return None;
-    }
-    Some(with_fields(message, reasoning))
-}
-
-pub fn with_fields(mut object: Value, fields: Map<String, Value>) -> Value {
-    fields.into_iter().for_each(|(name, value)| object[name] = value);
-    object
-}
-
-/// A tool message can't hold an image, so images follow in a user message.
-fn tool_results(results: &[ToolResult]) -> impl Iterator<Item = Value> {
-    let images: Vec<_> = results.iter().flat_map(|result| result.content.images.clone()).collect();
-    let shown = (!images.is_empty())
-        .then(|| user(&Content { text: "The images from the results above, in order:".into(), images }));
-    let answer =
-        |result: &ToolResult| json!({"role": "tool", "tool_call_id": result.call_id, "content": result.content.text});
-    results.iter().map(answer).chain(shown)
-}
+/// Where a reply keeps reasoning that came as a part of `content`, as Mistral's does.
+pub const THINKING_PART: &str = "thinking_part";
 
 #[derive(Default)]
 pub struct Assembly {
@@ -116,6 +19,8 @@ pub struct Assembly {
     thought: String,
     reasoning_field: Option<&'static str>,
     reasoning_details: Vec<Value>,
+    /// Without its text, which is in `thought`.
+    thinking_part: Option<Value>,
     calls: Vec<PartialCall>,
     stop: Option<Stop>,
     usage: Usage,
@@ -142,7 +47,8 @@ impl Assembly {
             same_index && (id.is_empty() || open.call.id.is_empty() || open.call.id == id || name.is_empty())
         };
         let starts_another = |open: &PartialCall| {
-            let is_whole = || serde_json::from_str::<Value>(&open.call.arguments).is_ok();
+            let so_far = &open.call.arguments;
+            let is_whole = || so_far.trim_end().ends_with('}') && serde_json::from_str::<Value>(so_far).is_ok();
             let repeats_itself = !id.is_empty() && arguments.is_empty() && open.call.name == name;
             !name.is_empty() && !open.call.name.is_empty() && !repeats_itself && (open.call.name != name || is_whole())
         };
@@ -169,6 +75,29 @@ impl Assembly {
         );
     }
 
+    fn add_text(&mut self, piece: &str, report: &mut dyn FnMut(Delta)) {
+        self.said += piece;
+        report(Delta::Text(piece.into()));
+    }
+
+    fn add_thought(&mut self, piece: &str, report: &mut dyn FnMut(Delta)) {
+        self.thought += piece;
+        report(Delta::Reasoning(piece.into()));
+    }
+
+    fn add_part(&mut self, part: &Value, report: &mut dyn FnMut(Delta)) {
+        if part["type"] != "thinking" {
+            return self.add_text(text(&part["text"]), report);
+        }
+        for piece in list(&part["thinking"]) {
+            self.add_thought(text(&piece["text"]), report);
+        }
+        let whole = self.thinking_part.get_or_insert_with(|| json!({"type": "thinking"}));
+        if part["signature"].is_string() {
+            whole["signature"] = part["signature"].clone();
+        }
+    }
+
     /// OpenRouter streams each detail in pieces, and wants it back whole.
     fn add_to_details(&mut self, piece: &Value) {
         let continues = |last: &&mut Value| {
@@ -190,23 +119,23 @@ impl Assembly {
 
 impl Assembler for Assembly {
     fn event(&mut self, event: Value, report: &mut dyn FnMut(Delta)) -> Result<Flow, Error> {
-        let (choice, usage) = (&event["choices"][0], &event["usage"]);
-        let (delta, mut flow) = (&choice["delta"], Flow::Ping);
-        if usage.is_object() {
-            self.usage = Usage::from_totals(
-                &usage["prompt_tokens"],
-                &usage["prompt_tokens_details"],
-                &usage["completion_tokens"],
-            );
+        let choice = &event["choices"][0];
+        let delta = &choice["delta"];
+        let mut flow = Flow::Ping;
+        if let Some(usage) = [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object()) {
+            self.usage = count(usage);
         }
         if let Some(field) = REASONING_FIELDS.into_iter().find(|field| !text(&delta[field]).is_empty()) {
-            (self.reasoning_field, flow) = (Some(field), Flow::Progress);
-            self.thought += text(&delta[field]);
-            report(Delta::Reasoning(text(&delta[field]).into()));
+            self.reasoning_field = Some(field);
+            self.add_thought(text(&delta[field]), report);
+            flow = Flow::Progress;
         }
         for piece in [text(&delta["content"]), text(&delta["refusal"])].into_iter().filter(|piece| !piece.is_empty()) {
-            self.said += piece;
-            report(Delta::Text(piece.into()));
+            self.add_text(piece, report);
+            flow = Flow::Progress;
+        }
+        for part in list(&delta["content"]) {
+            self.add_part(part, report);
             flow = Flow::Progress;
         }
         for piece in delta["reasoning_details"].as_array().into_iter().flatten() {
@@ -217,22 +146,33 @@ impl Assembler for Assembly {
             self.add_to_call(piece);
             flow = Flow::Progress;
         }
-        self.stop = match text(&choice["finish_reason"]) {
+        // Gemini puts its own reason after a colon.
+        let reason = text(&choice["finish_reason"]);
+        self.stop = match reason.split(':').next().unwrap_or_default() {
             "" => return Ok(flow),
-            "length" => Some(Stop::TokenLimit),
-            "content_filter" => Some(Stop::Refused),
+            "length" | "model_length" => Some(Stop::TokenLimit),
+            "content_filter" => Some(Stop::Refused(format!("its content filter stopped the reply ({reason})"))),
+            "error" if choice["error"].is_object() => return Err(Error::from_provider(200, &choice.to_string())),
+            "error" | "insufficient_system_resource" | "function_call_filter" => {
+                return Err(ErrorKind::Transient.because(format!("the provider broke off the reply ({reason})")));
+            }
             _ => Some(Stop::Finished),
         };
         Ok(Flow::Progress)
     }
 
     fn finish(self: Box<Self>, origin: &str) -> Result<Reply, Error> {
-        let Self { said, thought, reasoning_field, reasoning_details, calls, stop, usage } = *self;
+        let Self { said, thought, reasoning_field, reasoning_details, thinking_part, calls, stop, usage } = *self;
         let stop = stop.ok_or_else(Error::ended_early)?;
         let replay =
             |fields: Map<String, Value>| (!fields.is_empty()).then(|| Replay { origin: origin.into(), fields });
         let details = (!reasoning_details.is_empty()).then(|| ("reasoning_details".into(), reasoning_details.into()));
-        let reasoning = reasoning_field.map(|field| (field.into(), thought.as_str().into())).into_iter().chain(details);
+        let part = thinking_part.map(|mut part| {
+            part["thinking"] = json!([{"type": "text", "text": thought}]);
+            (THINKING_PART.into(), part)
+        });
+        let field = reasoning_field.map(|field| (field.into(), thought.as_str().into()));
+        let reasoning = field.into_iter().chain(details).chain(part);
 
         let mut blocks = Vec::new();
         blocks.extend(
@@ -243,8 +183,17 @@ impl Assembler for Assembly {
         blocks.extend(
             calls.into_iter().map(|open| Block { kind: BlockKind::Call(open.call), replay: replay(open.extras) }),
         );
-        Ok(Reply { blocks, stop, usage })
+        Ok(Reply::new(blocks, stop, usage))
     }
+}
+
+/// Gemini and xAI count reasoning in the total, but not in the completion.
+fn count(counted: &Value) -> Usage {
+    let mut usage =
+        Usage::from_totals(&counted["prompt_tokens"], &counted["prompt_tokens_details"], &counted["completion_tokens"]);
+    let total = counted["total_tokens"].as_u64().unwrap_or(0);
+    usage.output = usage.output.max(total.saturating_sub(usage.prompt()));
+    usage
 }
 
 #[cfg(test)]

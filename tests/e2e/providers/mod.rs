@@ -1,10 +1,45 @@
-use mework_testkit::{Model, Protocol, Reply, Running, Step, assert_has, assert_lacks, call, say};
+mod clouds;
+mod conduct;
+mod limits;
+mod reach;
+mod refusals;
+mod trial;
+
+use mework_testkit::{Finished, Laptop, Model, Protocol, Reply, Running, Step, assert_has, assert_lacks, call, say};
 use serde_json::{Value, json};
 
 use crate::scene::*;
 
 fn error(status: u16, retry_after: Option<u32>, kind: &str, message: &str) -> Step {
     Step::Error { status, retry_after, body: json!({"error": {"type": kind, "message": message}}) }
+}
+
+fn refuse(message: &str) -> Step {
+    error(400, None, "invalid_request_error", message)
+}
+
+/// A laptop whose workspace is a folder of its own, and whose only model is `lab/m`.
+fn lab(model: Model, settings: &str) -> (Laptop, Model) {
+    let laptop = laptop();
+    laptop.add_model(&model, settings);
+    (laptop, model)
+}
+
+#[track_caller]
+fn run(laptop: &Laptop, options: &[&str]) -> Finished {
+    laptop.write("project/file", "text");
+    laptop.mework(&[&["run", "-w", "./project"], options, &["do it"]].concat())
+}
+
+fn set_variables(laptop: &mut Laptop, variables: &[(&str, &str)]) {
+    laptop.variables.extend(variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
+}
+
+/// The Python that has LiteLLM, and with it botocore.
+fn python_peers() -> std::path::PathBuf {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools/litellm/bin");
+    assert!(folder.join("litellm").exists(), "scripts/test installs LiteLLM");
+    folder
 }
 
 fn without_cache_markers(value: &Value) -> String {

@@ -1,0 +1,110 @@
+//! Notices a model that goes round in circles.
+//!
+//! A round is stale if each of its calls has been made before in the turn, with the same result. Stale rounds in a row
+//! add up, and anything new starts the count again.
+
+use std::{
+    collections::HashSet,
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+use mework_protocol::timeline::CallEntry;
+
+/// What a stale round adds. A call that works may be made for its effect, and one that takes long may be a wait.
+const FAILING: u32 = 10;
+const WORKING: u32 = 5;
+const WAITING: u32 = 1;
+const A_WAIT: Duration = Duration::from_secs(20);
+const TELL_AT: u32 = 40;
+const END_AT: u32 = 80;
+/// Past this many different calls, the earlier ones are forgotten.
+const MAX_REMEMBERED: usize = 100_000;
+
+#[derive(Default)]
+pub struct Repetition {
+    hasher: RandomState,
+    seen: HashSet<u64>,
+    weight: u32,
+    stale_rounds: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Finding {
+    Nothing,
+    TellTheModel,
+    EndTheTurn { rounds: u32 },
+}
+
+impl Repetition {
+    /// `took` is how long the calls ran.
+    pub fn note_round(&mut self, calls: &[&CallEntry], took: Duration) -> Finding {
+        if self.seen.len() >= MAX_REMEMBERED {
+            self.seen.clear();
+        }
+        let mut is_stale = !calls.is_empty();
+        for entry in calls {
+            // The same arguments may be spaced in another way.
+            let arguments = entry.call.parsed_arguments().ok();
+            let result = entry.result.as_ref().map(|result| &result.content.text);
+            is_stale &= !self.seen.insert(self.hasher.hash_one((&entry.call.name, arguments, result)));
+        }
+        if !is_stale {
+            self.start_again();
+            return Finding::Nothing;
+        }
+        let before = self.weight;
+        let all_fail = calls.iter().all(|entry| entry.result.as_ref().is_some_and(|result| result.is_error));
+        self.stale_rounds += 1;
+        self.weight += match all_fail {
+            _ if took >= A_WAIT => WAITING,
+            true => FAILING,
+            false => WORKING,
+        };
+        match self.weight {
+            END_AT.. => Finding::EndTheTurn { rounds: self.stale_rounds },
+            TELL_AT.. if before < TELL_AT => Finding::TellTheModel,
+            _ => Finding::Nothing,
+        }
+    }
+
+    pub fn start_again(&mut self) {
+        self.weight = 0;
+        self.stale_rounds = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mework_models::ToolCall;
+    use mework_protocol::timeline::CallResult;
+
+    use super::*;
+
+    /// The rounds, from 1, after which it finds something.
+    fn findings(took: u64, round: impl Fn(usize) -> (String, CallResult)) -> Vec<usize> {
+        let mut repetition = Repetition::default();
+        let mut found = Vec::new();
+        for number in 1..=200 {
+            let (path, result) = round(number);
+            let call =
+                ToolCall { name: "read".into(), arguments: format!(r#"{{"path": "{path}"}}"#), id: number.to_string() };
+            let entry = CallEntry { call, result: Some(result), ..CallEntry::default() };
+            match repetition.note_round(&[&entry], Duration::from_secs(took)) {
+                Finding::Nothing => {}
+                Finding::TellTheModel => found.push(number),
+                Finding::EndTheTurn { .. } => return [found, vec![number]].concat(),
+            }
+        }
+        found
+    }
+
+    #[test]
+    fn a_circle_is_ended_and_anything_new_is_not_one() {
+        assert_eq!(findings(0, |_| ("a".into(), CallResult::error("no"))), [5, 9]);
+        assert_eq!(findings(0, |round| ((round % 3).to_string(), CallResult::error("no"))), [7, 11]);
+        assert_eq!(findings(0, |_| ("a".into(), CallResult::ok("same"))), [9, 17]);
+        assert_eq!(findings(60, |_| ("a".into(), CallResult::ok("still running"))), [41, 81]);
+        assert_eq!(findings(0, |round| ("a".into(), CallResult::ok(format!("{} done", round / 4)))), [0; 0]);
+    }
+}
