@@ -108,7 +108,7 @@ fn a_plan_goes_back_with_feedback_and_its_approval_ends_plan_mode_in_the_same_tu
         );
         let guidance =
             protocol.history(&request.body).iter().find(|item| item.to_string().contains("Plan mode is on."));
-        assert_eq!(guidance.unwrap()["role"], ["system", "tool", "developer"][protocol as usize]);
+        assert_eq!(guidance.unwrap()["role"], ["system", "user", "developer"][protocol as usize]);
         assert!(request.offers("plan") && (protocol == Protocol::Chat || extends(protocol, &first, &request)));
         let view = talk.view();
         assert_eq!(
