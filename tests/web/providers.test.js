@@ -2,7 +2,7 @@ import { expect, test } from "./fixtures.js";
 
 test("a well-known provider is added with a click, and offers only its model's efforts", async ({ user, page }) => {
   await user.open();
-  await user.choose("Model", "Models and providers");
+  await user.click("Models and providers", user.sidebar);
   await page.getByRole("tab", { name: "Add a provider" }).click();
   await user.click("Add Azure OpenAI");
   await user.inspect("vendors");
@@ -39,7 +39,7 @@ test("Test shows a line for each step, and a failed turn keeps its cause", async
   await expect(page.getByRole("main").getByRole("alert")).toContainText("It <b>broke</b>");
 
   await stage.order("cast", {});
-  await user.choose("Model", "Models and providers");
+  await user.click("Models and providers", user.sidebar);
   await user.click("Test m");
   const result = page.getByRole("dialog", { name: "Test lab/m" });
   await expect(result).toContainText("it made no call");

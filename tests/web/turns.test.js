@@ -3,7 +3,8 @@ import { bash, call, say, write } from "./stage.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const untilFile = (name) => `until [ -e ${name} ]; do sleep 0.05; done`;
-const userTexts = ({ body }) => body.messages.filter(({ role }) => role === "user").map(({ content }) => content);
+const isTyped = ({ role, content }) => role === "user" && !String(content).startsWith("<mework-notice>");
+const userTexts = ({ body }) => body.messages.filter(isTyped).map(({ content }) => content);
 
 test("a turn streams, asks, shows live output, a diff and an image, and notifies", async ({ user, stage, page }) => {
   await page.addInitScript(() => {
@@ -65,7 +66,9 @@ test("a turn streams, asks, shows live output, a diff and an image, and notifies
   expect((await stage.lastRequest()).results.at(-1)).toContain("not now");
   expect(await stage.sh("ls")).toBe("dot.png\ngo\nnotes.md\n");
 
-  await stage.replies({ status: 400, text: "no such model" }, say("Second time lucky."));
+  // The second refusal is of the request without its image.
+  const refusal = { status: 400, text: "no such model" };
+  await stage.replies(refusal, refusal, say("Second time lucky."));
   await user.send("once more");
   await expect(user.timeline.getByRole("alert")).toContainText("no such model");
   await user.click("Try again");
