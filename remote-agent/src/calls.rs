@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use mework_shared::{
-    Id, RequestId, Ticket,
+    HostPath, Id, RequestId, Ticket,
     mux::{self, Stream},
-    wire::{Call, Done, Fault, Holdings, JobEvent, Work},
+    wire::{Call, Done, Fault, Holdings, JobEvent, Run, Work},
 };
 
 use crate::{
@@ -50,7 +50,7 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
         }
         Call::Work { work, recheck, owner } => {
             let work = *work;
-            if let Work::Run { ticket, .. }
+            if let Work::Run(Run { ticket, .. })
             | Work::Change(ticket, ..)
             | Work::Hook(ticket, _)
             | Work::Remember(ticket, _) = &work
@@ -60,13 +60,26 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             let done = async {
                 let turn = work::turn_of(&work);
                 let name = work.name();
+                let mut changed_before = None;
+                if matches!(work, Work::Run(_)) && turn.is_some() {
+                    changed_before = Some(daemon.rechecks.changed(recheck.clone()).await);
+                }
                 let outcome = work::perform(&daemon, work).await;
                 if let Err(fault) = &outcome {
                     // Its message may quote a file.
                     tracing::info!(work = name, kind = ?fault.kind, "work failed");
                 }
                 let changed = daemon.rechecks.changed(recheck).await;
-                Done { outcome, changed, warnings: turn.map(notices::take_warnings).unwrap_or_default() }
+                let is_its_own = |path: &HostPath| {
+                    changed_before.as_ref().is_some_and(|before| before.iter().all(|stamp| stamp.path != *path))
+                };
+                let changed_by_command = changed.iter().map(|stamp| stamp.path.clone()).filter(is_its_own).collect();
+                Done {
+                    outcome,
+                    changed,
+                    changed_by_command,
+                    warnings: turn.map(notices::take_warnings).unwrap_or_default(),
+                }
             };
             tokio::select! {
                 done = done => stream.sender.send(&done).await,

@@ -211,6 +211,7 @@ impl Daemon {
                 install::tidy(&folders);
                 spill::trim(&folders.spills());
                 sandbox::tidy(&folders);
+                crate::exported::tidy(&folders.exported());
                 undo::tidy(&folders.undo());
                 level::tidy_cache(&folders.skill_cache());
                 Ok(())

@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
 };
 
-use crate::{folders::Folders, sys};
+use crate::{definitions::Definitions, folders::Folders, sys};
 
 /// Brackets the variables, which come among whatever the profile prints.
 pub const FENCE: &[u8] = b"\0mework-environment\0";
@@ -19,17 +19,21 @@ pub type Variables = BTreeMap<OsString, OsString>;
 pub struct Environment {
     variables: Variables,
     ssh_agent: PathBuf,
+    pub definitions: Definitions,
     pub warning: Option<String>,
 }
 
 impl Environment {
     pub async fn capture(folders: &Folders) -> Self {
-        let (mut variables, warning) = match sys::login_variables(&folders.program).await {
-            Ok(variables) => (variables, None),
-            Err(why) => (std::env::vars_os().collect(), Some(format!("commands run without the login profile: {why}"))),
+        let ((mut variables, definitions), warning) = match sys::login(&folders.program).await {
+            Ok(login) => (login, None),
+            Err(why) => {
+                let own = (std::env::vars_os().collect(), Definitions::default());
+                (own, Some(format!("commands run without the login profile: {why}")))
+            }
         };
         variables.retain(|name, _| !NOT_INHERITED.iter().any(|dropped| name == dropped));
-        Self { variables, ssh_agent: folders.ssh_agent(), warning }
+        Self { variables, ssh_agent: folders.ssh_agent(), definitions, warning }
     }
 
     pub fn for_job(&self) -> Variables {
@@ -54,7 +58,7 @@ pub fn which(variables: &Variables, program: &str) -> Option<PathBuf> {
     folders.chain(sys::PROGRAM_FOLDERS.map(PathBuf::from)).flat_map(in_folder).find(|path| sys::is_executable(path))
 }
 
-/// What the login shell is asked to run.
+/// What the login shell is asked to run, and a conversation's shell as it ends.
 pub fn print() -> io::Result<()> {
     let mut out = FENCE.to_vec();
     for (name, value) in std::env::vars_os() {

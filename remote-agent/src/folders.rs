@@ -122,6 +122,10 @@ impl Folders {
         self.spills().join(conversation.to_string())
     }
 
+    pub fn exported(&self) -> PathBuf {
+        self.family.join("exported")
+    }
+
     pub fn temporaries(&self) -> PathBuf {
         self.family.join("tmp")
     }

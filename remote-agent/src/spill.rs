@@ -17,7 +17,6 @@ use crate::{
     sys,
 };
 
-const SHOWN_CHARS: usize = 2_000;
 /// All spill files together. Past it, the oldest go.
 const MAX_TOTAL_BYTES: u64 = 256 * 1024 * 1024;
 
@@ -27,9 +26,10 @@ pub fn clip(text: String, max_chars: usize, file: &Path) -> Clipped {
         return Clipped::Whole(text);
     }
     let saved = store(file, text.as_bytes());
-    let end_starts = text.char_indices().rev().nth(SHOWN_CHARS - 1).map_or(0, |(index, _)| index);
+    let half = max_chars / 2;
+    let end_starts = text.char_indices().rev().nth(half - 1).map_or(0, |(index, _)| index);
     Clipped::Spilled {
-        start: text.chars().take(SHOWN_CHARS).collect(),
+        start: text.chars().take(half).collect(),
         end: text[end_starts..].to_owned(),
         bytes: text.len() as u64,
         file: saved

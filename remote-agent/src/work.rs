@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use mework_shared::{
-    HostPath, Ticket, log,
-    wire::{Browse, Change, CheckpointId, Fault, Guard, LookKind, Outcome, Scope, Work},
+    HostPath, RequestId, Ticket, log,
+    wire::{Browse, Change, CheckpointId, Fault, Guard, LookKind, Outcome, Run, Scope, Work},
 };
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     artifacts,
     daemon::Daemon,
-    files::{self, Bounds, OwnPlaces, Purpose},
-    jobs,
+    files::{self, Bounds, OwnPlaces, Purpose, sources},
+    jobs::{self, Captured, Job, Prelude},
     ledger::Entry,
     level, other_daemons, ports,
     search::Search,
@@ -70,7 +70,7 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             changes.await.map(Outcome::Changes)
         }
         Work::Change(ticket, scope, change) => {
-            let path = scope.root.resolve(change.path.as_str());
+            let path = scope.root.resolve(change.steps.first().map_or(".", |step| step.path.as_str()));
             let own = daemon.clone();
             let apply = move |abandoned: &_| {
                 files::change(&bounds_of(&own, scope, Purpose::Writing)?, &keeper(), change, abandoned)
@@ -83,26 +83,20 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             })
             .await
         }
-        Work::Run { ticket, command, spill, wait_ms, guard, sandbox } => {
-            // A duplicate must join the first at once. A failure on its way would say that the command had not run.
-            if let Some(entry) = daemon.ledger.recall(ticket)? {
-                return outcome_of(entry, wait_ms).await;
-            }
-            let sandbox = match sandbox {
-                Some(sandbox) => Some(jobs::prepare_sandbox(daemon, *sandbox, spill).await?),
-                None => None,
-            };
-            let watch = watched::begin(daemon, &guard, &command.folder).await?;
-            let folder = command.folder.as_str().into();
-            let job = jobs::start_captured(daemon, ticket, command, spill, sandbox).await?;
-            if let Some(watch) = watch {
-                watched::follow(daemon, watch, job.clone(), Duration::from_millis(wait_ms)).await;
-                return outcome_of(Entry::Job(job), 0).await;
-            }
-            if matches!(guard, Guard::None) {
-                watched::note_outsider(job.clone(), folder);
-            }
-            outcome_of(Entry::Job(job), wait_ms).await
+        Work::Sources(scope, files) => {
+            let read =
+                move |bounds: &_| files.iter().map(|(path, known)| sources::source(bounds, path, *known)).collect();
+            within(daemon, scope, read).await.map(Outcome::Sources)
+        }
+        Work::Quotes(scope, places) => {
+            within(daemon, scope, move |bounds| sources::quotes(bounds, &places)).await.map(Outcome::Quotes)
+        }
+        Work::Run(run) => run_command(daemon, run).await,
+        Work::AwaitInputWanted { job, known } => {
+            Ok(Outcome::InputWanted(once_started(daemon, job).await.input_wanted(known).await))
+        }
+        Work::Type { job, mark, line, is_secret } => {
+            daemon.ledger.job(job)?.type_line(mark, line, is_secret).await.map(|()| Outcome::Nothing)
         }
         Work::AwaitConnection(job) => Ok(Outcome::Connection(daemon.gates.next_question(job).await)),
         Work::AnswerConnection { job, destination, is_allowed } => {
@@ -127,7 +121,7 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             let cache = daemon.folders.skill_cache();
             let path = level::path_of(&work, &cache);
             let changes_files = level::changes_files(&work);
-            let perform = move || level::perform(work, &own.environment.for_job(), &cache);
+            let perform = move || level::perform(work, &own.environment, &cache);
             if changes_files {
                 offload.change(Some(path), perform).await
             } else {
@@ -179,6 +173,55 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
     }
 }
 
+async fn run_command(daemon: &Arc<Daemon>, run: Run) -> Result<Outcome, Fault> {
+    let Run { ticket, command, spill, wait_ms, guard, sandbox, session } = run;
+    // A duplicate must join the first at once. A failure on its way would say that the command had not run.
+    if let Some(entry) = daemon.ledger.recall(ticket)? {
+        return outcome_of(entry, wait_ms).await;
+    }
+    let mut prelude = None;
+    if let Some(session) = session {
+        prelude = Prelude::of(daemon, session, sandbox.is_some()).await?;
+        if prelude.is_none() {
+            return Ok(Outcome::Nothing);
+        }
+    }
+    let sandbox = match sandbox {
+        Some(sandbox) => Some(jobs::prepare_sandbox(daemon, *sandbox, spill).await?),
+        None => None,
+    };
+    let watch = watched::begin(daemon, &guard, &command.folder).await?;
+    let folder = command.folder.as_str().into();
+    let job = jobs::start_captured(daemon, ticket, command, Captured { spill, sandbox, prelude }).await?;
+    if let Some(watch) = watch {
+        watched::follow(daemon, watch, job.clone(), Duration::from_millis(wait_ms)).await;
+        return outcome_of(Entry::Job(job), 0).await;
+    }
+    if matches!(guard, Guard::None) {
+        watched::note_outsider(job.clone(), folder);
+    }
+    outcome_of(Entry::Job(job), wait_ms).await
+}
+
+/// Its caller gives up if it never does.
+async fn once_started(daemon: &Daemon, id: RequestId) -> Arc<Job> {
+    loop {
+        match daemon.ledger.job(id) {
+            Ok(job) => return job,
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+async fn within<T: Send + 'static>(
+    daemon: &Arc<Daemon>,
+    scope: Scope,
+    read: impl FnOnce(&Bounds) -> T + Send + 'static,
+) -> Result<T, Fault> {
+    let own = daemon.clone();
+    daemon.offload.read(scope.root.clone(), move |_| Ok(read(&bounds_of(&own, scope, Purpose::Reading)?))).await
+}
+
 fn bounds_of(daemon: &Daemon, scope: Scope, purpose: Purpose) -> Result<Bounds, Fault> {
     let places = OwnPlaces::of(&scope, &daemon.folders, &daemon.environment);
     Bounds::new(scope, places, purpose)
@@ -212,7 +255,7 @@ async fn once(
 /// The turn that it changes files for.
 pub fn turn_of(work: &Work) -> Option<CheckpointId> {
     match work {
-        Work::Run { guard: Guard::Undo(checkpoint), .. }
+        Work::Run(Run { guard: Guard::Undo(checkpoint), .. })
         | Work::Change(_, _, Change { guard: Guard::Undo(checkpoint), .. }) => Some(checkpoint.id),
         _ => None,
     }

@@ -8,6 +8,7 @@
 
 pub mod archive;
 mod id;
+mod lines;
 pub mod log;
 pub mod mux;
 pub mod network;
@@ -15,6 +16,7 @@ mod path;
 mod path_glob;
 mod tape;
 pub mod wire;
+pub mod words;
 
 pub use id::{BadId, Epoch, Id, RequestId, Ticket};
 pub use path::HostPath;

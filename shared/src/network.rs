@@ -120,12 +120,6 @@ impl Pattern {
         self.host != LOCALHOST || self.ports != Ports::Unnamed
     }
 
-    /// Its domain, if it has one and is about the web's ports.
-    pub fn web_site(&self) -> Option<String> {
-        let has_the_ports = !matches!(self.ports, Ports::One(port) if !WEB_PORTS.contains(&port));
-        (has_the_ports && self.host != "*").then(|| self.host.clone())
-    }
-
     /// Whether a word of a command, such as a URL, seems to name it.
     pub fn is_named_in(&self, word: &str) -> bool {
         let name = match (self.host.trim_start_matches('*'), self.ports) {

@@ -15,6 +15,7 @@ mod sandbox;
 mod search;
 mod streams;
 mod tasks;
+mod tools;
 mod transfers;
 mod turns;
 
@@ -63,6 +64,8 @@ fn main() -> ExitCode {
         ("sandbox", Bench::sandbox),
         ("streams", Bench::streams),
         ("catalog", Bench::catalog),
+        ("first-request", Bench::first_request),
+        ("language-server", Bench::language_server),
         ("page", Bench::page),
         ("tasks", Bench::tasks),
     ];

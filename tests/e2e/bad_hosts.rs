@@ -39,6 +39,7 @@ fn honest_bytes() -> [Vec<u8>; 2] {
         warnings: Vec::new(),
         outcome: Ok(Outcome::Content(stamp, Content::Text(lines))),
         changed: Vec::new(),
+        changed_by_command: Vec::new(),
     });
     let length = |bytes: &[u8]| (bytes.len() as u32).to_le_bytes();
     [[&length(&hello), &hello[..]].concat(), [&[3, 1, 0, 0, 0][..], &length(&done), &done].concat()]

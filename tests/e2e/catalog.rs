@@ -73,7 +73,7 @@ fn each_level_is_read_on_its_own_machine_however_its_files_were_saved_and_nothin
     assert_eq!(scene.catalog()[1], own);
     scene.results_of(FULL, [write("a", "")]);
     assert_eq!(scene.host.sh("ls"), "a");
-    assert_lacks!(scene.model.last_request().body, "PDF", "ledger");
+    assert_lacks!(scene.model.last_request().body, "PDF tools", "ledger");
 }
 
 #[test]

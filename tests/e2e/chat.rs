@@ -106,7 +106,7 @@ fn slash_commands_change_settings_show_the_locks_and_undo() {
 
     assert_eq!(scene.host.sh("ls"), "");
     let saved = scene.laptop.mework(&["preset", "export", "mine"]).ok();
-    assert_has!(saved, r#""edit", "find", "fork", "ls""#, r#""read", "shell", "workflow", "write", "zsh"]"#);
+    assert_has!(saved, r#""edit", "find", "fork", "ls""#, r#""read", "shell", "todo", "workflow", "write", "zsh"]"#);
 }
 
 #[test]

@@ -102,8 +102,8 @@ fn nothing_waits_for_input_a_pager_an_editor_or_a_password() {
     assert_has!(scene.shell(&format!("{git} commit -q --allow-empty -m first; git -p log")).ok(), "first");
     scene.shell("$EDITOR file").fails(1);
     let asks = "printf 'protocol=https\\nhost=git.invalid\\n' | git credential fill";
-    assert_has!(scene.shell(asks).fails(1), "Exit code 128", "Ask the user to run it in a terminal");
-    assert_has!(scene.shell("read -s password </dev/tty").fails(1), "Ask the user to run it in a terminal");
+    assert_has!(scene.shell(asks).fails(1), "Exit code 128", "call again with terminal");
+    assert_has!(scene.shell("read -s password </dev/tty").fails(1), "call again with terminal");
 }
 
 #[test]
@@ -111,7 +111,9 @@ fn endless_output_keeps_its_head_and_tail_within_a_cap() {
     let scene = Scene::new();
     let result = scene.shell("echo FIRST; yes 'é日本' | head -c 90000000; echo LAST").ok();
     assert!(
-        result.starts_with("FIRST\né日本") && result.ends_with("LAST") && result.chars().count() < 5_000,
+        result.starts_with("FIRST\né日本")
+            && result.ends_with("LAST")
+            && (25_000..31_000).contains(&result.chars().count()),
         "{result}"
     );
     let file = result.split_whitespace().find(|word| word.starts_with("/tmp/")).unwrap();

@@ -233,7 +233,7 @@ fn a_malformed_call_is_explained_to_the_model() {
         let wrong = call("raed", json!({}))
             .and_raw("read", "{path: a")
             .and("read", json!({"file": "a"}))
-            .and("grep", json!({"pattern": 7}));
+            .and("grep", json!({"pattern": [7]}));
         let results = scene
             .results_of(&[], [wrong.and_raw("a b<|end|>", "[]").and_raw("ls", "").and("ls", json!({"path": null}))]);
         assert_has!(results[0], "did you mean read?");

@@ -69,7 +69,7 @@ fn long_grep_output_is_cut_by_line_and_spills_to_a_file_that_needs_no_card() {
     scene.model.then(mework_testkit::call("grep", json!({"pattern": "é"})));
     let spilled = scene.model.wait_for_request(2).results.remove(0);
     assert!(
-        spilled.starts_with(&format!("wide:1:{}…\n", "é".repeat(500))) && spilled.chars().count() < 5_000,
+        spilled.starts_with(&format!("wide:1:{}…\n", "é".repeat(500))) && spilled.chars().count() < 31_000,
         "{spilled}"
     );
     let file = spilled.split_whitespace().find(|word| word.starts_with("/tmp/")).unwrap();

@@ -27,6 +27,16 @@ fn odd(tool: &str) -> Reply {
 }
 
 #[test]
+fn disconnecting_ends_a_machines_servers() {
+    let scene = awkward(Protocol::Chat);
+    let pid = scene.results_of(USE_ODD, [odd("pid")]).remove(0);
+    let state = || scene.host.sh(&format!("test -e /proc/{pid} && echo running || echo ended"));
+    assert_eq!(state(), "running");
+    scene.laptop.mework(&["disconnect", "devbox"]).ok();
+    eventually(state, "ended".to_owned());
+}
+
+#[test]
 fn the_official_servers_run_on_the_host_over_stdio_and_http_and_a_model_calls_them() {
     let (mut scene, port) = (Scene::with_mcp(Protocol::Anthropic), free_address().port());
     scene.laptop.mework(&["provider", "default", "lab/m"]).ok();
@@ -152,8 +162,8 @@ fn a_call_asks_below_full_access_and_a_flagged_tool_asks_at_every_level() {
     let scene = awkward(Protocol::Chat);
     let results = scene.results_of(USE_ODD, [together([odd("flagged"), odd("fail"), odd("huge")])]);
     results[..2].iter().for_each(|denied| assert_has!(denied, "set to ask every time"));
-    let spilled = results[2].split_once("Use grep or read on ").unwrap().1.trim_end_matches(']');
-    assert!(results[2].len() < 5_000 && scene.host.read(spilled).len() == 120_000);
+    let spilled = results[2].split_once("Use grep or read on ").unwrap().1.split([' ', ']']).next().unwrap();
+    assert!(results[2].chars().count() < 31_000 && scene.host.read(spilled).len() == 120_000);
     assert_has!(scene.results_of(&[USE_ODD, &["--plan"]].concat(), [odd("pid")])[1], "Plan mode is on");
     assert_has!(
         scene.results_of(&[USE_ODD, &["--deny", "mcp__odd__pid"]].concat(), [odd("pid")])[0],

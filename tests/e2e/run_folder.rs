@@ -117,7 +117,7 @@ fn a_full_run_folder_is_named_as_the_reason_that_a_cd_does_not_last() {
     let results = scene.results_of(FULL, [bash("cd below; echo ran"), bash("rm /tmp/filler; pwd; cd below")]);
     assert_has!(results[0], "ran", RUN_FOLDER, "space", "Free some", "starts in /home/tester/project.]");
     assert_lacks!(results[0], "outside the workspace");
-    assert_eq!(results[1], "/home/tester/project\n[The next command starts in /home/tester/project/below.]");
+    assert_has!(results[1], "/home/tester/project\n[The next command starts in /home/tester/project/below.");
 }
 
 #[test]

@@ -16,6 +16,11 @@ pub fn database(laptop: &Laptop) -> rusqlite::Connection {
     rusqlite::Connection::open(laptop.path(DATABASE)).unwrap()
 }
 
+/// The laptop's files that hold `phrase`: the database, the logs and all else.
+pub fn files_holding(laptop: &Laptop, phrase: &str) -> String {
+    Running::start(laptop.command("grep").args(["-rl", phrase]).arg(laptop.path(""))).finish().stdout
+}
+
 pub fn host() -> TestHost {
     host_with(HostOptions::USUAL)
 }
@@ -203,9 +208,9 @@ impl Scene {
 pub const REPOSITORY: &str = "git init -q; echo 'scratch/' >.gitignore; echo old >tracked; git add -A; \
                           git -c user.name=t -c user.email=t@t commit -qm first";
 
-pub const USUAL_TOOLS: &str = "agent_spawn ask_user bash edit find fork grep ls preview_click preview_console_logs preview_dialog \
-    preview_eval preview_fill preview_inspect preview_logs preview_network preview_resize preview_screenshot preview_snapshot \
-    preview_upload_image read workflow write";
+pub const USUAL_TOOLS: &str = "agent_spawn ask_user bash edit find fork grep ls lsp preview_click preview_console_logs \
+    preview_dialog preview_eval preview_fill preview_inspect preview_logs preview_network preview_resize preview_screenshot \
+    preview_snapshot preview_upload_image read todo workflow write";
 
 pub const FULL: &[&str] = &["--security", "full"];
 

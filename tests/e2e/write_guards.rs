@@ -8,9 +8,10 @@ fn an_existing_file_must_have_been_read_in_this_conversation() {
     let scene = Scene::new();
     scene.host.write("f", "mine\n");
     scene.results_of(FULL, [read("f")]);
-    let results = scene.results_of(FULL, [together([write("f", "x"), edit("f", "mine", "x")]), read("f")]);
+    let results = scene.results_of(FULL, [write("f", "x"), edit("f", "mine", "x"), write("f", "y"), read("f")]);
     assert_has!(results[0], "read it first");
-    assert_has!(results[1], "read it first");
+    assert_has!(results[1], "Edited f");
+    assert_has!(results[2], "read it first");
 
     scene.laptop.mework(&["shutdown"]).ok();
     scene.results_of(&["--continue"], [write("f", "yours\n")]);
@@ -42,10 +43,13 @@ fn outside_changes_are_announced_once_and_the_models_own_edits_never() {
     let scene = Scene::new();
     scene.host.sh("echo 1 >formatted; echo 1 >removed; echo 1 >edited; echo 1 >touched");
     let reads = together([read("formatted"), read("removed"), read("edited"), read("touched")]);
-    let changes = together([edit("edited", "1", "2"), bash("echo 22 >formatted; touch -d yesterday touched")]);
-    let results = scene.results_of(FULL, [reads, changes, call("ls", json!({}))]);
+    let changes = together([edit("edited", "1", "2"), bash("echo 22 >edited; touch -d yesterday touched")]);
+    assert_eq!(scene.results_of(FULL, [reads, changes, call("ls", json!({}))]).len(), 7);
+
+    scene.host.sh("echo 333 >formatted");
+    let results = scene.results_of(&["--continue"], []);
     assert_has!(
-        results[6],
+        results[7],
         "<task-notification>",
         "<result>/home/tester/project/formatted on SSH: devbox was changed</result>"
     );

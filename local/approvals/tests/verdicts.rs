@@ -579,7 +579,43 @@ fn a_rule_lifts_the_sandbox_for_git_only_at_a_workspaces_root() {
 fn a_hooks_script_is_found_behind_cd_and_as_a_module() {
     let scripts = |command| Analysis::anywhere("bash", command).scripts();
     assert_eq!(scripts("cd a && cd b && bash g.sh"), ["g.sh", "a/g.sh", "a/b/g.sh"]);
-    assert_eq!(scripts("python3 -m a.g"), ["a/g.py", "a/g/__main__.py", "a/g/__init__.py"]);
+    assert_eq!(scripts("python3 -m a.g"), ["a/g.py", "a/g/__main__.py", "a/g/__init__.py", "a/__init__.py"]);
+    for (command, script) in [
+        ("python -mg", "g.py"),
+        ("PYTHONPATH=lib:src python -m g", "src/g.py"),
+        ("env -C tools python g.py", "tools/g.py"),
+        ("node tools/g", "tools/g.js"),
+    ] {
+        assert!(scripts(command).contains(&script.to_owned()), "{command}");
+    }
+}
+
+#[test]
+fn git_that_reads_never_gets_a_rule_to_leave_the_sandbox() {
+    let sandboxed = |rules| {
+        let machine = Machine { confines_to_reading: true, sandbox: Ok(()) };
+        Policy { machine, ..policy(Level::Sandboxed, rules, &[]) }
+    };
+    let offered = |command| {
+        let around = Surroundings { folder: WORKSPACE, home: "/home/me", workspaces: &[WORKSPACE] };
+        let analysis = Analysis::of("bash", command, &around);
+        let call = Call { tool: "bash", access: Access::Shell(&analysis), machine: "a", workspace: WORKSPACE };
+        let always = question(sandboxed(&[]).judge(call)).always;
+        always.iter().map(|allowance| allowance.rule.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(offered("git commit -m x && git status --short && git log --oneline -3"), ["unsandboxed:git commit"]);
+    assert_eq!(offered("git diff && git commit -m x"), [""; 0]);
+    let allowed = sandboxed(&["unsandboxed:git commit"]);
+    expect(&allowed, "run", &["git commit -m x && git status"]);
+    expect(&allowed, "ask", &["git commit -m x && git log -p", "git commit -m x && git status -v"]);
+}
+
+#[test]
+fn a_find_that_could_pick_the_workspace_is_confirmed_in_the_sandbox_too() {
+    let machine = Machine { confines_to_reading: true, sandbox: Ok(()) };
+    let policy = Policy { machine, ..policy(Level::Sandboxed, &[], &[]) };
+    let commands = ["find /home/me/app -name app -exec rm -rf {} +", "find .. -iname 'A*' | xargs rm -r"];
+    expect(&policy, "confirm", &commands);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use mework_formats::{
     Declared, Problem,
     descriptions::{self, Descriptions},
     hooks::{self, Handler},
+    lsp::{self, LanguageServer},
     mcp::{self, Server},
     skill::{self, Manifest},
 };
@@ -36,6 +37,7 @@ pub enum Thing {
     Skill(Skill),
     Server(Box<Server>),
     Hook(Handler),
+    LanguageServer(Box<LanguageServer>),
     Descriptions(Descriptions),
 }
 
@@ -90,6 +92,7 @@ pub fn of(level: &Level, scanned: &mut Scanned, context: &Context) -> (Vec<Found
     let file = |at: usize| scanned.files.get(at).and_then(Option::as_ref);
     add(Kind::Mcp, file(0), &|text| Ok(things(mcp::parse(text, &variable)?, |server| Thing::Server(server.into()))));
     add(Kind::Hook, file(1), &|text| Ok(things(hooks::parse(text)?, Thing::Hook)));
+    add(Kind::Lsp, file(2), &|text| Ok(things(lsp::parse(text)?, |server| Thing::LanguageServer(server.into()))));
     entries.extend(scanned.descriptions.iter().map(|file| of_descriptions(level, file)));
     (entries, problems)
 }

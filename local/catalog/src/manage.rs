@@ -2,10 +2,7 @@
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use mework_config::{context::Context, desktop};
-use mework_formats::{
-    hooks,
-    mcp::{self},
-};
+use mework_formats::{hooks, lsp, mcp};
 use mework_hosts::calls;
 use mework_machines::Machines;
 use mework_mcp::Connection;
@@ -42,7 +39,7 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
     let (level, key) = (&read.level, parts_of(&found.key).0);
     let what = match kind {
         Kind::Skill => format!("the folder {} on {}", found.path, level.machine),
-        Kind::Mcp | Kind::Hook => {
+        Kind::Mcp | Kind::Hook | Kind::Lsp => {
             format!("the {} {} in {} on {}", kind.noun(), found.name, found.path, level.machine)
         }
         Kind::ToolDescriptions => {
@@ -55,7 +52,11 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
         return level.work(calls::remove_skill(found.path.clone())).await.map(|_| what);
     }
     let file = read.file(kind).context("its file is gone")?;
-    let without = if kind == Kind::Mcp { mcp::without } else { hooks::without };
+    let without = match kind {
+        Kind::Mcp => mcp::without,
+        Kind::Lsp => lsp::without,
+        _ => hooks::without,
+    };
     let (text, rest) =
         entries::parsed(level, file, |text| Ok((text.to_owned(), without(text, key)?))).map_err(|why| anyhow!(why))?;
     anyhow::ensure!(text != rest, "{}: {} is malformed there, and must be edited by hand", level.machine, file.path);

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use futures_util::future::join_all;
 use mework_config::context::Context;
-use mework_formats::mcp::Transport;
+use mework_formats::{lsp, mcp::Transport};
 use mework_hosts::calls;
 use mework_protocol::{
     catalog::Status,
     settings::{Kind, Panel, parts_of},
 };
-use mework_shared::wire::{InstructionsOf, Scan, Scanned, TextFile};
+use mework_shared::{
+    HostPath,
+    wire::{InstructionsOf, Scan, Scanned, TextFile},
+};
 use mework_store::panel::level_id;
 
 use crate::{
@@ -20,10 +23,11 @@ use crate::{
 };
 
 /// If the home has none of these, no agent is started here to read it.
-const GLOBAL_PARTS: [&str; 10] = [
+const GLOBAL_PARTS: [&str; 11] = [
     "skills",
     "mcp.json",
     "hooks.json",
+    "lsp.json",
     "tool-descriptions",
     "memory",
     "MEWORK.md",
@@ -33,7 +37,9 @@ const GLOBAL_PARTS: [&str; 10] = [
     "CLAUDE.local.md",
 ];
 
-/// What to read besides the two JSON files.
+const JSON_FILES: [(Kind, &str); 3] = [(Kind::Mcp, "mcp.json"), (Kind::Hook, "hooks.json"), (Kind::Lsp, "lsp.json")];
+
+/// What to read besides the JSON files.
 #[derive(Default)]
 pub struct Wanted {
     /// List every skill and tool-description file.
@@ -41,13 +47,56 @@ pub struct Wanted {
     /// The keys of the skills whose bodies are needed.
     pub skills: BTreeSet<String>,
     pub descriptions: Option<String>,
-    /// Instructions and the memory index too.
+    /// Instructions, the memory index, and what the machine has.
     pub for_a_turn: bool,
+    pub git_summary: bool,
+    pub ahead: Vec<Ahead>,
+}
+
+/// A workspace's level, read before it was known which conversation would want it.
+pub struct Ahead {
+    machine_key: String,
+    scan: Scan,
+    scanned: Scanned,
+}
+
+impl Ahead {
+    /// As a first turn would read it, if nothing of this level is selected.
+    pub async fn read(host: &mework_hosts::Host, root: HostPath) -> Option<Self> {
+        let scan = Wanted { for_a_turn: true, git_summary: true, ..Wanted::default() }.scan(root, true, "");
+        let scanned = *host.work(calls::scan(scan.clone())).await.ok()?;
+        Some(Self { machine_key: host.key().into(), scan: Scan { root: scanned.root.clone(), ..scan }, scanned })
+    }
 }
 
 impl Wanted {
     pub fn everything() -> Self {
         Self { everything: true, ..Self::default() }
+    }
+
+    fn scan(&self, root: HostPath, is_a_workspace: bool, level_id: &str) -> Scan {
+        let inside = |name: &str| if is_a_workspace { format!(".mework/{name}") } else { name.into() };
+        let own = self.skills.iter().map(|key| parts_of(key)).filter(|(_, id)| *id == level_id);
+        let has_descriptions =
+            self.everything || self.descriptions.as_ref().is_some_and(|key| parts_of(key).1 == level_id);
+        let runs_tools = self.for_a_turn && is_a_workspace;
+        Scan {
+            root,
+            skills: inside("skills"),
+            whole_skills: own.map(|(name, _)| name.into()).collect(),
+            lists_skills: self.everything,
+            files: JSON_FILES.map(|(_, name)| (inside(name), MAX_JSON_BYTES)).into(),
+            memory_index: self.for_a_turn.then(|| inside("memory/MEMORY.md")),
+            descriptions: has_descriptions.then(|| inside("tool-descriptions")),
+            instructions: self.for_a_turn.then_some(if is_a_workspace {
+                InstructionsOf::Workspace
+            } else {
+                InstructionsOf::Home
+            }),
+            programs: if runs_tools { lsp::wanted_programs() } else { Vec::new() },
+            wants_aliases: runs_tools,
+            wants_git_summary: runs_tools && self.git_summary,
+        }
     }
 }
 
@@ -61,9 +110,9 @@ pub struct Read {
 }
 
 impl Read {
-    /// `mcp.json` or `hooks.json`.
+    /// The JSON file that has entries of this kind.
     pub fn file(&self, kind: Kind) -> Option<&TextFile> {
-        self.scanned.as_ref()?.files.get(usize::from(kind == Kind::Hook))?.as_ref()
+        self.scanned.as_ref()?.files.get(JSON_FILES.iter().position(|(known, _)| *known == kind)?)?.as_ref()
     }
 
     /// A selected entry of this level, or why it can't be used.
@@ -118,25 +167,16 @@ pub async fn read_levels(context: &Context, levels: Vec<Level>, wanted: &Wanted)
 }
 
 async fn read(mut level: Level, context: &Context, wanted: &Wanted) -> Read {
-    let inside = |name: &str| if level.workspace.is_some() { format!(".mework/{name}") } else { name.into() };
-    let own = wanted.skills.iter().map(|key| parts_of(key)).filter(|(_, id)| *id == level.id);
-    let has_descriptions =
-        wanted.everything || wanted.descriptions.as_ref().is_some_and(|key| parts_of(key).1 == level.id);
-    let scan = Scan {
-        root: level.root.clone(),
-        skills: inside("skills"),
-        whole_skills: own.map(|(name, _)| name.into()).collect(),
-        lists_skills: wanted.everything,
-        files: ["mcp.json", "hooks.json"].map(|name| (inside(name), MAX_JSON_BYTES)).into(),
-        memory_index: wanted.for_a_turn.then(|| inside("memory/MEMORY.md")),
-        descriptions: has_descriptions.then(|| inside("tool-descriptions")),
-        instructions: wanted
-            .for_a_turn
-            .then_some(level.workspace.map_or(InstructionsOf::Home, |_| InstructionsOf::Workspace)),
-    };
+    let scan = wanted.scan(level.root.clone(), level.workspace.is_some(), &level.id);
+    let is_this =
+        |ahead: &&Ahead| ahead.scan == scan && level.host.as_ref().is_ok_and(|host| host.key() == ahead.machine_key);
     let is_empty =
         level.workspace.is_none() && !GLOBAL_PARTS.iter().any(|part| context.home.path().join(part).exists());
-    let scanned = if is_empty { Ok(Scanned { root: scan.root, ..Scanned::default() }) } else { level.scan(scan).await };
+    let scanned = match wanted.ahead.iter().find(is_this) {
+        Some(ahead) => Ok(ahead.scanned.clone()),
+        None if is_empty => Ok(Scanned { root: scan.root, ..Scanned::default() }),
+        None => level.scan(scan).await,
+    };
     match (scanned, &level.host) {
         (Ok(mut scanned), host) => {
             if let Some(host) = host.as_ref().ok().filter(|_| level.id.is_empty()) {

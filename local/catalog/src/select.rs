@@ -24,6 +24,7 @@ pub struct Selection {
     pub broken: Vec<Key>,
     hook_names: BTreeMap<String, String>,
     mcp_launches: BTreeMap<String, String>,
+    lsp_launches: BTreeMap<String, String>,
 }
 
 impl Selection {
@@ -32,6 +33,8 @@ impl Selection {
         panel.hook_names.extend(self.hook_names.clone());
         let new: Vec<_> = self.mcp_launches.clone().into_iter().filter(|(key, _)| !panel.mcp.contains(key)).collect();
         panel.mcp_launches.extend(new);
+        let new: Vec<_> = self.lsp_launches.clone().into_iter().filter(|(key, _)| !panel.lsp.contains(key)).collect();
+        panel.lsp_launches.extend(new);
     }
 }
 
@@ -42,6 +45,7 @@ fn entry_of((key, value): &(Key, String)) -> Option<(Kind, &str, bool)> {
         Key::Skill(name) => Some((Kind::Skill, name, is_on)),
         Key::Mcp(name) => Some((Kind::Mcp, name, is_on)),
         Key::Hook(name) => Some((Kind::Hook, name, is_on)),
+        Key::Lsp(name) => Some((Kind::Lsp, name, is_on)),
         Key::ToolDescriptions if is_on => Some((Kind::ToolDescriptions, value.trim(), true)),
         _ => None,
     }
@@ -132,6 +136,9 @@ impl Selection {
             Err(why) if is_on => bail!("the {} {} is unavailable: {why}", found.kind.noun(), found.name),
             Ok(Thing::Hook(_)) => self.hook_names.extend([(found.key.clone(), found.name.clone())]),
             Ok(Thing::Server(server)) => self.mcp_launches.extend([(found.key.clone(), server.launch_digest())]),
+            Ok(Thing::LanguageServer(server)) => {
+                self.lsp_launches.extend([(found.key.clone(), server.launch_digest())])
+            }
             _ => {}
         }
         Ok(found.key.clone())

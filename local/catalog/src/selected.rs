@@ -7,6 +7,7 @@ use mework_config::context::Context;
 use mework_conversation::{Conversation, prompts::Wording};
 use mework_formats::{
     hooks::Handler,
+    lsp::{self, LanguageServer},
     mcp::Server,
     rule::{self, Rule},
 };
@@ -16,13 +17,16 @@ use mework_protocol::{
     confirmation::Concern,
     settings::{Key, Kind, Panel, parts_of},
 };
-use mework_shared::{HostPath, wire::Instructions};
+use mework_shared::{
+    HostPath,
+    wire::{Alias, Instructions},
+};
 use mework_store::record::Record;
 
 use crate::{
     entries::{self, Found, Skill, Thing},
     level::{self, Level},
-    read::{Read, Wanted, read_levels},
+    read::{Ahead, Read, Wanted, read_levels},
 };
 
 pub struct Selected<T> {
@@ -43,6 +47,15 @@ pub struct Guidance {
     pub rule: Option<Rule>,
 }
 
+/// What a workspace's machine has said, besides its files.
+#[derive(Default)]
+pub struct Findings {
+    pub programs: Vec<String>,
+    pub aliases: Vec<Alias>,
+    /// Only before a conversation's first request.
+    pub git_summary: Option<String>,
+}
+
 #[derive(Default)]
 pub struct SelectedEntries {
     /// The global one, and then one for each workspace.
@@ -50,6 +63,9 @@ pub struct SelectedEntries {
     pub skills: Vec<Selected<Skill>>,
     pub servers: Vec<Selected<Server>>,
     pub hooks: Vec<Selected<Handler>>,
+    pub language_servers: Vec<Selected<LanguageServer>>,
+    /// One for each workspace.
+    pub findings: Vec<Findings>,
     pub wording: Arc<Wording>,
     pub guidance: Vec<Guidance>,
     pub memory_indexes: Vec<(Level, String)>,
@@ -78,10 +94,17 @@ pub async fn load(
     conversation: &Conversation,
     panel: &Panel,
     levels: Vec<Level>,
+    ahead: Vec<Ahead>,
 ) -> Result<SelectedEntries> {
-    let (skills, descriptions) = (panel.skills.clone(), panel.tool_descriptions.clone());
-    let reads =
-        read_levels(context, levels, &Wanted { skills, descriptions, for_a_turn: true, everything: false }).await;
+    let wanted = Wanted {
+        skills: panel.skills.clone(),
+        descriptions: panel.tool_descriptions.clone(),
+        for_a_turn: true,
+        git_summary: conversation.state().last_request().is_none(),
+        everything: false,
+        ahead,
+    };
+    let reads = read_levels(context, levels, &wanted).await;
     let mut selected =
         SelectedEntries { levels: reads.iter().map(|read| read.level.clone()).collect(), ..SelectedEntries::default() };
     let mut failures = Vec::new();
@@ -99,7 +122,7 @@ pub async fn load(
         match (kind, status) {
             (Kind::ToolDescriptions, _) => selected.warnings.push(format!("{what}, so the built-in wording is used")),
             // A hook may be a guard, so nothing runs without it.
-            (Kind::Skill | Kind::Mcp, Status::Unreachable) => selected.warnings.push(what),
+            (Kind::Skill | Kind::Mcp | Kind::Lsp, Status::Unreachable) => selected.warnings.push(what),
             _ => {
                 let (advice, value) = match read.successor(panel, kind, key) {
                     Some(new) => (format!("One of that name is now {}. To use that", new.detail), "on"),
@@ -123,7 +146,7 @@ pub async fn load(
         bail!(failures.join("\n"));
     }
     reads.iter().for_each(|read| selected.take_the_rest(read));
-    confirm_launches(context, conversation, panel, &selected.servers)?;
+    confirm_launches(context, conversation, panel, &selected)?;
     Ok(selected)
 }
 
@@ -132,27 +155,64 @@ fn confirm_launches(
     context: &Context,
     conversation: &Conversation,
     panel: &Panel,
-    servers: &[Selected<Server>],
+    selected: &SelectedEntries,
 ) -> Result<()> {
-    let has_changed = |server: &&Selected<Server>| {
-        server.level.workspace.is_some() && panel.mcp_launches.get(&server.key) != Some(&server.thing.launch_digest())
-    };
-    let changed: Vec<_> = servers.iter().filter(has_changed).collect();
-    if changed.is_empty() {
+    let mut lines = Vec::new();
+    let mut mcp = Vec::new();
+    let mut lsp = Vec::new();
+    for Selected { key, name, level, thing } in &selected.servers {
+        if level.workspace.is_some() && panel.mcp_launches.get(key) != Some(&thing.launch_digest()) {
+            lines.push(format!("{name} on {}: {}", level.machine, thing.launch));
+            mcp.push((key.clone(), thing.launch_digest()));
+        }
+    }
+    for Selected { key, name, level, thing } in &selected.language_servers {
+        if level.workspace.is_some() && panel.lsp_launches.get(key) != Some(&thing.launch_digest()) {
+            lines.push(format!("{name} on {}: {}", level.machine, thing.launch()));
+            lsp.push((key.clone(), thing.launch_digest()));
+        }
+    }
+    if lines.is_empty() {
         return Ok(());
     }
-    let line =
-        |server: &&Selected<Server>| format!("{} on {}: {}", server.name, server.level.machine, server.thing.launch);
-    let lines: Vec<String> = changed.iter().map(line).collect();
+    let which = if lsp.is_empty() { "An MCP server" } else { "A server" };
     let question =
-        format!("An MCP server has changed since it was selected. It would now start as:\n  {}", lines.join("\n  "));
+        format!("{which} has changed since it was selected. It would now start as:\n  {}", lines.join("\n  "));
     context.confirm(question, Concern::Servers { servers: lines })?;
-    context.surroundings.require_user("agree to a changed MCP server")?;
-    let launches = changed.iter().map(|server| (server.key.clone(), server.thing.launch_digest()));
-    conversation.update_record(|record| record.settings.panel.mcp_launches.extend(launches))
+    context.surroundings.require_user("agree to a changed server")?;
+    conversation.update_record(|record| {
+        record.settings.panel.mcp_launches.extend(mcp);
+        record.settings.panel.lsp_launches.extend(lsp);
+    })
 }
 
 impl SelectedEntries {
+    pub fn has_a_language_server(&self) -> bool {
+        let has_one =
+            |found: &Findings| lsp::built_in(&[]).iter().any(|server| found.programs.contains(&server.program));
+        !self.language_servers.is_empty() || self.findings.iter().any(has_one)
+    }
+
+    /// The workspace's own entry comes first, then a global one, then one that is built in. The error says why there is none.
+    pub fn language_server_for(&self, workspace: usize, path: &HostPath) -> Result<LanguageServer, String> {
+        let of_level = |at| self.language_servers.iter().filter(move |server| server.level.workspace == at);
+        let mut selected = of_level(Some(workspace)).chain(of_level(None)).map(|server| &server.thing);
+        let takes_it = |server: &LanguageServer| server.language_of(path.as_str()).is_some();
+        if let Some(server) = selected.find(|server| takes_it(server)) {
+            return Ok(server.clone());
+        }
+        let programs = &self.findings[workspace].programs;
+        let machine = &self.levels[workspace + 1].machine;
+        match lsp::built_in(programs).into_iter().find(takes_it) {
+            Some(server) if programs.contains(&server.program) => Ok(server),
+            Some(server) => Err(format!("{machine}: {} is not installed, or not on PATH", server.program)),
+            None => Err(format!(
+                "{machine}: no language server takes {}. The user can add one in .mework/lsp.json",
+                path.file_name()
+            )),
+        }
+    }
+
     fn take(&mut self, level: &Level, found: &Found) {
         fn selected<T>(level: &Level, found: &Found, thing: T) -> Selected<T> {
             Selected { key: found.key.clone(), name: found.name.clone(), level: level.clone(), thing }
@@ -161,14 +221,25 @@ impl SelectedEntries {
             Ok(Thing::Skill(skill)) => self.skills.push(selected(level, found, skill)),
             Ok(Thing::Server(server)) => self.servers.push(selected(level, found, *server)),
             Ok(Thing::Hook(handler)) => self.hooks.push(selected(level, found, handler)),
+            Ok(Thing::LanguageServer(server)) => self.language_servers.push(selected(level, found, *server)),
             Ok(Thing::Descriptions(descriptions)) => self.wording = Arc::new(Wording(descriptions)),
             Err(_) => {}
         }
     }
 
     fn take_the_rest(&mut self, Read { level, scanned, entries, .. }: &Read) {
-        let choices = entries.iter().filter(|found| matches!(found.thing, Ok(Thing::Server(_) | Thing::Hook(_))));
+        let choices = entries
+            .iter()
+            .filter(|found| matches!(found.thing, Ok(Thing::Server(_) | Thing::Hook(_) | Thing::LanguageServer(_))));
         self.choices.extend(choices.map(|found| (found.kind.setting(&found.key).0, found.name.clone())));
+        if level.workspace.is_some() {
+            let found = scanned.as_ref().map(|scanned| Findings {
+                programs: scanned.programs.clone(),
+                aliases: scanned.aliases.clone(),
+                git_summary: scanned.git_summary.clone(),
+            });
+            self.findings.push(found.unwrap_or_default());
+        }
         let Some(scanned) = scanned else { return };
         self.guidance.extend(guidance(level, &scanned.instructions, &mut self.warnings));
         match scanned

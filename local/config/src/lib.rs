@@ -132,6 +132,10 @@ fn check_sandbox(table: &str, sandbox: &SandboxConfig) -> Result<()> {
             "[{table}]: {path:?} can't have a wildcard or a variable; to hide by a pattern, use a read: rule"
         );
     }
+    for name in &sandbox.variables {
+        let is_a_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        ensure!(is_a_name, "[{table}]: each of variables is a whole name, such as DATABASE_URL, with no value");
+    }
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use crate::prompts::{self, Wording};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Head {
-    /// The date and the workspaces. It is written once, since a date that moved would void the cache.
+    /// The date, the workspaces and their state in Git. It is written once, since a date that moved would void the cache.
     pub briefing: String,
     pub passages: Vec<Passage>,
     pub mcp_tools: Vec<McpTool>,
@@ -49,6 +49,7 @@ pub enum Chapter {
     SkillList,
     SkillBodies,
     Servers,
+    DeferredTools,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +74,7 @@ impl Chapter {
             Self::SkillList => (prompts::SKILL_LIST, "\n"),
             Self::SkillBodies => (prompts::SKILL_BODIES, "\n\n---\n\n"),
             Self::Servers => (prompts::SERVERS, "\n"),
+            Self::DeferredTools => (prompts::DEFERRED_TOOLS, "\n"),
         };
         format!("{}\n\n{}", wording.say(heading, &[]), texts.join(divider)).trim().into()
     }

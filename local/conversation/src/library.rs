@@ -11,7 +11,7 @@ use mework_protocol::{
     ids::ProjectId,
     presets::Preset,
     projects::Project,
-    settings::{Panel, Settings},
+    settings::{Memory, Panel, Settings, USUAL_SHELL},
     surroundings::Surroundings,
     words::{self, WrongCall},
     workspace::Workspace,
@@ -22,6 +22,8 @@ use mework_store::{Store, record::Record};
 use crate::prompts;
 
 pub const BUILT_IN_PRESET: &str = "mework";
+/// It is built in too, but a user's own of that name takes its place.
+pub const LEAN_PRESET: &str = "lean";
 
 pub struct Library {
     store: Arc<Store>,
@@ -130,14 +132,21 @@ impl Library {
         self.store.save_project(&project).map(|()| project)
     }
 
-    /// The built-in one first.
+    /// The built-in ones first.
     pub fn presets(&self) -> Result<Vec<Preset>> {
-        Ok([built_in_preset()].into_iter().chain(self.store.presets()?).collect())
+        let lean = self.is_built_in(LEAN_PRESET)?.then(lean_preset);
+        Ok([built_in_preset()].into_iter().chain(lean).chain(self.store.presets()?).collect())
+    }
+
+    pub fn is_built_in(&self, name: &str) -> Result<bool> {
+        let is_lean = name.eq_ignore_ascii_case(LEAN_PRESET) && self.store.preset(name)?.is_none();
+        Ok(is_lean || name.eq_ignore_ascii_case(BUILT_IN_PRESET))
     }
 
     pub fn preset(&self, name: &str) -> Result<Preset> {
         let own = name.eq_ignore_ascii_case(BUILT_IN_PRESET).then(built_in_preset);
-        if let Some(preset) = own.or(self.store.preset(name)?) {
+        let lean = || name.eq_ignore_ascii_case(LEAN_PRESET).then(lean_preset);
+        if let Some(preset) = own.or(self.store.preset(name)?).or_else(lean) {
             return Ok(preset);
         }
         let all = self.presets()?;
@@ -148,4 +157,15 @@ impl Library {
 pub fn built_in_preset() -> Preset {
     let template = vec![Written::System { text: prompts::ENGINEERING.trim_end().into() }];
     Preset { name: BUILT_IN_PRESET.into(), settings: Panel::default(), template }
+}
+
+/// For a model with a small window.
+fn lean_preset() -> Preset {
+    let tools = ["ls", "find", "grep", "read", "write", "edit", USUAL_SHELL, "todo"].map(str::to_owned).into();
+    let settings = Panel { tools, web: false, memory: Memory { global: false, project: false }, ..Panel::default() };
+    Preset {
+        name: LEAN_PRESET.into(),
+        settings,
+        template: vec![Written::System { text: prompts::LEAN.trim_end().into() }],
+    }
 }

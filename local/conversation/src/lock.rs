@@ -55,7 +55,13 @@ impl<'a> Lock<'a> {
         let is_ours = |backend| sent.web && !matches!(backend, Backend::None | Backend::Native);
         let invalidates = match key {
             _ if self.last.native_uses.contains(key) => return Some(Mark::Gray),
-            Key::Model | Key::Security | Key::Effort | Key::Plan | Key::Compaction | Key::RolelessSubagents => {
+            Key::Model
+            | Key::Security
+            | Key::Effort
+            | Key::Plan
+            | Key::Compaction
+            | Key::RolelessSubagents
+            | Key::Lsp(_) => {
                 return None;
             }
             // What is turned on is appended.

@@ -68,6 +68,7 @@ impl Names {
             Key::Skill(_) => Some((key, Key::Skill(name))),
             Key::Mcp(_) => Some((key, Key::Mcp(name))),
             Key::Hook(_) => Some((key, Key::Hook(name))),
+            Key::Lsp(_) => Some((key, Key::Lsp(name))),
             _ => None,
         };
         let mut names: BTreeMap<Key, Key> = choices.iter().cloned().chain(selected).filter_map(named).collect();

@@ -49,6 +49,9 @@ pub struct BackgroundTask {
     pub options: TurnOptions,
     #[serde(default)]
     pub server: Option<DevServer>,
+    /// The user can type into its command.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_terminal: bool,
     /// Something in this controller is seeing it to its result.
     #[serde(skip)]
     pub is_watched: bool,
@@ -94,6 +97,7 @@ impl BackgroundTask {
             spent: None,
             options: TurnOptions::default(),
             server: None,
+            has_terminal: false,
             is_watched: false,
             stop: CancellationToken::new(),
         }

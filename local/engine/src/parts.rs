@@ -8,6 +8,8 @@ use mework_conversation::{
         queue::{Composer, Queued},
         seen::SeenFile,
         side_cards::ForkOffer,
+        todos::Todos,
+        variables::ShellVariables,
     },
     tasks::BackgroundTask,
 };
@@ -32,5 +34,7 @@ pub const PART_KINDS: &[PartKind] = &[
     PartKind::of::<Queued>(),
     PartKind::of::<Run>(),
     PartKind::of::<SeenFile>(),
+    PartKind::of::<ShellVariables>(),
     PartKind::of::<Step>(),
+    PartKind::of::<Todos>(),
 ];

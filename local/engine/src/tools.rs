@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mework_phased::{Handle, tools as phased};
 use mework_runtime::{
-    tools::{agents, ask, documents, files, mcp, plan, preview, shell, skill, tasks, web},
+    tools::{agents, ask, documents, files, lsp, mcp, plan, preview, search, shell, skill, tasks, todo, web},
     turn::call::tool::table::Tools,
 };
 
@@ -12,16 +12,18 @@ use mework_runtime::{
 pub fn table(scheduler: &Handle) -> Tools {
     let families = [
         files::tools(),
+        lsp::tools(),
         shell::tools(),
         agents::tools(),
         ask::tools(),
+        todo::tools(),
         web::tools(),
         preview::tools(),
         phased::tools(scheduler),
         tasks::tools(),
         documents::memory_tools(),
         skill::tools(),
-        mcp::tools(),
+        search::tools(),
         plan::tools(),
         documents::handoff_tools(),
         agents::tools_of_a_subagent(),

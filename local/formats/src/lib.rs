@@ -9,6 +9,7 @@ pub mod hook_output;
 pub mod hooks;
 mod json;
 pub mod launch;
+pub mod lsp;
 pub mod mcp;
 pub mod rule;
 pub mod skill;

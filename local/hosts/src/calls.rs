@@ -6,10 +6,10 @@ use mework_shared::{
     log::LogText,
     network::Destination,
     wire::{
-        ArtifactWork, Browse, Change, ChangeSet, Changed, CheckpointId, Command, Content, Doubt, Excerpt, Fingerprint,
-        Folder, FolderEntries, Found, Guard, HookRan, HookRun, Instructions, LevelWork, Listing, Look, Matches,
-        MemoryWrite, Outcome, Report, Request, RestoreId, Restored, Sandbox, Scan, Scanned, Scope, Selection, Stamp,
-        TextFile, UndoWork, WholeFile, Work,
+        ArtifactWork, Browse, Change, ChangeSet, Changed, CheckpointId, Content, Digest, Doubt, Excerpt, Fingerprint,
+        Folder, FolderEntries, Found, HookRan, HookRun, InputWanted, Instructions, LevelWork, Listing, Look, Matches,
+        MemoryWrite, Outcome, Quote, Report, Request, RestoreId, Restored, Run, Scan, Scanned, Scope, Selection,
+        Source, Stamp, TextFile, UndoWork, WholeFile, Work,
     },
 };
 
@@ -113,6 +113,14 @@ pub fn change(ticket: Ticket, scope: Scope, change: Change) -> HostCall<Scoped<C
     })
 }
 
+pub fn sources(scope: Scope, files: Vec<(HostPath, Option<Digest>)>) -> HostCall<Vec<Source>> {
+    HostCall::new(Work::Sources(scope, files), only!(Sources))
+}
+
+pub fn quotes(scope: Scope, places: Vec<(HostPath, u32)>) -> HostCall<Vec<Quote>> {
+    HostCall::new(Work::Quotes(scope, places), only!(Quotes))
+}
+
 /// Answers with the place where it is saved.
 pub fn save(spill: Id, name: String, bytes: Bytes) -> HostCall<HostPath> {
     HostCall::new(Work::Save { spill, name, bytes }, only!(Saved))
@@ -120,15 +128,25 @@ pub fn save(spill: Id, name: String, bytes: Bytes) -> HostCall<HostPath> {
 
 // Commands
 
-pub fn run(
-    ticket: Ticket,
-    command: Command,
-    spill: Id,
-    wait_ms: u64,
-    guard: Guard,
-    sandbox: Option<Sandbox>,
-) -> HostCall<Report> {
-    HostCall::new(Work::Run { ticket, command, spill, wait_ms, guard, sandbox: sandbox.map(Box::new) }, only!(Report))
+pub fn run(run: Run) -> HostCall<Report> {
+    HostCall::new(Work::Run(run), only!(Report))
+}
+
+/// Answers with `None` if the session's variables are gone from the host. Then it has not run.
+pub fn run_in_session(run: Run) -> HostCall<Option<Report>> {
+    HostCall::new(Work::Run(run), |outcome| match outcome {
+        Outcome::Report(report) => Some(Some(report)),
+        Outcome::Nothing => Some(None),
+        _ => None,
+    })
+}
+
+pub fn await_input_wanted(job: RequestId, known: Option<u64>) -> HostCall<Option<InputWanted>> {
+    HostCall::new(Work::AwaitInputWanted { job, known }, only!(InputWanted))
+}
+
+pub fn type_line(job: RequestId, at: &InputWanted, line: String) -> HostCall<()> {
+    without_answer(Work::Type { job, mark: at.mark, line, is_secret: at.is_secret })
 }
 
 /// Answers once a connection of that sandboxed command waits for leave.

@@ -46,7 +46,7 @@ impl Log {
 
 /// Runs `job` with `stream` as its stdio, until either ends. Dropping the future ends the job.
 pub async fn serve(host: &Host, job: Job, stream: impl AsyncReadExt + AsyncWriteExt, log: &Log) -> Result<(), Error> {
-    let is_server = matches!(job, Job::Server(_));
+    let is_server = matches!(job, Job::Server(_) | Job::LanguageServer(_));
     let (Pipe { input, mut output }, running) = host.start(job).await?;
     let (mut reader, mut writer) = tokio::io::split(stream);
     let to_job = async {

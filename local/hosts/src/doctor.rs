@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use mework_protocol::{address::Machine, machines::Check};
 use mework_shared::{
     Id,
-    wire::{Clipped, Command},
+    wire::{Clipped, Command, Run},
 };
 
 use crate::{Caller, Error, ErrorKind, Host, Hosts, calls};
@@ -66,7 +66,7 @@ impl Hosts {
 async fn echo(host: &Host) -> Result<String, Error> {
     let ticket = host.ticket().await?;
     let command = Command { shell: None, text: "echo ok".into(), folder: "~".into(), hidden_variables: Vec::new() };
-    let report = host.work(calls::run(ticket, command, Id::random(), 10_000, Default::default(), None)).await;
+    let report = host.work(calls::run(Run::plain(ticket, command, Id::random(), 10_000))).await;
     host.release(ticket.id);
     let (Clipped::Whole(text) | Clipped::Spilled { start: text, .. }) = report?.output;
     Ok(text)

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::{FutureExt, future::BoxFuture, sink, stream};
 use mework_protocol::machines::Notice;
 use mework_shared::{
-    Epoch, Id, RequestId, Ticket,
+    Epoch, HostPath, Id, RequestId, Ticket,
     mux::{self, Stream},
     wire::{Attach, Call, Done, Exit, Fault, Holdings, Job, JobSummary, Platform, Signal, Stamp},
 };
@@ -22,6 +22,7 @@ use crate::{
 
 /// After this, the agent's own expiry cleans up.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(10 * 60);
+const TICK: Duration = Duration::from_millis(250);
 
 /// One caller's handle on a machine. Calls wait out a lost link; drop the future to give up.
 #[derive(Clone)]
@@ -36,6 +37,7 @@ pub struct Host {
 pub struct Worked<A> {
     pub answer: Result<A, Error>,
     pub changed: Vec<Stamp>,
+    pub changed_by_command: Vec<HostPath>,
     pub warnings: Vec<String>,
 }
 
@@ -109,12 +111,15 @@ impl Host {
         self.link.wait(&self.hosts, &self.route, &self.caller).boxed()
     }
 
-    /// Jobs go on without the link. The agent exits if it has none.
+    /// Commands and terminals go on without the link. The agent exits if it has none.
     pub async fn disconnect(&self, uninstall: bool) -> Result<(), Error> {
         if uninstall {
             self.connect().await?;
         }
         if let Some(connection) = self.link.up() {
+            for job in self.link.untie_all() {
+                self.release(job);
+            }
             self.hosts.finish_errands().await;
             let answer = exchange::<Result<(), Fault>>(connection, mux::encode(&Call::Leave { uninstall }).into());
             if uninstall {
@@ -127,6 +132,20 @@ impl Host {
         self.link.close();
         self.hosts.ssh.close_unused();
         Ok(())
+    }
+
+    /// `None` if the step takes longer. Time without a link doesn't count, since what is on the host goes on meanwhile.
+    pub async fn in_time<T>(&self, limit: Duration, step: impl Future<Output = T>) -> Option<T> {
+        let mut step = std::pin::pin!(step);
+        let mut waited = Duration::ZERO;
+        while waited < limit {
+            match tokio::time::timeout(TICK, &mut step).await {
+                Ok(result) => return Some(result),
+                Err(_) if self.link.up().is_some() => waited += TICK,
+                Err(_) => {}
+            }
+        }
+        None
     }
 
     /// Completes when the user disconnects, not when the link drops.
@@ -146,14 +165,14 @@ impl Host {
     pub async fn work_and_recheck<A>(&self, call: HostCall<A>, recheck: Vec<Stamp>) -> Result<Worked<A>, Error> {
         let (work, read) = call.into_parts();
         tracing::debug!(machine = self.label(), work = work.name(), "sending work");
-        let Done { outcome, changed, warnings } =
+        let Done { outcome, changed, changed_by_command, warnings } =
             self.call(&Call::Work { work: Box::new(work), recheck, owner: self.hosts.owner }).await?;
         let misfit = || ErrorKind::Unusable.because("the agent gave an answer that doesn't fit the call");
         let answer = match outcome {
             Ok(outcome) => read(outcome).ok_or_else(|| self.error(misfit())),
             Err(fault) => Err(self.error(fault)),
         };
-        Ok(Worked { answer, changed, warnings })
+        Ok(Worked { answer, changed, changed_by_command, warnings })
     }
 
     pub async fn holdings(&self) -> Result<Holdings, Error> {
@@ -195,11 +214,12 @@ impl Host {
         Ok(Attachment { input: Box::pin(input), events: Box::pin(events) })
     }
 
-    /// Starts a job and follows it across reconnects. Dropping the future ends the job.
+    /// Starts a job and follows it across reconnects. Dropping the future ends the job, and so does disconnecting.
     pub async fn start(&self, job: Job) -> Result<(Pipe, BoxFuture<'static, Result<Exit, Error>>), Error> {
         let ticket = self.ticket().await?;
         let (pipe, running) = self.follow(ticket.id, Some((ticket.epoch, job)), Role::Owner);
         let release = self.release_on_drop(ticket.id);
+        self.link.tie(ticket.id);
         Ok((pipe, running.inspect(move |_| drop(release)).boxed()))
     }
 
@@ -268,6 +288,7 @@ struct Release(Host, RequestId);
 
 impl Drop for Release {
     fn drop(&mut self) {
+        self.0.link.untie(self.1);
         self.0.release(self.1);
     }
 }

@@ -4,15 +4,16 @@
 //! is work.
 
 use std::{
+    collections::HashSet,
     sync::{
-        Arc,
+        self, Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use mework_protocol::machines::{LinkState, Notice};
-use mework_shared::Id;
+use mework_shared::{Id, RequestId};
 use tokio::{
     sync::{Mutex, Notify, watch},
     time::Instant,
@@ -52,6 +53,8 @@ pub struct Link {
     /// Held while dialling. It counts the failures since the last success.
     attempts: Mutex<u32>,
     took_typing: AtomicBool,
+    /// The jobs that are of no use without this link, such as MCP servers.
+    tied_jobs: sync::Mutex<HashSet<RequestId>>,
     pub closed: Notify,
 }
 
@@ -63,8 +66,21 @@ impl Link {
             status,
             attempts: Mutex::new(0),
             took_typing: AtomicBool::new(false),
+            tied_jobs: sync::Mutex::default(),
             closed: Notify::new(),
         }
+    }
+
+    pub fn tie(&self, job: RequestId) {
+        self.tied_jobs.lock().unwrap().insert(job);
+    }
+
+    pub fn untie(&self, job: RequestId) {
+        self.tied_jobs.lock().unwrap().remove(&job);
+    }
+
+    pub fn untie_all(&self) -> HashSet<RequestId> {
+        std::mem::take(&mut self.tied_jobs.lock().unwrap())
     }
 
     pub fn up(&self) -> Option<Arc<Connection>> {
@@ -126,7 +142,7 @@ impl Link {
             let status = changes.borrow_and_update().clone();
             let dial_at = match status {
                 Status::Fresh => Some(Instant::now()),
-                Status::Closed => return Err(ErrorKind::Unusable.because("it was disconnected").on(&route.label)),
+                Status::Closed => return Err(disconnected(route)),
                 Status::Dialled { connection, at } => {
                     let Some(failure) = connection.mux.failure() else {
                         tell(LinkState::Connected, String::new());
@@ -191,7 +207,11 @@ impl Link {
             let is_past_login = matches!(route.way, Way::Ssh(_));
             connection.map_err(|why| Error { is_past_login, ..why.on(&route.label) })
         };
-        let result = started.await.map(Arc::new);
+        let result = tokio::select! {
+            biased;
+            () = self.closed.notified() => return Err(disconnected(route)),
+            result = started => result.map(Arc::new),
+        };
         self.took_typing.fetch_or(login.took_typing(), Relaxed);
         self.status.send_replace(match result.clone() {
             Ok(connection) => {
@@ -209,6 +229,10 @@ impl Link {
         });
         result
     }
+}
+
+fn disconnected(route: &Route) -> Error {
+    ErrorKind::Unusable.because("it was disconnected").on(&route.label)
 }
 
 fn pause_after(earlier_failures: u32) -> Duration {

@@ -36,7 +36,11 @@ pub struct Fetcher<'a> {
     /// For a URL that is asked for. A redirect never may.
     may_be_private: bool,
     is_public: fn(IpAddr) -> bool,
+    is_denied: IsDenied<'a>,
 }
+
+/// Whether a rule denies a name or an address, at a port.
+type IsDenied<'a> = &'a (dyn Fn(&str, u16) -> bool + Sync);
 
 pub fn parse(text: &str) -> Result<Url> {
     ensure!(text.chars().count() <= MAX_URL_CHARS, "a URL has at most {MAX_URL_CHARS} characters");
@@ -61,8 +65,8 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(domains: Domains<'a>, may_be_private: bool) -> Self {
-        Self { domains, may_be_private, is_public }
+    pub fn new(domains: Domains<'a>, may_be_private: bool, is_denied: IsDenied<'a>) -> Self {
+        Self { domains, may_be_private, is_public, is_denied }
     }
 
     pub async fn fetch(&self, url: Url) -> Result<Page> {
@@ -91,6 +95,7 @@ impl<'a> Fetcher<'a> {
     async fn get(&self, url: &Url, is_redirect: bool) -> Result<Response> {
         ensure!(self.domains.admit(url), "the user's list of domains excludes it");
         let (port, mut client) = (url.port_or_known_default().unwrap_or_default(), client_for(url).no_proxy());
+        ensure!(!(self.is_denied)(url.host_str().unwrap_or_default(), port), "a rule of the user's denies it");
         let addresses: Vec<SocketAddr> = match url.host().context("it has no host")? {
             Host::Ipv4(address) => vec![(address, port).into()],
             Host::Ipv6(address) => vec![(address, port).into()],
@@ -103,6 +108,9 @@ impl<'a> Fetcher<'a> {
                 found
             }
         };
+        for address in addresses.iter().map(|address| address.ip().to_string()) {
+            ensure!(!(self.is_denied)(&address, port), "it is at {address}, which a rule of the user's denies");
+        }
         if let Some(private) = addresses.iter().map(SocketAddr::ip).find(|address| !(self.is_public)(*address)) {
             ensure!(!is_redirect, "{private} is a loopback or private address, which no redirect may lead to");
             ensure!(self.may_be_private, "{private} is a loopback or private address, which needs full access");
@@ -163,6 +171,14 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_name_does_not_lead_to_a_denied_address() {
+        let is_denied = |host: &str, _| host.parse::<IpAddr>().is_ok();
+        let fetcher = Fetcher::new(Domains { allowed: &[], blocked: &[] }, true, &is_denied);
+        let refusal = fetcher.fetch(parse("http://localhost:0/").unwrap()).await.unwrap_err();
+        assert!(refusal.to_string().starts_with("it is at "), "{refusal}");
+    }
+
+    #[tokio::test]
     async fn five_redirects_are_followed_and_each_is_checked_again() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
@@ -178,11 +194,13 @@ mod tests {
         // Here this server's address stands for a public one.
         let blocked = ["localhost".to_owned()];
         let is_public = |address| address == IpAddr::from([127, 0, 0, 1]);
-        let fetcher = Fetcher { domains: Domains { allowed: &[], blocked: &blocked }, may_be_private: true, is_public };
+        let domains = Domains { allowed: &[], blocked: &blocked };
+        let fetcher = Fetcher { domains, may_be_private: true, is_public, is_denied: &|host, _| host == "127.0.0.3" };
         for (path, expected) in [
             ("hop/5", "arrived"),
             ("hop/6", "more than 5 times"),
             ("to/127.0.0.2", "no redirect may lead to"),
+            ("to/127.0.0.3", "a rule of the user's denies"),
             ("to/localhost", "list of domains excludes it"),
             ("to/me:secret@127.0.0.1", "name or password"),
         ] {

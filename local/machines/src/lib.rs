@@ -23,7 +23,7 @@ use mework_protocol::{
 };
 use mework_shared::{
     HostPath, Id,
-    wire::{Change, ChangeKind, Guard, Place, Scope, Stamp},
+    wire::{Change, ChangeKind, FileStep, Place, Scope, Stamp},
 };
 use mework_store::Store;
 
@@ -60,14 +60,16 @@ impl Machines {
         let allowed = vec![Place::Inside, Place::Protected, Place::Outside];
         let scope = Scope { allowed, ..self.scope(is_local, "~".into(), Id::random()) };
         let seen = Some(seen.into_iter().collect());
-        let change = Change { path, kind: ChangeKind::Write { content }, seen, guard: Guard::None };
+        let step = FileStep { path: path.clone(), kind: ChangeKind::Write { content } };
+        let change = Change { steps: vec![step], seen, ..Change::default() };
         let ticket = host.ticket().await?;
         let written = host.work(calls::change(ticket, scope, change)).await;
         host.release(ticket.id);
-        match written? {
-            Scoped::Done(changed) => Ok(changed.stamp),
-            Scoped::NeedsApproval(request) => anyhow::bail!("{}: {} may not be written", host.label(), request.path),
-        }
+        let file = match written? {
+            Scoped::Done(mut changed) => changed.files.pop(),
+            Scoped::NeedsApproval(_) => None,
+        };
+        Ok(file.ok_or_else(|| anyhow::anyhow!("{}: {path} may not be written", host.label()))?.stamp)
     }
 
     /// A folder that is named twice counts once.
@@ -117,7 +119,7 @@ impl Machines {
             skill_roots: Vec::new(),
             spill,
             allowed: Vec::new(),
-            granted: None,
+            granted: Vec::new(),
             forbidden,
             limits: Default::default(),
             is_sandboxed: false,

@@ -1,5 +1,3 @@
-use std::{pin::pin, time::Duration};
-
 use anyhow::{Result, anyhow, bail};
 use mework_formats::mcp::{Server, Transport};
 use mework_hosts::{
@@ -30,7 +28,6 @@ use crate::tunnel;
 
 const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 const MAX_TOOLS: usize = 1_000;
-const TICK: Duration = Duration::from_millis(250);
 
 pub struct Launch {
     pub name: String,
@@ -186,17 +183,16 @@ impl Connection {
 }
 
 impl Peer {
-    /// Time without a link doesn't count: the server goes on meanwhile.
     async fn in_time<T, E: std::fmt::Display>(&self, step: impl Future<Output = Result<T, E>>) -> Result<T> {
-        let (limit, mut waited, mut step) = (self.launch.server.timeout, Duration::ZERO, pin!(step));
-        while waited < limit {
-            match tokio::time::timeout(TICK, &mut step).await {
-                Ok(result) => return result.map_err(|error| anyhow!(self.failure(self.explain(&error.to_string())))),
-                Err(_) if self.launch.is_local || self.launch.host.platform().is_some() => waited += TICK,
-                Err(_) => {}
-            }
+        let limit = self.launch.server.timeout;
+        let result = match self.launch.is_local {
+            true => tokio::time::timeout(limit, step).await.ok(),
+            false => self.launch.host.in_time(limit, step).await,
+        };
+        match result {
+            Some(result) => result.map_err(|error| anyhow!(self.failure(self.explain(&error.to_string())))),
+            None => bail!(self.failure(format!("it did not answer in {} s", limit.as_secs()))),
         }
-        bail!(self.failure(format!("it did not answer in {} s", limit.as_secs())))
     }
 
     /// Without the URL, which may hold a secret, and the library's account of its own layers.

@@ -16,10 +16,13 @@ pub enum Adjustment {
     NoThinking,
     NoSummaries,
     NoEncryptedReasoning,
+    UsualEfforts,
     NoEffort,
     NoStreamOptions,
     NoImages,
     NoOutputLimit,
+    ShortReplies,
+    NoCacheMarkers,
     NoCacheKey,
     CacheKey,
     MaxCompletionTokens,
@@ -44,6 +47,16 @@ const ANTHROPIC: &[Protocol] = &[Protocol::Anthropic];
 const CHAT: &[Protocol] = &[Protocol::OpenaiChat];
 const RESPONSES: &[Protocol] = &[Protocol::OpenaiResponses];
 const OPENAI: &[Protocol] = &[Protocol::OpenaiChat, Protocol::OpenaiResponses];
+
+const EFFORT: &[&str] = &[
+    "reasoning_effort",
+    "reasoning.effort",
+    "reasoningeffort",
+    "output_config",
+    "effort parameter",
+    "effort level",
+    "does not support thinking",
+];
 
 /// Where one refusal fits two rows, the one that gives up less comes first.
 const ROWS: &[Row] = &[
@@ -78,18 +91,12 @@ const ROWS: &[Row] = &[
         effect: "does not ask for encrypted reasoning",
     },
     Row {
-        adjustment: Adjustment::NoEffort,
+        adjustment: Adjustment::UsualEfforts,
         protocols: ANY,
-        phrases: &[
-            "reasoning_effort",
-            "reasoning.effort",
-            "reasoningeffort",
-            "output_config",
-            "effort parameter",
-            "does not support thinking",
-        ],
-        effect: "sends no effort",
+        phrases: EFFORT,
+        effect: "sends only the efforts low, medium and high",
     },
+    Row { adjustment: Adjustment::NoEffort, protocols: ANY, phrases: EFFORT, effect: "sends no effort" },
     Row {
         adjustment: Adjustment::NoStreamOptions,
         protocols: CHAT,
@@ -107,6 +114,18 @@ const ROWS: &[Row] = &[
         protocols: ANY,
         phrases: &["max_tokens", "max_output_tokens", "max_completion_tokens"],
         effect: "asks for replies of the usual length",
+    },
+    Row {
+        adjustment: Adjustment::ShortReplies,
+        protocols: ANTHROPIC,
+        phrases: &["max_tokens"],
+        effect: "asks for replies of at most 4,096 tokens",
+    },
+    Row {
+        adjustment: Adjustment::NoCacheMarkers,
+        protocols: ANY,
+        phrases: &["cache_control"],
+        effect: "marks nothing for the cache",
     },
     Row {
         adjustment: Adjustment::NoCacheKey,

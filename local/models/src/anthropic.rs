@@ -14,6 +14,8 @@ use crate::{
 
 /// The protocol demands a limit, and every current model allows this much.
 const DEFAULT_MAX_OUTPUT: u64 = 16_384;
+/// The oldest models allow this much.
+const SHORT_MAX_OUTPUT: u64 = 4_096;
 
 pub fn body(request: &Request, origin: &str) -> Value {
     let model = &request.model;
@@ -21,12 +23,15 @@ pub fn body(request: &Request, origin: &str) -> Value {
         if model.wants_hour_cache() { json!({"type": "ephemeral", "ttl": "1h"}) } else { json!({"type": "ephemeral"}) };
     let mut turns = turns(request, origin);
     // The end of this request, to write the cache, and the end of the one before, to find it.
-    for (_, blocks) in turns.iter_mut().rev().filter(|(role, _)| *role == "user").take(2) {
+    let marks_the_cache = !model.needs(Adjustment::NoCacheMarkers);
+    for (_, blocks) in turns.iter_mut().rev().filter(|(role, _)| marks_the_cache && *role == "user").take(2) {
         blocks.last_mut().into_iter().for_each(|block| block["cache_control"] = marker.clone());
     }
 
     let fitting = DEFAULT_MAX_OUTPUT.min(model.context_window.map_or(u64::MAX, |window| window / 4));
-    let mut body = json!({"model": model.id, "max_tokens": model.max_output.unwrap_or(fitting), "stream": true});
+    let ceiling = if model.needs(Adjustment::ShortReplies) { SHORT_MAX_OUTPUT } else { u64::MAX };
+    let max_tokens = model.max_output.unwrap_or(fitting).min(ceiling);
+    let mut body = json!({"model": model.id, "max_tokens": max_tokens, "stream": true});
     if request.sent_effort() != Some(Effort::None) && model.reasoning {
         body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
         if binds_thinking(model) {
@@ -49,7 +54,10 @@ pub fn body(request: &Request, origin: &str) -> Value {
         body["tools"] = tools.into();
     }
     if let Some(system) = &request.system {
-        body["system"] = json!([{"type": "text", "text": system, "cache_control": marker}]);
+        body["system"] = json!([{"type": "text", "text": system}]);
+        if marks_the_cache {
+            body["system"][0]["cache_control"] = marker;
+        }
     }
     body["messages"] =
         turns.into_iter().map(|(role, blocks)| object([("role", role.into()), ("content", blocks.into())])).collect();

@@ -175,7 +175,11 @@ impl AwsKeys {
 
 /// Placeholders such as `ollama` are too short to be secrets, and too common to remove.
 pub fn without_key(text: &str, key: &str) -> String {
-    if key.len() >= 12 { text.replace(key, "[API key]") } else { text.into() }
+    if key.len() < 12 {
+        return text.into();
+    }
+    let in_a_query: String = url::form_urlencoded::byte_serialize(key.as_bytes()).collect();
+    text.replace(key, "[API key]").replace(&in_a_query, "[API key]")
 }
 
 /// For messages. A login and a query may be secret.

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-const QUOTA: &[&str] = &["insufficient_quota", "credit balance", "billing_error", "usage limits"];
+const QUOTA: &[&str] =
+    &["insufficient_quota", "credit balance", "billing_error", "usage limits", "insufficient balance"];
 /// Gemini and xAI answer these with 400, and AWS with 403.
 const BAD_KEY: &[&str] = &[
     "api key not valid",
@@ -119,7 +120,7 @@ impl Error {
         let message = if status == 200 { said } else { format!("HTTP {status}: {said}") };
         let error = Self { body: body.to_lowercase(), ..ErrorKind::Rejected.because(message) };
         let code = json["error"]["code"].as_u64().filter(|code| status == 200 && (400..600).contains(code));
-        Self { kind: error.kind_at(code.unwrap_or(status.into())), ..error }
+        Self { kind: error.kind_at(code.unwrap_or(status.into())), retry_after: retry_delay(&json), ..error }
     }
 
     fn kind_at(&self, status: u64) -> ErrorKind {
@@ -145,6 +146,9 @@ impl Error {
             return ErrorKind::Unusable.because(format!(
                 "{message}. If your company has its own CA, name its file in ca_file for this provider"
             ));
+        }
+        if message.contains("proxy authorization") || message.contains("proxy authentication") {
+            return ErrorKind::Unusable.because(format!("{message}. Put your login in the proxy's URL"));
         }
         ErrorKind::Transient.because(message)
     }
@@ -174,9 +178,22 @@ impl Error {
     }
 }
 
+/// Gemini says how long to wait in the body, and not in a header.
+fn retry_delay(body: &Value) -> Option<Duration> {
+    let details = body.pointer("/error/details").or(body.pointer("/0/error/details"))?.as_array()?;
+    let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wait_that_the_body_asks_for_is_kept() {
+        let body = r#"[{"error": {"code": 429, "details": [{"links": []}, {"retryDelay": "37.5s"}]}}]"#;
+        assert_eq!(Error::from_provider(429, body).retry_after, Some(Duration::from_millis(37_500)));
+    }
 
     /// The phrases are those that `exception_mapping_utils.py` in `litellm` 1.115.1 has collected.
     #[test]
@@ -197,6 +214,7 @@ mod tests {
             ),
             (500, "Your request was rejected as a result of our safety system.", ErrorKind::Refused),
             (500, "image input is not supported", ErrorKind::Rejected),
+            (429, "Insufficient balance or no resource package.", ErrorKind::QuotaSpent),
             (500, "Internal error", ErrorKind::Transient),
             (429, "Too many tokens for this context window per minute", ErrorKind::Transient),
         ] {

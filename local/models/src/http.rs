@@ -184,11 +184,14 @@ pub async fn refusal(endpoint: &Endpoint, response: Response) -> Error {
     let body = start_of(response, MAX_ERROR_BYTES).await.unwrap_or_default();
     let mut error = Error::from_provider(status, &endpoint.without_keys(&String::from_utf8_lossy(&body)));
     error.status = Some(status);
-    error.retry_after = retry_after;
+    error.retry_after = retry_after.or(error.retry_after);
     match status {
         200..400 => {
             return ErrorKind::Unusable
                 .because(format!("{place} did not answer with an event stream; check base_url. {error}"));
+        }
+        404 if endpoint.route == crate::Route::Ollama => {
+            error.message += " (`ollama list` shows the models that it has, and `ollama pull` fetches one)"
         }
         404 => {
             error.message += &format!(" (from {place}; check the model's id, and base_url, which often ends in /v1)")

@@ -10,6 +10,7 @@ use crate::{
     endpoint::shown,
     http::Http,
     json::{list, text},
+    ollama,
 };
 
 /// A turn waits for this, and can do without it.
@@ -36,6 +37,8 @@ pub struct Limits {
     pub reasoning: Option<bool>,
     pub efforts: Option<Vec<Effort>>,
     pub price: Option<Price>,
+    /// Whatever the user calls the provider, and whichever port it has.
+    pub is_ollama: bool,
 }
 
 pub async fn ids(http: &Http, endpoint: &Endpoint) -> Result<Vec<String>, Error> {
@@ -53,9 +56,13 @@ pub async fn ask(http: &Http, endpoint: &Endpoint, id: &str) -> Result<Limits, E
     };
     // It serves its one model under any id.
     let is_llama_cpp = |model: &Value| model["owned_by"] == "llamacpp" && models.len() == 1;
-    let Some(model) = models.iter().find(|model| id_of(model) == id || is_llama_cpp(model)) else {
+    let is_it = |listed: &str| listed == id || listed.strip_suffix(":latest") == Some(id);
+    let Some(model) = models.iter().find(|model| is_it(id_of(model)) || is_llama_cpp(model)) else {
         return Ok(Limits::default());
     };
+    if model["owned_by"] == "library" {
+        return ollama::limits(http, endpoint, id).await;
+    }
     let mut limits = read(model);
     if is_llama_cpp(model) {
         let properties = http.json(endpoint, endpoint.url_from_root(&["props"])?, None, PATIENCE).await?;
@@ -103,6 +110,7 @@ fn read(model: &Value) -> Limits {
         reasoning: able["thinking"]["types"]["adaptive"]["supported"].as_bool(),
         efforts: efforts(model),
         price: price(&model["pricing"]),
+        is_ollama: false,
     }
 }
 

@@ -76,11 +76,23 @@ impl AddAssign for Usage {
 }
 
 impl Model {
+    /// OpenAI's are trained on that format, whoever serves them.
+    pub fn knows_apply_patch(&self) -> bool {
+        let name = self.id.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let name = name.trim_start_matches("openai.");
+        ["gpt-", "codex", "o3", "o4"].iter().any(|family| name.starts_with(family))
+    }
+
     pub fn adjust(&mut self, adjustment: Adjustment) {
         self.adjustments.insert(adjustment);
         match adjustment {
             Adjustment::NoBetas => self.mid_conversation_tools = false,
             Adjustment::NoThinking => self.reasoning = false,
+            Adjustment::UsualEfforts => {
+                let usual = [Effort::Low, Effort::Medium, Effort::High];
+                self.efforts.get_or_insert(usual.into()).retain(|effort| usual.contains(effort));
+            }
+            Adjustment::NoCacheMarkers => self.cache_markers = false,
             Adjustment::NoEffort => self.efforts = Some(Vec::new()),
             Adjustment::NoImages => self.vision = false,
             Adjustment::NoOutputLimit => self.max_output = None,

@@ -22,7 +22,8 @@ pub async fn limits(http: &Http, endpoint: &Endpoint, id: &str) -> Result<Limits
     let url = endpoint.url_from_root(&["api", "show"])?;
     let shown = http.json(endpoint, url, Some(&json!({"model": id})), PATIENCE).await?;
     let vision = shown["capabilities"].as_array().map(|able| able.contains(&"vision".into()));
-    Ok(Limits { context_window: loaded_window(http, endpoint, id).await, vision, ..Limits::default() })
+    let context_window = loaded_window(http, endpoint, id).await;
+    Ok(Limits { context_window, vision, is_ollama: true, ..Limits::default() })
 }
 
 /// A server that won't say is sent the request all the same, which then names any fault.
@@ -50,7 +51,8 @@ pub async fn check_that_it_fits(
     let enough = (needed * 2).next_power_of_two().max(ENOUGH);
     Err(kind.because(format!(
         "Ollama runs {id} with a context of {window} tokens, and would cut this request of about {needed} in silence. \
-         Restart Ollama with OLLAMA_CONTEXT_LENGTH={enough}, or raise the context length in its settings"
+         Restart Ollama with OLLAMA_CONTEXT_LENGTH={enough}, or raise the context length in its settings. If \
+         the model itself has no more, use another"
     )))
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mework_approvals::{FurtherAnswer, Risk, Rule};
-use mework_shared::HostPath;
+use mework_shared::{HostPath, wire::MAX_TYPED_BYTES};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -31,6 +31,18 @@ pub enum Asks {
     Approval(Box<Approval>),
     Questions { questions: Vec<Question> },
     Plan { plan: String },
+    Input(Input),
+}
+
+/// A command that has a terminal seems to wait for a line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Input {
+    pub machine: String,
+    pub command: String,
+    /// Its last lines.
+    pub output: String,
+    /// What is typed must not be shown. The model won't see it.
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -74,6 +86,10 @@ pub enum Answer {
     Answers {
         answers: Vec<Vec<String>>,
     },
+    /// For a command's terminal. It is not stored. To end the command instead, deny it.
+    Typed {
+        line: String,
+    },
 }
 
 impl Card {
@@ -91,6 +107,11 @@ impl Card {
                 approval.offers.contains(&FurtherAnswer::SwitchToSandboxed)
             }
             (Asks::Questions { questions }, Answer::Answers { answers }) => answers.len() <= questions.len(),
+            (Asks::Input(_), Answer::Typed { line }) => {
+                let is_a_line = line.len() <= MAX_TYPED_BYTES && !line.contains(char::is_control);
+                ensure!(is_a_line, WrongCall(format!("type one line of at most {MAX_TYPED_BYTES} bytes")));
+                true
+            }
             _ => false,
         };
         ensure!(fits, WrongCall("that answer doesn't fit this card".into()));

@@ -49,7 +49,7 @@ pub enum PresetSource {
 #[serde(default)]
 pub struct PresetChange {
     pub name: Option<String>,
-    pub settings: Option<Panel>,
+    pub settings: Option<Box<Panel>>,
     pub set: Vec<(String, String)>,
     pub roles: Option<Vec<crate::settings::Role>>,
     /// Where to look for the entries that `set` names, besides the global level.

@@ -27,6 +27,8 @@ pub struct OpenOptions {
     pub uses: Vec<String>,
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
+    /// A message follows at once, so its turn's files are read while the folders are opened.
+    pub sends_at_once: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]

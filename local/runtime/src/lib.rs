@@ -13,13 +13,16 @@ pub mod delegation;
 pub mod deletion;
 pub mod directory;
 pub mod editing;
+pub mod editor;
 pub mod journal;
 pub mod model_line;
 pub mod open;
 pub mod output;
 pub mod past_undo;
+mod pdf;
 pub mod presets;
 pub mod preview;
+mod read_ahead;
 pub mod sandboxes;
 pub mod settings;
 pub mod tasks;
@@ -44,6 +47,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::{
     preview::page::Pages,
+    read_ahead::ReadAhead,
     turn::{
         call::{rules, tool::table::Tools},
         phased::PhasePolicy,
@@ -61,6 +65,8 @@ pub struct Runtime {
     pub library: Arc<Library>,
     pub catalog: Arc<Catalog>,
     pub servers: Servers,
+    language_servers: mework_lsp::Pool,
+    read_ahead: ReadAhead,
     pub models: mework_models::Client,
     pub tools: Arc<Tools>,
     /// Turns and background commands. The controller stays while there are any.
@@ -93,6 +99,8 @@ impl Runtime {
             conversations,
             library,
             servers: Servers::default(),
+            language_servers: Default::default(),
+            read_ahead: ReadAhead::default(),
             models: mework_models::Client::default(),
             tools,
             work: TaskTracker::new(),
@@ -113,6 +121,7 @@ impl Runtime {
         let working = loaded.iter().filter(|conversation| conversation.state().own_cards().next().is_none());
         futures_util::future::join_all(working.map(|conversation| conversation.stop())).await;
         self.servers.close_all().await;
+        self.language_servers.close_all().await;
         self.pages.close_all();
         self.hosts.finish_errands().await;
         self.store.checkpoint();

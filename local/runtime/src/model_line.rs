@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use mework_config::{context::Context, providers::Choice};
-use mework_models::{Adjustment, Auth, Client, Endpoint, Error, ErrorKind, Model};
+use mework_models::{Adjustment, Auth, Client, Endpoint, Error, ErrorKind, Model, Route};
 
 pub struct ModelLine {
     choice: Choice,
@@ -19,9 +19,13 @@ struct Current {
 impl ModelLine {
     /// Fetches the key, and asks the provider about a model that is not known.
     pub async fn open(mut choice: Choice, client: &Client, context: &Context) -> Result<Self> {
-        let endpoint = Arc::new(choice.endpoint(context).await?);
+        let mut endpoint = choice.endpoint(context).await?;
         choice.ask_for_limits(client, &endpoint, context).await;
-        Ok(Self { current: Mutex::new(Current { endpoint, model: choice.model.clone() }), choice })
+        if choice.turned_out_to_be_ollama(context) {
+            endpoint.route = Route::Ollama;
+        }
+        let current = Current { endpoint: Arc::new(endpoint), model: choice.model.clone() };
+        Ok(Self { current: Mutex::new(current), choice })
     }
 
     pub fn name(&self) -> String {

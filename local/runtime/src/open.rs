@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
+use futures_util::future::join_all;
 use mework_approvals::Level;
+use mework_catalog::read::Ahead;
 use mework_config::{context::Context, providers::Choice};
 use mework_conversation::{Conversation, library};
 use mework_protocol::{
@@ -11,6 +13,7 @@ use mework_protocol::{
     requests::OpenOptions,
     settings::{Change, Changed, Key, Kind, Settings},
     words::WrongCall,
+    workspace::check_count,
 };
 use mework_store::record::Record;
 
@@ -54,11 +57,14 @@ pub async fn open(
         conversation
     } else {
         options.workspaces.extend(options.workspaces.is_empty().then(|| ".".into()));
-        let project = open_project(runtime, context, &options.workspaces).await?;
-        match options.latest {
+        let reads_ahead = options.sends_at_once && !options.latest;
+        let (project, ahead) = open_and_read(runtime, context, &options.workspaces, reads_ahead).await?;
+        let conversation = match options.latest {
             true => latest_in(runtime, &project)?,
             false => begin_in(runtime, context, &project, options.preset.take(), options.security.is_some())?,
-        }
+        };
+        runtime.read_ahead.keep(conversation.id, ahead);
+        conversation
     };
     conversation.add_workspaces(added)?;
     let changed =
@@ -120,6 +126,23 @@ fn begin_in(
     runtime
         .conversations
         .create(Record::new(project, Settings { panel: preset.settings, ..Settings::default() }), &preset.template)
+}
+
+async fn open_and_read(
+    runtime: &Runtime,
+    context: &Context,
+    addresses: &[String],
+    reads_ahead: bool,
+) -> Result<(Project, Vec<Ahead>)> {
+    check_count(addresses.len())?;
+    let mut places = Vec::new();
+    for address in addresses.iter().filter(|_| reads_ahead) {
+        let address = context.address(address)?;
+        places.push((runtime.machines.connect(context, &address.machine).await?, address.path));
+    }
+    let reading = join_all(places.iter().map(|(host, path)| Ahead::read(host, path.clone())));
+    let (project, ahead) = tokio::join!(open_project(runtime, context, addresses), reading);
+    Ok((project?, ahead.into_iter().flatten().collect()))
 }
 
 /// The project that these folders make. It is new if they have never been opened together.

@@ -13,7 +13,7 @@ use mework_protocol::{
     surroundings::Surroundings,
 };
 use mework_runtime::{
-    Runtime, answer, deletion, directory, editing, open, output, presets,
+    Runtime, answer, deletion, directory, editing, editor, open, output, presets,
     preview::forward,
     sandboxes,
     settings::change,
@@ -152,6 +152,14 @@ pub async fn perform(
             reply.with(forward::open_preview(runtime, &context()?, &call.conversation, &call.task).await?)
         }
 
+        Command::CheckFile(call, reply) => {
+            let file = editor::File::find(runtime, &call.conversation, &call.host, call.path)?;
+            reply.with(file.check(&context()?, call.start).await?)
+        }
+        Command::FindDefinition(call, reply) => {
+            let file = editor::File::find(runtime, &call.conversation, &call.host, call.path)?;
+            reply.with(file.definition_at(call.position).await?)
+        }
         Command::Changes(call, reply) => reply.with(conversations.find(&call.conversation)?.changes()),
         Command::Diff(call, reply) => {
             reply.with(undo::diff(runtime, &context()?, &call.conversation, &call.which).await?)

@@ -21,7 +21,7 @@ pub fn for_workspaces(mut panel: Panel, workspaces: &[Workspace]) -> Panel {
         let (name, level) = parts_of(key);
         (level == GLOBAL || levels.iter().any(|id| id == level)).then(|| format!("{name}@{level}"))
     };
-    for keys in [&mut panel.skills, &mut panel.mcp, &mut panel.hooks] {
+    for keys in [&mut panel.skills, &mut panel.mcp, &mut panel.hooks, &mut panel.lsp] {
         *keys = keys.iter().filter_map(placed).collect();
     }
     panel.tool_descriptions = panel.tool_descriptions.as_ref().and_then(placed);

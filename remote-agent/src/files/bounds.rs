@@ -11,7 +11,7 @@ use std::{
 
 use mework_shared::{
     HostPath, PathGlob,
-    wire::{DeniedPath, Fault, Outcome, Place, Request, Scope},
+    wire::{DeniedPath, Fault, Place, Request, Scope},
 };
 use serde::{Deserialize, Serialize};
 
@@ -78,12 +78,17 @@ impl OwnPlaces {
     }
 }
 
-impl Target {
-    pub fn needs_approval(&self, diff: Option<String>) -> Outcome {
-        let denied_by = self.denied_by.clone();
-        Outcome::NeedsApproval(Request { path: host_path(&self.path), place: self.place, diff, denied_by })
+/// One card for all of them.
+pub fn request_for(targets: &[&Target], diff: Option<String>) -> Request {
+    Request {
+        paths: targets.iter().map(|target| host_path(&target.path)).collect(),
+        place: targets.iter().map(|target| target.place).max().unwrap_or(Place::Inside),
+        diff,
+        denied_by: targets.iter().find_map(|target| target.denied_by.clone()),
     }
+}
 
+impl Target {
     /// Then not even a card may show what is in it.
     pub fn is_secret(&self) -> bool {
         self.denied_by.is_some() || (self.place == Place::Hidden && !self.allowed)
@@ -155,8 +160,17 @@ impl Bounds {
         let is_allowed_by_rule =
             matches!(place, Place::Inside | Place::Outside) && self.allowed.iter().any(|glob| glob.covers(&real));
         let has_leave =
-            self.scope.allowed.contains(&place) || is_allowed_by_rule || self.scope.granted == Some(host_path(&real));
+            self.scope.allowed.contains(&place) || is_allowed_by_rule || self.scope.granted.contains(&host_path(&real));
         Ok(Target { path: real, place, allowed: has_leave && denied_by.is_none(), denied_by })
+    }
+
+    pub fn is_in_a_workspace(&self, real: &Path) -> bool {
+        self.inside.iter().any(|root| real.starts_with(root))
+    }
+
+    /// Whether the name itself is one, wherever it leads.
+    pub fn is_a_link(&self, path: &HostPath) -> bool {
+        absolute(path, &self.root).is_symlink()
     }
 
     fn place_of(&self, named: &Path, real: &Path) -> Place {

@@ -7,13 +7,12 @@ use std::{
     },
 };
 
-use globset::{Glob, GlobMatcher};
 use ignore::{DirEntry, WalkState};
 use mework_shared::wire::{Fault, Found};
 
 use super::{
     Bounds,
-    walk::{self, Ignored},
+    walk::{self, Ignored, NameGlob},
 };
 
 const MAX_RESULTS: usize = 100;
@@ -21,7 +20,7 @@ const MAX_VISITED: usize = 200_000;
 
 struct Search<'a> {
     top: &'a Path,
-    glob: GlobMatcher,
+    glob: NameGlob,
     visited: AtomicUsize,
     /// One more than are shown, by whether they are ignored and then by path. The value says whether it is a folder.
     first: Mutex<BTreeMap<(bool, PathBuf), bool>>,
@@ -29,7 +28,7 @@ struct Search<'a> {
 
 /// Reads each folder once. The ignored ones come last, since they are often the largest.
 pub fn find(bounds: &Bounds, top: &Path, pattern: &str) -> Result<Found, Fault> {
-    let glob = Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?.compile_matcher();
+    let glob = NameGlob::new(pattern)?;
     let search = Search { top, glob, visited: 0.into(), first: Mutex::default() };
     let put_off = Mutex::new(Vec::new());
     walk::in_parallel(walk::walker(bounds, top, Ignored::Enter))?.run(|| {
@@ -78,8 +77,7 @@ impl Search<'_> {
             return WalkState::Continue;
         };
         self.visited.fetch_add(1, Relaxed);
-        let matches = self.glob.is_match(entry.file_name())
-            || self.glob.is_match(entry.path().strip_prefix(self.top).unwrap_or(entry.path()));
+        let matches = self.glob.matches(&entry, self.top);
         if !matches && !is_folder(&entry) {
             return WalkState::Continue;
         }

@@ -7,8 +7,9 @@ mod diff;
 mod find;
 mod grep;
 mod list;
+mod notebook;
 mod read;
-mod replace;
+pub mod sources;
 mod stamp;
 mod walk;
 
@@ -26,10 +27,9 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     bounds::{Bounds, OwnPlaces, Purpose},
-    change::change,
+    change::{change, replace::replace},
     diff::unified_diff,
     read::open,
-    replace::replace,
     stamp::{changed_since, stamp},
     walk::{git_top, in_git},
 };
@@ -42,17 +42,14 @@ use crate::{
 pub fn look(bounds: &Bounds, look: Look, abandoned: &CancellationToken) -> Result<Outcome, Fault> {
     let target = bounds.resolve(&look.path)?;
     if !target.allowed {
-        return Ok(target.needs_approval(None));
+        return Ok(Outcome::NeedsApproval(bounds::request_for(&[&target], None)));
     }
     let path = &target.path;
     std::fs::metadata(path).map_err(|error| bounds.fault(path, error))?;
     match look.kind {
         LookKind::List { depth } => list::list(bounds, path, depth).map(Outcome::Listing),
         LookKind::Find { pattern } => find::find(bounds, path, &pattern).map(Outcome::Found),
-        LookKind::Grep { pattern, limit, offset } => {
-            let page = offset as usize..offset as usize + limit as usize;
-            grep::grep(bounds, path, &pattern, page).map(Outcome::Matches)
-        }
+        LookKind::Grep(wanted) => grep::grep(bounds, path, &wanted).map(Outcome::Matches),
         LookKind::Read { first_line, last_line } => {
             read::read(path, first_line..=last_line, abandoned).map_err(|error| bounds.fault(path, error))
         }

@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
+use globset::{Glob, GlobMatcher};
 use ignore::{DirEntry, WalkBuilder, WalkParallel};
 use mework_shared::wire::Fault;
 
@@ -15,6 +16,32 @@ use crate::{
 pub enum Ignored {
     Skip,
     Enter,
+}
+
+/// A glob on the name of an entry, or on its path below the top of the walk. `*` crosses `/`.
+pub struct NameGlob {
+    glob: GlobMatcher,
+    is_negated: bool,
+}
+
+impl NameGlob {
+    pub fn new(pattern: &str) -> Result<Self, Fault> {
+        let glob = Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?.compile_matcher();
+        Ok(Self { glob, is_negated: false })
+    }
+
+    /// After a `!`, it matches all else.
+    pub fn negatable(pattern: &str) -> Result<Self, Fault> {
+        match pattern.strip_prefix('!') {
+            Some(rest) => Ok(Self { is_negated: true, ..Self::new(rest)? }),
+            None => Self::new(pattern),
+        }
+    }
+
+    pub fn matches(&self, entry: &DirEntry, top: &Path) -> bool {
+        let below = entry.path().strip_prefix(top).unwrap_or(entry.path());
+        (self.glob.is_match(entry.file_name()) || self.glob.is_match(below)) != self.is_negated
+    }
 }
 
 /// Never follows links. `top` itself is entered even if it is ignored, since it was asked for by name.

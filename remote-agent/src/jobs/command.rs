@@ -3,7 +3,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    process::{self, Stdio},
+    process,
     sync::Arc,
     time::Duration,
 };
@@ -16,20 +16,22 @@ use mework_shared::{
 use super::{
     final_folder,
     job::{About, Job},
+    keyboard::Keyboard,
     log::Keep,
     offspring::OWNER_VARIABLE,
     powershell::{is_powershell, keeping_exit_code},
     pump::{self, Pump},
+    session::{self, Prelude, Script},
 };
 use crate::{
     daemon::Daemon,
     files,
-    sandbox::{Entrance, Prepared},
-    sys::Process,
+    sandbox::{self, Entrance, Prepared},
+    sys::{self, Process},
 };
 
-/// Nobody can type into a model's command, so nothing may wait for that.
-const UNATTENDED: [(&str, &str); 10] = [
+/// No pager or editor may wait for someone to work it.
+const UNATTENDED: [(&str, &str); 8] = [
     ("MEWORK_CALLER", "model"),
     ("TERM", "dumb"),
     ("PAGER", "cat"),
@@ -38,10 +40,9 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("VISUAL", "false"),
     // Accepts the prepared message, as `git rebase --continue` needs. An empty one still aborts a commit.
     ("GIT_EDITOR", "true"),
-    ("GIT_TERMINAL_PROMPT", "0"),
     ("SSH_ASKPASS_REQUIRE", "never"),
-    ("DEBIAN_FRONTEND", "noninteractive"),
 ];
+const WITHOUT_A_TERMINAL: [(&str, &str); 2] = [("GIT_TERMINAL_PROMPT", "0"), ("DEBIAN_FRONTEND", "noninteractive")];
 
 pub fn start_exact(
     daemon: &Daemon,
@@ -58,12 +59,18 @@ pub fn start_exact(
     Ok(job)
 }
 
+/// What a model's command is started with, besides the command itself.
+pub struct Captured {
+    pub spill: Id,
+    pub sandbox: Option<Prepared>,
+    pub prelude: Option<Prelude>,
+}
+
 pub fn start_captured(
     daemon: &Daemon,
     id: RequestId,
     command: &Command,
-    spill: Id,
-    sandbox: Option<Prepared>,
+    Captured { spill, sandbox, prelude }: Captured,
     folder: &Path,
 ) -> Result<Arc<Job>, Fault> {
     let shell = find_shell(daemon, command.shell.as_deref())?;
@@ -71,26 +78,48 @@ pub fn start_captured(
     let entrance = sandbox.map(|sandbox| sandbox.open(id, &daemon.gates, &daemon.folders.program));
     let entrance = entrance.transpose().map_err(|error| not_started(&shell, &error))?;
     let scratch = entrance.as_ref().map_or(daemon.folders.scratch(), |entrance| entrance.temporary().into());
-    let folder_note = scratch.join(id.to_string());
+    let note = scratch.join(id.to_string());
     let wrapper = entrance.as_ref().map(Entrance::wrapper).unwrap_or_default();
-    let mut invocation =
-        invoke(daemon, wrapper, &shell, command, final_folder::noted_by(&shell, &command.text), folder)?;
-    invocation.envs(UNATTENDED).env(final_folder::NOTE_VARIABLE, &folder_note).env(OWNER_VARIABLE, spill.to_string());
-    invocation.stdin(Stdio::null());
-    let gate = entrance.map(|entrance| entrance.apply_to(&mut invocation));
+    let script = match &prelude {
+        Some(prelude) => prelude.script(daemon, &shell, &command.text),
+        None => Script { text: command.text.clone(), ..Script::default() },
+    };
+    let whole = final_folder::noted_by(&shell, &script.text, &script.epilogue);
+    let mut invocation = invoke(daemon, wrapper, &shell, command, whole, folder)?;
+    invocation.envs(UNATTENDED).envs(script.variables);
+    invocation.env(final_folder::NOTE_VARIABLE, &note).env(OWNER_VARIABLE, spill.to_string());
     let start = move || {
-        // One pipe for both streams keeps errors next to the output that they belong to.
-        let (output, output_end) = io::pipe()?;
-        let (_, process) = Process::spawn(invocation.stdout(output_end.try_clone()?).stderr(output_end))?;
+        let mut terminal = None;
+        let mut input = None;
+        let mut pipe = None;
+        // Both streams go one way, which keeps errors next to the output that they belong to.
+        if prelude.as_ref().is_some_and(|prelude| prelude.has_terminal) {
+            let (ours, theirs) = sys::give_terminal(&mut invocation)?;
+            invocation.stdout(theirs.try_clone()?).stderr(theirs.try_clone()?);
+            terminal = Some(Keyboard::of(ours)?);
+            input = Some(theirs);
+        } else {
+            let (output, output_end) = io::pipe()?;
+            invocation.stdout(output_end.try_clone()?).stderr(output_end).envs(WITHOUT_A_TERMINAL);
+            pipe = Some(output);
+        }
+        let gate = sandbox::start_in(entrance, &mut invocation, input);
+        let collector = prelude.and_then(|prelude| prelude.collector(daemon, command, &invocation, gate.is_some()));
+        let (_, process) = Process::spawn(&mut invocation)?;
         let offspring = daemon.offspring.clone();
         offspring.note(spill, &process.group);
         let spill_file = spills.join(format!("shell-{id}.txt"));
-        let about = About { spill_file, gate, ..About::listed(id, "tool", &command.text, folder, &process.group) };
-        let job = Job::new(about, Keep::BothEnds);
-        let pumps = vec![Pump::from_pipe(&job, Channel::Stdout, output)];
+        let (keyboard, screen) = terminal.unzip();
+        let listed = About::listed(id, "tool", &command.text, folder, &process.group);
+        let job = Job::new(About { spill_file, gate, keyboard, ..listed }, Keep::BothEnds);
+        let mut pumps = Vec::from_iter(pipe.map(|pipe| Pump::from_pipe(&job, Channel::Stdout, pipe)));
+        pumps.extend(screen.map(|screen| Pump::start(&job, Channel::Stdout, screen)));
         pump::supervise(&job, process, pumps, daemon.folders.journal(), Some(Duration::from_secs(1)), move |job| {
-            let folder = final_folder::take(&folder_note);
+            let folder = final_folder::take(&note);
+            let exported = collector.and_then(|collector| collector.collect(&note));
+            session::remove_listings(&note);
             job.state().final_folder = folder;
+            job.state().exported = exported;
             if let Some(gate) = &job.about.gate {
                 gate.close();
             }

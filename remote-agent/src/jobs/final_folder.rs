@@ -15,14 +15,16 @@ use crate::files;
 pub const NOTE_VARIABLE: &str = "MEWORK_PWD";
 const MAX_NOTE_BYTES: u64 = 64 * 1024;
 
-/// The set-up goes on the command's own first line, so that line numbers in errors stay right.
-pub fn noted_by(shell: &Shell, command: &str) -> String {
+/// The set-up goes on the command's own first line, so that line numbers in errors stay right. `epilogue` runs after
+/// the note is written, and has no say in the exit code.
+pub fn noted_by(shell: &Shell, command: &str, epilogue: &str) -> String {
     if is_powershell(shell) {
         let note = format!("[IO.File]::WriteAllText($env:{NOTE_VARIABLE}, $PWD.ProviderPath + [char]10)");
         let command = format!("[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); {command}");
-        keeping_exit_code(&command, &format!("try {{ {note} }} catch {{}}"))
+        keeping_exit_code(&command, &format!("try {{ {note}; {epilogue} }} catch {{}}"))
     } else {
-        format!(r#"trap '{{ pwd -P >"${NOTE_VARIABLE}" || :; }} 2>/dev/null' EXIT; {command}"#)
+        let epilogue = if epilogue.is_empty() { ":" } else { epilogue };
+        format!(r#"trap '{{ \pwd -P >"${NOTE_VARIABLE}" || :; {epilogue} || :; }} 2>/dev/null' EXIT; {command}"#)
     }
 }
 

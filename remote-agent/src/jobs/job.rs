@@ -9,11 +9,12 @@ use std::{
 use bytes::Bytes;
 use mework_shared::{
     HostPath, Id, RequestId,
-    wire::{CHUNK, Channel, Exit, JobSummary, Signal},
+    wire::{CHUNK, Channel, Exit, Exported, JobSummary, Signal},
 };
 use tokio::sync::watch;
 
 use super::{
+    keyboard::Keyboard,
     log::{Keep, Log},
     terminal::Screen,
 };
@@ -44,10 +45,12 @@ pub struct About {
     pub summary: Option<JobSummary>,
     pub group: Option<Group>,
     pub spill_file: PathBuf,
-    /// An MCP server has one.
+    /// An MCP or language server has one.
     pub owner: Option<String>,
     /// A confined command has one.
     pub gate: Option<Arc<Gate>>,
+    /// A model's command that was given a terminal has one.
+    pub keyboard: Option<Keyboard>,
 }
 
 pub struct State {
@@ -55,6 +58,7 @@ pub struct State {
     pub exit: Option<Exit>,
     pub screen: Option<Screen>,
     pub final_folder: Result<Option<HostPath>, String>,
+    pub exported: Option<Exported>,
     pub input: VecDeque<(Id, Bytes)>,
     pub input_ended: bool,
     pub writers: HashMap<Id, Writer>,
@@ -87,6 +91,7 @@ impl Job {
             exit: None,
             screen: None,
             final_folder: Ok(None),
+            exported: None,
             input: VecDeque::new(),
             input_ended: false,
             writers: HashMap::new(),

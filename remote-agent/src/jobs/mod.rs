@@ -11,6 +11,8 @@ mod final_folder;
 pub mod hook;
 mod job;
 pub mod journal;
+mod keyboard;
+mod language_server;
 mod log;
 mod mirror;
 mod offspring;
@@ -19,6 +21,7 @@ mod preflight;
 mod pump;
 mod report;
 mod server;
+mod session;
 mod terminal;
 mod watch;
 mod watch_folders;
@@ -27,18 +30,20 @@ mod watch_level;
 use std::sync::Arc;
 
 use mework_shared::{
-    HostPath, Id, Ticket, archive,
+    HostPath, Ticket, archive,
     wire::{self, Channel, Command, Fault},
 };
 
 pub use self::{
     attach::attach,
+    command::Captured,
     job::Job,
     mirror::mirror,
     offspring::Offspring,
     preflight::{prepare_sandbox, working_folder},
+    session::Prelude,
 };
-use crate::{daemon::Daemon, ledger::Entry, paths, sandbox::Prepared, watched};
+use crate::{daemon::Daemon, ledger::Entry, paths, watched};
 
 pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Result<Arc<Job>, Fault> {
     // A duplicate joins the job even if its folder has been removed, or no longer answers.
@@ -53,6 +58,7 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         | wire::Job::Terminal { folder, .. }
         | wire::Job::Watch(folder) => folder,
         wire::Job::Server(server) => &server.folder,
+        wire::Job::LanguageServer(server) => &server.program.folder,
         _ => &HostPath::from("/"),
     };
     let shell = match &job {
@@ -63,7 +69,12 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
     let mut server_program = None;
     if let wire::Job::Server(server) = &job {
         daemon.ledger.release_earlier(&server.owner, id);
-        server_program = Some(server::find_program(daemon, server).await);
+        server_program = Some(server::find_program(daemon, server, server::variables(daemon, server)).await);
+    }
+    let mut language_server = None;
+    if let wire::Job::LanguageServer(server) = &job {
+        daemon.ledger.release_earlier(&server.program.owner, id);
+        language_server = Some(language_server::prepare(daemon, server).await);
     }
     let started = admit(daemon, ticket, folder, shell, |folder| match &job {
         wire::Job::Exec(command) => command::start_exact(daemon, id, "exec", command, folder),
@@ -85,6 +96,9 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         wire::Job::Server(server) => {
             server::start(daemon, id, server, &server_program.expect("it was looked for above")?, folder)
         }
+        wire::Job::LanguageServer(server) => {
+            language_server::start(daemon, id, server, language_server.expect("it was prepared above")?, folder)
+        }
         wire::Job::WatchLevel(level) => Ok(watch_level::start(from_home(level))),
         wire::Job::WatchFolders(folders) => Ok(watch_folders::start(folders.iter().map(from_home).collect())),
         wire::Job::Watch(_) => Ok(watch::start(folder.to_path_buf())),
@@ -105,11 +119,10 @@ pub async fn start_captured(
     daemon: &Arc<Daemon>,
     ticket: Ticket,
     command: Command,
-    spill: Id,
-    sandbox: Option<Prepared>,
+    captured: Captured,
 ) -> Result<Arc<Job>, Fault> {
     admit(daemon, ticket, &command.folder, command.shell.clone(), |folder| {
-        command::start_captured(daemon, ticket.id, &command, spill, sandbox, folder)
+        command::start_captured(daemon, ticket.id, &command, captured, folder)
     })
     .await
 }

@@ -12,10 +12,11 @@ impl Job {
         let state = self.state();
         let exit = state.exit;
         let folder = state.final_folder.clone();
+        let exported = state.exported.clone();
         let text = whole_text(&state.logs[0]);
         drop(state);
         let confined = self.about.gate.as_ref().map(|gate| gate.report());
-        Report { exit, folder, confined, output: spill::clip(text, SPILL_CHARS, &self.about.spill_file) }
+        Report { exit, folder, confined, exported, output: spill::clip(text, SPILL_CHARS, &self.about.spill_file) }
     }
 
     pub fn excerpt(&self, offset: Option<u64>) -> Excerpt {

@@ -22,15 +22,14 @@ use crate::{
 };
 
 /// Off the daemon's thread, since the program or a folder of `PATH` may be on a hung mount.
-pub async fn find_program(daemon: &Arc<Daemon>, server: &Program) -> Result<PathBuf, Fault> {
-    let own = daemon.clone();
+pub async fn find_program(daemon: &Arc<Daemon>, server: &Program, variables: Variables) -> Result<PathBuf, Fault> {
     let server = server.clone();
     let find = daemon.offload.read(server.folder.resolve(&server.program), move |_| {
         let name = server.program.as_str();
         let program = if name.contains(['/', '\\']) {
             paths::absolute(&name.into(), &files::real_folder(&server.folder)?)
         } else {
-            environment::which(&variables(&own, &server), name)
+            environment::which(&variables, name)
                 .ok_or_else(|| Fault::failed(format!("{name} is not installed, or not on PATH")))?
         };
         preflight::open_program(&program);
@@ -39,7 +38,7 @@ pub async fn find_program(daemon: &Arc<Daemon>, server: &Program) -> Result<Path
     find.await
 }
 
-fn variables(daemon: &Daemon, server: &Program) -> Variables {
+pub fn variables(daemon: &Daemon, server: &Program) -> Variables {
     let mut variables = daemon.environment.for_job();
     variables.retain(|name, _| server.inherited.iter().any(|inherited| name.eq_ignore_ascii_case(inherited)));
     variables.extend(server.variables.iter().map(|(name, value)| (name.into(), value.into())));

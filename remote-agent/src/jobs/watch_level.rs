@@ -12,7 +12,7 @@ use notify::{Event, RecursiveMode, Watcher};
 use super::{Job, watch::SETTLE};
 use crate::disk::children;
 
-const PARTS: [&str; 4] = ["skills", "mcp.json", "hooks.json", "tool-descriptions"];
+const PARTS: [&str; 5] = ["skills", "mcp.json", "lsp.json", "hooks.json", "tool-descriptions"];
 
 pub fn start(level: PathBuf) -> Arc<Job> {
     Job::in_thread(move |job| {

@@ -1,5 +1,6 @@
 //! Reads and changes a `.mework` folder. All of this blocks.
 
+mod git_summary;
 mod instructions;
 pub mod memory;
 mod skills;
@@ -14,7 +15,7 @@ use mework_shared::{
 
 pub use self::skills::tidy_cache;
 use self::text::Links;
-use crate::{disk::children, environment::Variables, files, paths};
+use crate::{disk::children, environment::Environment, files, paths, sys};
 
 const MAX_DESCRIPTION_FILES: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 64 * 1024;
@@ -46,10 +47,10 @@ pub fn changes_files(work: &LevelWork) -> bool {
     }
 }
 
-pub fn perform(work: LevelWork, variables: &Variables, skill_cache: &Path) -> Result<Outcome, Fault> {
+pub fn perform(work: LevelWork, environment: &Environment, skill_cache: &Path) -> Result<Outcome, Fault> {
     let at = |path| paths::absolute(path, &paths::home());
     let (path, result) = match &work {
-        LevelWork::Scan(wanted) => return scan(wanted, variables).map(|scanned| Outcome::Scanned(scanned.into())),
+        LevelWork::Scan(wanted) => return scan(wanted, environment).map(|scanned| Outcome::Scanned(scanned.into())),
         LevelWork::InstructionsFor { root, file } => {
             let root = files::real_folder(root)?;
             return Ok(Outcome::Instructions(instructions::above(&paths::absolute(file, &root), &root)));
@@ -72,7 +73,7 @@ pub fn perform(work: LevelWork, variables: &Variables, skill_cache: &Path) -> Re
     result.map_err(files::failed_at(&path))
 }
 
-fn scan(wanted: &Scan, variables: &Variables) -> Result<Scanned, Fault> {
+fn scan(wanted: &Scan, environment: &Environment) -> Result<Scanned, Fault> {
     let root = files::real_folder(&wanted.root)?;
     let mut scanned = Scanned { root: files::host_path(&root), ..Scanned::default() };
     scanned.skills = skills::list(&root.join(&wanted.skills), wanted, &mut scanned.problems);
@@ -97,7 +98,19 @@ fn scan(wanted: &Scan, variables: &Variables) -> Result<Scanned, Fault> {
         scanned.descriptions = read.take(MAX_DESCRIPTION_FILES).collect();
     }
     scanned.instructions = wanted.instructions.map(|of| instructions::at_start(&root, of)).unwrap_or_default();
+    let is_there = |name: &&String| match name.contains('/') {
+        true => sys::is_executable(&root.join(name)),
+        false => environment.which(name).is_some(),
+    };
+    scanned.programs = wanted.programs.iter().filter(is_there).cloned().collect();
+    if wanted.wants_aliases {
+        scanned.aliases = environment.definitions.aliases();
+    }
+    if wanted.wants_git_summary {
+        scanned.git_summary = git_summary::of(&root, environment);
+    }
 
+    let variables = environment.for_job();
     let texts = scanned.files.iter().flatten().filter_map(|file| file.text.as_ref().ok());
     let names = texts.flat_map(|text| text.split("${").skip(1)).filter_map(|rest| rest.split(['}', ':']).next());
     let value = |name: &str| Some((name.into(), variables.get(std::ffi::OsStr::new(name))?.to_str()?.into()));

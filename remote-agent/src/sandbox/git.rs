@@ -10,6 +10,7 @@ use std::{
 use mework_shared::{HostPath, Id};
 
 use crate::{
+    definitions::quoted,
     paths::{absolute, home, real_path},
     places::{Access, Layout},
 };
@@ -21,8 +22,7 @@ pub fn wrapper_for(layout: &Layout, workspaces: &[HostPath], place: &Path) -> io
     let roots: Vec<PathBuf> = workspaces.iter().flat_map(|root| real_path(&absolute(root, &home()))).collect();
     let is_in_a_workspace = |path: &Path| roots.iter().any(|root| path.starts_with(root));
     let hidden = layout.entries().filter(|(path, access)| *access == Access::Hidden && is_in_a_workspace(path));
-    let quoted: Vec<String> =
-        hidden.map(|(path, _)| format!("'{}'", path.to_string_lossy().replace('\'', "'\\''"))).collect();
+    let quoted: Vec<String> = hidden.map(|(path, _)| quoted(&path.to_string_lossy())).collect();
     if quoted.is_empty() {
         return Ok(None);
     }

@@ -12,9 +12,10 @@ mod upstream;
 mod variables;
 
 use std::{
-    fs, io,
+    fs::{self, File},
+    io,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Stdio},
     sync::Arc,
     time::Duration,
 };
@@ -103,16 +104,23 @@ impl Entrance {
     pub fn temporary(&self) -> &Path {
         &self.temporary
     }
+}
 
-    /// Gives the command its input and its variables.
-    pub fn apply_to(self, command: &mut Command) -> Arc<Gate> {
-        variables::set(command, self.reach, &self.temporary, self.launch.proxy, &self.kept_variables);
-        if let Some(folder) = &self.git {
-            git::put_first_on_path(command, folder);
-        }
-        command.stdin(self.launch.stdin);
-        self.gate
+/// Gives a command its input, and if it is to be confined, its variables.
+pub fn start_in(entrance: Option<Entrance>, command: &mut Command, input: Option<File>) -> Option<Arc<Gate>> {
+    let Some(entrance) = entrance else {
+        command.stdin(input.map_or(Stdio::null(), Stdio::from));
+        return None;
+    };
+    variables::set(command, entrance.reach, &entrance.temporary, entrance.launch.proxy, &entrance.kept_variables);
+    if let Some(folder) = &entrance.git {
+        git::put_first_on_path(command, folder);
     }
+    command.stdin(entrance.launch.stdin);
+    if let Some(input) = input {
+        kernel::pass_input(command, input);
+    }
+    Some(entrance.gate)
 }
 
 /// Each command writes a note in its conversation's folder, so the folder's time is that of its last use.

@@ -71,6 +71,10 @@ pub fn launch(_: &Path, plan: Plan, proxy: Proxy) -> io::Result<Launch> {
     Ok(Launch { wrapper: wrapper(&plan.layout, plan.reach), stdin: Stdio::null(), proxy })
 }
 
+pub fn pass_input(command: &mut Command, input: std::fs::File) {
+    command.stdin(input);
+}
+
 /// Paths go as parameters, so that none is read as a part of the profile.
 fn wrapper(layout: &Layout, reach: Reach) -> Vec<PathBuf> {
     let mut words = vec![PathBuf::from("/usr/bin/sandbox-exec")];

@@ -1,4 +1,4 @@
-//! What a file system says about a file, apart from its content.
+//! What the system says about a file, apart from its content, or about a terminal.
 
 use serde::{Deserialize, Serialize};
 
@@ -61,4 +61,10 @@ pub fn now() -> Time {
 pub fn lag_of(time: Time) -> Time {
     const SECOND: Time = 1_000_000_000;
     if time % SECOND == 0 { 2 * SECOND } else { SECOND / 50 }
+}
+
+/// How a terminal takes what is typed.
+pub struct Echo {
+    pub is_on: bool,
+    pub waits_for_a_line: bool,
 }

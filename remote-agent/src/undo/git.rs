@@ -22,6 +22,7 @@ const MAX_OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
 pub struct Git {
     program: PathBuf,
     variables: Variables,
+    patience: Duration,
 }
 
 impl Git {
@@ -29,7 +30,11 @@ impl Git {
         let mut variables = environment.for_job();
         // These would point it at another repository or index.
         variables.retain(|name, _| !name.as_encoded_bytes().starts_with(b"GIT_"));
-        Some(Self { program: environment.which("git")?, variables })
+        Some(Self { program: environment.which("git")?, variables, patience: PATIENCE })
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     pub fn with_variable(mut self, name: &str, value: &Path) -> Self {
@@ -79,14 +84,15 @@ impl Git {
             let complain = || lines.max_by_key(|line| line.starts_with("fatal:"));
             let complaint = thread::Builder::new().spawn_scoped(scope, complain).map_err(refused)?;
             let watched = group.clone();
-            let watch =
-                move || (ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout)).then(|| watched.kill());
+            let watch = move || {
+                (ended.recv_timeout(self.patience) == Err(mpsc::RecvTimeoutError::Timeout)).then(|| watched.kill())
+            };
             let timed_out = thread::Builder::new().spawn_scoped(scope, watch).map_err(refused)?;
             let result = read(&mut BufReader::new(stdout));
             let code = exit.blocking_recv().map_or(-1, |exit| exit.code());
             drop(running);
             match (timed_out.join().ok().flatten(), code) {
-                (Some(()), _) => Err(too_much(&format!("git took over {} s", PATIENCE.as_secs()))),
+                (Some(()), _) => Err(too_much(&format!("git took over {} s", self.patience.as_secs()))),
                 _ if result.is_err() => result,
                 (None, 0 | 1) => result,
                 (None, _) => Err(io::Error::other(complaint.join().ok().flatten().unwrap_or("git failed".into()))),
@@ -103,7 +109,7 @@ impl Git {
 
     /// Comparing a file runs its filter. One that the repository itself names may have come with an archive.
     /// This takes Git 2.31.
-    fn without_filters_of(&self, folder: &Path) -> Self {
+    pub fn without_filters_of(&self, folder: &Path) -> Self {
         let listed = self
             .output(folder, &["config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\."], &[])
             .unwrap_or_default();

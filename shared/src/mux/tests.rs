@@ -101,7 +101,9 @@ async fn a_message_without_end_is_refused_at_the_limit() {
 #[test]
 fn fuzzed_traffic_always_ends_in_an_error() {
     let message = |stream, bytes: Vec<u8>| Frame::Data(stream, Part { bytes: bytes.into(), last: true });
-    let done = |outcome| message(1, encode(&Done { warnings: Vec::new(), outcome, changed: Vec::new() }));
+    let done = |outcome| {
+        message(1, encode(&Done { warnings: Vec::new(), outcome, changed: Vec::new(), changed_by_command: Vec::new() }))
+    };
     let output = JobEvent::Output { channel: Channel::Stdout, offset: 7, bytes: "text".into() };
     let samples = [
         bytes_of([Frame::Pong(1), Frame::Credit(1, 500), done(Ok(Outcome::Saved("/a".into()))), Frame::Close(1)]),

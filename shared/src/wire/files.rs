@@ -1,11 +1,12 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Clipped, Guard, PathLimits};
+use super::{Clipped, PathLimits};
 use crate::{HostPath, Id};
 
 /// The most that `write` takes and `edit` opens.
 pub const MAX_EDITED_BYTES: usize = 16 * 1024 * 1024;
+/// Also for a PDF and a notebook.
 pub const MAX_IMAGE_BYTES: u64 = 32 * 1024 * 1024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,8 +15,8 @@ pub struct Folder {
     pub in_git: bool,
 }
 
-/// Where a path really is, once every link is followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Where a path really is, once every link is followed. The least risky comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Place {
     Inside,
     /// Inside, but where a written file can get code run: `.git`, `.mework`, `.claude`, or a hook's or server's script.
@@ -37,8 +38,8 @@ pub struct Scope {
     /// Names the folder for spilled output, which counts as inside.
     pub spill: Id,
     pub allowed: Vec<Place>,
-    /// One real path that the user has approved.
-    pub granted: Option<HostPath>,
+    /// The real paths that the user has approved.
+    pub granted: Vec<HostPath>,
     /// Out of reach whatever is allowed.
     pub forbidden: Option<HostPath>,
     pub limits: PathLimits,
@@ -51,7 +52,8 @@ pub struct Scope {
 /// What the user is asked about.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
-    pub path: HostPath,
+    pub paths: Vec<HostPath>,
+    /// The riskiest of theirs.
     pub place: Place,
     pub diff: Option<String>,
     /// Then there is nothing to ask.
@@ -91,16 +93,33 @@ pub enum LookKind {
     Find {
         pattern: String,
     },
-    Grep {
-        pattern: String,
-        limit: u32,
-        offset: u32,
-    },
+    Grep(Grep),
     /// Lines count from 1, and both ends are included.
     Read {
         first_line: u64,
         last_line: u64,
     },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grep {
+    pub pattern: String,
+    pub glob: Option<String>,
+    /// Lines on each side of a match.
+    pub context: u32,
+    pub ignores_case: bool,
+    pub is_multiline: bool,
+    pub output: GrepOutput,
+    /// These two count matches, or files if those are what is listed.
+    pub limit: u32,
+    pub offset: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum GrepOutput {
+    Content,
+    Files,
+    Count,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -136,6 +155,7 @@ pub struct Matches {
 pub enum Content {
     Text(Lines),
     Image(Bytes),
+    Pdf(Bytes),
     Binary { bytes: u64 },
 }
 
@@ -150,33 +170,23 @@ pub struct Lines {
     pub total: Option<u64>,
 }
 
+/// A file as a language server is to get it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Change {
-    pub path: HostPath,
-    pub kind: ChangeKind,
-    /// The versions that the model has seen of files that this might be. `None` lifts the read-first guard.
-    pub seen: Option<Vec<Stamp>>,
-    pub guard: Guard,
+pub enum Source {
+    /// It has the digest that was given.
+    Unchanged,
+    /// Without a byte-order mark.
+    Text(Stamp, String),
+    Unreadable(String),
+    /// The scope doesn't allow it.
+    Barred(Request),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum ChangeKind {
-    Write { content: String },
-    Edit { old_text: String, new_text: String, replace_all: bool },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Changed {
-    pub stamp: Stamp,
-    pub how: How,
-    pub diff: String,
-    /// Someone else had changed the file since the model saw it.
-    pub was_stale: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum How {
-    Created { lines: u64 },
-    Overwritten { lines: u64, kept_crlf: bool },
-    Edited { replacements: u64 },
+pub enum Quote {
+    Line(String),
+    /// It can't be read, or not without a card.
+    Missing,
+    /// A rule or the sandbox keeps the file from the model.
+    Withheld,
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Clipped, Confined, Fault, Program};
+use super::{Clipped, Confined, Exported, Fault, Program, Sandbox};
 use crate::{HostPath, Id, RequestId};
 
 /// Linux takes at most 128 KiB in one argument.
@@ -37,6 +37,7 @@ pub enum Job {
         port: u16,
     },
     Server(Program),
+    LanguageServer(Box<LanguageServer>),
     /// Writes a line at first, and whenever the entries of this `.mework` folder may have changed.
     WatchLevel(HostPath),
     /// Writes a line for each path that changes under a folder.
@@ -45,6 +46,15 @@ pub enum Job {
     WatchFolders(Vec<HostPath>),
     /// As `Exec`, for the command that carries the link to another host. Nobody comes back for its result.
     Link(Command),
+}
+
+/// Unlike an MCP server, it gets the login environment, as a build does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LanguageServer {
+    pub program: Program,
+    pub hidden_variables: Vec<String>,
+    /// With the id that names its temporary folder.
+    pub sandbox: Option<(Sandbox, Id)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,7 +169,7 @@ impl fmt::Display for Exit {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct JobSummary {
     pub id: RequestId,
-    /// `exec`, `terminal`, `tool` or `mcp`.
+    /// `exec`, `terminal`, `tool`, `mcp` or `lsp`.
     pub kind: String,
     pub command: String,
     pub folder: HostPath,
@@ -176,6 +186,8 @@ pub struct Report {
     /// Where the shell was when it ended, or why that could not be learned.
     pub folder: Result<Option<HostPath>, String>,
     pub confined: Option<Confined>,
+    /// `None` unless the shell of a session said, as it ended.
+    pub exported: Option<Exported>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Exit, Guard, Stamp};
+use super::{Alias, Command, Exit, Guard, Stamp};
 use crate::HostPath;
 
 /// For a skill's manifest, a memory document and a file of instructions.
@@ -44,7 +44,7 @@ pub enum LevelWork {
 }
 
 /// Its paths start at `root`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scan {
     pub root: HostPath,
     pub skills: String,
@@ -59,9 +59,13 @@ pub struct Scan {
     /// A folder of `*.json`.
     pub descriptions: Option<String>,
     pub instructions: Option<InstructionsOf>,
+    /// To look for on `PATH`, or if they have a slash, in the workspace.
+    pub programs: Vec<String>,
+    pub wants_aliases: bool,
+    pub wants_git_summary: bool,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum InstructionsOf {
     Home,
     Workspace,
@@ -79,6 +83,11 @@ pub struct Scanned {
     pub instructions: Vec<Instructions>,
     /// Those that [`Scanned::files`] name as `${NAME`, and that are set.
     pub variables: BTreeMap<String, String>,
+    /// Those that are there.
+    pub programs: Vec<String>,
+    pub aliases: Vec<Alias>,
+    /// The branch, a short status and the last commits.
+    pub git_summary: Option<String>,
     pub problems: Vec<String>,
 }
 

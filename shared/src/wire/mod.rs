@@ -5,6 +5,7 @@
 
 mod artifacts;
 mod browse;
+mod change;
 mod files;
 #[cfg(test)]
 mod golden;
@@ -12,6 +13,7 @@ mod jobs;
 mod level;
 mod platform;
 mod sandbox;
+mod session;
 mod undo;
 
 use std::fmt;
@@ -19,7 +21,9 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-pub use self::{artifacts::*, browse::*, files::*, jobs::*, level::*, platform::*, sandbox::*, undo::*};
+pub use self::{
+    artifacts::*, browse::*, change::*, files::*, jobs::*, level::*, platform::*, sandbox::*, session::*, undo::*,
+};
 use crate::{Epoch, HostPath, Id, RequestId, Ticket, network::Destination};
 
 /// Before the name of a worktree's branch.
@@ -77,14 +81,25 @@ pub enum Work {
     Look(Scope, Look),
     Browse(Browse),
     Change(Ticket, Scope, Change),
-    /// Starts a captured command, then goes on as [`Work::Await`].
-    Run {
-        ticket: Ticket,
-        command: Command,
-        spill: Id,
-        wait_ms: u64,
-        guard: Guard,
-        sandbox: Option<Box<Sandbox>>,
+    /// Each path comes with the digest that is known for it.
+    Sources(Scope, Vec<(HostPath, Option<Digest>)>),
+    /// Lines count from 0.
+    Quotes(Scope, Vec<(HostPath, u32)>),
+    /// Starts a captured command, then goes on as [`Work::Await`]. If its session's variables are gone from the host,
+    /// it is not started, and the answer is [`Outcome::Nothing`].
+    Run(Run),
+    /// Answered by [`Outcome::InputWanted`] once that is no longer the one with the mark `known`. The command need not
+    /// have started yet.
+    AwaitInputWanted {
+        job: RequestId,
+        known: Option<u64>,
+    },
+    /// Does nothing unless the command still stands at that mark.
+    Type {
+        job: RequestId,
+        mark: u64,
+        line: String,
+        is_secret: bool,
     },
     /// Answered by [`Outcome::Connection`] once a connection of this command waits for leave. The command need not have
     /// started yet.
@@ -149,11 +164,12 @@ impl Work {
     pub fn name(&self) -> &'static str {
         match self {
             Self::OpenFolder(_) => "open a folder",
-            Self::Look(..) => "read or search",
+            Self::Look(..) | Self::Sources(..) | Self::Quotes(..) => "read or search",
             Self::Browse(_) => "browse",
             Self::Change(..) => "change a file",
-            Self::Run { .. } | Self::Await { .. } | Self::Output { .. } | Self::EndCommands(_) => "a command",
+            Self::Run(_) | Self::Await { .. } | Self::Output { .. } | Self::EndCommands(_) => "a command",
             Self::AwaitConnection(_) | Self::AnswerConnection { .. } => "a connection",
+            Self::AwaitInputWanted { .. } | Self::Type { .. } => "a command's input",
             Self::Recall(_) => "recall",
             Self::Undo(_) => "undo",
             Self::Level(_) | Self::Remember(..) => "a .mework folder",
@@ -165,6 +181,24 @@ impl Work {
             Self::ReadLog { .. } => "read the log",
             Self::Nothing => "recheck files",
         }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub ticket: Ticket,
+    pub command: Command,
+    pub spill: Id,
+    pub wait_ms: u64,
+    pub guard: Guard,
+    pub sandbox: Option<Box<Sandbox>>,
+    pub session: Option<Session>,
+}
+
+impl Run {
+    /// With no undo, no sandbox and no session.
+    pub fn plain(ticket: Ticket, command: Command, spill: Id, wait_ms: u64) -> Self {
+        Self { ticket, command, spill, wait_ms, guard: Guard::None, sandbox: None, session: None }
     }
 }
 
@@ -188,6 +222,8 @@ pub struct Done {
     pub outcome: Result<Outcome, Fault>,
     /// The rechecked files that differ, as they are after the work.
     pub changed: Vec<Stamp>,
+    /// Those of them that were unchanged until the work's command ran.
+    pub changed_by_command: Vec<HostPath>,
     /// For the user whose turn the work belongs to.
     pub warnings: Vec<String>,
 }
@@ -205,6 +241,9 @@ pub enum Outcome {
     Matches(Matches),
     Content(Stamp, Content),
     Changed(Changed),
+    Sources(Vec<Source>),
+    Quotes(Vec<Quote>),
+    InputWanted(Option<InputWanted>),
     Report(Report),
     Output(Excerpt),
     Changes(ChangeSet),

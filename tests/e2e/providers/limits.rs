@@ -63,6 +63,16 @@ fn ollama_is_never_sent_what_it_would_cut() {
 }
 
 #[test]
+fn ollama_is_known_under_another_name_and_port() {
+    let (laptop, model) = lab(Model::start(Protocol::Chat), "");
+    model.answer_at("/v1/models", json!({"data": [{"id": "m:latest", "owned_by": "library"}]}));
+    model.answer_at("/api/show", json!({"capabilities": ["completion", "tools"]}));
+    model.answer_at("/api/ps", json!({"models": [{"name": "m:latest", "context_length": 1_024}]}));
+    assert_has!(run(&laptop, &[]).fails(1), "context of 1024 tokens");
+    assert_eq!(model.request_count(), 0);
+}
+
+#[test]
 fn a_first_token_may_take_longer_than_any_other_and_the_user_sees_the_wait() {
     let settings = "idle_timeout_seconds = 3\nfirst_token_timeout_seconds = 170";
     let (laptop, model) = lab(Model::start(Protocol::Anthropic), settings);

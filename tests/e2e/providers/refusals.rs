@@ -43,6 +43,30 @@ fn an_optional_feature_that_is_refused_is_left_out_said_and_remembered() {
 }
 
 #[test]
+fn a_refused_effort_leaves_the_others() {
+    let (laptop, model) = lab(Model::start(Protocol::Chat), "");
+    model.improvise(|request| match request.body["reasoning_effort"].as_str() {
+        Some("max") => refuse("Unsupported value: 'reasoning_effort' does not support 'max' with this model."),
+        _ => say("Done.").into(),
+    });
+    for (wanted, sent) in [("max", "high"), ("low", "low")] {
+        run(&laptop, &["--effort", wanted]).ok();
+        assert_eq!(model.last_request().body["reasoning_effort"], sent);
+    }
+}
+
+#[test]
+fn an_old_server_gets_short_replies_and_no_cache_markers() {
+    let (laptop, model) = lab(Model::start(Protocol::Anthropic), "");
+    model.improvise(|request| match request.body["max_tokens"].as_u64() {
+        Some(8_193..) => refuse("max_tokens: 16384 > 8192, which is the maximum allowed number of output tokens"),
+        _ if request.body.to_string().contains("cache_control") => refuse("cache_control: Extra inputs"),
+        _ => say("Done.").into(),
+    });
+    assert_has!(run(&laptop, &[]).exits(0).stderr, "at most 4,096 tokens", "marks nothing for the cache");
+}
+
+#[test]
 fn what_does_not_help_is_not_remembered() {
     let (laptop, model) = lab(Model::start(Protocol::Chat), "");
     model.then(refuse("stream_options is fine, but")).then(refuse("stream_options is fine, but")).then(say("Done."));

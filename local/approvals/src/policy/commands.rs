@@ -24,7 +24,7 @@ pub fn judge(policy: &Policy, call: Call, analysis: &Analysis, request: Option<&
     if let Some(rule) = policy.denials.iter().find(|rule| rule.tool != UNSANDBOXED && case.runs(rule)) {
         return Judgement::Deny(rule.clone());
     }
-    let judgement = case.judge();
+    let judgement = case.heed_variables(case.judge());
     let is_unconfined = judgement.reach().is_none();
     let keeps_it_in = |rule: &&Rule| rule.tool == UNSANDBOXED && (rule.prefix.is_empty() || case.runs(rule));
     match policy.denials.iter().find(keeps_it_in) {
@@ -77,6 +77,29 @@ impl Case<'_> {
                 ..Question::once(self.analysis.risk(), self.analysis.reason())
             }),
         }
+    }
+
+    /// A rule allows a command by its words, and an exported variable can make those run something else.
+    fn heed_variables(&self, judgement: Judgement) -> Judgement {
+        let variables = self.analysis.variables().join(", ");
+        match judgement {
+            _ if variables.is_empty() => judgement,
+            Judgement::Ask(mut question) => {
+                question.reason += &format!("; earlier commands set {variables}");
+                Judgement::Ask(question)
+            }
+            Judgement::Run if self.analysis.has_unseen_variables() && !self.runs_every_command() => {
+                let reason =
+                    format!("it is allowed, but earlier commands set {variables}, which can change what it runs");
+                Judgement::Ask(Question::once(self.analysis.risk().max(Risk::Medium), reason))
+            }
+            judgement => judgement,
+        }
+    }
+
+    fn runs_every_command(&self) -> bool {
+        let mut allowances = self.policy.allowances_at(self.call, Risk::High);
+        self.policy.level == Level::Full || allowances.any(|allowance| allowance.rule.is_for_all_of(self.call.tool))
     }
 
     /// At the sandboxed level, why it would run outside.
@@ -169,9 +192,10 @@ impl Case<'_> {
         };
         let is_covered =
             |part: &Part| self.policy.allowances_at(self.call, part.risk()).any(|allowance| covers(allowance, part));
+        let is_incidental = |part: &Part| part.is_incidental() || (kinds == [UNSANDBOXED] && part.reports_on_git());
         let parts = self.analysis.parts();
-        let has_substance = parts.iter().any(|part| !part.is_incidental() || is_covered(part));
-        parts.iter().filter(|part| !(is_covered(part) || (has_substance && part.is_incidental()))).collect()
+        let has_substance = parts.iter().any(|part| !is_incidental(part) || is_covered(part));
+        parts.iter().filter(|part| !(is_covered(part) || (has_substance && is_incidental(part)))).collect()
     }
 
     /// What would let it run, as rules of `kind`.
@@ -181,6 +205,10 @@ impl Case<'_> {
             return always;
         }
         for part in self.uncovered(counted) {
+            // Such a rule would take each later `git diff` out of the sandbox, where it sees what is hidden.
+            if kind == UNSANDBOXED && part.risk() == Risk::Low {
+                return Vec::new();
+            }
             let Some(prefix) = part.natural_prefix() else { return Vec::new() };
             let allowance = Allowance {
                 workspace: Some(self.call.workspace.into()),

@@ -2,19 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use mework_shared::{PathGlob, network::Pattern};
+use mework_shared::{PathGlob, network::Pattern, wire::Alias};
 
 use super::{
     deletion::{self, Danger},
-    git,
+    git, harmless,
     part::Part,
     scripts,
     surroundings::Surroundings,
     walk::{self, Findings},
+    word::Word,
 };
 use crate::level::Risk;
 
 pub const MAX_ANALYSED_CHARS: usize = 10_000;
+const MAX_ALIAS_DEPTH: usize = 4;
+const MAX_EXPANSIONS: usize = 200;
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -22,6 +25,11 @@ pub struct Analysis {
     home: PathBuf,
     workspaces: Vec<PathBuf>,
     starts_at_a_root: bool,
+    /// What the user's aliases make of its parts. Only deny rules go by these.
+    aliased: Vec<Part>,
+    /// Those that earlier commands exported, as `NAME=VALUE`, but for the harmless ones.
+    variables: Vec<String>,
+    has_unseen_variables: bool,
 }
 
 impl Analysis {
@@ -38,7 +46,55 @@ impl Analysis {
         }
         let workspaces = surroundings.workspaces.iter().map(PathBuf::from).collect();
         let starts_at_a_root = surroundings.workspaces.contains(&surroundings.folder);
-        Self { found, home: surroundings.home.into(), workspaces, starts_at_a_root }
+        let home = surroundings.home.into();
+        Self {
+            found,
+            home,
+            workspaces,
+            starts_at_a_root,
+            aliased: Vec::new(),
+            variables: Vec::new(),
+            has_unseen_variables: false,
+        }
+    }
+
+    /// So that `gp` is denied where `git push` is, and an alias hides no recursive delete.
+    pub fn with_aliases(mut self, aliases: &[&Alias], surroundings: &Surroundings) -> Self {
+        let expanded = |parts: &[Part]| -> Vec<String> {
+            let expand = |words: &[Word]| {
+                let alias = aliases.iter().find(|alias| alias.name == words[0].text)?;
+                let rest = words[1..].iter().map(|word| word.written());
+                Some([alias.text.clone()].into_iter().chain(rest).collect::<Vec<_>>().join(" "))
+            };
+            parts.iter().flat_map(Part::invocations).filter_map(expand).take(MAX_EXPANSIONS).collect()
+        };
+        let mut commands = expanded(self.parts());
+        for _ in 0..MAX_ALIAS_DEPTH {
+            let mut parts = Vec::new();
+            for command in commands {
+                let found = Self::of("bash", &command, surroundings).found;
+                self.found.danger = self.found.danger.take().or(found.danger);
+                parts.extend(found.parts);
+            }
+            commands = expanded(&parts);
+            self.aliased.extend(parts);
+        }
+        self
+    }
+
+    /// `seen` are those that a card has shown, on a command that the user then allowed.
+    pub fn with_variables(mut self, exported: &[String], seen: &[String]) -> Self {
+        self.variables = exported.iter().filter(|line| !harmless::is_harmless_assignment(line)).cloned().collect();
+        self.has_unseen_variables = self.variables.iter().any(|line| !seen.contains(line));
+        self
+    }
+
+    pub(crate) fn variables(&self) -> &[String] {
+        &self.variables
+    }
+
+    pub fn has_unseen_variables(&self) -> bool {
+        self.has_unseen_variables
     }
 
     /// For questions that don't depend on where it runs.
@@ -63,6 +119,7 @@ impl Analysis {
     /// The files that it might run, from the folder in which it starts.
     pub fn scripts(&self) -> Vec<String> {
         let mut folders = vec![String::new()];
+        folders.splice(0..0, self.parts().iter().flat_map(Part::search_folders).map(str::to_owned));
         let mut found = Vec::new();
         for words in self.parts().iter().flat_map(Part::invocations) {
             if let [first, .., target] = words
@@ -109,11 +166,11 @@ impl Analysis {
     }
 
     pub(crate) fn runs(&self, prefix: &[String]) -> bool {
-        self.parts().iter().any(|part| part.runs(prefix))
+        self.parts().iter().chain(&self.aliased).any(|part| part.runs(prefix))
     }
 
     pub(crate) fn may_run(&self, prefix: &[String]) -> bool {
-        self.found.opaque.is_some() || self.parts().iter().any(|part| part.may_run(prefix))
+        self.found.opaque.is_some() || self.parts().iter().chain(&self.aliased).any(|part| part.may_run(prefix))
     }
 
     /// Whether Git changes a workspace's repository, and nothing else of substance runs.

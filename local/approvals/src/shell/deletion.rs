@@ -53,7 +53,7 @@ pub fn danger(
     surroundings: &Surroundings,
 ) -> Option<Danger> {
     let mut dangers = Vec::new();
-    for target in targets(part, earlier) {
+    for target in targets(part, earlier).into_iter().chain(workspaces_found(part, earlier, surroundings)) {
         let target = match target {
             Ok(target) if !target.is_dynamic && !target.text.contains("{}") => target,
             Ok(target) => {
@@ -118,6 +118,14 @@ fn targets(part: &Part, earlier: &[Part]) -> Vec<Result<Word, &'static str>> {
         }
     }
     targets
+}
+
+/// The workspaces that a `find` could hand to its `rm -r` by name.
+fn workspaces_found(part: &Part, earlier: &[Part], surroundings: &Surroundings) -> Vec<Result<Word, &'static str>> {
+    let removes_folders = part.invocations().any(|words| program(&words[0]) == "rm" && is_recursive(&words[1..]));
+    let source = earlier.last().filter(|_| part.is_fed()).unwrap_or(part).core();
+    let found = surroundings.workspaces.iter().filter(move |root| removes_folders && find::may_pick(source, root));
+    found.map(|root| Ok(Word { text: (*root).into(), ..Word::default() })).collect()
 }
 
 fn is_recursive(options: &[Word]) -> bool {

@@ -62,6 +62,17 @@ pub fn picks_by_name_below(words: &[Word]) -> bool {
         && !has_word(words, &[&BY_FACTS[..], &BY_NAME[1..], &["-L", "-follow"]].concat())
 }
 
+/// Whether it could pick `folder` itself, which is at or above where it runs.
+pub fn may_pick(words: &[Word], folder: &str) -> bool {
+    let name = folder.rsplit('/').next().unwrap_or(folder).to_lowercase();
+    let starts_outside = |start: &Word| start.is_dynamic || start.text.starts_with('/') || start.text.contains("..");
+    let fits = |pair: &[Word]| {
+        let pattern = WildMatch::new(&pair[1].text.to_lowercase());
+        BY_NAME.contains(&pair[0].text.as_str()) && (pattern.matches(&name) || pattern.matches(&folder.to_lowercase()))
+    };
+    is_find(words) && starts(words).iter().any(starts_outside) && words.windows(2).any(fits)
+}
+
 fn is_specific(pattern: &Word) -> bool {
     let fits = |name| WildMatch::new(&pattern.text).matches(name);
     !pattern.is_dynamic && pattern.text.contains(char::is_alphanumeric) && !fits(".git") && !fits("./.git/objects")

@@ -62,6 +62,22 @@ const LISTING_OPTIONS: [&str; 11] =
     ["-a", "-r", "-v", "-vv", "-av", "-avv", "--all", "--remotes", "--verbose", "--show-current", "--no-color"];
 /// After these, operands only choose what is listed.
 const LISTING_FILTERS: [&str; 6] = ["-l", "--list", "--contains", "--merged", "--no-merged", "--points-at"];
+const REPORTS: [&str; 4] = ["branch", "log", "rev-parse", "status"];
+const REPORT_WORDS: [&str; 13] = [
+    "HEAD",
+    "-b",
+    "-n",
+    "-s",
+    "-sb",
+    "--branch",
+    "--decorate",
+    "--graph",
+    "--oneline",
+    "--porcelain",
+    "--short",
+    "--show-current",
+    "--stat",
+];
 
 pub fn is_git(words: &[Word]) -> bool {
     words.first().is_some_and(|first| program(first) == "git")
@@ -124,10 +140,20 @@ pub fn only_reads(words: &[Word]) -> bool {
         "worktree" => next == "list",
         "submodule" => next == "status",
         "reflog" => ["", "show"].contains(&next),
+        "config" if arguments.len() == 1 && !next.starts_with('-') && next.contains('.') => true,
         "config" => ["--get", "--get-all", "--list", "-l", "get", "list"].contains(&next),
         subcommand => READERS.contains(&subcommand),
     };
     reads && !has_long(arguments, "output")
+}
+
+pub fn only_reports(words: &[Word]) -> bool {
+    let words = without_harmless_options(words);
+    let is_plain = |word: &Word| {
+        REPORT_WORDS.contains(&word.text.as_str()) || word.text.trim_start_matches('-').parse::<u32>().is_ok()
+    };
+    subcommand_at(&words) == Some(1)
+        && split(&words).is_some_and(|(name, arguments)| REPORTS.contains(&name) && arguments.iter().all(is_plain))
 }
 
 pub fn changes_the_repository(words: &[Word]) -> bool {

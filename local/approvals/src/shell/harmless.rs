@@ -61,7 +61,7 @@ fn is_plain(word: &Word) -> bool {
 }
 
 /// `make` takes variables as its own, and would run a `$(shell …)` in one.
-fn is_harmless_assignment(text: &str) -> bool {
+pub fn is_harmless_assignment(text: &str) -> bool {
     let is_inert = |value: &str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:=*".contains(c));
     PAGERS.contains(&text)
         || text.split_once('=').is_some_and(|(name, value)| VARIABLES.contains(&name) && is_inert(value))

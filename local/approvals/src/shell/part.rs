@@ -1,7 +1,7 @@
 use super::{
-    allowing, denying, harmless,
+    allowing, denying, git, harmless,
     programs::{WRAPPERS, program},
-    rating,
+    rating, scripts,
     word::Word,
 };
 use crate::level::Risk;
@@ -46,6 +46,16 @@ impl Part {
     /// It touches no file, and only shapes another part's input or output.
     pub fn is_incidental(&self) -> bool {
         self.is_incidental
+    }
+
+    /// It shows the state of the repository, and no file's text.
+    pub fn reports_on_git(&self) -> bool {
+        self.risk == Risk::Low && git::only_reports(self.core())
+    }
+
+    /// Where it looks for scripts and modules, apart from the current folder.
+    pub(super) fn search_folders(&self) -> Vec<&str> {
+        scripts::search_folders(&self.words)
     }
 
     /// For a `cd` that stays in the workspaces.

@@ -19,18 +19,45 @@ pub fn run_by(words: &[Word]) -> Vec<String> {
         scripts.push(words[0].text.as_str());
     }
     if is_interpreter || RUNNERS.contains(&name) {
-        let by_ending = operands.clone().find(|operand| ENDINGS.iter().any(|ending| operand.ends_with(ending)));
+        let by_ending = operands.clone().find(|operand| has_an_ending(operand));
         let takes_code = words.iter().any(|word| ["-c", "-m", "-lc", "--eval"].contains(&word.text.as_str()));
         scripts.extend(by_ending.or(operands.next().filter(|_| is_interpreter)).filter(|_| !takes_code));
     }
     let mut scripts: Vec<String> = scripts.into_iter().map(str::to_owned).collect();
-    if let Some(pair) = words.windows(2).find(|pair| pair[0].text == "-m")
-        && (name == "python" || RUNNERS.contains(&name))
-    {
-        let module = pair[1].text.replace('.', "/");
-        scripts.extend([".py", "/__main__.py", "/__init__.py"].map(|ending| format!("{module}{ending}")));
+    if name == "node" {
+        let bare: Vec<String> = scripts.iter().filter(|script| !has_an_ending(script)).cloned().collect();
+        scripts.extend(bare.iter().map(|script| format!("{script}.js")));
+    }
+    if name == "python" || RUNNERS.contains(&name) {
+        scripts.extend(module(words).into_iter().flat_map(files_of_module));
     }
     scripts
+}
+
+fn has_an_ending(path: &str) -> bool {
+    ENDINGS.iter().any(|ending| path.ends_with(ending))
+}
+
+fn module(words: &[Word]) -> Option<&str> {
+    let at = words.iter().position(|word| word.text.starts_with("-m"))?;
+    match &words[at].text[2..] {
+        "" => Some(&words.get(at + 1)?.text),
+        attached => Some(attached),
+    }
+}
+
+/// Python first runs each package on the way to it.
+fn files_of_module(module: &str) -> Vec<String> {
+    let path = module.replace('.', "/");
+    let own = [".py", "/__main__.py", "/__init__.py"].map(|ending| format!("{path}{ending}"));
+    let parents = path.match_indices('/').map(|(end, _)| format!("{}/__init__.py", &path[..end]));
+    own.into_iter().chain(parents).collect()
+}
+
+pub fn search_folders(words: &[Word]) -> Vec<&str> {
+    let listed = words.iter().filter_map(|word| word.text.strip_prefix("PYTHONPATH=")).flat_map(|list| list.split(':'));
+    let entered = words.windows(2).filter(|pair| ["-C", "--chdir", "--directory"].contains(&pair[0].text.as_str()));
+    listed.chain(entered.map(|pair| pair[1].text.as_str())).collect()
 }
 
 /// A path that starts with a variable is taken to be absolute.

@@ -16,6 +16,14 @@ pub struct Word {
     pub is_pattern: bool,
 }
 
+impl Word {
+    /// So that a shell would read it as this word again.
+    pub fn written(&self) -> String {
+        let quoted = shlex::try_quote(&self.text).ok().filter(|_| !self.is_dynamic && !self.is_pattern);
+        quoted.map_or(self.text.clone(), Into::into)
+    }
+}
+
 #[derive(Default)]
 pub struct Reading {
     pub word: Word,

@@ -29,7 +29,7 @@ pub enum CatalogCommand {
     /// Delete a skill, a server or a hook from disk
     #[command(visible_alias = "remove")]
     Delete {
-        /// Its id, or skill:NAME, mcp:NAME or hook:NAME
+        /// Its id, or skill:NAME, mcp:NAME, hook:NAME or lsp:NAME
         entry: String,
         #[command(flatten)]
         yes: Yes,

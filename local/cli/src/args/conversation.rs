@@ -13,7 +13,7 @@ Keys:
   compaction 20..97|off       the share of the context at which the model hands off
   tool.NAME on|off            tool.shell is each machine's usual shell
   tools.GROUP on|off          files, shell, agents, preview or workers (not in a preset)
-  skill.NAME, mcp.NAME, hook.NAME on|off      see `mework catalog`
+  skill.NAME, mcp.NAME, lsp.NAME, hook.NAME on|off      see `mework catalog`
   memory.global, memory.project, skills_on_demand, tool_discovery on|off
   tool_descriptions NAME|off
   web on|off, web_search none|native|searxng|tavily|exa, web_fetch none|native|direct

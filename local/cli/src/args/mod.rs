@@ -211,6 +211,9 @@ pub enum Command {
     /// The background process. Other commands start it
     #[command(hide = true)]
     Controller,
+    /// Prints the text of the PDF on stdin, for the controller
+    #[command(hide = true)]
+    PdfText,
     /// Prints a cloud's credentials for the controller
     #[command(hide = true)]
     CloudLogin {

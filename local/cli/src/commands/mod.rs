@@ -11,6 +11,7 @@ mod jobs;
 mod logs;
 mod mcp;
 mod open;
+mod pdf_text;
 mod preset;
 mod provider;
 mod repair;
@@ -68,6 +69,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
             hosts::disconnect(controller, host, uninstall, yes).await.map(done)
         }
         Command::Doctor { host, model, json } => doctor::doctor(controller, host, model, json).await,
+        Command::PdfText => pdf_text::print().map(done),
         Command::CloudLogin { cloud } => {
             terminal::print_json(&mework_cloud::login(cloud).await?)?;
             Ok(Status::SUCCESS)

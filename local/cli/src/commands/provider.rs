@@ -77,9 +77,16 @@ async fn set(controller: &Controller, arguments: ProviderArgs) -> Result<()> {
         project,
         ..ProviderConfig::default()
     };
+    let default_before = default_model(&controller.call(command::Providers {}).await?);
     controller.call(command::SetProvider { name: name.clone(), settings: Box::new(settings) }).await?;
 
-    let saved = controller.call(command::Providers {}).await?.into_iter().find(|provider| provider.name == name);
+    let providers = controller.call(command::Providers {}).await?;
+    if let (Some(before), Some(after)) = (default_before, default_model(&providers))
+        && before != after
+    {
+        terminal::warn(format!("the default model is now {after}; to go back, run `mework provider default {before}`"));
+    }
+    let saved = providers.into_iter().find(|provider| provider.name == name);
     let example = named_model.or_else(|| saved.as_ref()?.models.first().cloned()).unwrap_or("MODEL".into());
     note(format!(
         "Saved {name} in {}. Use it with --model {name}/{example}, and try it with `mework doctor --model {name}/{example}`.",
@@ -89,11 +96,20 @@ async fn set(controller: &Controller, arguments: ProviderArgs) -> Result<()> {
         if provider.base_url.is_empty() {
             terminal::warn(format!("it has no address yet; run `mework provider set {name} --base-url URL`"));
         }
+        if provider.key == "none" && provider.base_url.starts_with("https://") {
+            terminal::warn(
+                "it is sent no key; if it needs one, add --api-key-env NAME, or --vendor NAME for a gateway",
+            );
+        }
         if !provider.ready {
             terminal::warn(format!("{} is not set; set it, or run `mework provider login {name}`", provider.key));
         }
     }
     Ok(())
+}
+
+fn default_model(providers: &[ProviderSummary]) -> Option<String> {
+    providers.iter().find_map(|provider| Some(format!("{}/{}", provider.name, provider.default_model.as_ref()?)))
 }
 
 fn list(providers: &[ProviderSummary]) -> std::io::Result<()> {

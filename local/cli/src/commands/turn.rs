@@ -14,7 +14,7 @@ use mework_protocol::{
         Update,
         command::{self, Command, Opened},
     },
-    cards::{Answer, Card},
+    cards::{Answer, Asks, Card},
     conversation::Ending,
     events::{Event, TurnSummary},
     ids::{CardId, ConversationId},
@@ -40,7 +40,7 @@ pub async fn run(controller: &Controller, arguments: &TurnArgs, steer: bool, pro
         WrongCall("say what to do: mework run \"PROMPT\"".into())
     );
     let message = Message { text, steer, attachments: attachments(&arguments.attach)?, ..Message::default() };
-    let id = open(controller, arguments, 0).await?.overview.record.id;
+    let id = open_with(controller, arguments, 0, true).await?.overview.record.id;
     let (id, ending) = send(controller, arguments, id, message).await?;
     if !arguments.json {
         terminal::note(format!("Go on with: mework run -c {id} \"…\""));
@@ -74,6 +74,10 @@ pub fn attachments(files: &[PathBuf]) -> Result<Vec<Attachment>> {
 
 /// With the last `tail` entries.
 pub async fn open(controller: &Controller, arguments: &TurnArgs, tail: usize) -> Result<View> {
+    open_with(controller, arguments, tail, false).await
+}
+
+async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, sends_at_once: bool) -> Result<View> {
     let options = OpenOptions {
         conversation: arguments.conversation.clone(),
         latest: arguments.latest,
@@ -86,6 +90,7 @@ pub async fn open(controller: &Controller, arguments: &TurnArgs, tail: usize) ->
         uses: arguments.uses.clone(),
         allow: arguments.allow.clone(),
         deny: arguments.deny.clone(),
+        sends_at_once,
     };
     let open = command::Open { options, tail: Some(tail) };
     let Opened { changed, view } = controller.call_confirmed(open, arguments.yes.is_given).await?;
@@ -128,8 +133,16 @@ pub async fn follow<C: Command>(
     json: bool,
 ) -> Result<(ConversationId, Ending)> {
     let has_started = C::NAME == command::Watch::NAME;
-    let mut follower =
-        Follower { controller, id, json, view: TurnView::default(), question: None, has_started, is_stopping: false };
+    let mut follower = Follower {
+        controller,
+        id,
+        json,
+        view: TurnView::default(),
+        question: None,
+        is_taking_a_secret: false,
+        has_started,
+        is_stopping: false,
+    };
     waiting.into_iter().for_each(|card| follower.ask(card));
     let (result, id) = (follower.follow(command).await, follower.id);
     drop(follower);
@@ -151,6 +164,7 @@ struct Follower<'a> {
     json: bool,
     view: TurnView,
     question: Option<(CardId, LocalBoxFuture<'static, Result<Answer>>)>,
+    is_taking_a_secret: bool,
     has_started: bool,
     is_stopping: bool,
 }
@@ -193,8 +207,10 @@ impl Follower<'_> {
             let is_interrupted = tokio::select! {
                 update = exchange.next() => {
                     let update = update?;
-                    if self.question.take_if(|(card, _)| closes(&update, *card)).is_some() {
-                        terminal::note("\n(answered elsewhere)");
+                    // The rest of a secret would be typed into whatever came next.
+                    if self.question.as_ref().is_some_and(|(card, _)| closes(&update, *card)) {
+                        terminal::note(if self.is_taking_a_secret { "\n(it no longer waits; press Enter)" } else { "\n(answered elsewhere)" });
+                        self.question.take_if(|_| !self.is_taking_a_secret);
                     }
                     held.push_back(update);
                     false
@@ -214,6 +230,7 @@ impl Follower<'_> {
 
     fn ask(&mut self, card: Card) {
         if terminal::is_attended() && !self.is_stopping {
+            self.is_taking_a_secret = matches!(&card.asks, Asks::Input(input) if input.is_secret);
             self.question = Some((card.id, view::card::ask(card).boxed_local()));
         }
     }
@@ -241,6 +258,6 @@ pub async fn answer_card(controller: &Controller, conversation: String, card: Ca
     Ok(())
 }
 
-fn closes(update: &Update, open: CardId) -> bool {
+pub fn closes(update: &Update, open: CardId) -> bool {
     matches!(update, Update::Event(event) if matches!(event.event, Event::CardClosed { card } if card == open))
 }

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use console::Style;
 use mework_approvals::{FurtherAnswer, Risk};
-use mework_protocol::cards::{Answer, Approval, Asks, Card, Question};
+use mework_protocol::cards::{Answer, Approval, Asks, Card, Input, Question};
 
 use crate::terminal::{self, dim, keyboard::Keyboard, show, styled};
 
@@ -23,7 +23,7 @@ pub async fn ask(card: Card) -> Result<Answer> {
     let mut dialog = Dialog::open(card);
     loop {
         show(dialog.prompt());
-        let Some(line) = keyboard.line(true).await? else { return Ok(Answer::Deny { reason: None }) };
+        let Some(line) = keyboard.line(!dialog.is_secret()).await? else { return Ok(Answer::Deny { reason: None }) };
         if let Some(answer) = dialog.take(&line) {
             return Ok(answer);
         }
@@ -37,8 +37,13 @@ impl Dialog {
             Asks::Approval(approval) => draw_approval(approval, card.agent.as_deref(), DIFF_LINES),
             Asks::Questions { questions } => draw_question(questions, 0),
             Asks::Plan { plan } => framed(&Style::new().cyan(), bold("The plan"), plan.lines().map(plain)),
+            Asks::Input(input) => draw_input(input),
         });
         Self { card, answers: Vec::new() }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        matches!(&self.card.asks, Asks::Input(input) if input.is_secret)
     }
 
     pub fn prompt(&self) -> String {
@@ -55,6 +60,10 @@ impl Dialog {
             Asks::Questions { questions } => {
                 let several = questions.get(self.answers.len()).is_some_and(|question| question.multi_select);
                 (Style::new().cyan(), format!("{}, or your own words: ", if several { "Numbers" } else { "A number" }))
+            }
+            Asks::Input(input) => {
+                let fate = if input.is_secret { "hidden, also from the model" } else { "the model sees it" };
+                (Style::new().cyan(), format!("Type a line ({fate}), or Ctrl-D to end the command: "))
             }
             Asks::Plan { .. } => (
                 Style::new().cyan(),
@@ -82,6 +91,7 @@ impl Dialog {
             }
             Asks::Approval(approval) => Some(approval),
             Asks::Plan { .. } => None,
+            Asks::Input(_) => return Some(Answer::Typed { line: line.into() }),
         };
         let offers_always = approval.is_some_and(|approval| !approval.always.is_empty());
         let offers = |offer| approval.is_some_and(|approval| approval.offers.contains(&offer));
@@ -172,6 +182,11 @@ fn draw_approval(card: &Approval, agent: Option<&str>, diff_lines: usize) -> Str
         format!("{asker}{} on {} {}", bold(&card.tool), bold(&card.machine), dim(format!("in {}", card.folder))),
         lines,
     )
+}
+
+fn draw_input(Input { machine, command, output, .. }: &Input) -> String {
+    let lines = command.split('\n').map(bold).chain(output.lines().map(plain));
+    framed(&Style::new().cyan(), format!("A command on {} waits for input", bold(machine)), lines)
 }
 
 fn draw_question(questions: &[Question], at: usize) -> String {

@@ -34,9 +34,10 @@ pub fn diff_style(line: &str) -> Style {
     }
 }
 
-/// Up to `limit` lines of a unified diff, coloured, each after `margin`.
+/// Up to `limit` lines of a unified diff, coloured, each after `margin`. One file's has no heading.
 pub fn diff(diff: &str, margin: &str, limit: usize) -> String {
-    let lines: Vec<&str> = diff.lines().skip_while(|line| !line.starts_with("@@")).collect();
+    let has_several = diff.contains("\n--- ") && diff.matches("\n+++ ").count() > 1;
+    let lines: Vec<&str> = diff.lines().skip_while(|line| !has_several && !line.starts_with("@@")).collect();
     let coloured = lines.iter().take(limit).map(|line| styled(diff_style(line), line));
     let more = (lines.len() > limit).then(|| dim(format!("… {} more lines", lines.len() - limit)));
     coloured.chain(more).map(|line| format!("{margin}{line}\n")).collect()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mework_protocol::{
     conversation::ConversationRecord,
     timeline::{CallEntry, Entry, HookEntry, Item, Topic},
-    view::{QueuedMessage, View},
+    view::{QueuedMessage, Todo, TodoStatus, View},
     words,
     workspace::Workspace,
 };
@@ -36,6 +36,24 @@ pub fn queue_lines(view: &View) -> Vec<String> {
         format!("{number}. {state}: {}", words::headline(&queued.text, 60))
     };
     (1..).zip(&view.overview.queue).map(line).collect()
+}
+
+pub fn todo_line(Todo { content, status }: &Todo) -> String {
+    let mark = match status {
+        TodoStatus::Pending => '○',
+        TodoStatus::InProgress => '◐',
+        TodoStatus::Completed => '●',
+    };
+    format!("{mark} {}", words::headline(content, 70))
+}
+
+/// The next few, to stand above the prompt.
+pub fn open_todo_lines(todos: &[Todo]) -> Vec<String> {
+    const SHOWN: usize = 5;
+    let open: Vec<&Todo> = todos.iter().filter(|todo| todo.status != TodoStatus::Completed).collect();
+    let mut lines: Vec<String> = open.iter().take(SHOWN).map(|todo| todo_line(todo)).collect();
+    lines.extend((open.len() > SHOWN).then(|| format!("  and {} more", open.len() - SHOWN)));
+    lines
 }
 
 pub fn entry_row(entry: &Entry) -> [String; 3] {

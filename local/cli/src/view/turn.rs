@@ -13,6 +13,7 @@ use mework_protocol::{
     conversation::Ending,
     events::{Event, TurnSummary},
     timeline::{CallEntry, Item},
+    view::Todo,
     words,
 };
 
@@ -31,6 +32,7 @@ pub struct TurnView {
     running: BTreeMap<u32, String>,
     /// Already seen on a card.
     shown_diff: Option<String>,
+    todos: Vec<Todo>,
     spinner: Option<ProgressBar>,
     /// Something else shows that the turn is at work.
     is_quiet: bool,
@@ -66,7 +68,11 @@ impl TurnView {
                 show(styled(Style::new().dim().italic(), delta));
                 return Ok(());
             }
-            Event::Reasoning { .. } | Event::Updated { .. } | Event::Composer { .. } => return Ok(()),
+            Event::Updated { overview } => {
+                self.todos.clone_from(&overview.todos);
+                return Ok(());
+            }
+            Event::Reasoning { .. } | Event::Composer { .. } => return Ok(()),
             Event::Retry { .. } => self.stop_spinner(),
             _ => self.pause()?,
         }
@@ -172,6 +178,9 @@ impl TurnView {
         match &result.diff {
             Some(_) if self.shown_diff.take() == result.diff => {}
             Some(diff) => show(super::diff(diff, "    ", DIFF_LINES)),
+            None if call.call.name == "todo" && !result.is_error && !self.is_quiet => show(
+                self.todos.iter().map(|todo| format!("    {}\n", dim(timeline::todo_line(todo)))).collect::<String>(),
+            ),
             // What a read or search found is for the model. What a command printed is for the user too.
             None if result.is_error || call.ticket.is_some() => show(excerpt(&result.content.text)),
             None => {}

@@ -108,6 +108,10 @@ impl Choice {
         endpoint::of(&self.provider, context).await
     }
 
+    pub fn turned_out_to_be_ollama(&self, context: &Context) -> bool {
+        Learned::load(&context.home).of(&self.provider.learning_key(&self.model.id)).limits().is_ollama
+    }
+
     /// Asks the provider about a model that neither Mework nor the user has described, unless it was asked of late.
     pub async fn ask_for_limits(&mut self, client: &Client, endpoint: &Endpoint, context: &Context) {
         let id = &self.model.id;
@@ -179,5 +183,5 @@ fn is_slip(typed: &str, known: &str) -> bool {
     let letters = |id: &str| id.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect::<String>();
     let has_suffix = typed.strip_prefix(known).is_some_and(|suffix| !suffix.starts_with(char::is_alphabetic));
     let slips = strsim::damerau_levenshtein(&letters(typed), &letters(known));
-    !has_suffix && (1..=(letters(known).len() / 3).min(2)).contains(&slips)
+    !has_suffix && (1..=(letters(known).len() / 4).min(2)).contains(&slips)
 }

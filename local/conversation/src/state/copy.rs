@@ -86,6 +86,9 @@ fn carry_over(batch: &Batch, state: &State, cut: &[Arc<Entry>]) -> rusqlite::Res
     batch.copy_rules(state.record.id)?;
     batch.put_all(&state.plan)?;
     batch.put_all(&state.notes)?;
+    // These are as the last entry left them.
+    batch.put_all(state.todos.iter().filter(|_| cut.is_empty()))?;
+    batch.put_all(state.variables.iter().filter(|_| cut.is_empty()))?;
     let mut kept = state.changes.iter().filter(|turn| turn.first_entry < cut_from && turn.is_sealed());
     kept.try_for_each(|turn| batch.put(&ChangesRow::from(turn)))
 }

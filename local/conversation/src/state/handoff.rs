@@ -37,6 +37,8 @@ impl State {
             batch.copy_rules(self.id)?;
             batch.put_all(&self.notes)?;
             batch.put_all(&self.plan)?;
+            batch.put_all(&self.todos)?;
+            batch.put_all(&self.variables)?;
             batch.put_all(&self.tasks)?;
             batch.put_all(&self.queue)?;
             batch.put_all(&changes)?;
@@ -80,7 +82,10 @@ impl State {
     }
 
     fn successors_timeline(&self) -> Vec<Arc<Entry>> {
-        let text = self.wording.say(prompts::HANDOFF_START, &[("notes", &notes::index(&self.notes))]);
+        let mut text = self.wording.say(prompts::HANDOFF_START, &[("notes", &notes::index(&self.notes))]);
+        if !self.todos().is_empty() {
+            text += &format!("\n\n{}", self.wording.say(prompts::HANDOFF_TODOS, &[("todos", &self.todo_lines())]));
+        }
         let item = Item::User(if text.trim().is_empty() { FILLER.into() } else { text.into() });
         let id = self.record.next_entry;
         let mut timeline = split_opening(&self.timeline).0.to_vec();

@@ -15,8 +15,10 @@ pub mod side_cards;
 mod size;
 mod subagents;
 pub mod tasks;
+pub mod todos;
 pub mod turns;
 pub mod update;
+pub mod variables;
 mod view;
 mod wind_up;
 mod workspaces;
@@ -51,6 +53,8 @@ use self::{
     seen::SeenFile,
     side_cards::{ForkOffer, Relayed},
     subagents::Delegated,
+    todos::Todos,
+    variables::ShellVariables,
 };
 use crate::{
     Conversation, head::Head, known_tools::KnownTools, lock::LastRequest, prompts::Wording, skill_place::SkillPlace,
@@ -75,6 +79,8 @@ pub struct State {
     composer: Composer,
     plan: Option<Plan>,
     notes: Vec<Note>,
+    todos: Option<Todos>,
+    variables: Vec<ShellVariables>,
     changes: Vec<TurnChanges>,
     seen: Vec<SeenFile>,
     tasks: Vec<BackgroundTask>,
@@ -123,6 +129,8 @@ impl State {
             composer: store.parts(id)?.pop().unwrap_or_default(),
             plan: store.parts(id)?.pop(),
             notes: store.parts(id)?,
+            todos: store.parts(id)?.pop(),
+            variables: store.parts(id)?,
             changes: shown(store.parts::<ChangesRow>(id)?),
             seen: store.parts(id)?,
             tasks: store.parts(id)?,

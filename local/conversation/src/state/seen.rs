@@ -11,6 +11,8 @@ use crate::Conversation;
 
 /// The files that ride along with each call to be rechecked: the most recently seen.
 const RECHECKED: usize = 100;
+/// With one change.
+const MAX_SENT: usize = 5_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SeenFile {
@@ -21,6 +23,9 @@ pub struct SeenFile {
     seen: Stamp,
     /// The latest version that the model has been told about.
     announced: Stamp,
+    /// The model's own commands are all that has changed it since it was seen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_own_doing: bool,
     #[serde(skip)]
     unannounced: Option<Stamp>,
     #[serde(skip)]
@@ -49,6 +54,7 @@ impl State {
             named: named.clone(),
             seen: stamp.clone(),
             announced: stamp.clone(),
+            is_own_doing: false,
             unannounced: None,
             is_unstored: true,
         });
@@ -64,12 +70,27 @@ impl State {
         self.seen.iter_mut().for_each(|file| file.is_unstored = false);
     }
 
-    /// Only the host knows what `path` really is, so it gets every record that might be the one.
-    pub fn seen_as(&self, machine_key: &str, path: &HostPath) -> Vec<Stamp> {
+    /// Only the host knows what a path really is, so it gets every record that might be one of the `names`. Without
+    /// those, it gets the latest. For an edit, what the model's own command made of a file counts as seen.
+    pub fn seen_as(&self, machine_key: &str, names: Option<&[&str]>, is_for_an_edit: bool) -> Vec<Stamp> {
         let might_be = |file: &&SeenFile| {
-            [&file.named, &file.seen.path].iter().any(|known| known.file_name().eq_ignore_ascii_case(path.file_name()))
+            let has = |name: &&str| {
+                [&file.named, &file.seen.path].iter().any(|known| known.file_name().eq_ignore_ascii_case(name))
+            };
+            names.is_none_or(|names| names.iter().any(has))
         };
-        self.seen_on(machine_key).filter(might_be).map(|file| file.seen.clone()).collect()
+        let version = |file: &SeenFile| {
+            if is_for_an_edit && file.is_own_doing { file.announced.clone() } else { file.seen.clone() }
+        };
+        self.seen_on(machine_key).rev().filter(might_be).take(MAX_SENT).map(version).collect()
+    }
+
+    /// For a file that the model has removed.
+    pub fn forget_seen(&mut self, machine_key: &str, path: &HostPath) -> Result<()> {
+        for file in self.seen.extract_if(.., |file| file.machine_key == machine_key && file.seen.path == *path) {
+            self.store.write(self.id, |batch| batch.remove(&file))?;
+        }
+        Ok(())
     }
 
     pub fn to_recheck(&self, machine_key: &str) -> Vec<Stamp> {
@@ -86,11 +107,16 @@ impl State {
         self.seen.iter().filter_map(line).collect()
     }
 
-    pub fn note_changes(&mut self, machine_key: &str, changed: Vec<Stamp>) {
+    /// The model is not told of what its own command changed.
+    pub fn note_changes(&mut self, machine_key: &str, changed: Vec<Stamp>, by_its_command: &[HostPath]) {
         for now in changed {
-            if let Some(file) =
-                self.seen.iter_mut().find(|file| file.machine_key == machine_key && file.seen.path == now.path)
-            {
+            let is_it = |file: &&mut SeenFile| file.machine_key == machine_key && file.seen.path == now.path;
+            let Some(file) = self.seen.iter_mut().find(is_it) else { continue };
+            if by_its_command.contains(&now.path) && file.unannounced.is_none() {
+                file.is_own_doing |= file.announced.digest == file.seen.digest;
+                file.announced = now;
+                file.is_unstored = true;
+            } else {
                 file.unannounced = Some(now);
             }
         }
@@ -101,6 +127,7 @@ impl State {
         for file in &mut self.seen {
             if let Some(now) = file.unannounced.take().filter(|now| now.digest != file.announced.digest) {
                 file.announced = now;
+                file.is_own_doing = false;
                 self.store.write(self.id, |batch| batch.put(file))?;
             }
         }

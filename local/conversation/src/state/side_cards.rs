@@ -1,5 +1,5 @@
-//! Cards for which the conversation's own turn does not wait: those of its subagents, offers of a fork, and the
-//! connections of sandboxed commands.
+//! Cards for which the conversation's own turn does not wait: those of its subagents, offers of a fork, and what a
+//! running command waits for.
 
 use std::sync::Arc;
 
@@ -104,7 +104,7 @@ impl State {
 
 impl Conversation {
     /// Shows a card until it is answered, or the future is dropped.
-    pub async fn ask_in_passing(&self, agent: Option<String>, approval: Approval) -> Answer {
+    pub async fn ask_in_passing(&self, agent: Option<String>, asks: Asks) -> Answer {
         struct Withdraw<'a>(&'a Conversation, CardId);
         impl Drop for Withdraw<'_> {
             fn drop(&mut self) {
@@ -112,8 +112,7 @@ impl Conversation {
             }
         }
 
-        let card =
-            Card { id: CardId::random(), entry: 0, agent, is_offer: false, asks: Asks::Approval(approval.into()) };
+        let card = Card { id: CardId::random(), entry: 0, agent, is_offer: false, asks };
         let _withdraw = Withdraw(self, card.id);
         let (answered, answer) = oneshot::channel();
         {

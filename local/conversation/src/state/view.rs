@@ -53,6 +53,7 @@ impl State {
         });
         Overview {
             tasks: tasks.collect(),
+            todos: self.todos().to_vec(),
             record: self.record.clone().into(),
             is_busy: self.is_busy(),
             lock: lock.as_ref().map(|lock| names.marks(lock, &settings.panel, &rows)).unwrap_or_default(),

@@ -33,6 +33,7 @@ pub enum Key {
     Skill(String),
     Mcp(String),
     Hook(String),
+    Lsp(String),
     RolelessSubagents,
 }
 
@@ -62,6 +63,7 @@ impl Key {
             keys.extend(panel.skills.iter().cloned().map(Self::Skill));
             keys.extend(panel.mcp.iter().cloned().map(Self::Mcp));
             keys.extend(panel.hooks.iter().cloned().map(Self::Hook));
+            keys.extend(panel.lsp.iter().cloned().map(Self::Lsp));
         }
         keys
     }
@@ -80,6 +82,7 @@ impl FromStr for Key {
             Some(("skill", name)) => Ok(Self::Skill(name.into())),
             Some(("mcp", name)) => Ok(Self::Mcp(name.into())),
             Some(("hook", name)) => Ok(Self::Hook(name.into())),
+            Some(("lsp", name)) => Ok(Self::Lsp(name.into())),
             _ => {
                 let named = NAMED.into_iter().find(|(name, _)| *name == text);
                 named.map(|(_, key)| key).ok_or_else(|| format!("there is no setting {text:?}"))
@@ -95,6 +98,7 @@ impl fmt::Display for Key {
             Self::Skill(name) => write!(f, "skill.{name}"),
             Self::Mcp(name) => write!(f, "mcp.{name}"),
             Self::Hook(name) => write!(f, "hook.{name}"),
+            Self::Lsp(name) => write!(f, "lsp.{name}"),
             _ => f.write_str(NAMED.into_iter().find(|(_, key)| key == self).map_or("", |(name, _)| name)),
         }
     }
@@ -162,6 +166,7 @@ impl Settings {
             Key::Skill(name) => select(&mut panel.skills, name)?,
             Key::Mcp(name) => select(&mut panel.mcp, name)?,
             Key::Hook(name) => select(&mut panel.hooks, name)?,
+            Key::Lsp(name) => select(&mut panel.lsp, name)?,
         }
         Ok(())
     }
@@ -193,6 +198,7 @@ impl Panel {
             Key::Skill(name) => on_or_off(self.skills.contains(name)),
             Key::Mcp(name) => on_or_off(self.mcp.contains(name)),
             Key::Hook(name) => on_or_off(self.hooks.contains(name)),
+            Key::Lsp(name) => on_or_off(self.lsp.contains(name)),
         }
     }
 

@@ -28,11 +28,13 @@ pub const USUAL_TOOLS: &[&str] = &[
     "read",
     "write",
     "edit",
+    "lsp",
     USUAL_SHELL,
     "agent_spawn",
     "workflow",
     "fork",
     "ask_user",
+    "todo",
     "preview_logs",
     "preview_snapshot",
     "preview_inspect",
@@ -72,17 +74,21 @@ pub struct Panel {
     pub memory: Memory,
     pub skills_on_demand: bool,
     pub tool_discovery: bool,
-    /// These four hold entries of the catalog, each as `NAME@LEVEL`.
+    /// These five hold entries of the catalog, each as `NAME@LEVEL`.
     pub tool_descriptions: Option<String>,
     pub skills: BTreeSet<String>,
     pub mcp: BTreeSet<String>,
     pub hooks: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub lsp: BTreeSet<String>,
     /// What each hook was called when it was selected, for when it is gone.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hook_names: BTreeMap<String, String>,
     /// For each server, a digest of what the user agreed that it runs.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp_launches: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lsp_launches: BTreeMap<String, String>,
     pub roleless_subagents: bool,
     pub roles: Vec<Role>,
 }
@@ -134,8 +140,10 @@ impl Default for Panel {
             skills: BTreeSet::new(),
             mcp: BTreeSet::new(),
             hooks: BTreeSet::new(),
+            lsp: BTreeSet::new(),
             hook_names: BTreeMap::new(),
             mcp_launches: BTreeMap::new(),
+            lsp_launches: BTreeMap::new(),
             roleless_subagents: false,
             roles: built_in_roles(),
         }
@@ -144,7 +152,8 @@ impl Default for Panel {
 
 impl Panel {
     pub fn selected(&self) -> impl Iterator<Item = (Kind, &String)> {
-        let sets = [(Kind::Skill, &self.skills), (Kind::Mcp, &self.mcp), (Kind::Hook, &self.hooks)];
+        let sets =
+            [(Kind::Skill, &self.skills), (Kind::Mcp, &self.mcp), (Kind::Hook, &self.hooks), (Kind::Lsp, &self.lsp)];
         let descriptions = self.tool_descriptions.iter().map(|key| (Kind::ToolDescriptions, key));
         sets.into_iter().flat_map(|(kind, keys)| keys.iter().map(move |key| (kind, key))).chain(descriptions)
     }
@@ -174,6 +183,7 @@ impl Panel {
     pub fn portable(mut self, workspaces: &[Workspace]) -> Self {
         self.hook_names.retain(|key, _| self.hooks.contains(key));
         self.mcp_launches.retain(|key, _| self.mcp.contains(key));
+        self.lsp_launches.retain(|key, _| self.lsp.contains(key));
         if usual_shells(workspaces).all(|shell| self.tools.contains(shell)) {
             self.tools.retain(|name| !usual_shells(workspaces).any(|shell| shell == name));
             self.tools.insert(USUAL_SHELL.into());
@@ -219,7 +229,7 @@ pub fn built_in_roles() -> Vec<Role> {
     let role = |name: &str, description: &str, more_tools: &[&str]| Role {
         name: name.into(),
         description: description.into(),
-        tools: ["ls", "find", "grep", "read"].iter().chain(more_tools).map(|&name| name.into()).collect(),
+        tools: ["ls", "find", "grep", "read", "lsp"].iter().chain(more_tools).map(|&name| name.into()).collect(),
         ..Role::default()
     };
     vec![
@@ -276,6 +286,7 @@ pub enum Kind {
     Mcp,
     Hook,
     ToolDescriptions,
+    Lsp,
 }
 
 impl Kind {
@@ -285,18 +296,20 @@ impl Kind {
             Self::Skill => (Key::Skill(key.into()), "on".into()),
             Self::Mcp => (Key::Mcp(key.into()), "on".into()),
             Self::Hook => (Key::Hook(key.into()), "on".into()),
+            Self::Lsp => (Key::Lsp(key.into()), "on".into()),
             Self::ToolDescriptions => (Key::ToolDescriptions, key.into()),
         }
     }
 
     pub fn noun(self) -> &'static str {
-        ["skill", "MCP server", "hook", "tool-description file"][self as usize]
+        ["skill", "MCP server", "hook", "tool-description file", "language server"][self as usize]
     }
 
     /// `skill:pdf` is the kind and `pdf`.
     pub fn split(id: &str) -> Result<(Self, &str), String> {
-        let wrong =
-            || format!("{id:?} names no entry; write skill:NAME, mcp:NAME, hook:NAME or tool_descriptions:NAME");
+        let wrong = || {
+            format!("{id:?} names no entry; write skill:NAME, mcp:NAME, hook:NAME, lsp:NAME or tool_descriptions:NAME")
+        };
         let (kind, name) = id.split_once(':').ok_or_else(wrong)?;
         Ok((serde_json::from_value(kind.into()).map_err(|_| wrong())?, name))
     }

@@ -2,7 +2,7 @@
 
 mod file;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mework_catalog::select::{self, Selection};
 use mework_config::context::Context;
 use mework_conversation::{library::BUILT_IN_PRESET, rows, written};
@@ -26,7 +26,7 @@ const MAX_TEMPLATE_MESSAGES: usize = 100_000;
 
 fn apply(tools: &Tools, preset: &mut Preset, change: PresetChange, selection: Selection) -> Result<(), String> {
     preset.name = change.name.as_deref().unwrap_or(&preset.name).trim().into();
-    let panel = change.settings.unwrap_or_else(|| preset.settings.clone());
+    let panel = change.settings.map_or_else(|| preset.settings.clone(), |panel| *panel);
     let mut settings = Settings { panel, ..Settings::default() };
     selection.remember_in(&mut settings.panel);
     selection.assignments.iter().try_for_each(|(key, value)| settings.set(key, value))?;
@@ -49,7 +49,7 @@ fn check(tools: &Tools, preset: &Preset) -> Result<(), String> {
         return Err(format!("a preset's name is one line of 1 to {MAX_NAME_CHARS} characters"));
     }
     if name.eq_ignore_ascii_case(BUILT_IN_PRESET) {
-        return Err(format!("the built-in preset {BUILT_IN_PRESET} can't be changed; save it under a new name"));
+        return Err(unchangeable(BUILT_IN_PRESET));
     }
     if preset.template.len() > MAX_TEMPLATE_MESSAGES {
         return Err(format!("a template has at most {MAX_TEMPLATE_MESSAGES} messages"));
@@ -61,10 +61,14 @@ fn check(tools: &Tools, preset: &Preset) -> Result<(), String> {
     (1..).zip(&preset.template).try_for_each(numbered)
 }
 
+fn unchangeable(name: &str) -> String {
+    format!("the built-in preset {name} can't be changed; save it under a new name")
+}
+
 pub fn view(runtime: &Runtime, name: &str) -> Result<PresetView> {
     let preset = runtime.library.preset(name)?;
     let rows = rows::of_preset(&*runtime.tools, &preset.settings, &runtime.library.every_workspace()?);
-    Ok(PresetView { rows, is_built_in: preset.name == BUILT_IN_PRESET, preset })
+    Ok(PresetView { rows, is_built_in: runtime.library.is_built_in(&preset.name)?, preset })
 }
 
 /// One that has the same name is replaced only if that is asked for.
@@ -140,6 +144,7 @@ async fn select_for(runtime: &Runtime, context: &Context, preset: &Preset, chang
 
 fn own_preset(runtime: &Runtime, name: &str) -> Result<Preset> {
     let preset = runtime.library.preset(name)?;
+    ensure!(!runtime.library.is_built_in(name)?, WrongCall(unchangeable(&preset.name)));
     check(&runtime.tools, &preset).map_err(WrongCall)?;
     Ok(preset)
 }

@@ -22,7 +22,12 @@ pub fn parse_key(tools: &Tools, text: &str) -> Result<Key, String> {
         Err(_) => {
             let tools: Vec<String> = tool_names().map(|name| format!("tool.{name}")).collect();
             let named = NAMED.iter().map(|(name, _)| *name);
-            let known = named.chain(tools.iter().map(String::as_str)).chain(["skill.NAME", "mcp.NAME", "hook.NAME"]);
+            let known = named.chain(tools.iter().map(String::as_str)).chain([
+                "skill.NAME",
+                "mcp.NAME",
+                "hook.NAME",
+                "lsp.NAME",
+            ]);
             Err(words::unknown("setting", text, known.collect::<Vec<_>>()))
         }
     }

@@ -29,12 +29,11 @@ pub enum PlanAction {
     Exit,
 }
 
-/// Reads or replaces this conversation's plan, one Markdown document. It is for Plan mode; you are told when that is on.
+/// Reads or replaces the plan, in Markdown. Only for Plan mode.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     action: Verb,
-    /// For `write`: the whole plan.
     content: Option<String>,
 }
 
@@ -58,7 +57,7 @@ impl Arguments for Plan {
     }
 }
 
-/// Shows the user the plan that you wrote with `plan`, and waits. If they approve it, Plan mode ends and you carry it out.
+/// Asks the user to approve the plan, which ends Plan mode.
 #[derive(Deserialize, JsonSchema)]
 pub struct Exit {}
 

@@ -5,7 +5,7 @@ mod talk;
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use mework_config::{context::Context, providers::Choice};
-use mework_models::{Client, Content, Error, ErrorKind, Image};
+use mework_models::{Client, Content, Error, ErrorKind, Image, known};
 use mework_protocol::{machines::Check, timeline::Item, words};
 
 use self::{
@@ -14,8 +14,9 @@ use self::{
 };
 use crate::model_line::ModelLine;
 
-/// The system prompt and the tools take about 6,000.
 const SMALL_WINDOW: u64 = 16_000;
+/// The system prompt and the tools leave no room for a task.
+const USELESS_WINDOW: u64 = 6_000;
 /// About 5,000 tokens. Providers cache no prompt under 1,024 to 4,096.
 const PADDING_LINES: usize = 450;
 
@@ -40,13 +41,19 @@ pub async fn run(client: &Client, context: &Context, name: &str) -> Result<Vec<C
     trial.checks.push(Check::new("model", true, format!("{}, key: {key_origin}", line.name())));
 
     if trial.step("text", "", text).await {
-        if trial.step("call", "This model or its server may not take tools, which Mework needs", one_call).await {
+        let takes_tools =
+            trial.step("call", "This model or its server may not take tools, which Mework needs", one_call).await;
+        if takes_tools {
             trial.step("parallel calls", "", parallel_calls).await;
+        } else {
+            trial.talk.withdraw_tools();
         }
         trial.step("notice", "", notice).await;
         trial.step("image", "Set vision = false for this model", image).await;
-        trial.step("edited history", "Set reasoning = false for this model", edited_history).await;
-        trial.step("appended tool", "Set mid_conversation_tools = false for this model", appended_tool).await;
+        if takes_tools {
+            trial.step("edited history", "Set reasoning = false for this model", edited_history).await;
+            trial.step("appended tool", "Set mid_conversation_tools = false for this model", appended_tool).await;
+        }
         trial.step("cache", "Set cache_markers = false for this model", cache).await;
         trial.checks.push(window(client, &line).await);
     }
@@ -117,7 +124,8 @@ async fn one_call(talk: &mut Talk<'_>) -> Result<Outcome, Error> {
     talk.offer(LOOKUP);
     let heard = talk.say("Look up the key apple, and reply with its value.".into()).await?;
     if heard.calls.is_empty() {
-        return Ok(Weak("it made no call, so it may be of little use here. A local server may need --jinja".into()));
+        let advice = if talk.is_local() { ". If the server is llama.cpp, start it with --jinja" } else { "" };
+        return Ok(Weak(format!("it made no call, so it may be of little use here{advice}")));
     }
     Ok(judged(&heard, "4711", "it called a tool and used the result", "it called a tool, but did not use the result"))
 }
@@ -182,12 +190,13 @@ async fn cache(talk: &mut Talk<'_>) -> Result<Outcome, Error> {
         talk.say(format!("{}Reply with the one word: ready", lines.collect::<String>()).into()).await?;
         talk.say("Once more, reply with the one word: ready".into()).await?;
     }
+    let model = talk.model();
+    let advice = match known::is_claude(&model.id) && !model.cache_markers {
+        true => ". For Claude behind a gateway, set cache_markers = true",
+        false => "",
+    };
     Ok(match talk.cached_tokens() {
-        0 => Weak(
-            "it reported no hit, so each round may cost the whole prompt. For Claude behind a gateway, set \
-                   cache_markers = true"
-                .into(),
-        ),
+        0 => Weak(format!("it reported no hit, so each round may cost the whole prompt{advice}")),
         tokens => Good(format!("{tokens} tokens were read from it")),
     })
 }
@@ -204,11 +213,12 @@ async fn window(client: &Client, line: &ModelLine) -> Check {
         Some(tokens @ ..SMALL_WINDOW) => (
             true,
             format!(
-                "{tokens} tokens are too few to work in. Start the server with more: OLLAMA_CONTEXT_LENGTH=32768 for \
-                 Ollama, or -c 32768 for llama.cpp"
+                "{tokens} tokens are too few to work in. If the model has more, start the server with it: \
+                 OLLAMA_CONTEXT_LENGTH=32768 for Ollama, or -c 32768 for llama.cpp. The preset lean needs least"
             ),
         ),
         Some(tokens) => (false, format!("{tokens} tokens")),
     };
-    Check { is_warning, ..Check::new("context", true, detail) }
+    let is_usable = window.is_none_or(|tokens| tokens >= USELESS_WINDOW);
+    Check { is_warning: is_warning && is_usable, ..Check::new("context", is_usable, detail) }
 }

@@ -103,6 +103,10 @@ impl<'a> Talk<'a> {
         self.tools.push(ToolSpec { name: tool.into(), description: format!("Gives the {tool} of a key."), parameters });
     }
 
+    pub fn withdraw_tools(&mut self) {
+        self.tools.clear();
+    }
+
     pub fn add(&mut self, item: Item) {
         self.add_to_group(self.next_entry, item);
     }

@@ -54,7 +54,7 @@ impl Turn {
                 }
             }
             let _permit = match &call.parsed {
-                Ok(parsed) if parsed.action.reads_an_image() => Some(image_reads.acquire().await?),
+                Ok(parsed) if parsed.action.reads_a_picture_or_pdf() => Some(image_reads.acquire().await?),
                 _ => None,
             };
             self.run_call(call).await

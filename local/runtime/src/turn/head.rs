@@ -29,6 +29,7 @@ impl Turn {
         passages.extend(self.memory_passages().into_iter().chain(skills).chain(self.server_passages(&mcp_tools)));
 
         let mut state = conversation.state();
+        passages.extend(self.family_passages(&state));
         let mut head = Head { mcp_tools, choices: setup.selected.choices.clone(), ..(**state.head()).clone() };
         let untold: Vec<Passage> = if state.last_request().is_none() {
             passages.clone()
@@ -62,7 +63,18 @@ impl Turn {
             let result = if parent.schema.is_some() { prompts::SUBAGENT_OBJECT } else { prompts::SUBAGENT_TEXT };
             wording.say(prompts::SUBAGENT, &[("result", &wording.say(result, &[]))])
         });
-        let parts = [prompts::workspaces(wording, &state.record().workspaces)].into_iter().chain(roles).chain(addendum);
+        let found = (1_u32..).zip(&self.setup.workspaces).zip(&self.setup.selected.findings);
+        // What was read is the original's.
+        let git =
+            found.filter(|((_, workspace), _)| workspace.worktree_of.is_none()).filter_map(|((number, _), found)| {
+                let summary = prompts::defused(&self.runtime.redactor.redact(found.git_summary.as_ref()?), "git");
+                Some(wording.say(prompts::GIT, &[("number", &format!("{number}")), ("summary", &summary)]))
+            });
+        let parts = [prompts::workspaces(wording, &state.record().workspaces)]
+            .into_iter()
+            .chain(git)
+            .chain(roles)
+            .chain(addendum);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 

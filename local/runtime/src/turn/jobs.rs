@@ -12,7 +12,7 @@ use mework_shared::RequestId;
 
 use super::{
     Turn,
-    call::{connections::Asker, results},
+    call::{connections::Asker, input::Typist, results},
     life,
 };
 use crate::Runtime;
@@ -23,7 +23,7 @@ pub fn watch_job(
     conversation: &Arc<Conversation>,
     host: &Host,
     number: u32,
-    mut asker: Option<Asker>,
+    attendants: Option<(Asker, Typist)>,
 ) {
     let Some(job) = conversation.state().numbered(number).printing_job() else { return };
     let Some(task) = conversation.state().watch_task(number) else { return };
@@ -32,6 +32,13 @@ pub fn watch_job(
     let conversation = conversation.clone();
     let host = host.unattended();
     work.spawn(async move {
+        let (mut asker, mut typist) = attendants.unzip();
+        let typing = async {
+            match typist.as_mut().filter(|_| task.has_terminal) {
+                Some(typist) => typist.attend(&host, job).await,
+                None => std::future::pending().await,
+            }
+        };
         let asking = async {
             match asker.as_mut().filter(|_| task.command_job().is_some()) {
                 Some(asker) => asker.attend(&host, job).await,
@@ -43,11 +50,13 @@ pub fn watch_job(
             () = conversation.task_ended(number) => None,
             result = result_of(&host, job) => result,
             never = asking => match never {},
+            never = typing => match never {},
         };
         let mut state = conversation.state();
         state.unwatch_task(number);
         let Some(BackgroundResult { status, text }) = result else { return };
-        let text = text + &asker.as_ref().map(Asker::notes).unwrap_or_default();
+        let text =
+            text + &asker.as_ref().map(Asker::notes).unwrap_or_default() + typist.as_ref().map_or("", Typist::note);
         let text = words::shorten(&runtime.redactor.redact(&text), results::MAX_RESULT_BYTES);
         let (is_own, was_stopped) = (task.command_job().is_some(), task.stop.is_cancelled());
         let result = match is_own {
@@ -86,6 +95,6 @@ impl Turn {
     pub fn watch(&self, host: &Host, number: u32) {
         let task = self.conversation.state().numbered(number).clone();
         let asker = Asker::new(self, task.workspace, &task.command);
-        watch_job(&self.runtime, &self.conversation, host, number, Some(asker));
+        watch_job(&self.runtime, &self.conversation, host, number, Some((asker, Typist::new(self, &task.command))));
     }
 }

@@ -65,11 +65,6 @@ impl Turn {
         self.runtime.servers.connection(&self.setup.starter.context, &self.conversation, server).await
     }
 
-    /// Discovery needs a model that can be given a tool in mid-conversation.
-    pub(super) fn discovers_tools(&self) -> bool {
-        self.setup.settings.panel.tool_discovery && self.setup.model.mid_conversation_tools
-    }
-
     /// Those whose schemas the model has.
     pub(super) fn loaded_mcp_tools<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a McpTool> {
         let mut loaded = HashSet::new();

@@ -4,11 +4,13 @@ mod batch;
 pub mod call;
 pub mod checkpoint;
 pub mod claim;
+mod discovery;
 mod handoff;
 mod head;
 mod hooks;
 mod instructions;
 pub mod jobs;
+pub mod language_servers;
 pub mod life;
 mod mcp;
 mod message_hooks;
@@ -59,6 +61,7 @@ pub struct Turn {
     summary: Mutex<TurnSummary>,
     /// One card at a time: the answer to one may settle the next.
     asking: tokio::sync::Mutex<()>,
+    pub(crate) starting_a_server: tokio::sync::Mutex<()>,
     id: CheckpointId,
     /// The one under which it last changed something. That is its own id, unless it is a subagent's.
     checkpoint: Mutex<CheckpointId>,
@@ -118,10 +121,12 @@ impl Turn {
             if let Some(ending) = self.reason_to_end() {
                 return Ok(ending);
             }
+            self.announce_new_errors()?;
             let calls = self.ask_model(&mut pressure).await?;
             if calls.is_empty()
                 && !self.stop.is_cancelled()
                 && !self.conversation.state().has_news()
+                && !self.announce_new_errors()?
                 && !self.is_sent_back(&mut resumptions).await?
             {
                 return Ok(Ending::Finished);

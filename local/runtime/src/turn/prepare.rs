@@ -21,7 +21,7 @@ use mework_protocol::{
 
 use super::{
     Turn,
-    call::tool::{Occasion, Tool},
+    call::tool::{Group, Occasion, Tool},
     handoff::Pressure,
     retreat::Retreat,
     subagent::fit_tool,
@@ -29,6 +29,7 @@ use super::{
 
 pub struct Round {
     pub request: Request,
+    /// Those that can be called, which are more than are declared.
     pub tools: Vec<Arc<Tool>>,
     /// What the lock is to be, with estimated tokens.
     pub sent: LastRequest,
@@ -40,11 +41,12 @@ impl Turn {
         self.deliver_notices(&mut state, pressure)?;
 
         let tools = self.tools(&state);
-        let new = new_tools(&state, &tools);
+        let declared = self.declared_tools(&state, &tools);
+        let new = new_tools(&state, &declared);
         if !new.is_empty() {
             state.append(vec![Item::ToolsAdded { tools: new }])?;
         }
-        Ok(self.round(&state, tools, pressure.room, retreat))
+        Ok(Round { tools, ..self.round(&state, declared, pressure.room, retreat) })
     }
 
     /// Those that are on offer now.
@@ -63,10 +65,21 @@ impl Turn {
             hands_off: has(Topic::HandOff),
             has_notes: !state.notes().is_empty(),
             loads_skills: !panel.skills.is_empty() && self.loads_skills_on_demand(state),
-            searches_tools: self.discovers_tools() && !state.head().mcp_tools.is_empty(),
+            searches_tools: self.discovers_tools(),
             searches_the_web: panel.web && panel.web_search.works_where(protocol.can_search()),
             fetches_pages: panel.web && panel.web_fetch.works_where(protocol.can_fetch()),
             sees_images: self.setup.model.vision,
+            knows_patches: self.setup.model.knows_apply_patch(),
+            // What a host has may change, and the declared list must not.
+            has_a_language_server: match state.last_request() {
+                Some(last) if last.tools.contains("lsp") => true,
+                Some(last)
+                    if last.model_name == self.setup.settings.model && !self.setup.model.mid_conversation_tools =>
+                {
+                    false
+                }
+                _ => self.setup.selected.has_a_language_server(),
+            },
             is_a_phase: state.record().phase_work.is_some() && self.parent.is_none(),
             is_a_subagent: self.parent.is_some(),
             is_forked: state.record().is_forked,
@@ -76,10 +89,14 @@ impl Turn {
         let all = all.filter(|tool| {
             state.record().phase_work.as_ref().is_none_or(|work| self.runtime.phases.offers(work, tool))
         });
-        match &self.parent {
+        let mut all: Vec<_> = match &self.parent {
             Some(parent) => all.filter_map(|tool| fit_tool(parent, tool, panel)).collect(),
             None => all.collect(),
+        };
+        if state.head().mcp_tools.is_empty() && all.iter().all(|tool| tool.family.is_none()) {
+            all.retain(|tool| tool.group != Group::ToolSearch);
         }
+        all
     }
 
     fn deliver_notices(&self, state: &mut State, pressure: &Pressure) -> Result<()> {

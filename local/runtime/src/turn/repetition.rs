@@ -6,10 +6,12 @@
 use std::{
     collections::HashSet,
     hash::{BuildHasher, RandomState},
+    sync::LazyLock,
     time::Duration,
 };
 
 use mework_protocol::timeline::CallEntry;
+use regex::Regex;
 
 /// What a stale round adds. A call that works may be made for its effect, and one that takes long may be a wait.
 const FAILING: u32 = 10;
@@ -20,6 +22,19 @@ const TELL_AT: u32 = 40;
 const END_AT: u32 = 80;
 /// Past this many different calls, the earlier ones are forgotten.
 const MAX_REMEMBERED: usize = 100_000;
+
+/// What differs between two runs that say the same: a duration, a time of day, an address in memory, and Mework's own
+/// names for saved output and for tasks.
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = [
+        r"[0-9]+(\.[0-9]+)? ?(ms|s|secs?|seconds?)(?-u:\b)",
+        r"[0-9]{2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?",
+        r"0x[0-9a-fA-F]{6,}",
+        r"has [0-9]+ bytes|Use grep or read on [^ ]+",
+        r"as task [^ ]+",
+    ];
+    Regex::new(&kinds.join("|")).expect("it is a valid pattern")
+});
 
 #[derive(Default)]
 pub struct Repetition {
@@ -45,8 +60,11 @@ impl Repetition {
         let mut is_stale = !calls.is_empty();
         for entry in calls {
             // The same arguments may be spaced in another way.
-            let arguments = entry.call.parsed_arguments().ok();
-            let result = entry.result.as_ref().map(|result| &result.content.text);
+            let mut arguments = entry.call.parsed_arguments().ok();
+            if let Some(arguments) = &mut arguments {
+                arguments.remove("description");
+            }
+            let result = entry.result.as_ref().map(|result| NOISE.replace_all(&result.content.text, ""));
             is_stale &= !self.seen.insert(self.hasher.hash_one((&entry.call.name, arguments, result)));
         }
         if !is_stale {
@@ -103,6 +121,8 @@ mod tests {
     fn a_circle_is_ended_and_anything_new_is_not_one() {
         assert_eq!(findings(0, |_| ("a".into(), CallResult::error("no"))), [5, 9]);
         assert_eq!(findings(0, |round| ((round % 3).to_string(), CallResult::error("no"))), [7, 11]);
+        let noisy = |round| CallResult::error(format!("<Row at 0x7f3a{round:04x}>\n1 failed in 0.{round}s"));
+        assert_eq!(findings(0, |round| ("a".into(), noisy(round))), [5, 9]);
         assert_eq!(findings(0, |_| ("a".into(), CallResult::ok("same"))), [9, 17]);
         assert_eq!(findings(60, |_| ("a".into(), CallResult::ok("still running"))), [41, 81]);
         assert_eq!(findings(0, |round| ("a".into(), CallResult::ok(format!("{} done", round / 4)))), [0; 0]);

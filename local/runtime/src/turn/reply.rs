@@ -40,6 +40,9 @@ use super::{
 use crate::model_line::AFTER_A_REFUSAL;
 
 const MAX_CALLS_IN_A_REPLY: usize = 100;
+const SMALL_WINDOW: u64 = 32_768;
+/// With no more switches on than this, the preset `lean` would save little.
+const LEAN_TOOLS: usize = 12;
 
 /// One sending of a request.
 #[derive(Clone, Copy)]
@@ -131,6 +134,12 @@ impl Turn {
                 Some(sent) => self.conversation.warn(format!("{name} has no effort {wanted}, so {sent} is used")),
                 None => self.conversation.warn(format!("{name} has no efforts to choose from, so none is sent")),
             }
+        }
+        let is_small = model.context_window.is_some_and(|window| window <= SMALL_WINDOW);
+        if is_small && settings.panel.tools.len() > LEAN_TOOLS && self.conversation.state().last_request().is_none() {
+            self.conversation.warn(format!(
+                "{name} has a small window. The preset lean leaves more of it for the work: --preset lean"
+            ));
         }
         let is_unseen = |entry: &Arc<Entry>| {
             entry.id >= self.first_entry && matches!(&entry.item, Item::User(content) if !content.images.is_empty())
@@ -293,7 +302,7 @@ fn understand(
             let machine = on_machine.map(|parsed| workspaces[parsed.workspace].machine.clone()).or(of_server);
             let mut summary = parsed.as_ref().map(|parsed| parsed.summary()).unwrap_or_default();
             summary.extend(on_machine.and_then(|parsed| which_workspace(workspaces, parsed.workspace)));
-            let is_command = is_shell(&call.name);
+            let is_command = is_shell(&call.name.to_lowercase());
             parsed_calls.push(parsed);
             Item::ToolCall(Box::new(CallEntry { call, replay, machine, summary, is_command, ..CallEntry::default() }))
         }

@@ -101,7 +101,8 @@ impl Setup {
         };
         let workspaces: Vec<Level> = record.workspaces.iter().zip(attempts).enumerate().map(level).collect();
         let levels = [vec![level::global_level(&runtime.machines, context).await], workspaces].concat();
-        setup.selected = selected::load(context, conversation, &setup.settings.panel, levels).await?;
+        let ahead = runtime.read_ahead.take(conversation.id);
+        setup.selected = selected::load(context, conversation, &setup.settings.panel, levels, ahead).await?;
         Ok(setup)
     }
 
@@ -121,7 +122,7 @@ impl Setup {
 }
 
 /// A machine is what its name resolves to, so a table holds under its other names too.
-async fn sandbox_settings(
+pub async fn sandbox_settings(
     runtime: &Runtime,
     context: &Context,
     workspaces: &[Workspace],

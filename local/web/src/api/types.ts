@@ -88,7 +88,11 @@ preset: string | null, model: string | null, security: Level | null, effort: Eff
 /**
  * Entries of the catalog to select: ids, or `KIND:NAME`.
  */
-uses: Array<string>, allow: Array<Rule>, deny: Array<Rule>, }, answer: Opened },
+uses: Array<string>, allow: Array<Rule>, deny: Array<Rule>,
+/**
+ * A message follows at once, so its turn's files are read while the folders are opened.
+ */
+sends_at_once: boolean, }, answer: Opened },
 change: { fields: { conversation: string, preset: string | null,
 /**
  * Keys and their values. `tools.GROUP` stands for each tool of a group.
@@ -138,6 +142,8 @@ answer: { fields: { conversation: string, card: CardId, answer: Answer, }, answe
 stop: { fields: { conversation: string, }, answer: boolean },
 stop_task: { fields: { conversation: string, task: string, }, answer: null },
 open_preview: { fields: { conversation: string, task: string, }, answer: string },
+check_file: { fields: { conversation: string, host: Machine, path: HostPath, start: boolean, }, answer: FileCheck },
+find_definition: { fields: { conversation: string, host: Machine, path: HostPath, position: Position, }, answer: CodePlace | null },
 changes: { fields: { conversation: string, }, answer: Array<TurnChanges> },
 diff: { fields: { conversation: string,
 /**
@@ -272,7 +278,7 @@ export type Among = { conversation: string | null, workspaces: Array<string>,
  */
 preset: string | null, };
 
-export type Answer = { "decision": "once" } | { "decision": "always_in_conversation" } | { "decision": "always_in_project" } | { "decision": "always_allow_reading" } | { "decision": "switch_to_sandboxed" } | { "decision": "deny", reason: string | null, } | { "decision": "answers", answers: Array<Array<string>>, };
+export type Answer = { "decision": "once" } | { "decision": "always_in_conversation" } | { "decision": "always_in_project" } | { "decision": "always_allow_reading" } | { "decision": "switch_to_sandboxed" } | { "decision": "deny", reason: string | null, } | { "decision": "answers", answers: Array<Array<string>>, } | { "decision": "typed", line: string, };
 
 export type Approval = { tool: string, machine: string,
 /**
@@ -374,7 +380,11 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<BackgroundView>, id: ConversationId,
+tasks: Array<BackgroundView>,
+/**
+ * The model's own list of steps.
+ */
+todos: Array<Todo>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -508,7 +518,7 @@ agent?: string | null,
 /**
  * It offers a fork: nothing waits for it, and no model hears the answer.
  */
-is_offer?: boolean, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, });
+is_offer?: boolean, } & ({ "kind": "approval" } & Approval | { "kind": "questions", questions: Array<Question>, } | { "kind": "plan", plan: string, } | { "kind": "input" } & Input);
 
 export type CardId = Id;
 
@@ -553,6 +563,14 @@ description: string,
  * Code or a sketch to show with it.
  */
 preview: string | null, };
+
+export type CodePlace = { path: HostPath, position: Position, };
+
+export type CodeProblem = { start: Position, end: Position,
+/**
+ * Otherwise it is a warning.
+ */
+is_error: boolean, message: string, };
 
 export type Connected = { machine: string,
 /**
@@ -730,6 +748,12 @@ export type FileChange = { path: HostPath, status: FileStatus, diff: string | nu
  */
 changed_since: boolean, is_undone: boolean, };
 
+export type FileCheck = {
+/**
+ * The one for this kind of file, if its machine has one.
+ */
+server: string | null, is_running: boolean, is_indexing: boolean, problems: Array<CodeProblem>, };
+
 export type FileDoubt = { machine: string, path: HostPath,
 /**
  * Follows the path in a sentence.
@@ -816,6 +840,16 @@ text: string,
  */
 plan_digest: string | null, };
 
+export type Input = { machine: string, command: string,
+/**
+ * Its last lines.
+ */
+output: string,
+/**
+ * What is typed must not be shown. The model won't see it.
+ */
+is_secret: boolean, };
+
 export type JobList = { jobs: Array<MachineJob>,
 /**
  * Why some machines could not be asked.
@@ -826,7 +860,7 @@ export type Key = string;
 
 export type KeyCommand = string | Array<string>;
 
-export type Kind = "skill" | "mcp" | "hook" | "tool_descriptions";
+export type Kind = "skill" | "mcp" | "hook" | "tool_descriptions" | "lsp";
 
 export type KnownHost = {
 /**
@@ -890,7 +924,7 @@ failures: Array<string>, };
 
 export type MachineJob = { machine: string, host: Machine, ssh_config: string | null, id: RequestId,
 /**
- * `exec`, `terminal`, `tool` or `mcp`.
+ * `exec`, `terminal`, `tool`, `mcp` or `lsp`.
  */
 kind: string, command: string, folder: HostPath,
 /**
@@ -996,7 +1030,11 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<BackgroundView>, id: ConversationId,
+tasks: Array<BackgroundView>,
+/**
+ * The model's own list of steps.
+ */
+todos: Array<Todo>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1086,7 +1124,11 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<BackgroundView>, id: ConversationId,
+tasks: Array<BackgroundView>,
+/**
+ * The model's own list of steps.
+ */
+todos: Array<Todo>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1166,9 +1208,9 @@ tools: Array<string>,
  */
 compaction: number, web: boolean, web_search: Backend, web_fetch: Backend, memory: Memory, skills_on_demand: boolean, tool_discovery: boolean,
 /**
- * These four hold entries of the catalog, each as `NAME@LEVEL`.
+ * These five hold entries of the catalog, each as `NAME@LEVEL`.
  */
-tool_descriptions: string | null, skills: Array<string>, mcp: Array<string>, hooks: Array<string>,
+tool_descriptions: string | null, skills: Array<string>, mcp: Array<string>, hooks: Array<string>, lsp: Array<string>,
 /**
  * What each hook was called when it was selected, for when it is gone.
  */
@@ -1176,7 +1218,7 @@ hook_names: { [key in string]: string },
 /**
  * For each server, a digest of what the user agreed that it runs.
  */
-mcp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
+mcp_launches: { [key in string]: string }, lsp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
 
 export type Parent = { conversation: ConversationId,
 /**
@@ -1291,6 +1333,8 @@ reason: string | null, is_over_budget: boolean, warnings: Array<string>,
 runs: Array<PhaseRun>, };
 
 export type PhasedTaskId = Id;
+
+export type Position = { line: number, column: number, };
 
 export type Preset = { name: string, settings: Panel, template: Array<Written>, };
 
@@ -1458,9 +1502,9 @@ tools: Array<string>,
  */
 compaction: number, web: boolean, web_search: Backend, web_fetch: Backend, memory: Memory, skills_on_demand: boolean, tool_discovery: boolean,
 /**
- * These four hold entries of the catalog, each as `NAME@LEVEL`.
+ * These five hold entries of the catalog, each as `NAME@LEVEL`.
  */
-tool_descriptions: string | null, skills: Array<string>, mcp: Array<string>, hooks: Array<string>,
+tool_descriptions: string | null, skills: Array<string>, mcp: Array<string>, hooks: Array<string>, lsp: Array<string>,
 /**
  * What each hook was called when it was selected, for when it is gone.
  */
@@ -1468,7 +1512,7 @@ hook_names: { [key in string]: string },
 /**
  * For each server, a digest of what the user agreed that it runs.
  */
-mcp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
+mcp_launches: { [key in string]: string }, lsp_launches: { [key in string]: string }, roleless_subagents: boolean, roles: Array<Role>, };
 
 export type Shell = { name: string, path: HostPath, };
 
@@ -1533,6 +1577,10 @@ export type TemplateEdit = { at: number, remove: number, insert: Array<Written>,
 export type TerminalInput = { "keys": string } | { "resize": Size } | { "drawn": number };
 
 export type Ticket = { id: RequestId, epoch: Epoch, };
+
+export type Todo = { content: string, status: TodoStatus, };
+
+export type TodoStatus = "pending" | "in_progress" | "completed";
 
 export type Told = { security: Level, roles: string, };
 
@@ -1642,7 +1690,11 @@ cache: CacheState | null, context: ContextUse, queue: Array<QueuedMessage>,
 /**
  * The latest background tasks.
  */
-tasks: Array<BackgroundView>, id: ConversationId,
+tasks: Array<BackgroundView>,
+/**
+ * The model's own list of steps.
+ */
+todos: Array<Todo>, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */

@@ -5,7 +5,10 @@ use std::{
     fs::File,
     io::{self, IoSlice, Read},
     mem::MaybeUninit,
-    os::fd::{AsFd, OwnedFd},
+    os::{
+        fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
+        unix::process::CommandExt,
+    },
     process::Command,
 };
 
@@ -21,18 +24,32 @@ use rustix::{
 use super::{filter, landlock, mounts, signals};
 use crate::{sandbox::plan::Plan, sys};
 
+/// Holds the number of the descriptor that is to become stdin.
+const INPUT_VARIABLE: &str = "MEWORK_INPUT";
+
+pub fn pass_input(command: &mut Command, input: File) {
+    command.env(INPUT_VARIABLE, input.as_raw_fd().to_string());
+    let inherit = move || Ok(rustix::io::fcntl_setfd(&input, rustix::io::FdFlags::empty())?);
+    // SAFETY: it is a plain system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(inherit) };
+}
+
 /// Returns only if it fails.
 pub fn enter(words: &[&str]) -> io::Result<()> {
     let [program, arguments @ ..] = words else { return Err(io::ErrorKind::InvalidInput.into()) };
     confine().map_err(|error| io::Error::other(format!("can't confine it: {error}")))?;
-    Err(sys::replace_process(Command::new(program).args(arguments)))
+    Err(sys::replace_process(Command::new(program).args(arguments).env_remove(INPUT_VARIABLE)))
 }
 
 fn confine() -> Result<(), Box<dyn Error>> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
     let plan: Plan = mux::decode(&bytes)?;
-    let no_input = File::open("/dev/null")?;
+    let input = match std::env::var(INPUT_VARIABLE) {
+        // SAFETY: the daemon opened it for this process alone.
+        Ok(number) => unsafe { File::from_raw_fd(number.parse()?) },
+        Err(_) => File::open("/dev/null")?,
+    };
 
     let mut keeps_signals_in = false;
     match plan.mechanism {
@@ -47,7 +64,7 @@ fn confine() -> Result<(), Box<dyn Error>> {
             hand_over(filter::for_a_supervisor(&plan)?)?;
         }
     }
-    rustix::stdio::dup2_stdin(no_input)?;
+    rustix::stdio::dup2_stdin(input)?;
     // SAFETY: it only marks descriptors. One that was inherited would be open for what the rules refuse.
     match unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC) } {
         0 => Ok(()),

@@ -25,7 +25,7 @@ mod supervisor;
 mod writes;
 
 pub use self::{
-    entering::enter,
+    entering::{enter, pass_input},
     probe::{check_from_inside, probe},
     supervisor::launch,
 };

@@ -6,6 +6,7 @@ mod nudge;
 mod process;
 mod socket;
 mod table;
+mod terminal;
 
 #[cfg(not(target_env = "musl"))]
 pub use std::alloc::System as Allocator;
@@ -21,7 +22,7 @@ use rustix::fs::Access;
 
 #[cfg(target_env = "musl")]
 pub use self::allocator::BySize as Allocator;
-pub use self::{login::*, metadata::*, nudge::*, process::*, socket::*};
+pub use self::{login::*, metadata::*, nudge::*, process::*, socket::*, terminal::*};
 use crate::environment::Environment;
 
 /// Tool names and the programs behind them, the usual shell first.
@@ -119,4 +120,8 @@ pub fn open_disks() -> Vec<PathBuf> {
     let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
     let disks = devices.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device()));
     disks.map(|entry| entry.path()).filter(|path| rustix::fs::access(path, Access::READ_OK).is_ok()).collect()
+}
+
+pub fn file_of(pipe: io::PipeReader) -> File {
+    std::os::fd::OwnedFd::from(pipe).into()
 }

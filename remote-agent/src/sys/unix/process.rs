@@ -151,14 +151,19 @@ fn send(leader: i32, members: &[Status], signal: Signal) {
 
 pub fn detached(command: &mut Command) -> &mut Command {
     let prepare = || {
-        rustix::process::setsid()?;
+        // SAFETY: neither has preconditions. In a container the session may be 0, which rustix does not allow for.
+        let leads_a_session = unsafe { libc::getsid(0) == libc::getpid() };
+        // One that was given a terminal has its session already.
+        if !leads_a_session {
+            rustix::process::setsid()?;
+        }
         for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
             // SAFETY: restoring a default action has no preconditions. An ignored signal would be inherited.
             unsafe { libc::signal(signal, libc::SIG_DFL) };
         }
         Ok(())
     };
-    // SAFETY: `setsid` and `signal` are safe to call between fork and exec.
+    // SAFETY: these system calls are safe to call between fork and exec.
     unsafe { command.pre_exec(prepare) }
 }
 

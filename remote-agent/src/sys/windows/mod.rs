@@ -4,6 +4,7 @@ mod metadata;
 mod nudge;
 mod pipe;
 mod process;
+mod terminal;
 
 pub use std::{alloc::System as Allocator, os::windows::fs::symlink_file as make_link};
 use std::{
@@ -14,8 +15,11 @@ use std::{
 
 pub use dunce::canonicalize;
 
-pub use self::{metadata::*, nudge::*, pipe::*, process::*};
-use crate::environment::{Environment, Variables};
+pub use self::{metadata::*, nudge::*, pipe::*, process::*, terminal::*};
+use crate::{
+    definitions::Definitions,
+    environment::{Environment, Variables},
+};
 
 /// Tool names and the programs behind them, the usual shell first.
 pub const TOOL_SHELLS: &[(&str, &str)] = &[("powershell", "pwsh"), ("powershell", "powershell"), ("bash", "bash")];
@@ -39,8 +43,8 @@ pub fn login_shell() -> Option<PathBuf> {
 }
 
 /// Windows gives every process the user's whole environment.
-pub async fn login_variables(_agent: &Path) -> Result<Variables, String> {
-    Ok(std::env::vars_os().collect())
+pub async fn login(_agent: &Path) -> Result<(Variables, Definitions), String> {
+    Ok((std::env::vars_os().collect(), Definitions::default()))
 }
 
 /// Windows refuses an allocation instead of killing a process.
@@ -91,4 +95,8 @@ pub fn offer_ssh_agent(_link: &Path) {}
 
 pub fn open_disks() -> Vec<PathBuf> {
     Vec::new()
+}
+
+pub fn file_of(pipe: io::PipeReader) -> File {
+    std::os::windows::io::OwnedHandle::from(pipe).into()
 }

@@ -146,6 +146,13 @@ impl KnownWrite {
         Self::begin(keeper, [path].into_iter().collect(), is_alone.then(|| path.into()))
     }
 
+    pub fn at_each(keeper: &Keeper, paths: &[&Path]) -> Self {
+        match paths {
+            [only] => Self::at(keeper, only),
+            several => Self::at_all(keeper, several.iter().copied().collect()),
+        }
+    }
+
     pub fn at_all(keeper: &Keeper, paths: PathSet) -> Self {
         Self::begin(keeper, paths, None)
     }

@@ -3,7 +3,10 @@
 use std::{
     borrow::Cow,
     io,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -34,6 +37,7 @@ struct Shared(Arc<Mutex<Frame>>);
 pub struct Editor {
     frame: Shared,
     repaint: RepaintSignal,
+    gives_way: Arc<AtomicBool>,
     idle: Option<Reedline>,
     reading: Option<JoinHandle<(Reedline, io::Result<Signal>)>>,
 }
@@ -45,7 +49,9 @@ impl Editor {
         keys.add_binding(KeyModifiers::NONE, KeyCode::Tab, complete);
         // The editor's own Ctrl-C would leave a copy of the prompt, with the reply's open line in it.
         keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('c'), ReedlineEvent::ExecuteHostCommand(String::new()));
+        let gives_way = Arc::new(AtomicBool::new(false));
         let mut reedline = Reedline::create()
+            .with_break_signal(gives_way.clone())
             .use_bracketed_paste(true)
             .with_edit_mode(Box::new(Emacs::new(keys)))
             .with_completer(Box::new(Commands))
@@ -55,7 +61,7 @@ impl Editor {
             .with_status_line(Box::new(frame.clone()))
             .with_transient_prompt(Box::new(Drawn { frame: frame.clone(), is_live: false }))
             .with_poll_interval(Duration::from_millis(30));
-        Self { frame, repaint: reedline.repaint_signal(), idle: Some(reedline), reading: None }
+        Self { frame, repaint: reedline.repaint_signal(), gives_way, idle: Some(reedline), reading: None }
     }
 
     /// Does nothing while a line is being read.
@@ -84,6 +90,18 @@ impl Editor {
                 (reedline, signal)
             }));
         }
+    }
+
+    /// Gives the terminal up, for something that must stay out of the editor and its history.
+    pub async fn give_way(&mut self) -> Result<()> {
+        if let Some(reading) = self.reading.take() {
+            self.gives_way.store(true, Relaxed);
+            self.idle = Some(reading.await?.0);
+            self.gives_way.store(false, Relaxed);
+        }
+        overhead::set_editing(false);
+        terminal::show(format!("\r\x1b[J{}", overhead::take_lines()));
+        Ok(())
     }
 
     /// Safe to cancel.

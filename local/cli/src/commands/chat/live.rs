@@ -8,7 +8,7 @@ use futures_util::future::OptionFuture;
 use mework_client::exchange::ControllerGone;
 use mework_protocol::{
     api::{Update, command},
-    cards::Card,
+    cards::{Asks, Card},
     events::Event,
     timeline::Item,
     view::Overview,
@@ -46,6 +46,9 @@ pub async fn run(chat: &mut Chat<'_>) -> Result<()> {
     let mut live = Live { chat, editor: Editor::new(), watch: None, turn, turn_began: Instant::now(), dialog: None };
     live.join().await?;
     while !live.chat.is_over {
+        if let Some(card) = live.input_card() {
+            live.take_input(card).await?;
+        }
         live.editor.start();
         live.draw();
         let is_animated = live.chat.view.running || !live.chat.view.cards.is_empty();
@@ -126,13 +129,60 @@ impl Live<'_, '_> {
         Ok(())
     }
 
+    fn input_card(&self) -> Option<Card> {
+        let card = self.chat.view.cards.iter().find(|card| matches!(card.asks, Asks::Input(_)));
+        card.filter(|_| self.dialog.is_none() && !self.editor.is_typing() && self.watch.is_some()).cloned()
+    }
+
+    /// A secret is read to its end even if its card closes, so that none of it becomes a message.
+    async fn take_input(&mut self, card: Card) -> Result<()> {
+        self.editor.give_way().await?;
+        self.chat.view.cards.retain(|known| known.id != card.id);
+        let (id, is_secret) = (card.id, matches!(&card.asks, Asks::Input(input) if input.is_secret));
+        let mut typing = Box::pin(view::card::ask(card));
+        let mut held = Vec::new();
+        let mut is_open = true;
+        let answer = loop {
+            let next = OptionFuture::from(self.watch.as_mut().filter(|_| is_open).map(Exchange::next));
+            tokio::select! {
+                answer = &mut typing => break Some(answer),
+                Some(update) = next => {
+                    is_open = update.as_ref().is_ok_and(|update| !turn::closes(update, id));
+                    held.push(update);
+                    if !is_open {
+                        note(if is_secret { "\n(it no longer waits; press Enter)" } else { "\n(it no longer waits)" });
+                    }
+                    if !is_open && !is_secret {
+                        break None;
+                    }
+                }
+            }
+        };
+        drop(typing);
+        let sent = match answer {
+            Some(Err(error)) if error.is::<Interrupted>() => self.chat.enter("/stop".into()).await,
+            Some(answer) if is_open => turn::answer_card(self.chat.controller, self.chat.id(), id, answer?).await,
+            _ => Ok(()),
+        };
+        if let Err(error) = sent {
+            terminal::error(format!("{error:#}"));
+        }
+        held.into_iter().try_for_each(|update| self.follow(update))
+    }
+
     fn draw(&mut self) {
         let view = &self.chat.view;
         // What is half typed was not meant as an answer, so a card waits until the line is free.
         if self.dialog.is_none() && !self.editor.is_typing() {
-            self.dialog = view.cards.iter().min_by_key(|card| card.is_offer).cloned().map(Dialog::open);
+            self.dialog = view
+                .cards
+                .iter()
+                .filter(|card| !matches!(card.asks, Asks::Input(_)))
+                .min_by_key(|card| card.is_offer)
+                .cloned()
+                .map(Dialog::open);
         }
-        let queue = timeline::queue_lines(view);
+        let queue = [timeline::open_todo_lines(&view.overview.todos), timeline::queue_lines(view)].concat();
         let (prompt, status) = (self.dialog.as_ref().map(Dialog::prompt), self.status());
         self.editor.redraw(|frame| {
             frame.queue = queue.into_iter().map(|line| dim(line).to_string()).collect();

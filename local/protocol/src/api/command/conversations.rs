@@ -101,6 +101,22 @@ commands! {
     "stop_task" => StopTask { conversation: String, task: String } -> ();
     /// Answers with a URL at which the controller's machine reaches a dev server.
     "open_preview" => OpenPreview { conversation: String, task: String } -> String;
+    /// Asks a language server about a file of one of the conversation's workspaces. With `start`, one that is not running
+    /// is started, and confined as the conversation's commands are.
+    "check_file" => CheckFile {
+        conversation: String,
+        host: crate::address::Machine,
+        path: mework_shared::HostPath,
+        #[serde(default)]
+        start: bool,
+    } -> crate::files::FileCheck;
+    /// It needs a server that is running.
+    "find_definition" => FindDefinition {
+        conversation: String,
+        host: crate::address::Machine,
+        path: mework_shared::HostPath,
+        position: crate::files::Position,
+    } -> Option<crate::files::CodePlace>;
     "changes" => Changes { conversation: String } -> Vec<crate::undo::TurnChanges>;
     "diff" => Diff {
         conversation: String,

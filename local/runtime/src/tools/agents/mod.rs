@@ -16,7 +16,7 @@ use crate::{
     delegation::{child::Assignment, schema},
     turn::call::{
         Halt, Running,
-        tool::{Arguments, Group, Tool, action::Action, check_length},
+        tool::{Arguments, Family, Group, Tool, action::Action, check_length},
     },
 };
 
@@ -33,9 +33,11 @@ pub fn tools() -> Vec<Tool> {
         Tool::of::<Workflow>("workflow", Group::Agents)
             .needing(Access::Beyond("sets many subagents to work"))
             .starting_subagents()
-            .in_a_workspace(),
+            .in_a_workspace()
+            .deferred_as(Family { name: "workflow", about: "a script that sets many subagents to work" }),
         Tool::of::<Fork>("fork", Group::Agents)
             .needing(Access::Confirmed("starts a separate conversation"))
+            .deferred_as(Family { name: "fork", about: "offer the user a separate conversation for a side task" })
             .offered_while("the conversation is no fork", |now| !now.is_forked),
     ]
 }

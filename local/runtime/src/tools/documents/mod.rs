@@ -11,9 +11,10 @@ use serde::Deserialize;
 
 use crate::turn::call::{
     Halt, Running,
-    tool::{Arguments, Group, Tool, action::Action},
+    tool::{Arguments, Family, Group, Tool, action::Action},
 };
 
+const WRITING: Family = Family { name: "memory", about: "save what later conversations should know" };
 const NOTE: &str = "handoff note, which a fresh conversation gets in place of this one's history";
 const GLOBAL: &str = "document of global memory, which holds what is true of the user in every project";
 const PROJECT: &str = "document of project memory, which holds what later conversations in this workspace should know";
@@ -23,7 +24,8 @@ pub fn memory_tools() -> Vec<Tool> {
         .map(|tool| tool.offered_while("`memory.global` is on", |now| now.panel.memory.global));
     let project = shelf("project_memory", Group::ProjectMemory, PROJECT)
         .map(|tool| tool.offered_while("`memory.project` is on", |now| now.panel.memory.project).in_a_workspace());
-    global.into_iter().chain(project).collect()
+    let defer_writing = |tool: Tool| if tool.name.starts_with("read_") { tool } else { tool.deferred_as(WRITING) };
+    global.into_iter().chain(project).map(defer_writing).collect()
 }
 
 pub fn handoff_tools() -> Vec<Tool> {

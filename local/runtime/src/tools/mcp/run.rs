@@ -1,4 +1,4 @@
-//! Finds an MCP server's tools, and calls them.
+//! Calls an MCP server's tools.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_approvals::Access;
@@ -13,22 +13,7 @@ use crate::{
 };
 
 const SPILLS_PAST_BYTES: usize = 64 * 1024;
-const SHOWN_BYTES: usize = 4_000;
 const MAX_IMAGES: usize = 10;
-
-pub fn search_tools(running: &Running<'_>, query: &str, most: usize) -> CallResult {
-    let head = running.turn.conversation().state().head().clone();
-    let found = mcp::search(&head.mcp_tools, query, most);
-    if found.is_empty() {
-        return CallResult::ok(
-            "No tool matches. Use select: with a name from the list of MCP servers, or other words.",
-        );
-    }
-    let lines: Vec<String> =
-        found.iter().map(|tool| format!("- {}: {}", tool.name, words::headline(&tool.description, 200))).collect();
-    let text = format!("These can be called from your next reply on:\n{}", lines.join("\n"));
-    CallResult { loaded: found.iter().map(|tool| tool.name.clone()).collect(), ..CallResult::ok(text) }
-}
 
 pub async fn call_server(
     running: &Running<'_>,
@@ -91,7 +76,7 @@ async fn result_of(running: &Running<'_>, ToolOutput { blocks, structured, is_er
     result.content.text = match text.len() {
         0 => "(no output)".into(),
         1..=SPILLS_PAST_BYTES => text,
-        _ => format!("{}\n[{}]", words::shorten(&text, SHOWN_BYTES), running.spill(&text).await),
+        _ => format!("{}\n[{}]", words::shorten(&text, SPILLS_PAST_BYTES), running.spill(&text).await),
     };
     result
 }

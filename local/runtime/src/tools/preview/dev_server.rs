@@ -15,7 +15,7 @@ use mework_hosts::{Host, calls};
 use mework_protocol::{timeline::CallResult, view::BackgroundKind, words};
 use mework_shared::{
     RequestId,
-    wire::{Command, Guard},
+    wire::{Command, Guard, Run},
 };
 
 use super::LogFilter;
@@ -156,8 +156,9 @@ async fn launch_server(
         false => Ok(()),
     };
     refuse_in_plan_mode()?;
-    let reach =
-        running.approve_command(Some(host), Access::Shell(&running.analyse(shell, &shown, &folder)), details).await?;
+    let reach = running
+        .approve_command(Some(host), Access::Shell(&running.site().analyse(shell, &shown, &folder)), details)
+        .await?;
     refuse_in_plan_mode()?;
     let sandbox = reach.map(|reach| running.sandbox(host, reach)).transpose()?;
 
@@ -167,7 +168,11 @@ async fn launch_server(
     let task = conversation.state().add_task(task)?;
     let hidden_variables = running.turn.setup().starter.context.config.key_variables();
     let command = Command { shell: Some(shell.clone()), text, folder, hidden_variables };
-    let work = calls::run(ticket, command, running.turn.spill(), 0, Guard::Harmless, sandbox);
+    let work = calls::run(Run {
+        guard: Guard::Harmless,
+        sandbox: sandbox.map(Box::new),
+        ..Run::plain(ticket, command, running.turn.spill(), 0)
+    });
     if let Err(halt) = running.unless_stopped(async { host.work(work).await.map_err(after_sending) }).await {
         host.release(ticket.id);
         let result = BackgroundResult::new("failed", "It could not be started.");

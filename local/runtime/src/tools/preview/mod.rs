@@ -13,9 +13,10 @@ use serde::Deserialize;
 
 use crate::turn::call::{
     Halt, Running,
-    tool::{Arguments, Group, Tool, action::Action, check_length},
+    tool::{Arguments, Family, Group, Tool, action::Action, check_length},
 };
 
+const FAMILY: Family = Family { name: "preview", about: "run a dev server, and see and use its page in a browser" };
 const MAX_LINES: usize = 200;
 const MAX_STYLES: usize = 64;
 const MAX_SIDE: u32 = 9_999;
@@ -25,7 +26,7 @@ pub fn tools() -> Vec<Tool> {
         tool.offered_while("another preview tool is on", |now| now.has_one_on(|tool| tool.group == Group::Preview))
     };
     let with_vision = |tool: Tool| tool.offered_while("the model sees images", |now| now.sees_images);
-    vec![
+    let tools = [
         with_the_others(Tool::of::<Start>("preview_start", Group::DevServers).running_commands())
             .needing(Access::Beyond("opens a running server"))
             .in_a_workspace(),
@@ -44,7 +45,8 @@ pub fn tools() -> Vec<Tool> {
         Tool::of::<Evaluate>("preview_eval", Group::Preview).needing(Access::Page),
         Tool::of::<Dialog>("preview_dialog", Group::Preview).needing(Access::Page),
         with_vision(Tool::of::<Upload>("preview_upload_image", Group::Preview)).needing(Access::Page),
-    ]
+    ];
+    tools.map(|tool| tool.deferred_as(FAMILY)).into()
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! The tools that run a command.
 
 mod run;
+mod variables;
 
 use std::time::Duration;
 
@@ -19,6 +20,9 @@ use crate::turn::call::{
     },
 };
 
+const USUAL_MS: u64 = 120_000;
+const MOST_MS: u64 = 600_000;
+
 pub fn tools() -> Vec<Tool> {
     SHELLS.map(|(name, shown)| Tool::of::<Shell>(name, Group::Shell).about(shown).known_to_hooks_as("Bash")).into()
 }
@@ -28,26 +32,22 @@ struct ShellAction {
     timeout: Duration,
     in_background: bool,
     why_outside: Option<String>,
+    has_terminal: bool,
 }
 
-/// Runs a command in {subject} on the workspace's machine, with the user's login environment, and returns stdout and
-/// stderr together. Use it to build, test and run git; use the file tools for files.
-///
-/// Each call is a new shell: variables don't carry over, but the current folder does, while it is inside the workspace.
-/// There is no terminal and no input.
-///
-/// Long output is saved to a file that you can grep or read, so don't pipe to head or tail. A command that outlasts
-/// its timeout is not killed: it becomes a background task.
+/// Runs a command in {subject} on the workspace's machine. The folder and exported variables carry over to the next.
+/// Long output is saved to a file, so don't pipe to head or tail.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Shell {
-    /// The command. It may have several lines.
     command: String,
-    /// How long to wait, in milliseconds, up to 600000. Default: 120000.
+    /// In ms, up to 600000. Default: 120000. It then goes on as a task.
     timeout: Option<u64>,
-    /// Return at once with a task's address, for servers and long builds. You are told when it ends. Use this, not `&`.
+    /// For servers and long builds, instead of `&`. You are told when it ends.
     run_in_background: Option<bool>,
-    /// Only when the sandbox stops what the task needs: why it must run outside. The user is asked.
+    /// Lets the user type a password or an answer into it.
+    terminal: Option<bool>,
+    /// Only if the sandbox stops it: why it must run outside.
     outside_sandbox: Option<String>,
 }
 
@@ -59,7 +59,10 @@ impl Arguments for Shell {
         if self.command.len() > MAX_COMMAND_BYTES {
             return Err(format!("command is over {MAX_COMMAND_BYTES} bytes; write it to a file and run that"));
         }
-        let timeout = Duration::from_millis(self.timeout.filter(|ms| *ms > 0).unwrap_or(120_000).min(600_000));
+        let has_terminal = self.terminal.unwrap_or(false);
+        // The user may be slow to come.
+        let usual = if has_terminal { MOST_MS } else { USUAL_MS };
+        let timeout = Duration::from_millis(self.timeout.filter(|ms| *ms > 0).unwrap_or(usual).min(MOST_MS));
         let why_outside =
             self.outside_sandbox.map(|why| words::headline(&why, 300)).filter(|why| !why.trim().is_empty());
         Ok(ShellAction {
@@ -67,6 +70,7 @@ impl Arguments for Shell {
             timeout,
             in_background: self.run_in_background.unwrap_or(false),
             why_outside,
+            has_terminal,
         })
     }
 }
@@ -83,7 +87,7 @@ impl Action for ShellAction {
     }
 
     fn has_effects(&self, tool: &Tool) -> bool {
-        self.in_background || !Analysis::anywhere(&tool.name, &self.command).only_reads()
+        self.in_background || self.has_terminal || !Analysis::anywhere(&tool.name, &self.command).only_reads()
     }
 
     fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {

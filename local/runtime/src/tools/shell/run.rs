@@ -1,6 +1,6 @@
 //! Shell calls.
 
-use mework_approvals::{Access, NET};
+use mework_approvals::NET;
 use mework_conversation::{prompts, state::tasks::MAX_RUNNING, tasks::BackgroundTask};
 use mework_hosts::{
     Host,
@@ -9,22 +9,24 @@ use mework_hosts::{
 use mework_protocol::{timeline::CallResult, view::BackgroundKind};
 use mework_shared::{
     HostPath, RequestId, Ticket,
-    wire::{Command, Guard, Reach, Report, Signal},
+    wire::{Command, Guard, Reach, Report, Run, Session, Signal},
 };
 
-use super::ShellAction;
+use super::{
+    ShellAction,
+    variables::{self, Approved},
+};
 use crate::turn::call::{
-    Halt, Running, STOP_PATIENCE, after_sending, approval::Details, connections::Asker, results, tool::action::Direct,
+    Halt, Running, STOP_PATIENCE, after_sending, connections::Asker, input::Typist, results, tool::action::Direct,
 };
 
 pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<CallResult, Halt> {
     let host = running.host().await?;
     let folder = &running.workspace.current_folder;
-    let details = Details { folder: folder.clone(), subject: shell.command.clone(), diff: None };
-    let analysis = running.analyse(&running.parsed.tool.name, &shell.command, folder);
-    let access =
-        shell.why_outside.as_deref().map_or(Access::Shell(&analysis), |why| Access::Unsandboxed(&analysis, why));
-    let approved = running.approve_command(Some(host), access, details).await?;
+    if shell.has_terminal && running.turn.setup().starter.options.unattended {
+        return Err(running.denied("unanswered", prompts::NOBODY_TO_TYPE.into()));
+    }
+    let Approved { reach: approved, only_reads, variables } = variables::approve(running, host, shell).await?;
     if shell.in_background {
         running.turn.conversation().state().require_room_for_a_task().map_err(Halt::told)?;
     }
@@ -36,9 +38,9 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
         policy if policy.commands_only_read && policy.machine.confines_to_reading => Some(Reach::Reading),
         _ => approved,
     };
-    let is_harmless = reach == Some(Reach::Reading) || analysis.only_reads();
+    let is_harmless = reach == Some(Reach::Reading) || only_reads;
     let guard = if is_harmless { Guard::Harmless } else { running.undo_guard()? };
-    let sandbox = reach.map(|reach| running.sandbox(host, reach)).transpose()?;
+    let sandbox = reach.map(|reach| running.sandbox(host, reach).map(Box::new)).transpose()?;
     let ticket = running.take_ticket(host).await?;
     let hidden_variables = running.turn.setup().starter.context.config.key_variables();
     let command = Command {
@@ -47,27 +49,40 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
         folder: folder.clone(),
         hidden_variables,
     };
-    let work = calls::run(ticket, command, running.turn.spill(), shell.wait_ms(), guard, sandbox);
+    let session = Some(Session { variables: variables.id(), has_terminal: shell.has_terminal });
+    let work = calls::run_in_session(Run {
+        ticket,
+        command,
+        spill: running.turn.spill(),
+        wait_ms: shell.wait_ms(),
+        guard,
+        sandbox,
+        session,
+    });
+    let mut typist = Typist::new(running.turn, &shell.command);
     let mut asker = Asker::new(running.turn, running.parsed.workspace, &shell.command);
     let may_connect = reach == Some(Reach::Workspaces) && !shell.in_background;
     let sent = tokio::select! {
         biased;
         sent = running.turn.stop().run_until_cancelled(running.send(host, work)) => sent,
         never = asker.attend(host, ticket.id), if may_connect => match never {},
+        never = typist.attend(host, ticket.id), if shell.has_terminal => match never {},
     };
     for declined in asker.declined() {
         running.note_denial(NET, &declined.destination.to_string(), declined.by);
     }
     match sent {
-        Some(Ok(report)) if report.exit.is_none() && has_most_tasks(running) => Ok(end_command(
+        Some(Ok(None)) => Err(variables::lost(running)?),
+        Some(Ok(Some(report))) if report.exit.is_none() && has_most_tasks(running) => Ok(end_command(
             host,
             ticket.id,
             &format!("Killed at its timeout, because {MAX_RUNNING} tasks are running already."),
         )
         .await),
-        Some(Ok(report)) => {
+        Some(Ok(Some(mut report))) => {
+            let note = variables.keep(running, report.exported.take().filter(|_| !shell.in_background))?;
             let mut result = reported(running, host, ticket.id, shell, report)?;
-            result.content.text += &asker.notes();
+            result.content.text += &(note + &asker.notes() + typist.note());
             Ok(result)
         }
         Some(Err(error)) if !error.is_about_the_link() && *folder != running.workspace.path => {
@@ -83,7 +98,16 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
 pub async fn recall(running: &Running<'_>, shell: &ShellAction, ticket: Ticket) -> Result<CallResult, Halt> {
     let host = running.host_if_up()?;
     match running.recall(host, ticket).await? {
-        Recalled::Ran(report) => reported(running, host, ticket.id, shell, report),
+        Recalled::Ran(report) => {
+            let known = running.turn.conversation().state().shell_variables(&running.workspace);
+            // Whether it ran inside the sandbox, and so may pass them on, is no longer known.
+            let has_exported = report.exported.as_ref().is_some_and(|exported| exported.id != known.id);
+            let mut result = reported(running, host, ticket.id, shell, report)?;
+            if has_exported {
+                result.content.text += "\n[Mework was interrupted, so what it exported doesn't carry over.]";
+            }
+            Ok(result)
+        }
         Recalled::NotRun => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
         _ => Err(Halt::interrupted()),
     }
@@ -104,7 +128,11 @@ fn reported(
             &running.workspace.machine,
             &shell.command,
         );
-        let task = running.turn.conversation().state().add_task(task)?;
+        let task = running
+            .turn
+            .conversation()
+            .state()
+            .add_task(BackgroundTask { has_terminal: shell.has_terminal, ..task })?;
         running.turn.watch(host, task.number);
         let handling = format!(
             "task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",
@@ -126,7 +154,10 @@ fn reported(
         Ok(None) => {}
         Ok(Some(after)) if after == *before => {}
         Ok(Some(after)) if after.below(&running.workspace.path).is_some() => {
-            result.content.text += &format!("\n[The next command starts in {after}.]");
+            let root = &running.workspace.path;
+            let others =
+                if after == *root { String::new() } else { format!(" The file tools' paths still start at {root}.") };
+            result.content.text += &format!("\n[The next command starts in {after}.{others}]");
             move_to(running, after)?;
         }
         Ok(Some(_)) => {
@@ -167,6 +198,9 @@ async fn end_command(host: &Host, job: RequestId, why: &str) -> CallResult {
 
 pub async fn run_directly(direct: Direct<'_>, shell: &ShellAction) -> Result<CallResult, mework_hosts::Error> {
     let Direct { host, scope, tool, context } = direct;
+    if shell.has_terminal {
+        return Ok(CallResult::error("terminal works only in a conversation. The user can run it in `mework shell`."));
+    }
     let command = Command {
         shell: Some(tool.name.clone()),
         text: shell.command.clone(),
@@ -175,7 +209,7 @@ pub async fn run_directly(direct: Direct<'_>, shell: &ShellAction) -> Result<Cal
     };
     let ticket = host.ticket().await?;
     let mut collected = Collected(Some((host, ticket.id)));
-    let report = host.work(calls::run(ticket, command, scope.spill, shell.wait_ms(), Guard::None, None)).await?;
+    let report = host.work(calls::run(Run::plain(ticket, command, scope.spill, shell.wait_ms()))).await?;
     if report.exit.is_some() {
         return Ok(results::of_report(report));
     }

@@ -36,12 +36,11 @@ enum TaskAction {
     Stop { task: String },
 }
 
-/// Waits for background tasks to end, and returns their results. Use this instead of sleeping or polling.
+/// Waits for background tasks to end, and returns their results.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
-    /// Up to 16 addresses, such as `shell:1` or a subagent's name. Default: every task whose result you don't have yet,
-    /// but for dev servers.
+    /// Addresses, such as `shell:1`. Default: all.
     tasks: Option<Vec<String>>,
     /// From 5 to 600. Default: 60.
     timeout_seconds: Option<u64>,
@@ -57,7 +56,7 @@ impl Arguments for Wait {
     }
 }
 
-/// Lists this conversation's background tasks, running and finished.
+/// Lists background tasks.
 #[derive(Deserialize, JsonSchema)]
 pub struct List {}
 
@@ -67,13 +66,12 @@ impl Arguments for List {
     }
 }
 
-/// Returns a background task's output so far, without waiting.
+/// Returns a task's latest output.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
-    /// The task's address, such as `shell:1`.
     task: String,
-    /// The byte to start from, as given by the previous call. Default: show the latest output.
+    /// The byte to start from.
     offset: Option<u64>,
 }
 
@@ -83,11 +81,10 @@ impl Arguments for Output {
     }
 }
 
-/// Ends a background task and every process that it started, and returns its output.
+/// Ends a task.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stop {
-    /// The task's address, such as `shell:1`.
     task: String,
 }
 
@@ -97,7 +94,7 @@ impl Arguments for Stop {
     }
 }
 
-/// Mework delivers its notices, such as finished tasks and changed files, as results of this tool. Never call it.
+/// Mework's notices come as its results. Never call it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Notices {}
 

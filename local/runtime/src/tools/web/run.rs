@@ -81,10 +81,12 @@ pub async fn fetch(running: &Running<'_>, urls: &[Url]) -> Result<CallResult, Ha
     }
     let policy = running.policy(None)?;
     let domains = mework_config::web::domains(config_of(running));
-    // So that a redirect doesn't lead past a rule.
-    let denied = policy.denials.iter().filter_map(|rule| rule.network_pattern()?.web_site());
-    let blocked: Vec<String> = domains.blocked.iter().cloned().chain(denied).collect();
-    let fetcher = Fetcher::new(mework_lookup::Domains { blocked: &blocked, ..domains }, policy.level == Level::Full);
+    // So that neither a redirect nor another name leads past a rule.
+    let denied: Vec<_> = policy.denials.iter().filter_map(|rule| rule.network_pattern()).collect();
+    let is_denied = |host: &str, port| {
+        Destination::new(host, port).is_some_and(|there| denied.iter().any(|pattern| pattern.denies(&there)))
+    };
+    let fetcher = Fetcher::new(domains, policy.level == Level::Full, &is_denied);
     let fetching = async { Ok::<_, Halt>(join_all(urls.iter().map(|url| fetcher.fetch(url.clone()))).await) };
     let pages = running.unless_stopped(fetching).await?;
     let is_error = pages.iter().all(Result::is_err);

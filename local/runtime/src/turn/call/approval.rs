@@ -2,10 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use mework_approvals::{
-    Access, Allowance, Call, HookSays, Judgement, Level, Policy, Question, READ_ONLY, Risk, Rule,
-    shell::{Analysis, Surroundings},
-};
+use mework_approvals::{Access, Allowance, Call, HookSays, Judgement, Level, Policy, Question, READ_ONLY, Risk, Rule};
 use mework_conversation::{prompts, state::State};
 use mework_formats::hook_output::Permission;
 use mework_hosts::Host;
@@ -32,8 +29,8 @@ impl Running<'_> {
         let record = self.turn.authority.record();
         let mut policy = rules::policy(&self.turn.runtime, &self.turn.setup.starter.context, &record)?;
         policy.commands_only_read |= self.turn.confinement().commands_only_read;
-        policy.machine = host.map(|host| self.abilities_of(host)).unwrap_or_default();
-        policy.hook = self.permission.as_ref().map(|permission| match permission {
+        policy.machine = host.map(|host| self.site().abilities_of(host)).unwrap_or_default();
+        policy.hook = self.permission.lock().unwrap().as_ref().map(|permission| match permission {
             (Permission::Allow, _) => HookSays::Allow,
             (Permission::Ask, reason) => HookSays::Ask(reason.clone().unwrap_or("a hook asks for approval".into())),
         });
@@ -48,12 +45,25 @@ impl Running<'_> {
             let machine = host.map_or("", Host::key);
             policy.judge(Call { tool, access, machine, workspace: self.workspace.original().as_str() })
         };
-        let mut judgement = judge_as(&tool.name);
+        let counts_as = match (access, self.parsed.action.changes_files_as()) {
+            (Access::Write(_), names @ [_, ..]) => names,
+            _ => &[tool.name.as_str()][..],
+        };
+        // It needs the leave of each tool whose work it does.
+        let strictness = |judgement: &Judgement| match judgement {
+            Judgement::Deny(_) => 2,
+            Judgement::Ask(_) => 1,
+            _ => 0,
+        };
+        let others = counts_as.iter().filter(|name| **name != tool.name).map(|name| judge_as(name));
+        let mut judgement = others.rev().max_by_key(strictness).unwrap_or_else(|| judge_as(&tool.name));
         // A rule may have the name that the model sees, or the whole one if that was too long.
-        if let Some(whole) = tool.remote.as_ref().map(|remote| whole_name(parts_of(&remote.server).0, &remote.own_name))
-        {
-            judgement = match (judgement, judge_as(&whole)) {
+        let own = (counts_as.len() > 1 && counts_as.contains(&tool.name.as_str())).then(|| tool.name.clone());
+        let whole = tool.remote.as_ref().map(|remote| whole_name(parts_of(&remote.server).0, &remote.own_name));
+        for name in own.iter().chain(&whole) {
+            judgement = match (judgement, judge_as(name)) {
                 (denied @ Judgement::Deny(_), _) | (_, denied @ Judgement::Deny(_)) => denied,
+                (first @ Judgement::Ask(_), Judgement::Ask(_)) => first,
                 (Judgement::Ask(_), other) | (other, _) => other,
             };
         }
@@ -100,14 +110,6 @@ impl Running<'_> {
         self.approve(None, self.parsed.tool.access, self.details(subject)).await
     }
 
-    pub fn analyse(&self, shell: &str, command: &str, folder: &HostPath) -> Analysis {
-        let (setup, own) = (&self.turn.setup, &self.workspace);
-        let workspaces: Vec<&str> =
-            setup.workspaces.iter().filter(|other| other.key == own.key).map(|other| other.path.as_str()).collect();
-        let surroundings = Surroundings { folder: folder.as_str(), home: own.home.as_str(), workspaces: &workspaces };
-        Analysis::of(shell, command, &surroundings)
-    }
-
     pub fn details(&self, subject: String) -> Details {
         Details { folder: self.workspace.path.clone(), subject, diff: None }
     }
@@ -116,7 +118,7 @@ impl Running<'_> {
         Approval {
             tool: self.parsed.tool.name.clone(),
             machine: self.call.machine.as_deref().or(host.map(Host::label)).unwrap_or("Local").into(),
-            arguments: self.call.arguments().into(),
+            arguments: (*self.parsed.arguments).clone().into(),
             folder: details.folder.clone(),
             subject: details.subject.clone(),
             diff: details.diff.clone(),
@@ -151,7 +153,9 @@ impl Running<'_> {
             };
             match answer {
                 Answer::Once => {}
-                Answer::Answers { .. } => return Err(self.denied("user", prompts::denied_by_user(None))),
+                Answer::Answers { .. } | Answer::Typed { .. } => {
+                    return Err(self.denied("user", prompts::denied_by_user(None)));
+                }
                 Answer::Deny { reason } => return Err(self.denied("user", prompts::denied_by_user(reason.as_deref()))),
                 Answer::AlwaysInConversation | Answer::AlwaysInProject => {
                     let for_project = matches!(answer, Answer::AlwaysInProject);

@@ -8,7 +8,7 @@ use mework_config::context::Context;
 use mework_conversation::{Conversation, prompts};
 use mework_hosts::{Host, calls};
 use mework_protocol::{
-    cards::{Answer, Approval},
+    cards::{Answer, Approval, Asks},
     words,
     workspace::Workspace,
 };
@@ -86,7 +86,7 @@ impl Asker {
             return Ok(Some(("unattended", prompts::nobody_to_lift_the_sandbox(&question.reason, &rules))));
         }
         let answer = tokio::select! {
-            answer = self.authority.ask_in_passing(self.agent.clone(), self.card(destination, &question, rules)) => answer,
+            answer = self.authority.ask_in_passing(self.agent.clone(), Asks::Approval(self.card(destination, &question, rules).into())) => answer,
             settled = self.until_settled(host, destination) => return Ok(refusal_in(settled?)),
         };
         match answer {

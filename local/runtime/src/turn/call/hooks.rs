@@ -9,6 +9,7 @@ use mework_formats::{
 };
 use mework_hosts::calls;
 use mework_protocol::timeline::{CallEntry, CallResult};
+use mework_shared::HostPath;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -20,6 +21,18 @@ use crate::turn::{Turn, hooks::Happening};
 /// Our names for arguments, and Claude Code's.
 const ALIASES: [(&str, &str); 3] = [("path", "file_path"), ("old_text", "old_string"), ("new_text", "new_string")];
 
+/// One change of a call that has several, as a call of its own would have it.
+pub struct Likeness {
+    /// `write`'s or `edit`'s, in Claude Code and here.
+    pub names: [&'static str; 2],
+    pub path: HostPath,
+    /// Under our names.
+    pub arguments: Value,
+}
+
+pub const AN_EDIT: [&str; 2] = ["Edit", "edit"];
+pub const A_WRITE: [&str; 2] = ["Write", "write"];
+
 impl Turn {
     pub(super) async fn perform_with_hooks(
         &self,
@@ -30,14 +43,17 @@ impl Turn {
         let mut running = self.running(entry, call, parsed);
         let decision = running.fire(Event::PreToolUse, json!({"tool_use_id": call.call.id})).await?;
         running.obey(&decision)?;
-        running.permission = decision.permission.map(|permission| (permission, decision.permission_reason));
+        *running.permission.lock().unwrap() =
+            decision.permission.map(|permission| (permission, decision.permission_reason));
         if let Some(input) = decision.updated_input {
             running.rewrite(input)?;
         }
         let mut result = running.perform().await;
         if let Err(Halt::Rewritten(input, permission)) = result {
             running.rewrite(input)?;
-            running.permission = permission.map(|permission| (permission, None)).or(running.permission.take());
+            if let Some(permission) = permission {
+                *running.permission.lock().unwrap() = Some((permission, None));
+            }
             result = running.perform().await;
         }
         let mut result = match result {
@@ -57,28 +73,93 @@ impl Turn {
 }
 
 impl Running<'_> {
-    async fn fire(&self, event: Event, mut input: Value) -> Result<HookDecision, Halt> {
-        if !self.turn.setup.selected.hooks.iter().any(|hook| hook.thing.event == event) {
-            return Ok(HookDecision::default());
-        }
-        (input["tool_name"], input["tool_input"]) = (self.parsed.tool.name.as_str().into(), self.tool_input().into());
-        // Theirs first: a script with no matcher goes by that name.
-        let subjects: Vec<&str> = self.parsed.tool.name_in_hooks.into_iter().chain([&*self.parsed.tool.name]).collect();
-        Ok(self.turn.fire(Happening { event, subjects: &subjects, workspace: self.parsed.workspace, input }).await?)
+    pub fn has_hooks_for(&self, event: Event) -> bool {
+        self.turn.setup.selected.hooks.iter().any(|hook| hook.thing.event == event)
     }
 
-    /// The arguments under both names. Scripts count on `file_path` being absolute.
+    async fn fire(&self, event: Event, input: Value) -> Result<HookDecision, Halt> {
+        let tool = &self.parsed.tool;
+        // Such a hook hears of each change instead.
+        let is_told_by_file =
+            tool.name == AN_EDIT[1] && self.has_several_changes() && event != Event::PermissionRequest;
+        if !self.has_hooks_for(event) || is_told_by_file {
+            return Ok(HookDecision::default());
+        }
+        // Theirs first: a script with no matcher goes by that name.
+        let subjects: Vec<&str> = tool.name_in_hooks.into_iter().chain([&*tool.name]).collect();
+        self.fire_as(event, &subjects, self.tool_input(), input).await
+    }
+
+    async fn fire_as(
+        &self,
+        event: Event,
+        subjects: &[&str],
+        tool_input: Map<String, Value>,
+        mut input: Value,
+    ) -> Result<HookDecision, Halt> {
+        input["tool_name"] = self.parsed.tool.name.as_str().into();
+        input["tool_input"] = tool_input.into();
+        Ok(self.turn.fire(Happening { event, subjects, workspace: self.parsed.workspace, input }).await?)
+    }
+
+    fn has_several_changes(&self) -> bool {
+        !self.parsed.action.changes_files_as().is_empty()
+    }
+
     fn tool_input(&self) -> Map<String, Value> {
-        let mut input = self.call.arguments();
-        if self.parsed.tool.acts_on_a_workspace() {
-            for (ours, theirs) in ALIASES {
-                input.extend(input.get(ours).cloned().map(|value| (theirs.into(), value)));
-            }
-            if let Some(Value::String(path)) = input.get_mut("file_path") {
-                *path = self.workspace.path.resolve(path).to_string();
-            }
+        let mut input = (*self.parsed.arguments).clone();
+        // A script that allows calls by their file must not take one file for all.
+        if self.has_several_changes() {
+            input.shift_remove("path");
+        }
+        if self.parsed.tool.acts_on_a_workspace() { self.under_both_names(input) } else { input }
+    }
+
+    /// Scripts count on `file_path` being absolute.
+    fn under_both_names(&self, mut input: Map<String, Value>) -> Map<String, Value> {
+        for (ours, theirs) in ALIASES {
+            input.extend(input.get(ours).cloned().map(|value| (theirs.into(), value)));
+        }
+        if let Some(Value::String(path)) = input.get_mut("file_path") {
+            *path = self.workspace.path.resolve(path).to_string();
         }
         input
+    }
+
+    async fn fire_for(&self, event: Event, change: &Likeness, input: Value) -> Result<HookDecision, Halt> {
+        let mut arguments = change.arguments.as_object().cloned().unwrap_or_default();
+        arguments.insert("path".into(), change.path.as_str().into());
+        self.fire_as(event, &change.names, self.under_both_names(arguments), input).await
+    }
+
+    /// One that is blocked blocks all. The card is skipped only if each is allowed.
+    pub async fn ask_hooks_about(&self, changes: &[Likeness]) -> Result<(), Halt> {
+        let mut asking = None;
+        let mut are_all_allowed = true;
+        for change in changes {
+            let decision = self.fire_for(Event::PreToolUse, change, json!({"tool_use_id": self.call.call.id})).await?;
+            self.obey(&decision)?;
+            if decision.updated_input.is_some() {
+                let why =
+                    format!("Not run: a hook rewrites the change to {}. Make that in an edit of its own.", change.path);
+                return Err(self.denied("hook", why));
+            }
+            are_all_allowed &= decision.permission == Some(Permission::Allow);
+            if decision.permission == Some(Permission::Ask) {
+                asking = Some((Permission::Ask, decision.permission_reason));
+            }
+        }
+        let mut permission = self.permission.lock().unwrap();
+        if asking.is_some() {
+            *permission = asking;
+        } else if are_all_allowed && permission.is_none() {
+            *permission = Some((Permission::Allow, None));
+        }
+        Ok(())
+    }
+
+    pub fn note_changed(&self, named: &HostPath) {
+        self.changed_files.lock().unwrap().push(named.clone());
     }
 
     fn obey(&self, decision: &HookDecision) -> Result<(), Halt> {
@@ -92,6 +173,10 @@ impl Running<'_> {
     /// The call is judged afresh, and stays in its workspace. The history keeps what the model wrote.
     fn rewrite(&mut self, mut input: Map<String, Value>) -> Result<(), Halt> {
         let before = self.tool_input();
+        // The hook was not shown it, and so can't have meant to drop it.
+        if let Some(path) = self.parsed.arguments.get("path").filter(|_| self.has_several_changes()) {
+            input.entry("path").or_insert(path.clone());
+        }
         if self.parsed.tool.acts_on_a_workspace() {
             for (ours, theirs) in ALIASES {
                 let changed = input
@@ -134,11 +219,16 @@ impl Running<'_> {
             (response["stdout"], response["stderr"]) = (text.as_str().into(), "".into());
         }
         let entries = self.turn.conversation.state().record().next_entry;
-        let decision =
-            self.fire(Event::PostToolUse, json!({"tool_use_id": self.call.call.id, "tool_response": response})).await?;
+        let input = json!({"tool_use_id": self.call.call.id, "tool_response": response});
+        let mut decision = self.fire(Event::PostToolUse, input.clone()).await?;
+        let changed = self.changed_files.lock().unwrap().clone();
+        for path in changed.iter().filter(|_| self.has_several_changes()) {
+            let change = Likeness { names: AN_EDIT, path: path.clone(), arguments: Value::Null };
+            decision = decision.and(self.fire_for(Event::PostToolUse, &change, input.clone()).await?);
+        }
         if self.turn.conversation.state().record().next_entry > entries
             && !is_error
-            && self.accept_rewritten_file().await?
+            && self.accept_rewritten_files(&changed).await?
         {
             result.content.text += "\n[A hook then changed the file.]";
         }
@@ -146,13 +236,15 @@ impl Running<'_> {
     }
 
     /// What a formatter makes of a file that the model has just changed counts as seen.
-    async fn accept_rewritten_file(&self) -> Result<bool, Halt> {
-        let (Some(path), Some(host)) =
-            (self.parsed.action.changed_file(), self.turn.setup.host_if_up(self.parsed.workspace))
-        else {
+    async fn accept_rewritten_files(&self, paths: &[HostPath]) -> Result<bool, Halt> {
+        let Some(host) = self.turn.setup.host_if_up(self.parsed.workspace).filter(|_| !paths.is_empty()) else {
             return Ok(false);
         };
         self.turn.stop.run_until_cancelled(self.send(host, calls::nothing())).await;
-        Ok(self.turn.conversation.accept_change(&self.workspace.key, path)?)
+        let mut has_changed = false;
+        for path in paths {
+            has_changed |= self.turn.conversation.accept_change(&self.workspace.key, path)?;
+        }
+        Ok(has_changed)
     }
 }

@@ -3,17 +3,21 @@
 pub mod approval;
 pub mod connections;
 mod guards;
-mod hooks;
+pub mod hooks;
+pub mod input;
 mod instructions;
 mod questions;
 mod recall;
 mod refusals;
 pub mod results;
 pub mod rules;
-mod sandbox;
+pub mod site;
 pub mod tool;
 
-use std::{sync::atomic::AtomicBool, time::Duration};
+use std::{
+    sync::{Mutex, atomic::AtomicBool},
+    time::Duration,
+};
 
 use anyhow::Result;
 use mework_approvals::Access;
@@ -29,7 +33,7 @@ use mework_protocol::{
     words,
     workspace::Workspace,
 };
-use mework_shared::{Epoch, Id, RequestId, Ticket};
+use mework_shared::{Epoch, HostPath, Id, RequestId, Ticket};
 
 use self::{results::MAX_RESULT_BYTES, tool::Parsed};
 use super::Turn;
@@ -85,7 +89,9 @@ pub struct Running<'a> {
     pub parsed: Parsed,
     pub workspace: Workspace,
     /// What hooks have said of its card, and why.
-    pub permission: Option<(Permission, Option<String>)>,
+    permission: Mutex<Option<(Permission, Option<String>)>>,
+    /// As the call names them.
+    changed_files: Mutex<Vec<HostPath>>,
     pub has_asked_hooks: AtomicBool,
     pub was_denied: AtomicBool,
 }
@@ -107,8 +113,17 @@ impl Turn {
         if let Some(folder) = self.conversation.state().current_folder(&workspace.id()) {
             workspace.current_folder = folder.clone();
         }
-        let (call, parsed, has_asked_hooks, was_denied) = (call.clone(), parsed.clone(), false.into(), false.into());
-        Running { turn: self, entry, call, parsed, workspace, permission: None, has_asked_hooks, was_denied }
+        Running {
+            turn: self,
+            entry,
+            call: call.clone(),
+            parsed: parsed.clone(),
+            workspace,
+            permission: Mutex::default(),
+            changed_files: Mutex::default(),
+            has_asked_hooks: false.into(),
+            was_denied: false.into(),
+        }
     }
 
     pub(super) fn end_call(&self, entry: u32, parsed: Option<&Parsed>, result: Result<CallResult, Halt>) -> Result<()> {
@@ -157,6 +172,9 @@ impl Running<'_> {
         // The others say what they touch themselves.
         if !tool.acts_on_a_workspace() && matches!(tool.access, Access::Free) {
             self.approve_as_declared(self.call.summary.clone()).await?;
+        }
+        if tool.takes_a_workspace() {
+            self.turn.end_unconfined_language_servers(&self.workspace);
         }
         self.parsed.action.run(self).await
     }
@@ -233,7 +251,7 @@ impl Turn {
     ) -> Result<A, mework_hosts::Error> {
         let recheck = self.conversation.state().to_recheck(machine_key);
         let worked = host.work_and_recheck(call, recheck).await?;
-        self.conversation.state().note_changes(machine_key, worked.changed);
+        self.conversation.state().note_changes(machine_key, worked.changed, &worked.changed_by_command);
         for warning in worked.warnings {
             self.authority.warn(format!("{}: {warning}", host.label()));
         }

@@ -8,14 +8,15 @@ use mework_protocol::{
     timeline::CallResult,
     words::{count, shorten},
 };
-use mework_shared::{
-    HostPath,
-    wire::{Changed, Clipped, Content, Excerpt, Found, How, Lines, Listing, Look, LookKind, Matches, Report},
+use mework_shared::wire::{
+    Changed, ChangedFile, Clipped, Content, Excerpt, Found, How, Knowledge, Lines, Listing, Look, LookKind, Matches,
+    Report,
 };
 
 use super::refusals;
+use crate::pdf;
 
-const MAX_DIFF_BYTES: usize = 8_000;
+const MAX_NAMED_FILES: usize = 60;
 /// Above anything that an honest agent sends.
 pub const MAX_RESULT_BYTES: usize = 200_000;
 
@@ -34,7 +35,7 @@ const PASSWORD_SIGNS: [&str; 8] = [
 /// `next_image` numbers an image.
 pub async fn of_look(look: &Look, looked: Looked, next_image: impl FnOnce() -> usize) -> CallResult {
     let path = &look.path;
-    let skipped = if let LookKind::Grep { offset, .. } = look.kind { offset } else { 0 };
+    let skipped = if let LookKind::Grep(grep) = &look.kind { grep.offset } else { 0 };
     CallResult::ok(match looked {
         Looked::Listing(listing) => of_listing(listing),
         Looked::Found(found) => of_found(found),
@@ -43,6 +44,13 @@ pub async fn of_look(look: &Look, looked: Looked, next_image: impl FnOnce() -> u
         Looked::Content(_, Content::Binary { bytes }) => {
             format!("{path} is a binary file of {}.", count(bytes, "byte"))
         }
+        Looked::Content(_, Content::Pdf(bytes)) => match (pdf::text(&bytes).await, &look.kind) {
+            (Ok(text), &LookKind::Read { first_line, last_line }) => {
+                Lines::read(text.as_bytes(), first_line..=last_line, true).map(of_lines).unwrap_or_default()
+            }
+            (Ok(text), _) => text,
+            (Err(error), _) => return CallResult::error(format!("{path} can't be read as a PDF: {error:#}")),
+        },
         Looked::Content(_, Content::Image(bytes)) => {
             return match mework_images::reduce(bytes).await {
                 Ok((image, (width, height))) => {
@@ -120,28 +128,34 @@ fn of_clipped(output: Clipped) -> String {
     }
 }
 
-pub fn of_change(path: &HostPath, Changed { how, diff, was_stale, .. }: Changed) -> CallResult {
-    let mut text = match how {
+/// The model wrote the change, so only people get the diff.
+pub fn of_change(Changed { files, diff, passed_over }: &Changed) -> CallResult {
+    let mut lines: Vec<String> = files.iter().take(MAX_NAMED_FILES).map(of_changed_file).collect();
+    if files.len() > MAX_NAMED_FILES {
+        lines.push(format!("Changed {} more.", files.len() - MAX_NAMED_FILES));
+    }
+    for file in files.iter().filter(|file| file.knowledge == Knowledge::Stale) {
+        let name = if files.len() == 1 { "the file" } else { file.named.as_str() };
+        lines.push(format!(
+            "Warning: {name} had changed since you read it. The edit still matched, but read it again before you rely on the rest."
+        ));
+    }
+    if !passed_over.is_empty() {
+        lines.push(format!("[Passed over: {}.]", passed_over.join("; ")));
+    }
+    CallResult { diff: Some(shorten(diff, MAX_RESULT_BYTES)), ..CallResult::ok(lines.join("\n")) }
+}
+
+fn of_changed_file(ChangedFile { named: path, how, .. }: &ChangedFile) -> String {
+    match *how {
         How::Created { lines } => format!("Created {path} ({}).", count(lines, "line")),
         How::Overwritten { lines, kept_crlf } => {
-            format!(
-                "Replaced {path} ({}{}).",
-                count(lines, "line"),
-                if kept_crlf { ", keeping its CRLF line endings" } else { "" }
-            )
+            let endings = if kept_crlf { ", keeping its CRLF line endings" } else { "" };
+            format!("Replaced {path} ({}{endings}).", count(lines, "line"))
         }
-        How::Edited { replacements } => {
-            format!(
-                "Edited {path} ({}).\n{}",
-                count(replacements, "replacement"),
-                shorten(diff.trim_end(), MAX_DIFF_BYTES)
-            )
-        }
-    };
-    if was_stale {
-        text += "\nWarning: the file had changed since you read it. The edit still matched, but read it again before you rely on the rest.";
+        How::Edited { replacements } => format!("Edited {path} ({}).", count(replacements, "replacement")),
+        How::Removed => format!("Removed {path}."),
     }
-    CallResult { diff: Some(shorten(&diff, MAX_RESULT_BYTES)), ..CallResult::ok(text) }
 }
 
 /// For a command that has ended. A failure starts with the exit code.
@@ -158,9 +172,7 @@ pub fn of_report(mut report: Report) -> CallResult {
         Some(exit) => {
             let ending = output[output.floor_char_boundary(output.len().saturating_sub(600))..].to_lowercase();
             let hint = match PASSWORD_SIGNS.iter().any(|sign| ending.contains(sign)) {
-                true => {
-                    "\n[It seems to need a password, and nobody can type here. Ask the user to run it in a terminal, such as `mework shell`.]"
-                }
+                true => "\n[It seems to need a password, which the user can type if you call again with terminal.]",
                 false => "",
             };
             CallResult::error(format!("E{}\n{output}{hint}", &exit.to_string()[1..]))

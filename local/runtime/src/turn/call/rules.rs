@@ -35,7 +35,7 @@ pub fn check_for_config(tools: Arc<Tools>) -> RuleCheck {
 fn check_built_in(tools: &Tools, rule: &Rule) -> Result<(), String> {
     match tools.find(&rule.tool) {
         None => Err(words::unknown("tool", &rule.tool, tools.all().iter().map(|tool| tool.name.as_str()))),
-        Some(tool) if rule.command().is_some() && !tool.is_shell() => Err(format!(
+        Some(tool) if rule.command().is_some() && !tool.runs_commands() => Err(format!(
             "{rule}: only a shell's rule takes a command. For paths, write read:GLOB or edit:GLOB, which hold for every file tool"
         )),
         Some(_) => Ok(()),

@@ -4,7 +4,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use mework_config::context::Context;
 use mework_hosts::Host;
 use mework_protocol::timeline::CallResult;
-use mework_shared::{HostPath, Ticket, wire::Scope};
+use mework_shared::{Ticket, wire::Scope};
 
 use super::Tool;
 use crate::turn::call::{Halt, Running};
@@ -33,13 +33,14 @@ pub trait Action: Send + Sync + 'static {
     }
 
     /// Such calls take much memory, so few run at once.
-    fn reads_an_image(&self) -> bool {
+    fn reads_a_picture_or_pdf(&self) -> bool {
         false
     }
 
-    /// What a hook then does to this file counts as seen by the model.
-    fn changed_file(&self) -> Option<&HostPath> {
-        None
+    /// For a call that is no plain `write` or `edit` of one file: the tools whose rules hold for its changes. Hooks are
+    /// told of each change as if it were such a call.
+    fn changes_files_as(&self) -> &'static [&'static str] {
+        &[]
     }
 }
 

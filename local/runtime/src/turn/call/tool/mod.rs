@@ -1,6 +1,7 @@
 //! What a tool is: its declaration, when it is on offer, and how a call to it is understood.
 
 pub mod action;
+pub mod normalise;
 pub mod remote;
 mod schema;
 pub mod table;
@@ -26,6 +27,7 @@ use self::{action::Action, remote::sendable_schema};
 pub enum Group {
     Reading,
     Writing,
+    LanguageServers,
     Shell,
     Agents,
     Preview,
@@ -69,10 +71,24 @@ pub struct Tool {
     condition: Option<Condition>,
     /// Claude Code's name for it, which a hook's matcher may use.
     pub name_in_hooks: Option<&'static str>,
+    /// With tool discovery, its schema is sent only once the model asks for this.
+    pub family: Option<Family>,
+    /// Takes another product's arguments for the same thing, where a new name is not enough.
+    translate: Option<Translate>,
+    follows_other_switches: bool,
     starts_subagents: bool,
     starts_tasks: bool,
     runs_commands: bool,
     takes_a_workspace: bool,
+}
+
+pub type Translate = fn(&mut Map<String, Value>) -> Result<(), String>;
+
+/// Tools that are rarely used, and then together.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Family {
+    pub name: &'static str,
+    pub about: &'static str,
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +102,8 @@ struct Condition {
 pub struct Parsed {
     pub tool: Arc<Tool>,
     pub action: Arc<dyn Action>,
+    /// As they were understood. Cards and hooks get these.
+    pub arguments: Arc<Map<String, Value>>,
     /// Counted from 0.
     pub workspace: usize,
 }
@@ -100,23 +118,31 @@ impl Parsed {
 /// The error is for the model: it says what was wrong and how to call the tool.
 pub fn parse(among: &[Arc<Tool>], name: &str, arguments: &str, workspaces: usize) -> Result<Parsed, String> {
     let unknown = || words::unknown("tool", name, among.iter().map(|tool| tool.name.as_str()));
-    let tool = among.iter().find(|tool| tool.name == name).ok_or_else(unknown)?;
+    let tool = named(among, name).ok_or_else(unknown)?;
     let invalid = |why: &str| format!("Invalid arguments for {}: {why}", tool.signature());
-    let call = mework_models::ToolCall { arguments: arguments.into(), ..Default::default() };
+    let call = mework_models::ToolCall { arguments: normalise::unquoted(arguments), ..Default::default() };
     let mut arguments =
         call.parsed_arguments().map_err(|error| invalid(&format!("they are not a JSON object ({error})")))?;
     // Their schemas are somebody else's.
     if tool.remote.is_some() || tool.name == known_tools::STRUCTURED_OUTPUT {
-        return Ok(Parsed { tool: tool.clone(), workspace: 0, action: (tool.parse)(arguments)? });
+        let action = (tool.parse)(arguments.clone())?;
+        return Ok(Parsed { tool: tool.clone(), workspace: 0, action, arguments: arguments.into() });
     }
-    // Models that were trained on strict schemas send null for what they leave out.
-    arguments.retain(|_, value| !value.is_null());
+    normalise::arguments(&mut arguments, &tool.parameters, tool.translate).map_err(|why| invalid(&why))?;
+    let understood = Arc::new(arguments.clone());
     let workspace = match arguments.shift_remove("workspace").map(|number| number.as_u64()) {
         None => 0,
         Some(Some(number)) if (1..=workspaces as u64).contains(&number) => number as usize - 1,
         Some(_) => return Err(invalid(&format!("workspace is a number from 1 to {workspaces}"))),
     };
-    Ok(Parsed { tool: tool.clone(), workspace, action: (tool.parse)(arguments).map_err(|why| invalid(&why))? })
+    let action = (tool.parse)(arguments).map_err(|why| invalid(&why))?;
+    Ok(Parsed { tool: tool.clone(), workspace, action, arguments: understood })
+}
+
+/// Another case will do, unless that leaves a choice.
+pub fn named<'a>(among: &'a [Arc<Tool>], name: &str) -> Option<&'a Arc<Tool>> {
+    let mut alike = among.iter().filter(|tool| tool.name.eq_ignore_ascii_case(name));
+    among.iter().find(|tool| tool.name == name).or_else(|| alike.next().filter(|_| alike.next().is_none()))
 }
 
 pub fn check_length(name: &str, text: &str, chars: RangeInclusive<usize>) -> Result<(), String> {
@@ -158,6 +184,9 @@ impl Tool {
             parse,
             condition: None,
             name_in_hooks: None,
+            family: None,
+            translate: None,
+            follows_other_switches: false,
             starts_subagents: false,
             starts_tasks: false,
             runs_commands: false,
@@ -171,6 +200,18 @@ impl Tool {
 
     pub fn known_to_hooks_as(self, name: &'static str) -> Self {
         Self { name_in_hooks: Some(name), ..self }
+    }
+
+    pub fn deferred_as(self, family: Family) -> Self {
+        Self { family: Some(family), ..self }
+    }
+
+    pub fn translating(self, translate: Translate) -> Self {
+        Self { translate: Some(translate), ..self }
+    }
+
+    pub fn without_a_switch(self) -> Self {
+        Self { follows_other_switches: true, ..self }
     }
 
     pub fn starting_subagents(self) -> Self {
@@ -244,7 +285,8 @@ impl Tool {
     /// Where its switch is listed. Empty if it has none.
     pub fn group_name(&self) -> &'static str {
         match self.group {
-            Group::Reading | Group::Writing => "files",
+            _ if self.follows_other_switches => "",
+            Group::Reading | Group::Writing | Group::LanguageServers => "files",
             Group::Shell => "shell",
             Group::Agents => "agents",
             Group::Preview => "preview",
@@ -265,12 +307,12 @@ impl Tool {
         Policy::default().judge(Call { tool: &self.name, access, machine: "", workspace: "" }) != Judgement::Run
     }
 
-    /// `workspace` is there even while there is only one, so that adding another changes no declaration.
+    /// `workspace` is there even while there is only one, so that adding another changes no declaration. The system
+    /// prompt explains it when there are several.
     pub fn spec(&self, wording: &Wording) -> ToolSpec {
         let mut parameters = self.parameters.clone();
         if self.takes_a_workspace() {
-            parameters["properties"]["workspace"] =
-                json!({"type": "integer", "description": "The workspace's number, if there are several. Default: 1."});
+            parameters["properties"]["workspace"] = json!({"type": "integer"});
         }
         ToolSpec { name: self.name.clone(), description: wording.describe(&self.name, &self.description), parameters }
     }
@@ -298,6 +340,8 @@ pub struct Occasion<'a> {
     pub searches_the_web: bool,
     pub fetches_pages: bool,
     pub sees_images: bool,
+    pub knows_patches: bool,
+    pub has_a_language_server: bool,
     pub is_a_phase: bool,
     pub is_a_subagent: bool,
     pub is_forked: bool,

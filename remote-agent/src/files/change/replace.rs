@@ -2,6 +2,8 @@
 
 use mework_shared::wire::MAX_EDITED_BYTES;
 
+use super::nearest;
+
 /// The new text, and how many matches were replaced.
 pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u64), String> {
     let (plain, old, new) = (text.replace("\r\n", "\n"), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
@@ -11,7 +13,9 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
     if old == new {
         return Err("old_text and new_text are the same".into());
     }
-    let Some(first) = plain.find(&old) else { return Err(not_found(&plain, &old)) };
+    let Some(first) = plain.find(&old) else {
+        return Err(format!("old_text was not found. {}", nearest::advice(&plain, &old)));
+    };
     let after_first = first + first_char.len_utf8();
     if !all && let Some(second) = plain[after_first..].find(&old) {
         let (count, lines) =
@@ -89,18 +93,6 @@ fn line_of(text: &str, at: usize) -> usize {
     text[..at].matches('\n').count() + 1
 }
 
-fn not_found(text: &str, old: &str) -> String {
-    let first_line = old.lines().map(str::trim).find(|line| !line.is_empty());
-    match first_line.and_then(|wanted| text.lines().position(|line| line.trim() == wanted)) {
-        Some(index) => format!(
-            "old_text was not found. Its first line resembles line {}: read there, and copy the text exactly, \
-             whitespace included",
-            index + 1
-        ),
-        None => "old_text was not found; read the file again and copy the text exactly".into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,10 +124,5 @@ mod tests {
     fn overlapping_matches_are_ambiguous() {
         assert!(once("aaa", "aa", "b").starts_with("old_text matches 2 times"));
         assert_eq!(replace("é é é", "é", "e", true), Ok(("e e e".into(), 3)));
-    }
-
-    #[test]
-    fn a_near_miss_names_the_line() {
-        assert!(once("fn a() {\n\treturn 1;\n}", "    return 1;", "x").contains("resembles line 2"));
     }
 }

@@ -1,0 +1,83 @@
+//! Only the host knows where a path really leads, so a request says which places need no card. If a path is elsewhere,
+//! the host says where, the user is asked, and the request goes again with those paths granted.
+
+use mework_approvals::{Access, EDIT, Judgement, Level, READ, Rule};
+use mework_conversation::prompts;
+use mework_hosts::Host;
+use mework_protocol::{address::Machine, timeline::CallResult, words};
+use mework_shared::{
+    HostPath,
+    wire::{DeniedPath, Place, Request, Scope},
+};
+
+use crate::turn::call::{Halt, Running, approval::Details};
+
+/// [`Access::Read`] or [`Access::Write`].
+pub type Purpose = fn(Place) -> Access<'static>;
+
+pub fn of(running: &Running<'_>, host: &Host, access: Purpose) -> Result<Scope, Halt> {
+    let workspace = &running.workspace;
+    let mut scope = running.turn.runtime().machines.scope(
+        workspace.host == Machine::Local,
+        workspace.path.clone(),
+        running.turn.spill(),
+    );
+    let policy = running.policy(Some(host))?;
+    scope.other_roots = running.site().roots();
+    scope.limits = running.site().path_limits(&policy);
+    scope.is_sandboxed = policy.level == Level::Sandboxed;
+    scope.allowed_globs =
+        policy.allowed_globs(if matches!(access(Place::Inside), Access::Read(_)) { READ } else { EDIT });
+    scope.skill_roots = running.turn.skill_roots(&workspace.machine);
+    for place in [Place::Inside, Place::Protected, Place::Outside, Place::Hidden] {
+        scope.allowed.extend((running.judge(Some(host), access(place))? == Judgement::Run).then_some(place));
+    }
+    Ok(scope)
+}
+
+pub fn refuse_if_denied(running: &Running<'_>, request: &Request) -> Result<(), Halt> {
+    let (kind, glob) = match &request.denied_by {
+        None => return Ok(()),
+        Some(DeniedPath::Unreadable(glob)) => (READ, glob),
+        Some(DeniedPath::Unwritable(glob)) => (EDIT, glob),
+    };
+    Err(running.denied("rule", prompts::denied_by_rule(&Rule { tool: kind.into(), prefix: vec![glob.clone()] })))
+}
+
+pub async fn grant(
+    running: &Running<'_>,
+    host: &Host,
+    scope: &mut Scope,
+    access: Purpose,
+    request: Request,
+) -> Result<(), Halt> {
+    refuse_if_denied(running, &request)?;
+    if !scope.granted.is_empty() {
+        return Err(Halt::told("Not run: after it was approved, the path led somewhere else, or other files matched."));
+    }
+    let names: Vec<&str> = request.paths.iter().map(HostPath::as_str).collect();
+    let subject = match (&names[..], request.place) {
+        ([only], _) => (*only).into(),
+        // The diff names each.
+        (_, Place::Inside) if request.diff.is_some() => words::count(names.len() as u64, "file"),
+        _ => names.iter().map(|name| words::on_one_line(name)).collect::<Vec<_>>().join("\n"),
+    };
+    let details = Details { folder: running.workspace.path.clone(), subject, diff: request.diff };
+    running.approve(Some(host), access(request.place), details).await?;
+    scope.granted = request.paths;
+    Ok(())
+}
+
+/// For a call outside a conversation, which gets no card.
+pub fn outside(request: &Request) -> CallResult {
+    CallResult::error(format!("{} is outside the workspaces.", words::list(&request.paths)))
+}
+
+/// For a result that could surprise a model whose shell has moved.
+pub fn note_on_folders(running: &Running<'_>, path: &HostPath) -> String {
+    let (root, shell) = (&running.workspace.path, &running.workspace.current_folder);
+    if root == shell || root.resolve(path.as_str()) == *path {
+        return String::new();
+    }
+    format!("\n[A file tool's path starts at {root}, although the shell is in {shell}.]")
+}

@@ -1,0 +1,38 @@
+//! From a symbol's name to its position, so that the model need not count columns.
+
+use mework_protocol::files::Position;
+use mework_shared::words::occurrences;
+
+/// Of `Shape::area()`, that is `area`.
+pub fn own_name(symbol: &str) -> &str {
+    let name = symbol.split('(').next().unwrap_or_default().trim_end_matches('!');
+    name.rsplit(['.', ':', '>', ' ']).find(|part| !part.is_empty()).unwrap_or(symbol)
+}
+
+/// On the line, which counts from 1, or else on the nearest that has it. Without a line, the first in the file.
+pub fn find(text: &str, symbol: &str, line: Option<u32>) -> Option<Position> {
+    let name = own_name(symbol);
+    let on_line = |(number, line): (u32, &str)| {
+        let qualified = occurrences(line, symbol).next().map(|at| at + symbol.rfind(name).unwrap_or(0));
+        let at = qualified.or_else(|| occurrences(line, name).next())?;
+        Some(Position { line: number, column: line[..at].encode_utf16().count() as u32 })
+    };
+    let wanted = line.map_or(0, |line| line - 1);
+    (0..).zip(text.lines()).filter_map(on_line).min_by_key(|position| position.line.abs_diff(wanted))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_is_in_utf16_and_is_that_of_the_last_part() {
+        let text = "areas\n\"😀é\"; area + b.area(1)\n\narea";
+        let at = |symbol, line| find(text, symbol, line).map(|position| (position.line, position.column));
+        assert_eq!(at("area", Some(2)), Some((1, 7)));
+        assert_eq!(at("b.area", Some(2)), Some((1, 16)));
+        assert_eq!(at("Shape::area()", None), Some((1, 7)));
+        assert_eq!(at("area", Some(9)), Some((3, 0)));
+        assert_eq!(at("are", None), None);
+    }
+}
