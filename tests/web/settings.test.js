@@ -14,6 +14,7 @@ test("P1, P2, P9, P10 and L1 to L7: tools, and the lock", async ({ user, stage, 
     "Advanced tools",
     "Skills",
     "MCP",
+    "Language servers",
     "Hooks",
     "Agent roles",
     "Presets",
@@ -159,6 +160,10 @@ test("R1 to R7: presets and their templates", async ({ user, stage, page }) => {
   await user.checkbox("Use the current context as the template").check();
   await name("recorded");
   expect(await exported("recorded")).toMatch(/security = "full".*real result/s);
+  for (const name of ["mework", "lean"]) {
+    await expect(user.row(name)).toContainText("Built in");
+    await expect(user.button(`Delete ${name}`)).toBeDisabled();
+  }
   await user.inspect("presets");
 
   await user.click("Open preset", user.row("mework"));

@@ -1,4 +1,4 @@
-import { Bot, ChevronDown, ShieldAlert } from "lucide-react";
+import { ChevronDown, ShieldAlert } from "lucide-react";
 import type { Answer, Approval, Risk } from "../api/types";
 import { useEntered } from "../state/useEntered";
 import { visible } from "../text/format";
@@ -7,7 +7,7 @@ import { Form } from "../ui/controls";
 import { Diff } from "../ui/Diff";
 import { MachineBadge } from "../ui/Machine";
 import { Menu } from "../ui/Menu";
-import { CardBody } from "./parts";
+import { AgentBadge, CardBody } from "./parts";
 
 const RISKS: Record<Risk, Text> = { low: "Low risk", medium: "Medium risk", high: "High risk" };
 
@@ -41,17 +41,13 @@ export function ApprovalCard({
     <section className="card" aria-label={t("Approval")}>
       <h2>
         <ShieldAlert /> <span className="clip">{t("Allow {tool}?", { tool })}</span>
-        {agent && (
-          <span className="badge accent">
-            <Bot /> {visible(agent)}
-          </span>
-        )}
+        {agent && <AgentBadge agent={agent} />}
         <MachineBadge machine={machine} /> <small className="clip grow mono">{visible(folder)}</small>
         <span className={risk === "high" ? "badge bad" : "badge"}>{t(RISKS[risk])}</span>
       </h2>
       <CardBody>
         <pre>{visible(subject)}</pre>
-        {diff && <Diff diff={diff} />}
+        {diff && <Diff diff={diff} subject={subject} />}
         {tool.startsWith("mcp__") && <pre>{visible(JSON.stringify(approval.arguments, null, 2))}</pre>}
       </CardBody>
       <small>{visible(reason)}</small>

@@ -1,4 +1,4 @@
-// What a turn waits for the user to answer. A card never takes the focus: a key meant for the composer must not approve.
+// What a turn waits for the user to answer. No card takes the focus away: a key meant for the composer must not approve.
 
 import { ClipboardList } from "lucide-react";
 import { act } from "../api/call";
@@ -10,6 +10,7 @@ import { Form } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
 import { toast } from "../ui/Toasts";
 import { ApprovalCard } from "./ApprovalCard";
+import { InputCard } from "./InputCard";
 import { CardBody, ClosableCard } from "./parts";
 import { QuestionsCard } from "./QuestionsCard";
 
@@ -31,6 +32,8 @@ function OneCard({ card }: { card: Card }) {
   const answer = async (answer: Answer) => {
     const fork = await act("answer", { conversation: currentView().id, card: card.id, answer });
     if (fork) toast(t("The fork has started. It is in the sidebar."));
+    // The command may ask again, and a password typed into the composer would be kept as a draft.
+    if (card.kind === "input" && card.is_secret && answer.decision === "typed") return;
     document.getElementById("message")?.focus();
   };
   switch (card.kind) {
@@ -40,6 +43,8 @@ function OneCard({ card }: { card: Card }) {
       return <QuestionsCard id={card.id} questions={card.questions} answer={answer} />;
     case "plan":
       return <PlanCard id={card.id} plan={card.plan} answer={answer} />;
+    case "input":
+      return <InputCard input={card} answer={answer} />;
   }
 }
 

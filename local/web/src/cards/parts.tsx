@@ -1,5 +1,6 @@
-import { ChevronsUpDown, type LucideIcon, X } from "lucide-react";
+import { Bot, ChevronsUpDown, type LucideIcon, X } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { visible } from "../text/format";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
 
@@ -23,6 +24,15 @@ export function ClosableCard({
       </h2>
       {children}
     </section>
+  );
+}
+
+/** The subagent that asks. */
+export function AgentBadge({ agent }: { agent: string }) {
+  return (
+    <span className="badge accent">
+      <Bot /> {visible(agent)}
+    </span>
   );
 }
 

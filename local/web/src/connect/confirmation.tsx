@@ -73,6 +73,6 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
     case "uninstall":
       return confirm(t("Remove the agent?"), asked.question, t("Continue"));
     case "servers":
-      return confirm(t("An MCP server has changed"), asked.question, t("Continue"));
+      return confirm(t("A server has changed"), asked.question, t("Continue"));
   }
 }

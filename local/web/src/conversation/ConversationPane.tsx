@@ -18,6 +18,7 @@ import { type Item, Menu } from "../ui/Menu";
 import { conversationMenu } from "./menu";
 import { ParentBar } from "./ParentBar";
 import { currentView, followConversation, useConversation, useView } from "./store";
+import { Todos } from "./Todos";
 
 /** The last conversation stays until the next has arrived, so that nothing flashes and the panel keeps its place. */
 export function ConversationPane({ id }: { id: string }) {
@@ -34,6 +35,7 @@ export function ConversationPane({ id }: { id: string }) {
         {parent ? <ParentBar parent={parent} /> : work && <PhaseBar work={work} />}
         <Timeline />
         <div className="dock">
+          <Todos />
           <Cards />
           <Queue />
           {takesMessages && <Composer />}

@@ -1,20 +1,22 @@
 // One file. Unedited, it follows the disk. Edited, it is saved only over the version that it started from.
 
 import { X } from "lucide-react";
-import { useEffect } from "react";
+import { useEffect, useRef } from "react";
 import { create } from "zustand";
 import { call } from "../api/call";
 import { on } from "../api/commands";
 import { useAttempt, useQuery } from "../api/hooks";
-import type { FileVersion } from "../api/types";
+import type { CodePlace, FileVersion, Position } from "../api/types";
 import { below, compact } from "../text/format";
 import { t } from "../text/translate";
 import { Empty, IconButton, Problem } from "../ui/controls";
 import { confirmDiscard } from "../ui/Dialog";
 import { shortcut } from "../ui/keys";
 import { Picture } from "../ui/Picture";
-import { CodeEditor } from "./CodeEditor";
+import { CodeEditor, type EditorHandle } from "./CodeEditor";
+import { ServerStatus } from "./ServerStatus";
 import { nameOf, type Place } from "./store";
+import { useLanguageServer } from "./useLanguageServer";
 
 interface Edited {
   text: string;
@@ -37,10 +39,13 @@ interface Props {
   path: string;
   /** Changes when the file may have. */
   version: unknown;
+  /** Where the cursor goes once the file is read. */
+  destination?: Position;
+  openAt: (place: CodePlace) => void;
   close: () => void;
 }
 
-export default function FileEditor({ place, path, version, close }: Props) {
+export default function FileEditor({ place, path, version, destination, openAt, close }: Props) {
   const name = nameOf({ ...place, path });
   const { data: file, error, reload } = useQuery("read_file", { ...on(place), path }, { version });
   const kept = useEdited((all) => all[name]);
@@ -54,7 +59,23 @@ export default function FileEditor({ place, path, version, close }: Props) {
   const isUnsaved = !!edited && !edited.savedOver;
   const base = edited?.over ?? file?.version;
   const isOutdated = isUnsaved && !!file && !isSame(base, file.version) && !saving.isBusy;
-  const text = edited?.text ?? (file?.kind === "text" ? file.text : undefined);
+  const lastRead = file?.kind === "text" ? file.text : undefined;
+  const text = edited?.text ?? lastRead;
+  const onDisk = edited?.savedOver ? edited.text : lastRead;
+
+  const editor = useRef<EditorHandle>(null);
+  const server = useLanguageServer(place, path, onDisk);
+  const isRead = onDisk !== undefined;
+  useEffect(() => {
+    if (destination && isRead) editor.current?.goTo(destination);
+  }, [destination, isRead]);
+  const goToDefinition = async (position: Position) => {
+    const found = await server.findDefinition(position);
+    if (!found) return;
+    // A server names a file by its real path, and this one may have been opened through a link.
+    if (found.path === file?.version.path) editor.current?.goTo(found.position);
+    else openAt(found);
+  };
 
   const save = (over = base) =>
     saving.attempt(async () => {
@@ -103,11 +124,18 @@ export default function FileEditor({ place, path, version, close }: Props) {
       )}
       {text !== undefined && base && (
         <CodeEditor
+          ref={editor}
           path={path}
           text={text}
+          saved={onDisk ?? text}
+          check={server.check}
           onEdit={(text) => keep({ text, over: base })}
           onSave={() => isUnsaved && save()}
+          onFindDefinition={goToDefinition}
         />
+      )}
+      {isRead && (
+        <ServerStatus server={server} isUnsaved={isUnsaved} listProblems={() => editor.current?.listProblems()} />
       )}
       {text === undefined && file?.kind === "image" && (
         <Picture className="whole" image={file.image} alt={below(place.path, path)} />

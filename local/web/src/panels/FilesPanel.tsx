@@ -6,7 +6,8 @@ import { create } from "zustand";
 import { act, call } from "../api/call";
 import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
-import { visible } from "../text/format";
+import type { CodePlace, Position } from "../api/types";
+import { below, visible } from "../text/format";
 import { t } from "../text/translate";
 import { Empty, Pending, Problem } from "../ui/controls";
 import { askForName } from "../ui/Dialog";
@@ -34,9 +35,24 @@ interface Tree extends Opened {
 
 const parentOf = (path: string) => path.replace(/[/\\][^/\\]*$/, "") || "/";
 
+/** Those that the tree must have open to show a file. */
+function foldersAbove(path: string, root: string): string[] {
+  const parent = parentOf(path);
+  const isInside = parent !== path && below(root, parent) !== parent;
+  return isInside ? [parent, ...foldersAbove(parent, root)] : [];
+}
+
 export function FilesPanel({ place }: { place: Place }) {
   const opened = useOpened((all) => all[nameOf(place)]) ?? { folders: [] };
-  const open = (change: Partial<Opened>) => useOpened.setState({ [nameOf(place)]: { ...opened, ...change } });
+  const [destination, setDestination] = useState<Position>();
+  const open = (change: Partial<Opened>) => {
+    useOpened.setState({ [nameOf(place)]: { ...opened, ...change } });
+    setDestination(undefined);
+  };
+  const openAt = ({ path, position }: CodePlace) => {
+    open({ file: path, folders: [...new Set([...opened.folders, ...foldersAbove(path, place.path)])] });
+    setDestination(position);
+  };
   const [changes, setChanges] = useState<Tree["changes"]>({});
   const { file } = opened;
   const folders = [...new Set([place.path, ...opened.folders, ...(file ? [parentOf(file)] : [])])];
@@ -72,6 +88,8 @@ export function FilesPanel({ place }: { place: Place }) {
             place={place}
             path={file}
             version={changes[parentOf(file)]}
+            destination={destination}
+            openAt={openAt}
             close={() => open({ file: undefined })}
           />
         )}

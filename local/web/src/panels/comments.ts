@@ -3,7 +3,7 @@
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import { call, report } from "../api/call";
-import type { DiffLine } from "../ui/Diff";
+import type { DiffLine } from "../ui/diffLines";
 
 export interface Comment {
   machine: string;

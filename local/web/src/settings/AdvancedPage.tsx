@@ -8,7 +8,7 @@ const SWITCHES: [key: string, label: Text, hint: Text][] = [
   ["memory.global", "Global memory", "Notes that the model keeps for every project"],
   ["memory.project", "Project memory", "Notes that it keeps in the workspace"],
   ["skills_on_demand", "Load skills on demand", "A skill's text is sent only when it is used"],
-  ["tool_discovery", "Tool discovery", "MCP tools are searched for, not all declared"],
+  ["tool_discovery", "Tool discovery", "MCP tools and rarely used ones are searched for, not all declared"],
 ];
 
 const PERCENTAGES = ["50%", "60%", "70%", "80%", "90%"];

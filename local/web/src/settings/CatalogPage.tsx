@@ -1,4 +1,4 @@
-// Skills, MCP servers or hooks: the global ones, then each workspace's.
+// Skills, MCP servers, language servers or hooks: the global ones, then each workspace's.
 
 import { FolderOpen, PlugZap, Trash2 } from "lucide-react";
 import { act } from "../api/call";
@@ -50,6 +50,11 @@ export function CatalogPage({ kind, subject, catalog: { sections, error, reload 
   return (
     <>
       <small role="status">{t("{count} selected", { count })}</small>
+      {kind === "lsp" && (
+        <small>
+          {t("The usual servers are found on each machine's PATH. Add others in lsp.json, and select them here.")}
+        </small>
+      )}
       {shown.map((section, at) => {
         const { workspace, machine, path, entries } = section;
         return (

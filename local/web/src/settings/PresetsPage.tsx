@@ -1,6 +1,7 @@
 import { ArrowRight, Pencil, Trash2 } from "lucide-react";
 import { act, call } from "../api/call";
 import { useQuery } from "../api/hooks";
+import type { Preset } from "../api/types";
 import { change, currentView } from "../conversation/store";
 import { t } from "../text/translate";
 import { Field, IconButton, Problem } from "../ui/controls";
@@ -10,13 +11,6 @@ import { openPreset } from "./PresetWindow";
 
 export function PresetsPage({ leave }: { leave: () => void }) {
   const { data: presets = [], error, reload } = useQuery("presets", {});
-  const apply = async (preset: string) =>
-    (await change({ preset })) && toast(t("{name} is applied.", { name: preset }));
-  const remove = async (preset: string) => {
-    if (await confirm(t("Delete {name}?", { name: preset }), t("Its template is deleted with it."), t("Delete"))) {
-      await act("remove_preset", { preset }).then(reload);
-    }
-  };
   return (
     <section aria-label={t("Conversation presets")}>
       <h3>
@@ -27,23 +21,33 @@ export function PresetsPage({ leave }: { leave: () => void }) {
       </h3>
       <Problem error={error} retry={reload} />
       <ul className="rows">
-        {presets.map(({ name, template = [] }, at) => (
-          <li key={name}>
-            <span className="clip">{name}</span>
-            {at === 0 && <span className="badge">{t("Built in")}</span>}
-            <small className="grow">{template.length > 0 && t("Template: {count}", { count: template.length })}</small>
-            <IconButton icon={Pencil} label={t("Open preset")} onClick={() => openPreset(name, leave).then(reload)} />
-            <IconButton
-              icon={Trash2}
-              label={t("Delete {name}", { name })}
-              disabled={at === 0}
-              onClick={() => remove(name)}
-            />
-            <IconButton icon={ArrowRight} label={t("Apply {name}", { name })} onClick={() => apply(name)} />
-          </li>
+        {presets.map((preset) => (
+          <PresetRow key={preset.name} preset={preset} reload={reload} leave={leave} />
         ))}
       </ul>
     </section>
+  );
+}
+
+function PresetRow({ preset, reload, leave }: { preset: Preset; reload: () => void; leave: () => void }) {
+  const { name, template = [] } = preset;
+  // Its name doesn't tell, since the user's own may take the place of one that is built in.
+  const isBuiltIn = useQuery("preset_view", { preset: name }, { version: preset }).data?.is_built_in;
+  const apply = async () => (await change({ preset: name })) && toast(t("{name} is applied.", { name }));
+  const remove = async () => {
+    if (await confirm(t("Delete {name}?", { name }), t("Its template is deleted with it."), t("Delete"))) {
+      await act("remove_preset", { preset: name }).then(reload);
+    }
+  };
+  return (
+    <li>
+      <span className="clip">{name}</span>
+      {isBuiltIn && <span className="badge">{t("Built in")}</span>}
+      <small className="grow">{template.length > 0 && t("Template: {count}", { count: template.length })}</small>
+      <IconButton icon={Pencil} label={t("Open preset")} onClick={() => openPreset(name, leave).then(reload)} />
+      <IconButton icon={Trash2} label={t("Delete {name}", { name })} disabled={isBuiltIn} onClick={remove} />
+      <IconButton icon={ArrowRight} label={t("Apply {name}", { name })} onClick={apply} />
+    </li>
   );
 }
 

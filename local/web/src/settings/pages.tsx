@@ -14,6 +14,7 @@ export function settingsPages(subject: Subject, catalog: Catalog, leave: () => v
     { id: "advanced", label: t("Advanced tools"), content: <AdvancedPage subject={subject} catalog={catalog} /> },
     { id: "skill", label: t("Skills"), content: <CatalogPage kind="skill" {...shared} /> },
     { id: "mcp", label: "MCP", content: <CatalogPage kind="mcp" {...shared} /> },
+    { id: "lsp", label: t("Language servers"), content: <CatalogPage kind="lsp" {...shared} /> },
     { id: "hook", label: t("Hooks"), content: <CatalogPage kind="hook" {...shared} /> },
     { id: "roles", label: t("Agent roles"), content: <RolesPage subject={subject} /> },
   ];

@@ -1,11 +1,13 @@
 import {
   AppWindow,
   Bot,
+  Braces,
   CircleX,
   FilePen,
   GitFork,
   Globe,
   Hand,
+  ListTodo,
   type LucideIcon,
   Workflow,
   Wrench,
@@ -30,6 +32,8 @@ const ICONS = new Map<string | undefined, LucideIcon>([
   ["fork", GitFork],
   ["web", Globe],
   ["preview", AppWindow],
+  ["lsp", Braces],
+  ["todo", ListTodo],
 ]);
 
 export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
@@ -56,7 +60,7 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
         glimpse={glimpse}
         startsOpen={!!result?.diff || !!result?.images?.length}
       >
-        {result?.diff ? <Diff diff={result.diff} /> : <Details entry={entry} />}
+        {result?.diff ? <Diff diff={result.diff} subject={summary} /> : <Details entry={entry} />}
       </Fold>
       {!result && isLive && <Running id={entry.id} />}
     </>
@@ -73,12 +77,16 @@ function Details({ entry: { call, rewritten, result } }: { entry: Call }) {
   );
 }
 
-/** Each argument on a line of its own, with its text unescaped. */
+function readableValue(value: unknown) {
+  if (typeof value === "string") return ` ${value}`;
+  const isListOfObjects = Array.isArray(value) && value.some((item) => typeof item === "object");
+  return isListOfObjects ? value.map((item) => `\n  ${JSON.stringify(item)}`).join("") : ` ${JSON.stringify(value)}`;
+}
+
+/** Each argument on a line of its own, with its text unescaped. So is each edit or step of a list. */
 function readable(json: string) {
   try {
-    const lines = Object.entries(JSON.parse(json)).map(
-      ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
-    );
+    const lines = Object.entries(JSON.parse(json)).map(([name, value]) => `${name}:${readableValue(value)}`);
     return visible(lines.join("\n")) || "{}";
   } catch {
     return visible(json);

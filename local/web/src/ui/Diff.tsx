@@ -1,35 +1,10 @@
+import { File } from "lucide-react";
 import { Fragment, type ReactNode, useMemo, useState } from "react";
 import { visible } from "../text/format";
 import { t } from "../text/translate";
+import { type DiffHeading, type DiffLine, linesOf } from "./diffLines";
 
 const LINES_AT_FIRST = 300;
-
-export interface DiffLine {
-  kind: "added" | "removed" | "same" | "note";
-  /** In the old file for a removed line, and else in the new one. */
-  number?: number;
-  text: string;
-}
-
-function linesOf(diff: string): DiffLine[] {
-  const lines: DiffLine[] = [];
-  let [before, after, isInHunk] = [0, 0, false];
-  for (const line of diff.replace(/\n$/, "").split("\n")) {
-    const [hunk, text] = [/^@@ -(\d+)\S* \+(\d+)/.exec(line), line.slice(1)];
-    if (hunk) {
-      if (isInHunk) lines.push({ kind: "note", text: "⋯" });
-      [before, after, isInHunk] = [Number(hunk[1]), Number(hunk[2]), true];
-    } else if (!isInHunk) {
-      if (!/^(--- |\+\+\+ |diff )/.test(line)) lines.push({ kind: "note", text: line });
-    } else if (line[0] === "+") lines.push({ kind: "added", number: after++, text });
-    else if (line[0] === "-") lines.push({ kind: "removed", number: before++, text });
-    else if (line[0] === " ") {
-      lines.push({ kind: "same", number: after++, text });
-      before++;
-    } else lines.push({ kind: "note", text: line });
-  }
-  return lines;
-}
 
 export function DiffSize({ diff }: { diff: string }) {
   const lines = useMemo(() => linesOf(diff), [diff]);
@@ -43,45 +18,68 @@ export function DiffSize({ diff }: { diff: string }) {
 
 interface Props {
   diff: string;
+  /** What a call says that it changes. Without it, the diff is of one file whose name and fate are shown already. */
+  subject?: string;
   /** Makes each line's number a button. */
   onComment?: (line: DiffLine) => void;
   beneath?: (line: DiffLine) => ReactNode;
 }
 
-export function Diff({ diff, onComment, beneath }: Props) {
-  const lines = useMemo(() => linesOf(diff), [diff]);
+/** A lone file's heading is left out if it would only repeat the subject. */
+function shownLines(diff: string, subject?: string) {
+  const lines = linesOf(diff);
+  const [first, second] = lines.filter((line) => line.kind === "heading");
+  if (!first || second) return lines;
+  const isNamed = subject === undefined || (subject.endsWith(first.path) && first.status !== "deleted");
+  return isNamed ? lines.filter((line) => line !== first) : lines;
+}
+
+export function Diff({ diff, subject, onComment, beneath }: Props) {
+  const lines = useMemo(() => shownLines(diff, subject), [diff, subject]);
   const [limit, setLimit] = useState(LINES_AT_FIRST);
   return (
     <div className="diff">
-      {lines.slice(0, limit).map((line, at) => (
-        <Fragment key={at}>
-          <div className={`line ${line.kind}`}>
-            {onComment && line.number ? (
-              <button
-                type="button"
-                aria-label={t(
-                  line.kind === "removed" ? "Comment on removed line {number}" : "Comment on line {number}",
-                  {
-                    number: line.number,
-                  },
-                )}
-                onClick={() => onComment(line)}
-              >
-                {line.number}
-              </button>
-            ) : (
-              <span>{line.number}</span>
-            )}
-            <code>{visible(line.text)}</code>
-          </div>
-          {beneath?.(line)}
-        </Fragment>
-      ))}
+      {lines.slice(0, limit).map((line, at) =>
+        line.kind === "heading" ? (
+          <Heading key={at} heading={line} />
+        ) : (
+          <Fragment key={at}>
+            <Line line={line} onComment={onComment} />
+            {beneath?.(line)}
+          </Fragment>
+        ),
+      )}
       {lines.length > limit && (
         <button type="button" className="quiet" onClick={() => setLimit(lines.length)}>
           {t("Show all {count} lines", { count: lines.length })}
         </button>
       )}
+    </div>
+  );
+}
+
+function Heading({ heading: { path, status } }: { heading: DiffHeading }) {
+  return (
+    <div className="diff-heading">
+      <File /> <span className="mono verbatim">{visible(path)}</span>
+      {status !== "changed" && <span className="badge">{status === "created" ? t("New") : t("Deleted")}</span>}
+    </div>
+  );
+}
+
+function Line({ line, onComment }: { line: DiffLine; onComment: Props["onComment"] }) {
+  const { kind, number, text } = line;
+  const label = kind === "removed" ? "Comment on removed line {number}" : "Comment on line {number}";
+  return (
+    <div className={`line ${kind}`}>
+      {onComment && number ? (
+        <button type="button" aria-label={t(label, { number })} onClick={() => onComment(line)}>
+          {number}
+        </button>
+      ) : (
+        <span>{number}</span>
+      )}
+      <code>{visible(text)}</code>
     </div>
   );
 }

@@ -126,6 +126,12 @@ export const conversations = {
   "{cause}. Trying again in {seconds} s.": "{cause}。{seconds} 秒后重试。",
   "Show all {count} lines": "显示全部 {count} 行",
 
+  // The to-do list
+  "To-do list": "待办清单",
+  "{done} of {count} done": "已完成 {done}/{count}",
+  "Not started": "未开始",
+  "In progress": "进行中",
+
   // Cards
   Approval: "审批",
   "Allow {tool}?": "允许 {tool}？",
@@ -145,6 +151,12 @@ export const conversations = {
   "Approve the plan": "批准计划",
   "What should change?": "需要改什么？",
   "Send feedback": "发送反馈",
+  "A command waits for input": "命令正在等待输入",
+  "Hidden input": "隐藏输入",
+  "Send the line": "发送这一行",
+  "End the command": "结束命令",
+  "Only the command gets this. The model does not see it.": "输入内容只会交给该命令，模型看不到。",
+  "The model sees what you type.": "模型能看到你输入的内容。",
   Questions: "提问",
   Answer: "回答",
   "Your own answer": "自行填写",
