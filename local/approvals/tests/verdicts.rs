@@ -585,6 +585,11 @@ fn a_hooks_script_is_found_behind_cd_and_as_a_module() {
         ("PYTHONPATH=lib:src python -m g", "src/g.py"),
         ("env -C tools python g.py", "tools/g.py"),
         ("node tools/g", "tools/g.js"),
+        ("node g", "g/index.js"),
+        ("python3 g", "g/__main__.py"),
+        ("python3 -um g", "g.py"),
+        ("timeout 5 python3 -Bmg", "g.py"),
+        ("env --chdir=tools python g.py", "tools/g.py"),
     ] {
         assert!(scripts(command).contains(&script.to_owned()), "{command}");
     }
@@ -607,6 +612,8 @@ fn git_that_reads_never_gets_a_rule_to_leave_the_sandbox() {
     assert_eq!(offered("git diff && git commit -m x"), [""; 0]);
     let allowed = sandboxed(&["unsandboxed:git commit"]);
     expect(&allowed, "run", &["git commit -m x && git status"]);
+    expect(&allowed, "sandbox", &["git config user.name", "git config --global --get user.name", "git config -l"]);
+    expect(&allowed, "ask", &["git config --global user.name Me", "git config --unset user.name"]);
     expect(&allowed, "ask", &["git commit -m x && git log -p", "git commit -m x && git status -v"]);
 }
 

@@ -190,7 +190,12 @@ impl Host {
     /// Lets the agent forget a result, and ends the job if it still runs. Nobody waits for this.
     pub fn release(&self, id: RequestId) {
         let host = self.unattended();
-        let errand = async move { tokio::time::timeout(RELEASE_PATIENCE, host.call::<()>(&Call::Release(id))).await };
+        let errand = async move {
+            // If this fails, the next disconnect tries again.
+            if let Ok(Ok(())) = tokio::time::timeout(RELEASE_PATIENCE, host.call::<()>(&Call::Release(id))).await {
+                host.link.untie(id);
+            }
+        };
         self.hosts.errands.spawn(errand);
     }
 
@@ -288,7 +293,6 @@ struct Release(Host, RequestId);
 
 impl Drop for Release {
     fn drop(&mut self) {
-        self.0.link.untie(self.1);
         self.0.release(self.1);
     }
 }

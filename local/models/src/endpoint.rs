@@ -179,10 +179,25 @@ pub fn without_key(text: &str, key: &str) -> String {
         return text.into();
     }
     let in_a_query: String = url::form_urlencoded::byte_serialize(key.as_bytes()).collect();
-    text.replace(key, "[API key]").replace(&in_a_query, "[API key]")
+    let text = text.replace(key, "[API key]").replace(&in_a_query, "[API key]");
+    // A server may escape a URL in its own way.
+    match percent_encoding::percent_decode_str(&text).decode_utf8_lossy() {
+        decoded if decoded.contains(key) => decoded.replace(key, "[API key]"),
+        _ => text.clone(),
+    }
 }
 
 /// For messages. A login and a query may be secret.
 pub(crate) fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_is_removed_however_a_url_spells_it() {
+        for spelling in ["ab+cd/ef gh12==", "ab%2Bcd%2Fef+gh12%3D%3D", "ab%2bcd/ef%20gh12%3d%3d"] {
+            assert_eq!(super::without_key(&format!("?key={spelling}"), "ab+cd/ef gh12=="), "?key=[API key]");
+        }
+    }
 }

@@ -190,6 +190,7 @@ pub async fn refusal(endpoint: &Endpoint, response: Response) -> Error {
             return ErrorKind::Unusable
                 .because(format!("{place} did not answer with an event stream; check base_url. {error}"));
         }
+        407 => error.message = "HTTP 407: the proxy wants a login. Put it in the proxy's URL".into(),
         404 if endpoint.route == crate::Route::Ollama => {
             error.message += " (`ollama list` shows the models that it has, and `ollama pull` fetches one)"
         }

@@ -60,7 +60,7 @@ pub async fn ask(http: &Http, endpoint: &Endpoint, id: &str) -> Result<Limits, E
     let Some(model) = models.iter().find(|model| is_it(id_of(model)) || is_llama_cpp(model)) else {
         return Ok(Limits::default());
     };
-    if model["owned_by"] == "library" {
+    if models.iter().any(|model| model["owned_by"] == "library") {
         return ollama::limits(http, endpoint, id).await;
     }
     let mut limits = read(model);

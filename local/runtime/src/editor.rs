@@ -99,7 +99,14 @@ impl<'a> File<'a> {
         let record = self.conversation.record();
         let workspace = &record.workspaces[at];
         let levels = level::levels_of(&runtime.machines, context, &record.workspaces).await;
-        let selected = selected::load(context, &self.conversation, &record.settings.panel, levels, Vec::new()).await?;
+        let mut panel = record.settings.panel.clone();
+        // Only a start needs the rest, to keep the server from changing their scripts.
+        if !start {
+            panel.skills.clear();
+            panel.mcp.clear();
+            panel.hooks.clear();
+        }
+        let selected = selected::load(context, &self.conversation, &panel, levels, Vec::new()).await?;
         let declared = match selected.language_server_for(at, &self.path) {
             Ok(declared) if start => declared.for_workspace(workspace.path.as_str()),
             Err(why) if start => bail!(why),

@@ -3,7 +3,9 @@ use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDi
 const MAX_BYTES: usize = 100_000;
 
 /// A byte-order mark and the kind of line ending are not shown.
-pub fn unified_diff([old_name, new_name]: [&str; 2], texts: [&str; 2]) -> String {
+pub fn unified_diff(names: [&str; 2], texts: [&str; 2]) -> String {
+    // A name with a line break could pass for other changes on a card.
+    let [old_name, new_name] = names.map(|name| name.replace('\n', "\\n").replace('\r', "\\r"));
     let [old, new] = texts.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
     let input = InternedInput::new(old.as_str(), new.as_str());
     let mut changes = Diff::compute(Algorithm::Histogram, &input);
@@ -24,4 +26,14 @@ pub fn unified_diff([old_name, new_name]: [&str; 2], texts: [&str; 2]) -> String
         diff += &format!("\n… {} more lines of this diff are not shown\n", dropped.lines().count());
     }
     diff
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_on_its_line() {
+        assert_eq!(unified_diff(["a\n+b"; 2], ["", "x\n"]), "--- a\\n+b\n+++ a\\n+b\n@@ -0,0 +1,1 @@\n+x\n");
+    }
 }

@@ -62,6 +62,7 @@ const LISTING_OPTIONS: [&str; 11] =
     ["-a", "-r", "-v", "-vv", "-av", "-avv", "--all", "--remotes", "--verbose", "--show-current", "--no-color"];
 /// After these, operands only choose what is listed.
 const LISTING_FILTERS: [&str; 6] = ["-l", "--list", "--contains", "--merged", "--no-merged", "--points-at"];
+const CONFIG_SCOPES: [&str; 6] = ["--global", "--local", "--system", "--show-origin", "--show-scope", "--bool"];
 const REPORTS: [&str; 4] = ["branch", "log", "rev-parse", "status"];
 const REPORT_WORDS: [&str; 13] = [
     "HEAD",
@@ -140,11 +141,19 @@ pub fn only_reads(words: &[Word]) -> bool {
         "worktree" => next == "list",
         "submodule" => next == "status",
         "reflog" => ["", "show"].contains(&next),
-        "config" if arguments.len() == 1 && !next.starts_with('-') && next.contains('.') => true,
-        "config" => ["--get", "--get-all", "--list", "-l", "get", "list"].contains(&next),
+        "config" => reads_a_setting(arguments),
         subcommand => READERS.contains(&subcommand),
     };
     reads && !has_long(arguments, "output")
+}
+
+fn reads_a_setting(arguments: &[Word]) -> bool {
+    let mut rest = arguments.iter().map(|word| word.text.as_str()).skip_while(|word| CONFIG_SCOPES.contains(word));
+    match (rest.next(), rest.next()) {
+        (Some("--get" | "--get-all" | "--list" | "-l" | "get" | "list"), _) => true,
+        (Some(name), None) => !name.starts_with('-') && name.contains('.'),
+        _ => false,
+    }
 }
 
 pub fn only_reports(words: &[Word]) -> bool {

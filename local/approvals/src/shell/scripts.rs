@@ -9,6 +9,7 @@ const ENDINGS: [&str; 14] =
     [".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".ps1", ".jar"];
 /// They run the script that follows their own words, as in `uv run guard.py`.
 const RUNNERS: [&str; 9] = ["bunx", "java", "npx", "pipx", "pnpm", "poetry", "ts-node", "tsx", "uv"];
+const ENTERING: [&str; 3] = ["-C", "--chdir", "--directory"];
 
 pub fn run_by(words: &[Word]) -> Vec<String> {
     let name = program(&words[0]).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -24,9 +25,13 @@ pub fn run_by(words: &[Word]) -> Vec<String> {
         scripts.extend(by_ending.or(operands.next().filter(|_| is_interpreter)).filter(|_| !takes_code));
     }
     let mut scripts: Vec<String> = scripts.into_iter().map(str::to_owned).collect();
-    if name == "node" {
-        let bare: Vec<String> = scripts.iter().filter(|script| !has_an_ending(script)).cloned().collect();
-        scripts.extend(bare.iter().map(|script| format!("{script}.js")));
+    let found_from_a_bare_name: &[&str] = match name {
+        "node" => &[".js", "/index.js"],
+        "python" => &["/__main__.py"],
+        _ => &[],
+    };
+    for bare in scripts.clone().iter().filter(|script| !has_an_ending(script)) {
+        scripts.extend(found_from_a_bare_name.iter().map(|ending| format!("{bare}{ending}")));
     }
     if name == "python" || RUNNERS.contains(&name) {
         scripts.extend(module(words).into_iter().flat_map(files_of_module));
@@ -38,9 +43,13 @@ fn has_an_ending(path: &str) -> bool {
     ENDINGS.iter().any(|ending| path.ends_with(ending))
 }
 
-fn module(words: &[Word]) -> Option<&str> {
-    let at = words.iter().position(|word| word.text.starts_with("-m"))?;
-    match &words[at].text[2..] {
+fn module<'a>(words: &'a [Word]) -> Option<&'a str> {
+    let after_m = |(at, word): (usize, &'a Word)| {
+        let (letters, rest) = word.text.strip_prefix('-')?.split_once('m')?;
+        letters.chars().all(|letter| letter.is_ascii_alphabetic()).then_some((at, rest))
+    };
+    let (at, rest) = words.iter().enumerate().find_map(after_m)?;
+    match rest {
         "" => Some(&words.get(at + 1)?.text),
         attached => Some(attached),
     }
@@ -56,8 +65,10 @@ fn files_of_module(module: &str) -> Vec<String> {
 
 pub fn search_folders(words: &[Word]) -> Vec<&str> {
     let listed = words.iter().filter_map(|word| word.text.strip_prefix("PYTHONPATH=")).flat_map(|list| list.split(':'));
-    let entered = words.windows(2).filter(|pair| ["-C", "--chdir", "--directory"].contains(&pair[0].text.as_str()));
-    listed.chain(entered.map(|pair| pair[1].text.as_str())).collect()
+    let entered = words.windows(2).filter(|pair| ENTERING.contains(&pair[0].text.as_str()));
+    let attached =
+        words.iter().filter_map(|word| word.text.split_once('=').filter(|(name, _)| ENTERING.contains(name)));
+    listed.chain(entered.map(|pair| pair[1].text.as_str())).chain(attached.map(|(_, folder)| folder)).collect()
 }
 
 /// A path that starts with a variable is taken to be absolute.

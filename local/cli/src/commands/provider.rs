@@ -96,7 +96,7 @@ async fn set(controller: &Controller, arguments: ProviderArgs) -> Result<()> {
         if provider.base_url.is_empty() {
             terminal::warn(format!("it has no address yet; run `mework provider set {name} --base-url URL`"));
         }
-        if provider.key == "none" && provider.base_url.starts_with("https://") {
+        if auth.is_none() && provider.key == "none" && provider.base_url.starts_with("https://") {
             terminal::warn(
                 "it is sent no key; if it needs one, add --api-key-env NAME, or --vendor NAME for a gateway",
             );

@@ -4,13 +4,14 @@
 //! add up, and anything new starts the count again.
 
 use std::{
+    borrow::Cow,
     collections::HashSet,
     hash::{BuildHasher, RandomState},
     sync::LazyLock,
     time::Duration,
 };
 
-use mework_protocol::timeline::CallEntry;
+use mework_protocol::timeline::{CallEntry, CallResult};
 use regex::Regex;
 
 /// What a stale round adds. A call that works may be made for its effect, and one that takes long may be a wait.
@@ -23,18 +24,18 @@ const END_AT: u32 = 80;
 /// Past this many different calls, the earlier ones are forgotten.
 const MAX_REMEMBERED: usize = 100_000;
 
-/// What differs between two runs that say the same: a duration, a time of day, an address in memory, and Mework's own
-/// names for saved output and for tasks.
-static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    let kinds = [
-        r"[0-9]+(\.[0-9]+)? ?(ms|s|secs?|seconds?)(?-u:\b)",
-        r"[0-9]{2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?",
-        r"0x[0-9a-fA-F]{6,}",
-        r"has [0-9]+ bytes|Use grep or read on [^ ]+",
-        r"as task [^ ]+",
-    ];
-    Regex::new(&kinds.join("|")).expect("it is a valid pattern")
-});
+/// What differs between two runs that say the same: how long they took, and Mework's names for saved output and tasks.
+const NOISE: &str = r" in [0-9.]+ ?m?s|has [0-9]+ bytes|Use grep or read on [^ ]+|as task [^ ]+";
+/// Durations, times of day and addresses in memory. In a result that is no error, they may be progress.
+const NOISE_OF_AN_ERROR: &str = r"[0-9.]+ ?(ms|s|secs?|seconds?)(?-u:\b)|[0-9]{2}:[0-9]{2}:[0-9.,]+|0x[0-9a-fA-F]{6,}";
+
+fn without_noise(result: &CallResult) -> Cow<'_, str> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [NOISE.into(), format!("{NOISE}|{NOISE_OF_AN_ERROR}")].map(|pattern| Regex::new(&pattern).expect("it is valid"))
+    });
+    let [of_any, of_an_error] = &*PATTERNS;
+    if result.is_error { of_an_error } else { of_any }.replace_all(&result.content.text, "")
+}
 
 #[derive(Default)]
 pub struct Repetition {
@@ -64,7 +65,7 @@ impl Repetition {
             if let Some(arguments) = &mut arguments {
                 arguments.remove("description");
             }
-            let result = entry.result.as_ref().map(|result| NOISE.replace_all(&result.content.text, ""));
+            let result = entry.result.as_ref().map(without_noise);
             is_stale &= !self.seen.insert(self.hasher.hash_one((&entry.call.name, arguments, result)));
         }
         if !is_stale {
@@ -95,7 +96,6 @@ impl Repetition {
 #[cfg(test)]
 mod tests {
     use mework_models::ToolCall;
-    use mework_protocol::timeline::CallResult;
 
     use super::*;
 
@@ -121,6 +121,7 @@ mod tests {
     fn a_circle_is_ended_and_anything_new_is_not_one() {
         assert_eq!(findings(0, |_| ("a".into(), CallResult::error("no"))), [5, 9]);
         assert_eq!(findings(0, |round| ((round % 3).to_string(), CallResult::error("no"))), [7, 11]);
+        assert_eq!(findings(0, |round| ("a".into(), CallResult::ok(format!("ETA {round}s")))), [0; 0]);
         let noisy = |round| CallResult::error(format!("<Row at 0x7f3a{round:04x}>\n1 failed in 0.{round}s"));
         assert_eq!(findings(0, |round| ("a".into(), noisy(round))), [5, 9]);
         assert_eq!(findings(0, |_| ("a".into(), CallResult::ok("same"))), [9, 17]);

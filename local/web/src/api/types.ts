@@ -270,7 +270,7 @@ clear_inbox: { fields: { worker: string | null, }, answer: null },
 
 export type Activity = "idle" | "running" | "waiting";
 
-export type Adjustment = "no-betas" | "no-eager-input" | "no-thinking" | "no-summaries" | "no-encrypted-reasoning" | "no-effort" | "no-stream-options" | "no-images" | "no-output-limit" | "no-cache-key" | "cache-key" | "max-completion-tokens" | "short-ids" | "nine-character-ids" | "no-user-after-tool" | "alternating-roles" | "reasoning-in-every-reply" | "signed-calls";
+export type Adjustment = "no-betas" | "no-eager-input" | "no-thinking" | "no-summaries" | "no-encrypted-reasoning" | "usual-efforts" | "no-effort" | "no-stream-options" | "no-images" | "no-output-limit" | "short-replies" | "no-cache-markers" | "no-cache-key" | "cache-key" | "max-completion-tokens" | "short-ids" | "nine-character-ids" | "no-user-after-tool" | "alternating-roles" | "reasoning-in-every-reply" | "signed-calls";
 
 export type Among = { conversation: string | null, workspaces: Array<string>,
 /**
