@@ -78,7 +78,10 @@ impl Definitions {
         }
         // One function may call another by a name that it puts together.
         let needs_functions = self.functions.keys().any(|name| is_named(name, &reached));
-        let functions: String = self.functions.values().filter(|_| needs_functions).map(String::as_str).collect();
+        // Each is parsed alone, so that one which fails costs no other. The keyword keeps a name from being taken for an
+        // alias, such as zsh's own `run-help`.
+        let define = |text: &String| format!("eval {}\n", quoted(&format!("function {text}")));
+        let functions: String = self.functions.values().filter(|_| needs_functions).map(define).collect();
         match shell {
             _ if functions.is_empty() && aliases.is_empty() => String::new(),
             "bash" => format!("shopt -s extglob\n{functions}\nshopt -s expand_aliases\n{aliases}"),

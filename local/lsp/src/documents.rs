@@ -117,7 +117,11 @@ impl Server {
         }
         join_all(looks).await;
         for Edit { stamp, after, .. } in edits {
+            let is_new = documents.iter().all(|open| open.path != stamp.path);
             self.put(&mut documents, &stamp.path, stamp.digest, after);
+            if is_new {
+                self.announce_save(&stamp.path);
+            }
             self.heard().problems.set_first_look(&stamp.path, false);
         }
         drop(documents);
@@ -156,7 +160,7 @@ impl Server {
                 "textDocument/didChange",
                 json!({"textDocument": document, "contentChanges": [{"text": text}]}),
             );
-            self.rpc.notify("textDocument/didSave", json!({"textDocument": {"uri": uri}}));
+            self.announce_save(path);
         } else {
             self.heard().problems.set_first_look(path, true);
             let language = self.launch().declared.language_of(path.as_str()).unwrap_or_default();
@@ -168,6 +172,14 @@ impl Server {
             let oldest = documents[0].path.clone();
             self.close(documents, &oldest);
         }
+    }
+
+    /// Some servers check the project only when they hear of this.
+    pub(crate) fn announce_save(&self, path: &HostPath) {
+        let mut heard = self.heard();
+        heard.has_unannounced_saves = false;
+        heard.status.expect_a_check();
+        self.rpc.notify("textDocument/didSave", json!({"textDocument": {"uri": uri::of(path)}}));
     }
 
     fn close(&self, documents: &mut Vec<Document>, path: &HostPath) {
@@ -233,6 +245,7 @@ fn note_changed(server: &Server, root: &HostPath, lines: &str) {
         if heard.versions.contains_key(&path) {
             heard.outdated.insert(path);
         } else {
+            heard.has_unannounced_saves |= server.takes(&path);
             // The watch doesn't say whether it was created (1) or changed (2). Servers look for themselves.
             changes.extend([1, 2].map(|kind| json!({"uri": uri::of(&path), "type": kind})));
         }

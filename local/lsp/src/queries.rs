@@ -124,8 +124,12 @@ impl Server {
 
     /// Waits for the server's checks. The flag says whether they have ended. `reader` is not told of these again.
     pub async fn problems_of(&self, path: &HostPath, reader: Option<Id>) -> Result<(Vec<CodeProblem>, bool)> {
-        self.await_check(path).await?;
+        if self.heard().has_unannounced_saves {
+            self.announce_save(path);
+        }
         let is_done = self.wait_until(self.indexing_patience() * 2, |heard| !heard.status.is_busy()).await?;
+        // This comes last, since a server may publish what it found just after it has said that it is done.
+        self.await_check(path).await?;
         let mut heard = self.heard();
         if let Some(reader) = reader {
             heard.problems.mark_told(path, reader);

@@ -74,6 +74,8 @@ pub(crate) struct Heard {
     pub versions: HashMap<HostPath, (i32, bool)>,
     /// Open documents whose files have changed on disk.
     pub outdated: HashSet<HostPath>,
+    /// A file that is not open has changed on disk since the last word of a save.
+    pub has_unannounced_saves: bool,
     last_used: Option<Instant>,
 }
 
@@ -172,7 +174,7 @@ impl Server {
         let answer = self.launch.host.in_time(declared.startup_limit, self.rpc.request("initialize", params)).await;
         let answer = answer.ok_or_else(|| format!("it did not start in {:.0?}", declared.startup_limit))?;
         let mut answer = answer.map_err(|error| error.message)?;
-        self.heard().status.set_loading(answer["serverInfo"]["name"] == "rust-analyzer");
+        self.heard().status.note_name(&answer["serverInfo"]["name"]);
         self.rpc.notify("initialized", json!({}));
         // Some wait for this, even if it is empty.
         let settings = if declared.settings.is_null() { &json!({}) } else { &declared.settings };

@@ -172,7 +172,13 @@ fn draw_up(
     let mut drafts = BTreeMap::new();
     let mut bytes = 0;
     for path in paths {
-        let draft = Draft::load(path, seen).map_err(|error| bounds.fault(path, error))?;
+        let draft = Draft::load(path, seen).map_err(|error| {
+            let mut fault = bounds.fault(path, error);
+            if paths.len() > 1 {
+                fault.message += ". Nothing was changed";
+            }
+            fault
+        })?;
         bytes += draft.bytes();
         if bytes > MAX_TOTAL_BYTES {
             return Err(Fault::failed("these files are too large to change in one call; split it"));

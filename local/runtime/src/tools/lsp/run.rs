@@ -1,6 +1,6 @@
 //! Finds or starts a file's language server, and puts a question to it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 use mework_approvals::Access;
@@ -19,6 +19,7 @@ use crate::{
 };
 
 const MAX_HOVER_BYTES: usize = 8_000;
+const LINK_CHECK: Duration = Duration::from_secs(1);
 
 enum Answer {
     Text(String),
@@ -31,7 +32,13 @@ pub async fn ask(running: &Running<'_>, question: &Question) -> Result<CallResul
         running.turn.runtime().language_servers.take_faults(&running.workspace.key, &running.workspace.path);
     let server = server_for(running, host, &question.path).await?;
     let scope = scope::of(running, host, Access::Read)?;
-    let answering = async { Ok::<_, Halt>(answer(running, host, &scope, &server, question).await) };
+    let answering = async {
+        tokio::select! {
+            biased;
+            error = attend_link(host) => Err(Halt::from(error)),
+            answer = answer(running, host, &scope, &server, question) => Ok(answer),
+        }
+    };
     let mut result = match running.unless_stopped(answering).await? {
         Ok(Answer::Edit(steps)) => change::run(running, &steps).await?,
         Ok(Answer::Text(text)) if server.is_indexing() => {
@@ -46,6 +53,16 @@ pub async fn ask(running: &Running<'_>, question: &Question) -> Result<CallResul
     };
     result.content.text.extend(earlier_faults.iter().map(|fault| format!("\n[Before this call: {fault}]")));
     Ok(result)
+}
+
+/// A server belongs to no client, so it waits out a lost link in silence. The caller is to be told, and may have to log in.
+async fn attend_link(host: &Host) -> mework_hosts::Error {
+    loop {
+        if let Err(error) = host.await_link().await {
+            return error;
+        }
+        tokio::time::sleep(LINK_CHECK).await;
+    }
 }
 
 /// Starting one is judged like a command. One that runs already needs no card, but a deny rule still holds.
