@@ -71,3 +71,10 @@ fn a_pdf_is_read_as_text_by_page_and_one_without_any_says_why() {
     assert_has!(results[1], "it may be a scan");
     assert_has!(results[2], "torn.pdf can't be read as a PDF: it is damaged");
 }
+
+#[test]
+fn write_does_not_save_a_notebook_as_read_shows_it() {
+    let scene = Scene::new();
+    assert_has!(scene.results_of(FULL, [write("n.ipynb", "[cell 1: code]\nx = 1\n")])[0], "use edit");
+    assert_eq!(scene.host.sh("ls"), "");
+}

@@ -163,7 +163,7 @@ fn a_call_asks_below_full_access_and_a_flagged_tool_asks_at_every_level() {
     let results = scene.results_of(USE_ODD, [together([odd("flagged"), odd("fail"), odd("huge")])]);
     results[..2].iter().for_each(|denied| assert_has!(denied, "set to ask every time"));
     let spilled = results[2].split_once("Use grep or read on ").unwrap().1.split([' ', ']']).next().unwrap();
-    assert!(results[2].len() < 1_000 && scene.host.read(spilled).len() == 120_000);
+    assert!(results[2].len() < 66_000 && scene.host.read(spilled).len() == 120_000);
     assert_has!(scene.results_of(&[USE_ODD, &["--plan"]].concat(), [odd("pid")])[1], "Plan mode is on");
     assert_has!(
         scene.results_of(&[USE_ODD, &["--deny", "mcp__odd__pid"]].concat(), [odd("pid")])[0],

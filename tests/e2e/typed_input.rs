@@ -42,6 +42,24 @@ fn a_passphrase_typed_in_chat_reaches_the_command_and_nothing_else() {
 }
 
 #[test]
+fn a_passphrase_that_is_begun_too_early_does_not_become_a_message() {
+    let scene = with_locked_key();
+    scene.model.then(on_a_terminal("touch began; until [ -e go ]; do sleep 0.1; done; ssh-keygen -y -f key"));
+    scene.model.then(say("It is unlocked."));
+    let chat = scene.laptop.in_terminal(&[&["chat", "-w", PROJECT], FULL].concat());
+    chat.answer("· context ", "unlock it\r");
+    scene.host.wait_for_file("began");
+    chat.answer("bash", "open sesa");
+    chat.wait_for("sesa");
+    scene.host.sh("touch go");
+    chat.answer("A card waits", "me é\r");
+    chat.wait_for("That line was not sent");
+    chat.answer("hidden, also from the model", &format!("{SECRET}\r"));
+    chat.wait_for("It is unlocked.");
+    assert_secret_is_kept(&scene);
+}
+
+#[test]
 fn a_card_takes_a_passphrase_in_the_sandbox_and_across_a_cut_link() {
     let scene = with_locked_key();
     let talk = scene.talk(&["--security", "sandboxed"]);

@@ -56,6 +56,10 @@ pub fn is_named_like_one(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ipynb"))
 }
 
+pub fn is_json(text: &str) -> bool {
+    serde_json::from_str::<&RawValue>(text.trim_start_matches('\u{feff}')).is_ok()
+}
+
 pub fn hide_headings(text: &str) -> String {
     let hide = |line: &str| Heading::of_line(line).map_or(line.into(), |heading| heading.hidden().to_string());
     text.split('\n').map(hide).collect::<Vec<_>>().join("\n")

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use globset::{Glob, GlobMatcher};
+use globset::{Glob, GlobSet};
 use ignore::{DirEntry, WalkBuilder, WalkParallel};
 use mework_shared::wire::Fault;
 
@@ -20,13 +20,19 @@ pub enum Ignored {
 
 /// A glob on the name of an entry, or on its path below the top of the walk. `*` crosses `/`.
 pub struct NameGlob {
-    glob: GlobMatcher,
+    glob: GlobSet,
     is_negated: bool,
 }
 
 impl NameGlob {
     pub fn new(pattern: &str) -> Result<Self, Fault> {
-        let glob = Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?.compile_matcher();
+        let mut set = GlobSet::builder();
+        // `*.py,*.md` is a list, though a name may have a comma too.
+        let is_a_list = pattern.contains(',') && !pattern.contains(['{', '[']);
+        for part in pattern.split(',').map(str::trim).filter(|_| is_a_list).chain([pattern]) {
+            set.add(Glob::new(part.trim_start_matches("./")).map_err(Fault::failed)?);
+        }
+        let glob = set.build().map_err(Fault::failed)?;
         Ok(Self { glob, is_negated: false })
     }
 

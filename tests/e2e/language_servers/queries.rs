@@ -144,6 +144,18 @@ fn a_rename_across_thirty_files_is_one_call_one_card_and_one_undo() {
 }
 
 #[test]
+fn a_rename_does_not_guess_the_symbol_and_says_where_the_old_name_is_left() {
+    let scene = with_servers();
+    let classes = "class A:\n  def run(self): pass\nclass B:\n  def run(self): pass\n";
+    scene.host.write("a.py", format!("{classes}A().run(); B().run()\n"));
+    let talk = scene.talk(FULL);
+    assert_has!(result(&talk, rename("a.py", 5, "run", "go")), "for different things");
+    assert_has!(result(&talk, rename("a.py", 5, "B().run", "1 bad")), "not a name");
+    assert_has!(result(&talk, rename("a.py", 5, "B().run", "go")), "still have run", "a.py:2");
+    assert_eq!(scene.host.sh("tail -1 a.py"), "A().run(); B().go()");
+}
+
+#[test]
 fn rules_about_paths_bind_a_servers_answers_and_its_renames() {
     let scene = with_servers();
     scene.host.sh("echo 'def twice(): pass' >a.py; echo 'import a; a.twice() # SECRET' >kept.py");

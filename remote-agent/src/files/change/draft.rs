@@ -89,6 +89,16 @@ impl Draft {
         }
     }
 
+    /// Whether both would write one file, through two hard links.
+    pub fn writes_the_file_of(&self, other: &Self) -> bool {
+        let identity = |draft: &Self| draft.facts.as_ref().filter(|_| !draft.removes()).map(|facts| facts.identity);
+        identity(self).is_some() && identity(self) == identity(other)
+    }
+
+    pub fn has_the_text_of(&self, other: &Self) -> bool {
+        self.content() == other.content()
+    }
+
     pub fn removes(&self) -> bool {
         *self.content() == Content::Absent
     }
@@ -121,7 +131,7 @@ impl Draft {
                 }
             }
             ChangeKind::ReplaceWord { old_text, new_text, .. } => {
-                self.edited(|text, _| Ok(word::replace(text, &old_text, &new_text)))?
+                self.edited(|text, _| Ok(word::replace(&self.path, text, &old_text, &new_text)))?
             }
             ChangeKind::Patch(hunks) => self.edited(|text, given| patch::apply(text, &hunks, given))?,
             ChangeKind::Spans { symbol, spans } => spans::apply(self.text()?, &symbol, spans)?,
@@ -159,6 +169,9 @@ impl Draft {
     }
 
     fn write(&mut self, content: String) -> Result<(), String> {
+        if notebook::is_named_like_one(&self.path) && !notebook::is_json(&content) {
+            return Err("a notebook is saved as JSON, and this is none. To change its cells, use edit".into());
+        }
         let (text, how) = match (&self.old, self.knowledge) {
             (Content::Absent, _) => {
                 let how = How::Created { lines: content.lines().count() as u64 };
@@ -279,7 +292,7 @@ fn load(path: &Path) -> io::Result<(Content, Option<Stamp>)> {
     let stamp = stamp(path, &metadata, Some(&bytes));
     let text = String::from_utf8(bytes).map_err(|_| {
         io::Error::other(
-            "the file is not UTF-8, and changing it here would damage it; use a shell command such as iconv",
+            "the file is not UTF-8, and changing it here would damage it; use a shell command, such as iconv or rm",
         )
     })?;
     Ok((Content::Text(text), Some(stamp)))

@@ -202,12 +202,30 @@ fn draw_up(
             )),
         })?;
     }
-    let mut drafts: Vec<Draft> = drafts.into_values().filter(Draft::does_something).collect();
+    let mut drafts = one_for_each_file(bounds, drafts.into_values().filter(Draft::does_something))?;
     if drafts.is_empty() {
         return Err(Fault::failed("that would change nothing"));
     }
     drafts.sort_by_key(Draft::removes);
     Ok(drafts)
+}
+
+/// A save reaches all hard links to a file.
+fn one_for_each_file(bounds: &Bounds, drafts: impl Iterator<Item = Draft>) -> Result<Vec<Draft>, Fault> {
+    let mut kept: Vec<Draft> = Vec::new();
+    for draft in drafts {
+        match kept.iter().find(|other| draft.writes_the_file_of(other)) {
+            None => kept.push(draft),
+            Some(other) if draft.has_the_text_of(other) => {}
+            Some(other) => {
+                let [one, other] = [other, &draft].map(|draft| bounds.shown(draft.path()));
+                return Err(Fault::failed(format!(
+                    "nothing was changed: {one} and {other} are hard links to one file, so change only one"
+                )));
+            }
+        }
+    }
+    Ok(kept)
 }
 
 /// Past the limit, files are only named.

@@ -6,6 +6,7 @@ use super::{nearest, style::BOM};
 
 /// From the strictest. Models often get the space around a line of context wrong.
 const COMPARISONS: [fn(&str) -> &str; 3] = [|line| line, str::trim_end, str::trim];
+const MAX_QUOTED_LINES: usize = 20;
 
 /// Each line of the patch goes through `given` first. Lines that are kept keep their bytes.
 pub fn apply(text: &str, hunks: &[Hunk], given: fn(&str) -> String) -> Result<(String, u64), String> {
@@ -82,11 +83,31 @@ fn place_of(hunk: &Hunk, lines: &[&str], mut from: usize, given: fn(&str) -> Str
                     second + 1
                 ));
             }
+            (Some((first, window)), _) if !can_trust_indentation(hunk, window, &old) => {
+                return Err(format!(
+                    "fits at line {} only with other indentation. Indent it as the file does:\n{}",
+                    first + 1,
+                    window[..window.len().min(MAX_QUOTED_LINES)].join("\n")
+                ));
+            }
             (Some((first, _)), _) => return Ok(first),
             (None, _) => {}
         }
     }
     Err(format!("was not found after line {from}. {}", nearest::advice(&lines.join("\n"), &old.join("\n"))))
+}
+
+/// Added lines are written as they are given. Their indentation is right if that of the lines that they replace is, or
+/// else that of the context.
+fn can_trust_indentation(hunk: &Hunk, found: &[&str], old: &[String]) -> bool {
+    let fates = hunk.lines.iter().map(|(fate, _)| *fate);
+    let compared = fates.clone().filter(|fate| *fate != LineFate::Added).zip(found.iter().zip(old));
+    let mut compared: Vec<_> = compared.filter(|(_, (line, _))| !line.trim().is_empty()).collect();
+    if compared.iter().any(|(fate, _)| *fate == LineFate::Removed) {
+        compared.retain(|(fate, _)| *fate == LineFate::Removed);
+    }
+    let adds_nothing = fates.clone().all(|fate| fate != LineFate::Added);
+    adds_nothing || compared.iter().all(|(_, (line, given))| line.trim_end() == given.trim_end())
 }
 
 #[cfg(test)]
@@ -112,6 +133,15 @@ mod tests {
         assert_eq!(patched("a\r\nb", &[hunk("", " b\n+c")]), "a\r\nb\r\nc");
         assert_eq!(patched("a\nb", &[hunk("", "-b\n+c")]), "a\nc");
         assert_eq!(patched("", &[hunk("", "+a")]), "a\n");
+    }
+
+    #[test]
+    fn lines_are_never_added_at_a_depth_that_the_file_does_not_have() {
+        let text = "a:\n  b:\n    port: 1\n";
+        for lines in ["-port: 1\n+port: 2", " port: 1\n+host: x", "   b:\n-  port: 1\n+  port: 2"] {
+            assert!(patched(text, &[hunk("", lines)]).contains("other indentation"), "{lines}");
+        }
+        assert_eq!(patched(text, &[hunk("", " b:\n-    port: 1\n+    port: 2")]), "a:\n  b:\n    port: 2\n");
     }
 
     #[test]

@@ -4,10 +4,19 @@ use mework_shared::wire::Span;
 
 use super::style::BOM;
 
-const OUT_OF_DATE: &str = "the language server has an older version of this file. Try again in a moment";
+const OUT_OF_DATE: &str =
+    "the language server's places don't fit this file. If it has just changed, try again; if not, use edit";
 
-pub fn apply(text: &str, symbol: &str, mut spans: Vec<Span>) -> Result<(String, u64), String> {
-    let first = if text.starts_with(BOM) { BOM.len() } else { 0 };
+pub fn apply(text: &str, symbol: &str, spans: Vec<Span>) -> Result<(String, u64), String> {
+    if !text.starts_with(BOM) {
+        return apply_from(0, text, symbol, spans);
+    }
+    // A server that has read the file by itself may count the mark as a column.
+    apply_from(BOM.len(), text, symbol, spans.clone()).or_else(|_| apply_from(0, text, symbol, spans))
+}
+
+/// `first` is where the first column is.
+fn apply_from(first: usize, text: &str, symbol: &str, mut spans: Vec<Span>) -> Result<(String, u64), String> {
     let starts: Vec<usize> = [first].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let offset = |(line, column): (u32, u32)| {
         let start = *starts.get(line as usize)?;
@@ -28,7 +37,8 @@ pub fn apply(text: &str, symbol: &str, mut spans: Vec<Span>) -> Result<(String, 
         let range = offset(span.start).zip(offset(span.end)).filter(|(start, end)| copied <= *start && start <= end);
         let (start, end) = range.ok_or(OUT_OF_DATE)?;
         let old = &text[start..end];
-        let is_cut_short = old.is_empty() && span.start != span.end;
+        let width = old.encode_utf16().count() as u32;
+        let is_cut_short = span.start.0 == span.end.0 && span.start.1.saturating_add(width) != span.end.1;
         if is_cut_short || !(old.contains(symbol) || symbol.contains(old)) {
             return Err(OUT_OF_DATE.into());
         }
@@ -51,6 +61,11 @@ mod tests {
     fn columns_are_in_utf16_and_start_after_a_byte_order_mark() {
         let (text, count) = apply("\u{feff}old\r\n😀é old\r\n", "old", vec![span(1, 4, 7), span(0, 0, 3)]).unwrap();
         assert_eq!((&*text, count), ("\u{feff}new\r\n😀é new\r\n", 2));
+    }
+
+    #[test]
+    fn a_server_may_count_the_mark() {
+        assert_eq!(apply("\u{feff}int old\n", "old", vec![span(0, 5, 8)]).unwrap().0, "\u{feff}int new\n");
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! Replaces a name across files.
 
-use std::{io::Read, path::PathBuf};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use mework_shared::{
     HostPath,
@@ -18,6 +21,8 @@ use crate::{
 };
 
 const MAX_PASSED_OVER: usize = 20;
+/// In these, `$total` is another name than `total`. In a shell or in PHP, it is a use of it.
+const WITH_DOLLARS: [&str; 9] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "java"];
 
 /// As `grep` would find them. What may have the word and can't be changed goes into `passed_over`.
 pub fn files_with(
@@ -72,7 +77,7 @@ pub fn files_with(
     Ok(files)
 }
 
-fn has_word(path: &std::path::Path, word: &str) -> Result<bool, String> {
+fn has_word(path: &Path, word: &str) -> Result<bool, String> {
     let (file, _) = read::open(path).map_err(|error| cause(&error))?;
     let mut bytes = Vec::new();
     file.take(MAX_EDITED_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| cause(&error))?;
@@ -82,16 +87,25 @@ fn has_word(path: &std::path::Path, word: &str) -> Result<bool, String> {
     if bytes.len() > MAX_EDITED_BYTES {
         return Err(format!("it is over {} MiB", MAX_EDITED_BYTES >> 20));
     }
-    let has_it = occurrences(&String::from_utf8_lossy(&bytes), word).next().is_some();
+    let has_it = places(path, &String::from_utf8_lossy(&bytes), word).next().is_some();
     if has_it && str::from_utf8(&bytes).is_err() { Err("it is not UTF-8".into()) } else { Ok(has_it) }
 }
 
+fn places<'a>(path: &Path, text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + use<'a> {
+    let names_have_dollars = path.extension().is_some_and(|ending| WITH_DOLLARS.iter().any(|known| ending == *known));
+    occurrences(text, word).filter(move |at| {
+        let after = &text[at + word.len()..];
+        let touches_a_dollar = text[..*at].ends_with('$') || (after.starts_with('$') && !after.starts_with("${"));
+        !(names_have_dollars && touches_a_dollar)
+    })
+}
+
 /// The new text, and how many were replaced. It stops once the text is too long to be saved.
-pub fn replace(text: &str, old: &str, new: &str) -> (String, u64) {
+pub fn replace(path: &Path, text: &str, old: &str, new: &str) -> (String, u64) {
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
     let mut count = 0;
-    for at in occurrences(text, old) {
+    for at in places(path, text, old) {
         if result.len() > MAX_EDITED_BYTES {
             break;
         }
@@ -101,4 +115,13 @@ pub fn replace(text: &str, old: &str, new: &str) -> (String, u64) {
         count += 1;
     }
     (result + &text[copied..], count)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_dollar_is_part_of_a_name_only_in_some_languages() {
+        let renamed = |file: &str| super::replace(file.as_ref(), "$a a$ ${a} a${b}", "a", "x").0;
+        assert_eq!([renamed("f.ts"), renamed("f.sh")], ["$a a$ ${x} x${b}", "$x x$ ${x} x${b}"]);
+    }
 }

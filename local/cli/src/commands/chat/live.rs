@@ -29,6 +29,8 @@ use crate::{
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const FRAME: Duration = Duration::from_millis(125);
+/// `sudo` and `ssh` ask again for a wrong password within this time.
+const SECOND_TRY: Duration = Duration::from_secs(5);
 
 struct Live<'a, 'b> {
     chat: &'a mut Chat<'b>,
@@ -38,12 +40,21 @@ struct Live<'a, 'b> {
     turn: TurnView,
     turn_began: Instant,
     dialog: Option<Dialog>,
+    secret_typed: Option<Instant>,
 }
 
 pub async fn run(chat: &mut Chat<'_>) -> Result<()> {
     note("Type /help for commands. Ctrl-C stops a turn, and Ctrl-D leaves.");
     let turn = TurnView::without_spinner();
-    let mut live = Live { chat, editor: Editor::new(), watch: None, turn, turn_began: Instant::now(), dialog: None };
+    let mut live = Live {
+        chat,
+        editor: Editor::new(),
+        watch: None,
+        turn,
+        turn_began: Instant::now(),
+        dialog: None,
+        secret_typed: None,
+    };
     live.join().await?;
     while !live.chat.is_over {
         if let Some(card) = live.input_card() {
@@ -159,6 +170,7 @@ impl Live<'_, '_> {
             }
         };
         drop(typing);
+        self.secret_typed = is_secret.then(Instant::now);
         let sent = match answer {
             Some(Err(error)) if error.is::<Interrupted>() => self.chat.enter("/stop".into()).await,
             Some(answer) if is_open => turn::answer_card(self.chat.controller, self.chat.id(), id, answer?).await,
@@ -235,8 +247,19 @@ impl Live<'_, '_> {
         Ok(())
     }
 
+    fn may_be_meant_as_a_secret(&self) -> bool {
+        let view = &self.chat.view;
+        let is_asked_for = view.cards.iter().any(|card| matches!(&card.asks, Asks::Input(input) if input.is_secret));
+        let may_be_asked_again = view.running && self.secret_typed.is_some_and(|typed| typed.elapsed() < SECOND_TRY);
+        self.dialog.is_none() && (is_asked_for || may_be_asked_again)
+    }
+
     async fn enter(&mut self, line: String) -> Result<()> {
         let is_command = matches!(slash::parse(&line), Some(Ok(_)));
+        if !is_command && self.may_be_meant_as_a_secret() {
+            note("That line was not sent, since it may be a password. Type a password once it is asked for.");
+            return Ok(());
+        }
         if self.watch.is_none() {
             let was_an_answer = !is_command && self.dialog.as_ref().is_some_and(|dialog| dialog.wants(&line));
             self.chat.view = conversation::fetch(self.chat.controller, &self.chat.id(), Some(0)).await?;

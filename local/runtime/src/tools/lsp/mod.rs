@@ -1,6 +1,7 @@
 //! The tool that asks a language server.
 
 mod answers;
+mod rename;
 mod run;
 mod symbol;
 
@@ -68,6 +69,9 @@ impl Arguments for Lsp {
         check_length("symbol", &symbol, usize::from(needs_a_symbol)..=MAX_NAME_CHARS)?;
         if self.action == Verb::Rename {
             check_length("new_name", &new_name, 1..=MAX_NAME_CHARS)?;
+            if new_name.contains(char::is_whitespace) || new_name.starts_with(|c: char| c.is_ascii_digit()) {
+                return Err("new_name is not a name".into());
+            }
             line.ok_or("rename needs the line")?;
         }
         Ok(Question { verb: self.action, path: files::path(Some(self.path))?, line, symbol, new_name })

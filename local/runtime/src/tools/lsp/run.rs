@@ -9,12 +9,12 @@ use mework_lsp::{Relation, Server};
 use mework_protocol::{files::Position, timeline::CallResult, words};
 use mework_shared::{
     HostPath,
-    wire::{ChangeKind, FileStep, Scope},
+    wire::{FileStep, Scope},
 };
 
-use super::{Question, Verb, answers, symbol};
+use super::{Question, Verb, answers, rename, symbol};
 use crate::{
-    tools::files::{change, scope},
+    tools::files::scope,
     turn::call::{Halt, Running, site::joined},
 };
 
@@ -40,7 +40,7 @@ pub async fn ask(running: &Running<'_>, question: &Question) -> Result<CallResul
         }
     };
     let mut result = match running.unless_stopped(answering).await? {
-        Ok(Answer::Edit(steps)) => change::run(running, &steps).await?,
+        Ok(Answer::Edit(steps)) => rename::apply(running, host, &question.symbol, &steps).await?,
         Ok(Answer::Text(text)) if server.is_indexing() => {
             CallResult::ok(format!("{text}\n[The server is still indexing, so this may be incomplete.]"))
         }
@@ -113,7 +113,9 @@ async fn answer(
             });
             return Ok(Answer::Text(text + &note_on_line(question, position()?)));
         }
-        Verb::Rename => return rename(running, server, question, &path, position()?).await.map(Answer::Edit),
+        Verb::Rename => {
+            return rename::steps(running, server, question, (&path, &text), position()?).await.map(Answer::Edit);
+        }
     };
     let mut text = answers::of_places(running, host, scope, found).await?;
     if question.verb != Verb::Symbols {
@@ -139,22 +141,4 @@ fn note_on_line(question: &Question, found: Position) -> String {
     } else {
         format!("\n[That is for the {} on line {}.]", question.symbol, found.line + 1)
     }
-}
-
-async fn rename(
-    running: &Running<'_>,
-    server: &Server,
-    question: &Question,
-    path: &HostPath,
-    position: Position,
-) -> Result<Vec<FileStep>> {
-    let spans = server.rename(path, position, &question.new_name).await?;
-    if spans.is_empty() {
-        bail!("the language server can't rename {}", question.symbol);
-    }
-    let step = |(path, spans): (HostPath, _)| FileStep {
-        path: path.below(&running.workspace.path).map_or(path.clone(), Into::into),
-        kind: ChangeKind::Spans { symbol: symbol::own_name(&question.symbol).into(), spans },
-    };
-    Ok(spans.into_iter().map(step).collect())
 }

@@ -3,22 +3,32 @@
 use mework_protocol::files::Position;
 use mework_shared::words::occurrences;
 
+/// In one line, which may be all of a minified file.
+const MAX_PLACES: usize = 20;
+
 /// Of `Shape::area()`, that is `area`.
 pub fn own_name(symbol: &str) -> &str {
-    let name = symbol.split('(').next().unwrap_or_default().trim_end_matches('!');
+    // In `B().run`, the brackets are not the name's own.
+    let last = symbol.rsplit_once(").").or(symbol.rsplit_once(")->")).map_or(symbol, |(_, last)| last);
+    let name = last.split('(').next().unwrap_or_default().trim_end_matches('!');
     name.rsplit(['.', ':', '>', ' ']).find(|part| !part.is_empty()).unwrap_or(symbol)
 }
 
 /// On the line, which counts from 1, or else on the nearest that has it. Without a line, the first in the file.
 pub fn find(text: &str, symbol: &str, line: Option<u32>) -> Option<Position> {
-    let name = own_name(symbol);
-    let on_line = |(number, line): (u32, &str)| {
-        let qualified = occurrences(line, symbol).next().map(|at| at + symbol.rfind(name).unwrap_or(0));
-        let at = qualified.or_else(|| occurrences(line, name).next())?;
-        Some(Position { line: number, column: line[..at].encode_utf16().count() as u32 })
-    };
+    let on_line = |(number, line)| Some(Position { line: number, column: *columns(line, symbol).first()? });
     let wanted = line.map_or(0, |line| line - 1);
     (0..).zip(text.lines()).filter_map(on_line).min_by_key(|position| position.line.abs_diff(wanted))
+}
+
+/// Where the whole of `symbol` stands in the line, or else its own name.
+pub fn columns(line: &str, symbol: &str) -> Vec<u32> {
+    let name = own_name(symbol);
+    let mut places: Vec<usize> = occurrences(line, symbol).map(|at| at + symbol.rfind(name).unwrap_or(0)).collect();
+    if places.is_empty() {
+        places.extend(occurrences(line, name).take(MAX_PLACES));
+    }
+    places.into_iter().take(MAX_PLACES).map(|at| line[..at].encode_utf16().count() as u32).collect()
 }
 
 #[cfg(test)]
@@ -34,5 +44,6 @@ mod tests {
         assert_eq!(at("Shape::area()", None), Some((1, 7)));
         assert_eq!(at("area", Some(9)), Some((3, 0)));
         assert_eq!(at("are", None), None);
+        assert_eq!(columns("A().run(); B().run()", "B().run"), [15]);
     }
 }

@@ -151,6 +151,9 @@ fn reported(
     let mut result = results::of_report(report);
     match after {
         _ if result.is_error => {}
+        Ok(None) if shell.command.contains("trap ") => {
+            result.content.text += "\n[With a trap of its own on EXIT, its folder and its exports don't carry over.]"
+        }
         Ok(None) => {}
         Ok(Some(after)) if after == *before => {}
         Ok(Some(after)) if after.below(&running.workspace.path).is_some() => {

@@ -139,10 +139,16 @@ pub fn parse(among: &[Arc<Tool>], name: &str, arguments: &str, workspaces: usize
     Ok(Parsed { tool: tool.clone(), workspace, action, arguments: understood })
 }
 
-/// Another case will do, unless that leaves a choice.
+/// Another case will do, or the name by which hooks know it, unless that leaves a choice.
 pub fn named<'a>(among: &'a [Arc<Tool>], name: &str) -> Option<&'a Arc<Tool>> {
-    let mut alike = among.iter().filter(|tool| tool.name.eq_ignore_ascii_case(name));
-    among.iter().find(|tool| tool.name == name).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+    let only = |fits: &dyn Fn(&Tool) -> bool| {
+        let mut alike = among.iter().filter(|tool| fits(tool));
+        alike.next().filter(|_| alike.next().is_none())
+    };
+    let exact = among.iter().find(|tool| tool.name == name);
+    exact
+        .or_else(|| only(&|tool| tool.name.eq_ignore_ascii_case(name)))
+        .or_else(|| only(&|tool| tool.name_in_hooks == Some(name) && !tool.is_shell()))
 }
 
 pub fn check_length(name: &str, text: &str, chars: RangeInclusive<usize>) -> Result<(), String> {

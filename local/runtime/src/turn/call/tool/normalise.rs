@@ -5,12 +5,13 @@ use serde_json::{Map, Value, json};
 use super::Translate;
 
 /// Claude Code's names and Codex's, each with ours.
-const OTHER_NAMES: [(&str, &str); 9] = [
+const OTHER_NAMES: [(&str, &str); 10] = [
     ("file_path", "path"),
     ("old_string", "old_text"),
     ("new_string", "new_text"),
     ("head_limit", "limit"),
     ("output_mode", "output"),
+    ("include", "glob"),
     ("-i", "ignore_case"),
     ("-C", "context"),
     ("cmd", "command"),
