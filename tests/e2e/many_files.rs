@@ -162,7 +162,7 @@ fn hooks_hear_of_each_file_and_one_refusal_stops_all() {
 fn two_hard_links_are_one_file_to_a_rename_and_to_its_undo() {
     let scene = Scene::new();
     scene.host.sh("echo old >a.py; ln a.py b.md; echo old >c.txt");
-    let rename = call("edit", json!({"glob": "*.py, *.md", "old_text": "old", "new_text": "new"}));
+    let rename = call("edit", json!({"glob": "*.{py,md}, *.txt, !c.*", "old_text": "old", "new_text": "new"}));
     assert_has!(scene.results_of(FULL, [rename])[0], "Edited a.py");
     assert_eq!(scene.host.sh("cat a.py b.md c.txt"), "new\nnew\nold");
     scene.latest().cli("undo", &[]).ok();

@@ -49,7 +49,8 @@ fn a_passphrase_that_is_begun_too_early_does_not_become_a_message() {
     let chat = scene.laptop.in_terminal(&[&["chat", "-w", PROJECT], FULL].concat());
     chat.answer("· context ", "unlock it\r");
     scene.host.wait_for_file("began");
-    chat.answer("bash", "open sesa");
+    chat.answer("bash", &format!("{SECRET}\r"));
+    chat.answer("That line was not sent", "open sesa");
     chat.wait_for("sesa");
     scene.host.sh("touch go");
     chat.answer("A card waits", "me é\r");

@@ -65,6 +65,9 @@ pub enum Event {
         tool: String,
         machine: Option<String>,
         summary: String,
+        /// It may ask the user for a password.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        has_terminal: bool,
     },
     CallEnded {
         entry: Arc<Entry>,

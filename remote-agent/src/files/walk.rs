@@ -20,34 +20,49 @@ pub enum Ignored {
 
 /// A glob on the name of an entry, or on its path below the top of the walk. `*` crosses `/`.
 pub struct NameGlob {
-    glob: GlobSet,
-    is_negated: bool,
+    /// If it has none, all are wanted.
+    wanted: GlobSet,
+    unwanted: GlobSet,
 }
 
 impl NameGlob {
     pub fn new(pattern: &str) -> Result<Self, Fault> {
-        let mut set = GlobSet::builder();
         // `*.py,*.md` is a list, though a name may have a comma too.
-        let is_a_list = pattern.contains(',') && !pattern.contains(['{', '[']);
-        for part in pattern.split(',').map(str::trim).filter(|_| is_a_list).chain([pattern]) {
-            set.add(Glob::new(part.trim_start_matches("./")).map_err(Fault::failed)?);
-        }
-        let glob = set.build().map_err(Fault::failed)?;
-        Ok(Self { glob, is_negated: false })
+        Ok(Self { wanted: set_of(parts(pattern).chain([pattern]))?, unwanted: GlobSet::empty() })
     }
 
-    /// After a `!`, it matches all else.
+    /// What follows a `!` is left out.
     pub fn negatable(pattern: &str) -> Result<Self, Fault> {
-        match pattern.strip_prefix('!') {
-            Some(rest) => Ok(Self { is_negated: true, ..Self::new(rest)? }),
-            None => Self::new(pattern),
+        let unwanted = set_of(parts(pattern).filter_map(|part| part.strip_prefix('!')))?;
+        if unwanted.is_empty() {
+            return Self::new(pattern);
         }
+        Ok(Self { wanted: set_of(parts(pattern).filter(|part| !part.starts_with('!')))?, unwanted })
     }
 
     pub fn matches(&self, entry: &DirEntry, top: &Path) -> bool {
         let below = entry.path().strip_prefix(top).unwrap_or(entry.path());
-        (self.glob.is_match(entry.file_name()) || self.glob.is_match(below)) != self.is_negated
+        let is_in = |set: &GlobSet| set.is_match(entry.file_name()) || set.is_match(below);
+        (self.wanted.is_empty() || is_in(&self.wanted)) && !is_in(&self.unwanted)
     }
+}
+
+/// Splits at each comma that is not in brackets or braces.
+fn parts(pattern: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let separates = move |c: char| {
+        depth += i32::from("{[".contains(c)) - i32::from("}]".contains(c));
+        c == ',' && depth == 0
+    };
+    pattern.split(separates).map(str::trim)
+}
+
+fn set_of<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet, Fault> {
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        set.add(Glob::new(pattern.trim_start_matches("./")).map_err(Fault::failed)?);
+    }
+    set.build().map_err(Fault::failed)
 }
 
 /// Never follows links. `top` itself is entered even if it is ignored, since it was asked for by name.

@@ -151,7 +151,7 @@ fn a_rename_does_not_guess_the_symbol_and_says_where_the_old_name_is_left() {
     let talk = scene.talk(FULL);
     assert_has!(result(&talk, rename("a.py", 5, "run", "go")), "for different things");
     assert_has!(result(&talk, rename("a.py", 5, "B().run", "1 bad")), "not a name");
-    assert_has!(result(&talk, rename("a.py", 5, "B().run", "go")), "still have run", "a.py:2");
+    assert_has!(result(&talk, rename("a.py", 5, "B().run", "go")), "still have run:]\na.py");
     assert_eq!(scene.host.sh("tail -1 a.py"), "A().run(); B().go()");
 }
 

@@ -986,7 +986,11 @@ epoch: Epoch, folder: HostPath, shell: string | null, size: Size, };
 
 export type Notice = { "notice": "upload", machine: string, sent: number, total: number, } | { "notice": "reconnecting", machine: string, cause: string, } | { "notice": "needs_login", machine: string, cause: string, } | { "notice": "reconnected", machine: string, } | { "notice": "message", machine: string, text: string, };
 
-export type Numbered = { number: number, } & ({ "type": "snapshot", conversation: View, } | { "type": "updated", overview: Overview, } | { "type": "spliced", at: number, removed: number, inserted: Array<Entry>, } | { "type": "composer", content: Content, } | { "type": "turn_started" } | { "type": "dequeued", message: QueueId, } | { "type": "text", delta: string, } | { "type": "reasoning", delta: string, } | { "type": "waiting", seconds: number, } | { "type": "retry", cause: string, seconds: number, } | { "type": "entry", entry: Entry, } | { "type": "call_started", id: number, tool: string, machine: string | null, summary: string, } | { "type": "call_ended", entry: Entry, } | { "type": "card", card: Card, } | { "type": "card_closed", card: CardId, } | { "type": "hook_started", name: string, status: string, } | { "type": "link" } & Notice | { "type": "warning", text: string, } | { "type": "turn_ended" } & TurnSummary);
+export type Numbered = { number: number, } & ({ "type": "snapshot", conversation: View, } | { "type": "updated", overview: Overview, } | { "type": "spliced", at: number, removed: number, inserted: Array<Entry>, } | { "type": "composer", content: Content, } | { "type": "turn_started" } | { "type": "dequeued", message: QueueId, } | { "type": "text", delta: string, } | { "type": "reasoning", delta: string, } | { "type": "waiting", seconds: number, } | { "type": "retry", cause: string, seconds: number, } | { "type": "entry", entry: Entry, } | { "type": "call_started", id: number, tool: string, machine: string | null, summary: string,
+/**
+ * It may ask the user for a password.
+ */
+has_terminal?: boolean, } | { "type": "call_ended", entry: Entry, } | { "type": "card", card: Card, } | { "type": "card_closed", card: CardId, } | { "type": "hook_started", name: string, status: string, } | { "type": "link" } & Notice | { "type": "warning", text: string, } | { "type": "turn_ended" } & TurnSummary);
 
 export type Offer = { workspaces: Array<Workspace>,
 /**

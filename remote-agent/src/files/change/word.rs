@@ -22,7 +22,8 @@ use crate::{
 
 const MAX_PASSED_OVER: usize = 20;
 /// In these, `$total` is another name than `total`. In a shell or in PHP, it is a use of it.
-const WITH_DOLLARS: [&str; 9] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "java"];
+const WITH_DOLLARS: [&str; 13] =
+    ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html", "java"];
 
 /// As `grep` would find them. What may have the word and can't be changed goes into `passed_over`.
 pub fn files_with(

@@ -29,8 +29,6 @@ use crate::{
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const FRAME: Duration = Duration::from_millis(125);
-/// `sudo` and `ssh` ask again for a wrong password within this time.
-const SECOND_TRY: Duration = Duration::from_secs(5);
 
 struct Live<'a, 'b> {
     chat: &'a mut Chat<'b>,
@@ -40,7 +38,8 @@ struct Live<'a, 'b> {
     turn: TurnView,
     turn_began: Instant,
     dialog: Option<Dialog>,
-    secret_typed: Option<Instant>,
+    /// The running call that has a terminal.
+    call_with_terminal: Option<u32>,
 }
 
 pub async fn run(chat: &mut Chat<'_>) -> Result<()> {
@@ -53,7 +52,7 @@ pub async fn run(chat: &mut Chat<'_>) -> Result<()> {
         turn,
         turn_began: Instant::now(),
         dialog: None,
-        secret_typed: None,
+        call_with_terminal: None,
     };
     live.join().await?;
     while !live.chat.is_over {
@@ -131,7 +130,10 @@ impl Live<'_, '_> {
                     note("(the card was settled)");
                 }
             }
+            Event::CallStarted { id, has_terminal: true, .. } => self.call_with_terminal = Some(id),
+            Event::CallEnded { entry } if self.call_with_terminal == Some(entry.id) => self.call_with_terminal = None,
             Event::TurnEnded(summary) => {
+                self.call_with_terminal = None;
                 view.running = false;
                 view::turn::footer(&summary, |command| format!("/{command}"));
             }
@@ -170,7 +172,6 @@ impl Live<'_, '_> {
             }
         };
         drop(typing);
-        self.secret_typed = is_secret.then(Instant::now);
         let sent = match answer {
             Some(Err(error)) if error.is::<Interrupted>() => self.chat.enter("/stop".into()).await,
             Some(answer) if is_open => turn::answer_card(self.chat.controller, self.chat.id(), id, answer?).await,
@@ -250,14 +251,14 @@ impl Live<'_, '_> {
     fn may_be_meant_as_a_secret(&self) -> bool {
         let view = &self.chat.view;
         let is_asked_for = view.cards.iter().any(|card| matches!(&card.asks, Asks::Input(input) if input.is_secret));
-        let may_be_asked_again = view.running && self.secret_typed.is_some_and(|typed| typed.elapsed() < SECOND_TRY);
-        self.dialog.is_none() && (is_asked_for || may_be_asked_again)
+        let may_be_asked_for = view.running && self.call_with_terminal.is_some();
+        self.dialog.is_none() && (is_asked_for || may_be_asked_for)
     }
 
     async fn enter(&mut self, line: String) -> Result<()> {
         let is_command = matches!(slash::parse(&line), Some(Ok(_)));
         if !is_command && self.may_be_meant_as_a_secret() {
-            note("That line was not sent, since it may be a password. Type a password once it is asked for.");
+            note("That line was not sent, since it may be a password. Wait for its prompt, or for the command to end.");
             return Ok(());
         }
         if self.watch.is_none() {

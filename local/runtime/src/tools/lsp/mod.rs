@@ -69,7 +69,7 @@ impl Arguments for Lsp {
         check_length("symbol", &symbol, usize::from(needs_a_symbol)..=MAX_NAME_CHARS)?;
         if self.action == Verb::Rename {
             check_length("new_name", &new_name, 1..=MAX_NAME_CHARS)?;
-            if new_name.contains(char::is_whitespace) || new_name.starts_with(|c: char| c.is_ascii_digit()) {
+            if !symbol::can_become(&symbol, &new_name) {
                 return Err("new_name is not a name".into());
             }
             line.ok_or("rename needs the line")?;

@@ -10,7 +10,7 @@ use mework_lsp::Server;
 use mework_protocol::{files::Position, timeline::CallResult};
 use mework_shared::{
     HostPath,
-    wire::{ChangeKind, FileStep, Grep, GrepOutput, Look, LookKind, Span},
+    wire::{ChangeKind, FileStep, Grep, GrepOutput, Look, LookKind, Matches, Span},
 };
 
 use super::{Question, symbol};
@@ -31,16 +31,16 @@ pub async fn steps(
 ) -> Result<Vec<FileStep>> {
     let Question { symbol, new_name, .. } = question;
     let spans = server.rename(path, position, new_name).await?;
-    if spans.is_empty() {
-        bail!("the language server can't rename {symbol}");
-    }
     let is_renamed = |column: &u32| {
         let covers = |span: &Span| (span.start..=span.end).contains(&(position.line, *column));
-        spans.get(path).is_none_or(|spans| spans.iter().any(covers))
+        spans.get(path).is_some_and(|spans| spans.iter().any(covers))
     };
     let columns = symbol::columns(text.lines().nth(position.line as usize).unwrap_or_default(), symbol);
     if columns.len() > 1 && !columns.iter().all(is_renamed) {
-        bail!("that line has {symbol} for different things; in symbol, add the text that comes just before it");
+        bail!("that line has {symbol} for different things; in symbol, add some of the text before or after it");
+    }
+    if spans.is_empty() {
+        bail!("the language server can't rename {symbol}");
     }
     let step = |(path, spans): (HostPath, _)| FileStep {
         path: path.below(&running.workspace.path).map_or(path.clone(), Into::into),
@@ -56,7 +56,7 @@ pub async fn apply(running: &Running<'_>, host: &Host, symbol: &str, steps: &[Fi
         Ok(None) => {}
         Ok(Some(files)) => {
             result.content.text +=
-                &format!("\n[The server may have missed some uses. Lines that still have {name}:]\n{files}");
+                &format!("\n[The server may have missed some uses. These files still have {name}:]\n{files}");
         }
         Err(_) => result.content.text += &format!("\n[Whether any {name} is left was not checked.]"),
     }
@@ -70,7 +70,7 @@ async fn remaining_uses(running: &Running<'_>, host: &Host, name: &str) -> Resul
         context: 0,
         ignores_case: false,
         is_multiline: false,
-        output: GrepOutput::Count,
+        output: GrepOutput::Files,
         limit: MAX_NAMED_FILES,
         offset: 0,
     };
@@ -78,7 +78,11 @@ async fn remaining_uses(running: &Running<'_>, host: &Host, name: &str) -> Resul
     let scope = scope::of(running, host, Access::Read)?;
     match running.unless_stopped(host.work(calls::look(scope, look.clone()))).await? {
         Scoped::Done(Looked::Matches(matches)) if matches.count == 0 && matches.withheld == 0 => Ok(None),
-        Scoped::Done(looked) => Ok(Some(results::of_look(&look, looked, || 1).await.content.text)),
-        Scoped::NeedsApproval(_) => Err(Halt::interrupted()),
+        Scoped::Done(Looked::Matches(matches)) => {
+            let rest = if matches.more { "\n[And more.]" } else { "" };
+            let named = Looked::Matches(Matches { more: false, ..matches });
+            Ok(Some(results::of_look(&look, named, || 1).await.content.text + rest))
+        }
+        _ => Err(Halt::interrupted()),
     }
 }

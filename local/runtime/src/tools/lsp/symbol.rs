@@ -14,6 +14,12 @@ pub fn own_name(symbol: &str) -> &str {
     name.rsplit(['.', ':', '>', ' ']).find(|part| !part.is_empty()).unwrap_or(symbol)
 }
 
+/// Servers write whatever they are given. A sign such as `-` is taken only where the old name shows that names have it.
+pub fn can_become(symbol: &str, new_name: &str) -> bool {
+    let is_allowed = |c: char| c.is_alphanumeric() || "_$#'".contains(c) || own_name(symbol).contains(c);
+    new_name.chars().all(is_allowed) && !new_name.starts_with(|c: char| c.is_ascii_digit())
+}
+
 /// On the line, which counts from 1, or else on the nearest that has it. Without a line, the first in the file.
 pub fn find(text: &str, symbol: &str, line: Option<u32>) -> Option<Position> {
     let on_line = |(number, line)| Some(Position { line: number, column: *columns(line, symbol).first()? });
@@ -44,6 +50,10 @@ mod tests {
         assert_eq!(at("Shape::area()", None), Some((1, 7)));
         assert_eq!(at("area", Some(9)), Some((3, 0)));
         assert_eq!(at("are", None), None);
+        assert_eq!(
+            ["größe_2", "a-b", "t()", "a.b", "1a"].map(|new| can_become("b.area", new)),
+            [true, false, false, false, false]
+        );
         assert_eq!(columns("A().run(); B().run()", "B().run"), [15]);
     }
 }

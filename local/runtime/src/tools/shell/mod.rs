@@ -86,6 +86,10 @@ impl Action for ShellAction {
         self.command.clone()
     }
 
+    fn has_terminal(&self) -> bool {
+        self.has_terminal
+    }
+
     fn has_effects(&self, tool: &Tool) -> bool {
         self.in_background || self.has_terminal || !Analysis::anywhere(&tool.name, &self.command).only_reads()
     }

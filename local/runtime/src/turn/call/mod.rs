@@ -167,7 +167,14 @@ impl Turn {
 impl Running<'_> {
     pub async fn perform(&self) -> Result<CallResult, Halt> {
         let CallEntry { call, machine, summary, .. } = self.call.clone();
-        self.turn.conversation.emit(Event::CallStarted { id: self.entry, tool: call.name, machine, summary });
+        let has_terminal = self.parsed.action.has_terminal();
+        self.turn.conversation.emit(Event::CallStarted {
+            id: self.entry,
+            tool: call.name,
+            machine,
+            summary,
+            has_terminal,
+        });
         let tool = &self.parsed.tool;
         // The others say what they touch themselves.
         if !tool.acts_on_a_workspace() && matches!(tool.access, Access::Free) {

@@ -32,6 +32,10 @@ pub trait Action: Send + Sync + 'static {
         true
     }
 
+    fn has_terminal(&self) -> bool {
+        false
+    }
+
     /// Such calls take much memory, so few run at once.
     fn reads_a_picture_or_pdf(&self) -> bool {
         false
