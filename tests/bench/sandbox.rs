@@ -12,7 +12,7 @@ use crate::{
 };
 
 const COMMANDS: usize = 20;
-const WRITE_FILES: &str = "cd $TMPDIR; mkdir -p many; cd many; seq 5000 | xargs touch; cd ..; rm -r many";
+const WRITE_FILES: &str = "mkdir many; seq -f many/%g 5000 | xargs touch; rm -r many";
 
 impl Bench<'_> {
     pub fn sandbox(&self) {

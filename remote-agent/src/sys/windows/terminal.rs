@@ -2,10 +2,12 @@
 
 use std::{fs::File, io, process::Command};
 
+use crate::sys::Echo;
+
 pub fn give_terminal(_: &mut Command) -> io::Result<(File, File)> {
     Err(io::Error::other("a model's command gets no terminal on Windows. Ask the user to run it"))
 }
 
-pub fn echo_of(_: &File) -> super::Echo {
-    super::Echo { is_on: false, waits_for_a_line: false }
+pub fn echo_of(_: &File) -> Echo {
+    Echo { is_on: false, waits_for_a_line: false }
 }
