@@ -23,7 +23,7 @@ impl Bench<'_> {
         self.confined_commands("namespaces");
         self.laptop.mework(&["disconnect", "devbox"]).ok();
         self.host.sh(
-            "pkill -x mework-agent; sed -i 's/^/command=\"python3 lacking.py namespaces\" /' ../.ssh/authorized_keys",
+            "pkill -x mework-agent || true; sed -i 's/^/command=\"python3 lacking.py namespaces\" /' ../.ssh/authorized_keys",
         );
         self.confined_commands("landlock");
     }
