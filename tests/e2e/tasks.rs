@@ -24,7 +24,9 @@ fn a_background_command_can_be_listed_read_and_stopped() {
     assert_has!(results[3], "two\n", "Still running", "offset=8");
     assert_lacks!(results[3], "one");
     assert_has!(results[4], "no task \"shell:9\"");
-    assert_has!(results[5], "signal 15", "one two");
+    // It is sent both, and may see either first.
+    assert!(["(signal 15)", "(signal 1)"].iter().any(|signal| results[5].contains(signal)), "{}", results[5]);
+    assert_has!(results[5], "one two");
     assert_has!(results[6], "shell:1 stopped");
     assert_eq!(results.len(), 7, "a result that was collected is not announced again");
     assert_eq!(scene.host.processes("sleep 605").len(), 0);
