@@ -108,7 +108,10 @@ fn build(root: &Path, out: &Path, target: &str) -> PathBuf {
     // The outer target folder is locked, and one under OUT_DIR would be built again for check, test and clippy.
     let folder = out.ancestors().nth(4).unwrap_or(out).join("embedded-agent");
     let flags: &[&str] = match target {
-        _ if target.ends_with("linux-musl") => &["-Ctarget-feature=+crt-static", "-Clinker=rust-lld"],
+        // A table of relocations would add 7% to its size.
+        _ if target.ends_with("linux-musl") => {
+            &["-Ctarget-feature=+crt-static", "-Crelocation-model=static", "-Clinker=rust-lld"]
+        }
         _ if target.contains("linux") => &["-Ctarget-feature=+crt-static", "-Crelocation-model=static"],
         _ if target.ends_with("msvc") => &["-Ctarget-feature=+crt-static"],
         _ => &[],
