@@ -56,6 +56,7 @@ fn a_server_that_cannot_work_says_why() {
         (json!({"command": "x", "envPassthrough": ["aws_secret"]}), "can't pass"),
         (json!({"command": "x", "cwd": "here"}), "absolute"),
         (json!({"command": "x", "timeoutSeconds": 301}), "at most 300"),
+        (json!({"command": "x", "unknown": 1}), "doesn't know the field \"unknown\""),
         (json!({}), "no command"),
         (json!("x"), "must be an object"),
     ] {
@@ -63,7 +64,7 @@ fn a_server_that_cannot_work_says_why() {
     }
     for url in ["http://localhost:1/mcp", "http://[::1]/", "http://10.1.2.3/", "http://db:80", "http://wiki.internal/"]
     {
-        assert!(server(json!({"type": "streamable_http", "url": url, "unknown": 1})).is_ok(), "{url}");
+        assert!(server(json!({"type": "streamable_http", "url": url, "note": 1})).is_ok(), "{url}");
     }
 }
 
