@@ -10,7 +10,7 @@ mod launch;
 mod terminal;
 mod view;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use clap::Parser;
 use mework_protocol::api::FailureKind;
@@ -37,9 +37,6 @@ impl Status {
 
 /// As much as a main thread has. The default is too little for a turn in a debug build.
 const STACK_BYTES: usize = 8 * 1024 * 1024;
-/// Each write to the database moves the async tasks to another thread. The allocator keeps memory for each thread that
-/// has run them, so one that is left idle must end soon.
-const IDLE_THREAD_LIFE: Duration = Duration::from_millis(2);
 
 fn main() -> ExitCode {
     // The allocator has turned huge pages off for the whole process, which the user's own programs would inherit.
@@ -58,7 +55,7 @@ fn main() -> ExitCode {
         args::Command::Controller => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    runtime.thread_stack_size(STACK_BYTES).thread_keep_alive(IDLE_THREAD_LIFE);
+    runtime.thread_stack_size(STACK_BYTES);
     let result = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(commands::run(command, ssh_config));
         // A thread may be waiting for input that will never come.

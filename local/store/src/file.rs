@@ -14,7 +14,10 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use rusqlite::{Connection, OpenFlags};
-use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    sync::Semaphore,
+};
 
 use crate::{damage, migration};
 
@@ -27,6 +30,9 @@ const INCREMENTAL: u32 = 2;
 const READER: OpenFlags = OpenFlags::SQLITE_OPEN_READ_ONLY.union(OpenFlags::SQLITE_OPEN_NO_MUTEX);
 /// More are opened when more reads overlap, and closed afterwards.
 const KEPT_READERS: usize = 2;
+/// Each takes a thread, for which the allocator keeps memory. A further write waits where it is, and so holds up the
+/// tasks that would make more.
+const MAX_WRITES_OFF_THE_ASYNC_THREADS: usize = 2;
 
 pub struct DatabaseFile {
     path: PathBuf,
@@ -34,6 +40,7 @@ pub struct DatabaseFile {
     /// The writer has opened the file, and brought it up to date.
     is_ready: AtomicBool,
     idle_readers: Mutex<Vec<Connection>>,
+    write_threads: Semaphore,
 }
 
 enum State {
@@ -45,7 +52,8 @@ impl DatabaseFile {
     /// It is opened at its first use.
     pub fn at(path: PathBuf) -> Self {
         let writer = Mutex::new(State::Closed { why: String::new(), retry_at: Instant::now() });
-        Self { path, writer, is_ready: AtomicBool::new(false), idle_readers: Mutex::default() }
+        let write_threads = Semaphore::new(MAX_WRITES_OFF_THE_ASYNC_THREADS);
+        Self { path, writer, is_ready: AtomicBool::new(false), idle_readers: Mutex::default(), write_threads }
     }
 
     pub fn path(&self) -> &Path {
@@ -77,7 +85,11 @@ impl DatabaseFile {
 
     pub fn write<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         // SQLite would go on writing to a file that has no name.
-        let written = off_the_async_threads(|| self.with_writer(|writer| self.path.exists().then(|| work(writer))))?;
+        let write = || self.with_writer(|writer| self.path.exists().then(|| work(writer)));
+        let written = match self.write_threads.try_acquire() {
+            Ok(_thread) => off_the_async_threads(write)?,
+            Err(_) => write()?,
+        };
         let Some(written) = written else {
             bail!(
                 "Local: {} has been removed while it was in use, so nothing can be saved. Put it back, or run \

@@ -52,6 +52,9 @@ pub struct Record {
     pub family: Option<ConversationId>,
     #[serde(default)]
     pub is_forked: bool,
+    /// It is a fork or a branch, and has had no turn of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unused_copy: bool,
     /// By model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_out: BTreeMap<String, LeftOut>,
@@ -87,6 +90,13 @@ impl Record {
         self.phase_work.is_none() && self.parent.is_none()
     }
 
+    /// It is running, or the controller ended in the middle of it.
+    pub fn has_an_open_turn(&self) -> bool {
+        // Version 2 of the database did not mark its copies.
+        let is_unused = self.is_unused_copy || self.updated == self.created;
+        self.ending.is_none() && self.turns > 0 && !is_unused
+    }
+
     pub fn is_a_step(&self) -> bool {
         self.parent.as_ref().is_some_and(|parent| parent.is_step)
     }
@@ -118,6 +128,7 @@ impl Record {
             parent: None,
             family: None,
             is_forked: false,
+            is_unused_copy: false,
             next_entry: 1,
             cache_key: id,
             template_length: None,

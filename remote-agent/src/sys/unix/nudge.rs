@@ -18,8 +18,8 @@ pub struct OtherProcess {
 impl OtherProcess {
     /// Those that lead a session, as a daemon does.
     pub fn named(name: &str) -> Vec<Self> {
-        let fits = |status: &Status| status.name == name && status.session == status.pid;
-        let ids = Status::all().filter(fits).map(|status| status.pid).filter(|pid| table::sees_our_files(*pid));
+        let named = Status::session_leaders().filter(|status| status.name == name);
+        let ids = named.map(|status| status.pid).filter(|pid| table::sees_our_files(*pid));
         ids.map(|pid| Self { pid, arguments: table::arguments(pid) }).collect()
     }
 

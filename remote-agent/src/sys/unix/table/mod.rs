@@ -25,6 +25,13 @@ impl Status {
         source::ids().into_iter().filter_map(Self::of)
     }
 
+    /// Quicker than [`Self::all`], since it reads nothing of the others.
+    pub fn session_leaders() -> impl Iterator<Item = Self> {
+        // SAFETY: it takes a number and gives one.
+        let is_a_leader = |pid: &i32| unsafe { libc::getsid(*pid) } == *pid;
+        source::ids().into_iter().filter(is_a_leader).filter_map(Self::of)
+    }
+
     pub fn of(pid: i32) -> Option<Self> {
         source::status(pid)
     }
