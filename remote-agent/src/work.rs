@@ -69,6 +69,12 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             let changes = offload.read(folder.clone(), move |_| keeper().uncommitted(&files::real_folder(&folder)?));
             changes.await.map(Outcome::Changes)
         }
+        Work::Browse(Browse::GitBranch(folder)) => {
+            let own = daemon.clone();
+            let path = folder.clone();
+            let find = move |_: &_| Ok(level::git_summary::branch(&files::real_folder(&folder)?, &own.environment));
+            offload.read(path, find).await.map(|branch| Outcome::Text(branch.unwrap_or_default()))
+        }
         Work::Change(ticket, scope, change) => {
             let path = scope.root.resolve(change.steps.first().map_or(".", |step| step.path.as_str()));
             let own = daemon.clone();

@@ -66,6 +66,18 @@ impl Controller {
         self.client.home()
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    pub fn sender(&self) -> &Sender {
+        &self.sender
+    }
+
+    pub fn with_sender(&self, sender: Sender) -> Self {
+        Self { client: self.client.clone(), sender }
+    }
+
     pub fn with_ssh_config(&self, ssh_config: Option<PathBuf>) -> Self {
         let mut controller = self.clone();
         controller.sender.surroundings.ssh_config = ssh_config;

@@ -57,12 +57,13 @@ impl RemoteJob {
         })
     }
 
-    /// The start of an id will do.
+    /// The start of an id will do, or a background command's address.
     pub async fn find(controller: &Controller, id: &str, host: Option<Machine>) -> Result<(Self, JobSummary)> {
         let JobList { mut jobs, errors } = controller.call(command::Jobs { host }).await?;
-        jobs.retain(|found| !id.is_empty() && found.job.id.to_string().starts_with(id));
+        let is_its_address = |found: &MachineJob| found.task.as_ref().is_some_and(|task| task.address == id);
+        jobs.retain(|found| is_its_address(found) || (!id.is_empty() && found.job.id.to_string().starts_with(id)));
         match (jobs.pop(), jobs.is_empty()) {
-            (Some(MachineJob { machine, at, job }), true) => Ok((
+            (Some(MachineJob { machine, at, job, .. }), true) => Ok((
                 Self {
                     id: job.id,
                     machine,
@@ -73,7 +74,7 @@ impl RemoteJob {
                 },
                 job,
             )),
-            (Some(_), false) => bail!("several jobs start with {id:?}; give more of the id"),
+            (Some(_), false) => bail!("{id:?} could mean several jobs; give the whole id from `mework jobs`"),
             (None, _) if errors.is_empty() => bail!("there is no job {id:?}; see `mework jobs`"),
             (None, _) => bail!("no job {id:?} was found, but not every machine answered:\n{}", errors.join("\n")),
         }

@@ -40,10 +40,16 @@ impl Client {
         Exchange::begin(connection, &sender.request(command)).await
     }
 
+    /// `None` if no controller is running.
+    pub async fn begin_if_running(&self, sender: &Sender, command: &impl Command) -> Result<Option<Exchange>> {
+        let Some(connection) = launch::running(&self.home).await else { return Ok(None) };
+        Exchange::begin(connection, &sender.request(command)).await.map(Some)
+    }
+
     /// Whether there was a controller, and it has now exited.
     pub async fn shut_down(&self, only_if_idle: bool) -> Result<bool> {
-        let Some(connection) = launch::running(&self.home).await else { return Ok(false) };
-        let mut exchange = Exchange::begin(connection, &Sender::default().request(&Shutdown { only_if_idle })).await?;
+        let begun = self.begin_if_running(&Sender::default(), &Shutdown { only_if_idle }).await?;
+        let Some(mut exchange) = begun else { return Ok(false) };
         let exits = loop {
             match exchange.next_or_answer().await {
                 Ok(Received::Answer(answer)) => break exchange.read(&answer)?,

@@ -160,6 +160,7 @@ pub const OPEN_WHEN_COPIED: &str =
     "This call was still open when the conversation was copied. Check before repeating it.";
 pub const OPEN_WHEN_WORK_ENDED: &str = "The work ended before this call had its result.";
 pub const NOT_RUN_WORK_ENDED: &str = "Not run: an earlier call ended your work.";
+pub const NOT_RUN_HELD_BACK: &str = "Not run: the user declined an earlier call of this reply, and said why.";
 pub const NOBODY_TO_ASK: &str = "Denied: this call needs the user's approval, and nobody is at a terminal to give it. Don't try another way \
                                  to the same end. Do what you can without it, then say what you need. The user can permit it with \
                                  --allow or --security, unless it might hide a command that a rule denies.";
@@ -212,6 +213,15 @@ pub fn nobody_to_confirm(reason: &str) -> String {
         "Denied: {reason}. That needs the user's confirmation, and nobody is at a terminal to give it. No flag permits \
          it. Find a way that avoids that, or leave it to the user."
     )
+}
+
+pub fn started_as(address: &str) -> String {
+    format!("task {address}. You will be told when it ends; task_wait, task_output and task_stop take that address.")
+}
+
+/// What people are shown of a denial.
+pub fn without_advice(denial: &str) -> &str {
+    denial.split_once(" Don't try another way").map_or(denial, |(cause, _)| cause)
 }
 
 pub fn denied_by_user(reason: Option<&str>) -> String {

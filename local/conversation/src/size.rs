@@ -26,7 +26,7 @@ pub fn tokens_of<'a>(entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> u64 {
     entries.into_iter().map(|entry| of_item(&entry.item)).sum()
 }
 
-fn of_text(text: &str) -> u64 {
+pub fn of_text(text: &str) -> u64 {
     (text.len() as u64).div_ceil(BYTES_PER_TOKEN)
 }
 

@@ -52,6 +52,9 @@ pub struct BackgroundTask {
     /// The user can type into its command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_terminal: bool,
+    /// The user started it, and the model did not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_by_user: bool,
     /// Something in this controller is seeing it to its result.
     #[serde(skip)]
     pub is_watched: bool,
@@ -98,6 +101,7 @@ impl BackgroundTask {
             options: TurnOptions::default(),
             server: None,
             has_terminal: false,
+            is_by_user: false,
             is_watched: false,
             stop: CancellationToken::new(),
         }
@@ -159,7 +163,11 @@ impl BackgroundTask {
 
     pub fn summary(&self) -> String {
         let headline = words::headline(&self.command, 120);
-        if self.is_delegated() { headline } else { format!("`{headline}` on {}", self.machine) }
+        if self.is_delegated() {
+            return headline;
+        }
+        let runner = if self.is_by_user { ", which the user ran" } else { "" };
+        format!("`{headline}` on {}{runner}", self.machine)
     }
 
     /// There is nothing to wait for: it has ended, or has news.

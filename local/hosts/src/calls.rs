@@ -202,6 +202,10 @@ pub fn complete_path(folder: HostPath, typed: String) -> HostCall<Vec<String>> {
     HostCall::new(Work::Browse(Browse::Complete { folder, typed }), only!(Paths))
 }
 
+pub fn git_branch(folder: HostPath) -> HostCall<String> {
+    HostCall::new(Work::Browse(Browse::GitBranch(folder)), only!(Text))
+}
+
 pub fn uncommitted(folder: HostPath) -> HostCall<ChangeSet> {
     HostCall::new(Work::Browse(Browse::Uncommitted(folder)), only!(Changes))
 }

@@ -81,6 +81,17 @@ pub async fn complete_path(
     Ok(host.work(calls::complete_path(folder, typed)).await?)
 }
 
+pub async fn git_branch(
+    machines: &Machines,
+    context: &Context,
+    machine: &Machine,
+    folder: HostPath,
+) -> Result<Option<String>> {
+    let host = machines.hosts.find(machine, &context.caller).await?;
+    anyhow::ensure!(host.platform().is_some(), "{}: it is not connected", host.label());
+    Ok(Some(host.work(calls::git_branch(folder)).await?).filter(|name| !name.is_empty()))
+}
+
 pub async fn uncommitted(
     machines: &Machines,
     context: &Context,

@@ -60,7 +60,12 @@ pub async fn list(machines: &Machines, context: &Context, only: Option<&Machine>
         match answer {
             Ok((machine, jobs)) => {
                 let new = jobs.into_iter().filter(|job| listed.insert(job.id));
-                list.jobs.extend(new.map(|job| MachineJob { machine: machine.clone(), at: at.clone(), job }));
+                list.jobs.extend(new.map(|job| MachineJob {
+                    machine: machine.clone(),
+                    at: at.clone(),
+                    job,
+                    task: None,
+                }));
             }
             Err(error) => list.errors.push(error.to_string()),
         }

@@ -23,6 +23,11 @@ pub struct Watch<T> {
     rested_at: Instant,
 }
 
+pub fn links(hosts: &Arc<Hosts>, changes: &watch::Sender<()>) -> Watch<BTreeMap<String, LinkState>> {
+    let watched = hosts.clone();
+    Watch::new(hosts, changes, Box::new(move || Ok(watched.link_states())))
+}
+
 impl<T: Clone + PartialEq> Watch<T> {
     pub fn new(hosts: &Arc<Hosts>, changes: &watch::Sender<()>, read: Read<T>) -> Self {
         Self {

@@ -87,7 +87,8 @@ pub async fn wake_reviewer(scheduler: &Arc<Scheduler>, context: &Context, task: 
             scheduler.store.write(record.id, |batch| batch.conversation(&record, &timeline))?;
             let conversation = scheduler.runtime.conversations.by_id(record.id)?;
             supervisor::update_driver(scheduler, task.id, |driver| driver.conversation = Some(conversation.clone()));
-            let options = TurnOptions { unattended: true, max_rounds: Some(MAX_REVIEW_ROUNDS), budget: None };
+            let options =
+                TurnOptions { unattended: true, max_rounds: Some(MAX_REVIEW_ROUNDS), ..TurnOptions::default() };
             claim::go_on(&scheduler.runtime, Starter::new(context.clone(), options), &conversation).await?;
             if let Some(error) = conversation.turn_ended().await.error {
                 bail!(error);

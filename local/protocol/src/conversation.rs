@@ -72,6 +72,43 @@ pub struct ConversationRecord {
     pub is_forked: bool,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct ListedRecord {
+    #[serde(flatten)]
+    pub record: ConversationRecord,
+    /// `None` if it is at rest. Then its `ending` tells the rest.
+    #[serde(default)]
+    pub open_turn: Option<OpenTurn>,
+}
+
+/// How a turn stands that has not ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum OpenTurn {
+    Running,
+    /// For the user to answer a card.
+    Waiting,
+    /// The controller ended in the middle of it.
+    Interrupted,
+}
+
+impl ListedRecord {
+    /// In a word or two.
+    pub fn state(&self) -> &'static str {
+        match (self.open_turn, self.record.ending) {
+            (Some(OpenTurn::Running), _) => "running",
+            (Some(OpenTurn::Waiting), _) => "waiting",
+            (Some(OpenTurn::Interrupted), _) => "interrupted",
+            (None, None) => "none yet",
+            (None, Some(Ending::Finished | Ending::Transitioned)) => "finished",
+            (None, Some(Ending::Stopped)) => "stopped",
+            (None, Some(Ending::MaxRounds | Ending::Budget)) => "cut short",
+            (None, Some(Ending::Failed)) => "failed",
+            (None, Some(Ending::HandedOff)) => "handed off",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Told {
     pub security: Level,

@@ -102,7 +102,10 @@ pub struct TurnSummary {
     pub rounds: u32,
     /// The ids of background commands that are still running.
     pub running_jobs: Vec<mework_shared::RequestId>,
-    /// The addresses of the subagents, workflows and dev servers that are.
+    /// Their addresses.
+    #[serde(default)]
+    pub running_commands: Vec<String>,
+    /// The addresses of the subagents, workflows and dev servers that are still running.
     #[serde(default)]
     pub running_tasks: Vec<String>,
     /// How many files it changed.

@@ -49,6 +49,10 @@ impl Home {
         self.data().join("mework.db")
     }
 
+    pub fn input_history(&self) -> PathBuf {
+        self.data().join("input-history.jsonl")
+    }
+
     pub fn make_data_folder(&self) -> io::Result<()> {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]

@@ -5,6 +5,7 @@
 
 pub mod address;
 pub mod api;
+pub mod attached;
 pub mod board;
 pub mod cards;
 pub mod catalog;

@@ -6,7 +6,7 @@ use mework_shared::wire::JobSummary;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::address::Machine;
+use crate::{address::Machine, ids::ConversationId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Prompt {
@@ -108,6 +108,16 @@ pub struct MachineJob {
     pub at: MachineRef,
     #[serde(flatten)]
     pub job: JobSummary,
+    /// If it is a conversation's background command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<JobsTask>,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct JobsTask {
+    pub conversation: ConversationId,
+    /// Such as `shell:1`.
+    pub address: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, TS)]

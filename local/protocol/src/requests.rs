@@ -48,6 +48,8 @@ pub struct Message {
     pub hand_off: bool,
     /// It was not written in the composer, so what is there stays.
     pub keeps_composer: bool,
+    /// Files of the workspaces to attach: each a path in the first, or `NUMBER:PATH`.
+    pub mentions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, TS)]
@@ -58,6 +60,8 @@ pub struct TurnOptions {
     pub budget: Option<f64>,
     /// Nobody will answer cards, so a call that needs one is denied.
     pub unattended: bool,
+    /// A card for an edit also covers the later edits of its reply. Its diff has them all, and its arguments don't.
+    pub groups_edits: bool,
 }
 
 pub const MAX_ATTACHMENT_BYTES: u64 = MAX_IMAGE_BYTES;
@@ -90,7 +94,7 @@ pub enum Edit {
     },
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum OutputOf {
     /// An entry of the timeline.

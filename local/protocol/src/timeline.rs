@@ -127,6 +127,9 @@ pub struct CallResult {
     /// The tools that it has loaded.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loaded: Vec<String>,
+    /// What people are shown, if the text has advice for the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_user: Option<Box<str>>,
 }
 
 /// The system prompts at the very top, and the rest.
@@ -134,10 +137,23 @@ pub fn split_opening(timeline: &[Arc<Entry>]) -> (&[Arc<Entry>], &[Arc<Entry>]) 
     timeline.split_at(timeline.iter().take_while(|entry| matches!(entry.item, Item::System { .. })).count())
 }
 
+/// One field of a notice's text, such as its `status`, `summary` or `result`.
+pub fn notice_field<'a>(notice: &'a str, name: &str) -> Option<&'a str> {
+    Some(notice.split_once(&format!("<{name}>"))?.1.split_once("</")?.0)
+}
+
 impl CallEntry {
     /// Those that it runs with.
     pub fn arguments(&self) -> serde_json::Map<String, serde_json::Value> {
         serde_json::from_str(self.rewritten.as_ref().unwrap_or(&self.call.arguments)).unwrap_or_default()
+    }
+
+    /// Without what only the model needs to be told.
+    pub fn result_for_user(&self) -> Option<&str> {
+        let result = self.result.as_ref()?;
+        let text = result.for_user.as_deref().unwrap_or(&result.content.text);
+        let place = self.machine.as_deref().map(CallResult::note_on_machine).unwrap_or_default();
+        Some(text.strip_suffix(&place).unwrap_or(text))
     }
 }
 
@@ -148,6 +164,23 @@ impl CallResult {
 
     pub fn error(text: impl ToString) -> Self {
         Self { is_error: true, ..Self::ok(text.to_string()) }
+    }
+
+    pub fn shown_as(self, for_user: impl Into<Box<str>>) -> Self {
+        Self { for_user: Some(for_user.into()), ..self }
+    }
+
+    /// Appends text that only the model is to read.
+    pub fn advise(&mut self, advice: &str) {
+        if !advice.is_empty() {
+            self.for_user.get_or_insert_with(|| self.content.text.as_str().into());
+            self.content.text += advice;
+        }
+    }
+
+    /// Ends a result in a conversation that has several workspaces.
+    pub fn note_on_machine(machine: &str) -> String {
+        format!("\n[on {machine}]")
     }
 }
 
@@ -208,6 +241,7 @@ impl Item {
         }
     }
 }
+
 /// Which passage a notice holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct PassageMark {

@@ -26,6 +26,9 @@ pub struct Overview {
     /// A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
     #[serde(default)]
     pub is_busy: bool,
+    /// The controller ended in the middle of its last turn. A message with no text goes on from there.
+    #[serde(default)]
+    pub is_interrupted: bool,
     pub rows: Vec<Row>,
     /// The marked rows.
     pub lock: BTreeMap<Key, Mark>,
@@ -78,6 +81,9 @@ pub struct BackgroundView {
     pub steps: Vec<StepView>,
     /// A dev server's, as its machine sees it.
     pub url: Option<String>,
+    /// The user ran it, with `run_command`.
+    #[serde(default)]
+    pub is_by_user: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -97,6 +103,9 @@ pub struct ContextUse {
     /// As the provider last counted them, and an estimate for what came since.
     pub tokens: u64,
     pub window: Option<u64>,
+    /// No request has been made, so the tools and the instructions are not counted yet.
+    #[serde(default)]
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -104,6 +113,17 @@ pub struct QueuedMessage {
     pub id: QueueId,
     pub text: String,
     pub is_steered: bool,
+}
+
+impl QueuedMessage {
+    /// `is_busy` is its conversation's.
+    pub fn state(&self, is_busy: bool) -> &'static str {
+        match (self.is_steered, is_busy) {
+            (true, _) => "steering",
+            (false, true) => "queued",
+            (false, false) => "paused",
+        }
+    }
 }
 
 /// A conversation as it stood after event number `event`. While it is not `running`, its queue is paused.

@@ -54,6 +54,20 @@ pub fn on_one_line(text: &str) -> String {
     text.replace('\n', "\\n")
 }
 
+/// Makes visible whatever could move a terminal's cursor, retitle its window or reorder what the user reads.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    }
+    shown
+}
+
 /// At most about `limit` bytes, from both ends.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {

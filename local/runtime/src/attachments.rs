@@ -1,16 +1,20 @@
-//! Files from the user's own machine that go with a message.
+//! Files that go with a message: from the user's own machine, or mentioned in a workspace.
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
+use futures_util::future::try_join_all;
 use mework_config::context::Context;
 use mework_conversation::Conversation;
 use mework_hosts::calls;
 use mework_machines::Machines;
 use mework_models::Content;
 use mework_protocol::{
+    attached,
     requests::{Attachment, MAX_ATTACHMENT_BYTES},
     words::WrongCall,
+    workspace::Workspace,
 };
+use mework_shared::wire::FileBody;
 
 const MAX_ATTACHMENTS: usize = 20;
 /// Longer text would crowd the context, so the model gets a file to search instead.
@@ -24,31 +28,88 @@ pub async fn attach(
     content: &mut Content,
     attachments: Vec<Attachment>,
 ) -> Result<()> {
-    ensure!(
-        attachments.len() <= MAX_ATTACHMENTS,
-        WrongCall(format!("a message takes at most {MAX_ATTACHMENTS} files"))
-    );
+    check_count(attachments.len())?;
     for Attachment { name, base64 } in attachments {
         let bytes = BASE64_STANDARD.decode(base64).with_context(|| format!("Local: {name} is not in base64"))?;
         ensure!(bytes.len() as u64 <= MAX_ATTACHMENT_BYTES, WrongCall(format!("Local: {name} is over 32 MiB")));
-        let text = str::from_utf8(&bytes).ok().filter(|text| text.len() <= MAX_QUOTED_BYTES && !text.contains('\0'));
-        let said = if let Some(text) = text {
-            format!(
-                "<attached-file name={name:?}>\n{}\n</attached-file>",
-                text.trim_start_matches('\u{feff}').trim_end()
-            )
-        } else if mework_images::is_image(&bytes) {
-            let reduced = mework_images::reduce(bytes).await;
-            let (image, (width, height)) =
-                reduced.map_err(|error| anyhow!("Local: {name} can't be read as an image: {error}"))?;
-            content.images.push(image);
-            format!("[Image #{}] {name}, {width}×{height}", conversation.state().next_image())
-        } else {
-            let host = machines.reach(context, &conversation.record().workspaces[0]).await?;
-            let path = host.work(calls::save(conversation.id.0, name.clone(), bytes.into())).await?;
-            format!("[The attached file {name} is at {path} on {}]", host.label())
-        };
-        content.text = format!("{}\n\n{said}", content.text).trim_start().into();
+        add(machines, context, conversation, content, &name, bytes).await?;
     }
     Ok(())
+}
+
+/// A word that names no file stays what it is, since `@` also starts names and decorators.
+pub async fn attach_mentioned(
+    machines: &Machines,
+    context: &Context,
+    conversation: &Conversation,
+    content: &mut Content,
+    mentions: &[String],
+) -> Result<()> {
+    check_count(mentions.len())?;
+    let workspaces = conversation.record().workspaces;
+    let read = async |mention: &String| {
+        let (workspace, path) = place_of(mention, &workspaces);
+        let host = machines.reach(context, workspace).await?;
+        anyhow::Ok(host.work(calls::read_file(workspace.path.resolve(path))).await)
+    };
+    let files = try_join_all(mentions.iter().map(read)).await?;
+    for (mention, file) in mentions.iter().zip(files) {
+        match file.map(|file| file.body) {
+            Ok(FileBody::Text(text)) if text.len() <= MAX_QUOTED_BYTES => {
+                append(content, &attached::quote(mention, &text))
+            }
+            Ok(FileBody::Other(bytes)) if mework_images::is_image(&bytes) => {
+                add(machines, context, conversation, content, mention, bytes.into()).await?
+            }
+            Ok(_) => conversation
+                .warn(format!("{mention} is not attached, since it is no short text. The model can read it")),
+            Err(error) if error.is_about_the_link() => return Err(error.into()),
+            Err(error) if mention.contains(['/', '.']) => conversation.warn(format!("not attached: {error}")),
+            Err(_) => {}
+        }
+    }
+    Ok(())
+}
+
+fn place_of<'a>(mention: &'a str, workspaces: &'a [Workspace]) -> (&'a Workspace, &'a str) {
+    let numbered = || {
+        let (number, path) = mention.split_once(':')?;
+        Some((workspaces.get(number.parse::<usize>().ok()?.checked_sub(1)?)?, path))
+    };
+    numbered().unwrap_or((&workspaces[0], mention))
+}
+
+fn check_count(files: usize) -> Result<()> {
+    ensure!(files <= MAX_ATTACHMENTS, WrongCall(format!("a message takes at most {MAX_ATTACHMENTS} files")));
+    Ok(())
+}
+
+async fn add(
+    machines: &Machines,
+    context: &Context,
+    conversation: &Conversation,
+    content: &mut Content,
+    name: &str,
+    bytes: Vec<u8>,
+) -> Result<()> {
+    let text = str::from_utf8(&bytes).ok().filter(|text| text.len() <= MAX_QUOTED_BYTES && !text.contains('\0'));
+    let said = if let Some(text) = text {
+        attached::quote(name, text)
+    } else if mework_images::is_image(&bytes) {
+        let reduced = mework_images::reduce(bytes).await;
+        let (image, (width, height)) =
+            reduced.map_err(|error| anyhow!("Local: {name} can't be read as an image: {error}"))?;
+        content.images.push(image);
+        format!("[Image #{}] {name}, {width}×{height}", conversation.state().next_image())
+    } else {
+        let host = machines.reach(context, &conversation.record().workspaces[0]).await?;
+        let path = host.work(calls::save(conversation.id.0, name.into(), bytes.into())).await?;
+        format!("[The attached file {name} is at {path} on {}]", host.label())
+    };
+    append(content, &said);
+    Ok(())
+}
+
+fn append(content: &mut Content, text: &str) {
+    content.text = format!("{}\n\n{text}", content.text).trim_start().into();
 }

@@ -14,6 +14,7 @@ pub mod deletion;
 pub mod directory;
 pub mod editing;
 pub mod editor;
+pub mod input_history;
 pub mod journal;
 pub mod model_line;
 pub mod open;
@@ -30,6 +31,7 @@ pub mod tools;
 pub mod trial;
 pub mod turn;
 pub mod undo;
+pub mod user_command;
 
 use std::{
     collections::HashSet,

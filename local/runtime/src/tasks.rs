@@ -12,6 +12,8 @@ use mework_conversation::{
 use mework_protocol::{ids::PhasedTaskId, view::BackgroundKind, words::WrongCall};
 use mework_shared::wire::Signal;
 
+use mework_protocol::machines::{JobsTask, MachineJob};
+
 use crate::{Runtime, delegation::driver, turn::jobs};
 
 /// Returns once it has ended, or a while after it was told to.
@@ -53,4 +55,15 @@ pub async fn end_task(
         }
     }
     Ok(())
+}
+
+/// Tells each job that is a background command by what its conversation calls it.
+pub fn name_jobs(runtime: &Runtime, jobs: &mut [MachineJob]) {
+    for conversation in runtime.conversations.in_memory() {
+        for task in conversation.state().running_tasks() {
+            if let Some(found) = jobs.iter_mut().find(|found| Some(found.job.id) == task.command_job()) {
+                found.task = Some(JobsTask { conversation: conversation.id, address: task.address() });
+            }
+        }
+    }
 }

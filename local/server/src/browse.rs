@@ -43,6 +43,9 @@ pub async fn perform(
         Command::CompletePath(call, reply) => {
             reply.with(browse::complete_path(machines, context, &call.host, call.folder, call.typed).await?)
         }
+        Command::GitBranch(call, reply) => {
+            reply.with(browse::git_branch(machines, context, &call.host, call.folder).await?)
+        }
         Command::Uncommitted(call, reply) => {
             reply.with(browse::uncommitted(machines, context, &call.host, call.folder).await?)
         }

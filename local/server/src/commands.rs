@@ -109,12 +109,21 @@ async fn route(
             let mut url = format!("http://127.0.0.1:{}/#", controller.endpoint.port);
             if !call.workspaces.is_empty() {
                 url += &format!("project={}&", open::open_project(runtime, &context()?, &call.workspaces).await?.id);
+            } else if let Some(id) = &call.conversation {
+                url += &format!("conversation={}&", runtime.conversations.whole_id(id)?);
             }
             let _ = controller.endpoint.remember_port(&engine.home);
             reply.with(format!("{url}code={}", controller.sessions.new_code(surroundings.clone())))
         }
 
         Command::Hosts(_, reply) => reply.with(runtime.hosts.list(&context()?.caller).await),
+        Command::WatchLinks(_, _) => {
+            let socket = socket.ok_or_else(needs_socket)?;
+            let mut watch = mework_machines::watch::links(&runtime.hosts, &runtime.store.changed);
+            loop {
+                socket.client.send(&Update::Links(watch.next().await?)).await?;
+            }
+        }
         Command::Connect(command::Connect { host }, reply) => {
             let host = runtime.hosts.find(&host, &context()?.caller).await?;
             reply.with(Connected { machine: host.label().into(), platform: host.connect_and_check_settings().await? })
@@ -159,7 +168,11 @@ async fn route(
             let (socket, host) = (socket.ok_or_else(needs_socket)?, find(&host).await?);
             reply.with(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)
         }
-        Command::Jobs(call, reply) => reply.with(jobs::list(&runtime.machines, &context()?, call.host.as_ref()).await?),
+        Command::Jobs(call, reply) => {
+            let mut list = jobs::list(&runtime.machines, &context()?, call.host.as_ref()).await?;
+            mework_runtime::tasks::name_jobs(runtime, &mut list.jobs);
+            reply.with(list)
+        }
         Command::Signal(call, reply) => reply.with(find(&call.host).await?.signal(call.job, call.signal).await?),
         Command::Release(call, reply) => {
             find(&call.host).await?.release(call.job);

@@ -13,7 +13,7 @@ use mework_protocol::{
     surroundings::Surroundings,
 };
 use mework_runtime::{
-    Runtime, answer, deletion, directory, editing, editor, open, output, presets,
+    Runtime, answer, deletion, directory, editing, editor, input_history, open, output, presets,
     preview::forward,
     sandboxes,
     settings::change,
@@ -23,6 +23,7 @@ use mework_runtime::{
         send::{self, Sent},
     },
     undo::{self, redo},
+    user_command,
 };
 
 use crate::{
@@ -66,7 +67,7 @@ pub async fn perform(
         Command::RemovePreset(call, reply) => reply.with(presets::remove(runtime, client, &call.preset)?),
         Command::ExportPreset(call, reply) => reply.with(presets::export(runtime, &call.preset)?),
 
-        Command::Conversations(_, reply) => reply.with(conversations.listed()?.into_iter().map(Into::into).collect()),
+        Command::Conversations(_, reply) => reply.with(directory::records(runtime)?),
         Command::WatchDirectory(_, _) => {
             let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, directory::watch(runtime));
             loop {
@@ -145,6 +146,13 @@ pub async fn perform(
             reply.with(was_running || conversations.latest_successor(&call.conversation)?.stop().await?)
         }
 
+        Command::RunCommand(call, reply) => {
+            reply.with(user_command::start(runtime, &context()?, &call.conversation, call.text).await?)
+        }
+        Command::InputHistory(_, reply) => reply.with(input_history::read(&context()?.home.input_history())?),
+        Command::AddToInputHistory(call, reply) => {
+            reply.with(input_history::add(&context()?.home.input_history(), &runtime.redactor, &call.text)?)
+        }
         Command::StopTask(call, reply) => {
             reply.with(tasks::stop_task(runtime, &context()?, &call.conversation, &call.task).await?)
         }

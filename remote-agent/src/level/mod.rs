@@ -1,6 +1,6 @@
 //! Reads and changes a `.mework` folder. All of this blocks.
 
-mod git_summary;
+pub mod git_summary;
 mod instructions;
 pub mod memory;
 mod skills;

@@ -17,6 +17,8 @@ pub enum Browse {
     Complete { folder: HostPath, typed: String },
     /// Answered by a [`super::ChangeSet`]: how a folder differs from Git's last commit.
     Uncommitted(HostPath),
+    /// Answered by the name of Git's branch or commit, which is empty outside a repository.
+    GitBranch(HostPath),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]

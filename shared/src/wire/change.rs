@@ -26,6 +26,8 @@ pub enum Extent {
     Any,
     /// Nothing is changed. The answer is a request for all of them.
     JustName,
+    /// As `JustName`, with their diff.
+    JustShow,
     Only(Vec<HostPath>),
 }
 

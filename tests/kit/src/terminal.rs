@@ -10,6 +10,8 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 use crate::watched::Watched;
 
 const WHERE_IS_THE_CURSOR: &[u8] = b"\x1b[6n";
+const WHAT_IS_THE_BACKGROUND: &[u8] = b"\x1b]11;?";
+const WHAT_ARE_YOU: &[u8] = b"\x1b[c";
 
 /// A program on a pseudo-terminal, and the screen that a user would see.
 pub struct Terminal {
@@ -31,7 +33,11 @@ fn cells(count: u16) -> NonZeroU16 {
 
 impl Terminal {
     pub fn start(command: &Command) -> Self {
-        let (rows, cols) = (150, 200);
+        Self::start_with(command, (150, 200), "00/00/00")
+    }
+
+    /// `background` is its red, green and blue, as `ff/ff/ff`.
+    pub fn start_with(command: &Command, (rows, cols): (u16, u16), background: &'static str) -> Self {
         let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
@@ -52,8 +58,15 @@ impl Terminal {
                     display.raw.extend(&buffer[..count]);
                     display.parser.screen().cursor_position()
                 });
-                for _ in buffer[..count].windows(4).filter(|window| *window == WHERE_IS_THE_CURSOR) {
-                    let _ = replies.lock().unwrap().write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
+                let answers = [
+                    (WHERE_IS_THE_CURSOR, format!("\x1b[{};{}R", row + 1, column + 1)),
+                    (WHAT_IS_THE_BACKGROUND, format!("\x1b]11;rgb:{background}\x1b\\")),
+                    (WHAT_ARE_YOU, "\x1b[?62c".into()),
+                ];
+                for (question, answer) in answers {
+                    for _ in buffer[..count].windows(question.len()).filter(|window| *window == question) {
+                        let _ = replies.lock().unwrap().write_all(answer.as_bytes());
+                    }
                 }
             }
             shown.update(|display| display.is_closed = true);
@@ -96,6 +109,38 @@ impl Terminal {
         let screen = |display: &Display| display.parser.screen().contents();
         let is_settled = |display: &Display| display.is_closed || screen(display).contains(phrase);
         !self.display.wait(is_settled, |display| format!("for {phrase:?} on:\n{}", screen(display))).is_closed
+    }
+
+    pub fn screen(&self) -> String {
+        self.display.get().parser.screen().contents()
+    }
+
+    /// Returns the screen once it no longer shows `phrase`.
+    #[track_caller]
+    pub fn wait_until_gone(&self, phrase: &str) -> String {
+        let screen = |display: &Display| display.parser.screen().contents();
+        let describe = |display: &Display| format!("for {phrase:?} to go from:\n{}", screen(display));
+        screen(&self.display.wait(|display| !screen(display).contains(phrase), describe))
+    }
+
+    /// For what is not text on the screen, such as a title.
+    #[track_caller]
+    pub fn wait_for_raw(&self, bytes: &str) {
+        let has_come = |display: &Display| String::from_utf8_lossy(&display.raw).contains(bytes);
+        drop(
+            self.display.wait(has_come, |display| format!("for {bytes:?} on:\n{}", display.parser.screen().contents())),
+        );
+    }
+
+    /// The first screen, a visible cursor and no brackets around pastes.
+    pub fn has_its_usual_modes(&self) -> bool {
+        let display = self.display.get();
+        let screen = display.parser.screen();
+        !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.child.process_id().unwrap()
     }
 
     /// Every byte that the terminal was sent.

@@ -69,6 +69,11 @@ pub enum Command {
     },
     /// Talk with a model, turn after turn
     Chat(TurnArgs),
+    /// Choose a conversation of any project from a list, and go on with it
+    Resume {
+        /// Go on with this one. The start of its id is enough
+        id: Option<String>,
+    },
     /// List, adjust, edit, copy and undo conversations
     #[command(subcommand)]
     Conversation(ConversationCommand),
@@ -229,7 +234,7 @@ pub struct Json {
     pub wanted: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct TurnArgs {
     /// A folder to work in; repeatable [default: .]
     #[arg(short, long, value_name = "WORKSPACE")]
@@ -405,7 +410,7 @@ impl From<ProtocolName> for Protocol {
     }
 }
 
-fn ports(text: &str) -> Result<(u16, u16), &'static str> {
+pub fn ports(text: &str) -> Result<(u16, u16), &'static str> {
     let (remote, local) = text.split_once(':').unwrap_or((text, text));
     remote
         .parse()

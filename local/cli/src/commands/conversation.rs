@@ -1,11 +1,11 @@
 use anyhow::{Context, Result};
 use mework_protocol::{
     api::command::{self, Opened},
-    conversation::{ConversationRecord, Ending},
+    conversation::ListedRecord,
     ids::QueueId,
     requests::Edit,
     settings::Change,
-    view::View,
+    view::{Overview, View},
     words::WrongCall,
     written::Written,
 };
@@ -23,13 +23,7 @@ const RESULT_LINES: usize = 12;
 pub async fn conversation(controller: &Controller, command: ConversationCommand) -> Result<()> {
     let edit = async |conversation, edit| controller.call(command::Edit { conversation, edit }).await;
     match command {
-        ConversationCommand::List(json) => match controller.call(command::Conversations {}).await? {
-            records if json.wanted => print_json(&records)?,
-            records if records.is_empty() => {
-                note("There are no conversations yet. Start one with `mework run` or `mework chat`.")
-            }
-            records => print_table(["ID", "UPDATED", "LAST TURN", "WORKSPACE", "TITLE"], records.into_iter().map(row))?,
-        },
+        ConversationCommand::List(json) => list(controller, json.wanted).await?,
         ConversationCommand::Show { id, json, .. } | ConversationCommand::Export { id, json } if json.wanted => {
             controller.print(command::Conversation { conversation: id, tail: None }).await?;
         }
@@ -65,7 +59,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             controller.call(command::Rename { conversation: id, title }).await?
         }
         ConversationCommand::Queue { id, steer, delete } => {
-            queue(controller, &fetch(controller, &id, Some(0)).await?, steer, delete).await?
+            queue(controller, &fetch(controller, &id, Some(0)).await?.overview, steer, delete).await?
         }
         ConversationCommand::Stop { id } => {
             let was_running: bool = controller.call(command::Stop { conversation: id }).await?;
@@ -84,6 +78,17 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             controller.call_confirmed(command::Delete { conversation: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
         }
+    }
+    Ok(())
+}
+
+pub async fn list(controller: &Controller, json: bool) -> Result<()> {
+    match controller.call(command::Conversations {}).await? {
+        records if json => print_json(&records)?,
+        records if records.is_empty() => {
+            note("There are no conversations yet. Start one with `mework run` or `mework chat`.")
+        }
+        records => print_table(["ID", "UPDATED", "LAST TURN", "WORKSPACE", "TITLE"], records.into_iter().map(row))?,
     }
     Ok(())
 }
@@ -107,11 +112,14 @@ fn show(view: &View) -> Result<()> {
         print_line(format!("\nThe plan:\n{}", plan.trim_end()))?;
     }
     note(settings::usage_line(&view.overview));
-    timeline::queue_lines(view).into_iter().for_each(note);
+    timeline::queue_lines(&view.overview).into_iter().for_each(note);
     if let Some(failure) = &record.failure {
         note(format!("The last turn failed: {failure}"));
     }
     record.successor.iter().for_each(|successor| note(format!("It was handed off to {successor}.")));
+    if view.overview.is_interrupted {
+        note(format!("The last turn was interrupted. Go on with: mework chat -c {}", record.id));
+    }
     if view.running || !view.cards.is_empty() {
         let state = if view.cards.is_empty() { "A turn is running" } else { "A card is waiting" };
         note(format!("{state}. Join it with: mework chat -c {}", record.id));
@@ -123,18 +131,23 @@ pub fn list_entries(view: &View) -> Result<()> {
     Ok(print_table(["ENTRY", "KIND", "TEXT"], view.timeline.iter().map(|entry| timeline::entry_row(entry)))?)
 }
 
-/// Numbers are as in `view`.
-pub async fn queue(controller: &Controller, view: &View, steer: Option<usize>, delete: Option<usize>) -> Result<()> {
-    let conversation = view.overview.record.id.to_string();
+/// Numbers are as in `overview`.
+pub async fn queue(
+    controller: &Controller,
+    overview: &Overview,
+    steer: Option<usize>,
+    delete: Option<usize>,
+) -> Result<()> {
+    let conversation = overview.record.id.to_string();
     let numbered = |number: usize| -> Result<QueueId> {
-        let found = view.overview.queue.get(number.wrapping_sub(1)).map(|queued| queued.id);
+        let found = overview.queue.get(number.wrapping_sub(1)).map(|queued| queued.id);
         found.context(WrongCall(format!("there is no queued message {number}")))
     };
     match (steer, delete) {
         (Some(number), _) => controller.call(command::Steer { conversation, message: numbered(number)? }).await?,
         (_, Some(number)) => controller.call(command::Unqueue { conversation, message: numbered(number)? }).await?,
-        _ if view.overview.queue.is_empty() => note("The queue is empty."),
-        _ => timeline::queue_lines(view).into_iter().try_for_each(print_line)?,
+        _ if overview.queue.is_empty() => note("The queue is empty."),
+        _ => timeline::queue_lines(overview).into_iter().try_for_each(print_line)?,
     }
     Ok(())
 }
@@ -149,16 +162,9 @@ fn written(kind: EntryKind, text: String, tool: String, arguments: String) -> Wr
     }
 }
 
-fn row(record: ConversationRecord) -> [String; 5] {
-    let last_turn = match record.ending {
-        None if record.updated == record.created => "none yet",
-        None => "unfinished",
-        Some(Ending::Finished | Ending::Transitioned) => "finished",
-        Some(Ending::Stopped) => "stopped",
-        Some(Ending::MaxRounds | Ending::Budget) => "cut short",
-        Some(Ending::Failed) => "failed",
-        Some(Ending::HandedOff) => "handed off",
-    };
+fn row(listed: ListedRecord) -> [String; 5] {
+    let last_turn = listed.state();
+    let record = listed.record;
     let places = timeline::places(&record.workspaces);
     [record.id.to_string(), view::local_time(record.updated), last_turn.into(), places, record.title]
 }

@@ -27,14 +27,37 @@ use crate::{
 /// Further connections wait to be accepted.
 const MAX_CONNECTIONS: usize = 256;
 
-pub async fn forward(controller: &Controller, host: &Machine, (port, local_port): (u16, u16)) -> Result<()> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, local_port)).await;
-    let listener = listener
+pub struct Listener {
+    socket: TcpListener,
+    machine: String,
+}
+
+pub async fn until_interrupted(controller: &Controller, host: &Machine, ports: (u16, u16)) -> Result<()> {
+    let mut signals = Signals::listen()?;
+    let listener = signals.unless_received(listen(controller, host, ports)).await?;
+    forward(controller, host, ports.0, listener, signals.next()).await
+}
+
+pub async fn listen(controller: &Controller, host: &Machine, (port, local_port): (u16, u16)) -> Result<Listener> {
+    let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, local_port)).await;
+    let socket = socket
         .with_context(|| format!("Local: can't listen on port {local_port} (choose another with {port}:LOCAL_PORT)"))?;
     let Connected { machine, .. } = controller.call(command::Connect { host: host.clone() }).await?;
-    let (mut signals, leaving) = (Signals::listen()?, CancellationToken::new());
-    terminal::print_line(format!("{} leads to port {port} on {machine}", listener.local_addr()?))?;
+    terminal::print_line(format!("{} leads to port {port} on {machine}", socket.local_addr()?))?;
+    Ok(Listener { socket, machine })
+}
 
+/// It fails as interrupted when `end` comes.
+pub async fn forward(
+    controller: &Controller,
+    host: &Machine,
+    port: u16,
+    listener: Listener,
+    end: impl Future,
+) -> Result<()> {
+    let Listener { socket: listener, machine } = listener;
+    let leaving = CancellationToken::new();
+    let mut end = std::pin::pin!(end);
     let serve = async |connection| {
         let Some(job) = leaving
             .run_until_cancelled(RemoteJob::prepare(controller, host, Job::Connect { host: None, port }))
@@ -64,7 +87,7 @@ pub async fn forward(controller: &Controller, host: &Machine, (port, local_port)
                 Err(error) => break anyhow!(error).context("Local: can't accept a connection"),
             },
             Some(result) = connections.next() => result.err().iter().for_each(terminal::warn),
-            _ = signals.next() => break Interrupted.into(),
+            _ = &mut end => break Interrupted.into(),
             error = &mut disconnected => break error,
         }
     };

@@ -51,10 +51,18 @@ fn list(JobList { jobs, errors }: JobList, json: Json) -> Result<()> {
         });
         return Ok(());
     }
-    let rows = jobs.into_iter().map(|MachineJob { machine, job, .. }| {
+    let rows = jobs.into_iter().map(|MachineJob { machine, job, task, .. }| {
+        let name = task.map(|task| format!("{} of {}: ", task.address, task.conversation)).unwrap_or_default();
         let started = i64::try_from(job.started).ok().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
         let state = job.exit.map_or("running".into(), |exit| format!("exit {}", exit.code()));
-        [job.id.to_string(), machine, job.kind, state, started.map(view::local_time).unwrap_or_default(), job.command]
+        [
+            job.id.to_string(),
+            machine,
+            job.kind,
+            state,
+            started.map(view::local_time).unwrap_or_default(),
+            name + &job.command,
+        ]
     });
     Ok(terminal::print_table(["ID", "MACHINE", "KIND", "STATE", "STARTED", "COMMAND"], rows)?)
 }

@@ -49,9 +49,14 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
     }
     let done = |()| Status::SUCCESS;
     match command {
-        Command::Open { workspaces, no_browser } => open::open(controller, workspaces, no_browser).await.map(done),
+        Command::Open { workspaces, no_browser } => {
+            open::open(controller, api::command::OpenPage { workspaces, conversation: None }, no_browser)
+                .await
+                .map(done)
+        }
         Command::Run { options, steer, prompt } => turn::run(controller, &options, steer, prompt).await,
         Command::Chat(options) => chat::chat(controller, &options).await.map(done),
+        Command::Resume { id } => chat::resume(controller, id).await.map(done),
         Command::Conversation(command) => conversation::conversation(controller, command).await.map(done),
         Command::Task { command, json } => task::task(controller, command, json).await,
         Command::Worker { command, json } => task::worker(controller, command, json).await.map(done),
@@ -81,7 +86,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Shell(arguments) => shell::shell(controller, arguments).await,
         Command::Jobs { command, host, json } => jobs::jobs(controller, command, host, json).await.map(done),
         Command::Cp { sources, target, .. } => copy::copy_all(controller, &sources, target).await.map(done),
-        Command::Forward { host, ports } => forward::forward(controller, &host, ports).await.map(done),
+        Command::Forward { host, ports } => forward::until_interrupted(controller, &host, ports).await.map(done),
         Command::Tool { workspace, name, arguments } => {
             let command = api::command::Tool { workspace, name, arguments: stdin::unless_dash(arguments)? };
             let result = controller.call(command).await?;

@@ -77,8 +77,8 @@ pub async fn open(controller: &Controller, arguments: &TurnArgs, tail: usize) ->
     open_with(controller, arguments, tail, false).await
 }
 
-async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, sends_at_once: bool) -> Result<View> {
-    let options = OpenOptions {
+pub fn open_options(arguments: &TurnArgs) -> OpenOptions {
+    OpenOptions {
         conversation: arguments.conversation.clone(),
         latest: arguments.latest,
         workspaces: arguments.workspace.clone(),
@@ -90,8 +90,12 @@ async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, s
         uses: arguments.uses.clone(),
         allow: arguments.allow.clone(),
         deny: arguments.deny.clone(),
-        sends_at_once,
-    };
+        sends_at_once: false,
+    }
+}
+
+async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, sends_at_once: bool) -> Result<View> {
+    let options = OpenOptions { sends_at_once, ..open_options(arguments) };
     let open = command::Open { options, tail: Some(tail) };
     let Opened { changed, view } = controller.call_confirmed(open, arguments.yes.is_given).await?;
     let record = &view.overview.record;
@@ -106,7 +110,8 @@ async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, s
 }
 
 pub fn options(arguments: &TurnArgs) -> TurnOptions {
-    TurnOptions { max_rounds: arguments.max_rounds, budget: arguments.budget, unattended: !terminal::is_attended() }
+    let unattended = !terminal::is_attended();
+    TurnOptions { max_rounds: arguments.max_rounds, budget: arguments.budget, unattended, groups_edits: false }
 }
 
 pub async fn send(
@@ -252,12 +257,12 @@ impl Follower<'_> {
     }
 }
 
-pub async fn answer_card(controller: &Controller, conversation: String, card: CardId, answer: Answer) -> Result<()> {
+async fn answer_card(controller: &Controller, conversation: String, card: CardId, answer: Answer) -> Result<()> {
     let fork: Option<ConversationId> = controller.call(command::Answer { conversation, card, answer }).await?;
     fork.into_iter().for_each(|id| terminal::note(format!("The fork has started. Join it with: mework chat -c {id}")));
     Ok(())
 }
 
-pub fn closes(update: &Update, open: CardId) -> bool {
+fn closes(update: &Update, open: CardId) -> bool {
     matches!(update, Update::Event(event) if matches!(event.event, Event::CardClosed { card } if card == open))
 }

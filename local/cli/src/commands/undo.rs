@@ -60,7 +60,10 @@ pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: boo
             match &file.diff {
                 // The diff shows what still stands, unless a turn that is wholly undone was asked for.
                 _ if file.is_undone && !is_all_undone => note(format!("{} is undone.", file.path)),
-                Some(diff) => terminal::print_styled(diff, view::diff_style)?,
+                Some(diff) => match terminal::redirect::console() {
+                    Some(console) => console.print_diff(diff),
+                    None => terminal::print_styled(diff, view::diff_style)?,
+                },
                 None => warn(format!("{}: left out, since the diff is over 8 MiB", file.path)),
             }
         }

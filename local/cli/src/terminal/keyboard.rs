@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use crossterm::event::{self, Event, KeyCode, KeyModifiers};
-use futures_util::{StreamExt, stream::BoxStream};
+use crossterm::event::{self, Event, EventStream, KeyCode, KeyModifiers};
+use futures_util::{StreamExt, future::ready, stream::BoxStream};
 
-use super::{Declined, Interrupted, RawMode, inert, is_attended, show, stdin, warn};
+use super::{Declined, Interrupted, RawMode, inert, is_attended, redirect, show, stdin, warn};
 
 const INTERRUPT: char = '\x03';
 const END_OF_INPUT: char = '\x04';
@@ -35,7 +35,8 @@ impl Keyboard {
                 while event::poll(Duration::ZERO)? {
                     event::read()?;
                 }
-                futures_util::stream::unfold((), async |()| Some((next_key().await?, ()))).boxed()
+                let events = EventStream::new().take_while(|event| ready(event.is_ok()));
+                events.filter_map(|event| ready(event.ok().as_ref().and_then(as_char))).boxed()
             }
         };
         Ok(Self { keys, _raw: raw })
@@ -73,6 +74,9 @@ impl Keyboard {
 }
 
 pub async fn ask_line(question: &str, echo: bool) -> Result<Option<String>> {
+    if let Some(console) = redirect::console() {
+        return Ok(console.ask_line(question, !echo).await);
+    }
     let mut keyboard = Keyboard::open()?;
     show(inert(question));
     keyboard.line(echo).await
@@ -83,6 +87,10 @@ pub async fn confirm(warning: &str, yes: bool) -> Result<()> {
     if !yes && !is_attended() {
         bail!("{warning}\nNothing was changed. Add --yes to go ahead.");
     }
+    if let Some(console) = redirect::console().filter(|_| !yes) {
+        anyhow::ensure!(console.confirm(warning).await, Declined);
+        return Ok(());
+    }
     warn(warning);
     if yes { Ok(()) } else { agree().await }
 }
@@ -92,18 +100,6 @@ pub async fn agree() -> Result<()> {
     let answer = ask_line("Go ahead? [y/N] ", true).await?.unwrap_or_default();
     anyhow::ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), Declined);
     Ok(())
-}
-
-/// Polls, because crossterm's own stream leaves a wake-up behind when it is dropped. That fails the line editor's next
-/// question about the cursor, and every later one then gets the answer to the one before.
-async fn next_key() -> Option<char> {
-    loop {
-        if !event::poll(Duration::ZERO).ok()? {
-            tokio::time::sleep(Duration::from_millis(15)).await;
-        } else if let Some(key) = as_char(&event::read().ok()?) {
-            return Some(key);
-        }
-    }
 }
 
 fn as_char(event: &Event) -> Option<char> {

@@ -1,7 +1,7 @@
 //! The user's terminal. Text from models and hosts goes through [`inert`] before it gets here.
 
 pub mod keyboard;
-pub mod overhead;
+pub mod redirect;
 pub mod signals;
 pub mod stdin;
 #[cfg(windows)]
@@ -13,34 +13,12 @@ use std::{
 };
 
 use console::{Style, StyledObject};
-
-/// The user pressed Ctrl-C.
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted")]
-pub struct Interrupted;
-
-/// The user said no. That is no fault.
-#[derive(Debug, thiserror::Error)]
-#[error("Nothing was changed.")]
-pub struct Declined;
+pub use mework_chat::{Declined, Interrupted};
+pub use mework_protocol::words::inert;
 
 /// Whether someone can be asked. Stdin may well be a pipe, as in `git diff | mework run -`.
 pub fn is_attended() -> bool {
     io::stderr().is_terminal() && (io::stdin().is_terminal() || std::fs::File::open("/dev/tty").is_ok())
-}
-
-/// Makes visible whatever could move the cursor, retitle the window or reorder what the user reads.
-pub fn inert(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
-            shown.extend(c.escape_default())
-        } else {
-            shown.push(c)
-        }
-    }
-    shown
 }
 
 /// Styled for stderr, and inert.
@@ -55,8 +33,8 @@ pub fn dim(text: impl Display) -> StyledObject<String> {
 /// Writes to stderr, also while it is in raw mode.
 pub fn show(text: impl Display) {
     let text = text.to_string();
-    if overhead::hold(&text) {
-        return;
+    if let Some(console) = redirect::console() {
+        return console.print(&text);
     }
     let is_raw = crossterm::terminal::is_raw_mode_enabled().unwrap_or(false);
     let text = if is_raw { text.replace('\n', "\r\n") } else { text };
@@ -95,8 +73,13 @@ pub fn print_styled(text: &str, style: impl Fn(&str) -> Style) -> io::Result<()>
 }
 
 fn write_out(text: &str) -> io::Result<()> {
+    if let Some(console) = redirect::console() {
+        console.print(text);
+        return Ok(());
+    }
     let mut stdout = io::stdout().lock();
-    if overhead::hold(text) { Ok(()) } else { stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) }
+    stdout.write_all(text.as_bytes())?;
+    stdout.flush()
 }
 
 /// Rust's own stdout splits each write at its last newline. On Windows it is needed, for the console's UTF-16.
@@ -126,7 +109,8 @@ pub fn print_table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<I
     let widths: Vec<usize> = (0..N).map(width).collect();
     // Only a last column of free text is cut, and only for a person.
     let is_cut = is_for_a_person && ends_in_text;
-    let room = if is_cut { console::Term::stdout().size().1.into() } else { usize::MAX };
+    let margins = if redirect::console().is_some() { 3 } else { 0 };
+    let room = if is_cut { usize::from(console::Term::stdout().size().1).saturating_sub(margins) } else { usize::MAX };
     rows.iter().try_for_each(|row| {
         let cells =
             row.iter().zip(&widths).map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));

@@ -11,10 +11,10 @@ use crate::terminal::{self, dim, keyboard::Keyboard, show, styled};
 /// A longer diff would push the question off the screen. `v` shows the rest.
 const DIFF_LINES: usize = 60;
 
-pub struct Dialog {
-    pub card: Card,
+struct Dialog {
+    card: Card,
     /// To the questions so far.
-    pub answers: Vec<Vec<String>>,
+    answers: Vec<Vec<String>>,
 }
 
 pub async fn ask(card: Card) -> Result<Answer> {
@@ -32,7 +32,7 @@ pub async fn ask(card: Card) -> Result<Answer> {
 
 impl Dialog {
     /// Shows the card, all but its prompt.
-    pub fn open(card: Card) -> Self {
+    fn open(card: Card) -> Self {
         show(match &card.asks {
             Asks::Approval(approval) => draw_approval(approval, card.agent.as_deref(), DIFF_LINES),
             Asks::Questions { questions } => draw_question(questions, 0),
@@ -42,11 +42,11 @@ impl Dialog {
         Self { card, answers: Vec::new() }
     }
 
-    pub fn is_secret(&self) -> bool {
+    fn is_secret(&self) -> bool {
         matches!(&self.card.asks, Asks::Input(input) if input.is_secret)
     }
 
-    pub fn prompt(&self) -> String {
+    fn prompt(&self) -> String {
         let (colour, text) = match &self.card.asks {
             _ if self.card.is_offer => {
                 (Style::new().cyan(), format!("Start it? {}: ", list(&[("y", "yes"), ("n", "no")])))
@@ -73,13 +73,8 @@ impl Dialog {
         format!("{}{text}", styled(colour, "╰ "))
     }
 
-    /// Words are no answer to an offer, so they stay a message.
-    pub fn wants(&self, line: &str) -> bool {
-        !self.card.is_offer || ["y", "yes", "n", "no"].contains(&line.trim().to_lowercase().as_str())
-    }
-
     /// `None` if it needs another line.
-    pub fn take(&mut self, line: &str) -> Option<Answer> {
+    fn take(&mut self, line: &str) -> Option<Answer> {
         let approval = match &self.card.asks {
             Asks::Questions { questions } => {
                 self.answers.push(chosen(questions.get(self.answers.len())?, line)?);

@@ -10,6 +10,9 @@ pub struct LinkView {
 
 impl LinkView {
     pub fn show(&mut self, notice: &Notice) {
+        if let Some(console) = terminal::redirect::console() {
+            return console.notice(notice);
+        }
         if !matches!(notice, Notice::Upload { .. }) {
             self.clear();
         }

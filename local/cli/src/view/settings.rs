@@ -41,14 +41,7 @@ pub fn print(overview: &Overview, is_wanted: impl Fn(&Row) -> bool) -> io::Resul
 }
 
 pub fn note_side_effects(changed: &Changed, overview: &Overview) {
-    let model = &overview.record.settings.model;
-    changed.warnings.iter().for_each(warn);
-    if !changed.undone.is_empty() {
-        warn(format!("back as {model} last had them: {}", words::list(&changed.undone)));
-    }
-    if !changed.kept.is_empty() {
-        warn(format!("fixed for {model}, and so left as they were: {}", words::list(&changed.kept)));
-    }
+    changed.side_effects(&overview.record.settings.model).iter().for_each(warn);
 }
 
 pub fn usage_line(overview: &Overview) -> String {

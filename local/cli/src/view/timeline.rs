@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mework_protocol::{
     conversation::ConversationRecord,
-    timeline::{CallEntry, Entry, HookEntry, Item, Topic},
-    view::{QueuedMessage, Todo, TodoStatus, View},
+    timeline::{CallEntry, Entry, HookEntry, Item, Topic, notice_field},
+    view::{Overview, QueuedMessage, Todo, TodoStatus},
     words,
     workspace::Workspace,
 };
@@ -23,19 +23,11 @@ pub fn places(workspaces: &[Workspace]) -> String {
         .join(" + ")
 }
 
-pub fn queue_lines(view: &View) -> Vec<String> {
-    let is_running = view.overview.is_busy;
+pub fn queue_lines(overview: &Overview) -> Vec<String> {
     let line = |(number, queued): (u32, &QueuedMessage)| {
-        let state = if queued.is_steered {
-            "steering"
-        } else if is_running {
-            "queued"
-        } else {
-            "paused"
-        };
-        format!("{number}. {state}: {}", words::headline(&queued.text, 60))
+        format!("{number}. {}: {}", queued.state(overview.is_busy), words::headline(&queued.text, 60))
     };
-    (1..).zip(&view.overview.queue).map(line).collect()
+    (1..).zip(&overview.queue).map(line).collect()
 }
 
 pub fn todo_line(Todo { content, status }: &Todo) -> String {
@@ -45,15 +37,6 @@ pub fn todo_line(Todo { content, status }: &Todo) -> String {
         TodoStatus::Completed => '●',
     };
     format!("{mark} {}", words::headline(content, 70))
-}
-
-/// The next few, to stand above the prompt.
-pub fn open_todo_lines(todos: &[Todo]) -> Vec<String> {
-    const SHOWN: usize = 5;
-    let open: Vec<&Todo> = todos.iter().filter(|todo| todo.status != TodoStatus::Completed).collect();
-    let mut lines: Vec<String> = open.iter().take(SHOWN).map(|todo| todo_line(todo)).collect();
-    lines.extend((open.len() > SHOWN).then(|| format!("  and {} more", open.len() - SHOWN)));
-    lines
 }
 
 pub fn entry_row(entry: &Entry) -> [String; 3] {
@@ -97,7 +80,7 @@ pub fn notice_line(item: &Item) -> Option<String> {
         Item::Notice { text, .. } => text,
         _ => return None,
     };
-    let field = |name: &str| Some(notice.split_once(&format!("<{name}>"))?.1.split_once("</")?.0);
+    let field = |name| notice_field(notice, name);
     let summary = field("summary").unwrap_or(notice);
     Some(match (field("task-id"), field("status")) {
         (Some(task), Some(status)) => format!("{task} {status}: {summary}"),
@@ -116,10 +99,8 @@ pub fn transcript(entries: &[Arc<Entry>], result_lines: usize) -> String {
             format!("• {}\n", notice_line(&entry.item).unwrap_or_default())
         }
         Item::ToolCall(call) => {
-            let (mark, result) = match &call.result {
-                Some(result) => (if result.is_error { '✗' } else { '✓' }, result.content.text.as_str()),
-                None => ('…', "(no result yet)"),
-            };
+            let mark = call.result.as_ref().map_or('…', |result| if result.is_error { '✗' } else { '✓' });
+            let result = call.result_for_user().unwrap_or("(no result yet)");
             let machine = call.machine.as_ref().map(|machine| format!(" · {machine}")).unwrap_or_default();
             format!("{mark} {}{machine}\n{}", call_line(call), indented(result, "    ", result_lines))
         }

@@ -34,8 +34,6 @@ pub struct TurnView {
     shown_diff: Option<String>,
     todos: Vec<Todo>,
     spinner: Option<ProgressBar>,
-    /// Something else shows that the turn is at work.
-    is_quiet: bool,
     link: LinkView,
 }
 
@@ -46,13 +44,7 @@ enum Stream {
 }
 
 impl TurnView {
-    pub fn without_spinner() -> Self {
-        let mut view = Self::default();
-        view.is_quiet = true;
-        view
-    }
-
-    pub fn activity(&self) -> String {
+    fn activity(&self) -> String {
         match self.open_line {
             Some(Stream::Text) => "writing".into(),
             _ if self.running.is_empty() => "thinking".into(),
@@ -153,7 +145,7 @@ impl TurnView {
     }
 
     fn spin(&mut self) {
-        if io::stderr().is_terminal() && self.open_line.is_none() && !self.is_quiet {
+        if io::stderr().is_terminal() && self.open_line.is_none() {
             // Short of the last column, so that an echoed ^C does not wrap and strand the line.
             let room = usize::from(console::Term::stderr().size().1).saturating_sub(14);
             let style = ProgressStyle::with_template("{spinner:.dim} {elapsed:.dim} {msg:.dim}")
@@ -178,11 +170,13 @@ impl TurnView {
         match &result.diff {
             Some(_) if self.shown_diff.take() == result.diff => {}
             Some(diff) => show(super::diff(diff, "    ", DIFF_LINES)),
-            None if call.call.name == "todo" && !result.is_error && !self.is_quiet => show(
+            None if call.call.name == "todo" && !result.is_error => show(
                 self.todos.iter().map(|todo| format!("    {}\n", dim(timeline::todo_line(todo)))).collect::<String>(),
             ),
             // What a read or search found is for the model. What a command printed is for the user too.
-            None if result.is_error || call.ticket.is_some() => show(excerpt(&result.content.text)),
+            None if result.is_error || call.ticket.is_some() => {
+                show(excerpt(call.result_for_user().unwrap_or_default()))
+            }
             None => {}
         }
     }
@@ -232,12 +226,9 @@ pub fn footer(summary: &TurnSummary, command: impl Fn(&str) -> String) {
             command("undo")
         ));
     }
-    if !summary.running_jobs.is_empty() {
-        let ids: Vec<String> = summary.running_jobs.iter().map(ToString::to_string).collect();
-        note(format!("background commands are still running, as jobs {}; see `mework jobs`", ids.join(", ")));
-    }
-    if !summary.running_tasks.is_empty() {
-        note(format!("still running: {}; see {}", words::list(&summary.running_tasks), command("tasks")));
+    let running = [&summary.running_commands[..], &summary.running_tasks].concat();
+    if !running.is_empty() {
+        note(format!("still running: {}; see {}", words::list(&running), command("tasks")));
     }
     let usage = summary.usage;
     if usage.prompt() > 0 {

@@ -74,7 +74,12 @@ fn message_at(state: &State, entry: u32) -> Result<(usize, Content)> {
 fn copy_of(state: &State, kind: &str) -> Record {
     let Record { title, next_entry, template_length, .. } = &state.record;
     let title = format!("{title} ({kind})").trim_start().to_owned();
-    Record { next_entry: *next_entry, template_length: *template_length, ..state.record.sibling(title) }
+    Record {
+        next_entry: *next_entry,
+        template_length: *template_length,
+        is_unused_copy: true,
+        ..state.record.sibling(title)
+    }
 }
 
 fn oldest(entries: &[Arc<Entry>]) -> u32 {

@@ -15,8 +15,9 @@ impl State {
         self.tasks.iter().filter(|task| task.result.is_none())
     }
 
+    /// The output of the user's own command is none: it waits for a request that is made anyway.
     pub fn has_news(&self) -> bool {
-        self.tasks.iter().any(BackgroundTask::awaits_collection)
+        self.tasks.iter().any(|task| task.awaits_collection() && !task.is_by_user)
     }
 
     pub fn numbered(&self, number: u32) -> &BackgroundTask {

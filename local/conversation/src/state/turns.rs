@@ -15,7 +15,9 @@ use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
 use super::{State, activity::Activity, queue::Queued, update::Update};
-use crate::{Conversation, lock::LastRequest, prompts::Wording, skill_place::SkillPlace, starter::Starter};
+use crate::{
+    Conversation, lock::LastRequest, prompts::Wording, skill_place::SkillPlace, starter::Starter, tasks::BackgroundTask,
+};
 
 /// What a turn brings once it is set up.
 pub struct Opening<'a> {
@@ -73,6 +75,7 @@ impl State {
         let mut update = Update::of(self);
         update.record.ending = None;
         update.record.failure = None;
+        update.record.is_unused_copy = false;
         update.record.turns += u32::from(!opening.is_continued);
         if update.record.settings.model.is_empty() {
             update.record.settings.model = opening.model.into();
@@ -86,7 +89,10 @@ impl State {
     pub fn end_turn(&mut self, mut summary: TurnSummary) -> Option<Queued> {
         for task in self.running_tasks() {
             match task.kind {
-                BackgroundKind::Shell => summary.running_jobs.push(task.job),
+                BackgroundKind::Shell => {
+                    summary.running_jobs.push(task.job);
+                    summary.running_commands.push(task.address());
+                }
                 BackgroundKind::Agent | BackgroundKind::Workflow | BackgroundKind::Preview => {
                     summary.running_tasks.push(task.address())
                 }
@@ -138,7 +144,12 @@ impl State {
 
     /// Only in memory, while a request is under way. Gives the one before.
     pub fn replace_last_request(&mut self, request: Option<LastRequest>) -> Option<LastRequest> {
-        std::mem::replace(&mut self.last_request, request)
+        let before = std::mem::replace(&mut self.last_request, request);
+        // Only now is the size of the context known.
+        if before.is_none() {
+            self.announce();
+        }
+        before
     }
 
     pub fn note_skill_place(&mut self, place: &SkillPlace) {
@@ -152,16 +163,13 @@ impl State {
         let id = self.id;
         ensure!(!self.activity.is_running(), "a turn is running in it; end that with `mework conversation stop {id}`");
         self.activity.require_idle("it can't be deleted")?;
-        let others = self.running_tasks().filter(|task| task.is_delegated() || task.server.is_some());
-        let others: Vec<String> = others.map(|task| task.address()).collect();
+        let is_at_work = |task: &&BackgroundTask| task.is_delegated() || task.server.is_some() || task.is_watched;
+        let running: Vec<String> = self.running_tasks().filter(is_at_work).map(BackgroundTask::address).collect();
         ensure!(
-            others.is_empty(),
+            running.is_empty(),
             "it has running tasks; end them with `mework conversation tasks {id} --stop`: {}",
-            others.join(", ")
+            running.join(", ")
         );
-        let jobs: Vec<String> =
-            self.tasks.iter().filter(|task| task.is_watched).map(|task| task.job.to_string()).collect();
-        ensure!(jobs.is_empty(), "it has background commands; end them with `mework jobs stop`: {}", jobs.join(", "));
         self.store.delete(id)?;
         self.activity = Activity::Deleted;
         Ok(())

@@ -49,6 +49,7 @@ impl State {
             spent: task.spent,
             conversation: task.subagent(),
             steps: task.steps.clone(),
+            is_by_user: task.is_by_user,
             url: task.server.as_ref().map(|server| server.url.clone()),
         });
         Overview {
@@ -56,11 +57,13 @@ impl State {
             todos: self.todos().to_vec(),
             record: self.record.clone().into(),
             is_busy: self.is_busy(),
+            is_interrupted: self.record.has_an_open_turn() && !self.is_busy(),
             lock: lock.as_ref().map(|lock| names.marks(lock, &settings.panel, &rows)).unwrap_or_default(),
             cache: lock.as_ref().and_then(cache),
             context: ContextUse {
                 tokens: self.context_tokens(),
                 window: lock.and_then(|lock| lock.last.model.context_window),
+                is_partial: self.last_request.is_none(),
             },
             queue: queue.collect(),
             rows: rows.into_iter().map(|row| Row { key: names.shown(&row.key), ..row }).collect(),

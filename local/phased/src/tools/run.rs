@@ -97,8 +97,11 @@ async fn dispatch(
     task: &str,
     priority: Priority,
 ) -> Result<CallResult, Halt> {
-    let details =
-        Details { folder: running.workspace.path.clone(), subject: format!("{to} ({priority}): {task}"), diff: None };
+    let details = Details {
+        folder: running.workspace.path.clone(),
+        subject: format!("{to} ({priority}): {task}"),
+        ..Details::default()
+    };
     running.approve(None, Access::Beyond("sets another worker to work"), details).await?;
     if running.is_planning() {
         return Err(Halt::told("Not run: Plan mode is on, and a worker would change files."));

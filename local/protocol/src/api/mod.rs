@@ -9,6 +9,8 @@ mod generated;
 mod images;
 mod request;
 
+use std::collections::BTreeMap;
+
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -25,7 +27,7 @@ use crate::{
     confirmation::Unconfirmed,
     events::Numbered,
     ids::QueueId,
-    machines::{Notice, Prompt},
+    machines::{LinkState, Notice, Prompt},
     projects::Directory,
 };
 
@@ -49,6 +51,8 @@ pub enum Update {
     Queued(QueueId),
     Catalog(Vec<Section>),
     Directory(Directory),
+    /// By a workspace's `key`. A machine that is not here has not been dialled.
+    Links(BTreeMap<String, LinkState>),
     Board(Board),
     Task(Box<PhasedStatus>),
     FolderChanged(HostPath),

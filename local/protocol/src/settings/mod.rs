@@ -279,6 +279,20 @@ pub struct Changed {
     pub warnings: Vec<String>,
 }
 
+impl Changed {
+    /// As warnings. `model` is the conversation's.
+    pub fn side_effects(&self, model: &str) -> Vec<String> {
+        let mut warnings = self.warnings.clone();
+        if !self.undone.is_empty() {
+            warnings.push(format!("back as {model} last had them: {}", crate::words::list(&self.undone)));
+        }
+        if !self.kept.is_empty() {
+            warnings.push(format!("fixed for {model}, and so left as they were: {}", crate::words::list(&self.kept)));
+        }
+        warnings
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Turn,
-    call::{PendingCall, tool::Parsed},
+    call::{PendingCall, siblings::Siblings, tool::Parsed},
 };
 
 /// Each may be a file of 32 MiB that waits in memory for the decoder.
@@ -35,6 +35,7 @@ fn footprint<'a>(call: &Parsed, workspaces: &'a [Workspace]) -> Footprint<'a> {
 impl Turn {
     /// Every call has its result when this returns, even after Stop.
     pub(super) async fn run_calls(&self, calls: Vec<PendingCall>) -> Result<()> {
+        *self.siblings() = Siblings::new(&calls);
         let footprints: Vec<_> = calls
             .iter()
             .map(|call| call.parsed.as_ref().ok().map(|parsed| footprint(parsed, &self.setup.workspaces)))

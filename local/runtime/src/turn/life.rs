@@ -102,6 +102,7 @@ async fn set_up(
         setup,
         stop: stop.clone(),
         asking: Default::default(),
+        siblings: Default::default(),
         starting_a_server: Default::default(),
         checkpoint: Mutex::new(id),
         first_entry,

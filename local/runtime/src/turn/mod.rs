@@ -27,7 +27,7 @@ mod subagent;
 
 use std::{
     sync::{
-        Arc, Mutex, OnceLock,
+        Arc, Mutex, MutexGuard, OnceLock,
         atomic::{AtomicBool, AtomicU32, AtomicU64},
     },
     time::{Duration, Instant},
@@ -44,6 +44,7 @@ use mework_shared::wire::CheckpointId;
 use tokio_util::sync::CancellationToken;
 
 use self::{
+    call::siblings::Siblings,
     repetition::{Finding, Repetition},
     setup::Setup,
 };
@@ -61,6 +62,7 @@ pub struct Turn {
     summary: Mutex<TurnSummary>,
     /// One card at a time: the answer to one may settle the next.
     asking: tokio::sync::Mutex<()>,
+    siblings: Mutex<Siblings>,
     pub(crate) starting_a_server: tokio::sync::Mutex<()>,
     id: CheckpointId,
     /// The one under which it last changed something. That is its own id, unless it is a subagent's.
@@ -95,6 +97,10 @@ impl Turn {
 
     pub fn setup(&self) -> &Setup {
         &self.setup
+    }
+
+    pub fn siblings(&self) -> MutexGuard<'_, Siblings> {
+        self.siblings.lock().unwrap()
     }
 
     /// Stop cancels it.

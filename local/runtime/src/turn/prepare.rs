@@ -13,7 +13,7 @@ use mework_conversation::{
     state::{State, update::Update},
     tasks::BackgroundTask,
 };
-use mework_models::Request;
+use mework_models::{Request, ToolSpec};
 use mework_protocol::{
     conversation::Told,
     timeline::{Item, Topic},
@@ -171,11 +171,22 @@ impl Turn {
             tools: tools.iter().map(|tool| tool.name.clone()).collect(),
             appended: request.added_tools().map(|tool| tool.name.clone()).collect::<BTreeSet<_>>(),
             next_entry: state.record().next_entry,
-            tokens: state.context_tokens(),
+            tokens: match state.last_request() {
+                Some(_) => state.context_tokens(),
+                None => tokens_of_first_request(state, &request, wording),
+            },
             native_uses: state.last_request().map(|last| last.native_uses.clone()).unwrap_or_default(),
         };
         Round { request, tools, sent }
     }
+}
+
+/// No provider has counted the tools and the head yet.
+fn tokens_of_first_request(state: &State, request: &Request, wording: &prompts::Wording) -> u64 {
+    let of_tool = |tool: &ToolSpec| size::of_text(&tool.description) + size::of_text(&tool.parameters.to_string());
+    let tools: u64 = request.tools.iter().map(of_tool).sum();
+    let head: u64 = state.head().texts(wording).map(|text| size::of_text(&text)).sum();
+    state.context_tokens() + tools + head
 }
 
 /// Those that the last request didn't declare, and that no entry adds in a way that still counts.

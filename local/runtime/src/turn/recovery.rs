@@ -40,6 +40,7 @@ impl Turn {
             (open.collect::<Vec<_>>(), state.has_own_cards())
         };
         let mut pending = Vec::new();
+        let mut is_held_back = false;
         for (entry, call) in open {
             let offered = self.tools(&self.conversation.state());
             // A hook may change them again if the call starts over.
@@ -49,11 +50,15 @@ impl Turn {
                 self.recover(entry, &call, parsed.ok()).await?;
                 continue;
             }
+            if is_held_back {
+                parsed = Err(prompts::NOT_RUN_HELD_BACK.into());
+            }
             // A refusal holds even if the call would no longer ask.
             if let Some(Answer::Deny { reason }) = self.conversation.state().answer_for(entry)
                 && call.card.as_ref().is_some_and(|card| matches!(card.asks, Asks::Approval(_)))
             {
                 parsed = Err(prompts::denied_by_user(reason.as_deref()));
+                is_held_back |= reason.as_ref().is_some_and(|reason| !reason.trim().is_empty());
             }
             pending.push(PendingCall { entry, call: CallEntry { rewritten: None, ..call }, parsed });
         }

@@ -104,6 +104,7 @@ async fn content_of(
         std::mem::take(&mut message.attachments),
     )
     .await?;
+    attachments::attach_mentioned(&runtime.machines, context, conversation, &mut content, &message.mentions).await?;
     let Content { text, images } = content;
     written::check(&Written::User { text: text.clone(), images: images.clone() }).map_err(WrongCall)?;
     Ok(Some(Content { text, images }))

@@ -2,8 +2,9 @@
 
 export type Commands = {
 shutdown: { fields: { only_if_idle: boolean, }, answer: boolean },
-open_page: { fields: { workspaces: Array<string>, }, answer: string },
+open_page: { fields: { workspaces: Array<string>, conversation?: string, }, answer: string },
 hosts: { fields: Record<symbol, never>, answer: Array<KnownHost> },
+watch_links: { fields: Record<symbol, never>, answer: null },
 connect: { fields: { host: Machine, }, answer: Connected },
 disconnect: { fields: { host: Machine, uninstall: boolean, }, answer: string },
 await_disconnect: { fields: { host: Machine, }, answer: null },
@@ -61,7 +62,7 @@ workspaces: Array<string>,
 in_every_project: boolean, template: TemplateEdit | null, }, answer: Preset },
 remove_preset: { fields: { preset: string, }, answer: null },
 export_preset: { fields: { preset: string, }, answer: string },
-conversations: { fields: Record<symbol, never>, answer: Array<ConversationRecord> },
+conversations: { fields: Record<symbol, never>, answer: Array<ListedRecord> },
 watch_directory: { fields: Record<symbol, never>, answer: null },
 search: { fields: { text: string, }, answer: Array<ConversationId> },
 conversation: { fields: { conversation: string, tail: number | null, }, answer: View },
@@ -133,13 +134,20 @@ hand_off: boolean,
 /**
  * It was not written in the composer, so what is there stays.
  */
-keeps_composer: boolean, }, answer: SendAnswer },
+keeps_composer: boolean,
+/**
+ * Files of the workspaces to attach: each a path in the first, or `NUMBER:PATH`.
+ */
+mentions: Array<string>, }, answer: SendAnswer },
 steer: { fields: { conversation: string, message: QueueId, }, answer: null },
 unqueue: { fields: { conversation: string, message: QueueId, }, answer: null },
 watch: { fields: { conversation: string, after: number | null, }, answer: null },
 watch_output: { fields: { conversation: string, of: OutputOf, }, answer: null },
 answer: { fields: { conversation: string, card: CardId, answer: Answer, }, answer: ConversationId | null },
 stop: { fields: { conversation: string, }, answer: boolean },
+run_command: { fields: { conversation: string, text: string, }, answer: number },
+input_history: { fields: Record<symbol, never>, answer: Array<string> },
+add_to_input_history: { fields: { text: string, }, answer: null },
 stop_task: { fields: { conversation: string, task: string, }, answer: null },
 open_preview: { fields: { conversation: string, task: string, }, answer: string },
 check_file: { fields: { conversation: string, host: Machine, path: HostPath, start: boolean, }, answer: FileCheck },
@@ -220,6 +228,7 @@ watch_folders: { fields: { host: Machine, folders: Array<HostPath>, }, answer: n
 read_file: { fields: { host: Machine, path: HostPath, }, answer: OpenedFile },
 save_file: { fields: { host: Machine, path: HostPath, text: string, over: FileVersion | null, }, answer: FileVersion },
 complete_path: { fields: { host: Machine, folder: HostPath, typed: string, }, answer: Array<string> },
+git_branch: { fields: { host: Machine, folder: HostPath, }, answer: string | null },
 uncommitted: { fields: { host: Machine, folder: HostPath, }, answer: ChangeSet },
 terminal: { fields: { host: Machine, job: RequestId, start: NewTerminal | null, }, answer: Exit },
 workers: { fields: Record<symbol, never>, answer: Array<Worker> },
@@ -348,7 +357,11 @@ steps: Array<StepView>,
 /**
  * A dev server's, as its machine sees it.
  */
-url: string | null, };
+url: string | null,
+/**
+ * The user ran it, with `run_command`.
+ */
+is_by_user: boolean, };
 
 export type Board = {
 /**
@@ -368,7 +381,11 @@ partial_text: string, cards: Array<Card>, composer: Content, plan: string | null
 /**
  * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
  */
-is_busy: boolean, rows: Array<Row>,
+is_busy: boolean,
+/**
+ * The controller ended in the middle of its last turn. A message with no text goes on from there.
+ */
+is_interrupted: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -504,7 +521,11 @@ diff?: string | null,
 /**
  * The tools that it has loaded.
  */
-loaded?: Array<string>, text: string, images?: Array<Image>, };
+loaded?: Array<string>,
+/**
+ * What people are shown, if the text has advice for the model.
+ */
+for_user?: string | null, text: string, images?: Array<Image>, };
 
 export type Card = { id: CardId,
 /**
@@ -596,79 +617,13 @@ export type ContextUse = {
 /**
  * As the provider last counted them, and an estimate for what came since.
  */
-tokens: number, window: number | null, };
+tokens: number, window: number | null,
+/**
+ * No request has been made, so the tools and the instructions are not counted yet.
+ */
+is_partial: boolean, };
 
 export type ConversationId = Id;
-
-export type ConversationRecord = { id: ConversationId,
-/**
- * At first, the start of the first message. Empty until there is one.
- */
-title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
-/**
- * `None` while no model with a known price has answered.
- */
-usd: number | null,
-/**
- * How many have been started.
- */
-turns: number,
-/**
- * How the last turn ended. `None` while one runs, and after a crash.
- */
-ending: Ending | null,
-/**
- * Why the last turn failed, if it did.
- */
-failure: string | null,
-/**
- * The conversation that this one was handed off to.
- */
-successor: ConversationId | null,
-/**
- * How many handoffs led to this one.
- */
-handoffs: number,
-/**
- * If it is a part of a phased task.
- */
-duty: PhaseWork | null,
-/**
- * If it is a subagent's.
- */
-parent: Parent | null,
-/**
- * Ids are never used twice, and so say which of two entries is older.
- */
-next_entry: number,
-/**
- * A fork has its original's, so that both reach the same cache.
- */
-cache_key: ConversationId,
-/**
- * Of the template that was last applied.
- */
-template_length: number | null, was_warned_of_cache: boolean,
-/**
- * What the model last knew. `None` before the first request.
- */
-told: Told | null,
-/**
- * The tokens of the first request: no handoff can leave fewer.
- */
-fewest_tokens: number | null,
-/**
- * The models whose endpoint refused an appended tool.
- */
-refused_appending: Array<string>,
-/**
- * The conversation from which its branches, forks and successors all stem, unless it is that one.
- */
-family: ConversationId | null,
-/**
- * The `fork` tool started it.
- */
-is_forked: boolean, };
 
 export type Cost = {
 /**
@@ -856,6 +811,12 @@ export type JobList = { jobs: Array<MachineJob>,
  */
 errors: Array<string>, };
 
+export type JobsTask = { conversation: ConversationId,
+/**
+ * Such as `shell:1`.
+ */
+address: string, };
+
 export type Key = string;
 
 export type KeyCommand = string | Array<string>;
@@ -881,6 +842,80 @@ export type Listed = { id: ConversationId, project: ProjectId, title: string, is
  * The phased task that it is a part of.
  */
 task: PhasedTaskId | null, };
+
+export type ListedRecord = {
+/**
+ * `None` if it is at rest. Then its `ending` tells the rest.
+ */
+open_turn: OpenTurn | null, id: ConversationId,
+/**
+ * At first, the start of the first message. Empty until there is one.
+ */
+title: string, project: ProjectId, is_draft: boolean, created: string, updated: string, workspaces: Array<Workspace>, settings: Settings, usage: Usage,
+/**
+ * `None` while no model with a known price has answered.
+ */
+usd: number | null,
+/**
+ * How many have been started.
+ */
+turns: number,
+/**
+ * How the last turn ended. `None` while one runs, and after a crash.
+ */
+ending: Ending | null,
+/**
+ * Why the last turn failed, if it did.
+ */
+failure: string | null,
+/**
+ * The conversation that this one was handed off to.
+ */
+successor: ConversationId | null,
+/**
+ * How many handoffs led to this one.
+ */
+handoffs: number,
+/**
+ * If it is a part of a phased task.
+ */
+duty: PhaseWork | null,
+/**
+ * If it is a subagent's.
+ */
+parent: Parent | null,
+/**
+ * Ids are never used twice, and so say which of two entries is older.
+ */
+next_entry: number,
+/**
+ * A fork has its original's, so that both reach the same cache.
+ */
+cache_key: ConversationId,
+/**
+ * Of the template that was last applied.
+ */
+template_length: number | null, was_warned_of_cache: boolean,
+/**
+ * What the model last knew. `None` before the first request.
+ */
+told: Told | null,
+/**
+ * The tokens of the first request: no handoff can leave fewer.
+ */
+fewest_tokens: number | null,
+/**
+ * The models whose endpoint refused an appended tool.
+ */
+refused_appending: Array<string>,
+/**
+ * The conversation from which its branches, forks and successors all stem, unless it is that one.
+ */
+family: ConversationId | null,
+/**
+ * The `fork` tool started it.
+ */
+is_forked: boolean, };
 
 export type LogText = { text: string,
 /**
@@ -922,7 +957,11 @@ gaps: Array<string>,
  */
 failures: Array<string>, };
 
-export type MachineJob = { machine: string, host: Machine, ssh_config: string | null, id: RequestId,
+export type MachineJob = { machine: string,
+/**
+ * If it is a conversation's background command.
+ */
+task?: JobsTask | null, host: Machine, ssh_config: string | null, id: RequestId,
 /**
  * `exec`, `terminal`, `tool`, `mcp` or `lsp`.
  */
@@ -1002,6 +1041,8 @@ export type OfferedTool = { name: string, description: string, parameters: unkno
 
 export type OnConflict = "ask" | "keep";
 
+export type OpenTurn = "running" | "waiting" | "interrupted";
+
 export type Opened = {
 /**
  * Put back, because the model that they are locked for was picked again.
@@ -1022,7 +1063,11 @@ partial_text: string, cards: Array<Card>, composer: Content, plan: string | null
 /**
  * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
  */
-is_busy: boolean, rows: Array<Row>,
+is_busy: boolean,
+/**
+ * The controller ended in the middle of its last turn. A message with no text goes on from there.
+ */
+is_interrupted: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -1116,7 +1161,11 @@ export type Overview = {
 /**
  * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
  */
-is_busy: boolean, rows: Array<Row>,
+is_busy: boolean,
+/**
+ * The controller ended in the middle of its last turn. A message with no text goes on from there.
+ */
+is_interrupted: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */
@@ -1626,7 +1675,11 @@ budget: number | null,
 /**
  * Nobody will answer cards, so a call that needs one is denied.
  */
-unattended: boolean, };
+unattended: boolean,
+/**
+ * A card for an edit also covers the later edits of its reply. Its diff has them all, and its arguments don't.
+ */
+groups_edits: boolean, };
 
 export type TurnSummary = { ending: Ending,
 /**
@@ -1642,7 +1695,11 @@ usd: number | null, denied: Array<Denial>, rounds: number,
  */
 running_jobs: Array<RequestId>,
 /**
- * The addresses of the subagents, workflows and dev servers that are.
+ * Their addresses.
+ */
+running_commands: Array<string>,
+/**
+ * The addresses of the subagents, workflows and dev servers that are still running.
  */
 running_tasks: Array<string>,
 /**
@@ -1660,7 +1717,7 @@ export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: A
  */
 is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
 
-export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "board": Board } | { "task": PhasedStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
+export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "links": { [key in string]: LinkState } } | { "board": Board } | { "task": PhasedStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
 
 export type Usage = { input: number, output: number, cache_read: number, cache_write: number, };
 
@@ -1682,7 +1739,11 @@ partial_text: string, cards: Array<Card>, composer: Content, plan: string | null
 /**
  * A message would have to wait: a turn is starting, running or at a card of its own, or an undo is under way.
  */
-is_busy: boolean, rows: Array<Row>,
+is_busy: boolean,
+/**
+ * The controller ended in the middle of its last turn. A message with no text goes on from there.
+ */
+is_interrupted: boolean, rows: Array<Row>,
 /**
  * The marked rows.
  */

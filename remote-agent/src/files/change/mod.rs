@@ -67,14 +67,15 @@ pub fn change(
         check_guard(&guard, &bounds.shown(path))?;
     }
     let all: Vec<&Target> = targets.values().map(|(_, target)| target).collect();
+    let only_shows = matches!(extent, Extent::JustShow);
     match extent {
         Extent::JustName => return Ok(Outcome::NeedsApproval(request_for(&all, None))),
         Extent::Only(named) if targets.keys().any(|path| !named.contains(&host_path(path))) => {
             return Err(Fault::failed("nothing was changed, since other files match by now; call it again"));
         }
-        Extent::Any | Extent::Only(_) => {}
+        Extent::Any | Extent::JustShow | Extent::Only(_) => {}
     }
-    let barred: Vec<&Target> = all.into_iter().filter(|target| !target.allowed).collect();
+    let barred: Vec<&Target> = all.into_iter().filter(|target| only_shows || !target.allowed).collect();
     if barred.iter().any(|target| target.is_secret()) {
         return Ok(Outcome::NeedsApproval(request_for(&barred, None)));
     }

@@ -24,6 +24,8 @@ commands! {
         over: Option<crate::files::FileVersion>,
     } -> crate::files::FileVersion;
     "complete_path" => CompletePath { host: Machine, folder: HostPath, typed: String } -> Vec<String>;
+    /// Answers with the branch that is checked out, or else the commit. It dials no machine.
+    "git_branch" => GitBranch { host: Machine, folder: HostPath } -> Option<String>;
     "uncommitted" => Uncommitted { host: Machine, folder: HostPath } -> ChangeSet;
     /// Binary messages carry a terminal's output from its start, and the other way, [`TerminalInput`]s as JSON.
     /// `attached` says that the output has caught up. It waits out a lost link, and answers with the shell's exit.

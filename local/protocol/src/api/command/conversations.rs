@@ -32,7 +32,7 @@ commands! {
     "remove_preset" => RemovePreset { preset: String } -> ();
     /// Answers with the text of a file.
     "export_preset" => ExportPreset { preset: String } -> String;
-    "conversations" => Conversations {} -> Vec<crate::conversation::ConversationRecord>;
+    "conversations" => Conversations {} -> Vec<crate::conversation::ListedRecord>;
     /// Sends the directory, and again whenever it changes, for as long as the socket is open.
     "watch_directory" => WatchDirectory {} -> ();
     /// Answers with the ids of the conversations whose title or messages hold this.
@@ -97,6 +97,12 @@ commands! {
         answer: crate::cards::Answer,
     } -> Option<crate::ids::ConversationId>;
     "stop" => Stop { conversation: String } -> bool;
+    /// Starts a command of the user's own in the first workspace, and answers with the number of its task. The model
+    /// gets its output with the first request after it has ended.
+    "run_command" => RunCommand { conversation: String, text: String } -> u32;
+    /// Answers with what was entered in `chat`, the latest last.
+    "input_history" => InputHistory {} -> Vec<String>;
+    "add_to_input_history" => AddToInputHistory { text: String } -> ();
     /// A `task` is an address or a number.
     "stop_task" => StopTask { conversation: String, task: String } -> ();
     /// Answers with a URL at which the controller's machine reaches a dev server.

@@ -19,9 +19,15 @@ commands! {
 
     /// Answers whether it will exit.
     "shutdown" => Shutdown { only_if_idle: bool } -> bool;
-    /// Answers with a URL that works once. It shows the project that `workspaces` make, if there are any.
-    "open_page" => OpenPage { workspaces: Vec<String> } -> String;
+    /// Answers with a URL that works once. It shows the project that `workspaces` make, or else the conversation.
+    "open_page" => OpenPage {
+        workspaces: Vec<String>,
+        #[ts(optional)]
+        conversation: Option<String>,
+    } -> String;
     "hosts" => Hosts {} -> Vec<KnownHost>;
+    /// Sends the state of each link, and again whenever one changes, for as long as the socket is open.
+    "watch_links" => WatchLinks {} -> ();
     "connect" => Connect { host: Machine } -> Connected;
     "disconnect" => Disconnect { host: Machine, uninstall: bool } -> String;
     /// Answers when the user disconnects the host.

@@ -1,7 +1,7 @@
 //! The calls that start a subagent, a workflow or a fork, and those with which a subagent reports.
 
 use mework_approvals::Judgement;
-use mework_conversation::{state::State, tasks::BackgroundTask};
+use mework_conversation::{prompts, state::State, tasks::BackgroundTask};
 use mework_protocol::{timeline::CallResult, view::BackgroundKind, words};
 use mework_shared::RequestId;
 use serde_json::{Map, Value};
@@ -118,10 +118,8 @@ fn set_going(running: &Running<'_>, task: &BackgroundTask) -> CallResult {
         task.number,
         running.turn.setup().starter.clone(),
     );
-    CallResult::ok(format!(
-        "Started as task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",
-        task.address()
-    ))
+    let address = task.address();
+    CallResult::ok(format!("Started as {}", prompts::started_as(&address))).shown_as(format!("It runs as {address}."))
 }
 
 fn offer_fork(running: &Running<'_>, prompt: &str) -> Result<CallResult, Halt> {

@@ -37,7 +37,7 @@ pub async fn use_memory(running: &Running<'_>, action: &DocumentAction, is_globa
             lines('+', &new_text)
         );
         let subject = level.folder().join(&format!("memory/{name}.md")).to_string();
-        let details = Details { folder: level.folder(), subject, diff: Some(diff) };
+        let details = Details { folder: level.folder(), subject, diff: Some(diff), ..Details::default() };
         running.approve(None, Access::Confirmed("changes what every conversation is told"), details).await?;
     } else if running.is_planning() {
         return Err(Halt::told("Not run: Plan mode is on, and project memory is a file of the workspace."));

@@ -11,11 +11,11 @@ use mework_hosts::{
 use mework_protocol::{timeline::CallResult, words};
 use mework_shared::{
     HostPath, Ticket,
-    wire::{Change, ChangeKind, Changed, Extent, FileStep, Guard, How, Hunk, Knowledge, LineFate, Stamp},
+    wire::{Change, ChangeKind, Changed, Extent, FileStep, Guard, How, Hunk, Knowledge, LineFate},
 };
 use serde_json::json;
 
-use super::scope;
+use super::{scope, together};
 use crate::turn::call::{
     Halt, Running, after_sending,
     hooks::{A_WRITE, AN_EDIT, Likeness},
@@ -48,6 +48,10 @@ impl Action for FileChange {
         words::list(&subjects)
     }
 
+    fn file_steps(&self) -> &[FileStep] {
+        &self.steps
+    }
+
     fn changes_files_as(&self) -> &'static [&'static str] {
         self.counts_as
     }
@@ -73,6 +77,7 @@ pub async fn run(running: &Running<'_>, steps: &[FileStep]) -> Result<CallResult
     }
     let note = scope::note_on_folders(running, &steps[0].path);
     let mut scope = scope::of(running, host, Access::Write)?;
+    scope.granted = together::allowed_already(running)?;
     loop {
         let guard = match running.turn.confinement().only_file {
             Some(name) => Guard::Artifact(name.into()),
@@ -81,7 +86,7 @@ pub async fn run(running: &Running<'_>, steps: &[FileStep]) -> Result<CallResult
         };
         let texts_of = running.turn.checked_endings(&running.workspace);
         let change =
-            Change { steps: steps.into(), seen: seen(running, steps), guard, extent: extent.clone(), texts_of };
+            Change { steps: steps.into(), seen: scope::seen(running, steps), guard, extent: extent.clone(), texts_of };
         let ticket = running.take_ticket(host).await?;
         let work = calls::change(ticket, scope.clone(), change);
         let Some(outcome) = running.turn.stop().run_until_cancelled(running.send(host, work)).await else {
@@ -92,30 +97,22 @@ pub async fn run(running: &Running<'_>, steps: &[FileStep]) -> Result<CallResult
             Err(error) => return Err(Halt::told(format!("{error}{note}"))),
             Ok(Scoped::Done(changed)) => {
                 let mut result = record(running, &changed)?;
-                if changed.files.iter().any(|file| matches!(file.how, How::Created { .. })) {
-                    result.content.text += &note;
-                }
+                let has_created = changed.files.iter().any(|file| matches!(file.how, How::Created { .. }));
                 result.content.text += &running.turn.check_edited(&running.workspace, &scope, changed.files).await?;
+                if has_created {
+                    result.advise(&note);
+                }
                 return Ok(result);
             }
             Ok(Scoped::NeedsApproval(request)) => {
                 running.note_ticket(None)?;
                 host.release(ticket.id);
-                scope::grant(running, host, &mut scope, Access::Write, request).await?;
+                let (request, covered) =
+                    running.unless_stopped(together::widen(running, host, &scope, steps, request)).await?;
+                scope::grant(running, host, &mut scope, Access::Write, request, covered).await?;
             }
         }
     }
-}
-
-fn seen(running: &Running<'_>, steps: &[FileStep]) -> Option<Vec<Stamp>> {
-    if running.turn.confinement().knows_that_file {
-        return None;
-    }
-    let has = |is_it: fn(&ChangeKind) -> bool| steps.iter().any(|step| is_it(&step.kind));
-    let names: Vec<&str> = steps.iter().map(|step| step.path.file_name()).collect();
-    let names = (!has(|kind| matches!(kind, ChangeKind::ReplaceWord { .. }))).then_some(&names[..]);
-    let is_for_an_edit = !has(|kind| matches!(kind, ChangeKind::Write { .. } | ChangeKind::Remove));
-    Some(running.turn.conversation().state().seen_as(&running.workspace.key, names, is_for_an_edit))
 }
 
 /// Returns the files that the hooks have heard of, if only the host could name them.

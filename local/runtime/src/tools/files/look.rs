@@ -213,7 +213,7 @@ async fn look(running: &Running<'_>, look: &Look) -> Result<CallResult, Halt> {
             let sent = running.send(host, calls::look(scope.clone(), look.clone())).map(|sent| sent.map_err(with_note));
             match running.unless_stopped(sent).await? {
                 Scoped::NeedsApproval(request) => {
-                    scope::grant(running, host, &mut scope, Access::Read, request).await?
+                    scope::grant(running, host, &mut scope, Access::Read, request, Default::default()).await?
                 }
                 Scoped::Done(looked) => return Ok::<_, Halt>(looked),
             }

@@ -5,6 +5,7 @@ mod edit;
 mod look;
 mod patch;
 pub mod scope;
+mod together;
 
 use mework_shared::HostPath;
 

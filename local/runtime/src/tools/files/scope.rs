@@ -7,10 +7,10 @@ use mework_hosts::Host;
 use mework_protocol::{address::Machine, timeline::CallResult, words};
 use mework_shared::{
     HostPath,
-    wire::{DeniedPath, Place, Request, Scope},
+    wire::{ChangeKind, DeniedPath, FileStep, Place, Request, Scope, Stamp},
 };
 
-use crate::turn::call::{Halt, Running, approval::Details};
+use crate::turn::call::{Halt, Running, approval::Details, siblings::Covered};
 
 /// [`Access::Read`] or [`Access::Write`].
 pub type Purpose = fn(Place) -> Access<'static>;
@@ -50,6 +50,7 @@ pub async fn grant(
     scope: &mut Scope,
     access: Purpose,
     request: Request,
+    covered: Covered,
 ) -> Result<(), Halt> {
     refuse_if_denied(running, &request)?;
     if !scope.granted.is_empty() {
@@ -62,10 +63,22 @@ pub async fn grant(
         (_, Place::Inside) if request.diff.is_some() => words::count(names.len() as u64, "file"),
         _ => names.iter().map(|name| words::on_one_line(name)).collect::<Vec<_>>().join("\n"),
     };
-    let details = Details { folder: running.workspace.path.clone(), subject, diff: request.diff };
+    let details = Details { folder: running.workspace.path.clone(), subject, diff: request.diff, covered };
     running.approve(Some(host), access(request.place), details).await?;
     scope.granted = request.paths;
     Ok(())
+}
+
+/// The versions that the model has seen of the files that these steps might change.
+pub fn seen(running: &Running<'_>, steps: &[FileStep]) -> Option<Vec<Stamp>> {
+    if running.turn.confinement().knows_that_file {
+        return None;
+    }
+    let has = |is_it: fn(&ChangeKind) -> bool| steps.iter().any(|step| is_it(&step.kind));
+    let names: Vec<&str> = steps.iter().map(|step| step.path.file_name()).collect();
+    let names = (!has(|kind| matches!(kind, ChangeKind::ReplaceWord { .. }))).then_some(&names[..]);
+    let is_for_an_edit = !has(|kind| matches!(kind, ChangeKind::Write { .. } | ChangeKind::Remove));
+    Some(running.turn.conversation().state().seen_as(&running.workspace.key, names, is_for_an_edit))
 }
 
 /// For a call outside a conversation, which gets no card.

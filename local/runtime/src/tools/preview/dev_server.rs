@@ -150,7 +150,7 @@ async fn launch_server(
     let shown = line(&launch.variables)?;
     let port = launch.port.map(|port| ("PORT".to_owned(), port.to_string()));
     let text = line(&launch.variables.iter().cloned().chain(port).collect::<Vec<_>>())?;
-    let details = Details { folder: folder.clone(), subject: shown.clone(), diff: None };
+    let details = Details { folder: folder.clone(), subject: shown.clone(), ..Details::default() };
     let refuse_in_plan_mode = || match running.is_planning() {
         true => Err(Halt::told("Not run: Plan mode is on, and a dev server can change files.")),
         false => Ok(()),

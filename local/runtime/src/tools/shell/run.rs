@@ -82,7 +82,7 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
         Some(Ok(Some(mut report))) => {
             let note = variables.keep(running, report.exported.take().filter(|_| !shell.in_background))?;
             let mut result = reported(running, host, ticket.id, shell, report)?;
-            result.content.text += &(note + &asker.notes() + typist.note());
+            result.advise(&(note + &asker.notes() + typist.note()));
             Ok(result)
         }
         Some(Err(error)) if !error.is_about_the_link() && *folder != running.workspace.path => {
@@ -104,7 +104,7 @@ pub async fn recall(running: &Running<'_>, shell: &ShellAction, ticket: Ticket) 
             let has_exported = report.exported.as_ref().is_some_and(|exported| exported.id != known.id);
             let mut result = reported(running, host, ticket.id, shell, report)?;
             if has_exported {
-                result.content.text += "\n[Mework was interrupted, so what it exported doesn't carry over.]";
+                result.advise("\n[Mework was interrupted, so what it exported doesn't carry over.]");
             }
             Ok(result)
         }
@@ -134,17 +134,17 @@ fn reported(
             .state()
             .add_task(BackgroundTask { has_terminal: shell.has_terminal, ..task })?;
         running.turn.watch(host, task.number);
-        let handling = format!(
-            "task {}. You will be told when it ends; task_wait, task_output and task_stop take that address.",
-            task.address()
-        );
-        return Ok(CallResult::ok(match shell.in_background {
-            true => format!("Started in the background as {handling}"),
-            false => format!(
-                "Still running, so it goes on in the background as {handling} Output so far:\n{}",
-                results::output_of(report)
-            ),
-        }));
+        let address = task.address();
+        let handling = prompts::started_as(&address);
+        if shell.in_background {
+            let result = CallResult::ok(format!("Started in the background as {handling}"));
+            return Ok(result.shown_as(format!("It runs in the background as {address}.")));
+        }
+        let output = results::output_of(report);
+        let result = CallResult::ok(format!(
+            "Still running, so it goes on in the background as {handling} Output so far:\n{output}"
+        ));
+        return Ok(result.shown_as(format!("{output}\nIt goes on in the background as {address}.")));
     }
     let before = &running.workspace.current_folder;
     let after = report.folder.clone();
@@ -152,7 +152,7 @@ fn reported(
     match after {
         _ if result.is_error => {}
         Ok(None) if shell.command.contains("trap ") => {
-            result.content.text += "\n[With a trap of its own on EXIT, its folder and its exports don't carry over.]"
+            result.advise("\n[With a trap of its own on EXIT, its folder and its exports don't carry over.]")
         }
         Ok(None) => {}
         Ok(Some(after)) if after == *before => {}
@@ -160,17 +160,15 @@ fn reported(
             let root = &running.workspace.path;
             let others =
                 if after == *root { String::new() } else { format!(" The file tools' paths still start at {root}.") };
-            result.content.text += &format!("\n[The next command starts in {after}.{others}]");
+            result.advise(&format!("\n[The next command starts in {after}.{others}]"));
             move_to(running, after)?;
         }
         Ok(Some(_)) => {
-            result.content.text +=
-                &format!("\n[That ended outside the workspace. The next command starts in {before}.]")
+            result.advise(&format!("\n[That ended outside the workspace. The next command starts in {before}.]"))
         }
-        Err(why) => {
-            result.content.text +=
-                &format!("\n[The folder where that ended is unknown: {why}. The next command starts in {before}.]")
-        }
+        Err(why) => result.advise(&format!(
+            "\n[The folder where that ended is unknown: {why}. The next command starts in {before}.]"
+        )),
     }
     Ok(result)
 }

@@ -54,7 +54,7 @@ pub async fn approve(running: &Running<'_>, host: &Host, shell: &ShellAction) ->
         }
     }
     let was_sandboxed = is_sandboxed()?;
-    let details = Details { folder: folder.clone(), subject: shell.command.clone(), diff: None };
+    let details = Details { folder: folder.clone(), subject: shell.command.clone(), ..Details::default() };
     let reach = running.approve_command(Some(host), access(shell, &analysis), details).await?;
     // The level may have changed while the card was open.
     if reach.is_none() && (was_sandboxed || is_sandboxed()?) {

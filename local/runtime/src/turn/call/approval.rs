@@ -10,10 +10,11 @@ use mework_protocol::{
     cards::{Answer, Approval, Asks},
     events::Denial,
     settings::parts_of,
+    timeline::CallResult,
 };
 use mework_shared::{HostPath, wire::Reach};
 
-use super::{Halt, Running, tool::remote::whole_name};
+use super::{Halt, Running, siblings::Covered, tool::remote::whole_name};
 use crate::turn::call::rules;
 
 /// What a card shows besides the call.
@@ -22,6 +23,7 @@ pub struct Details {
     pub folder: HostPath,
     pub subject: String,
     pub diff: Option<String>,
+    pub covered: Covered,
 }
 
 impl Running<'_> {
@@ -37,8 +39,16 @@ impl Running<'_> {
         Ok(policy)
     }
 
-    /// Allowances go by where the host's name leads now, so an alias that was pointed elsewhere asks again.
+    /// A call that a rule denies ends here.
     pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Judgement, Halt> {
+        match self.judgement(host, access)? {
+            Judgement::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
+            judgement => Ok(judgement),
+        }
+    }
+
+    /// Allowances go by where the host's name leads now, so an alias that was pointed elsewhere asks again.
+    pub fn judgement(&self, host: Option<&Host>, access: Access) -> Result<Judgement, Halt> {
         let policy = self.policy(host)?;
         let tool = &self.parsed.tool;
         let judge_as = |tool: &str| {
@@ -67,10 +77,7 @@ impl Running<'_> {
                 (Judgement::Ask(_), other) | (other, _) => other,
             };
         }
-        match judgement {
-            Judgement::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
-            judgement => Ok(judgement),
-        }
+        Ok(judgement)
     }
 
     /// Returns once the call may run.
@@ -111,7 +118,7 @@ impl Running<'_> {
     }
 
     pub fn details(&self, subject: String) -> Details {
-        Details { folder: self.workspace.path.clone(), subject, diff: None }
+        Details { folder: self.workspace.path.clone(), subject, ..Details::default() }
     }
 
     pub fn approval(&self, host: Option<&Host>, question: &Question, details: &Details) -> Approval {
@@ -134,6 +141,9 @@ impl Running<'_> {
     async fn ask(&self, host: Option<&Host>, access: Access<'_>, details: Details) -> Result<Option<Reach>, Halt> {
         let (conversation, _one_at_a_time) = (&self.turn.conversation, self.turn.asking.lock().await);
         let authority = &self.turn.authority;
+        if let Some(refusal) = self.turn.siblings().refusal(self.entry) {
+            return Err(self.denied("user", refusal));
+        }
         loop {
             let mode = |state: &State| (state.record().settings.panel.security, state.record().settings.plan);
             let judged_in = mode(&authority.state());
@@ -156,7 +166,10 @@ impl Running<'_> {
                 Answer::Answers { .. } | Answer::Typed { .. } => {
                     return Err(self.denied("user", prompts::denied_by_user(None)));
                 }
-                Answer::Deny { reason } => return Err(self.denied("user", prompts::denied_by_user(reason.as_deref()))),
+                Answer::Deny { reason } => {
+                    self.turn.siblings().decline(self.entry, &details.covered, reason.as_deref());
+                    return Err(self.denied("user", prompts::denied_by_user(reason.as_deref())));
+                }
                 Answer::AlwaysInConversation | Answer::AlwaysInProject => {
                     let for_project = matches!(answer, Answer::AlwaysInProject);
                     for allowance in question.always {
@@ -174,6 +187,7 @@ impl Running<'_> {
                     continue;
                 }
             }
+            self.turn.siblings().allow(&details.covered);
             return Ok(question.reach);
         }
     }
@@ -181,7 +195,9 @@ impl Running<'_> {
     pub fn denied(&self, by: &str, text: String) -> Halt {
         self.note_denial(&self.parsed.tool.name, &self.call.summary, by);
         self.was_denied.store(true, Relaxed);
-        Halt::told(text)
+        let mut result = CallResult::error(prompts::without_advice(&text));
+        result.advise(&text[result.content.text.len()..]);
+        Halt::Told(result)
     }
 
     /// For the turn's summary.

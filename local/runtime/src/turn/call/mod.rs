@@ -11,6 +11,7 @@ mod recall;
 mod refusals;
 pub mod results;
 pub mod rules;
+pub mod siblings;
 pub mod site;
 pub mod tool;
 
@@ -41,6 +42,7 @@ use super::Turn;
 /// The agent kills after two seconds. Past this the link is down, and the release ends the command once it is back.
 pub const STOP_PATIENCE: Duration = Duration::from_secs(4);
 
+#[derive(Clone)]
 pub struct PendingCall {
     pub entry: u32,
     pub call: CallEntry,
@@ -99,16 +101,20 @@ pub struct Running<'a> {
 impl Turn {
     pub(super) async fn run_call(&self, PendingCall { entry, call, parsed }: &PendingCall) -> Result<()> {
         let has_ended_its_work = self.conversation.state().has_ended_its_work();
+        let refusal = self.siblings().refusal(*entry);
         let result = match parsed {
             _ if has_ended_its_work => Err(Halt::told(prompts::NOT_RUN_WORK_ENDED)),
             _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
+            Ok(parsed) if let Some(refusal) = refusal => {
+                Err(self.running(*entry, call, parsed).denied("user", refusal))
+            }
             Ok(parsed) => self.perform_with_hooks(*entry, call, parsed).await,
             Err(why) => Err(Halt::told(why)),
         };
         self.end_call(*entry, parsed.as_ref().ok(), result)
     }
 
-    pub(super) fn running(&self, entry: u32, call: &CallEntry, parsed: &Parsed) -> Running<'_> {
+    pub(crate) fn running(&self, entry: u32, call: &CallEntry, parsed: &Parsed) -> Running<'_> {
         let mut workspace = self.setup.workspaces[parsed.workspace].clone();
         if let Some(folder) = self.conversation.state().current_folder(&workspace.id()) {
             workspace.current_folder = folder.clone();
@@ -135,6 +141,7 @@ impl Turn {
         // A file or a command's output may hold the key, and it must reach neither the database nor the model.
         let redact = |text: &str| self.runtime.redactor.redact(text);
         result.content.text = words::shorten(&redact(&result.content.text), MAX_RESULT_BYTES);
+        result.for_user = result.for_user.map(|text| words::shorten(&redact(&text), MAX_RESULT_BYTES).into());
         result.diff = result.diff.as_deref().map(redact);
         let tool = parsed.map(|parsed| &parsed.tool.name);
         tracing::debug!(conversation = %self.conversation.id, tool, is_error = result.is_error, "call ended");
@@ -146,7 +153,7 @@ impl Turn {
             if let Some(machine) =
                 call.machine.as_ref().filter(|machine| has_several && !result.content.text.starts_with(*machine))
             {
-                result.content.text += &format!("\n[on {machine}]");
+                result.content.text += &CallResult::note_on_machine(machine);
             }
             (call.card, call.result) = (None, Some(result));
         })?;

@@ -26,8 +26,13 @@ const SANDBOX: &str = "Sandboxed commands write only to the workspaces (not .git
                        keys, and reach other machines only over TCP, by name only through $HTTPS_PROXY. If the task \
                        needs more, call again with outside_sandbox.";
 
+pub struct Note {
+    pub for_user: String,
+    pub for_model: String,
+}
+
 /// `None` if nothing suggests that the sandbox mattered.
-pub fn note(Confined { reach, refusals }: &Confined, output: &str, has_failed: bool) -> Option<String> {
+pub fn note(Confined { reach, refusals }: &Confined, output: &str, has_failed: bool) -> Option<Note> {
     let output = output.to_lowercase();
     let has_no_socket = *reach == Reach::Reading && output.contains("connect");
     let has_a_sign = has_no_socket || SIGNS.iter().any(|sign| output.contains(sign));
@@ -36,14 +41,17 @@ pub fn note(Confined { reach, refusals }: &Confined, output: &str, has_failed: b
         has_failed || has_a_sign || matches!(refusal, Refusal::Connection(_) | Refusal::Unanswered(_))
     };
     let refused: Vec<String> = refusals.iter().filter(matters).take(MAX_SHOWN).map(describe).collect();
-    match (reach, refused.is_empty()) {
-        (_, true) if !has_a_sign => None,
+    let (for_user, advice) = match (reach, refused.is_empty()) {
+        (_, true) if !has_a_sign => return None,
         // The words may be in a file that it printed.
-        (Reach::Reading, _) if !has_failed => None,
-        (Reach::Reading, _) => Some(format!("[{READING}]")),
-        (Reach::Workspaces, true) => Some(format!("[The sandbox may be what refused this. {SANDBOX}]")),
-        (Reach::Workspaces, false) => Some(format!("[The sandbox refused {}. {SANDBOX}]", refused.join(", "))),
-    }
+        (Reach::Reading, _) if !has_failed => return None,
+        (Reach::Reading, _) => {
+            return Some(Note { for_user: "This command was confined to reading.".into(), for_model: READING.into() });
+        }
+        (Reach::Workspaces, true) => ("The sandbox may be what refused this.".into(), SANDBOX),
+        (Reach::Workspaces, false) => (format!("The sandbox refused {}.", refused.join(", ")), SANDBOX),
+    };
+    Some(Note { for_model: format!("{for_user} {advice}"), for_user })
 }
 
 fn describe(refusal: &Refusal) -> String {

@@ -162,22 +162,22 @@ fn of_changed_file(ChangedFile { named: path, how, .. }: &ChangedFile) -> String
 pub fn of_report(mut report: Report) -> CallResult {
     let exit = report.exit;
     let confined = report.confined.take();
-    let mut output = output_of(report);
-    let has_failed = exit.is_some_and(|exit| !exit.success());
-    if let Some(note) = confined.and_then(|confined| refusals::note(&confined, &output, has_failed)) {
-        output = format!("{output}\n{note}");
+    let output = output_of(report);
+    let failure = exit.filter(|exit| !exit.success());
+    let mut result = match failure {
+        None => CallResult::ok(&output),
+        Some(exit) => CallResult::error(format!("E{}\n{output}", &exit.to_string()[1..])),
+    };
+    if let Some(note) = confined.and_then(|confined| refusals::note(&confined, &output, failure.is_some())) {
+        let shown = format!("{}\n{}", result.content.text, note.for_user);
+        result.advise(&format!("\n[{}]", note.for_model));
+        result = result.shown_as(shown);
     }
-    match exit.filter(|exit| !exit.success()) {
-        None => CallResult::ok(output),
-        Some(exit) => {
-            let ending = output[output.floor_char_boundary(output.len().saturating_sub(600))..].to_lowercase();
-            let hint = match PASSWORD_SIGNS.iter().any(|sign| ending.contains(sign)) {
-                true => "\n[It seems to need a password, which the user can type if you call again with terminal.]",
-                false => "",
-            };
-            CallResult::error(format!("E{}\n{output}{hint}", &exit.to_string()[1..]))
-        }
+    let ending = output[output.floor_char_boundary(output.len().saturating_sub(600))..].to_lowercase();
+    if failure.is_some() && PASSWORD_SIGNS.iter().any(|sign| ending.contains(sign)) {
+        result.advise("\n[It seems to need a password, which the user can type if you call again with terminal.]");
     }
+    result
 }
 
 pub fn output_of(report: Report) -> String {

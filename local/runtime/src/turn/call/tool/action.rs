@@ -4,7 +4,10 @@ use futures_util::{FutureExt, future::BoxFuture};
 use mework_config::context::Context;
 use mework_hosts::Host;
 use mework_protocol::timeline::CallResult;
-use mework_shared::{Ticket, wire::Scope};
+use mework_shared::{
+    Ticket,
+    wire::{FileStep, Scope},
+};
 
 use super::Tool;
 use crate::turn::call::{Halt, Running};
@@ -39,6 +42,11 @@ pub trait Action: Send + Sync + 'static {
     /// Such calls take much memory, so few run at once.
     fn reads_a_picture_or_pdf(&self) -> bool {
         false
+    }
+
+    /// If all that it does is change files.
+    fn file_steps(&self) -> &[FileStep] {
+        &[]
     }
 
     /// For a call that is no plain `write` or `edit` of one file: the tools whose rules hold for its changes. Hooks are

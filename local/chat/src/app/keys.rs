@@ -1,0 +1,213 @@
+//! Who gets a key, and the keys that are nobody else's.
+
+use anyhow::Result;
+use crossterm::event::{KeyCode, KeyEvent};
+use mework_protocol::{api::command, requests::OutputOf};
+
+use super::{App, Errand, joined::Joined, work::Job};
+use crate::{
+    composer::menu::Reaction,
+    dialog::{
+        question::{Choice, Origin, Question},
+        stack::Routed,
+    },
+    editor::{Chip, control_of},
+    flows::{
+        clipboard, commands,
+        enter::{Kind, kind_of},
+        external_editor, id_of,
+        mode::Mode,
+    },
+    pager::Pager,
+    session::Interrupted,
+    text::line::Line,
+    transcript::{block::Block, call},
+};
+
+/// A key whose second press does what its first did not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Primed {
+    Rewind,
+    Leave,
+}
+
+impl App {
+    pub(super) async fn press(&mut self, key: KeyEvent) -> Result<()> {
+        let primed = self.primed.take();
+        if control_of(key) == Some('z') {
+            self.dialogs.note_hidden();
+            return Ok(self.terminal.suspend()?);
+        }
+        if let Some(pager) = &mut self.pager {
+            if !pager.press(key) {
+                self.pager = None;
+            }
+            return Ok(());
+        }
+        if control_of(key) == Some('c') {
+            return self.interrupt(primed);
+        }
+        let Routed::ToComposer(held) = self.dialogs.press(key, self.composer.has_text()) else { return Ok(()) };
+        if let Some(letter) = held {
+            self.composer.insert(&letter.to_string());
+        }
+        if control_of(key) == Some('d') && !self.composer.has_text() {
+            self.leave();
+            return Ok(());
+        }
+        match self.composer.press(key, self.terminal.width()) {
+            Reaction::Taken => {}
+            Reaction::Enter => self.enter(),
+            Reaction::Passed => self.press_own(key, primed).await?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn paste(&mut self, text: String) {
+        if let Some(pager) = &mut self.pager {
+            pager.paste(&text);
+        } else if let Routed::ToComposer(_) = self.dialogs.paste(&text, self.composer.has_text()) {
+            self.composer.paste(Chip::Text(text));
+        }
+    }
+
+    /// Ends the turn. If there is none, ends the wait for what was entered.
+    pub(super) fn stop(&mut self) {
+        let Some(joined) = &self.joined else { return };
+        let conversation = id_of(joined.overview());
+        let own_command = joined.running_tasks().rfind(|task| task.is_by_user).map(|task| task.address.clone());
+        self.run_errand(async move |session| {
+            if session.call(command::Stop { conversation: conversation.clone() }).await? {
+                return Ok(Errand::Delivered);
+            }
+            let Some(task) = own_command else { return Ok(Errand::NothingToStop) };
+            session.call(command::StopTask { conversation, task }).await?;
+            Ok(Errand::Done)
+        });
+    }
+
+    async fn press_own(&mut self, key: KeyEvent, primed: Option<Primed>) -> Result<()> {
+        match (key.code, control_of(key)) {
+            (KeyCode::Esc, _) if self.has_something_to_stop() => self.stop(),
+            (KeyCode::Esc, _) if primed == Some(Primed::Rewind) => self.work.add(Job::Rewind),
+            (KeyCode::Esc, _) if self.joined.as_ref().is_some_and(|joined| joined.overview().record.turns > 0) => {
+                self.primed = Some(Primed::Rewind);
+            }
+            (KeyCode::BackTab, _) => {
+                if let Some(joined) = &self.joined {
+                    self.mode_switch.step(Mode::of(joined.overview()));
+                }
+            }
+            (_, Some('o')) => self.open_pager(),
+            (_, Some('r')) => self.search_history(),
+            (_, Some('l')) => self.terminal.clear()?,
+            (KeyCode::Char('v'), _) => self.run_errand(async |_| Ok(Errand::Pasted(clipboard::read().await?))),
+            (_, Some('g')) => {
+                match external_editor::edit(&mut self.terminal, &self.composer.editor().text()).await {
+                    Ok(text) => self.composer.replace_text(&text),
+                    Err(error) => self.session.console.error(&error),
+                }
+                self.dialogs.note_hidden();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Ctrl-C takes back the nearest thing: a dialog, the text, the turn, and at last `chat` itself.
+    fn interrupt(&mut self, primed: Option<Primed>) -> Result<()> {
+        let has_keyboard = self.dialogs.has_keyboard(self.composer.has_text());
+        let origin = self.dialogs.top().filter(|_| has_keyboard).map(|dialog| dialog.question().origin);
+        match origin {
+            _ if self.joined.is_none() => return Err(Interrupted.into()),
+            Some(Origin::User | Origin::Work) => self.dialogs.cancel(),
+            None if self.composer.has_text() => self.composer.clear(),
+            _ if self.has_something_to_stop() => {
+                self.dialogs.let_go_of_secret();
+                self.stop();
+            }
+            Some(Origin::Card) => self.dialogs.cancel(),
+            None if primed == Some(Primed::Leave) => self.is_over = true,
+            None => self.primed = Some(Primed::Leave),
+        }
+        Ok(())
+    }
+
+    fn has_something_to_stop(&self) -> bool {
+        let is_at_work = |joined: &Joined| {
+            joined.is_running() || joined.overview().is_busy || joined.running_tasks().any(|task| task.is_by_user)
+        };
+        !self.work.is_idle()
+            || self.joined.as_ref().is_some_and(|joined| joined.has_a_controller() && is_at_work(joined))
+    }
+
+    /// What was entered before is sent first.
+    fn leave(&mut self) {
+        let has_entered = self.work.waiting().next().is_some();
+        if self.joined.is_none() && !has_entered {
+            self.is_over = true;
+        }
+        self.work.add(Job::Leave);
+    }
+
+    fn enter(&mut self) {
+        let editor = self.composer.editor();
+        if editor.typed().trim().is_empty() {
+            if self.joined.as_ref().is_some_and(|joined| !joined.has_a_controller()) {
+                self.work.add(Job::Rejoin);
+            }
+            return;
+        }
+        let is_a_command = kind_of(editor.typed()) == Kind::Slash && {
+            let (name, _) = commands::split(editor.typed());
+            commands::all(&self.session).iter().any(|command| command.name == name)
+        };
+        if !is_a_command && self.may_be_meant_as_a_secret() {
+            let why = "That was not sent, since it may be a password. Wait for its prompt, or for the command to end.";
+            return self.session.console.note(why);
+        }
+        let draft = self.composer.take();
+        // It must not wait behind what it is to stop.
+        if draft.typed().trim() == "/stop" && self.has_something_to_stop() {
+            return self.stop();
+        }
+        if let Some(mode) = self.mode_switch.take_now() {
+            self.work.add(Job::SetMode(mode));
+        }
+        self.work.add(Job::Enter(draft));
+    }
+
+    fn may_be_meant_as_a_secret(&self) -> bool {
+        let is_asked_for =
+            self.joined.as_ref().is_some_and(Joined::asks_for_a_secret) || self.dialogs.asks_for_a_secret();
+        let is_running = self.joined.as_ref().is_some_and(Joined::is_running);
+        is_asked_for || (is_running && self.transcript.running_calls().any(|(_, open)| open.has_terminal))
+    }
+
+    fn search_history(&mut self) {
+        let entries: Vec<String> = self.composer.history().iter().rev().cloned().collect();
+        self.run_errand(async move |session| {
+            let choices = entries.iter().map(|entry| Choice::new(entry, "")).collect();
+            let chosen = session.console.choose(Question::list("What you entered before", choices)).await;
+            Ok(chosen.map_or(Errand::Done, |at| Errand::Recalled(entries[at].clone())))
+        });
+    }
+
+    fn open_pager(&mut self) {
+        if let Some(body) = self.dialogs.top().and_then(|dialog| dialog.hidden_body()) {
+            self.pager = Some(Pager::at_start(body));
+            return;
+        }
+        let Some(joined) = &self.joined else { return };
+        let whole = command::Conversation { conversation: id_of(joined.overview()), tail: None };
+        let calls = self.transcript.running_calls().map(|(entry, _)| OutputOf::Call(entry));
+        let running = calls.chain(joined.running_tasks().map(|task| OutputOf::Task(task.number)));
+        let lines_of = |of| call::as_printed(joined.output(of)).iter().map(|line| Line::plain(line)).collect();
+        let outputs: Vec<Block> = running.map(|of| Block::Verbatim(lines_of(of))).collect();
+        self.run_errand(async move |session| {
+            let view = session.call(whole).await?;
+            let entries = view.timeline.into_iter().map(Block::Entry);
+            Ok(Errand::Transcript(entries.chain([Block::Markdown(view.partial_text)]).chain(outputs).collect()))
+        });
+    }
+}

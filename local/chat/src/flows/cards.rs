@@ -1,0 +1,186 @@
+//! From a card to its answer.
+
+use std::cell::RefCell;
+
+use mework_approvals::{FurtherAnswer, Risk};
+use mework_protocol::{
+    cards::{self, Answer, Approval, Asks, Card, Input},
+    words,
+};
+
+use crate::{
+    Console,
+    dialog::question::{Choice, Origin, Picked, Question, Typing},
+    text::{
+        diff::Diff,
+        line::Line,
+        style::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN},
+    },
+    transcript::block::Block,
+};
+
+const DECLINED: Answer = Answer::Deny { reason: None };
+
+/// `answered` has the answers to a card's questions so far.
+pub async fn ask(console: &Console, card: &Card, answered: &RefCell<Vec<Vec<String>>>) -> Answer {
+    match &card.asks {
+        Asks::Approval(approval) => approve(console, card, approval).await,
+        Asks::Questions { questions } => answer_all(console, questions, answered).await,
+        Asks::Plan { plan } => approve_plan(console, plan).await,
+        Asks::Input(input) => type_line(console, input).await,
+    }
+}
+
+/// For a notification.
+pub fn summary(card: &Card) -> String {
+    match &card.asks {
+        Asks::Approval(approval) => format!("{} on {} needs approval", approval.tool, approval.machine),
+        Asks::Questions { .. } => "the model has a question".into(),
+        Asks::Plan { .. } => "a plan needs approval".into(),
+        Asks::Input(input) => format!("a command on {} waits for input", input.machine),
+    }
+}
+
+async fn approve(console: &Console, card: &Card, approval: &Approval) -> Answer {
+    let mut offered = vec![(Choice::keyed('y', "Yes"), Answer::Once)];
+    let lasting = lasting_answers(approval).into_iter();
+    offered.extend(('2'..).zip(lasting).map(|(key, (label, answer))| (Choice::keyed(key, label), answer)));
+    offered.push((Choice::keyed('n', "No"), DECLINED));
+    let (choices, answers): (Vec<Choice>, Vec<Answer>) = offered.into_iter().unzip();
+
+    let colour = match approval.risk {
+        Risk::Low => GOOD,
+        Risk::Medium => CAUTION,
+        Risk::High => BAD,
+    };
+    let always_asked = if approval.mandatory { " (asked at every level)" } else { "" };
+    // Nobody hears the answer to an offer, so words stay a message.
+    let words = Typing::Words { label: "No, and type what to do instead", opening: "No: " };
+    let question = Question {
+        title: title_of(card, approval),
+        colour,
+        body: body_of(approval),
+        remark: Some(Line::of(&format!("{} risk: {}{always_asked}", approval.risk, approval.reason), colour)),
+        selected: if approval.risk == Risk::High { choices.len() - 1 } else { 0 },
+        choices,
+        typing: if card.is_offer { Typing::Nothing } else { words },
+        escape: "declines",
+        origin: Origin::Card,
+        ..Question::new("")
+    };
+    match console.ask(question).await {
+        Picked::Choice(at) => answers[at].clone(),
+        picked => yes_or_no(picked),
+    }
+}
+
+fn lasting_answers(approval: &Approval) -> Vec<(String, Answer)> {
+    let mut answers = Vec::new();
+    if !approval.always.is_empty() {
+        let rules = words::list(&approval.always);
+        answers.push((format!("Always allow {rules} in this conversation"), Answer::AlwaysInConversation));
+        answers.push((format!("Always allow {rules} in this project"), Answer::AlwaysInProject));
+    }
+    for offer in &approval.offers {
+        answers.push(match offer {
+            FurtherAnswer::AlwaysAllowReading => {
+                ("Always allow commands that only read, in this project".into(), Answer::AlwaysAllowReading)
+            }
+            FurtherAnswer::SwitchToSandboxed => {
+                ("Switch to sandboxed, where commands run confined and don't ask".into(), Answer::SwitchToSandboxed)
+            }
+        });
+    }
+    answers
+}
+
+fn title_of(card: &Card, approval: &Approval) -> Line {
+    let asker = card.agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+    let what = if card.is_offer { "Start a separate conversation".into() } else { format!("Allow {}", approval.tool) };
+    Line::of(&format!("{asker}{what} on {}?", approval.machine), BOLD).with(&format!(" in {}", approval.folder), DIM)
+}
+
+fn body_of(approval: &Approval) -> Vec<Block> {
+    // Split on the newline alone: a carriage return must show, since it is part of what will run.
+    let mut subject: Vec<Line> = approval.subject.split('\n').map(|line| Line::of(line, BOLD)).collect();
+    let Some(diff) = &approval.diff else { return vec![Block::Verbatim(subject)] };
+    if let Some(last) = subject.pop() {
+        subject.push(last.with(" ", PLAIN).then(Diff::parse(diff).counts()));
+    }
+    vec![Block::Verbatim(subject), Block::Diff { diff: diff.clone(), names_one_file: false }]
+}
+
+fn yes_or_no(picked: Picked) -> Answer {
+    let Picked::Words(words) = picked else { return DECLINED };
+    match words.trim().to_lowercase().as_str() {
+        "y" | "yes" => Answer::Once,
+        "" | "n" | "no" => DECLINED,
+        _ => Answer::Deny { reason: Some(words) },
+    }
+}
+
+async fn approve_plan(console: &Console, plan: &str) -> Answer {
+    let question = Question {
+        body: vec![Block::Markdown(plan.into())],
+        choices: vec![Choice::keyed('y', "Yes, carry it out"), Choice::keyed('n', "No, and stop")],
+        typing: Typing::Words { label: "Type what to change", opening: "Change: " },
+        escape: "declines",
+        origin: Origin::Card,
+        ..Question::new("Approve this plan?")
+    };
+    let answer = match console.ask(question).await {
+        Picked::Choice(0) => Answer::Once,
+        picked => yes_or_no(picked),
+    };
+    console.show(Block::Markdown(plan.into()));
+    if let Answer::Deny { reason: Some(feedback) } = &answer {
+        console.note(&format!("Sent back: {feedback}"));
+    }
+    answer
+}
+
+async fn answer_all(console: &Console, questions: &[cards::Question], answered: &RefCell<Vec<Vec<String>>>) -> Answer {
+    for (number, asked) in (1..).zip(questions) {
+        let choice = |(key, option): (char, &cards::Choice)| Choice {
+            key: key.is_ascii_digit().then_some(key),
+            preview: option.preview.clone().unwrap_or_default(),
+            ..Choice::new(&option.label, &option.description)
+        };
+        let place =
+            if questions.len() > 1 { format!("Question {number} of {}", questions.len()) } else { "A question".into() };
+        let question = Question {
+            title: Line::of(&place, BOLD).with(&format!("  {}", asked.header), DIM),
+            choices: ('1'..).zip(&asked.options).map(choice).collect(),
+            takes_several: asked.multi_select,
+            typing: Typing::Words { label: "Type your own answer", opening: "" },
+            escape: "ends the turn",
+            origin: Origin::Card,
+            ..Question::new("")
+        };
+        let (chosen, words) = match console.ask(question.saying(&asked.question)).await {
+            Picked::Choice(at) => (vec![at], String::new()),
+            Picked::Several { ticked, words } => (ticked, words),
+            Picked::Words(words) => (Vec::new(), words),
+            Picked::Nothing => return DECLINED,
+        };
+        let labels = chosen.into_iter().map(|at| asked.options[at].label.clone());
+        answered.borrow_mut().push(labels.chain(Some(words).filter(|words| !words.trim().is_empty())).collect());
+    }
+    Answer::Answers { answers: answered.take() }
+}
+
+async fn type_line(console: &Console, input: &Input) -> Answer {
+    let command = input.command.split('\n').map(|line| Line::of(line, BOLD));
+    let mut output: Vec<Line> = input.output.lines().map(Line::plain).collect();
+    let prompt = output.pop().unwrap_or_default();
+    let fate = if input.is_secret { "hidden, also from the model" } else { "the model sees it" };
+    let question = Question {
+        body: vec![Block::Verbatim(command.chain(output).collect())],
+        remark: Some(prompt.with(&format!(" ({fate})"), DIM)),
+        typing: if input.is_secret { Typing::Secret } else { Typing::Line },
+        escape: "ends the command",
+        origin: Origin::Card,
+        ..Question::new(&format!("A command on {} waits for input", input.machine))
+    };
+    console.ask_for_words(question).await.map_or(DECLINED, |line| Answer::Typed { line })
+}

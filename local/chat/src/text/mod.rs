@@ -1,0 +1,11 @@
+//! From text to styled lines of a given width. Nothing here knows the terminal or the conversation.
+
+pub mod diff;
+mod highlight;
+pub mod line;
+pub mod markdown;
+mod pieces;
+pub mod style;
+mod table;
+pub mod units;
+pub mod wrap;
