@@ -11,6 +11,7 @@ use crate::text::{line::Line, style::ACCENT, wrap};
 /// A longer paste becomes a chip.
 const MAX_PASTED_LINES: usize = 8;
 const MAX_PASTED_BYTES: usize = 1_000;
+const MAX_RECALLED_BYTES: usize = 4_000;
 /// In the text, a chip is one character for private use, so that it is passed and deleted whole.
 const CHIP_CODES: Range<u32> = 0x10_8000..0x10_FFFE;
 
@@ -43,9 +44,10 @@ impl Editor {
         Self { is_secret: true, ..Self::default() }
     }
 
+    /// For what the user wrote before, and may want to change.
     pub fn with_text(text: &str) -> Self {
         let mut editor = Self::default();
-        editor.paste(text);
+        editor.insert_or_collapse(text, text.len() > MAX_RECALLED_BYTES);
         editor
     }
 
@@ -92,6 +94,10 @@ impl Editor {
 
     pub fn paste(&mut self, text: &str) {
         let is_long = text.len() > MAX_PASTED_BYTES || text.lines().count() > MAX_PASTED_LINES;
+        self.insert_or_collapse(text, is_long);
+    }
+
+    fn insert_or_collapse(&mut self, text: &str, is_long: bool) {
         if is_long || text.contains(|letter| CHIP_CODES.contains(&u32::from(letter))) {
             self.add_chip(Chip::Text(text.into()));
         } else {

@@ -63,6 +63,12 @@ pub struct CommandSummary {
     pub words: Vec<(String, String)>,
 }
 
+impl CommandSummary {
+    fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.aliases.iter().any(|alias| alias == name)
+    }
+}
+
 pub struct Occasion {
     pub console: Console,
     pub sender: Sender,

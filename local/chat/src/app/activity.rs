@@ -75,10 +75,16 @@ pub fn todos(todos: &[Todo]) -> Vec<Line> {
 }
 
 pub fn tasks(joined: &Joined, width: usize) -> Vec<Line> {
-    let mut rows = limited(joined.running_tasks().rev().map(|task| of_task(joined, task, width)).collect());
-    if let Some(own) = joined.running_tasks().next_back().filter(|task| task.is_by_user) {
-        rows.splice(1..1, call::last_lines(joined.output(OutputOf::Task(own.number)), OUTPUT_ROWS, width));
+    let own = joined.foreground_command();
+    let mut rows = Vec::new();
+    if let Some(own) = own {
+        let facts = Line::dim(&format!(" · {}{}", own.machine, if joined.is_running() { "" } else { " · Esc stops" }));
+        let doing = Line::of("◇ ", SPECIAL).with("Running ", BOLD).with(&own.command, PLAIN);
+        rows.push(doing.cut(width.saturating_sub(facts.width()).max(width / 2)).then(facts));
+        rows.extend(call::last_lines(joined.output(OutputOf::Task(own.number)), OUTPUT_ROWS, width));
     }
+    let others = joined.running_tasks().rev().filter(|task| own.is_none_or(|own| own.number != task.number));
+    rows.extend(limited(others.map(|task| of_task(joined, task, width)).collect()));
     rows
 }
 
@@ -94,7 +100,6 @@ pub fn queue(overview: &Overview) -> Vec<Line> {
 fn of_task(joined: &Joined, task: &BackgroundView, width: usize) -> Line {
     let printed = call::as_printed(joined.output(OutputOf::Task(task.number))).pop();
     let latest = match task.kind {
-        _ if task.is_by_user => Some("Esc stops it".into()).filter(|_| !joined.is_running()),
         BackgroundKind::Shell => printed,
         BackgroundKind::Preview => task.url.clone(),
         BackgroundKind::Agent | BackgroundKind::Workflow | BackgroundKind::Phased => task.progress.clone(),

@@ -6,7 +6,6 @@ use mework_protocol::{api::command, requests::Message, view::View, words};
 
 use super::{App, Errand, joined::Joined, work::Job};
 use crate::{
-    editor::Editor,
     flows::{
         Arrival, Effect,
         enter::{self, Kind, kind_of},
@@ -32,8 +31,9 @@ impl App {
         let overview = joined.overview().clone();
         let answers = self.card.as_ref().map(|card| card.answers()).unwrap_or_default();
         let waiting = Message { answers, ..self.next_message.clone() };
+        // A skill and these show as the message that they send.
         if let Job::Enter(draft) = &job
-            && kind_of(draft.typed()) == Kind::Slash
+            && self.composer.command_name(draft).is_some_and(|name| !["init", "review"].contains(&name))
         {
             self.transcript.echo(&draft.text());
         }
@@ -124,7 +124,6 @@ impl App {
                 self.dialogs.note_hidden();
                 self.joined.iter_mut().for_each(Joined::look_up_branch);
             }
-            Effect::Stop => self.stop(),
             Effect::Leave => self.is_over = true,
         }
         Ok(())
@@ -161,7 +160,7 @@ impl App {
         if view.overview.is_interrupted && self.work.is_idle() {
             self.work.add(Job::OfferToGoOn);
         }
-        self.composer.put_back(&Editor::with_text(&view.composer.text));
+        self.composer.put_back_message(&view.composer.text);
         self.next_message.images = std::mem::take(&mut view.composer.images);
         self.session.adopt_ssh_config(
             view.overview.record.workspaces.iter().find_map(|workspace| workspace.ssh_config.clone()),

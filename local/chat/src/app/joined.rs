@@ -52,6 +52,8 @@ pub struct Joined {
     hold_up: Option<String>,
     /// The user's own commands whose end has been shown.
     shown_commands: BTreeSet<u32>,
+    /// Tasks up to this number were there when the last turn began, or when `chat` came.
+    older_tasks: u32,
 }
 
 pub enum Arrived {
@@ -75,6 +77,7 @@ impl Joined {
             turn_began: view.running.then(Instant::now),
             hold_up: None,
             shown_commands: view.overview.tasks.iter().filter(has_ended).map(|task| task.number).collect(),
+            older_tasks: last_task(&view.overview),
             overview: view.overview,
         };
         joined.watch(Some(view.event));
@@ -124,6 +127,11 @@ impl Joined {
 
     pub fn running_tasks(&self) -> impl DoubleEndedIterator<Item = &BackgroundView> {
         self.overview.tasks.iter().filter(|task| task.status == "running")
+    }
+
+    /// The command that the user has just entered, while it runs. Once a turn begins, it is in the background.
+    pub fn foreground_command(&self) -> Option<&BackgroundView> {
+        self.running_tasks().rfind(|task| task.is_by_user && task.number > self.older_tasks)
     }
 
     pub fn asks_for_a_secret(&self) -> bool {
@@ -202,6 +210,7 @@ impl Joined {
             Event::TurnStarted => {
                 self.is_running = true;
                 self.turn_began.get_or_insert_with(Instant::now);
+                self.older_tasks = last_task(&self.overview);
             }
             Event::Card { card } if self.cards.iter().all(|known| known.id != card.id) => self.cards.push(card),
             Event::CardClosed { card } => self.close_card(card, transcript),
@@ -227,6 +236,8 @@ impl Joined {
         if let Some(successor) = summary.successor {
             transcript.start_over();
             self.overview.record.id = successor;
+            self.overview.tasks.clear();
+            self.shown_commands.clear();
             self.outputs = Outputs::default();
             return None;
         }
@@ -280,4 +291,8 @@ impl Joined {
         wanted.extend(in_the_background.take(MAX_WATCHED_TASKS).map(|task| OutputOf::Task(task.number)));
         self.outputs.watch(&self.session, &id_of(&self.overview), &wanted);
     }
+}
+
+fn last_task(overview: &Overview) -> u32 {
+    overview.tasks.last().map_or(0, |task| task.number)
 }

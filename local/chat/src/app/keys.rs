@@ -12,12 +12,7 @@ use crate::{
         stack::Routed,
     },
     editor::{Chip, control_of},
-    flows::{
-        clipboard, commands,
-        enter::{Kind, kind_of},
-        external_editor, id_of,
-        mode::Mode,
-    },
+    flows::{clipboard, external_editor, id_of, mode::Mode},
     pager::Pager,
     session::Interrupted,
     text::line::Line,
@@ -47,7 +42,11 @@ impl App {
         if control_of(key) == Some('c') {
             return self.interrupt(primed);
         }
-        let Routed::ToComposer(held) = self.dialogs.press(key, self.composer.has_text()) else { return Ok(()) };
+        let completes = key.code == KeyCode::Tab && self.composer.has_a_menu();
+        let routed =
+            if completes { Routed::ToComposer(None) } else { self.dialogs.press(key, self.composer.has_text()) };
+        let Routed::ToComposer(held) = routed else { return Ok(()) };
+        self.dialogs.note_typing_elsewhere();
         if let Some(letter) = held {
             self.composer.insert(&letter.to_string());
         }
@@ -67,22 +66,23 @@ impl App {
         if let Some(pager) = &mut self.pager {
             pager.paste(&text);
         } else if let Routed::ToComposer(_) = self.dialogs.paste(&text, self.composer.has_text()) {
+            self.dialogs.note_typing_elsewhere();
             self.composer.paste(Chip::Text(text));
         }
     }
 
-    /// Ends the turn. If there is none, ends the wait for what was entered.
+    /// Ends the turn, or else the user's own command, or else the wait for what was entered.
     pub(super) fn stop(&mut self) {
         let Some(joined) = &self.joined else { return };
         let conversation = id_of(joined.overview());
-        let own_command = joined.running_tasks().rfind(|task| task.is_by_user).map(|task| task.address.clone());
+        if let Some(own) = joined.foreground_command().filter(|_| !joined.is_running()) {
+            let stop = command::StopTask { conversation, task: own.address.clone() };
+            return self.run_errand(async move |session| session.call(stop).await.map(|()| Errand::Delivered));
+        }
+        let work_began = self.work.current().map(|current| current.since);
         self.run_errand(async move |session| {
-            if session.call(command::Stop { conversation: conversation.clone() }).await? {
-                return Ok(Errand::Delivered);
-            }
-            let Some(task) = own_command else { return Ok(Errand::NothingToStop) };
-            session.call(command::StopTask { conversation, task }).await?;
-            Ok(Errand::Done)
+            let was_running = session.call(command::Stop { conversation }).await?;
+            Ok(if was_running { Errand::Delivered } else { Errand::NothingToStop { work_began } })
         });
     }
 
@@ -134,9 +134,8 @@ impl App {
     }
 
     fn has_something_to_stop(&self) -> bool {
-        let is_at_work = |joined: &Joined| {
-            joined.is_running() || joined.overview().is_busy || joined.running_tasks().any(|task| task.is_by_user)
-        };
+        let is_at_work =
+            |joined: &Joined| joined.is_running() || joined.overview().is_busy || joined.foreground_command().is_some();
         !self.work.is_idle()
             || self.joined.as_ref().is_some_and(|joined| joined.has_a_controller() && is_at_work(joined))
     }
@@ -146,6 +145,9 @@ impl App {
         let has_entered = self.work.waiting().next().is_some();
         if self.joined.is_none() && !has_entered {
             self.is_over = true;
+        }
+        if self.dialogs.top().is_some_and(|dialog| dialog.question().origin != Origin::Card) {
+            self.dialogs.cancel();
         }
         self.work.add(Job::Leave);
     }
@@ -158,11 +160,7 @@ impl App {
             }
             return;
         }
-        let is_a_command = kind_of(editor.typed()) == Kind::Slash && {
-            let (name, _) = commands::split(editor.typed());
-            commands::all(&self.session).iter().any(|command| command.name == name)
-        };
-        if !is_a_command && self.may_be_meant_as_a_secret() {
+        if self.composer.command_name(editor).is_none() && self.may_be_meant_as_a_secret() {
             let why = "That was not sent, since it may be a password. Wait for its prompt, or for the command to end.";
             return self.session.console.note(why);
         }
@@ -170,6 +168,9 @@ impl App {
         // It must not wait behind what it is to stop.
         if draft.typed().trim() == "/stop" && self.has_something_to_stop() {
             return self.stop();
+        }
+        if self.work.current().is_some_and(|current| matches!(current.job, Job::OfferToGoOn)) {
+            self.work.cancel();
         }
         if let Some(mode) = self.mode_switch.take_now() {
             self.work.add(Job::SetMode(mode));

@@ -76,7 +76,9 @@ enum Errand {
     Recalled(String),
     Pasted(Chip),
     Transcript(Vec<Block>),
-    NothingToStop,
+    NothingToStop {
+        work_began: Option<Instant>,
+    },
     /// An answer or a Stop, for which a controller may have been started.
     Delivered,
     AnswerRefused(anyhow::Error),
@@ -204,7 +206,11 @@ impl App {
             Ok(Errand::Recalled(text)) => self.composer.replace_text(&text),
             Ok(Errand::Pasted(chip)) => self.composer.paste(chip),
             Ok(Errand::Transcript(blocks)) => self.pager = Some(Pager::at_end(blocks)),
-            Ok(Errand::NothingToStop) => self.give_up_work(),
+            Ok(Errand::NothingToStop { work_began }) => {
+                if work_began.is_some() && work_began == self.work.current().map(|current| current.since) {
+                    self.give_up_work();
+                }
+            }
             Ok(Errand::Delivered) => self.watch_again_if_cut_off(),
             Ok(Errand::AnswerRefused(error)) => {
                 self.session.console.error(&error);

@@ -73,6 +73,10 @@ impl Menu {
         self.is_dismissed = false;
     }
 
+    pub fn is_open(&self) -> bool {
+        !self.shown().is_empty()
+    }
+
     pub fn dismiss(&mut self) {
         self.is_dismissed = true;
     }
@@ -173,8 +177,7 @@ fn word_at_cursor(editor: &Editor, commands: &[CommandSummary]) -> Option<Word> 
     }
     let typed = text.rsplit(char::is_whitespace).next()?;
     let (name, _) = commands::split(text);
-    let command =
-        commands.iter().find(|command| command.name == name || command.aliases.iter().any(|alias| alias == name));
+    let command = commands.iter().find(|command| command.is_called(name));
     let source = match command.map(|command| command.name.as_str()) {
         _ if typed.len() == text.len() => Source::Commands,
         Some(name @ ("add-dir" | "attach")) => {

@@ -6,6 +6,7 @@ pub mod mentions;
 pub mod menu;
 
 use crossterm::event::{KeyCode, KeyEvent};
+use mework_protocol::attached;
 
 use self::{
     candidates::Source,
@@ -16,7 +17,7 @@ use crate::{
     CommandSummary,
     editor::{Chip, Editor, control_of},
     flows::{
-        clipboard,
+        clipboard, commands,
         enter::{Kind, kind_of},
     },
     terminal::screen::Frame,
@@ -94,6 +95,27 @@ impl Composer {
     /// For text that was not sent after all.
     pub fn put_back(&mut self, draft: &Editor) {
         self.editor.prepend(draft);
+    }
+
+    /// For a message as it is stored. The files that it mentions will be attached anew, and the others become chips.
+    pub fn put_back_message(&mut self, message: &str) {
+        let (typed, files) = attached::split(message);
+        let mentioned = mentions::all_in(&typed);
+        let mut draft = Editor::with_text(&typed);
+        for file in files.iter().filter(|file| mentioned.iter().all(|path| path != file.name)) {
+            draft.add_chip(Chip::Text(format!("\n\n{}", attached::quote(file.name, file.text))));
+        }
+        self.put_back(&draft);
+    }
+
+    /// If a text is one of the slash commands.
+    pub fn command_name(&self, draft: &Editor) -> Option<&str> {
+        let (name, _) = (kind_of(draft.typed()) == Kind::Slash).then(|| commands::split(draft.typed()))?;
+        self.commands.iter().find(|command| command.is_called(name)).map(|command| command.name.as_str())
+    }
+
+    pub fn has_a_menu(&self) -> bool {
+        self.menu.is_open()
     }
 
     pub fn clear(&mut self) {

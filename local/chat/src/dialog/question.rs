@@ -94,12 +94,8 @@ impl Question {
         !self.choices.is_empty()
     }
 
-    pub fn takes_a_line(&self) -> bool {
-        matches!(self.typing, Typing::Line | Typing::Secret)
-    }
-
     pub fn takes_words(&self) -> bool {
-        self.takes_a_line() || matches!(self.typing, Typing::Words { .. })
+        matches!(self.typing, Typing::Words { .. } | Typing::Line | Typing::Secret)
     }
 }
 

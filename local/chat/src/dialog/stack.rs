@@ -33,6 +33,8 @@ struct Open {
     /// Since when it has been on the screen with no key pressed.
     quiet_since: Option<Instant>,
     is_noticed: bool,
+    /// It has been noticed before, though the user may have typed elsewhere since.
+    is_known: bool,
     /// The user came to it although the composer holds text.
     is_visited: bool,
 }
@@ -52,7 +54,17 @@ impl Dialogs {
             self.note_hidden();
         }
         let dialog = Dialog::new(question);
-        self.open.insert(at, Open { dialog, answer, quiet_since: None, is_noticed: is_wanted, is_visited: is_wanted });
+        self.open.insert(
+            at,
+            Open {
+                dialog,
+                answer,
+                quiet_since: None,
+                is_noticed: is_wanted,
+                is_known: is_wanted,
+                is_visited: is_wanted,
+            },
+        );
     }
 
     pub fn top(&self) -> Option<&Dialog> {
@@ -65,6 +77,14 @@ impl Dialogs {
             open.quiet_since = None;
             open.is_noticed = false;
             open.dialog.held_key = None;
+        }
+    }
+
+    /// The next key may be for the composer too, even if this one has emptied it.
+    pub fn note_typing_elsewhere(&mut self) {
+        self.note_hidden();
+        if let Some(open) = self.open.last_mut().filter(|open| open.dialog.question.origin != Origin::User) {
+            open.is_visited = false;
         }
     }
 
@@ -92,6 +112,7 @@ impl Dialogs {
     pub fn tick(&mut self) {
         let Some(open) = self.open.last_mut() else { return };
         open.is_noticed |= open.quiet_since.is_some_and(|since| since.elapsed() >= TIME_TO_NOTICE);
+        open.is_known |= open.is_noticed;
         if let Some(picked) = open.dialog.tick() {
             self.answer(picked);
         }
@@ -99,16 +120,14 @@ impl Dialogs {
 
     pub fn press(&mut self, key: KeyEvent, is_composing: bool) -> Routed {
         let Some(open) = self.open.last_mut() else { return Routed::ToComposer(None) };
-        if !open.is_noticed && open.quiet_since.is_some() {
-            open.quiet_since = Some(Instant::now());
-        }
         // The first letters of a password must not go to the composer.
-        if open.dialog.question.takes_a_line() && !is_composing && letter_of(key).is_some() {
+        if open.dialog.question.typing == Typing::Secret && !is_composing && letter_of(key).is_some() {
             open.is_noticed = true;
         }
         match open.focus(is_composing) {
-            Focus::Composer | Focus::Here if key.code == KeyCode::Tab && is_composing && open.is_noticed => {
+            Focus::Composer | Focus::Here if key.code == KeyCode::Tab && is_composing && open.is_known => {
                 open.is_visited = !open.is_visited;
+                open.is_noticed = true;
                 Routed::Taken
             }
             Focus::Soon | Focus::Composer => Routed::ToComposer(None),
@@ -121,7 +140,7 @@ impl Dialogs {
 
     pub fn paste(&mut self, text: &str, is_composing: bool) -> Routed {
         let Some(open) = self.open.last_mut() else { return Routed::ToComposer(None) };
-        open.is_noticed |= open.dialog.question.takes_a_line() && !is_composing;
+        open.is_noticed |= open.dialog.question.typing == Typing::Secret && !is_composing;
         if open.focus(is_composing) != Focus::Here {
             return Routed::ToComposer(None);
         }

@@ -60,7 +60,7 @@ pub async fn perform(session: &Session, overview: &Overview, line: &str, waiting
     let (name, rest) = split(line);
     let conversation = id_of(overview);
     let lent = session.command_line.commands();
-    let is_lent = lent.iter().any(|command| command.name == name || command.aliases.iter().any(|alias| alias == name));
+    let is_lent = lent.iter().any(|command| command.is_called(name));
     ensure!(
         rest.is_empty() || !["new", "clear", "rewind", "connect"].contains(&name),
         "/{name} takes nothing after it"
@@ -130,7 +130,12 @@ async fn follow(session: &Session, overview: &Overview, outcome: Outcome, waitin
         Outcome::Send(message) => enter::send(session, overview, message).await?,
         Outcome::Attach(files) => Effect::Attach(files),
         Outcome::MoveTo(view) => Effect::MoveTo { view, arrival: Arrival::WithoutHistory },
-        Outcome::Stop => Effect::Stop,
+        Outcome::Stop => {
+            if !session.call(command::Stop { conversation: id_of(overview) }).await? {
+                session.console.note("No turn is running.");
+            }
+            Effect::Nothing
+        }
         Outcome::Help => help::show(session),
         Outcome::Leave => Effect::Leave,
     })

@@ -30,7 +30,6 @@ pub enum Effect {
     Sent,
     /// A program that takes the terminal.
     Run(std::process::Command),
-    Stop,
     Leave,
 }
 

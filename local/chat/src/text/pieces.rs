@@ -168,6 +168,7 @@ impl Reader<'_> {
                     CodeBlockKind::Fenced(info) => info.split([' ', ',', ':']).next().unwrap_or_default(),
                     CodeBlockKind::Indented => "",
                 };
+                self.is_after_a_gap = true;
                 self.code = Some((CodeBlock { start, language: language.into() }, String::new()));
             }
             Tag::Table(alignments) => self.table = Some(Table { alignments, rows: Vec::new() }),
@@ -196,6 +197,7 @@ impl Reader<'_> {
                 if let Some((block, text)) = self.code.take().filter(|(_, text)| !text.is_empty()) {
                     self.add(self.line_end, Body::Code { block, text });
                 }
+                self.is_after_a_gap = true;
             }
             TagEnd::Heading(_) => {
                 self.styles.pop();

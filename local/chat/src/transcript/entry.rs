@@ -60,7 +60,8 @@ pub fn message(text: &str, detail: Detail, width: usize) -> Vec<Line> {
         rows.push(call::more_lines(hidden));
     }
     if !files.is_empty() {
-        rows.extend(wrap::text(&format!("Attached: {}", words::list(&files)), DIM, room));
+        let names: Vec<&str> = files.iter().map(|file| file.name).collect();
+        rows.extend(wrap::text(&format!("Attached: {}", words::list(&names)), DIM, room));
     }
     hang(Line::of("› ", ACCENT.bold()), rows).into_iter().map(|row| row.filled(Tint::Message.colour())).collect()
 }
