@@ -1,8 +1,7 @@
-//! Files that go with a message: from the user's own machine, or mentioned in a workspace.
+//! Files that go with a message.
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use futures_util::future::try_join_all;
 use mework_config::context::Context;
 use mework_conversation::Conversation;
 use mework_hosts::calls;
@@ -12,13 +11,11 @@ use mework_protocol::{
     attached,
     requests::{Attachment, MAX_ATTACHMENT_BYTES},
     words::WrongCall,
-    workspace::Workspace,
 };
-use mework_shared::wire::FileBody;
 
 const MAX_ATTACHMENTS: usize = 20;
 /// Longer text would crowd the context, so the model gets a file to search instead.
-const MAX_QUOTED_BYTES: usize = 100_000;
+pub const MAX_QUOTED_BYTES: usize = 100_000;
 
 /// An image or a short text goes into the message. Anything else is saved on the first workspace's machine.
 pub async fn attach(
@@ -37,54 +34,12 @@ pub async fn attach(
     Ok(())
 }
 
-/// A word that names no file stays what it is, since `@` also starts names and decorators.
-pub async fn attach_mentioned(
-    machines: &Machines,
-    context: &Context,
-    conversation: &Conversation,
-    content: &mut Content,
-    mentions: &[String],
-) -> Result<()> {
-    check_count(mentions.len())?;
-    let workspaces = conversation.record().workspaces;
-    let read = async |mention: &String| {
-        let (workspace, path) = place_of(mention, &workspaces);
-        let host = machines.reach(context, workspace).await?;
-        anyhow::Ok(host.work(calls::read_file(workspace.path.resolve(path))).await)
-    };
-    let files = try_join_all(mentions.iter().map(read)).await?;
-    for (mention, file) in mentions.iter().zip(files) {
-        match file.map(|file| file.body) {
-            Ok(FileBody::Text(text)) if text.len() <= MAX_QUOTED_BYTES => {
-                append(content, &attached::quote(mention, &text))
-            }
-            Ok(FileBody::Other(bytes)) if mework_images::is_image(&bytes) => {
-                add(machines, context, conversation, content, mention, bytes.into()).await?
-            }
-            Ok(_) => conversation
-                .warn(format!("{mention} is not attached, since it is no short text. The model can read it")),
-            Err(error) if error.is_about_the_link() => return Err(error.into()),
-            Err(error) if mention.contains(['/', '.']) => conversation.warn(format!("not attached: {error}")),
-            Err(_) => {}
-        }
-    }
-    Ok(())
-}
-
-fn place_of<'a>(mention: &'a str, workspaces: &'a [Workspace]) -> (&'a Workspace, &'a str) {
-    let numbered = || {
-        let (number, path) = mention.split_once(':')?;
-        Some((workspaces.get(number.parse::<usize>().ok()?.checked_sub(1)?)?, path))
-    };
-    numbered().unwrap_or((&workspaces[0], mention))
-}
-
-fn check_count(files: usize) -> Result<()> {
+pub fn check_count(files: usize) -> Result<()> {
     ensure!(files <= MAX_ATTACHMENTS, WrongCall(format!("a message takes at most {MAX_ATTACHMENTS} files")));
     Ok(())
 }
 
-async fn add(
+pub async fn add(
     machines: &Machines,
     context: &Context,
     conversation: &Conversation,
@@ -110,6 +65,6 @@ async fn add(
     Ok(())
 }
 
-fn append(content: &mut Content, text: &str) {
+pub fn append(content: &mut Content, text: &str) {
     content.text = format!("{}\n\n{text}", content.text).trim_start().into();
 }

@@ -16,6 +16,7 @@ pub mod editing;
 pub mod editor;
 pub mod input_history;
 pub mod journal;
+mod mentions;
 pub mod model_line;
 pub mod open;
 pub mod output;

@@ -123,7 +123,7 @@ impl Dialog {
         if self.question.has_choices() {
             margin.push("  ", PLAIN);
         }
-        if !self.editor.is_empty() {
+        if !self.editor.is_empty() && self.is_at_words() {
             margin.push(opening, ACCENT.bold());
         }
         let indent = margin.width();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use self::question::{Picked, Question, Typing};
+use self::question::{Choice, Picked, Question, Typing};
 use crate::{
     editor::{Editor, control_of, letter_of},
     text::line::Line,
@@ -106,7 +106,7 @@ impl Dialog {
             (KeyCode::Enter, _) if self.row_count() == 0 => {}
             (KeyCode::Enter, _) if self.is_at_words() && self.question.has_choices() && self.editor.is_empty() => {}
             (KeyCode::Enter, _) => return Reaction::Answer(self.picked()),
-            (KeyCode::Esc, _) if self.question.has_choices() && self.is_at_words() && !self.editor.is_empty() => {
+            (KeyCode::Esc, _) if matches!(self.question.typing, Typing::Words { .. }) && !self.editor.is_empty() => {
                 self.editor.clear();
             }
             (KeyCode::Esc, _) => return Reaction::Answer(Picked::Nothing),
@@ -133,7 +133,8 @@ impl Dialog {
     }
 
     fn type_letter(&mut self, letter: char) -> Reaction {
-        let is_among_choices = !self.is_at_words() && self.held_key.is_none() && self.question.typing != Typing::Filter;
+        let is_in_a_word = self.is_at_words() || self.held_key.is_some() || !self.editor.is_empty();
+        let is_among_choices = !is_in_a_word && self.question.typing != Typing::Filter;
         let keyed = self.question.choices.iter().position(|choice| choice.key == Some(letter.to_ascii_lowercase()));
         match keyed.filter(|_| is_among_choices) {
             Some(at) if self.question.takes_several => self.toggle(at),
@@ -163,11 +164,13 @@ impl Dialog {
     }
 
     fn follow_typing(&mut self) {
+        let typed = self.editor.text().to_lowercase();
         if self.question.typing != Typing::Filter {
-            self.selected = self.matching.len();
+            // Whoever types "yes" means that choice, and no reason to decline.
+            let is_named = |choice: &Choice| choice.label.to_lowercase().split(',').next() == Some(typed.trim());
+            self.selected = self.question.choices.iter().position(is_named).unwrap_or(self.matching.len());
             return;
         }
-        let typed = self.editor.text().to_lowercase();
         let fits = |at: &usize| {
             let choice = &self.question.choices[*at];
             let text = format!("{} {}", choice.label, choice.detail).to_lowercase();

@@ -70,7 +70,7 @@ async fn approve(console: &Console, card: &Card, approval: &Approval) -> Answer 
     };
     match console.ask(question).await {
         Picked::Choice(at) => answers[at].clone(),
-        picked => yes_or_no(picked),
+        picked => declined(picked),
     }
 }
 
@@ -97,7 +97,7 @@ fn lasting_answers(approval: &Approval) -> Vec<(String, Answer)> {
 fn title_of(card: &Card, approval: &Approval) -> Line {
     let asker = card.agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
     let what = if card.is_offer { "Start a separate conversation".into() } else { format!("Allow {}", approval.tool) };
-    Line::of(&format!("{asker}{what} on {}?", approval.machine), BOLD).with(&format!(" in {}", approval.folder), DIM)
+    Line::of(&format!("{asker}{what} on {}?", approval.machine), BOLD).with(&format!("  {}", approval.folder), DIM)
 }
 
 fn body_of(approval: &Approval) -> Vec<Block> {
@@ -110,13 +110,8 @@ fn body_of(approval: &Approval) -> Vec<Block> {
     vec![Block::Verbatim(subject), Block::Diff { diff: diff.clone(), names_one_file: false }]
 }
 
-fn yes_or_no(picked: Picked) -> Answer {
-    let Picked::Words(words) = picked else { return DECLINED };
-    match words.trim().to_lowercase().as_str() {
-        "y" | "yes" => Answer::Once,
-        "" | "n" | "no" => DECLINED,
-        _ => Answer::Deny { reason: Some(words) },
-    }
+fn declined(picked: Picked) -> Answer {
+    if let Picked::Words(words) = picked { Answer::Deny { reason: Some(words) } } else { DECLINED }
 }
 
 async fn approve_plan(console: &Console, plan: &str) -> Answer {
@@ -130,7 +125,7 @@ async fn approve_plan(console: &Console, plan: &str) -> Answer {
     };
     let answer = match console.ask(question).await {
         Picked::Choice(0) => Answer::Once,
-        picked => yes_or_no(picked),
+        picked => declined(picked),
     };
     console.show(Block::Markdown(plan.into()));
     if let Answer::Deny { reason: Some(feedback) } = &answer {

@@ -29,10 +29,10 @@ const OWN: [(&str, &str); 9] = [
     ("review", "Have the model review what is not committed, or what you name"),
 ];
 
-const INIT: &str = "Write this project's instructions for coding agents, as AGENTS.md in its root. If it has such a \
-    file already, improve that one. Look at the project first. Say how to build, test and lint it, with commands that \
-    exist, how it is laid out, and the conventions that a newcomer would get wrong. Keep it under 60 lines, and leave \
-    out what the code makes obvious.";
+const INIT: &str = "Write this project's instructions for coding agents, as AGENTS.md in its root. If it has a \
+    MEWORK.md, AGENTS.md or CLAUDE.md already, improve that instead. Look at the project first. Say how to build, test \
+    and lint it, with commands that exist, how it is laid out, and the conventions that a newcomer would get wrong. Keep \
+    it under 60 lines, and leave out what the code makes obvious.";
 const REVIEW: &str = "Change nothing. Read the code around each change, and look for bugs, security holes and missing \
     tests. List what you find, the worst first, each with its path:line and a case in which it goes wrong. If you find \
     nothing, say so.";

@@ -14,7 +14,7 @@ use mework_protocol::{
     words,
 };
 
-use super::{Arrival, Effect, address_of, enter, folder_of, set_up};
+use super::{Arrival, Effect, address_of, enter, folder_of, id_of, set_up};
 use crate::{
     Console,
     dialog::question::{Choice, Origin, Question},
@@ -47,7 +47,7 @@ pub async fn first(session: &Session) -> Result<Effect> {
     Err(error)
 }
 
-/// As if `chat` were started again in these folders, but with this model.
+/// As if `chat` were started again in these folders, but with this model, and at no higher a level.
 pub async fn new_like(session: &Session, overview: &Overview, arrival: Arrival) -> Result<Effect> {
     let record = &overview.record;
     let options = OpenOptions {
@@ -58,7 +58,14 @@ pub async fn new_like(session: &Session, overview: &Overview, arrival: Arrival) 
         effort: record.settings.effort,
         ..session.options.open.clone()
     };
-    Ok(Effect::move_to(open(session, options).await?, arrival))
+    let mut view = open(session, options).await?;
+    let level = record.settings.panel.security;
+    if view.overview.record.settings.panel.security > level {
+        let lowered =
+            OpenOptions { conversation: Some(id_of(&view.overview)), security: Some(level), ..Default::default() };
+        view = open(session, lowered).await?;
+    }
+    Ok(Effect::move_to(view, arrival))
 }
 
 pub async fn by_id(session: &Session, id: String, options: OpenOptions) -> Result<Effect> {

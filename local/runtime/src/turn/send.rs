@@ -21,7 +21,7 @@ use mework_protocol::{
 };
 
 use super::{claim::Claim, life::Start, setup::Setup};
-use crate::{Runtime, attachments};
+use crate::{Runtime, attachments, mentions};
 
 const STOPPED_FIRST: &str = "the turn was stopped before it began, so the message was not sent";
 
@@ -104,7 +104,7 @@ async fn content_of(
         std::mem::take(&mut message.attachments),
     )
     .await?;
-    attachments::attach_mentioned(&runtime.machines, context, conversation, &mut content, &message.mentions).await?;
+    mentions::attach(runtime, context, conversation, &mut content, &message.mentions).await?;
     let Content { text, images } = content;
     written::check(&Written::User { text: text.clone(), images: images.clone() }).map_err(WrongCall)?;
     Ok(Some(Content { text, images }))
