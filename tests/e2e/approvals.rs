@@ -3,7 +3,7 @@
 use mework_testkit::{assert_has, assert_lacks, call, say};
 use serde_json::json;
 
-use crate::scene::*;
+use crate::{chat::answer_card, scene::*};
 
 #[test]
 fn a_card_shows_the_machine_and_a_coloured_diff_and_each_answer_reaches_the_model() {
@@ -169,10 +169,10 @@ fn a_card_outlives_its_terminal_and_another_client_answers_it() {
 
     let (first, second) =
         (scene.laptop.in_terminal(&["chat", "-c", &id]), scene.laptop.in_terminal(&["chat", "-c", &id]));
-    second.wait_for("Allow?");
-    first.answer("Allow?", "y\r");
-    assert_has!(second.wait_for("│ touch b"), "(the card was settled)");
-    second.answer("Allow?", "n\r");
+    second.wait_for("│ touch a");
+    answer_card(&first, "│ touch a", "y\r");
+    assert_lacks!(second.wait_for("│ touch b"), "│ touch a");
+    answer_card(&second, "│ touch b", "n\r");
     first.wait_for("│ touch c");
     // A new level applies to a call that waits, in mid-turn too.
     let _third = scene.laptop.in_terminal(&["chat", "-c", &id, "--security", "full"]);

@@ -1,7 +1,7 @@
 use mework_testkit::{HostOptions, Reply, Step, assert_has, assert_lacks, call, eventually, say};
 use serde_json::{Value, json};
 
-use crate::scene::*;
+use crate::{chat::answer_card, scene::*};
 
 /// Its prompt is "Job NAME."
 fn spawn(name: &str, role: &str) -> Reply {
@@ -308,11 +308,12 @@ fn in_chat_an_offer_of_a_fork_does_not_swallow_the_next_message() {
         .then(say("Heard."))
         .then(say("Fixed."));
     let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
-    chat.answer("/help", "begin\r");
-    chat.wait_for("Start it?");
-    chat.answer("Offered.", "now something else\r");
+    chat.answer("· context ", "begin\r");
+    chat.wait_for("Offered.");
+    answer_card(&chat, "Start a separate conversation", "now something else\r");
     assert!(scene.model.wait_for_request(3).holds("now something else"));
-    chat.answer("Heard.", "y\r");
+    chat.wait_for("Heard.");
+    answer_card(&chat, "Start a separate conversation", "y\r");
     chat.wait_for("The fork has started");
     assert_eq!(scene.model.wait_for_request(4).first_from("user"), "Fix the typo.");
 }
@@ -339,20 +340,20 @@ fn in_chat_an_answer_to_its_card_never_becomes_a_message() {
         ("Job maker.", vec![bash("touch made")]),
     ]);
     let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT, "--allow", "agent_spawn"]);
-    chat.answer("/help", "do it\r");
+    chat.answer("· context ", "do it\r");
     chat.wait_for("Begun.");
-    chat.wait_for("Allow?");
+    chat.wait_for("maker: Allow bash");
     scene.latest().wait_until_idle();
     scene.laptop.kill_controller();
     // Without its model the subagent is not resumed, so its card can't be back in time for the answer.
     let config = std::fs::read(scene.laptop.path(".mework/config.toml")).unwrap();
     scene.laptop.write(".mework/config.toml", "");
-    chat.answer("the controller exited", "y\r");
-    chat.wait_for("That answer was not sent");
+    chat.wait_for("the controller exited");
+    answer_card(&chat, "│ touch made", "y\r");
+    chat.wait_for("error: ");
     scene.laptop.write(".mework/config.toml", config);
     scene.laptop.mework(&["conversation", "list"]).ok();
-    chat.wait_for_nth(2, "touch made");
-    chat.press("y\r");
+    answer_card(&chat, "│ touch made", "y\r");
     scene.host.wait_for_file("made");
     assert_lacks!(scene.latest().timeline().join("|"), "user: y");
 }

@@ -19,7 +19,7 @@ fn the_list_shows_in_chat_while_the_model_works_and_outlives_the_controller() {
     let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
     scene.model.then(todo(steps()));
     chat.answer("· context ", "garden\r");
-    chat.wait_for("◐ Plant\n> ");
+    assert_has!(chat.wait_for("◐ Plant"), "✓ Dig");
     scene.model.then(todo(json!([{"content": "Rest", "status": "someday"}]))).then(say("Done."));
     chat.wait_for("Done.");
     assert_has!(scene.model.last_request().results.join("\n"), "Saved: 1 of 2 done.", "someday");

@@ -3,7 +3,10 @@
 use mework_testkit::{Reply, assert_has, assert_lacks, call, eventually, say};
 use serde_json::json;
 
-use crate::scene::*;
+use crate::{
+    chat::{CTRL_U, answer_card},
+    scene::*,
+};
 
 const SECRET: &str = "open sesame é";
 
@@ -49,13 +52,16 @@ fn a_passphrase_that_is_begun_too_early_does_not_become_a_message() {
     let chat = scene.laptop.in_terminal(&[&["chat", "-w", PROJECT], FULL].concat());
     chat.answer("· context ", "unlock it\r");
     scene.host.wait_for_file("began");
-    chat.answer("bash", &format!("{SECRET}\r"));
-    chat.answer("That line was not sent", "open sesa");
-    chat.wait_for("sesa");
+    chat.answer("Running touch began", &format!("{SECRET}\r"));
+    chat.answer("That was not sent", CTRL_U);
+    chat.wait_until_gone("sesame");
+    chat.press("open sesa");
+    chat.wait_for("› open sesa");
     scene.host.sh("touch go");
-    chat.answer("A card waits", "me é\r");
-    chat.wait_for("That line was not sent");
-    chat.answer("hidden, also from the model", &format!("{SECRET}\r"));
+    chat.answer("Tab comes here to answer", "me é\r");
+    chat.wait_for_nth(2, "That was not sent");
+    chat.press(CTRL_U);
+    answer_card(&chat, "hidden, also from the model", &format!("{SECRET}\r"));
     chat.wait_for("It is unlocked.");
     assert_secret_is_kept(&scene);
 }
