@@ -43,6 +43,7 @@ mod run_folder;
 mod sandbox;
 mod saving;
 mod scene;
+mod screen;
 mod settings;
 mod shell_state;
 mod skills;

@@ -13,6 +13,7 @@ mod process;
 mod protocols;
 mod streams;
 mod terminal;
+mod tmux;
 mod vendors;
 mod watched;
 mod web;
@@ -25,7 +26,8 @@ pub use self::{
     network::{Direction, Network, free_address},
     process::{Finished, Running, run},
     protocols::Protocol,
-    terminal::Terminal,
+    terminal::{Look, Terminal},
+    tmux::Tmux,
     vendors::Vendor,
     watched::eventually,
     web::{Page, Visit, WebServer},

@@ -21,6 +21,15 @@ pub struct Terminal {
     display: Arc<Watched<Display>>,
 }
 
+/// How a letter is drawn. A colour is one of the 256, and `None` is the terminal's own.
+#[derive(Debug, Default, PartialEq)]
+pub struct Look {
+    pub colour: Option<u8>,
+    pub background: Option<u8>,
+    pub is_bold: bool,
+    pub is_inverted: bool,
+}
+
 struct Display {
     parser: vt100::Parser,
     raw: Vec<u8>,
@@ -121,6 +130,40 @@ impl Terminal {
         let screen = |display: &Display| display.parser.screen().contents();
         let describe = |display: &Display| format!("for {phrase:?} to go from:\n{}", screen(display));
         screen(&self.display.wait(|display| !screen(display).contains(phrase), describe))
+    }
+
+    /// Returns the screen once it is as `what` describes it.
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, is_ready: impl Fn(&str) -> bool) -> String {
+        let screen = |display: &Display| display.parser.screen().contents();
+        let describe = |display: &Display| format!("for {what} on:\n{}", screen(display));
+        screen(&self.display.wait(|display| is_ready(&screen(display)), describe))
+    }
+
+    /// Of the first letter of `phrase`, where it first stands. Its letters must be one column wide.
+    #[track_caller]
+    pub fn look_of(&self, phrase: &str) -> Look {
+        let display = self.display.get();
+        let screen = display.parser.screen();
+        let (rows, cols) = screen.size();
+        let mut places = (0..rows.get()).flat_map(|row| (0..cols.get()).map(move |column| (row, column)));
+        let holds = |row, column, letter| {
+            screen.cell(row, column).is_some_and(|cell| cell.contents().chars().next().unwrap_or(' ') == letter)
+        };
+        let place = places.find(|(row, first)| (*first..).zip(phrase.chars()).all(|(at, it)| holds(*row, at, it)));
+        let Some((row, column)) = place else { panic!("{phrase:?} is not on:\n{}", screen.contents()) };
+        let cell = screen.cell(row, column).unwrap();
+        let number = |colour| match colour {
+            vt100::Color::Default => None,
+            vt100::Color::Idx(number) => Some(number),
+            vt100::Color::Rgb(..) => panic!("{phrase:?} has a colour that is not one of the 256"),
+        };
+        Look {
+            colour: number(cell.fgcolor()),
+            background: number(cell.bgcolor()),
+            is_bold: cell.bold(),
+            is_inverted: cell.inverse(),
+        }
     }
 
     /// For what is not text on the screen, such as a title.
