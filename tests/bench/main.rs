@@ -2,12 +2,15 @@
 
 mod calls;
 mod catalog;
+mod chat;
+mod codex;
 mod conversations;
 mod echo;
 mod footprint;
 mod images;
 mod limits;
 mod measure;
+mod paced;
 mod page;
 mod quadratic;
 mod report;
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         ("transfers", Bench::transfers),
         ("small-files", Bench::small_files),
         ("prompt", Bench::prompt),
+        ("chat", Bench::chat),
         ("rounds", Bench::rounds),
         ("idle", Bench::idle),
         ("flood", Bench::flood),

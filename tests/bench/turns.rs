@@ -1,14 +1,14 @@
 //! Whole turns with a scripted model.
 
-use std::{fs, path::Path, process::Command, time::Instant};
+use std::time::Instant;
 
-use mework_testkit::{Model, Protocol, Running, call, eventually, run, say};
+use mework_testkit::{Model, Protocol, call, say};
 use serde_json::json;
 
 use crate::{
     Bench, ROUND_TRIP,
-    measure::{bytes_of, median, milliseconds, quantile, time},
-    report::{Target, duration, megabytes},
+    measure::{median, milliseconds, time},
+    report::{Target, duration},
 };
 
 const ROUNDS: usize = 50;
@@ -18,48 +18,22 @@ impl Bench<'_> {
     pub fn prompt(&self) {
         let model = Model::start(Protocol::Responses);
         model.improvise(|_| say("Hello.").into());
-        self.laptop.write(".mework/config.toml", "");
-        self.laptop.add_model(&model, "");
-        self.laptop.write(".codex/config.toml", include_str!("codex.toml").replace("URL", &model.url));
-        time(self.pipeline("git init -q project"));
+        let program = self.prepare_cold_starts(&model.url);
 
-        let own_processes = || {
-            let pattern = format!("^{}/", self.laptop.path(".mework/agent").display());
-            Running::start(Command::new("pgrep").args(["-f", &pattern])).finish().stdout
-        };
         let ours = || {
             let (took, client) = self.time_and_peak(self.mework(&["run", "-w", "project", "hi"]));
-            let agent: String =
-                own_processes().lines().map(|id| fs::read_to_string(format!("/proc/{id}/status")).unwrap()).collect();
-            let peak = client + self.controller_memory("VmHWM") + bytes_of("VmHWM", &agent);
-            self.laptop.mework(&["disconnect", "local"]).ok();
-            self.laptop.mework(&["shutdown"]).ok();
-            eventually(own_processes, "");
+            let peak = client + self.peak_behind_the_client();
+            self.stop_controller_and_agent();
             (took, peak)
         };
-        // Its own binary, without the Node.js program that usually starts that.
-        let modules = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/bench/node_modules/@openai");
-        let program = run(Command::new("find").arg(modules).args(["-type", "f", "-name", "codex", "-print", "-quit"]));
         let theirs = || {
             let mut codex = self.laptop.command(&program);
             codex.args(["exec", "--cd", "project", "hi"]);
             self.time_and_peak(codex)
         };
-        // Linux maps a file that was just written in larger pieces than one that it has read, and counts them all.
-        self.laptop.mework(&["shutdown"]).ok();
-        for binary in [env!("CARGO_BIN_EXE_mework"), &program] {
-            run(Command::new("sync").arg(binary));
-            run(Command::new("dd").args([&format!("if={binary}"), "iflag=nocache", "count=0"]));
-        }
         let runs: Vec<_> = (0..12).map(|_| [ours(), theirs()]).skip(1).collect();
         assert_eq!(model.request_count(), 24);
-        let [ours, theirs] = [0, 1].map(|side| {
-            let (times, peaks) = runs.iter().map(|run| run[side]).unzip();
-            (quantile(times, 0.5), quantile(peaks, 0.5))
-        });
-        self.report.against("Codex CLI", "One prompt from a cold start", (ours.0, theirs.0), 0.33);
-        let measured = [megabytes(ours.1), format!("Codex CLI: {}", megabytes(theirs.1))];
-        self.report.row("Its peak memory", measured, ours.1 / theirs.1, "×", Target::AtMost(0.33));
+        self.report_cold_starts(["One prompt from a cold start", "Its peak memory"], &runs, 0.33);
     }
 
     /// The rounds read, edit and run a command in turn.
