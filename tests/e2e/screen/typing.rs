@@ -27,6 +27,15 @@ fn new_lines_and_a_long_paste_reach_the_model_whole() {
     assert_eq!(sent(&scene, 1), format!("one\ntwo\nthree four\nfive {} after", log.join("\n")));
 }
 
+/// As from `tmux send-keys`, or a terminal that does not bracket a paste.
+#[test]
+fn many_keys_that_come_at_once_are_all_read() {
+    let scene = Scene::new();
+    let chat = chat(&scene, &[]);
+    chat.press(&format!("{}the end", "word ".repeat(300)));
+    chat.wait_for("the end");
+}
+
 #[test]
 fn the_next_chat_recalls_the_history_with_up_and_ctrl_r() {
     let scene = Scene::new();
