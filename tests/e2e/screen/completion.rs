@@ -26,7 +26,7 @@ fn slash_lists_commands_and_skills_completes_arguments_and_swallows_no_enter() {
     scene.host.write(".mework/skills/deploy/SKILL.md", skill("Ships the build", "Run ship."));
     let chat = chat(&scene, &[]);
     chat.press("/");
-    assert_has!(row_with(&chat.wait_for("▸ /new"), "/new"), "Start a new conversation in these folders");
+    assert_has!(row_with(&chat.wait_for("/new"), "/new"), "Start a new conversation in these folders");
     chat.press("depl");
     assert_has!(row_with(&chat.wait_for("▸ /deploy"), "▸ /deploy"), "Skill: Ships the build");
 
@@ -39,8 +39,8 @@ fn slash_lists_commands_and_skills_completes_arguments_and_swallows_no_enter() {
 
     scene.model.then(say("Heard."));
     chat.answer(EMPTY_COMPOSER, "/");
-    chat.answer("▸ /new", "\t");
-    chat.answer("› /new", "\x03");
+    chat.answer("▸ /help", "\t");
+    chat.answer("› /help", "\x03");
     chat.answer(EMPTY_COMPOSER, "hello\r");
     chat.wait_for("Heard.");
     assert_eq!(sent(&scene, 1), "hello");

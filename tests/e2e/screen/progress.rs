@@ -48,7 +48,7 @@ fn a_long_command_shows_its_last_lines_and_its_turn_calls_the_user_back() {
     };
     chat.wait_until("the tenth second", |screen| seconds(screen) >= Some(10) || screen.contains(" · 1m "));
     scene.host.sh("echo >gate");
-    assert_has!(row_with(&chat.wait_for_nth(2, TURN_END), "✓ Ran seq"), "SSH: devbox · ");
+    assert_has!(row_with(&chat.wait_for_nth(2, TURN_END), "✓ Ran seq"), "s · SSH: devbox");
     assert_has!(chat.raw(), format!("{NOTIFICATION}the turn has ended\x1b\\"));
     assert_eq!(chat.raw().matches(NOTIFICATION).count(), 2);
     assert_eq!(title(&chat), "Ready · greet · Mework");
