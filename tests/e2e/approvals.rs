@@ -169,11 +169,11 @@ fn a_card_outlives_its_terminal_and_another_client_answers_it() {
 
     let (first, second) =
         (scene.laptop.in_terminal(&["chat", "-c", &id]), scene.laptop.in_terminal(&["chat", "-c", &id]));
-    second.wait_for("│ touch a");
-    answer_card(&first, "│ touch a", "y\r");
-    assert_lacks!(second.wait_for("│ touch b"), "│ touch a");
-    answer_card(&second, "│ touch b", "n\r");
-    first.wait_for("│ touch c");
+    second.wait_for("│ $ touch a");
+    answer_card(&first, "│ $ touch a", "y\r");
+    assert_lacks!(second.wait_for("│ $ touch b"), "│ $ touch a");
+    answer_card(&second, "│ $ touch b", "n\r");
+    first.wait_for("│ $ touch c");
     // A new level applies to a call that waits, in mid-turn too.
     let _third = scene.laptop.in_terminal(&["chat", "-c", &id, "--security", "full"]);
     first.wait_for("All done.");

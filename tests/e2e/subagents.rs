@@ -342,18 +342,18 @@ fn in_chat_an_answer_to_its_card_never_becomes_a_message() {
     let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT, "--allow", "agent_spawn"]);
     chat.answer("· context ", "do it\r");
     chat.wait_for("Begun.");
-    chat.wait_for("maker: Allow bash");
+    chat.wait_for("maker: Run this in bash");
     scene.latest().wait_until_idle();
     scene.laptop.kill_controller();
     // Without its model the subagent is not resumed, so its card can't be back in time for the answer.
     let config = std::fs::read(scene.laptop.path(".mework/config.toml")).unwrap();
     scene.laptop.write(".mework/config.toml", "");
     chat.wait_for("the controller exited");
-    answer_card(&chat, "│ touch made", "y\r");
+    answer_card(&chat, "│ $ touch made", "y\r");
     chat.wait_for("error: ");
     scene.laptop.write(".mework/config.toml", config);
     scene.laptop.mework(&["conversation", "list"]).ok();
-    answer_card(&chat, "│ touch made", "y\r");
+    answer_card(&chat, "│ $ touch made", "y\r");
     scene.host.wait_for_file("made");
     assert_lacks!(scene.latest().timeline().join("|"), "user: y");
 }

@@ -87,7 +87,7 @@ async function save(name, ready) {
 
 await save("start", /SSH: devbox.*main/);
 terminal.press("/");
-await save("menu", /\/new/);
+await save("menu", /\/model/);
 terminal.press("\x7f");
 await terminal.waitFor(/Type a message/);
 terminal.press("The last page of results goes missing");

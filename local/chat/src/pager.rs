@@ -101,11 +101,11 @@ impl Pager {
             place = self.after((block, row));
         }
         rows.resize(self.height, Line::default());
-        rows.push(self.last_row(is_a_card_waiting).cut(width));
+        rows.push(self.last_row(place.is_none(), is_a_card_waiting).cut(width));
         rows
     }
 
-    fn last_row(&self, is_a_card_waiting: bool) -> Line {
+    fn last_row(&self, is_at_the_end: bool, is_a_card_waiting: bool) -> Line {
         if let Some(typing) = &self.typing {
             return Line::plain("/").with(&typing.text(), PLAIN).with(" ", PLAIN.invert());
         }
@@ -115,7 +115,9 @@ impl Pager {
             (sought, Some(_)) => format!(" q closes · n and N find {sought} again "),
         };
         let waits = Line::of(if is_a_card_waiting { " A card waits " } else { "" }, CAUTION);
-        waits.with(&keys, PLAIN).with_effects(Effects::INVERT)
+        let place =
+            if is_at_the_end { " End ·".into() } else { format!(" {}% ·", self.top.0 * 100 / self.blocks.len()) };
+        waits.with(&place, PLAIN).with(&keys, PLAIN).with_effects(Effects::INVERT)
     }
 
     fn rows_of(&mut self, block: usize) -> &[Line] {

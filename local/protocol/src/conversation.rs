@@ -93,6 +93,11 @@ pub enum OpenTurn {
 }
 
 impl ListedRecord {
+    /// One that was handed off goes on as its successor, and a phased task's is the task's.
+    pub fn can_be_resumed(&self) -> bool {
+        self.record.phase_work.is_none() && self.record.successor.is_none()
+    }
+
     /// In a word or two.
     pub fn state(&self) -> &'static str {
         match (self.open_turn, self.record.ending) {

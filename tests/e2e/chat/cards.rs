@@ -13,12 +13,12 @@ fn one_key_the_arrows_or_esc_answer_a_card_and_a_reason_holds_back_the_rest_of_t
     scene.model.then(commands.and("ls", json!({}))).then(say("Heard."));
     let chat = chat(&scene, &[]);
     chat.press("go\r");
-    assert_has!(answer_card(&chat, "│ touch key", "y"), "Allow bash on SSH: devbox?", "› y Yes", "n No");
-    answer_card(&chat, "│ touch no", "n");
-    answer_card(&chat, "│ touch up", &format!("{UP}{UP}\r"));
-    answer_card(&chat, "│ touch esc", ESC);
-    answer_card(&chat, "│ touch down", &format!("{DOWN}{UP}\r"));
-    answer_card(&chat, "│ touch words", "you should use make");
+    assert_has!(answer_card(&chat, "│ $ touch key", "y"), "Run this in bash on SSH: devbox?", "▸ y Yes", "n No");
+    answer_card(&chat, "│ $ touch no", "n");
+    answer_card(&chat, "│ $ touch up", &format!("{UP}{UP}\r"));
+    answer_card(&chat, "│ $ touch esc", ESC);
+    answer_card(&chat, "│ $ touch down", &format!("{DOWN}{UP}\r"));
+    answer_card(&chat, "│ $ touch words", "you should use make");
     chat.answer("No: you should use make", "\r");
     wait_for_turns(&chat, 1);
 
@@ -47,7 +47,7 @@ fn a_card_rings_takes_no_key_that_was_on_its_way_and_a_task_starts_a_turn_above_
     // Keys that leave the composer empty, and keep the keyboard from coming to rest.
     let is_shown = || {
         chat.press("y\x7f\r");
-        chat.screen().contains("│ cat gate")
+        chat.screen().contains("│ $ cat gate")
     };
     scene.model.then(call("bash", json!({"command": "cat gate", "run_in_background": true})));
     eventually(is_shown, true);
@@ -58,7 +58,7 @@ fn a_card_rings_takes_no_key_that_was_on_its_way_and_a_task_starts_a_turn_above_
 
     scene.model.then(say("Started.")).then(say("It ended.")).then(say("Last words."));
     chat.press("\x7f");
-    answer_card(&chat, "│ cat gate", "y\r");
+    answer_card(&chat, "│ $ cat gate", "y\r");
     chat.answer("20 out", "half typ");
     chat.wait_for("› half typ");
     scene.host.sh("echo >gate");
@@ -73,11 +73,11 @@ fn what_ends_while_a_card_waits_prints_above_it() {
     let chat = chat(&scene, &[]);
     scene.model.then(bash("touch asked"));
     chat.press("go\r");
-    let card = answer_card(&chat, "│ touch asked", "");
+    let card = answer_card(&chat, "│ $ touch asked", "");
     scene.latest().api("run_command", json!({"text": "echo other $((6 * 7))"}));
     let screen = chat.wait_for("other 42");
     assert!(screen.find("other 42") < screen.find('╭'), "{screen}");
-    assert_eq!(answer_card(&chat, "│ touch asked", ""), card);
+    assert_eq!(answer_card(&chat, "│ $ touch asked", ""), card);
 }
 
 #[test]

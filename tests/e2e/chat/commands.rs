@@ -77,7 +77,7 @@ fn rules_open_and_forward_do_what_their_commands_do() {
     scene.model.then(bash("touch a")).then(say("Done."));
     let mut chat = chat(&scene, &[]);
     chat.press("go\r");
-    answer_card(&chat, "3 Always allow bash:touch in this project", "3");
+    answer_card(&chat, "3 Always allow `touch …` in this project", "3");
     wait_for_turns(&chat, 1);
     chat.press("/rules\r");
     chat.answer("bash:touch", "/open --no-browser\r");

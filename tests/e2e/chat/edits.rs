@@ -28,7 +28,7 @@ fn one_answer_settles_all_the_edits_that_would_succeed_and_run_still_asks_for_ea
     scene.model.then(edits()).then(say("Left."));
     let chat = chat(&scene, &[]);
     chat.press("one\r");
-    let card = answer_card(&chat, "Allow edit", "n");
+    let card = answer_card(&chat, "Make this change", "n");
     assert_has!(card, "old-a", "new-a", "old-c", "new-c", "new-d");
     assert_lacks!(card, "wrong");
     wait_for_turns(&chat, 1);
@@ -41,7 +41,7 @@ fn one_answer_settles_all_the_edits_that_would_succeed_and_run_still_asks_for_ea
 
     scene.model.then(edits()).then(say("Changed."));
     chat.press("two\r");
-    assert_eq!(answer_card(&chat, "Allow edit", "y"), card);
+    assert_eq!(answer_card(&chat, "Make this change", "y"), card);
     assert_has!(wait_for_turns(&chat, 2), "3 files changed");
     assert_eq!(scene.host.sh("cat *"), "new-a\nold-b\nnew-c\nnew-d");
 
@@ -63,7 +63,7 @@ fn a_denied_path_and_a_file_of_git_or_outside_are_no_part_of_the_card() {
     scene.model.then(together([renew("a"), denied, of_git, outside, renew("b")])).then(say("Done."));
     let chat = chat(&scene, &["--deny", "edit:secrets/"]);
     chat.press("go\r");
-    let card = answer_card(&chat, "Allow edit", "y");
+    let card = answer_card(&chat, "Make this change", "y");
     assert_has!(card, "new-a", "new-b");
     assert_lacks!(card, "secrets", "hooked", "strayed");
     assert_lacks!(answer_card(&chat, "hooked", "n"), "new-b", "strayed");
@@ -93,10 +93,10 @@ fn a_later_edit_that_a_hook_asks_about_or_rewrites_gets_a_card_of_its_own() {
     scene.model.then(say("Done."));
     let chat = chat(&scene, &["--preset", "hooked"]);
     chat.press("go\r");
-    assert_has!(answer_card(&chat, "Allow edit", "y"), "new-a", "new-b", "new-c");
+    assert_has!(answer_card(&chat, "Make this change", "y"), "new-a", "new-b", "new-c");
     chat.wait_for("✓ Edited a");
     let asked = answer_card(&chat, "new-b", "n");
-    assert_has!(answer_card(&chat, "rewritten-c", "n"), "Allow edit");
+    assert_has!(answer_card(&chat, "rewritten-c", "n"), "Make this change");
     wait_for_turns(&chat, 1);
     assert_eq!(scene.host.sh("cat *"), "new-a\nold-b\nold-c");
     assert_has!(asked, "are you sure");

@@ -11,7 +11,7 @@ fn chat_walks_through_setting_up_a_model_and_the_key_reaches_no_file() {
     scene.laptop.write(".mework/config.toml", "");
     let mut chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
     answer_card(&chat, "No model is set up yet", "Another server");
-    assert_has!(answer_card(&chat, "· 1 in all", "\r"), "› Another server");
+    assert_has!(answer_card(&chat, "· 1 in all", "\r"), "▸ Another server");
     answer_card(&chat, "Its address", &format!("{}\r", scene.model.url));
     answer_card(&chat, "Its API key", &format!("{KEY}\r"));
     answer_card(&chat, "Which model?", &format!("{DOWN}\r"));

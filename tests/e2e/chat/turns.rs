@@ -99,12 +99,12 @@ fn shift_tab_sets_the_mode_that_it_shows_and_never_passes_through_full_unasked()
     scene.model.then(write("written", "")).then(bash("touch ran"));
     let chat = chat(&scene, &[]);
     chat.press(&format!("{SHIFT_TAB}go\r"));
-    answer_card(&chat, "│ touch ran", &SHIFT_TAB.repeat(2));
+    answer_card(&chat, "│ $ touch ran", &SHIFT_TAB.repeat(2));
     assert_eq!(scene.host.sh("ls"), "written");
 
     assert_has!(answer_card(&chat, "Go ahead?", "n"), "At the level full");
     chat.wait_for("· accept-edits ·");
-    answer_card(&chat, "│ touch ran", &SHIFT_TAB.repeat(3));
+    answer_card(&chat, "│ $ touch ran", &SHIFT_TAB.repeat(3));
     chat.wait_for("· plan · accept-edits ·");
     let talk = scene.latest();
     eventually(|| talk.view()["settings"]["plan"].clone(), true);

@@ -55,6 +55,9 @@ impl Policy {
             Judgement::Confine(reach) => {
                 Judgement::Ask(Question { reach: Some(reach), ..Question::once(Risk::Medium, reason) })
             }
+            Judgement::Ask(question) => {
+                Judgement::Ask(Question { reason: format!("{}; {reason}", question.reason), ..question })
+            }
             judgement => judgement,
         }
     }

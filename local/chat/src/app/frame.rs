@@ -1,6 +1,6 @@
 //! The live area: what it holds, and what gives way in a small window.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use mework_protocol::words;
@@ -46,7 +46,6 @@ impl Room {
 impl App {
     pub(super) fn draw(&mut self) -> Result<()> {
         self.terminal.measure();
-        self.last_drawn = Instant::now();
         let is_asking = self.is_asking();
         self.terminal.set_title(&status::title(self.joined.as_ref(), is_asking))?;
         if let Some(pager) = &mut self.pager {
@@ -74,14 +73,18 @@ impl App {
         let has_a_dialog = self.dialogs.top().is_some();
         let mut room = Room(height);
 
+        let is_roomy = height > 14;
         let mut composer = Frame::default();
         if has_text || !has_a_dialog {
             let most = if has_a_dialog { height / 5 } else { height / 2 };
-            composer = self.composer.frame(width, most, self.hint());
+            composer = self.composer.frame(width, most, self.hint(), is_roomy && !has_a_dialog);
         }
         room.0 = room.0.saturating_sub(composer.rows.len());
-        let below = room.first_of(self.rows_below(width, if has_a_dialog { height / 8 } else { height / 2 }));
-        let is_roomy = height > 14;
+        let below = match (has_a_dialog, is_roomy) {
+            (false, _) => room.first_of(self.rows_below(width, height / 2)),
+            (true, true) => room.first_of(self.rows_below(width, height / 8)),
+            (true, false) => Vec::new(),
+        };
         let for_the_dialog = room.0.saturating_sub(usize::from(is_roomy));
         let mut dialog = self.dialogs.frame(width, for_the_dialog, has_text).unwrap_or_default();
         dialog.rows = room.first_of(dialog.rows);

@@ -173,12 +173,14 @@ impl App {
 
 fn heading(view: &View) -> Vec<Line> {
     let record = &view.overview.record;
-    let name = Line::of("Mework", BOLD).with(&format!(" {} · {}", env!("CARGO_PKG_VERSION"), record.id), DIM);
+    let name =
+        Line::of("Mework", BOLD).with(&format!(" {} · conversation {}", env!("CARGO_PKG_VERSION"), record.id), DIM);
     let mut lines = vec![name];
     for workspace in &record.workspaces {
         lines.push(Line::plain(&workspace.machine).with(" ", PLAIN).with(&folder_of(workspace), DIM));
     }
-    lines.extend((!record.title.is_empty()).then(|| Line::dim(&record.title)));
+    let tip = "Shift+Tab changes what runs without asking. /help has all the keys.";
+    lines.push(Line::dim(if record.title.is_empty() { tip } else { &record.title }));
     if view.skipped > 0 {
         lines.push(Line::dim(&format!("… {} earlier entries (Ctrl-O)", view.skipped)));
     }

@@ -43,8 +43,10 @@ use crate::{
     transcript::{Transcript, block::Block},
 };
 
-/// Events that come faster are drawn together. A key is drawn at once.
+/// Events that come faster are drawn together, and so are keys that come in a burst.
 const BETWEEN_FRAMES: Duration = Duration::from_millis(30);
+const BETWEEN_ECHOES: Duration = Duration::from_millis(2);
+const TIME_TO_READ_A_KEY: Duration = Duration::from_millis(10);
 
 pub struct App {
     terminal: Terminal,
@@ -121,12 +123,14 @@ impl App {
             self.catch_up()?;
             if next_frame.is_some_and(|due| due <= Instant::now()) {
                 self.draw()?;
+                self.last_drawn = Instant::now();
                 next_frame = self.is_animated().then(|| Instant::now() + activity::TICK);
             }
             let deadline =
                 [next_frame, self.dialogs.deadline(), self.mode_switch.deadline()].into_iter().flatten().min();
             let is_urgent = self.step(deadline).await?;
-            next_frame = Some(if is_urgent { Instant::now() } else { self.last_drawn + BETWEEN_FRAMES });
+            let due = self.last_drawn + if is_urgent { BETWEEN_ECHOES } else { BETWEEN_FRAMES };
+            next_frame = Some(next_frame.map_or(due, |planned| planned.min(due)));
         }
         Ok(())
     }
@@ -136,15 +140,7 @@ impl App {
         let timer = OptionFuture::from(deadline.map(|deadline| tokio::time::sleep_until(deadline.into())));
         tokio::select! {
             biased;
-            input = self.terminal.next() => {
-                match input {
-                    Input::Key(key) => self.press(key).await?,
-                    Input::Paste(text) => self.paste(text),
-                    Input::Resize => {}
-                    Input::End => self.is_over = true,
-                }
-                return Ok(true);
-            }
+            input = self.terminal.next() => return self.take_input(input).await.map(|()| true),
             Some(request) = self.requests.recv() => self.take_request(request),
             Some(answer) = OptionFuture::from(self.card.as_mut().map(ShownCard::answered)) => self.send_answer(answer),
             (job, result) = self.work.ended() => self.end_job(job, result).await?,
@@ -155,11 +151,32 @@ impl App {
                 news.iter().try_for_each(|news| self.terminal.notify(news))?;
             }
             Some(()) = timer => {
-                self.dialogs.tick();
+                self.tick().await?;
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    async fn take_input(&mut self, input: Input) -> Result<()> {
+        match input {
+            Input::Key(key) => self.press(key).await?,
+            Input::Paste(text) => self.paste(text),
+            Input::Resize => {}
+            Input::End => self.is_over = true,
+        }
+        Ok(())
+    }
+
+    /// A dialog goes by how long the keyboard has rested. If this loop was held up, keys may wait that say otherwise.
+    async fn tick(&mut self) -> Result<()> {
+        if self.dialogs.deadline().is_some_and(|due| due <= Instant::now()) {
+            match tokio::time::timeout(TIME_TO_READ_A_KEY, self.terminal.next()).await {
+                Ok(input) => self.take_input(input).await?,
+                Err(_) => self.dialogs.tick(),
+            }
+        }
+        Ok(())
     }
 
     /// Does what follows from whatever has happened.

@@ -8,7 +8,7 @@ use crate::{
     flows::{folder_of, mode::Mode},
     text::{
         line::Line,
-        style::{ACCENT, BAD, CAUTION, DIM, GOOD, SPECIAL},
+        style::{ACCENT, BAD, CAUTION, DIM, GOOD, NAME, PLAIN, SPECIAL},
         units,
     },
 };
@@ -25,7 +25,7 @@ pub fn rows(joined: &Joined, mode: Mode, attachments: usize, width: usize, heigh
         (9, Some(machines(joined))),
         (1, overview.record.workspaces.first().map(|workspace| Line::dim(&folder_of(workspace)))),
         (4, joined.branch().map(|branch| Line::dim(branch).cut(30))),
-        (5, Some(Line::dim(&format!("{}{effort}", settings.model)))),
+        (5, Some(Line::of(&format!("{}{effort}", settings.model), NAME))),
         (8, Some(of_mode(mode))),
         (3, Some(context(overview))),
         (2, overview.record.usd.map(|usd| Line::dim(&words::dollars(usd)))),
@@ -70,7 +70,7 @@ fn packed(parts: &[(u8, Option<Line>)], width: usize) -> Vec<Line> {
     rows
 }
 
-/// A link that is not up is told in words too.
+/// A link that work waits for is told in words too. One that is only closed is dialled when it is needed.
 fn machines(joined: &Joined) -> Line {
     let mut line = Line::default();
     let mut seen = Vec::new();
@@ -87,14 +87,14 @@ fn machines(joined: &Joined) -> Line {
             Some(LinkState::Disconnected) | None => ("○ ", "", DIM),
         };
         let gap = if line.width() > 0 { " " } else { "" };
-        line = line.with(gap, DIM).with(mark, style).with(&workspace.machine, DIM).with(state, style);
+        line = line.with(gap, DIM).with(mark, style).with(&workspace.machine, PLAIN).with(state, style);
     }
     line
 }
 
 fn of_mode(mode: Mode) -> Line {
     let style = match mode.level {
-        Level::Manual => DIM,
+        Level::Manual => PLAIN,
         Level::AcceptEdits => SPECIAL,
         Level::Sandboxed => GOOD,
         Level::Full => BAD,

@@ -98,10 +98,9 @@ async fn arguments(session: &Session, overview: &Overview, name: &str) -> Result
             found.extend(entries.map(|entry| candidate(&entry.id, &entry.detail)));
         }
         "resume" => {
-            let records = session.look_up(command::Conversations {}).await?.into_iter().map(|listed| listed.record);
-            found.extend(
-                records.filter(|record| record.phase_work.is_none()).map(|record| candidate(record.id, &record.title)),
-            );
+            let mut records = session.look_up(command::Conversations {}).await?;
+            records.retain(|listed| listed.can_be_resumed());
+            found.extend(records.iter().map(|listed| candidate(listed.record.id, &listed.record.title)));
         }
         "tools" => {
             for row in &overview.rows {

@@ -18,12 +18,12 @@ use crate::{
         enter::{Kind, kind_of},
     },
     text::{
-        line::Line,
-        style::{ACCENT, DIM, PLAIN},
+        line::{Line, listed},
+        style::{BOLD, DIM, PLAIN},
     },
 };
 
-const ROWS: usize = 8;
+const ROWS: usize = 10;
 
 pub type Fetch = LocalBoxFuture<'static, Result<Vec<Candidate>>>;
 
@@ -126,16 +126,20 @@ impl Menu {
 
     pub fn rows(&self, width: usize, height: usize) -> Vec<Line> {
         let shown = self.shown();
-        let count = height.clamp(1, ROWS);
+        let count = height.saturating_sub(usize::from(shown.len() > height)).clamp(1, ROWS);
         let first = (self.selected + 1).saturating_sub(count);
-        let shown = &shown[first.min(shown.len())..shown.len().min(first + count)];
-        let widest = shown.iter().map(|candidate| Line::plain(&candidate.text).width()).max().unwrap_or(0);
+        let in_view = &shown[first.min(shown.len())..shown.len().min(first + count)];
+        let widest = in_view.iter().map(|candidate| Line::plain(&candidate.text).width()).max().unwrap_or(0);
         let row = |(at, candidate): (usize, &&Candidate)| {
-            let (pointer, style) = if at == self.selected { ("▸ ", ACCENT.bold()) } else { ("  ", PLAIN) };
-            let name = Line::of(&candidate.text, style).padded(widest.min(width / 2));
-            Line::of(pointer, style).then(name).with("  ", PLAIN).with(&candidate.about, DIM)
+            let (name, about) = if at == self.selected { (BOLD, PLAIN) } else { (PLAIN, DIM) };
+            let name = Line::of(&candidate.text, name).padded(widest.min(width / 2));
+            listed(name.with("  ", PLAIN).with(&candidate.about, about), at == self.selected)
         };
-        (first..).zip(shown).map(row).collect()
+        let mut rows: Vec<Line> = (first..).zip(in_view).map(row).collect();
+        if in_view.len() < shown.len() {
+            rows.push(Line::dim(&format!("  {} of {} · type to narrow them", self.selected + 1, shown.len())));
+        }
+        rows
     }
 
     fn select(&mut self, at: usize) {

@@ -187,14 +187,17 @@ impl Composer {
     }
 
     /// `hint` is shown while it is empty.
-    pub fn frame(&self, width: usize, height: usize, hint: &str) -> Frame {
+    pub fn frame(&self, width: usize, height: usize, hint: &str, is_padded: bool) -> Frame {
         let style = if kind_of(self.editor.typed()) == Kind::Shell { SPECIAL } else { ACCENT };
         let mark = Line::of(MARK, style.bold());
         let mut layout = self.editor.layout(width.saturating_sub(MARGIN), height);
         if !self.has_text() {
             layout.rows[0] = Line::dim(hint);
         }
-        let rows = hang(mark, layout.rows).into_iter().map(|row| row.filled(Tint::Message.colour())).collect();
-        Frame { rows, cursor: Some((layout.cursor.0, layout.cursor.1 + MARGIN)) }
+        let tint = Tint::Message.colour();
+        let padding = Vec::from_iter((is_padded && tint.is_some()).then(Line::default));
+        let cursor = (layout.cursor.0 + padding.len(), layout.cursor.1 + MARGIN);
+        let rows = [padding.clone(), hang(mark, layout.rows), padding].concat();
+        Frame { rows: rows.into_iter().map(|row| row.filled(tint)).collect(), cursor: Some(cursor) }
     }
 }

@@ -136,6 +136,8 @@ impl Dialog {
         let is_in_a_word = self.is_at_words() || self.held_key.is_some() || !self.editor.is_empty();
         let is_among_choices = !is_in_a_word && self.question.typing != Typing::Filter;
         let keyed = self.question.choices.iter().position(|choice| choice.key == Some(letter.to_ascii_lowercase()));
+        // Among numbered choices, the first is looked for under 1.
+        let keyed = keyed.or(Some(0).filter(|_| letter == '1' && self.question.has_choices()));
         match keyed.filter(|_| is_among_choices) {
             Some(at) if self.question.takes_several => self.toggle(at),
             None if self.question.takes_several && is_among_choices && letter == ' ' => self.toggle(self.selected),

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
-use mework_approvals::{FurtherAnswer, Risk};
+use mework_approvals::{FurtherAnswer, Risk, Rule};
 use mework_protocol::{
     cards::{self, Answer, Approval, Asks, Card, Input},
+    settings::is_shell,
     words,
 };
 
@@ -13,7 +14,8 @@ use crate::{
     dialog::question::{Choice, Origin, Picked, Question, Typing},
     text::{
         diff::Diff,
-        line::Line,
+        highlight,
+        line::{Line, hang},
         style::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN},
     },
     transcript::block::Block,
@@ -55,7 +57,7 @@ async fn approve(console: &Console, card: &Card, approval: &Approval) -> Answer 
     };
     let always_asked = if approval.mandatory { " (asked at every level)" } else { "" };
     // Nobody hears the answer to an offer, so words stay a message.
-    let words = Typing::Words { label: "No, and type what to do instead", opening: "No: " };
+    let words = Typing::Words { label: "Or type what to do instead", opening: "No: " };
     let question = Question {
         title: title_of(card, approval),
         colour,
@@ -77,7 +79,7 @@ async fn approve(console: &Console, card: &Card, approval: &Approval) -> Answer 
 fn lasting_answers(approval: &Approval) -> Vec<(String, Answer)> {
     let mut answers = Vec::new();
     if !approval.always.is_empty() {
-        let rules = words::list(&approval.always);
+        let rules = words::list(&Vec::from_iter(approval.always.iter().map(in_words)));
         answers.push((format!("Always allow {rules} in this conversation"), Answer::AlwaysInConversation));
         answers.push((format!("Always allow {rules} in this project"), Answer::AlwaysInProject));
     }
@@ -94,16 +96,34 @@ fn lasting_answers(approval: &Approval) -> Vec<(String, Answer)> {
     answers
 }
 
+fn in_words(rule: &Rule) -> String {
+    match rule.command().filter(|_| is_shell(&rule.tool)) {
+        Some(start) => format!("`{} …`", start.join(" ")),
+        None => format!("`{rule}`"),
+    }
+}
+
 fn title_of(card: &Card, approval: &Approval) -> Line {
     let asker = card.agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
-    let what = if card.is_offer { "Start a separate conversation".into() } else { format!("Allow {}", approval.tool) };
+    let what = match &approval.tool {
+        _ if card.is_offer => "Start a separate conversation".into(),
+        _ if approval.diff.is_some() => "Make this change".into(),
+        shell if is_shell(shell) => format!("Run this in {shell}"),
+        tool => format!("Allow {tool}"),
+    };
     Line::of(&format!("{asker}{what} on {}?", approval.machine), BOLD).with(&format!("  {}", approval.folder), DIM)
 }
 
 fn body_of(approval: &Approval) -> Vec<Block> {
-    // Split on the newline alone: a carriage return must show, since it is part of what will run.
-    let mut subject: Vec<Line> = approval.subject.split('\n').map(|line| Line::of(line, BOLD)).collect();
-    let Some(diff) = &approval.diff else { return vec![Block::Verbatim(subject)] };
+    if is_shell(&approval.tool) {
+        return vec![Block::Verbatim(hang(Line::dim("$ "), highlight::command(&approval.tool, &approval.subject)))];
+    }
+    let Some(diff) = &approval.diff else {
+        return vec![Block::Verbatim(approval.subject.split('\n').map(Line::plain).collect())];
+    };
+    let in_the_folder = |path: &str| path.strip_prefix(&format!("{}/", approval.folder)).unwrap_or(path).to_owned();
+    let mut subject: Vec<Line> =
+        approval.subject.split('\n').map(|path| Line::of(&in_the_folder(path), BOLD)).collect();
     if let Some(last) = subject.pop() {
         subject.push(last.with(" ", PLAIN).then(Diff::parse(diff).counts()));
     }
@@ -118,7 +138,7 @@ async fn approve_plan(console: &Console, plan: &str) -> Answer {
     let question = Question {
         body: vec![Block::Markdown(plan.into())],
         choices: vec![Choice::keyed('y', "Yes, carry it out"), Choice::keyed('n', "No, and stop")],
-        typing: Typing::Words { label: "Type what to change", opening: "Change: " },
+        typing: Typing::Words { label: "Or type what to change", opening: "Change: " },
         escape: "declines",
         origin: Origin::Card,
         ..Question::new("Approve this plan?")
@@ -147,7 +167,7 @@ async fn answer_all(console: &Console, questions: &[cards::Question], answered: 
             title: Line::of(&place, BOLD).with(&format!("  {}", asked.header), DIM),
             choices: ('1'..).zip(&asked.options).map(choice).collect(),
             takes_several: asked.multi_select,
-            typing: Typing::Words { label: "Type your own answer", opening: "" },
+            typing: Typing::Words { label: "Or type your own answer", opening: "" },
             escape: "ends the turn",
             origin: Origin::Card,
             ..Question::new("")

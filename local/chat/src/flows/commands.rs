@@ -29,6 +29,9 @@ const OWN: [(&str, &str); 9] = [
     ("review", "Have the model review what is not committed, or what you name"),
 ];
 
+/// In the menu.
+const FIRST: [&str; 10] = ["help", "model", "level", "plan", "diff", "undo", "new", "resume", "review", "compact"];
+
 const INIT: &str = "Write this project's instructions for coding agents, as AGENTS.md in its root. If it has a \
     MEWORK.md, AGENTS.md or CLAUDE.md already, improve that instead. Look at the project first. Say how to build, test \
     and lint it, with commands that exist, how it is laid out, and the conventions that a newcomer would get wrong. Keep \
@@ -39,7 +42,9 @@ const REVIEW: &str = "Change nothing. Read the code around each change, and look
 
 pub fn all(session: &Session) -> Vec<CommandSummary> {
     let own = OWN.map(|(name, about)| CommandSummary { name: name.into(), about: about.into(), ..Default::default() });
-    own.into_iter().chain(session.command_line.commands()).collect()
+    let mut all: Vec<CommandSummary> = own.into_iter().chain(session.command_line.commands()).collect();
+    all.sort_by_key(|command| FIRST.iter().position(|name| *name == command.name).unwrap_or(FIRST.len()));
+    all
 }
 
 pub fn skills_in(sections: Vec<Section>) -> Vec<CatalogEntry> {

@@ -113,10 +113,9 @@ pub fn tell_of(changed: &Changed, overview: &Overview, console: &Console) {
     }
 }
 
-/// One that was handed off goes on as its successor, and a phased task's is the task's.
 async fn resumable(session: &Session) -> Result<Vec<ListedRecord>> {
     let mut records = session.call(command::Conversations {}).await?;
-    records.retain(|listed| listed.record.phase_work.is_none() && listed.record.successor.is_none());
+    records.retain(ListedRecord::can_be_resumed);
     Ok(records)
 }
 

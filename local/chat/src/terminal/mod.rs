@@ -4,7 +4,7 @@ mod modes;
 pub mod screen;
 mod signals;
 
-use std::{env, io, process::ExitStatus, time::Duration};
+use std::{env, io, process::ExitStatus};
 
 use crossterm::event::{Event, EventStream, KeyEvent, KeyEventKind};
 use futures_util::StreamExt;
@@ -44,7 +44,7 @@ impl Terminal {
             Self { screen, events: None, signals: Signals::listen()?, columns: 0, rows: 0, title: String::new() };
         modes::enter()?;
         // Waiting for the answer would swallow what has been typed ahead.
-        if has_colour && !crossterm::event::poll(Duration::ZERO)? {
+        if has_colour && !has_unread_keys()? {
             ask_for_background();
         }
         terminal.measure();
@@ -177,6 +177,13 @@ impl Drop for Terminal {
 
 fn write(text: &str) -> io::Result<()> {
     if text.is_empty() { Ok(()) } else { modes::write(text) }
+}
+
+fn has_unread_keys() -> io::Result<bool> {
+    #[cfg(unix)]
+    return Ok(rustix::io::ioctl_fionread(io::stdin())? > 0);
+    #[cfg(windows)]
+    return crossterm::event::poll(std::time::Duration::ZERO);
 }
 
 fn ask_for_background() {

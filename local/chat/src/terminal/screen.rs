@@ -130,7 +130,7 @@ impl Screen {
     fn write_line(&self, out: &mut String, line: &Line) {
         let fill = line.fill().filter(|_| self.has_colour);
         for (text, style) in line.spans() {
-            let style = if self.has_colour { style.bg_color(fill) } else { Style::new() | style.get_effects() };
+            let style = if self.has_colour { *style } else { Style::new() | style.get_effects() };
             let _ = write!(out, "{style}{text}{style:#}");
         }
         if fill.is_some() {

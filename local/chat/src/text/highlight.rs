@@ -81,6 +81,12 @@ impl Highlighter {
     }
 }
 
+/// Split on the newline alone: a carriage return must show, since it is part of what runs.
+pub fn command(shell: &str, text: &str) -> Vec<Line> {
+    let mut highlighter = Highlighter::new(shell);
+    text.split('\n').map(|line| highlighter.line(line)).collect()
+}
+
 fn style_of(scopes: &ScopeStack) -> Style {
     let of_scope = |scope: &Scope| STYLES.iter().find(|(known, _)| known.is_prefix_of(*scope));
     scopes.as_slice().iter().rev().find_map(of_scope).map_or(PLAIN, |(_, style)| *style)

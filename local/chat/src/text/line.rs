@@ -7,12 +7,12 @@ use mework_protocol::words;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::style::{DIM, PLAIN};
+use super::style::{ACCENT, DIM, PLAIN, Tint};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     spans: Vec<(String, Style)>,
-    /// The background, up to the right edge.
+    /// The background after the text, up to the right edge.
     fill: Option<Color>,
 }
 
@@ -52,7 +52,10 @@ impl Line {
         Self { spans: self.spans, fill: other.fill.or(self.fill) }
     }
 
-    pub fn filled(self, fill: Option<Color>) -> Self {
+    pub fn filled(mut self, fill: Option<Color>) -> Self {
+        for (_, style) in &mut self.spans {
+            *style = style.bg_color(fill);
+        }
         Self { fill, ..self }
     }
 
@@ -127,6 +130,14 @@ pub fn hang(first: Line, lines: Vec<Line>) -> Vec<Line> {
     let hung =
         |(margin, line): (Line, Line)| if line.spans.is_empty() && margin == rest { line } else { margin.then(line) };
     margins.zip(lines).map(hung).collect()
+}
+
+/// A row of a list. The selected one stands out by its mark, also where there are no colours.
+pub fn listed(row: Line, is_selected: bool) -> Line {
+    match is_selected {
+        true => Line::of("▸ ", ACCENT.bold()).then(row).filled(Tint::Selection.colour()),
+        false => Line::spaces(2).then(row),
+    }
 }
 
 /// The lines of a text that has a terminal's codes for colours. Its other codes are dropped.

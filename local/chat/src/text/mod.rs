@@ -1,7 +1,7 @@
 //! From text to styled lines of a given width. Nothing here knows the terminal or the conversation.
 
 pub mod diff;
-mod highlight;
+pub mod highlight;
 pub mod line;
 pub mod markdown;
 mod pieces;

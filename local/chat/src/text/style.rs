@@ -28,6 +28,7 @@ pub enum Tint {
     Added,
     Removed,
     Message,
+    Selection,
 }
 
 pub fn set_background(background: Background) {
@@ -42,6 +43,7 @@ impl Tint {
             Self::Added => ((40, 200, 80), 22, 194),
             Self::Removed => ((255, 60, 60), 52, 224),
             Self::Message => ((128, 128, 128), 236, 254),
+            Self::Selection => ((0, 170, 255), 23, 195),
         };
         if !background.has_true_colour {
             return Some(Ansi256Color(if background.is_light { on_light } else { on_dark }).into());

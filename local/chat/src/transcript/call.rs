@@ -10,6 +10,7 @@ use mework_protocol::{
 use super::entry::Detail;
 use crate::text::{
     diff::Diff,
+    highlight::{self, Highlighter},
     line::{Line, hang},
     markdown,
     style::{BAD, BOLD, DIM, GOOD, PLAIN},
@@ -24,8 +25,8 @@ const COMMAND_ROWS: usize = 3;
 const VERBS: [(&str, &str, &str); 15] = [
     ("read", "Reading", "Read"),
     ("ls", "Listing", "Listed"),
-    ("find", "Searching", "Searched"),
-    ("grep", "Searching", "Searched"),
+    ("find", "Searching for", "Searched for"),
+    ("grep", "Searching for", "Searched for"),
     ("write", "Writing", "Wrote"),
     ("edit", "Editing", "Edited"),
     ("apply_patch", "Editing", "Edited"),
@@ -50,7 +51,8 @@ pub fn is_a_read(call: &CallEntry) -> bool {
 /// For a call that is running.
 pub fn doing(call: &CallEntry) -> Line {
     let verb = VERBS.iter().find(|(tool, ..)| *tool == call.call.name).map_or(call.call.name.as_str(), |verbs| verbs.1);
-    Line::of(if call.is_command { "Running" } else { verb }, BOLD).with(" ", PLAIN).with(subject(call), PLAIN)
+    let subject = subject_lines(call, subject(call)).swap_remove(0);
+    Line::of(if call.is_command { "Running" } else { verb }, BOLD).with(" ", PLAIN).then(subject)
 }
 
 /// For one that has succeeded.
@@ -61,6 +63,14 @@ pub fn verb(call: &CallEntry) -> &str {
 
 fn subject(call: &CallEntry) -> &str {
     if call.summary.is_empty() && call.call.name == "task_wait" { "the background tasks" } else { &call.summary }
+}
+
+fn subject_lines(call: &CallEntry, text: &str) -> Vec<Line> {
+    if call.is_command {
+        highlight::command(&call.call.name, text)
+    } else {
+        text.split('\n').map(Line::plain).collect()
+    }
 }
 
 pub fn lines(call: &CallEntry, took: Option<Duration>, detail: Detail, width: usize) -> Vec<Line> {
@@ -83,6 +93,9 @@ pub fn lines(call: &CallEntry, took: Option<Duration>, detail: Detail, width: us
         Some(plan) if tool == "plan" && detail == Detail::Whole => {
             lines.extend(hang(Line::spaces(2), markdown::lines(plan, room)))
         }
+        _ if tool == "read" && !has_failed => lines.extend(file_lines(&call.summary, result, width)),
+        // The diff says it all, unless a language server has added to it.
+        _ if diff.is_some() && !result.contains('\n') => {}
         _ if detail == Detail::Whole || has_failed || call.is_command || TELLING.contains(&tool) => {
             lines.extend(output(result, detail, width));
         }
@@ -104,15 +117,15 @@ fn heading(call: &CallEntry, diff: Option<&Diff>, took: Option<Duration>, detail
         None if call.call.name == "ask_user" => "",
         None => subject(call),
     };
-    let mut text_lines: Vec<Line> = text.split('\n').map(Line::plain).collect();
+    let mut text_lines = subject_lines(call, text);
     text_lines[0] = Line::of(name, BOLD).with(" ", PLAIN).then(text_lines[0].clone());
 
     let mut facts = diff.map(|diff| Line::plain(" ").then(diff.counts())).unwrap_or_default();
-    if let Some(machine) = &call.machine {
-        facts.push(&format!(" · {machine}"), DIM);
-    }
     if let Some(took) = took.filter(|took| call.is_command && took.as_secs() > 0) {
         facts.push(&format!(" · {}", units::duration(took)), DIM);
+    }
+    if let Some(machine) = &call.machine {
+        facts.push(&format!(" · {machine}"), DIM);
     }
     let room = width.saturating_sub(2);
     let mut rows: Vec<Line> = text_lines.iter().flat_map(|line| wrap::at_words(line, room)).collect();
@@ -127,10 +140,26 @@ fn heading(call: &CallEntry, diff: Option<&Diff>, took: Option<Duration>, detail
     hang(mark, rows)
 }
 
+/// What `read` gives has a number and a tab before each line.
+fn file_lines(path: &str, result: &str, width: usize) -> Vec<Line> {
+    let numbered: Vec<(&str, &str)> = result.lines().map(|line| line.split_once('\t').unwrap_or(("", line))).collect();
+    let digits = numbered.iter().map(|(number, _)| number.len()).max().unwrap_or(0);
+    let mut highlighter = Highlighter::new(path);
+    let mut lines = Vec::new();
+    for (number, text) in numbered {
+        let gutter = Line::dim(&format!("  {number:>digits$}  "));
+        let code = if number.is_empty() { Line::dim(text) } else { highlighter.line(text) };
+        let rows = wrap::anywhere(&code, width.saturating_sub(gutter.width()));
+        lines.extend(hang(gutter, rows));
+    }
+    lines
+}
+
 /// Briefly, the first line, which has a failure's cause, and the last few.
 pub fn output(text: &str, detail: Detail, width: usize) -> Vec<Line> {
     let room = width.saturating_sub(4);
-    let printed = as_printed(text);
+    let mut printed = as_printed(text);
+    printed.retain(|line| detail == Detail::Whole || !line.trim().is_empty());
     let mut rows = Vec::new();
     match (detail, printed.len().checked_sub(OUTPUT_ROWS)) {
         (Detail::Whole, _) => rows.extend(printed.iter().flat_map(|line| wrap::anywhere(&Line::plain(line), room))),

@@ -42,10 +42,7 @@ pub fn lines(summary: &TurnSummary, took: Option<Duration>) -> Vec<Line> {
     facts.extend(took.filter(|took| took.as_secs() > 0).map(units::duration));
     let usage = summary.usage;
     if usage.prompt() > 0 {
-        let cached =
-            if usage.cache_read > 0 { format!(" ({} cached)", units::tokens(usage.cache_read)) } else { String::new() };
-        facts.push(format!("{} tokens in{cached}, {} out", units::tokens(usage.prompt()), units::tokens(usage.output)));
-        facts.extend(summary.usd.map(words::dollars));
+        facts.push(format!("{} tokens in, {} out", units::tokens(usage.prompt()), units::tokens(usage.output)));
     }
     if !facts.is_empty() {
         lines.push(Line::dim(&facts.join(" · ")));

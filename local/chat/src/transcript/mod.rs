@@ -15,7 +15,7 @@ use std::{
 use mework_protocol::{
     events::Event,
     timeline::{CallEntry, Entry, Item, notice_field},
-    view::{BackgroundView, View},
+    view::{BackgroundView, Overview, View},
 };
 
 use self::{block::Block, entry::Detail, reads::Reads};
@@ -45,6 +45,8 @@ pub struct Transcript {
     next_entry: u32,
     /// The addresses of the user's own commands whose output is on the screen.
     shown_tasks: HashSet<String>,
+    /// The machine of the conversation's only workspace. That goes without saying, except for a command.
+    only_machine: Option<String>,
 }
 
 /// What was printed last. A gap parts everything but lines of one kind.
@@ -172,6 +174,7 @@ impl Transcript {
 
     /// Shows what has not been shown of a conversation.
     pub fn catch_up(&mut self, view: &View) {
+        self.note_machines(&view.overview);
         let first_new = self.next_entry;
         for entry in &view.timeline {
             if entry.id >= first_new || (self.calls.contains_key(&entry.id) && entry.open_call().is_none()) {
@@ -198,6 +201,7 @@ impl Transcript {
     pub fn take(&mut self, event: &Event) {
         match event {
             Event::Text { delta } => self.take_text(delta),
+            Event::Updated { overview } => self.note_machines(overview),
             Event::Reasoning { delta } => self.reasoning += delta,
             Event::Entry { entry } => self.take_entry(entry, None),
             Event::CallStarted { id, has_terminal, .. } => {
@@ -226,6 +230,11 @@ impl Transcript {
         }
     }
 
+    fn note_machines(&mut self, overview: &Overview) {
+        let workspaces = &overview.record.workspaces;
+        self.only_machine = workspaces.first().filter(|_| workspaces.len() == 1).map(|only| only.machine.clone());
+    }
+
     fn take_text(&mut self, text: &str) {
         if text.is_empty() || (self.reply.is_none() && text.trim().is_empty()) {
             return;
@@ -250,7 +259,10 @@ impl Transcript {
                 return;
             }
             Item::ToolCall(call) if call::is_a_read(call) => return self.reads.add(call),
-            Item::ToolCall(call) => call::lines(call, took, Detail::Brief, self.width),
+            Item::ToolCall(call) => {
+                let machine = call.machine.clone().filter(|_| call.is_command || call.machine != self.only_machine);
+                call::lines(&CallEntry { machine, ..(**call).clone() }, took, Detail::Brief, self.width)
+            }
             Item::Reasoning { .. } if was_streamed => return,
             Item::Reply { text, .. } if let Some((_, rest)) = self.streamed.split_once(text.trim()) => {
                 self.streamed = rest.into();

@@ -23,7 +23,7 @@ const RESULT_LINES: usize = 12;
 pub async fn conversation(controller: &Controller, command: ConversationCommand) -> Result<()> {
     let edit = async |conversation, edit| controller.call(command::Edit { conversation, edit }).await;
     match command {
-        ConversationCommand::List(json) => list(controller, json.wanted).await?,
+        ConversationCommand::List(json) => list(controller.call(command::Conversations {}).await?, json.wanted)?,
         ConversationCommand::Show { id, json, .. } | ConversationCommand::Export { id, json } if json.wanted => {
             controller.print(command::Conversation { conversation: id, tail: None }).await?;
         }
@@ -82,13 +82,13 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
     Ok(())
 }
 
-pub async fn list(controller: &Controller, json: bool) -> Result<()> {
-    match controller.call(command::Conversations {}).await? {
-        records if json => print_json(&records)?,
-        records if records.is_empty() => {
-            note("There are no conversations yet. Start one with `mework run` or `mework chat`.")
-        }
-        records => print_table(["ID", "UPDATED", "LAST TURN", "WORKSPACE", "TITLE"], records.into_iter().map(row))?,
+pub fn list(records: Vec<ListedRecord>, json: bool) -> Result<()> {
+    if json {
+        print_json(&records)?;
+    } else if records.is_empty() {
+        note("There are no conversations yet. Start one with `mework run` or `mework chat`.");
+    } else {
+        print_table(["ID", "UPDATED", "LAST TURN", "WORKSPACE", "TITLE"], records.into_iter().map(row))?;
     }
     Ok(())
 }

@@ -32,9 +32,7 @@ impl Keyboard {
                     .boxed()
             }
             None => {
-                while event::poll(Duration::ZERO)? {
-                    event::read()?;
-                }
+                drop_unread_keys()?;
                 let events = EventStream::new().take_while(|event| ready(event.is_ok()));
                 events.filter_map(|event| ready(event.ok().as_ref().and_then(as_char))).boxed()
             }
@@ -99,6 +97,16 @@ pub async fn confirm(warning: &str, yes: bool) -> Result<()> {
 pub async fn agree() -> Result<()> {
     let answer = ask_line("Go ahead? [y/N] ", true).await?.unwrap_or_default();
     anyhow::ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), Declined);
+    Ok(())
+}
+
+/// Those that the system holds, and those that crossterm has read already. It looks at neither in no time at all.
+fn drop_unread_keys() -> Result<()> {
+    #[cfg(unix)]
+    rustix::termios::tcflush(std::io::stderr(), rustix::termios::QueueSelector::IFlush)?;
+    while event::poll(Duration::from_millis(10))? {
+        event::read()?;
+    }
     Ok(())
 }
 

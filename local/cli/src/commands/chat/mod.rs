@@ -8,7 +8,7 @@ mod slash;
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use mework_protocol::view::Overview;
+use mework_protocol::{api::command, conversation::ListedRecord, view::Overview};
 
 use super::conversation;
 use crate::{args::TurnArgs, controller::Controller, terminal};
@@ -29,7 +29,9 @@ pub async fn resume(controller: &Controller, id: Option<String>) -> Result<()> {
     }
     if !has_a_screen() {
         terminal::note("There is no terminal to choose at. Name one: mework resume ID");
-        return conversation::list(controller, false).await;
+        let mut records = controller.call(command::Conversations {}).await?;
+        records.retain(ListedRecord::can_be_resumed);
+        return conversation::list(records, false);
     }
     live::run(controller, &arguments, true).await?.iter().for_each(tell_the_way_back);
     Ok(())
