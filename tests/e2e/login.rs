@@ -210,6 +210,22 @@ fn a_password_is_asked_at_the_terminal_kept_for_reconnects_and_never_stored() {
 }
 
 #[test]
+fn chat_asks_for_a_password_says_when_it_is_wrong_and_gives_up_at_one_esc() {
+    let host = host_with(PASSWORDS);
+    let laptop = known_host(&host, "");
+    laptop.add_model(&mework_testkit::Model::start(mework_testkit::Protocol::Chat), "");
+    let mut cancelled = laptop.in_terminal(&["chat", "-w", "devbox:"]);
+    cancelled.answer("Esc cancels", "\x1b");
+    assert_has!(cancelled.exits(1), "the login was cancelled");
+
+    let chat = laptop.in_terminal(&["chat", "-w", "devbox:"]);
+    chat.answer("Password for tester@", "wrong\r");
+    chat.answer("that was not accepted", "correct horse\r");
+    chat.wait_for("● SSH: devbox");
+    assert_lacks!(chat.raw(), "horse");
+}
+
+#[test]
 fn a_key_and_a_slowly_typed_code_cover_install_and_work_and_a_reconnect_waits_for_the_next() {
     let (host, laptop) = (TestHost::with(KEY_AND_CODE), laptop());
     laptop.add_host("devbox", &host, "ConnectTimeout 3");

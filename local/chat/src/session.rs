@@ -1,6 +1,6 @@
 //! What every flow has: the controller, the console, and what `chat` was started with.
 
-use std::{cell::RefCell, path::PathBuf, rc::Rc};
+use std::{cell::RefCell, path::PathBuf, rc::Rc, time::Duration};
 
 use anyhow::{Result, ensure};
 use futures_util::{
@@ -17,6 +17,9 @@ use mework_protocol::{
 };
 
 use crate::{CommandLine, Console, Options};
+
+/// For a controller, while there is none.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
 /// The user pressed Ctrl-C.
 #[derive(Debug, thiserror::Error)]
@@ -103,20 +106,35 @@ impl Session {
         stream::once(async move { session.begin_quietly(command).await }).map_ok(updates).try_flatten().boxed_local()
     }
 
+    pub async fn controller_started(&self) {
+        loop {
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+            if self.client.is_running().await {
+                return;
+            }
+        }
+    }
+
     async fn begin_quietly(&self, command: impl Command) -> Result<Exchange> {
         let sender = Sender { can_ask: false, ..self.sender() };
         self.client.begin_if_running(&sender, &command).await?.ok_or(ControllerGone.into())
     }
 
     async fn attend(&self, mut exchange: Exchange) -> Result<(Exchange, String)> {
+        let mut last_question = String::new();
         loop {
             match exchange.next_or_answer().await? {
                 Received::Answer(answer) => return Ok((exchange, answer)),
                 Received::Update(Update::Notice(notice)) => self.console.notice(&notice),
                 Received::Update(Update::Prompt(prompt)) => {
                     let question = format!("{}: {}", prompt.machine, prompt.text);
+                    if question == last_question {
+                        self.console.warn("that was not accepted; try again");
+                    }
                     let answer = self.console.ask_line(&question, prompt.kind == PromptKind::Secret).await;
+                    ensure!(answer.is_some(), "{}: the login was cancelled", prompt.machine);
                     exchange.answer_prompt(answer).await?;
+                    last_question = question;
                 }
                 Received::Update(_) => {}
             }

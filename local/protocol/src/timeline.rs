@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mework_models::{Content, Image, Replay, ToolCall};
-use mework_shared::Ticket;
+use mework_shared::{HostPath, Ticket};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -129,7 +129,10 @@ pub struct CallResult {
     pub loaded: Vec<String>,
     /// What people are shown, if the text has advice for the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub for_user: Option<Box<str>>,
+    pub for_user: Option<String>,
+    /// Where the call's machine keeps all of a command's output, if the text has only its start and end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole_output: Option<HostPath>,
 }
 
 /// The system prompts at the very top, and the rest.
@@ -166,14 +169,14 @@ impl CallResult {
         Self { is_error: true, ..Self::ok(text.to_string()) }
     }
 
-    pub fn shown_as(self, for_user: impl Into<Box<str>>) -> Self {
+    pub fn shown_as(self, for_user: impl Into<String>) -> Self {
         Self { for_user: Some(for_user.into()), ..self }
     }
 
     /// Appends text that only the model is to read.
     pub fn advise(&mut self, advice: &str) {
         if !advice.is_empty() {
-            self.for_user.get_or_insert_with(|| self.content.text.as_str().into());
+            self.for_user.get_or_insert_with(|| self.content.text.clone());
             self.content.text += advice;
         }
     }

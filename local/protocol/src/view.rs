@@ -113,6 +113,9 @@ pub struct QueuedMessage {
     pub id: QueueId,
     pub text: String,
     pub is_steered: bool,
+    /// It has no image, and its text is not shortened.
+    #[serde(default)]
+    pub is_whole: bool,
 }
 
 impl QueuedMessage {

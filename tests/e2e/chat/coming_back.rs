@@ -72,3 +72,18 @@ fn running_waiting_and_interrupted_are_told_apart_and_an_interrupted_turn_offers
     assert_has!(wait_for_turns(&chat, 1), "› work on", "Carried on.");
     assert_has!(row_of(&running), " finished ");
 }
+
+#[test]
+fn a_chat_catches_up_when_another_client_starts_the_next_controller() {
+    let scene = Scene::new();
+    scene.model.then(bash("touch first")).then(bash("touch second"));
+    let first = chat(&scene, &[]);
+    first.press("go\r");
+    first.wait_for("│ $ touch first");
+    let second = chat(&scene, &["--continue"]);
+    second.wait_for("│ $ touch first");
+    scene.laptop.kill_controller();
+    second.wait_for("○ SSH: devbox");
+    answer_card(&first, "│ $ touch first", "y\r");
+    assert_has!(second.wait_for("│ $ touch second"), "✓ Ran touch first");
+}

@@ -135,3 +135,22 @@ fn advice_for_the_model_is_not_shown_and_a_background_command_has_one_name() {
     assert_has!(scene.laptop.mework(&["jobs"]).ok(), "shell:1");
     assert_has!(scene.laptop.mework(&["jobs", "logs", "shell:1"]).ok(), "serving");
 }
+
+#[test]
+fn up_takes_a_queued_message_back_and_ctrl_o_has_an_output_that_was_too_long_for_the_model() {
+    let scene = Scene::new();
+    let chat = chat(&scene, &["--security", "full"]);
+    chat.press("count\r");
+    scene.model.wait_for_request(1);
+    chat.press("fix teh\r");
+    chat.answer("1. queued: fix teh", UP);
+    chat.answer("› fix teh", "\x7f\x7fhe\r");
+    assert_lacks!(chat.wait_for("1. queued: fix the"), "teh");
+
+    scene.model.then(bash("seq 20000")).then(say("Counted.")).then(say("Fixed."));
+    assert_has!(wait_for_turns(&chat, 2), "many more lines", "20000");
+    assert_lacks!(scene.model.last_request().body, "teh", "10001");
+    chat.press(CTRL_O);
+    chat.answer("q closes", "/10001\r");
+    assert_lacks!(chat.wait_for("10002"), "Use grep");
+}

@@ -76,3 +76,24 @@ fn with_text_in_the_composer() {
         assert_all_is_there_once(&tmux, &format!("#{step}"), &draft);
     }
 }
+
+/// Near the top of the window, each row that tmux rewraps pushes one of the live area into its history.
+#[test]
+fn while_the_windows_edge_is_dragged() {
+    let scene = Scene::new();
+    scene.host.sh("mkfifo gate");
+    let tmux = Tmux::start(&chat_command(&scene, &["--security", "full"]), (32, 100));
+    tmux.wait_for(READY);
+    let command = "seq -f 'a line of output that is as wide as most of the window, with the number %g' 2; cat gate";
+    scene.model.then(bash(command)).then(say("Done."));
+    tmux.press("go\r");
+    tmux.wait_for("number 2");
+    for step in 1..=14 {
+        tmux.resize(32 - step, 100 - 4 * step);
+        // This is the hand that drags.
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    scene.host.sh("echo >gate");
+    tmux.wait_for(TURN_END);
+    assert_lacks!(tmux.everything(), "Running", "Type to queue");
+}

@@ -62,6 +62,12 @@ fn the_next_chat_recalls_the_history_with_up_and_ctrl_r() {
     second.wait_until_gone("Filter:");
     second.answer("› feed the otters", " again\r");
     assert_eq!(sent(&scene, 3), "feed the otters again");
+
+    // What is typed in place of an entry is a draft like any other.
+    second.answer(TURN_END, &format!("{UP}\x15a new draft{UP}"));
+    second.wait_for_nth(2, "› feed the otters again");
+    second.press("\x1b[B");
+    second.wait_for("› a new draft");
 }
 
 #[test]

@@ -119,6 +119,7 @@ impl App {
 
     fn hint(&self) -> &'static str {
         match &self.joined {
+            Some(joined) if !joined.overview().queue.is_empty() => "Type a message · ↑ edits the last one queued",
             Some(joined) if joined.is_running() => "Type to queue a message",
             _ => "Type a message · / commands · @ files · ! shell",
         }

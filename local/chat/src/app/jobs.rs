@@ -6,6 +6,7 @@ use mework_protocol::{api::command, requests::Message, view::View, words};
 
 use super::{App, Errand, joined::Joined, work::Job};
 use crate::{
+    editor::Editor,
     flows::{
         Arrival, Effect,
         enter::{self, Kind, kind_of},
@@ -72,7 +73,11 @@ impl App {
                 }
                 // What was entered after it may count on it: a message on a lower level, for one.
                 self.cancel_work();
-                if matches!(&job, Job::Enter(draft) if kind_of(draft.typed()) == Kind::Message) {
+                // Words after an unknown command may have been meant as a message.
+                let is_a_command =
+                    |draft: &Editor| self.composer.command_name(draft).is_some() || !draft.typed().trim().contains(' ');
+                if matches!(&job, Job::Enter(draft) if kind_of(draft.typed()) == Kind::Message || !is_a_command(draft))
+                {
                     self.put_back(&job);
                 }
             }

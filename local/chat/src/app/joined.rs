@@ -58,6 +58,8 @@ pub struct Joined {
 
 pub enum Arrived {
     Update(Result<Update>),
+    /// Another client has started one.
+    Controller,
     /// Only what is shown has changed.
     Detail,
 }
@@ -161,7 +163,9 @@ impl Joined {
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Arrived {
+        let is_cut_off = self.updates.is_none();
         tokio::select! {
+            () = self.session.controller_started(), if is_cut_off => Arrived::Controller,
             Some(update) = OptionFuture::from(self.updates.as_mut().map(StreamExt::next)) => {
                 Arrived::Update(update.unwrap_or(Err(ControllerGone.into())))
             }
@@ -187,6 +191,10 @@ impl Joined {
                 None
             }
             Arrived::Update(Err(error)) => self.lose_controller(&error, transcript),
+            Arrived::Controller => {
+                self.watch(None);
+                None
+            }
             Arrived::Update(Ok(_)) | Arrived::Detail => None,
         };
         self.follow_commands(transcript);
@@ -234,7 +242,7 @@ impl Joined {
         transcript.settle();
         transcript.note(&Block::Prose(ending::lines(summary, took)));
         if let Some(successor) = summary.successor {
-            transcript.start_over();
+            transcript.hand_off();
             self.overview.record.id = successor;
             self.overview.tasks.clear();
             self.shown_commands.clear();
@@ -254,9 +262,13 @@ impl Joined {
         self.updates = None;
         self.turn_began = None;
         self.links.clear();
+        let was_writing = transcript.is_writing();
         transcript.end_stream();
         let warning = match error.is::<ControllerGone>() {
             false => format!("{error:#}"),
+            true if was_writing => {
+                "the controller exited in the middle of that reply. /continue asks for it anew".into()
+            }
             true if was_at_work => {
                 "the controller exited in the middle of the turn. Nothing is lost; /continue goes on".into()
             }

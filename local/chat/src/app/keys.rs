@@ -12,7 +12,7 @@ use crate::{
         stack::Routed,
     },
     editor::{Chip, control_of},
-    flows::{clipboard, external_editor, id_of, mode::Mode},
+    flows::{clipboard, external_editor, id_of, mode::Mode, whole_transcript},
     pager::Pager,
     session::Interrupted,
     text::line::Line,
@@ -52,6 +52,9 @@ impl App {
         }
         if control_of(key) == Some('d') && !self.composer.has_text() {
             self.leave();
+            return Ok(());
+        }
+        if key.code == KeyCode::Up && !self.composer.has_text() && self.take_back_queued() {
             return Ok(());
         }
         match self.composer.press(key, self.terminal.width()) {
@@ -200,15 +203,23 @@ impl App {
             return;
         }
         let Some(joined) = &self.joined else { return };
-        let whole = command::Conversation { conversation: id_of(joined.overview()), tail: None };
+        let conversation = id_of(joined.overview());
         let calls = self.transcript.running_calls().map(|(entry, _)| OutputOf::Call(entry));
         let running = calls.chain(joined.running_tasks().map(|task| OutputOf::Task(task.number)));
         let lines_of = |of| call::as_printed(joined.output(of)).iter().map(|line| Line::plain(line)).collect();
         let outputs: Vec<Block> = running.map(|of| Block::Verbatim(lines_of(of))).collect();
         self.run_errand(async move |session| {
-            let view = session.call(whole).await?;
-            let entries = view.timeline.into_iter().map(Block::Entry);
-            Ok(Errand::Transcript(entries.chain([Block::Markdown(view.partial_text)]).chain(outputs).collect()))
+            Ok(Errand::Transcript([whole_transcript::blocks(session, conversation).await?, outputs].concat()))
         });
+    }
+
+    /// Up, in an empty composer. A message that is not all in the queue's view can't be taken back whole.
+    fn take_back_queued(&mut self) -> bool {
+        let Some(overview) = self.joined.as_ref().map(Joined::overview) else { return false };
+        let Some(last) = overview.queue.last().filter(|last| last.is_whole && !last.is_steered) else { return false };
+        let unqueue = command::Unqueue { conversation: id_of(overview), message: last.id };
+        let text = last.text.clone();
+        self.run_errand(async move |session| session.call(unqueue).await.map(|()| Errand::Unqueued(text)));
+        true
     }
 }

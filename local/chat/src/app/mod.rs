@@ -76,6 +76,7 @@ enum Errand {
     Done,
     EarlierHistory(Vec<String>),
     Recalled(String),
+    Unqueued(String),
     Pasted(Chip),
     Transcript(Vec<Block>),
     NothingToStop {
@@ -124,7 +125,7 @@ impl App {
             if next_frame.is_some_and(|due| due <= Instant::now()) {
                 self.draw()?;
                 self.last_drawn = Instant::now();
-                next_frame = self.is_animated().then(|| Instant::now() + activity::TICK);
+                next_frame = self.is_animated().then(|| Instant::now() + activity::TICK).or(self.terminal.settles());
             }
             let deadline =
                 [next_frame, self.dialogs.deadline(), self.mode_switch.deadline()].into_iter().flatten().min();
@@ -221,6 +222,7 @@ impl App {
             Ok(Errand::Done) => {}
             Ok(Errand::EarlierHistory(entries)) => self.composer.add_earlier_history(entries),
             Ok(Errand::Recalled(text)) => self.composer.replace_text(&text),
+            Ok(Errand::Unqueued(text)) => self.composer.put_back_message(&text),
             Ok(Errand::Pasted(chip)) => self.composer.paste(chip),
             Ok(Errand::Transcript(blocks)) => self.pager = Some(Pager::at_end(blocks)),
             Ok(Errand::NothingToStop { work_began }) => {

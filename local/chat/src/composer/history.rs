@@ -31,6 +31,7 @@ impl History {
     }
 
     pub fn go_back(&mut self, editor: &mut Editor) {
+        self.note_changes(editor);
         let from = self.shown.as_ref().map_or(self.entries.len(), |(at, _)| *at);
         let Some(at) = from.checked_sub(1) else { return };
         let replaced = std::mem::replace(editor, Editor::with_text(&self.entries[at]));
@@ -39,6 +40,7 @@ impl History {
     }
 
     pub fn go_forward(&mut self, editor: &mut Editor) {
+        self.note_changes(editor);
         let Some((at, draft)) = self.shown.take() else { return };
         match self.entries.get(at + 1) {
             Some(entry) => {
@@ -46,6 +48,14 @@ impl History {
                 self.shown = Some((at + 1, draft));
             }
             None => *editor = draft,
+        }
+    }
+
+    /// An entry that the user has changed is a draft of its own. The draft before it becomes an entry.
+    fn note_changes(&mut self, editor: &Editor) {
+        let changed = self.shown.take_if(|(at, _)| self.entries[*at] != editor.text());
+        if let Some((_, draft)) = changed.filter(|(_, draft)| !draft.is_empty()) {
+            self.add(draft.text());
         }
     }
 

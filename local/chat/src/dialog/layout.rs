@@ -143,7 +143,7 @@ impl Dialog {
         let label_of = |label: &str| Line::plain(&label.replace('\n', " "));
         let has_details = shown.iter().any(|choice| !choice.detail.is_empty());
         let widest = shown.iter().map(|choice| label_of(&choice.label).width()).max().unwrap_or(0);
-        let labels = widest.min(if has_details { width * 2 / 5 } else { width });
+        let labels = widest.min(if has_details { width * 2 / 5 } else { width.saturating_sub(2 * POINTER) });
         for (at, choice) in (first..).zip(shown) {
             let label = label_of(&choice.label).cut(labels).padded(labels + 2);
             let row = if at == self.selected {
@@ -165,6 +165,7 @@ impl Dialog {
             (Focus::Soon, _) => Line::default(),
             (Focus::Composer, _) => Line::of("Tab comes here to answer", CAUTION),
             (_, Typing::Filter) => Line::dim(&format!("Enter chooses · Esc {escape} · {} in all", self.matching.len())),
+            (_, Typing::Words { .. }) if !self.editor.is_empty() => Line::dim("Enter sends · Esc clears"),
             _ if hides_choices => {
                 let has_no = self.question.choices.iter().any(|choice| choice.key == Some('n'));
                 Line::dim(&format!("{}↑↓ more · Esc {escape}", if has_no { "n No · " } else { "" }))

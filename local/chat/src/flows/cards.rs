@@ -109,6 +109,11 @@ fn title_of(card: &Card, approval: &Approval) -> Line {
         _ if card.is_offer => "Start a separate conversation".into(),
         _ if approval.diff.is_some() => "Make this change".into(),
         shell if is_shell(shell) => format!("Run this in {shell}"),
+        tool if tool == "agent_spawn" => {
+            let argument = |name: &str| approval.arguments[name].as_str();
+            let role = argument("agent_type").map(|role| format!(" ({role})")).unwrap_or_default();
+            format!("Start the subagent {}{role}", argument("name").unwrap_or_default())
+        }
         tool => format!("Allow {tool}"),
     };
     Line::of(&format!("{asker}{what} on {}?", approval.machine), BOLD).with(&format!("  {}", approval.folder), DIM)

@@ -160,7 +160,14 @@ async fn add_workspace(session: &Session, conversation: String, address: &str) -
 async fn choose_model(session: &Session, overview: &Overview) -> Result<Effect> {
     let mut models = Vec::new();
     for provider in session.call(command::Providers {}).await?.iter().filter(|provider| provider.ready) {
-        models.extend(provider.models.iter().map(|id| format!("{}/{id}", provider.name)));
+        let mut ids = provider.models.clone();
+        if ids.is_empty() {
+            match session.call(command::OfferedModels { provider: provider.name.clone() }).await {
+                Ok(offered) => ids = offered,
+                Err(error) => session.console.warn(&format!("{error:#}")),
+            }
+        }
+        models.extend(ids.iter().map(|id| format!("{}/{id}", provider.name)));
     }
     ensure!(!models.is_empty(), "no provider lists its models; name one: /model PROVIDER/MODEL");
     let current = models.iter().position(|model| *model == overview.record.settings.model);

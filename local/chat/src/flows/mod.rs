@@ -10,6 +10,7 @@ pub mod mode;
 pub mod open;
 pub mod rewind;
 mod set_up;
+pub mod whole_transcript;
 
 use mework_protocol::{
     address::Address,

@@ -93,7 +93,7 @@ pub async fn offer_to_go_on(session: &Session, overview: &Overview) -> Result<Ef
     };
     match session
         .console
-        .choose(question.saying("Mework ended before the turn did. Nothing is lost, and nothing runs twice."))
+        .choose(question.saying("Mework ended before the turn did. Its calls are kept, and none runs twice."))
         .await
     {
         Some(0) => enter::send(session, overview, Message::default()).await,

@@ -18,6 +18,10 @@ pub async fn rewind(session: &Session, overview: &Overview) -> Result<Effect> {
             messages.push((entry.id, words::headline(&attached::split(&content.text).0, 200)));
         }
     }
+    // Mework wrote the first one, to hand off.
+    if view.overview.record.handoffs > 0 {
+        messages.pop();
+    }
     ensure!(!messages.is_empty(), "there is no earlier message to go back to");
     let choices = messages.iter().map(|(_, text)| Choice::new(text, "")).collect();
     let Some(at) = session.console.choose(Question::list("Go back to before which message?", choices)).await else {

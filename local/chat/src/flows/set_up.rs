@@ -44,9 +44,13 @@ pub async fn walk_through(session: &Session) -> Result<bool> {
 async fn set_up(session: &Session, name: &str, needs_address: bool) -> Result<Option<String>> {
     let mut settings = ProviderConfig::default();
     if needs_address {
-        let question = Question::new("Its address").saying("Such as http://localhost:8080/v1");
-        let Some(address) = ask(session, question, Typing::Line).await else { return Ok(None) };
-        settings.base_url = Some(address);
+        let mut advice = "Such as http://localhost:8080/v1";
+        while settings.base_url.is_none() {
+            let question = Question::new("Its address").saying(advice);
+            let Some(address) = ask(session, question, Typing::Line).await else { return Ok(None) };
+            settings.base_url = Some(address).filter(|address| address.contains("://"));
+            advice = "It starts with https://, or with http:// as in http://localhost:8080/v1";
+        }
     }
     session.call(command::SetProvider { name: name.into(), settings: Box::new(settings) }).await?;
     let provider = summary(session, name).await?;

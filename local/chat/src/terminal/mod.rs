@@ -4,7 +4,11 @@ mod modes;
 pub mod screen;
 mod signals;
 
-use std::{env, io, process::ExitStatus};
+use std::{
+    env, io,
+    process::ExitStatus,
+    time::{Duration, Instant},
+};
 
 use crossterm::event::{Event, EventStream, KeyEvent, KeyEventKind};
 use futures_util::StreamExt;
@@ -18,6 +22,8 @@ use crate::text::{
     style::{self, Background},
 };
 
+const TIME_TO_SETTLE: Duration = Duration::from_millis(600);
+
 pub struct Terminal {
     screen: Screen,
     /// `None` while another program reads the keyboard.
@@ -26,6 +32,8 @@ pub struct Terminal {
     columns: usize,
     rows: usize,
     title: String,
+    /// When the window last became narrower.
+    narrowed: Option<Instant>,
 }
 
 pub enum Input {
@@ -40,8 +48,15 @@ impl Terminal {
     pub fn open() -> io::Result<Self> {
         let has_colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let screen = Screen::new(has_colour);
-        let mut terminal =
-            Self { screen, events: None, signals: Signals::listen()?, columns: 0, rows: 0, title: String::new() };
+        let mut terminal = Self {
+            screen,
+            events: None,
+            signals: Signals::listen()?,
+            columns: 0,
+            rows: 0,
+            title: String::new(),
+            narrowed: None,
+        };
         modes::enter()?;
         // Waiting for the answer would swallow what has been typed ahead.
         if has_colour && !has_unread_keys()? {
@@ -85,20 +100,34 @@ impl Terminal {
         let size = crossterm::terminal::size().ok().filter(|(columns, rows)| *columns > 0 && *rows > 0);
         let (columns, rows) = size.map_or((80, 24), |(columns, rows)| (columns.into(), rows.into()));
         if (columns, rows) != (self.columns, self.rows) {
+            if columns < self.columns {
+                self.narrowed = Some(Instant::now());
+            }
             self.screen.note_resize(columns);
             self.columns = columns;
             self.rows = rows;
         }
     }
 
+    /// Until then the window's edge may still be dragged, and the live area is drawn narrow.
+    pub fn settles(&self) -> Option<Instant> {
+        self.narrowed.map(|narrowed| narrowed + TIME_TO_SETTLE)
+    }
+
     /// Prints `finished` for good, and shows `frame` below it.
-    pub fn draw(&mut self, finished: &[Line], frame: Frame) -> io::Result<()> {
+    pub fn draw(&mut self, finished: &[Line], mut frame: Frame) -> io::Result<()> {
         self.leave_second_screen()?;
+        // Each row that tmux rewraps pushes one into its history, from where nothing can be erased.
+        self.narrowed.take_if(|narrowed| narrowed.elapsed() >= TIME_TO_SETTLE);
+        if self.narrowed.is_some() {
+            frame = Frame { rows: frame.rows.into_iter().map(|row| row.cut(self.columns / 2)).collect(), cursor: None };
+        }
         write(&self.screen.draw(finished, frame))
     }
 
     /// Covers the window, until the next [`Self::draw`].
     pub fn draw_whole(&mut self, rows: Vec<Line>) -> io::Result<()> {
+        self.narrowed = None;
         if !modes::is_on_second_screen() {
             write(&self.screen.erase())?;
             modes::use_second_screen(true)?;
@@ -183,7 +212,7 @@ fn has_unread_keys() -> io::Result<bool> {
     #[cfg(unix)]
     return Ok(rustix::io::ioctl_fionread(io::stdin())? > 0);
     #[cfg(windows)]
-    return crossterm::event::poll(std::time::Duration::ZERO);
+    return crossterm::event::poll(Duration::ZERO);
 }
 
 fn ask_for_background() {

@@ -167,6 +167,22 @@ mod tests {
     }
 
     #[test]
+    fn what_is_code_without_its_backticks_stays_as_it_was_written() {
+        let shown = |text| Vec::from_iter(lines(text, 80).iter().map(Line::text)).join("\n");
+        for text in
+            ["2*3*4 and 2**3**4", "f(*args, **kwargs), rm src/*.o", "pkg/__init__.py", r"C:\Users\_x", r"\d+\.\d+"]
+        {
+            assert_eq!(shown(text), text);
+        }
+        assert_eq!(
+            shown(r"*a* (**b**) _c_ snake\_case **注意：**中文 `**中**`"),
+            "a (b) c snake_case 注意：中文 **中**"
+        );
+        let table = "| a | b |\n|---|---|\n| `ps | wc` | **never** |\n| 1 | 2 | 3 |\n";
+        assert_eq!(Vec::from_iter(shown(table).lines().skip(2)), ["ps | wc │ never", "1       │ 2 | 3"]);
+    }
+
+    #[test]
     fn a_table_wraps_its_cells_and_becomes_a_list_where_it_cannot() {
         let table = "| Name | What it does |\n|---|---|\n| `grep` | Searches the files of a workspace |\n";
         let shown = |width| Vec::from_iter(lines(table, width).iter().map(Line::text));

@@ -4,6 +4,7 @@ pub mod diff;
 pub mod highlight;
 pub mod line;
 pub mod markdown;
+mod marks;
 mod pieces;
 pub mod style;
 mod table;

@@ -7,6 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Pars
 
 use super::{
     line::Line,
+    marks,
     style::{ACCENT, DIM, NAME, PLAIN},
     table::Table,
 };
@@ -116,6 +117,9 @@ impl Reader<'_> {
             | Event::InlineMath(text)
             | Event::DisplayMath(text)
             | Event::FootnoteReference(text) => {
+                if marks::keeps_backslash(self.source, place.start, &self.line) && self.line_end < place.start {
+                    self.write("\\", self.style(), place.start);
+                }
                 self.write(text.trim_end_matches(['\r', '\n']), self.style(), place.end);
                 if text.ends_with('\n') {
                     self.end_line();
@@ -127,6 +131,10 @@ impl Reader<'_> {
     fn start(&mut self, tag: Tag, place: Range<usize>) {
         let style = self.style();
         match tag {
+            Tag::Emphasis | Tag::Strong if !marks::is_emphasis(self.source, &place) => {
+                let length = if tag == Tag::Strong { 2 } else { 1 };
+                self.write(&self.source[place.start..place.start + length], style, place.start + length);
+            }
             Tag::Emphasis => self.styles.push(style.italic()),
             Tag::Strong => self.styles.push(style.bold()),
             Tag::Strikethrough => self.styles.push(style.strikethrough()),
@@ -178,6 +186,10 @@ impl Reader<'_> {
 
     fn end(&mut self, tag: TagEnd, place: Range<usize>) {
         match tag {
+            TagEnd::Emphasis | TagEnd::Strong if !marks::is_emphasis(self.source, &place) => {
+                let length = if tag == TagEnd::Strong { 2 } else { 1 };
+                self.write(&self.source[place.end - length..place.end], self.style(), place.end);
+            }
             TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => drop(self.styles.pop()),
             TagEnd::Link | TagEnd::Image => {
                 self.styles.pop();
@@ -187,11 +199,13 @@ impl Reader<'_> {
                 }
             }
             TagEnd::TableCell => {
-                let cell = std::mem::take(&mut self.line);
+                self.line_end = place.end;
+                let cell = marks::with_missed_bold(std::mem::take(&mut self.line));
                 if let Some(row) = self.table.as_mut().and_then(|table| table.rows.last_mut()) {
                     row.push(cell);
                 }
             }
+            TagEnd::TableRow => self.keep_all_cells(place),
             TagEnd::Table => self.table.take().into_iter().for_each(|table| self.add(place.end, Body::Table(table))),
             TagEnd::CodeBlock => {
                 if let Some((block, text)) = self.code.take().filter(|(_, text)| !text.is_empty()) {
@@ -212,6 +226,25 @@ impl Reader<'_> {
             }
             TagEnd::List(_) => drop(self.lists.pop()),
             _ => self.end_line(),
+        }
+    }
+
+    /// The rules drop the cells that the heading has no column for.
+    fn keep_all_cells(&mut self, place: Range<usize>) {
+        let after_the_last = self.source.get(self.line_end..place.end).unwrap_or_default();
+        let Some(row) = self.table.as_mut().and_then(|table| table.rows.last_mut()) else { return };
+        if after_the_last.trim_matches(['|', ' ', '\r', '\n']).is_empty() {
+            return;
+        }
+        let last = row.len().saturating_sub(1);
+        row.fill(Line::default());
+        for (at, text) in marks::cells_of(&self.source[place]).into_iter().enumerate() {
+            let line = match read(text, 0).pop() {
+                Some(Piece { body: Body::Prose(line), margins: [margin, _], .. }) => margin.then(line),
+                _ => Line::plain(text),
+            };
+            let Some(cell) = row.get_mut(at.min(last)) else { return };
+            *cell = if at > last { std::mem::take(cell).with(" | ", PLAIN).then(line) } else { line };
         }
     }
 
@@ -240,7 +273,7 @@ impl Reader<'_> {
 
     fn end_line(&mut self) {
         if self.line != Line::default() {
-            let line = std::mem::take(&mut self.line);
+            let line = marks::with_missed_bold(std::mem::take(&mut self.line));
             self.add(self.line_end, Body::Prose(line));
         }
     }

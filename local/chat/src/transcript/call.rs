@@ -22,7 +22,7 @@ const OUTPUT_ROWS: usize = 6;
 const COMMAND_ROWS: usize = 3;
 
 /// What a tool is doing, and what it has done. Any other goes by its name.
-const VERBS: [(&str, &str, &str); 15] = [
+const VERBS: [(&str, &str, &str); 19] = [
     ("read", "Reading", "Read"),
     ("ls", "Listing", "Listed"),
     ("find", "Searching for", "Searched for"),
@@ -38,6 +38,10 @@ const VERBS: [(&str, &str, &str); 15] = [
     ("task_stop", "Stopping", "Stopped"),
     ("ask_user", "Asking", "Asked"),
     ("plan", "Planning", "Planned"),
+    ("skill", "Loading the skill", "Loaded the skill"),
+    ("create_handoff_note", "Writing the note", "Wrote the note"),
+    ("read_handoff_note", "Reading the note", "Read the note"),
+    ("handoff", "Handing off", "Handed off"),
 ];
 
 /// Those whose result says something that their line does not.
@@ -96,6 +100,11 @@ pub fn lines(call: &CallEntry, took: Option<Duration>, detail: Detail, width: us
         _ if tool == "read" && !has_failed => lines.extend(file_lines(&call.summary, result, width)),
         // The diff says it all, unless a language server has added to it.
         _ if diff.is_some() && !result.contains('\n') => {}
+        _ if detail == Detail::Brief && call.result.as_ref().is_some_and(|result| result.whole_output.is_some()) => {
+            let first = Line::dim(as_printed(result).first().map_or("", String::as_str)).cut(width.saturating_sub(4));
+            lines.extend(hang(Line::dim("  └ "), vec![first, Line::dim("… many more lines (Ctrl-O)")]));
+            lines.extend(hang(Line::spaces(4), tail(result, OUTPUT_ROWS - 1, width.saturating_sub(4))));
+        }
         _ if detail == Detail::Whole || has_failed || call.is_command || TELLING.contains(&tool) => {
             lines.extend(output(result, detail, width));
         }
@@ -177,9 +186,12 @@ pub fn output(text: &str, detail: Detail, width: usize) -> Vec<Line> {
 }
 
 pub fn last_lines(text: &str, count: usize, width: usize) -> Vec<Line> {
+    hang(Line::dim("  └ "), tail(text, count, width.saturating_sub(4)))
+}
+
+fn tail(text: &str, count: usize, width: usize) -> Vec<Line> {
     let printed = as_printed(text);
-    let last = &printed[printed.len().saturating_sub(count)..];
-    hang(Line::dim("  └ "), last.iter().map(|line| Line::dim(line).cut(width.saturating_sub(4))).collect())
+    printed[printed.len().saturating_sub(count)..].iter().map(|line| Line::dim(line).cut(width)).collect()
 }
 
 pub fn more_lines(count: usize) -> Line {

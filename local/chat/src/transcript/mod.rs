@@ -47,6 +47,8 @@ pub struct Transcript {
     shown_tasks: HashSet<String>,
     /// The machine of the conversation's only workspace. That goes without saying, except for a command.
     only_machine: Option<String>,
+    /// The next message is the one with which Mework starts a conversation that takes over.
+    is_taking_over: bool,
 }
 
 /// What was printed last. A gap parts everything but lines of one kind.
@@ -150,6 +152,11 @@ impl Transcript {
         self.shown_tasks.clear();
     }
 
+    pub fn hand_off(&mut self) {
+        self.start_over();
+        self.is_taking_over = true;
+    }
+
     /// Prints all that is unfinished, since no more of it will come.
     pub fn settle(&mut self) {
         self.end_stream();
@@ -176,6 +183,7 @@ impl Transcript {
     pub fn catch_up(&mut self, view: &View) {
         self.note_machines(&view.overview);
         let first_new = self.next_entry;
+        self.is_taking_over = first_new == 0 && view.skipped == 0 && view.overview.record.handoffs > 0;
         for entry in &view.timeline {
             if entry.id >= first_new || (self.calls.contains_key(&entry.id) && entry.open_call().is_none()) {
                 self.take_entry(entry, None);
@@ -262,6 +270,9 @@ impl Transcript {
             Item::ToolCall(call) => {
                 let machine = call.machine.clone().filter(|_| call.is_command || call.machine != self.only_machine);
                 call::lines(&CallEntry { machine, ..(**call).clone() }, took, Detail::Brief, self.width)
+            }
+            Item::User(_) if std::mem::take(&mut self.is_taking_over) => {
+                entry::remark("The model goes on from the notes of the conversation before.", self.width)
             }
             Item::Reasoning { .. } if was_streamed => return,
             Item::Reply { text, .. } if let Some((_, rest)) = self.streamed.split_once(text.trim()) => {

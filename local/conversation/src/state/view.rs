@@ -28,6 +28,7 @@ impl State {
             id: queued.id,
             text: words::shorten(&queued.content.text, QUEUED_BYTES_SHOWN),
             is_steered: queued.is_steered,
+            is_whole: queued.content.images.is_empty() && queued.content.text.len() <= QUEUED_BYTES_SHOWN,
         });
         let first_recent = self.tasks.len().saturating_sub(ENDED_TASKS_SHOWN);
         let (older, recent) = self.tasks.split_at(first_recent);

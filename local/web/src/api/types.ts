@@ -525,7 +525,11 @@ loaded?: Array<string>,
 /**
  * What people are shown, if the text has advice for the model.
  */
-for_user?: string | null, text: string, images?: Array<Image>, };
+for_user?: string | null,
+/**
+ * Where the call's machine keeps all of a command's output, if the text has only its start and end.
+ */
+whole_output?: HostPath | null, text: string, images?: Array<Image>, };
 
 export type Card = { id: CardId,
 /**
@@ -1477,7 +1481,11 @@ multiSelect: boolean, };
 
 export type QueueId = Id;
 
-export type QueuedMessage = { id: QueueId, text: string, is_steered: boolean, };
+export type QueuedMessage = { id: QueueId, text: string, is_steered: boolean,
+/**
+ * It has no image, and its text is not shortened.
+ */
+is_whole: boolean, };
 
 export type Replay = unknown;
 

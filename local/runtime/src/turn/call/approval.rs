@@ -17,6 +17,8 @@ use mework_shared::{HostPath, wire::Reach};
 use super::{Halt, Running, siblings::Covered, tool::remote::whole_name};
 use crate::turn::call::rules;
 
+pub const DECLINED_WITH_ANOTHER: &str = "Not run, since you declined a call before it.";
+
 /// What a card shows besides the call.
 #[derive(Default)]
 pub struct Details {
@@ -122,9 +124,10 @@ impl Running<'_> {
     }
 
     pub fn approval(&self, host: Option<&Host>, question: &Question, details: &Details) -> Approval {
+        let of_subagents = self.parsed.tool.starts_subagents().then_some(self.workspace.machine.as_str());
         Approval {
             tool: self.parsed.tool.name.clone(),
-            machine: self.call.machine.as_deref().or(host.map(Host::label)).unwrap_or("Local").into(),
+            machine: self.call.machine.as_deref().or(host.map(Host::label)).or(of_subagents).unwrap_or("Local").into(),
             arguments: (*self.parsed.arguments).clone().into(),
             folder: details.folder.clone(),
             subject: details.subject.clone(),
@@ -142,7 +145,7 @@ impl Running<'_> {
         let (conversation, _one_at_a_time) = (&self.turn.conversation, self.turn.asking.lock().await);
         let authority = &self.turn.authority;
         if let Some(refusal) = self.turn.siblings().refusal(self.entry) {
-            return Err(self.denied("user", refusal));
+            return Err(self.declined(refusal, DECLINED_WITH_ANOTHER));
         }
         loop {
             let mode = |state: &State| (state.record().settings.panel.security, state.record().settings.plan);
@@ -168,7 +171,10 @@ impl Running<'_> {
                 }
                 Answer::Deny { reason } => {
                     self.turn.siblings().decline(self.entry, &details.covered, reason.as_deref());
-                    return Err(self.denied("user", prompts::denied_by_user(reason.as_deref())));
+                    let said = reason.as_ref().map_or(".".into(), |reason| format!(": {reason}"));
+                    return Err(
+                        self.declined(prompts::denied_by_user(reason.as_deref()), &format!("You declined it{said}"))
+                    );
                 }
                 Answer::AlwaysInConversation | Answer::AlwaysInProject => {
                     let for_project = matches!(answer, Answer::AlwaysInProject);
@@ -193,11 +199,19 @@ impl Running<'_> {
     }
 
     pub fn denied(&self, by: &str, text: String) -> Halt {
-        self.note_denial(&self.parsed.tool.name, &self.call.summary, by);
-        self.was_denied.store(true, Relaxed);
         let mut result = CallResult::error(prompts::without_advice(&text));
         result.advise(&text[result.content.text.len()..]);
-        Halt::Told(result)
+        self.end_as_denied(by, result)
+    }
+
+    pub fn declined(&self, for_model: String, for_user: &str) -> Halt {
+        self.end_as_denied("user", CallResult::error(for_model).shown_as(for_user))
+    }
+
+    fn end_as_denied(&self, by: &str, result: CallResult) -> Halt {
+        self.note_denial(&self.parsed.tool.name, &self.call.summary, by);
+        self.was_denied.store(true, Relaxed);
+        Halt::Told(result.into())
     }
 
     /// For the turn's summary.

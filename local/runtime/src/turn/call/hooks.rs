@@ -57,7 +57,8 @@ impl Turn {
             result = running.perform().await;
         }
         let mut result = match result {
-            Ok(result) | Err(Halt::Told(result)) => result,
+            Ok(result) => result,
+            Err(Halt::Told(result)) => *result,
             halt => return halt,
         };
         if let Some(arguments) = &running.call.rewritten {

@@ -53,7 +53,7 @@ pub struct PendingCall {
 /// Why a call ends before its work is done.
 pub enum Halt {
     /// The model is told, and the turn goes on.
-    Told(CallResult),
+    Told(Box<CallResult>),
     /// The turn can't go on, as when the disk is full.
     Fatal(anyhow::Error),
     /// A hook has given it other arguments, so it starts over.
@@ -62,7 +62,7 @@ pub enum Halt {
 
 impl Halt {
     pub fn told(text: impl ToString) -> Self {
-        Self::Told(CallResult::error(text))
+        Self::Told(CallResult::error(text).into())
     }
 
     /// For a call whose outcome can't be found out.
@@ -106,7 +106,7 @@ impl Turn {
             _ if has_ended_its_work => Err(Halt::told(prompts::NOT_RUN_WORK_ENDED)),
             _ if self.stop.is_cancelled() => Err(Halt::told(prompts::NOT_RUN_STOPPED)),
             Ok(parsed) if let Some(refusal) = refusal => {
-                Err(self.running(*entry, call, parsed).denied("user", refusal))
+                Err(self.running(*entry, call, parsed).declined(refusal, approval::DECLINED_WITH_ANOTHER))
             }
             Ok(parsed) => self.perform_with_hooks(*entry, call, parsed).await,
             Err(why) => Err(Halt::told(why)),
@@ -134,14 +134,15 @@ impl Turn {
 
     pub(super) fn end_call(&self, entry: u32, parsed: Option<&Parsed>, result: Result<CallResult, Halt>) -> Result<()> {
         let mut result = match result {
-            Ok(result) | Err(Halt::Told(result)) => result,
+            Ok(result) => result,
+            Err(Halt::Told(result)) => *result,
             Err(Halt::Fatal(error)) => return Err(error),
             Err(Halt::Rewritten(..)) => CallResult::error("Not run: hooks kept changing its arguments."),
         };
         // A file or a command's output may hold the key, and it must reach neither the database nor the model.
         let redact = |text: &str| self.runtime.redactor.redact(text);
         result.content.text = words::shorten(&redact(&result.content.text), MAX_RESULT_BYTES);
-        result.for_user = result.for_user.map(|text| words::shorten(&redact(&text), MAX_RESULT_BYTES).into());
+        result.for_user = result.for_user.map(|text| words::shorten(&redact(&text), MAX_RESULT_BYTES));
         result.diff = result.diff.as_deref().map(redact);
         let tool = parsed.map(|parsed| &parsed.tool.name);
         tracing::debug!(conversation = %self.conversation.id, tool, is_error = result.is_error, "call ended");

@@ -162,14 +162,18 @@ fn of_changed_file(ChangedFile { named: path, how, .. }: &ChangedFile) -> String
 pub fn of_report(mut report: Report) -> CallResult {
     let exit = report.exit;
     let confined = report.confined.take();
+    let clipped = report.output.clone();
     let output = output_of(report);
     let failure = exit.filter(|exit| !exit.success());
-    let mut result = match failure {
-        None => CallResult::ok(&output),
-        Some(exit) => CallResult::error(format!("E{}\n{output}", &exit.to_string()[1..])),
-    };
+    let opening = failure.map(|exit| format!("E{}\n", &exit.to_string()[1..])).unwrap_or_default();
+    let mut result = CallResult { is_error: failure.is_some(), ..CallResult::ok(format!("{opening}{output}")) };
+    if let Clipped::Spilled { start, end, bytes, file: Ok(file) } = clipped {
+        result =
+            result.shown_as(format!("{opening}{start}\n[… all {bytes} bytes are in {file} …]\n{}", end.trim_end()));
+        result.whole_output = Some(file);
+    }
     if let Some(note) = confined.and_then(|confined| refusals::note(&confined, &output, failure.is_some())) {
-        let shown = format!("{}\n{}", result.content.text, note.for_user);
+        let shown = format!("{}\n{}", result.for_user.as_deref().unwrap_or(&result.content.text), note.for_user);
         result.advise(&format!("\n[{}]", note.for_model));
         result = result.shown_as(shown);
     }
