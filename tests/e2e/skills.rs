@@ -96,7 +96,7 @@ fn a_slash_and_its_name_runs_a_skill_from_the_composer() {
     scene.model.then(say("Fixed."));
     let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
     chat.answer("· context ", "/fix-crsh 12\r");
-    chat.answer("there is no command", "/fix-crash 12\r");
+    chat.answer("did you mean /fix-crash?", "\x15/fix-crash 12\r");
     chat.wait_for("Fixed.");
     assert_has!(scene.model.last_request().last_result(), "asks for the skill fix-crash", "Fix crash 12 with care.");
     assert_eq!(scene.latest().turn("/nothing is just text", []).results.len(), 1);

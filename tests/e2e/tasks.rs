@@ -66,7 +66,7 @@ fn stop_leaves_tasks_running_and_their_results_wait_for_the_next_message() {
     let run = scene.start_run(FULL);
     scene.model.wait_for_request(2);
     run.interrupt();
-    assert_has!(run.finish().fails(130), "background commands are still running");
+    assert_has!(run.finish().fails(130), "still running: shell:1");
 
     scene.host.sh("echo survived >gate");
     eventually(|| scene.jobs().len(), 0);

@@ -104,7 +104,7 @@ pub struct ContextUse {
     pub tokens: u64,
     pub window: Option<u64>,
     /// No request has been made, so the tools and the instructions are not counted yet.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
 }
 

@@ -119,3 +119,23 @@ fn a_plan_goes_back_with_words_and_is_approved_with_a_key() {
     assert_has!(chat.wait_until_gone("· plan ·"), "Sent back: not so big", "Add one file");
     assert_eq!(scene.host.sh("ls"), "one");
 }
+
+#[test]
+fn always_also_settles_the_card_of_another_subagent_that_waits_for_the_same() {
+    let scene = Scene::new();
+    let spawn = |name: &str| {
+        call("agent_spawn", json!({"name": name, "agent_type": "implementer", "prompt": format!("Job {name}.")}))
+    };
+    scene.model.cast([
+        ("do it", vec![together([spawn("one"), spawn("two")]), say("Begun.")]),
+        ("Job one.", vec![bash("touch one")]),
+        ("Job two.", vec![bash("touch two")]),
+    ]);
+    let chat = chat(&scene, &["--allow", "agent_spawn"]);
+    chat.press("do it\r");
+    chat.wait_for("Begun.");
+    eventually(|| scene.latest().view()["cards"].as_array().unwrap().len(), 2);
+    answer_card(&chat, "in this conversation", "2\r");
+    scene.host.wait_for_file("one");
+    scene.host.wait_for_file("two");
+}

@@ -17,7 +17,8 @@ fn a_command_runs_on_the_host_and_goes_with_the_next_message_without_the_key() {
     chat.press("!sleep 633\r");
     eventually(|| scene.host.processes("sleep 633").is_empty(), false);
     chat.answer("◇ Running sleep 633", ESC);
-    chat.wait_for("✗ You ran sleep 633");
+    chat.answer("✗ You stopped sleep 633", CTRL_O);
+    assert_has!(chat.answer("q closes", "q"), "You ran pwd");
     eventually(|| scene.host.processes("sleep 633").len(), 0);
     assert_eq!(scene.model.request_count(), 0);
 

@@ -207,7 +207,8 @@ impl App {
         let calls = self.transcript.running_calls().map(|(entry, _)| OutputOf::Call(entry));
         let running = calls.chain(joined.running_tasks().map(|task| OutputOf::Task(task.number)));
         let lines_of = |of| call::as_printed(joined.output(of)).iter().map(|line| Line::plain(line)).collect();
-        let outputs: Vec<Block> = running.map(|of| Block::Verbatim(lines_of(of))).collect();
+        let ended = self.transcript.users_commands().cloned();
+        let outputs: Vec<Block> = ended.chain(running.map(|of| Block::Verbatim(lines_of(of)))).collect();
         self.run_errand(async move |session| {
             Ok(Errand::Transcript([whole_transcript::blocks(session, conversation).await?, outputs].concat()))
         });

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use mework_approvals::{FurtherAnswer, Risk, Rule};
+use mework_approvals::{FurtherAnswer, NET, Risk, Rule};
 use mework_protocol::{
     cards::{self, Answer, Approval, Asks, Card, Input},
     settings::is_shell,
@@ -114,6 +114,7 @@ fn title_of(card: &Card, approval: &Approval) -> Line {
             let role = argument("agent_type").map(|role| format!(" ({role})")).unwrap_or_default();
             format!("Start the subagent {}{role}", argument("name").unwrap_or_default())
         }
+        tool if tool == NET => "Allow this connection".into(),
         tool => format!("Allow {tool}"),
     };
     Line::of(&format!("{asker}{what} on {}?", approval.machine), BOLD).with(&format!("  {}", approval.folder), DIM)
@@ -129,10 +130,12 @@ fn body_of(approval: &Approval) -> Vec<Block> {
     let in_the_folder = |path: &str| path.strip_prefix(&format!("{}/", approval.folder)).unwrap_or(path).to_owned();
     let mut subject: Vec<Line> =
         approval.subject.split('\n').map(|path| Line::of(&in_the_folder(path), BOLD)).collect();
+    let parsed = Diff::parse(diff);
     if let Some(last) = subject.pop() {
-        subject.push(last.with(" ", PLAIN).then(Diff::parse(diff).counts()));
+        subject.push(last.with(" ", PLAIN).then(parsed.counts()));
     }
-    vec![Block::Verbatim(subject), Block::Diff { diff: diff.clone(), names_one_file: false }]
+    let names_one_file = parsed.first_file().is_some_and(|file| !approval.subject.ends_with(file));
+    vec![Block::Verbatim(subject), Block::Diff { diff: diff.clone(), names_one_file }]
 }
 
 fn declined(picked: Picked) -> Answer {

@@ -19,6 +19,11 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn blocks(session: &Session, conversation: String) -> Result<Vec<Block>> {
     let mut view = session.call(command::Conversation { conversation, tail: None }).await?;
+    // Mework wrote that message, to hand off.
+    let first_message = view.timeline.iter().position(|entry| matches!(entry.item, Item::User(_)));
+    if let Some(at) = first_message.filter(|_| view.overview.record.handoffs > 0) {
+        view.timeline.remove(at);
+    }
     let workspaces = &view.overview.record.workspaces;
     let long = view.timeline.iter_mut().rev().filter_map(|entry| Some((reading_for(entry, workspaces)?, entry)));
     let fetch = async |(reading, entry): (command::ReadFile, &mut Arc<Entry>)| {

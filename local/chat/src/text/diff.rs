@@ -82,6 +82,10 @@ impl<'a> Diff<'a> {
         self.rows.iter().filter(|row| matches!(row, Row::File(_))).count() > 1
     }
 
+    pub fn first_file(&self) -> Option<&str> {
+        self.rows.iter().find_map(|row| if let Row::File(path) = row { Some(*path) } else { None })
+    }
+
     /// `+3 -1`
     pub fn counts(&self) -> Line {
         let count =

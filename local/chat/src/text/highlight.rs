@@ -1,6 +1,9 @@
 //! Colours for code, line by line.
 
-use std::sync::LazyLock;
+use std::{
+    sync::{LazyLock, Mutex},
+    thread::{self, JoinHandle},
+};
 
 use anstyle::Style;
 use syntect::{
@@ -40,6 +43,33 @@ static STYLES: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(|| {
     ];
     styles.into_iter().filter_map(|(scope, style)| Some((Scope::new(scope).ok()?, style))).collect()
 });
+
+/// A grammar's patterns are compiled as they are first tried. These lines try most of them.
+const SAMPLE: &str = "name = call(a.b, \"text {c}\", 'd', [1, 2.5], {e: f}) // remark\n# remark\n\
+    def f(a: int = 1) -> int:\n    return a\nfn f(a: &u8) -> u8 { let b = if a { 1 } else { m!(2) }; }\n\
+    function f(a) { for (const b of a) {} }\nclass A {}";
+const MAX_WARMED_LANGUAGES: usize = 64;
+
+/// A language's first lines take longer than an echo may. So this has a thread go through some, and is true once it has.
+pub fn is_warm(language: &str) -> bool {
+    static WARMING: Mutex<Vec<(String, JoinHandle<()>)>> = Mutex::new(Vec::new());
+    let mut warming = WARMING.lock().unwrap();
+    if let Some((_, thread)) = warming.iter().find(|(known, _)| known == language) {
+        return thread.is_finished();
+    }
+    if warming.len() == MAX_WARMED_LANGUAGES {
+        return true;
+    }
+    let name = language.to_owned();
+    let warm = move || {
+        for line in SAMPLE.lines() {
+            Highlighter::new(&name).line(line);
+        }
+    };
+    let Ok(thread) = thread::Builder::new().spawn(warm) else { return true };
+    warming.push((language.into(), thread));
+    false
+}
 
 pub struct Highlighter {
     /// `None` for a language that is not known.

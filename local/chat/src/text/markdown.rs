@@ -1,7 +1,7 @@
 //! Markdown as it arrives. A line is given out for printing once nothing that follows could change it.
 
 use super::{
-    highlight::Highlighter,
+    highlight::{self, Highlighter},
     line::Line,
     pieces::{self, Body, CodeBlock, Piece},
     wrap,
@@ -39,6 +39,9 @@ impl Markdown {
             Body::Prose(line) => is_block_open && line.text().contains('|'),
             Body::Code { .. } | Body::Rule => false,
         });
+        let is_cold =
+            |piece: &Piece| matches!(&piece.body, Body::Code { block, .. } if !highlight::is_warm(&block.language));
+        pieces.truncate(pieces.iter().position(is_cold).unwrap_or(pieces.len()));
         self.give(pieces, width)
     }
 
@@ -169,15 +172,23 @@ mod tests {
     #[test]
     fn what_is_code_without_its_backticks_stays_as_it_was_written() {
         let shown = |text| Vec::from_iter(lines(text, 80).iter().map(Line::text)).join("\n");
-        for text in
-            ["2*3*4 and 2**3**4", "f(*args, **kwargs), rm src/*.o", "pkg/__init__.py", r"C:\Users\_x", r"\d+\.\d+"]
-        {
+        for text in [
+            "2*3*4 and 2**3**4",
+            "f(*args, **kwargs), rm src/*.o",
+            "pkg/__init__.py",
+            "file_*_test_*.py",
+            "ignore *.py, *.rs and test_*",
+            r"\\srv\share",
+            r"C:\Users\_x",
+            r"\d+\.\d+",
+        ] {
             assert_eq!(shown(text), text);
         }
         assert_eq!(
             shown(r"*a* (**b**) _c_ snake\_case **注意：**中文 `**中**`"),
             "a (b) c snake_case 注意：中文 **中**"
         );
+        assert_eq!(shown("请看**`foo()`**函数\n**Note:**text"), "请看foo()函数\nNote:text");
         let table = "| a | b |\n|---|---|\n| `ps | wc` | **never** |\n| 1 | 2 | 3 |\n";
         assert_eq!(Vec::from_iter(shown(table).lines().skip(2)), ["ps | wc │ never", "1       │ 2 | 3"]);
     }

@@ -8,14 +8,16 @@ use super::{line::Line, style::ACCENT};
 
 /// Not the stars of `2*3*4` or `f(*args, **kwargs)`, nor the underscores of `__init__.py`.
 pub fn is_emphasis(source: &str, place: &Range<usize>) -> bool {
-    let before = source[..place.start].trim_end_matches(['(', '[']);
-    !source[place.clone()].starts_with("__")
-        && !before.ends_with(|c: char| c.is_ascii_alphanumeric() || "/.".contains(c))
+    let before = source[..place.start].trim_end_matches(['(', '[', '*', '_']);
+    let marked = &source[place.clone()];
+    let is_in_a_word = before.ends_with(|c: char| c.is_ascii_alphanumeric() || "/.".contains(c));
+    !is_in_a_word && !marked.starts_with("__") && !marked.starts_with("*.")
 }
 
 /// Whether the backslash before `start` is one of a path or a pattern. `line` is what is shown before it.
 pub fn keeps_backslash(source: &str, start: usize, line: &Line) -> bool {
-    let is_in_a_path = || line.text().rsplit(' ').next().is_some_and(|word| word.contains('\\'));
+    let is_in_a_path =
+        || source[start..].starts_with('\\') || line.text().rsplit(' ').next().is_some_and(|word| word.contains('\\'));
     source[..start].ends_with('\\') && source[start..].starts_with(|c: char| c.is_ascii_punctuation()) && is_in_a_path()
 }
 
@@ -32,13 +34,16 @@ pub fn cells_of(row: &str) -> Vec<&str> {
     row.trim().trim_matches('|').split(parts).map(str::trim).collect()
 }
 
-/// The rules see no end of bold text between a Chinese punctuation mark and the next character.
+/// The rules see no end of bold text between a punctuation mark and a letter, which is usual in Chinese.
 pub fn with_missed_bold(line: Line) -> Line {
     let text = line.text();
     let is_code = |at: usize| line.slice(at..at + 1).spans()[0].1.get_fg_color() == ACCENT.get_fg_color();
+    let is_snug = |inner: &str| inner.trim() == inner && !inner.ends_with(['(', ',']);
     let mut marks = text.match_indices("**").map(|(at, _)| at).filter(|at| !is_code(*at));
     match marks.next().zip(marks.next()) {
-        Some((open, close)) if !text[open..close].is_ascii() && !text[open + 2..].starts_with(' ') => {
+        Some((open, close))
+            if (!text.is_ascii() || text[..close].ends_with(':')) && is_snug(&text[open + 2..close]) =>
+        {
             let bold = line.slice(open + 2..close).with_effects(Effects::BOLD);
             line.slice(0..open).then(bold).then(with_missed_bold(line.slice(close + 2..text.len())))
         }

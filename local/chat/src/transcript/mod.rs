@@ -7,7 +7,7 @@ pub mod entry;
 mod reads;
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -43,8 +43,8 @@ pub struct Transcript {
     calls: BTreeMap<u32, OpenCall>,
     /// Entries below this id have been taken.
     next_entry: u32,
-    /// The addresses of the user's own commands whose output is on the screen.
-    shown_tasks: HashSet<String>,
+    /// The user's own commands whose output is on the screen and not yet in the timeline, each by its address.
+    users_commands: Vec<(String, Block)>,
     /// The machine of the conversation's only workspace. That goes without saying, except for a command.
     only_machine: Option<String>,
     /// The next message is the one with which Mework starts a conversation that takes over.
@@ -132,24 +132,31 @@ impl Transcript {
 
     pub fn show_users_command(&mut self, task: &BackgroundView, output: &str) {
         const ROWS: usize = 200;
-        self.shown_tasks.insert(task.address.clone());
         let mark = if task.status == "completed" { Line::of("✓ ", GOOD) } else { Line::of("✗ ", BAD) };
-        let heading = Line::of("You ran ", BOLD).with(&task.command, PLAIN).with(&format!(" · {}", task.machine), DIM);
+        let heading = Line::of(if task.status == "stopped" { "You stopped " } else { "You ran " }, BOLD)
+            .with(&task.command, PLAIN)
+            .with(&format!(" · {}", task.machine), DIM);
         let mut lines = hang(mark, wrap::at_words(&heading, self.width.saturating_sub(2)));
         let mut rows = call::output(output, Detail::Whole, self.width);
+        self.users_commands.push((task.address.clone(), Block::Verbatim([&lines[..], &rows].concat())));
         if rows.len() > ROWS {
-            let hidden = Line::dim(&format!("    … {} more lines", rows.len() - ROWS));
+            let hidden = Line::spaces(4).then(call::more_lines(rows.len() - ROWS));
             rows.splice(ROWS / 2..rows.len() - ROWS / 2, [hidden]);
         }
         lines.extend(rows);
         self.print(Last::Other, lines);
     }
 
+    /// Those that the model has yet to get.
+    pub fn users_commands(&self) -> impl Iterator<Item = &Block> {
+        self.users_commands.iter().map(|(_, block)| block)
+    }
+
     /// Forgets the conversation, for another to be shown.
     pub fn start_over(&mut self) {
         self.settle();
         self.next_entry = 0;
-        self.shown_tasks.clear();
+        self.users_commands.clear();
     }
 
     pub fn hand_off(&mut self) {
@@ -279,9 +286,8 @@ impl Transcript {
                 self.streamed = rest.into();
                 return;
             }
-            Item::Notice { text, .. }
-                if notice_field(text, "task-id").is_some_and(|task| self.shown_tasks.contains(task)) =>
-            {
+            Item::Notice { text, .. } if let Some(at) = self.users_command_in(text) => {
+                self.users_commands.remove(at);
                 return;
             }
             _ => entry::lines(entry, Detail::Brief, self.width),
@@ -290,6 +296,11 @@ impl Transcript {
             self.end_reads();
             self.print(Last::Other, lines);
         }
+    }
+
+    fn users_command_in(&self, notice: &str) -> Option<usize> {
+        let task = notice_field(notice, "task-id")?;
+        self.users_commands.iter().position(|(address, _)| address == task)
     }
 
     fn end_reasoning(&mut self) {

@@ -625,7 +625,7 @@ tokens: number, window: number | null,
 /**
  * No request has been made, so the tools and the instructions are not counted yet.
  */
-is_partial: boolean, };
+is_partial?: boolean, };
 
 export type ConversationId = Id;
 

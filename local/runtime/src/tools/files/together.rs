@@ -7,7 +7,7 @@ use mework_hosts::{
 };
 use mework_shared::{
     HostPath,
-    wire::{Change, Extent, FileStep, Place, Request, Scope},
+    wire::{Change, ChangeKind, Extent, FileStep, Place, Request, Scope},
 };
 
 use super::scope;
@@ -63,9 +63,14 @@ fn is_ordinary(request: &Request) -> bool {
 fn later_edits(running: &Running<'_>, host: &Host) -> Result<Vec<PendingCall>, Halt> {
     let mut edits = Vec::new();
     let later = running.turn.siblings().open_after(running.entry);
+    let mut may_files_differ = false;
     for call in later {
         let Ok(parsed) = &call.parsed else { continue };
-        if parsed.action.file_steps().is_empty() || parsed.workspace != running.parsed.workspace {
+        let steps = parsed.action.file_steps();
+        let is_shown_truly = !may_files_differ || steps.iter().all(is_the_same_in_any_file);
+        if steps.is_empty() || parsed.workspace != running.parsed.workspace || !is_shown_truly {
+            let reaches_files = parsed.tool.takes_a_workspace() || parsed.tool.remote.is_some();
+            may_files_differ |= reaches_files && parsed.action.has_effects(&parsed.tool);
             continue;
         }
         match running.turn.running(call.entry, &call.call, parsed).judgement(Some(host), ORDINARY)? {
@@ -74,6 +79,11 @@ fn later_edits(running: &Running<'_>, host: &Host) -> Result<Vec<PendingCall>, H
         }
     }
     Ok(edits)
+}
+
+/// Whatever a command before it does to the file, it makes the change that the card shows, or fails.
+fn is_the_same_in_any_file(step: &FileStep) -> bool {
+    matches!(step.kind, ChangeKind::Edit { replace_all: false, .. })
 }
 
 /// The host changes nothing. `None` if one of them would fail, or is not ordinary.

@@ -158,11 +158,12 @@ impl Running<'_> {
                 }
             };
             let approval = self.approval(host, &question, &details);
-            // A new level applies to a call that is waiting too.
+            // A new level or rule applies to a call that is waiting too.
             let answer = tokio::select! {
                 biased;
                 answer = conversation.ask(self.entry, Asks::Approval(approval.into())) => answer?,
                 () = authority.wait_until(|state| mode(state) != judged_in) => continue,
+                () = self.settled_by_a_rule(host, access) => continue,
             };
             match answer {
                 Answer::Once => {}
@@ -195,6 +196,13 @@ impl Running<'_> {
             }
             self.turn.siblings().allow(&details.covered);
             return Ok(question.reach);
+        }
+    }
+
+    async fn settled_by_a_rule(&self, host: Option<&Host>, access: Access<'_>) {
+        let mut added = self.turn.runtime.rule_added.subscribe();
+        while matches!(self.judgement(host, access), Ok(Judgement::Ask(_))) {
+            let _ = added.changed().await;
         }
     }
 
