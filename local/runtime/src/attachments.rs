@@ -25,17 +25,15 @@ pub async fn attach(
     content: &mut Content,
     attachments: Vec<Attachment>,
 ) -> Result<()> {
-    check_count(attachments.len())?;
+    ensure!(
+        attachments.len() <= MAX_ATTACHMENTS,
+        WrongCall(format!("a message takes at most {MAX_ATTACHMENTS} files"))
+    );
     for Attachment { name, base64 } in attachments {
         let bytes = BASE64_STANDARD.decode(base64).with_context(|| format!("Local: {name} is not in base64"))?;
         ensure!(bytes.len() as u64 <= MAX_ATTACHMENT_BYTES, WrongCall(format!("Local: {name} is over 32 MiB")));
         add(machines, context, conversation, content, &name, bytes).await?;
     }
-    Ok(())
-}
-
-pub fn check_count(files: usize) -> Result<()> {
-    ensure!(files <= MAX_ATTACHMENTS, WrongCall(format!("a message takes at most {MAX_ATTACHMENTS} files")));
     Ok(())
 }
 

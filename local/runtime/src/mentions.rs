@@ -8,7 +8,7 @@ use mework_conversation::Conversation;
 use mework_hosts::calls::{self, Scoped};
 use mework_models::Content;
 use mework_protocol::{address::Machine, attached, workspace::Workspace};
-use mework_shared::wire::{FileBody, Look, LookKind};
+use mework_shared::wire::{FileBody, Look, LookKind, Place};
 use mework_store::record::Record;
 
 use crate::{
@@ -16,6 +16,8 @@ use crate::{
     attachments::{self, MAX_QUOTED_BYTES},
     turn::call::rules,
 };
+
+const MAX_MENTIONS: usize = 20;
 
 /// A word that names no file stays what it is, since `@` also starts names and decorators.
 pub async fn attach(
@@ -25,7 +27,10 @@ pub async fn attach(
     content: &mut Content,
     mentions: &[String],
 ) -> Result<()> {
-    attachments::check_count(mentions.len())?;
+    let (mentions, further) = mentions.split_at(mentions.len().min(MAX_MENTIONS));
+    if let Some(first) = further.first() {
+        conversation.warn(format!("a message attaches at most {MAX_MENTIONS} files with @, so none from {first} on"));
+    }
     let record = conversation.record();
     let files = try_join_all(mentions.iter().map(|mention| read(runtime, context, &record, mention))).await?;
     for (mention, file) in mentions.iter().zip(files) {
@@ -42,6 +47,10 @@ pub async fn attach(
             Err(Unread::Denied) => {
                 conversation.warn(format!("{mention} is not attached, since a rule denies reading it"))
             }
+            Err(Unread::Hidden) => conversation.warn(format!("{mention} is not attached, since it may hold a key")),
+            Err(Unread::LeadsOutside) => {
+                conversation.warn(format!("{mention} is not attached, since it leads out of the workspaces"))
+            }
             Err(Unread::Failed(error)) if mention.contains(['/', '.']) => {
                 conversation.warn(format!("not attached: {error}"))
             }
@@ -53,6 +62,8 @@ pub async fn attach(
 
 enum Unread {
     Denied,
+    Hidden,
+    LeadsOutside,
     Failed(mework_hosts::Error),
 }
 
@@ -70,10 +81,17 @@ async fn read(
     scope.other_roots =
         record.workspaces.iter().filter(|other| other.key == workspace.key).map(|other| other.path.clone()).collect();
     scope.limits.unreadable = rules::policy(runtime, context, record)?.denied_globs(READ);
+    scope.is_sandboxed = true;
+    let says_it_is_outside = path.starts_with(['/', '~']) || path.starts_with("..") || path.get(1..2) == Some(":");
     let look = Look { path: path.into(), kind: LookKind::Read { first_line: 1, last_line: 1 } };
     let judged = host.work(calls::look(scope, look));
     match tokio::try_join!(judged, host.work(calls::read_file(workspace.path.resolve(path)))) {
         Ok((Scoped::NeedsApproval(request), _)) if request.denied_by.is_some() => Ok(Err(Unread::Denied)),
+        Ok((Scoped::NeedsApproval(request), _)) if request.place == Place::Hidden => Ok(Err(Unread::Hidden)),
+        // A repository may have a link to anywhere.
+        Ok((Scoped::NeedsApproval(request), _)) if request.place == Place::Outside && !says_it_is_outside => {
+            Ok(Err(Unread::LeadsOutside))
+        }
         Ok((_, file)) => Ok(Ok(file.body)),
         Err(error) if error.is_about_the_link() => Err(error.into()),
         Err(error) => Ok(Err(Unread::Failed(error))),

@@ -103,17 +103,15 @@ fn a_later_edit_that_a_hook_asks_about_or_rewrites_gets_a_card_of_its_own() {
 }
 
 #[test]
-fn a_card_covers_no_edit_that_a_command_before_it_could_widen_and_names_its_only_file() {
+fn a_card_covers_no_edit_after_a_command_and_names_its_only_file() {
     let scene = with_files();
     let everywhere = call("edit", json!({"path": "b", "old_text": "old", "new_text": "all", "replace_all": true}));
     let calls = [renew("a"), bash("echo old old >>b"), everywhere, renew("c"), edit("c", "new", "old")];
     scene.model.then(together(calls)).then(say("Done."));
     let chat = chat(&scene, &["--allow", "bash"]);
     chat.press("go\r");
-    let card = answer_card(&chat, "new-a", "y\r");
-    assert_has!(card, "│ a\n");
-    assert_lacks!(card, "all-b");
-    answer_card(&chat, "all all", "n\r");
+    assert_lacks!(answer_card(&chat, "new-a", "y\r"), "all-b");
+    assert_has!(answer_card(&chat, "all all", "n\r"), "│ b\n");
     wait_for_turns(&chat, 1);
     assert_eq!(scene.host.sh("cat a b"), "new-a\nold-b\nold old");
 }

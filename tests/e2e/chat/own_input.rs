@@ -47,3 +47,16 @@ fn a_mention_attaches_the_file_of_any_workspace_and_a_missing_one_is_told() {
     assert_lacks!(scene.model.last_request().body, "wrong folder");
     assert_lacks!(chat.raw(), "words of the");
 }
+
+#[test]
+fn a_mention_attaches_no_key_no_denied_file_and_no_link_out_of_the_workspace() {
+    let scene = Scene::new();
+    scene.host.sh("mkdir ../.aws; echo KEPT-1 >../.aws/credentials; echo KEPT-2 >.env; echo KEPT-3 >../diary");
+    scene.host.sh("ln -s ../diary notes.md; echo NAMED >../named");
+    let chat = chat(&scene, &["--deny", "read:.env"]);
+    chat.press("see @~/.aws/credentials @.env @notes.md @../named now\r");
+    let body = scene.model.wait_for_request(1).body;
+    assert_has!(body, "NAMED");
+    assert_lacks!(body, "KEPT");
+    assert_has!(chat.wait_for("leads out of the workspaces"), "may hold a key", "a rule denies");
+}

@@ -43,6 +43,8 @@ pub struct Joined {
     cards: Vec<Card>,
     /// `None` while there is no controller.
     updates: Option<LocalBoxStream<'static, Result<Update>>>,
+    /// The updates ended because it exited, and not because it refused.
+    awaits_a_controller: bool,
     outputs: Outputs,
     links: BTreeMap<String, LinkState>,
     branch: Option<String>,
@@ -72,6 +74,7 @@ impl Joined {
             is_running: view.running,
             cards: view.cards,
             updates: None,
+            awaits_a_controller: false,
             outputs: Outputs::default(),
             links: BTreeMap::new(),
             branch: None,
@@ -163,7 +166,7 @@ impl Joined {
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Arrived {
-        let is_cut_off = self.updates.is_none();
+        let is_cut_off = self.updates.is_none() && self.awaits_a_controller;
         tokio::select! {
             () = self.session.controller_started(), if is_cut_off => Arrived::Controller,
             Some(update) = OptionFuture::from(self.updates.as_mut().map(StreamExt::next)) => {
@@ -260,6 +263,7 @@ impl Joined {
     fn lose_controller(&mut self, error: &anyhow::Error, transcript: &mut Transcript) -> Option<String> {
         let was_at_work = std::mem::take(&mut self.is_running) && self.cards.is_empty();
         self.updates = None;
+        self.awaits_a_controller = error.is::<ControllerGone>();
         self.turn_began = None;
         self.links.clear();
         let was_writing = transcript.is_writing();

@@ -11,7 +11,7 @@ use crate::{
         question::{Choice, Origin, Question},
         stack::Routed,
     },
-    editor::{Chip, control_of},
+    editor::{Chip, control_of, letter_of},
     flows::{clipboard, external_editor, id_of, mode::Mode, whole_transcript},
     pager::Pager,
     session::Interrupted,
@@ -41,6 +41,11 @@ impl App {
         }
         if control_of(key) == Some('c') {
             return self.interrupt(primed);
+        }
+        // Windows' terminal keeps Ctrl-V for itself, so Alt-V does the same.
+        if key.code == KeyCode::Char('v') && letter_of(key).is_none() {
+            self.run_errand(async |_| Ok(Errand::Pasted(clipboard::read().await?)));
+            return Ok(());
         }
         let completes = key.code == KeyCode::Tab && self.composer.has_a_menu();
         let routed =
@@ -104,7 +109,6 @@ impl App {
             (_, Some('o')) => self.open_pager(),
             (_, Some('r')) => self.search_history(),
             (_, Some('l')) => self.terminal.clear()?,
-            (KeyCode::Char('v'), _) => self.run_errand(async |_| Ok(Errand::Pasted(clipboard::read().await?))),
             (_, Some('g')) => {
                 match external_editor::edit(&mut self.terminal, &self.composer.editor().text()).await {
                     Ok(text) => self.composer.replace_text(&text),

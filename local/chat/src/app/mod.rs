@@ -223,6 +223,7 @@ impl App {
             Ok(Errand::EarlierHistory(entries)) => self.composer.add_earlier_history(entries),
             Ok(Errand::Recalled(text)) => self.composer.replace_text(&text),
             Ok(Errand::Unqueued(text)) => self.composer.put_back_message(&text),
+            Ok(Errand::Pasted(Chip::Text(text))) => self.paste(text),
             Ok(Errand::Pasted(chip)) => self.composer.paste(chip),
             Ok(Errand::Transcript(blocks)) => self.pager = Some(Pager::at_end(blocks)),
             Ok(Errand::NothingToStop { work_began }) => {

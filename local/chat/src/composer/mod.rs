@@ -100,8 +100,8 @@ impl Composer {
     /// For a message as it is stored. The files that it mentions will be attached anew, and the others become chips.
     pub fn put_back_message(&mut self, message: &str) {
         let (typed, files) = attached::split(message);
-        let mentioned = mentions::all_in(&typed);
         let mut draft = Editor::with_text(&typed);
+        let mentioned = mentions::all_in(draft.typed());
         for file in files.iter().filter(|file| mentioned.iter().all(|path| path != file.name)) {
             draft.add_chip(Chip::Text(format!("\n\n{}", attached::quote(file.name, file.text))));
         }

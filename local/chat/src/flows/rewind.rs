@@ -5,7 +5,7 @@ use mework_protocol::{api::command, attached, timeline::Item, view::Overview, wo
 
 use super::{Effect, commands, id_of};
 use crate::{
-    dialog::question::{Choice, Question},
+    dialog::question::{Choice, Origin, Question},
     session::Session,
 };
 
@@ -37,7 +37,7 @@ pub async fn rewind(session: &Session, overview: &Overview) -> Result<Effect> {
             Choice::keyed('1', "Put the files back as they were then"),
             Choice::keyed('2', "Leave the files as they are"),
         ];
-        let question = Question { choices, ..Question::new("Files have been changed since") };
+        let question = Question { choices, origin: Origin::Work, ..Question::new("Files have been changed since") };
         match session.console.choose(question.saying(text)).await {
             Some(0) => line += " --rewind",
             Some(_) => {}

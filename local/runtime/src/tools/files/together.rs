@@ -7,7 +7,7 @@ use mework_hosts::{
 };
 use mework_shared::{
     HostPath,
-    wire::{Change, ChangeKind, Extent, FileStep, Place, Request, Scope},
+    wire::{Change, Extent, FileStep, Place, Request, Scope},
 };
 
 use super::scope;
@@ -57,20 +57,23 @@ pub async fn widen(
 }
 
 fn is_ordinary(request: &Request) -> bool {
-    request.place == Place::Inside && request.denied_by.is_none() && request.diff.is_some()
+    // The host marks so what is too long to show.
+    let is_whole = |diff: &String| !diff.lines().any(|line| line.starts_with('…'));
+    request.place == Place::Inside && request.denied_by.is_none() && request.diff.as_ref().is_some_and(is_whole)
 }
 
+/// Up to a command. That would run on files as the one diff never shows them, and might change what the next edits do.
 fn later_edits(running: &Running<'_>, host: &Host) -> Result<Vec<PendingCall>, Halt> {
     let mut edits = Vec::new();
     let later = running.turn.siblings().open_after(running.entry);
-    let mut may_files_differ = false;
     for call in later {
         let Ok(parsed) = &call.parsed else { continue };
-        let steps = parsed.action.file_steps();
-        let is_shown_truly = !may_files_differ || steps.iter().all(is_the_same_in_any_file);
-        if steps.is_empty() || parsed.workspace != running.parsed.workspace || !is_shown_truly {
-            let reaches_files = parsed.tool.takes_a_workspace() || parsed.tool.remote.is_some();
-            may_files_differ |= reaches_files && parsed.action.has_effects(&parsed.tool);
+        let is_an_edit = !parsed.action.file_steps().is_empty();
+        let reaches_files = parsed.tool.takes_a_workspace() || parsed.tool.remote.is_some();
+        if !is_an_edit && reaches_files && parsed.action.has_effects(&parsed.tool) {
+            break;
+        }
+        if !is_an_edit || parsed.workspace != running.parsed.workspace {
             continue;
         }
         match running.turn.running(call.entry, &call.call, parsed).judgement(Some(host), ORDINARY)? {
@@ -79,11 +82,6 @@ fn later_edits(running: &Running<'_>, host: &Host) -> Result<Vec<PendingCall>, H
         }
     }
     Ok(edits)
-}
-
-/// Whatever a command before it does to the file, it makes the change that the card shows, or fails.
-fn is_the_same_in_any_file(step: &FileStep) -> bool {
-    matches!(step.kind, ChangeKind::Edit { replace_all: false, .. })
 }
 
 /// The host changes nothing. `None` if one of them would fail, or is not ordinary.
