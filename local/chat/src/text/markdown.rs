@@ -177,6 +177,7 @@ mod tests {
             "f(*args, **kwargs), rm src/*.o",
             "pkg/__init__.py",
             "file_*_test_*.py",
+            "foo(*a, *b), **/*.ts and **/*.js",
             "ignore *.py, *.rs and test_*",
             r"\\srv\share",
             r"C:\Users\_x",

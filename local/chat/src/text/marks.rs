@@ -10,8 +10,10 @@ use super::{line::Line, style::ACCENT};
 pub fn is_emphasis(source: &str, place: &Range<usize>) -> bool {
     let before = source[..place.start].trim_end_matches(['(', '[', '*', '_']);
     let marked = &source[place.clone()];
+    let ending = source[place.end..].strip_prefix('.');
+    let ends_in_a_glob = ending.is_some_and(|ending| ending.starts_with(|c: char| c.is_ascii_alphanumeric()));
     let is_in_a_word = before.ends_with(|c: char| c.is_ascii_alphanumeric() || "/.".contains(c));
-    !is_in_a_word && !marked.starts_with("__") && !marked.starts_with("*.")
+    !is_in_a_word && !marked.starts_with("__") && !marked.starts_with("*.") && !ends_in_a_glob
 }
 
 /// Whether the backslash before `start` is one of a path or a pattern. `line` is what is shown before it.
