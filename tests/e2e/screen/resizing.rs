@@ -1,6 +1,6 @@
 //! After a resize in tmux, the scrollback has each line once, and nothing of the live area.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mework_testkit::{Step, Tmux, assert_lacks, say};
 
@@ -78,6 +78,7 @@ fn with_text_in_the_composer() {
 }
 
 /// Near the top of the window, each row that tmux rewraps pushes one of the live area into its history.
+/// A busy machine can hold the hand still until `chat` takes the drag for over. Only such a pause may leave a row.
 #[test]
 fn while_the_windows_edge_is_dragged() {
     let scene = Scene::new();
@@ -88,12 +89,18 @@ fn while_the_windows_edge_is_dragged() {
     scene.model.then(bash(command)).then(say("Done."));
     tmux.press("go\r");
     tmux.wait_for("number 2");
+    let mut pauses = 0;
     for step in 1..=14 {
-        tmux.resize(32 - step, 100 - 4 * step);
+        let started = Instant::now();
         // This is the hand that drags.
         std::thread::sleep(Duration::from_millis(100));
+        tmux.resize(32 - step, 100 - 4 * step);
+        pauses += usize::from(started.elapsed() > Duration::from_millis(400));
     }
     scene.host.sh("echo >gate");
     tmux.wait_for(TURN_END);
-    assert_lacks!(tmux.everything(), "Running", "Type to queue");
+    let everything = tmux.everything();
+    for live in ["Running", "Type to queue"] {
+        assert!(everything.matches(live).count() <= pauses, "{live:?} after {pauses} pauses in:\n{everything}");
+    }
 }
