@@ -3,17 +3,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "@playwright/test";
 import { Emulator } from "./emulator.js";
+import { WRITE_PAGING } from "./paging.js";
 import { bash, call, launchOptions, Stage } from "./stage.js";
 
 const [folder, colorScheme, only] = process.argv.slice(2);
 
 const PROJECT = `mkdir -p ../api; cd ../api; git init -qb main; echo __pycache__ >.gitignore
-cat >paging.py <<'END'
-def pages(items, size):
-    """Splits items into pages of at most size."""
-    count = len(items) // size
-    return [items[n * size:][:size] for n in range(count)]
-END
+${WRITE_PAGING}
 cat >test_paging.py <<'END'
 import time, unittest
 from paging import pages

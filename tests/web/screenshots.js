@@ -2,6 +2,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { chromium } from "@playwright/test";
+import { WRITE_PAGING } from "./paging.js";
 import { bash, call, launchOptions, Stage, say } from "./stage.js";
 
 const [folder, locale, colorScheme, only] = process.argv.slice(2);
@@ -23,12 +24,7 @@ stage.append(
 );
 await stage.sh(`mkdir -p ../api/.mework/skills/release; cd ../api; git init -q; echo __pycache__ >.gitignore
 printf -- '---\\ndescription: Tags and publishes a release\\n---\\nTag it.\\n' >.mework/skills/release/SKILL.md
-cat >paging.py <<'END'
-def pages(items, size):
-    """Splits items into pages of at most size."""
-    count = len(items) // size
-    return [items[n * size:][:size] for n in range(count)]
-END
+${WRITE_PAGING}
 cat >test_paging.py <<'END'
 import unittest
 from paging import pages
