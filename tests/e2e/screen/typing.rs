@@ -131,3 +131,14 @@ fn a_message_that_could_not_be_sent_is_back_in_the_composer() {
     chat.press(" again\r");
     assert_eq!(sent(&scene, 1), "precious words again");
 }
+
+#[test]
+fn ctrl_y_brings_back_a_draft_that_ctrl_c_cleared() {
+    let scene = Scene::new();
+    let chat = chat(&scene, &[]);
+    chat.press("a draft to keep");
+    chat.answer("› a draft to keep", "\x03");
+    chat.wait_until_gone("a draft to keep");
+    chat.press("\x19 after all");
+    chat.wait_for("› a draft to keep after all");
+}
