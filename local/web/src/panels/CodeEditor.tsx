@@ -59,10 +59,10 @@ export function CodeEditor({ ref, path, text, saved, check, onEdit, onSave, onFi
     else toast(t("Save the file first: the language server has not seen this text."));
     return true;
   });
-  // Without a server, such a click adds a cursor.
+  // Without a server, such a click adds a cursor. Until the first check has come, there may be one.
   const followClick = useEffectEvent((event: MouseEvent, view: EditorView) => {
     const asksForDefinition = event.button === 0 && (isMac ? event.metaKey : event.ctrlKey);
-    if (!asksForDefinition || !check?.is_running) return false;
+    if (!asksForDefinition || check?.is_running === false) return false;
     view.dispatch({ selection: { anchor: view.posAtCoords(event, false) } });
     view.focus();
     return findDefinition(view);
