@@ -12,6 +12,7 @@ use crate::{
     daemon::Daemon,
     disk, install, jobs, other_daemons,
     undo::{Records, notices},
+    user::set_aside::Shelf,
     work,
 };
 
@@ -52,6 +53,7 @@ pub async fn answer(daemon: Arc<Daemon>, mut stream: Stream) -> Result<(), mux::
             let work = *work;
             if let Work::Run(Run { ticket, .. })
             | Work::Change(ticket, ..)
+            | Work::User(ticket, _)
             | Work::Hook(ticket, _)
             | Work::Remember(ticket, _) = &work
             {
@@ -122,7 +124,7 @@ async fn holdings(daemon: &Daemon, owner: Id) -> Holdings {
         let records = Records::new(folders.undo());
         Holdings {
             turns_of_others: records.count_turns_of_others(owner),
-            restores: records.count_precious_restores(owner),
+            restores: records.count_precious_restores(owner) + Shelf::of(&folders).all().count(),
             results,
             rescues: disk::children(&folders.rescues()).count(),
         }

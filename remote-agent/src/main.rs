@@ -36,6 +36,7 @@ mod spill;
 mod sys;
 mod threads;
 mod undo;
+mod user;
 mod watched;
 mod work;
 mod worktrees;

@@ -36,6 +36,7 @@ static RUNNING: Semaphore = Semaphore::const_new(MAX_RUNNING);
 pub enum Search {
     Look { scope: Box<Scope>, look: Look, places: files::OwnPlaces },
     Complete { folder: HostPath, typed: String },
+    Text { folder: HostPath, text: String },
 }
 
 impl Search {
@@ -53,7 +54,7 @@ impl Search {
     fn path(&self) -> HostPath {
         match self {
             Self::Look { scope, look, .. } => scope.root.resolve(look.path.as_str()),
-            Self::Complete { folder, .. } => folder.clone(),
+            Self::Complete { folder, .. } | Self::Text { folder, .. } => folder.clone(),
         }
     }
 
@@ -83,6 +84,7 @@ impl Search {
                 files::look(&bounds, look, &CancellationToken::new())
             }
             Self::Complete { folder, typed } => files::browse::complete(&folder, &typed).map(Outcome::Paths),
+            Self::Text { folder, text } => files::find_text::find(&folder, &text).map(Outcome::Hits),
         }
     }
 }

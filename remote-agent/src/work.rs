@@ -19,6 +19,7 @@ use crate::{
     search::Search,
     spill,
     undo::Keeper,
+    user::{self, set_aside::Shelf},
     watched,
     worktrees::{self, Worktree},
 };
@@ -58,22 +59,10 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             };
             offload.read(path, with_places).await?.run(daemon).await
         }
-        Work::Browse(Browse::Complete { folder, typed }) => Search::Complete { folder, typed }.run(daemon).await,
-        Work::Browse(Browse::List(folder)) => {
-            offload.read(folder.clone(), move |_| files::browse::list(&folder)).await.map(Outcome::Entries)
-        }
-        Work::Browse(Browse::Read(path)) => {
-            offload.read(path.clone(), move |_| files::browse::read(&path)).await.map(Outcome::File)
-        }
-        Work::Browse(Browse::Uncommitted(folder)) => {
-            let changes = offload.read(folder.clone(), move |_| keeper().uncommitted(&files::real_folder(&folder)?));
-            changes.await.map(Outcome::Changes)
-        }
-        Work::Browse(Browse::GitBranch(folder)) => {
+        Work::Browse(browse) => look_for_a_person(daemon, browse).await,
+        Work::User(ticket, work) => {
             let own = daemon.clone();
-            let path = folder.clone();
-            let find = move |_: &_| Ok(level::git_summary::branch(&files::real_folder(&folder)?, &own.environment));
-            offload.read(path, find).await.map(|branch| Outcome::Text(branch.unwrap_or_default()))
+            once(daemon, ticket, user::path_of(&work), move |_| user::perform(&own, work)).await
         }
         Work::Change(ticket, scope, change) => {
             let path = scope.root.resolve(change.steps.first().map_or(".", |step| step.path.as_str()));
@@ -176,6 +165,43 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             saved.await.map(Outcome::Saved)
         }
         Work::Nothing => Ok(Outcome::Nothing),
+    }
+}
+
+async fn look_for_a_person(daemon: &Arc<Daemon>, browse: Browse) -> Result<Outcome, Fault> {
+    let offload = &daemon.offload;
+    let own = daemon.clone();
+    match browse {
+        Browse::Complete { folder, typed } => Search::Complete { folder, typed }.run(daemon).await,
+        Browse::Find { folder, text } => Search::Text { folder, text }.run(daemon).await,
+        Browse::List(folder) => {
+            offload.read(folder.clone(), move |_| files::browse::list(&folder).map(Outcome::Entries)).await
+        }
+        Browse::Read(path) => offload.read(path.clone(), move |_| files::browse::read(&path).map(Outcome::File)).await,
+        Browse::Download(path) => {
+            offload.read(path.clone(), move |_| files::browse::download(&path).map(Outcome::Bytes)).await
+        }
+        Browse::Git(run) => offload.read(run.folder.clone(), move |_| user::git::read(Keeper::of(&own).git, run)).await,
+        Browse::SetAside(folder) => {
+            offload.read("~".into(), move |_| Ok(Outcome::SetAside(Shelf::of(&own.folders).list(&folder)))).await
+        }
+        Browse::Uncommitted { folder, since } => {
+            let path = folder.clone();
+            let compare = move |_: &_| {
+                Keeper::of(&own)
+                    .uncommitted(&files::real_folder(&folder)?, since.as_deref().unwrap_or("HEAD"))
+                    .map(Outcome::Changes)
+            };
+            offload.read(path, compare).await
+        }
+        Browse::GitBranch(folder) => {
+            let path = folder.clone();
+            let find = move |_: &_| {
+                let branch = level::git_summary::branch(&files::real_folder(&folder)?, &own.environment);
+                Ok(Outcome::Text(branch.unwrap_or_default()))
+            };
+            offload.read(path, find).await
+        }
     }
 }
 

@@ -35,13 +35,17 @@ pub fn perform(
         branch: format!("{WORKTREE_BRANCHES}{name}"),
     };
     let alone_in_its_repository = || {
-        // Git's own locks fail instead of waiting.
-        let repository = worktree.root.join(worktree.git(&worktree.root, &["rev-parse", "--git-common-dir"])?);
-        let _alone = locks::hold(&sys::canonicalize(repository)?.join("worktrees"));
+        let _alone = hold_repository(&worktree.git, &worktree.root)?;
         work(&worktree)
     };
     alone_in_its_repository()
         .map_err(|error| Fault::failed(format!("a worktree of {}: {}", worktree.root.display(), files::cause(&error))))
+}
+
+/// Git's own locks fail instead of waiting.
+pub fn hold_repository(git: &Git, folder: &Path) -> io::Result<impl Sized + use<>> {
+    let repository = folder.join(git.line(folder, &["rev-parse", "--git-common-dir"])?);
+    Ok(locks::hold(&sys::canonicalize(repository)?.join("worktrees")))
 }
 
 impl Worktree {

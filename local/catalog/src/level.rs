@@ -24,6 +24,8 @@ pub struct Level {
     pub machine: String,
     /// The workspace, or the Mework home.
     pub root: HostPath,
+    /// Where its hooks and servers run: `root`, or the conversation's worktree of that.
+    pub work_folder: HostPath,
     /// Which of the conversation's workspaces. `None` for the global level.
     pub workspace: Option<usize>,
     pub at: MachineRef,
@@ -38,6 +40,7 @@ impl Level {
             id: level_id(key, path),
             machine: machine.clone(),
             root: path.clone(),
+            work_folder: if workspace.worktree.is_some() { workspace.path.clone() } else { path.clone() },
             workspace: Some(at),
             at: MachineRef { host: workspace.host.clone(), ssh_config: workspace.ssh_config.clone() },
             host,
@@ -69,7 +72,15 @@ pub async fn global_level(machines: &Machines, context: &Context) -> Level {
     let host = machines.hosts.find(&Machine::Local, &context.caller).await.map_err(|error| error.to_string());
     let root = machines.home.path().to_string_lossy().into();
     let at = MachineRef { host: Machine::Local, ssh_config: None };
-    Level { id: GLOBAL.into(), machine: "Local".into(), root, workspace: None, at, host }
+    Level {
+        id: GLOBAL.into(),
+        machine: "Local".into(),
+        work_folder: HostPath::clone(&root),
+        root,
+        workspace: None,
+        at,
+        host,
+    }
 }
 
 pub async fn levels_of(machines: &Machines, context: &Context, workspaces: &[Workspace]) -> Vec<Level> {

@@ -56,6 +56,7 @@ impl Catalog {
         let open = addresses.into_iter().enumerate().map(async |(at, address)| Level {
             host: self.machines.connect(context, &address.machine).await.map_err(|error| format!("{error:#}")),
             id: String::new(),
+            work_folder: address.path.clone(),
             machine: mework_hosts::label(&address.machine, &context.caller),
             at: MachineRef { host: address.machine, ssh_config: context.caller.ssh_config.clone() },
             root: address.path,

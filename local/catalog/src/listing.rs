@@ -1,5 +1,7 @@
 //! The catalog as clients see it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use mework_config::context::Context;
@@ -16,6 +18,7 @@ use crate::{
     entries::Found,
     level::Level,
     read::{Read, Wanted, read_levels},
+    select,
 };
 
 pub async fn list(catalog: &Catalog, context: &Context, among: &Among) -> Result<Vec<Section>> {
@@ -34,7 +37,7 @@ pub async fn sections(
     futures_util::future::join_all(reads.iter_mut().map(Read::check_folders)).await;
     if let Some(name) = &among.preset {
         let panel = for_workspaces(catalog.library.preset(name)?.settings, &catalog.library.every_workspace()?);
-        return Ok(reads.iter().map(|read| section(read, Some(&panel), None)).collect());
+        return Ok(reads.iter().map(|read| section(read, Some(&panel), None, &BTreeSet::new())).collect());
     }
     conversation.iter().for_each(|conversation| conversation.refresh_model(context));
     let state = conversation.map(Conversation::state);
@@ -42,10 +45,14 @@ pub async fn sections(
     let lock = state
         .as_ref()
         .and_then(|state| Lock::of(state.last_request(), &state.record().settings.model, Timestamp::now()));
-    Ok(reads.iter().map(|read| section(read, settings.map(|settings| &settings.panel), lock.as_ref())).collect())
+    let lapsed = state.as_ref().map(|state| state.record().lapsed.clone()).unwrap_or_default();
+    Ok(reads
+        .iter()
+        .map(|read| section(read, settings.map(|settings| &settings.panel), lock.as_ref(), &lapsed))
+        .collect())
 }
 
-fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>) -> Section {
+fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>, lapsed: &BTreeSet<String>) -> Section {
     let selected: Vec<(Kind, &String)> = panel.iter().flat_map(|panel| panel.selected()).collect();
     let listed = |found: &Found| {
         let cause = found.thing.as_ref().err().cloned();
@@ -57,7 +64,8 @@ fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>) -> Section {
             }
             Some(_) => Status::Unavailable,
         };
-        let mark = lock.zip(panel).and_then(|(lock, panel)| lock.mark(&found.kind.setting(&found.key).0, panel));
+        let guarded = panel.filter(|panel| !select::is_a_way_back(read, found, panel, lapsed));
+        let mark = lock.zip(guarded).and_then(|(lock, panel)| lock.mark(&found.kind.setting(&found.key).0, panel));
         CatalogEntry {
             id: format!("{}:{}", found.kind, found.key),
             kind: found.kind,

@@ -182,6 +182,9 @@ async fn read(mut level: Level, context: &Context, wanted: &Wanted) -> Read {
             if let Some(host) = host.as_ref().ok().filter(|_| level.id.is_empty()) {
                 level.id = level_id(host.key(), &scanned.root);
             }
+            if level.work_folder == level.root {
+                level.work_folder = scanned.root.clone();
+            }
             level.root = scanned.root.clone();
             let (entries, problems) = entries::of(&level, &mut scanned, context);
             Read { level, scanned: Some(scanned), entries, problems }

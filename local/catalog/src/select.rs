@@ -1,6 +1,6 @@
 //! From the name that a user typed to the entry that it means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use mework_config::context::Context;
@@ -22,6 +22,8 @@ pub struct Selection {
     pub assignments: Vec<(Key, String)>,
     /// Selected entries that can't be used, and what replaces them. That is the only way on, so no lock is against it.
     pub broken: Vec<Key>,
+    /// Those of them that are turned off, which may be selected again once they are mended.
+    pub lapsed: Vec<String>,
     hook_names: BTreeMap<String, String>,
     mcp_launches: BTreeMap<String, String>,
     lsp_launches: BTreeMap<String, String>,
@@ -36,6 +38,20 @@ impl Selection {
         let new: Vec<_> = self.lsp_launches.clone().into_iter().filter(|(key, _)| !panel.lsp.contains(key)).collect();
         panel.lsp_launches.extend(new);
     }
+}
+
+/// An edited hook has a new key, and keeps its name.
+fn lapsed_name(kind: Kind, name: &str, key: &str) -> String {
+    format!("{kind}:{name}@{}", parts_of(key).1)
+}
+
+/// Whether selecting it only brings back what was selected before it broke. No lock is against that.
+pub fn is_a_way_back(read: &Read, found: &Found, panel: &Panel, lapsed: &BTreeSet<String>) -> bool {
+    let is_selected = panel.selected().any(|(kind, key)| kind == found.kind && *key == found.key);
+    let succeeds =
+        |(kind, key): (Kind, &String)| read.successor(panel, kind, key).is_some_and(|new| new.key == found.key);
+    !is_selected
+        && (lapsed.contains(&lapsed_name(found.kind, &found.name, &found.key)) || panel.selected().any(succeeds))
 }
 
 /// The kind, the name and whether it is to be on.
@@ -86,6 +102,7 @@ pub async fn select(
     context: &Context,
     levels: impl Future<Output = Result<Vec<Level>>>,
     panel: &Panel,
+    lapsed: &BTreeSet<String>,
     assignments: Vec<(Key, String)>,
 ) -> Result<Selection> {
     if !assignments.iter().any(|assignment| entry_of(assignment).is_some()) {
@@ -106,12 +123,15 @@ pub async fn select(
         if keys.is_empty() {
             let (read, found) = find(&reads, kind, name)?;
             keys.push(selection.take(found, is_on)?);
+            if is_on && is_a_way_back(read, found, panel, lapsed) {
+                selection.broken.push(kind.setting(&found.key).0);
+            }
             if let Some((_, old)) = panel
                 .selected()
                 .find(|(kind, key)| is_on && read.successor(panel, *kind, key).is_some_and(|new| new.key == found.key))
             {
                 selection.assignments.push((Key::Hook(old.clone()), "off".into()));
-                selection.broken.extend([old, &found.key].map(|key| Key::Hook(key.clone())));
+                selection.broken.push(Key::Hook(old.clone()));
             }
         }
         for key in keys {
@@ -121,6 +141,9 @@ pub async fn select(
                 .is_none_or(|read| matches!(read.usable(kind, &key), Err((status, _)) if status != Status::Available))
             {
                 selection.broken.push(setting.clone());
+                if panel.is_on(&setting) {
+                    selection.lapsed.push(lapsed_name(kind, &panel.name_of(kind, &key), &key));
+                }
             }
             selection
                 .assignments

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use mework_config::context::Context;
 use mework_conversation::{Conversation, prompts::Wording};
 use mework_formats::{
@@ -15,6 +15,7 @@ use mework_machines::Machines;
 use mework_protocol::{
     catalog::Status,
     confirmation::Concern,
+    problem::{BrokenEntry, Problem},
     settings::{Key, Kind, Panel, parts_of},
 };
 use mework_shared::{
@@ -107,7 +108,7 @@ pub async fn load(
     let reads = read_levels(context, levels, &wanted).await;
     let mut selected =
         SelectedEntries { levels: reads.iter().map(|read| read.level.clone()).collect(), ..SelectedEntries::default() };
-    let mut failures = Vec::new();
+    let mut broken = Vec::new();
     for (kind, key) in panel.selected() {
         let Some(read) = reads.iter().find(|read| read.level.id == parts_of(key).1) else { continue };
         let (status, cause) = match read.usable(kind, key) {
@@ -128,24 +129,21 @@ pub async fn load(
                     Some(new) => (format!("One of that name is now {}. To use that", new.detail), "on"),
                     None => ("Mend it, or untick it".into(), "off"),
                 };
-                let setting = format!("{kind}.{name}={value}");
-                let setting = if setting.contains([' ', '#']) { format!("'{setting}'") } else { setting };
-                failures.push(format!("{what}. {advice}: mework conversation set {} {setting}", conversation.id));
+                let setting = (format!("{kind}.{name}"), value.into());
+                broken.push(BrokenEntry { name, cause, advice: format!("{what}. {advice}"), setting });
             }
         }
     }
+    ensure!(broken.is_empty(), Problem::BrokenEntries { conversation: conversation.id, entries: broken });
     let twins = |(at, skill): (usize, &Selected<Skill>)| {
         selected.skills[..at].iter().any(|other| other.name == skill.name).then(|| skill.name.clone())
     };
     if let Some(name) = selected.skills.iter().enumerate().find_map(twins).filter(|_| panel.skills_on_demand) {
-        failures.push(format!(
-            "two selected skills are called {name}, so the model can't tell them apart; untick one by its id"
-        ));
+        bail!("two selected skills are called {name}, so the model can't tell them apart; untick one by its id");
     }
-    if !failures.is_empty() {
-        bail!(failures.join("\n"));
+    for read in &reads {
+        selected.take_the_rest(read);
     }
-    reads.iter().for_each(|read| selected.take_the_rest(read));
     confirm_launches(context, conversation, panel, &selected)?;
     Ok(selected)
 }

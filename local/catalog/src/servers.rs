@@ -38,7 +38,14 @@ pub fn launch(
         variables.splice(0..0, own.filter(|_| level.is_local()));
     }
     let host = level.host()?.unattended();
-    Ok(Launch { name: name.clone(), server, host, is_local: level.is_local(), folder: level.root.clone(), owner })
+    Ok(Launch {
+        name: name.clone(),
+        server,
+        host,
+        is_local: level.is_local(),
+        folder: level.work_folder.clone(),
+        owner,
+    })
 }
 
 impl Servers {

@@ -5,6 +5,7 @@ use std::{io::Write, sync::Mutex};
 use anyhow::{Context as _, Result, ensure};
 use mework_models::Client;
 use mework_protocol::{
+    problem::{Problem, Thing},
     providers::{ModelConfig, ProviderConfig, WebConfig},
     words::{self, WrongCall},
 };
@@ -21,9 +22,28 @@ const KEY_SOURCES: [&str; 3] = ["api_key_env", "api_key_command", "keyring"];
 
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
+pub fn refuse_name_in_use(context: &Context, name: &str) -> Result<()> {
+    ensure!(!providers::is_in_use(context, name), Problem::NameInUse { kind: Thing::Provider, name: name.into() });
+    Ok(())
+}
+
+/// A provider's only model is the default without being named. It stays so when another is added.
+fn keep_default_model(before: &Context, provider: &str) -> Result<()> {
+    let default_in = |context: &Context| Choice::find(context, None).ok();
+    let Some(old) = default_in(before).filter(|old| old.provider_name() == provider) else { return Ok(()) };
+    let after = before.refreshed()?;
+    let models = after.config.providers.get(provider).map(|config| &config.models);
+    let is_still_listed = models.is_some_and(|models| models.contains_key(&old.model.id));
+    if is_still_listed && default_in(&after).is_none_or(|new| new.name() != old.name()) {
+        set_default_model(&after, &old.name())?;
+    }
+    Ok(())
+}
+
 /// Adds a provider, or changes the settings that `changes` has.
 pub async fn set_provider(client: &Client, context: &Context, name: &str, changes: &ProviderConfig) -> Result<()> {
     write_provider(context, name, changes)?;
+    keep_default_model(context, name)?;
     let context = context.refreshed()?;
     let ids = providers::models_to_adopt(client, &context, name).await;
     if ids.is_empty() {
@@ -134,7 +154,8 @@ pub fn set_model(context: &Context, provider: &str, id: &str, settings: Option<&
         let model = table(models, id.trim(), false)?;
         remove_all_but(model, settings.as_table());
         merge(model, settings.as_table())
-    })
+    })?;
+    keep_default_model(context, provider)
 }
 
 fn remove_all_but(from: &mut dyn TableLike, kept: &Table) {

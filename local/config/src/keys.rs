@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use mework_protocol::{providers::KeyCommand, words};
+use mework_protocol::{problem::Problem, providers::KeyCommand, words};
 
 use crate::context::Context;
 
@@ -41,10 +41,7 @@ impl KeySource {
     }
 
     pub fn check(&self, provider: &str, context: &Context) -> Result<()> {
-        ensure!(
-            self.is_ready(context),
-            "{provider} needs an API key, and {self} is not set; set it, or run `mework provider login {provider}`"
-        );
+        ensure!(self.is_ready(context), Problem::NoKey { provider: provider.into(), place: self.to_string() });
         Ok(())
     }
 
@@ -121,11 +118,11 @@ pub async fn in_keyring<T: Send + 'static>(
     action: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
 ) -> Result<T> {
     let name = provider.to_owned();
-    tokio::task::spawn_blocking(move || action(keyring::Entry::new("mework", &name)?)).await?.map_err(|error| match error {
-        keyring::Error::NoEntry => anyhow!("the keyring has no key for {provider}; run `mework provider login {provider}`"),
-        keyring::Error::NoDefaultStore => {
-            anyhow!("this machine has no keyring; use api_key_env or api_key_command under [providers.{provider}] in config.toml")
+    tokio::task::spawn_blocking(move || action(keyring::Entry::new("mework", &name)?)).await?.map_err(|error| {
+        match error {
+            keyring::Error::NoEntry => Problem::NoKeyInKeyring { provider: provider.into() }.into(),
+            keyring::Error::NoDefaultStore => Problem::NoKeyring { provider: provider.into() }.into(),
+            error => anyhow!("the keyring failed for {provider}: {error}"),
         }
-        error => anyhow!("the keyring failed for {provider}: {error}"),
     })
 }

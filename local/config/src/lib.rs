@@ -92,7 +92,7 @@ impl Config {
             let line = mework_protocol::words::line_at(text, error.span().map_or(0, |span| span.start));
             let cause = match error.message().trim() {
                 message if message.starts_with("unknown field `api_key`") => {
-                    "keys don't go in this file; use api_key_env, api_key_command or `mework provider login`"
+                    "keys don't go in this file; use api_key_env, api_key_command or the keyring"
                 }
                 message => message,
             };

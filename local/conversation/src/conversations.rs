@@ -8,18 +8,25 @@ use std::{
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 use mework_config::redactor::Redactor;
-use mework_protocol::{ids::ConversationId, projects::Project, settings::Settings, written::Written};
+use mework_protocol::{
+    ids::ConversationId,
+    problem::{Problem, Thing},
+    projects::Project,
+    search::SearchResults,
+    written::Written,
+};
 use mework_store::{Store, damage::BadRow, record::Record};
 
 use crate::{
     Conversation,
     known_tools::KnownTools,
-    state::{State, copy},
+    state::{State, copy, draft::DraftStart},
     written,
 };
 
 /// These stay in memory between commands.
 const RECENT_CONVERSATIONS: usize = 8;
+const MAX_MATCHES: usize = 50;
 
 /// One that has had no message for this long is deleted.
 const KEPT_UNUSED: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -53,23 +60,29 @@ impl Conversations {
         }
     }
 
-    /// The one draft, moved to `project`. `start` gives the settings and the template of a new one, if there is none.
-    pub fn draft(
-        &self,
-        project: &Project,
-        start: impl FnOnce() -> Result<(Settings, Vec<Written>)>,
-    ) -> Result<Arc<Conversation>> {
+    /// The one draft, moved to `project`. It begins with `start` if it is new, or if the user has not touched it.
+    pub fn draft(&self, project: &Project, start: DraftStart) -> Result<Arc<Conversation>> {
         let _one_draft = self.drafting.lock().unwrap();
-        for draft in self.store.untitled()?.into_iter().filter(|record| record.is_draft) {
-            match self.by_id(draft.id) {
-                Ok(draft) if draft.move_draft_to(project)? => return Ok(draft),
-                Ok(_) => {}
+        for draft in self.drafts()? {
+            if draft.move_draft_to(project, &start)? {
+                return Ok(draft);
+            }
+        }
+        let DraftStart { preset, settings, template } = start;
+        self.create(Record { is_draft: true, is_untouched: true, preset, ..Record::new(project, settings) }, &template)
+    }
+
+    /// There is one at most, unless another's first message is on its way.
+    pub fn drafts(&self) -> Result<Vec<Arc<Conversation>>> {
+        let mut drafts = Vec::new();
+        for record in self.store.untitled()?.into_iter().filter(|record| record.is_draft) {
+            match self.by_id(record.id) {
+                Ok(draft) => drafts.push(draft),
                 // Otherwise no conversation could be started.
                 Err(error) => error.downcast::<BadRow>()?.report(),
             }
         }
-        let (settings, template) = start()?;
-        self.create(Record { is_draft: true, ..Record::new(project, settings) }, &template)
+        Ok(drafts)
     }
 
     /// Those that have a message, the latest first.
@@ -86,7 +99,7 @@ impl Conversations {
         match &self.store.ids_starting_with(id)?[..] {
             [only] if !id.is_empty() => Ok(*only),
             [_, _, ..] => bail!("several conversations start with {id:?}; give more of the id"),
-            _ => bail!("there is no conversation {id:?}; see `mework conversation list`"),
+            _ => bail!(Problem::missing(Thing::Conversation, id)),
         }
     }
 
@@ -150,12 +163,16 @@ impl Conversations {
         if let Some(task) =
             conversation.record().phase_work.and_then(|phase_work| self.store.task(phase_work.task).ok())
         {
-            bail!("it is a transcript of the task {0}, and goes with that: mework task delete {0}", task.id);
+            bail!(Problem::BelongsToATask { task: task.id });
         }
         conversation.state().delete()
     }
 
     pub fn search(&self, text: &str) -> Result<Vec<ConversationId>> {
-        self.store.mentioning(text.trim())
+        Ok(self.store.search(text.trim(), None)?.matches.into_iter().map(|found| found.conversation).collect())
+    }
+
+    pub fn find_messages(&self, text: &str) -> Result<SearchResults> {
+        self.store.search(text.trim(), Some(MAX_MATCHES))
     }
 }

@@ -10,8 +10,9 @@ use mework_protocol::{
     address::Address,
     ids::ProjectId,
     presets::Preset,
+    problem::{Problem, Thing},
     projects::Project,
-    settings::{Memory, Panel, Settings, USUAL_SHELL},
+    settings::{Kind, Memory, Panel, Settings, USUAL_SHELL},
     surroundings::Surroundings,
     words::{self, WrongCall},
     workspace::Workspace,
@@ -39,7 +40,10 @@ impl Library {
     /// One that has the same name is replaced only if that is asked for.
     pub fn add_preset(&self, preset: &Preset, replace: bool) -> Result<()> {
         let _one_at_a_time = self.editing.lock().unwrap();
-        ensure!(replace || self.store.preset(&preset.name)?.is_none(), "there is a preset {:?} already", preset.name);
+        ensure!(
+            replace || self.store.preset(&preset.name)?.is_none(),
+            Problem::NameInUse { kind: Thing::Preset, name: preset.name.clone() }
+        );
         self.store.save_preset(&preset.name, Some(preset))
     }
 
@@ -48,7 +52,7 @@ impl Library {
         let mut preset = self.preset(name)?;
         change(&mut preset)?;
         let is_free = preset.name.eq_ignore_ascii_case(name) || self.store.preset(&preset.name)?.is_none();
-        ensure!(is_free, "there is a preset {:?} already", preset.name);
+        ensure!(is_free, Problem::NameInUse { kind: Thing::Preset, name: preset.name.clone() });
         self.store.save_preset(name, Some(&preset))?;
         Ok(preset)
     }
@@ -80,9 +84,7 @@ impl Library {
         let mut projects = self.projects()?;
         projects.retain(|project| project.name == name || (name.len() > 1 && project.id.to_string().starts_with(name)));
         ensure!(projects.len() < 2, WrongCall(format!("several projects are called {name:?}; give the id")));
-        Ok(projects
-            .pop()
-            .ok_or_else(|| WrongCall(format!("there is no project {name:?}; see `mework project list`")))?)
+        Ok(projects.pop().ok_or_else(|| Problem::missing(Thing::Project, name))?)
     }
 
     pub fn project_of(&self, workspaces: Vec<Workspace>, for_a_worker: bool) -> Result<Project> {
@@ -123,6 +125,20 @@ impl Library {
         let panel = record.settings.panel.clone().portable(&record.workspaces);
         let settings = Settings { plan: false, panel, ..record.settings.clone() };
         self.update_project(record.project, |project| project.last_settings = Some(settings)).map(drop)
+    }
+
+    /// For an entry of the catalog that has been deleted.
+    pub fn forget_entry(&self, kind: Kind, key: &str) -> Result<()> {
+        let (setting, _) = kind.setting(key);
+        let has_it = |settings: &Settings| settings.panel.selected().any(|(other, own)| other == kind && own == key);
+        for project in self.projects()?.iter().filter(|project| project.last_settings.as_ref().is_some_and(has_it)) {
+            self.update_project(project.id, |project| {
+                if let Some(settings) = &mut project.last_settings {
+                    let _ = settings.set(&setting, "off");
+                }
+            })?;
+        }
+        Ok(())
     }
 
     fn update_project(&self, id: ProjectId, change: impl FnOnce(&mut Project)) -> Result<Project> {

@@ -110,6 +110,9 @@ prompts! {
     PHASE_FAILED_BEFORE "phase.failed_before" "An earlier attempt failed its verdict, with this report.";
     PHASE_FILES "phase.files" "Execute changed these files.\n{files}";
     PHASE_WORKERS "phase.workers" "You can dispatch to these workers.\n{workers}";
+    COMMIT_MESSAGE "git.commit_message"
+        "Write the commit message for these staged changes: a subject of at most 72 characters, in the style and \
+         language of the earlier subjects, and a short body only if the change needs one. Reply with the message alone.";
     PHASE_REMINDER "phase.reminder"
         "You stopped without ending the phase, and nobody is there to read your reply. Go on, and use task_wait if you \
          are waiting for a command. {way_out} If you only stop, the task fails.";
@@ -173,8 +176,12 @@ pub const NOBODY_TO_APPROVE: &str = "Nobody is at a terminal to approve the plan
 pub const CARD_CLOSED: &str = "The user closed this without an answer, which ended the turn.";
 
 pub fn workspaces(wording: &Wording, workspaces: &[Workspace]) -> String {
-    let line = |(number, Workspace { machine, path, system, in_git, shells, .. }): (u32, &Workspace)| {
-        let git = if *in_git { "in a Git repository" } else { "not in a Git repository" };
+    let line = |(number, Workspace { machine, path, system, in_git, shells, worktree, .. }): (u32, &Workspace)| {
+        let git = match worktree {
+            Some(worktree) => &format!("in a Git worktree of its own, on the branch {}", worktree.branch),
+            None if *in_git => "in a Git repository",
+            None => "not in a Git repository",
+        };
         format!(
             "{number}. {path} on {machine} ({system}, {}, {git})",
             shells.first().map_or("no shell", String::as_str)

@@ -7,7 +7,7 @@ use mework_protocol::{
     ids::ConversationId,
     phased::PhasedState,
     requests::TurnOptions,
-    view::{BackgroundKind, StepView},
+    view::{BackgroundKind, StartedBy, StepView},
     words,
 };
 use mework_shared::RequestId;
@@ -126,6 +126,12 @@ impl BackgroundTask {
     /// The job whose output is its own, though another conversation may have started that.
     pub fn printing_job(&self) -> Option<RequestId> {
         if self.kind == BackgroundKind::Shell { Some(self.job) } else { self.server.as_ref()?.job }
+    }
+
+    /// For a dev server that its conversation only uses.
+    pub fn started_by(&self) -> Option<StartedBy> {
+        let server = self.server.as_ref().filter(|_| self.command_job().is_none())?;
+        Some(if server.job.is_some() { StartedBy::AnotherConversation } else { StartedBy::SomeoneElse })
     }
 
     pub fn subagent(&self) -> Option<ConversationId> {

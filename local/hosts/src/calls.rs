@@ -7,9 +7,9 @@ use mework_shared::{
     network::Destination,
     wire::{
         ArtifactWork, Browse, Change, ChangeSet, Changed, CheckpointId, Content, Digest, Doubt, Excerpt, Fingerprint,
-        Folder, FolderEntries, Found, HookRan, HookRun, InputWanted, Instructions, LevelWork, Listing, Look, Matches,
-        MemoryWrite, Outcome, Quote, Report, Request, RestoreId, Restored, Run, Scan, Scanned, Scope, Selection,
-        Source, Stamp, TextFile, UndoWork, WholeFile, Work,
+        Folder, FolderEntries, Found, GitRan, GitRun, HookRan, HookRun, InputWanted, Instructions, LevelWork, Listing,
+        Look, Matches, MemoryWrite, Outcome, Quote, Report, Request, RestoreId, Restored, Run, Scan, Scanned, Scope,
+        Selection, SetAside, Source, Stamp, TextFile, TextHits, UndoWork, UserWork, WholeFile, Work,
     },
 };
 
@@ -206,8 +206,34 @@ pub fn git_branch(folder: HostPath) -> HostCall<String> {
     HostCall::new(Work::Browse(Browse::GitBranch(folder)), only!(Text))
 }
 
-pub fn uncommitted(folder: HostPath) -> HostCall<ChangeSet> {
-    HostCall::new(Work::Browse(Browse::Uncommitted(folder)), only!(Changes))
+pub fn uncommitted(folder: HostPath, since: Option<String>) -> HostCall<ChangeSet> {
+    HostCall::new(Work::Browse(Browse::Uncommitted { folder, since }), only!(Changes))
+}
+
+pub fn download(path: HostPath) -> HostCall<Bytes> {
+    HostCall::new(Work::Browse(Browse::Download(path)), only!(Bytes))
+}
+
+pub fn find_text(folder: HostPath, text: String) -> HostCall<TextHits> {
+    HostCall::new(Work::Browse(Browse::Find { folder, text }), only!(Hits))
+}
+
+pub fn list_set_aside(folder: HostPath) -> HostCall<Vec<SetAside>> {
+    HostCall::new(Work::Browse(Browse::SetAside(folder)), only!(SetAside))
+}
+
+pub fn read_with_git(run: GitRun) -> HostCall<GitRan> {
+    HostCall::new(Work::Browse(Browse::Git(run)), only!(Git))
+}
+
+// What a person changes
+
+pub fn change_with_git(ticket: Ticket, run: GitRun) -> HostCall<GitRan> {
+    HostCall::new(Work::User(ticket, UserWork::Git(run)), only!(Git))
+}
+
+pub fn change_files(ticket: Ticket, work: UserWork) -> HostCall<()> {
+    without_answer(Work::User(ticket, work))
 }
 
 // Undo

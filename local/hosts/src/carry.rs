@@ -2,11 +2,12 @@
 
 use std::{
     io,
-    net::Ipv4Addr,
+    net::{Ipv4Addr, Ipv6Addr},
     sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
+use futures_util::future::OptionFuture;
 use mework_shared::wire::{CHUNK, Channel, Job};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, DuplexStream},
@@ -20,6 +21,7 @@ use crate::{
 };
 
 const MAX_CONNECTIONS: usize = 256;
+const PORTS_TRIED: u32 = 20;
 
 /// The end of what programs said on stderr, and of why they ended.
 #[derive(Clone, Default)]
@@ -89,12 +91,16 @@ pub async fn listen<F: Future<Output: Send> + Send + 'static>(
     port: u16,
     serve: impl Fn(TcpStream) -> F,
 ) -> io::Result<(u16, impl Future<Output = ()>)> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+    let (listener, twin) = bind_loopback(port).await?;
     let port = listener.local_addr()?.port();
     let accept = async move {
         let mut connections = JoinSet::new();
         loop {
-            let Ok((socket, _)) = listener.accept().await else {
+            let accepted = tokio::select! {
+                accepted = listener.accept() => accepted,
+                Some(accepted) = OptionFuture::from(twin.as_ref().map(TcpListener::accept)) => accepted,
+            };
+            let Ok((socket, _)) = accepted else {
                 // Out of file descriptors, most likely.
                 tokio::time::sleep(std::time::Duration::from_millis(100)).await;
                 continue;
@@ -106,4 +112,16 @@ pub async fn listen<F: Future<Output: Send> + Send + 'static>(
         }
     };
     Ok((port, accept))
+}
+
+/// `localhost` means both addresses, so a port is free only if it is free on both. A machine may have no IPv6.
+async fn bind_loopback(port: u16) -> io::Result<(TcpListener, Option<TcpListener>)> {
+    for _ in 0..if port == 0 { PORTS_TRIED } else { 1 } {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        match TcpListener::bind((Ipv6Addr::LOCALHOST, listener.local_addr()?.port())).await {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {}
+            twin => return Ok((listener, twin.ok())),
+        }
+    }
+    Err(io::ErrorKind::AddrInUse.into())
 }

@@ -161,6 +161,13 @@ impl Host {
         self.work_and_recheck(call, Vec::new()).await?.answer
     }
 
+    /// For a change whose result nobody stores. A link that drops can't make it happen twice.
+    pub async fn work_once<A>(&self, call: impl FnOnce(Ticket) -> HostCall<A>) -> Result<A, Error> {
+        let ticket = self.ticket().await?;
+        let _release = self.release_on_drop(ticket.id);
+        self.work(call(ticket)).await
+    }
+
     /// Also returns those of the `recheck` files that have changed, whether or not the work succeeded.
     pub async fn work_and_recheck<A>(&self, call: HostCall<A>, recheck: Vec<Stamp>) -> Result<Worked<A>, Error> {
         let (work, read) = call.into_parts();

@@ -11,6 +11,7 @@ use mework_models::Image;
 use mework_protocol::{
     address::{Address, Machine},
     files::{FileShown, FileVersion, Folder, OpenedFile},
+    problem::Problem,
     words::WrongCall,
 };
 use mework_shared::{
@@ -62,7 +63,7 @@ pub async fn save_file(
         || WrongCall(format!("{}: {path} is over the limit of {} MiB", host.label(), MAX_EDITED_BYTES >> 20));
     anyhow::ensure!(content.len() <= MAX_EDITED_BYTES, too_long());
     if over.is_none() && host.work(calls::read_file(path.clone())).await.is_ok() {
-        anyhow::bail!("{}: {path} exists already", host.label());
+        anyhow::bail!(Problem::Exists { machine: host.label().into(), path: path.to_string() });
     }
     let seen = over.map(|FileVersion { path, digest }| Stamp { path, digest: Some(digest), metadata: 0 });
     let Stamp { path, digest, .. } =
@@ -99,7 +100,7 @@ pub async fn uncommitted(
     folder: HostPath,
 ) -> Result<ChangeSet> {
     let host = machines.connect(context, machine).await?;
-    Ok(host.work(calls::uncommitted(folder)).await?)
+    Ok(host.work(calls::uncommitted(folder, None)).await?)
 }
 
 /// Reports each folder once it is watched, and again whenever something directly in it changes.

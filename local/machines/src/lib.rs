@@ -4,6 +4,8 @@
 #![deny(clippy::print_stderr)]
 
 pub mod browse;
+pub mod files;
+pub mod git;
 pub mod jobs;
 pub mod watch;
 
@@ -102,6 +104,7 @@ impl Machines {
             shells: platform.shells.into_iter().map(|shell| shell.name).collect(),
             is_added: false,
             worktree_of: None,
+            worktree: None,
         })
     }
 

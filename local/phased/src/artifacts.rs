@@ -10,6 +10,7 @@ use mework_machines::Machines;
 use mework_protocol::{
     address::Machine,
     phased::{ArtifactFile, Phase, Site},
+    problem::Problem,
     words::WrongCall,
 };
 use mework_shared::wire::{Fingerprint, MAX_ARTIFACT_BYTES, Stamp};
@@ -86,7 +87,8 @@ pub async fn artifact_file(
     edited: Option<ArtifactFile>,
 ) -> Result<ArtifactFile> {
     ensure!(is_artifact(name), WrongCall(format!("{name:?} is no artifact")));
-    let site = lookup::phased_task(&scheduler.store, id)?.workspace;
+    let task = lookup::phased_task(&scheduler.store, id)?;
+    let site = if task.worktree_finish.is_some() { task.original_site() } else { task.workspace };
     let desk = desk(
         &scheduler.runtime.machines,
         context,
@@ -94,17 +96,18 @@ pub async fn artifact_file(
         site::connect_to(&scheduler.runtime.machines, context, &site).await?,
     );
     let found = desk.read(name).await?;
-    let Some(ArtifactFile { text, digest: over }) = edited else {
-        return Ok(ArtifactFile { digest: digest(&found.text), text: found.text });
+    let Some(ArtifactFile { mut text, digest: over, base }) = edited else {
+        return Ok(ArtifactFile { digest: digest(&found.text), text: found.text, base: None });
     };
-    ensure!(
-        over == digest(&found.text),
-        "{}: {} has changed since you began to edit it",
-        site.machine,
-        site.path.join(name)
-    );
+    if over != digest(&found.text) {
+        let base = base.filter(|base| digest(base) == over);
+        let changed =
+            || Problem::ChangedSince { machine: site.machine.clone(), path: site.path.join(name).to_string() };
+        let added = base.and_then(|base| found.text.strip_prefix(base.trim_end())).ok_or_else(changed)?;
+        text = format!("{}\n\n{}", text.trim_end(), added.trim_start()).trim_start().into();
+    }
     desk.replace(name, found, text.clone()).await?;
-    Ok(ArtifactFile { digest: digest(&text), text })
+    Ok(ArtifactFile { digest: digest(&text), text, base: None })
 }
 
 /// Leaves exactly the artifacts of this task's earlier phases, so that no other can count for it. Lessons stay. A
@@ -128,9 +131,8 @@ pub async fn claim_workspace(scheduler: &Arc<Scheduler>, context: &Context, task
             moves::move_from(scheduler, task, |next| {
                 next.keep(&kept_as, &found.text);
                 next.task.warn(format!(
-                    "a {name} that no task wrote was in the way, and is gone from the workspace. To get it back: \
-                     mework task show {} --artifact {kept_as}",
-                    task.id
+                    "a {name} that no task wrote was in the way, and is gone from the workspace. It is kept as \
+                     this task's artifact {kept_as}"
                 ));
                 Ok(())
             })?;

@@ -10,9 +10,10 @@ use mework_protocol::{
     board::PhasedStatus,
     confirmation::Concern,
     phased::{Phase, PhasedState},
+    problem::Problem,
     words::{self, WrongCall},
 };
-use mework_runtime::deletion;
+use mework_runtime::{deletion, worktree};
 use mework_store::phased_task::PhasedTask;
 
 use crate::{
@@ -90,9 +91,7 @@ pub fn decide(
             );
             ensure!(
                 seen.as_ref().is_none_or(|seen| *seen == digest(plan)),
-                "{}: {} has changed since you read it, or the digest is wrong; read it again",
-                site.machine,
-                site.path.join(PLAN)
+                Problem::ChangedSince { machine: site.machine.clone(), path: site.path.join(PLAN).to_string() }
             );
         }
         Decision::SendBack { feedback } => {
@@ -108,7 +107,7 @@ pub fn decide(
             next.keep(PLAN, plan);
         }
         let Decision::SendBack { feedback } = decision else { return next.go_to(Phase::Execute) };
-        next.keep(FEEDBACK, &context.redactor.redact(&feedback));
+        next.keep_review(FEEDBACK, &context.redactor.redact(&feedback));
         next.go_to(Phase::Plan)
     })
 }
@@ -131,15 +130,13 @@ pub async fn retry(
     Choice::find(context, Some(&task.model))?.check_key(context)?;
     check_budget(context, &task.model, budget)?;
     let (budget, spent) = (budget.or(task.budget), scheduler.store.paid_by(task.payer())?);
-    ensure!(
-        budget.is_none_or(|budget| spent < budget),
-        "{} has been spent already; give a --budget above that",
-        words::dollars(spent)
-    );
+    ensure!(budget.is_none_or(|budget| spent < budget), Problem::BudgetIsSpent { usd: spent });
     supervisor::lend(scheduler, &task, &context.surroundings);
     moves::move_from(scheduler, &task, |next| {
         next.try_again()?;
+        ensure!(next.task.worktree_finish.is_none(), "its worktree is merged or discarded, so dispatch the task anew");
         let task = &mut next.task;
+        task.problem = None;
         (task.state, task.budget, task.reason, task.is_over_budget) = (PhasedState::Queued, budget, None, false);
         Ok(())
     })?;
@@ -168,15 +165,16 @@ pub fn delete_task(scheduler: &Arc<Scheduler>, context: &Context, id: &str) -> R
     context.surroundings.require_user("delete a task")?;
     let mut drivers = scheduler.supervisor.lock();
     let task = lookup::phased_task(&scheduler.store, id)?;
-    ensure!(task.state.has_ended(), "the task {} is {}; end it with `mework task cancel`", task.id, task.state);
+    ensure!(task.state.has_ended(), Problem::TaskIsUnfinished { task: task.id });
     let found: Vec<String> =
         scheduler.store.artifacts(task.id)?.into_keys().filter(|name| name.starts_with(FOUND)).collect();
+    let worktree = task.worktree.as_ref().filter(|_| task.worktree_finish.is_none());
     if !found.is_empty() {
-        let question = format!(
-            "This task holds what may be the only copy of files that were in its way: {}.",
-            words::list(&found)
-        );
+        let names = words::list(&found);
+        let question = format!("This task holds what may be the only copy of files that were in its way: {names}.");
         context.confirm(question, Concern::Found { artifacts: found })?;
+    } else if let Some(worktree) = worktree {
+        worktree::confirm_leaving(context, worktree)?;
     }
     scheduler.store.transact(None, |batch| batch.remove_task(task.id))?;
     supervisor::redirect_driver(scheduler, &mut drivers, task.id);

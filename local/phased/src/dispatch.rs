@@ -19,7 +19,7 @@ use mework_store::{
     record::Record,
 };
 
-use crate::{Scheduler, dispatcher, schedule, supervisor, view, worker::check_name};
+use crate::{Scheduler, dispatcher, schedule, supervisor, view, worker::check_name, worktree};
 
 const MAX_TEXT_BYTES: usize = 128 * 1024;
 const MAX_UNFINISHED: usize = 1_000;
@@ -68,6 +68,9 @@ fn task_for(dispatch: &Dispatch, context: &Context, worker: &Worker) -> Result<P
         language: dispatch.language.unwrap_or(if is_chinese { Language::Chinese } else { Language::English }),
         created: Timestamp::now(),
         reason: None,
+        problem: None,
+        worktree: None,
+        worktree_finish: None,
         is_over_budget: false,
         warnings: Vec::new(),
         runs: Vec::new(),
@@ -84,7 +87,7 @@ pub async fn dispatch(scheduler: &Arc<Scheduler>, context: &Context, dispatch: D
     for worker in &workers {
         providers::learn_key(context, &worker.model).await;
     }
-    let tasks = workers.iter().map(|worker| task_for(&dispatch, context, worker)).collect::<Result<Vec<_>>>()?;
+    let mut tasks = workers.iter().map(|worker| task_for(&dispatch, context, worker)).collect::<Result<Vec<_>>>()?;
     let known = scheduler.workers.list()?;
     if let Some(from) = dispatch.from.filter(|from| known.iter().all(|worker| worker.name != *from)) {
         let meant = words::close_to(&from, known.iter().map(|worker| worker.name.as_str()));
@@ -92,7 +95,16 @@ pub async fn dispatch(scheduler: &Arc<Scheduler>, context: &Context, dispatch: D
             meant.first().map(|meant| format!("{from} is no worker, so it stands for you; did you mean {meant}?")),
         );
     }
-    enqueue(scheduler, context, &workers, &tasks)?;
+    let begin = async {
+        if let Some(wanted) = &dispatch.worktree {
+            worktree::give_each_one(scheduler, context, &mut tasks, wanted, &mut warnings).await?;
+        }
+        enqueue(scheduler, context, &workers, &tasks)
+    };
+    if let Err(error) = begin.await {
+        worktree::take_back(scheduler, context, &tasks).await;
+        return Err(error);
+    }
     Ok(Dispatched { tasks: try_join_all(tasks.iter().map(|task| view::settled(scheduler, task.id))).await?, warnings })
 }
 

@@ -10,6 +10,7 @@ use mework_protocol::{
     board::{Waiting, WaitsFor},
     ids::PhasedTaskId,
 };
+use mework_runtime::problem::problem_of;
 use mework_store::phased_task::PhasedTask;
 use tokio_util::sync::CancellationToken;
 
@@ -58,11 +59,11 @@ async fn take_or_wait(scheduler: &Arc<Scheduler>, task: &PhasedTask, step: Step)
         let context = context_for(scheduler, task, step).await;
         let Err(error) = take(scheduler, &context, task, step).await else { return };
         if is_about_the_link(&error) {
-            let text = format!("{error:#}. It goes on after `mework connect {}`", task.workspace.host);
+            let text = format!("{error:#}. It goes on once you connect to {}", task.workspace.host);
             update_driver(scheduler, task.id, |driver| {
-                driver.trouble = Some(Waiting { waits_for: WaitsFor::Login, text })
+                driver.trouble = Some(Waiting { waits_for: WaitsFor::Login, text, problem: problem_of(&error) })
             });
-        } else if give_up(scheduler, task, step, &format!("{error:#}")).is_ok() {
+        } else if give_up(scheduler, task, step, &error).is_ok() {
             return;
         }
         tokio::time::sleep(PAUSE_AFTER_TROUBLE).await;
@@ -100,7 +101,8 @@ async fn take(scheduler: &Arc<Scheduler>, context: &Context, task: &PhasedTask, 
     }
 }
 
-fn give_up(scheduler: &Arc<Scheduler>, task: &PhasedTask, step: Step, why: &str) -> Result<()> {
+fn give_up(scheduler: &Arc<Scheduler>, task: &PhasedTask, step: Step, error: &anyhow::Error) -> Result<()> {
+    let why = &format!("{error:#}");
     moves::move_from(scheduler, task, |next| {
         match step {
             Step::Flush => {
@@ -111,7 +113,10 @@ fn give_up(scheduler: &Arc<Scheduler>, task: &PhasedTask, step: Step, why: &str)
                 next.task.workings.is_untold = false;
                 next.task.warn(format!("{} could not be told: {why}", task.from));
             }
-            Step::Find | Step::Claim | Step::Open | Step::Run => next.fail(why)?,
+            Step::Find | Step::Claim | Step::Open | Step::Run => {
+                next.fail(why)?;
+                next.task.problem = problem_of(error);
+            }
         }
         Ok(())
     })

@@ -11,6 +11,7 @@
 pub mod artifacts;
 pub mod control;
 pub mod costs;
+pub mod diff;
 pub mod dispatch;
 mod dispatcher;
 mod driver;
@@ -31,6 +32,7 @@ pub mod tools;
 pub mod transition;
 pub mod view;
 mod worker;
+pub mod worktree;
 
 use std::sync::{Arc, Weak};
 

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use mework_conversation::Conversation;
-use mework_protocol::phased::PhaseWork;
+use mework_protocol::{
+    phased::PhaseWork,
+    problem::{Problem, Thing},
+};
 use mework_store::{Store, phased_task::PhasedTask};
 
 use crate::Scheduler;
@@ -22,10 +25,7 @@ pub fn task_at(store: &Store, phase_work: &PhaseWork) -> Result<PhasedTask> {
 pub fn phased_task(store: &Store, id: &str) -> Result<PhasedTask> {
     let mut found = store.tasks_starting_with(id)?;
     ensure!(found.len() < 2 || id.is_empty(), "several tasks start with {id:?}; give more of the id");
-    found
-        .pop()
-        .filter(|_| !id.is_empty())
-        .ok_or_else(|| anyhow::anyhow!("there is no task {id:?}; see `mework task list`"))
+    found.pop().filter(|_| !id.is_empty()).ok_or_else(|| Problem::missing(Thing::Task, id).into())
 }
 
 /// The conversation that dispatched it, unless that is gone or its phase is over.

@@ -16,7 +16,7 @@ use mework_store::{Store, bill::Bill, phased_task::PhasedTask, record::Record};
 use crate::{
     Scheduler,
     costs::add_to_cost,
-    phase::{PLAN, SUMMARY},
+    phase::{PLAN, REPORT, SUMMARY},
     supervisor::{self, DriverStates},
 };
 
@@ -33,6 +33,23 @@ pub struct Move<'a> {
 impl Move<'_> {
     pub fn keep(&mut self, name: &str, text: &str) {
         self.artifacts.push((name.into(), Some(text.into())));
+    }
+
+    pub fn keep_verdict(&mut self, has_passed: bool, report: &str) {
+        self.keep_review(REPORT, report);
+        if let Some(run) = self.task.runs.last_mut() {
+            run.passed = Some(has_passed);
+        }
+    }
+
+    /// A later one takes the name, so it is also kept under one of the last run's own.
+    pub fn keep_review(&mut self, name: &str, text: &str) {
+        let own_name = format!("run-{}-{name}", self.task.runs.len());
+        self.keep(name, text);
+        self.keep(&own_name, text);
+        if let Some(run) = self.task.runs.last_mut() {
+            run.review = Some(own_name);
+        }
     }
 
     pub fn go_to(&mut self, phase: Phase) -> Result<()> {

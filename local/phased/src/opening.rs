@@ -56,13 +56,15 @@ pub async fn draw_up_opening(
     phase_work: PhaseWork,
 ) -> Result<Opening> {
     let context = &context_for_site(&worker.workspace, context);
-    let project = scheduler.runtime.library.project_of(
-        vec![scheduler.runtime.machines.open_workspace(context, worker.workspace.address()).await?],
-        true,
-    )?;
+    let original = scheduler.runtime.machines.open_workspace(context, worker.workspace.address()).await?;
+    let project = scheduler.runtime.library.project_of(vec![original.clone()], true)?;
     let preset = scheduler.workers.preset_of(worker)?;
     let mut record =
         Record::new(&project, Settings { model: worker.model.clone(), panel: preset.settings, ..Settings::default() });
+    // A reviewer works in its own folder.
+    if let Some(worktree) = task.worktree.clone().filter(|_| phase_work.phase.is_some()) {
+        record.workspaces = vec![original.in_worktree(worktree, task.workspace.path.clone())];
+    }
     record.settings.panel.security = task.security;
     record.settings.panel = phase_work::narrow(&scheduler.runtime.tools, &phase_work, record.settings.panel);
     record.title = format!("{}: {}", phase_work.phase.map_or("review".into(), |phase| phase.to_string()), task.title());
@@ -83,8 +85,12 @@ pub async fn open_phase(scheduler: &Arc<Scheduler>, context: &Context, task: &Ph
         &task.workspace,
         site::await_link(&scheduler.runtime.machines, context, &workspace).await?,
     );
-    let worker =
-        Worker { name: task.worker.clone(), workspace, model: task.model.clone(), preset: task.preset.clone() };
+    let worker = Worker {
+        name: task.worker.clone(),
+        workspace: task.original_site(),
+        model: task.model.clone(),
+        preset: task.preset.clone(),
+    };
     let (mut opening, lessons, fingerprint) = tokio::try_join!(
         draw_up_opening(scheduler, context, task, &worker, task.phase_work(&task.worker, Some(phase))),
         desk.read(LESSONS),
@@ -115,7 +121,15 @@ pub async fn open_phase(scheduler: &Arc<Scheduler>, context: &Context, task: &Ph
     let last_bill = scheduler.store.last_bill()?;
     moves::move_from(scheduler, task, |next| {
         let (record, timeline) = opening.with(&scheduler.runtime.tools, prompt, message);
-        next.task.runs.push(Run { phase, attempt, conversation: record.id, started: Timestamp::now(), ended: None });
+        next.task.runs.push(Run {
+            phase,
+            attempt,
+            conversation: record.id,
+            started: Timestamp::now(),
+            ended: None,
+            passed: None,
+            review: None,
+        });
         next.opening = Some((record, timeline));
         let workings = &mut next.task.workings;
         (workings.last_bill, workings.fingerprint, workings.lessons_digest) =

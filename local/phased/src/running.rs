@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 use mework_config::context::Context;
 use mework_conversation::{Conversation, prompts, starter::Starter};
 use mework_protocol::{conversation::Ending, requests::TurnOptions, words};
@@ -27,7 +27,10 @@ pub async fn run_phase(scheduler: &Arc<Scheduler>, context: &Context, task: &Pha
         // The next controller goes on from here.
         Ending::Stopped if scheduler.runtime.closing.is_cancelled() => std::future::pending().await,
         Ending::Stopped => moves::move_from(scheduler, task, |next| next.cancel(Some("its turn was stopped".into()))),
-        Ending::Failed => bail!(summary.error.unwrap_or_default()),
+        Ending::Failed => moves::move_from(scheduler, task, |next| {
+            next.task.problem = summary.problem;
+            next.fail(&summary.error.unwrap_or_default())
+        }),
         Ending::Budget => {
             let (spent, budget) = (scheduler.store.paid_by(task.payer())?, task.budget.unwrap_or_default());
             moves::move_from(scheduler, task, |next| {

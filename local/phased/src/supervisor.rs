@@ -17,6 +17,7 @@ use mework_protocol::{
     ids::PhasedTaskId,
     surroundings::Surroundings,
 };
+use mework_runtime::problem::problem_of;
 use mework_store::phased_task::PhasedTask;
 use tokio_util::sync::CancellationToken;
 
@@ -89,8 +90,9 @@ pub fn context_in(scheduler: &Scheduler, task: &PhasedTask, surroundings: &Surro
 }
 
 pub fn set_blocked_reason(scheduler: &Scheduler, driver: &mut DriverState, error: Option<&anyhow::Error>) {
-    let text = |error| format!("{error:#}. Fix that, then run any mework command to resume");
-    driver.blocked_reason = error.map(|error| Waiting { waits_for: WaitsFor::Key, text: text(error) });
+    let text = |error| format!("{error:#}. Fix that, then use Mework again to resume");
+    driver.blocked_reason =
+        error.map(|error| Waiting { waits_for: WaitsFor::Key, text: text(error), problem: problem_of(error) });
     scheduler.supervisor.all_are_supplied.fetch_and(error.is_none(), SeqCst);
     scheduler.store.tasks_changed.send_replace(());
 }

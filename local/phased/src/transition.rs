@@ -18,7 +18,7 @@ use crate::{
     Scheduler,
     artifacts::{self, Desk},
     lookup, moves,
-    phase::{LESSONS, REPORT, artifact_of},
+    phase::{LESSONS, artifact_of},
     site, view,
 };
 
@@ -102,7 +102,7 @@ fn current_task_of(scheduler: &Scheduler, worker: &str) -> Result<PhasedTask> {
         task.worker == worker && matches!(task.state, PhasedState::Running | PhasedState::PendingApproval)
     });
     ensure!(own.len() < 2, WrongCall(format!("{worker} runs several tasks; name one by its id")));
-    own.pop().ok_or_else(|| anyhow!("{worker} is running no task; see `mework task list`"))
+    own.pop().ok_or_else(|| anyhow!("{worker} is running no task"))
 }
 
 /// Returns what has become of the task, in words. A refusal changes nothing.
@@ -148,7 +148,7 @@ async fn judge(
     let changed = desk.changed_since(&task.workings.fingerprint).await?;
     if pass && changed.is_empty() {
         moves::move_from(scheduler, task, |next| {
-            next.keep(REPORT, &report);
+            next.keep_verdict(true, &report);
             next.stop_as(PhasedState::Passed, &report)
         })?;
         return Ok("PASS. The task has ended.".into());
@@ -165,7 +165,7 @@ async fn judge(
     let unwritten = ensure_lesson(desk, task, &lesson, !changed.is_empty()).await.err();
     let goes_on = task.workings.failed_verdicts < task.max_retries;
     moves::move_from(scheduler, task, |next| {
-        next.keep(REPORT, &report);
+        next.keep_verdict(false, &report);
         unwritten.into_iter().for_each(|error| next.task.warn(format!("no lesson could be added: {error:#}")));
         next.task.workings.failed_verdicts += 1;
         if goes_on {

@@ -11,6 +11,7 @@ use mework_protocol::{
     ids::PhasedTaskId,
     machines::LinkState,
     phased::PhasedState,
+    problem::Problem,
     words,
 };
 use mework_store::phased_task::PhasedTask;
@@ -117,7 +118,8 @@ fn status_among(scheduler: &Scheduler, task: PhasedTask, others: &[PhasedTask]) 
 }
 
 fn waiting(scheduler: &Scheduler, task: &PhasedTask, driver: &DriverState, others: &[PhasedTask]) -> Option<Waiting> {
-    let (site, step, waits) = (&task.workspace, next_step(task), |waits_for, text| Some(Waiting { waits_for, text }));
+    let (site, step, waits) =
+        (&task.workspace, next_step(task), |waits_for, text| Some(Waiting { waits_for, text, problem: None }));
     if task.state == PhasedState::PendingApproval {
         return match is_under_review(scheduler, task) {
             true => waits(WaitsFor::Review, format!("{} is reviewing its plan", task.from)),
@@ -139,10 +141,8 @@ fn waiting(scheduler: &Scheduler, task: &PhasedTask, driver: &DriverState, other
     if let Some(conversation) = driver.conversation.as_ref().filter(|_| step == Some(Step::Run)) {
         let state = conversation.state();
         if state.waiting_cards().next().is_some() {
-            return waits(
-                WaitsFor::Card,
-                format!("a call waits for approval. Answer it with: mework chat -c {}", conversation.id),
-            );
+            let problem = Problem::CardWaits { conversation: conversation.id };
+            return Some(Waiting { waits_for: WaitsFor::Card, text: problem.to_string(), problem: Some(problem) });
         } else if state.awaits_dispatched() {
             return waits(WaitsFor::Workers, "it waits for the tasks that it dispatched".into());
         }
@@ -150,7 +150,8 @@ fn waiting(scheduler: &Scheduler, task: &PhasedTask, driver: &DriverState, other
     match scheduler.runtime.hosts.link_states().get(&site.key) {
         Some(LinkState::Reconnecting) => waits(WaitsFor::Host, format!("it waits for {} to answer", site.machine)),
         Some(LinkState::NeedsLogin) => {
-            waits(WaitsFor::Login, format!("{} needs a login: mework connect {}", site.machine, site.host))
+            let problem = Problem::NeedsLogin { machine: site.machine.clone() };
+            Some(Waiting { waits_for: WaitsFor::Login, text: problem.to_string(), problem: Some(problem) })
         }
         _ => driver.trouble.clone().or(driver.blocked_reason.clone().filter(|_| task.state == PhasedState::Running)),
     }

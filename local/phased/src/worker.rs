@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use mework_config::{context::Context, providers::Choice};
 use mework_conversation::library::{self, Library};
 use mework_machines::Machines;
 use mework_protocol::{
     board::{Worker, WorkerChange},
     presets::Preset,
+    problem::Problem,
     projects::Project,
     surroundings::Surroundings,
     words::{self, WrongCall},
@@ -88,13 +89,37 @@ impl Workers {
         let unfinished =
             self.store.open_tasks()?.into_iter().find(|task| task.worker == name && !task.state.has_ended());
         if let Some(task) = unfinished {
-            bail!("{name} has an unfinished task; end it with `mework task cancel {}`", task.id);
+            return Err(anyhow::Error::new(Problem::TaskIsUnfinished { task: task.id })
+                .context(format!("{name} has an unfinished task")));
         }
         self.store.transact(None, |batch| batch.remove_worker(name).and_then(|()| batch.clear_inbox(Some(name))))
     }
 
     /// Stores nothing. What is wrong with the words is said before any host is dialled.
     pub(super) async fn draw_up(
+        &self,
+        context: &Context,
+        change: &WorkerChange,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Worker>> {
+        ensure!(change.also_in.len() < MAX_AT_ONCE, WrongCall(format!("at most {MAX_AT_ONCE} folders go at once")));
+        let addresses = change.also_in.iter().map(|text| context.address(text)).collect::<Result<_>>()?;
+        let mut workers = self.draw_up_named(context, change, warnings).await?;
+        let known = self.list()?;
+        for workspace in site::find_sites(&self.machines, context, addresses, warnings).await? {
+            let is_there = |worker: &Worker| worker.workspace.id() == workspace.id();
+            ensure!(!workers.iter().any(is_there), WrongCall(format!("{workspace} is named twice")));
+            let is_taken =
+                |name: &String| known.iter().chain(&workers).any(|other| other.name == *name && !is_there(other));
+            let mut names = (2..).map(|number: u32| format!("{}-{number}", change.worker));
+            let name = names.find(|name| !is_taken(name)).expect("only so many names are taken");
+            check_name(&name)?;
+            workers.push(Worker { name, workspace, ..workers[0].clone() });
+        }
+        Ok(workers)
+    }
+
+    async fn draw_up_named(
         &self,
         context: &Context,
         change: &WorkerChange,

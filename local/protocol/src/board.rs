@@ -29,6 +29,8 @@ pub struct WorkerChange {
     pub workspaces: Vec<String>,
     /// One worker for each workspace: `NAME-1`, `NAME-2` and so on.
     pub each: bool,
+    /// Further folders, each with a worker of its own: `NAME-2`, `NAME-3` and so on. No worker moves for these.
+    pub also_in: Vec<String>,
     pub model: Option<String>,
     pub preset: Option<String>,
 }
@@ -49,6 +51,7 @@ pub struct Dispatch {
     pub max_retries: Option<u32>,
     /// By default, that of the client's locale.
     pub language: Option<Language>,
+    pub worktree: Option<crate::worktree::NewWorktree>,
 }
 
 #[derive(Debug, Serialize, Deserialize, TS)]
@@ -96,6 +99,9 @@ pub struct Waiting {
     #[serde(rename = "for")]
     pub waits_for: WaitsFor,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::problem::if_known")]
+    #[ts(as = "Option<crate::problem::Problem>", optional)]
+    pub problem: Option<crate::problem::Problem>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]

@@ -48,6 +48,20 @@ pub enum Concern {
     Found {
         artifacts: Vec<String>,
     },
+    DiscardWorktree {
+        branch: String,
+        files: usize,
+        commits: u32,
+    },
+    /// Another branch is checked out than the one from which the worktree was made.
+    MergeTarget {
+        branch: String,
+        target: String,
+    },
+    WorktreeStays {
+        branch: String,
+        folder: mework_shared::HostPath,
+    },
 }
 
 impl std::fmt::Display for Unconfirmed {

@@ -40,6 +40,12 @@ pub struct ConversationRecord {
     /// Why the last turn failed, if it did.
     #[serde(default)]
     pub failure: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::problem::if_known")]
+    #[ts(as = "Option<crate::problem::Problem>", optional)]
+    pub problem: Option<crate::problem::Problem>,
+    /// The one that was last applied. `None` if it began with the settings last used.
+    #[serde(default)]
+    pub preset: Option<String>,
     /// The conversation that this one was handed off to.
     pub successor: Option<ConversationId>,
     /// How many handoffs led to this one.

@@ -113,6 +113,9 @@ pub struct TurnSummary {
     /// After a handoff, the conversation in which it goes on.
     pub successor: Option<ConversationId>,
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::problem::if_known")]
+    #[ts(as = "Option<crate::problem::Problem>", optional)]
+    pub problem: Option<crate::problem::Problem>,
 }
 
 impl TurnSummary {

@@ -15,6 +15,7 @@ use crate::{
     ids::{ConversationId, PhasedTaskId},
     surroundings::Surroundings,
     words,
+    worktree::{Finish, Worktree},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, TS)]
@@ -73,6 +74,15 @@ pub struct PhasedTaskView {
     pub created: Timestamp,
     /// Why it failed, or was cancelled.
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::problem::if_known")]
+    #[ts(as = "Option<crate::problem::Problem>", optional)]
+    pub problem: Option<crate::problem::Problem>,
+    /// Then `workspace` is in it.
+    #[serde(default)]
+    pub worktree: Option<Worktree>,
+    /// What has become of that.
+    #[serde(default)]
+    pub worktree_finish: Option<Finish>,
     pub is_over_budget: bool,
     pub warnings: Vec<String>,
     /// One for each time that a phase was begun.
@@ -99,6 +109,12 @@ pub struct Run {
     pub started: Timestamp,
     #[ts(type = "string | null")]
     pub ended: Option<Timestamp>,
+    /// The verdict of a verify phase.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed: Option<bool>,
+    /// The artifact that has its verdict's report, or the feedback that sent its plan back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -221,4 +237,7 @@ pub struct ArtifactFile {
     pub text: String,
     /// Saving takes it, and refuses if the file has become another.
     pub digest: String,
+    /// The text that an edit began from. If the file has only grown at its end since, that part is kept too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
 }

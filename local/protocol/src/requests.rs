@@ -29,6 +29,8 @@ pub struct OpenOptions {
     pub deny: Vec<Rule>,
     /// A message follows at once, so its turn's files are read while the folders are opened.
     pub sends_at_once: bool,
+    /// For the first workspace of a conversation that has had no turn.
+    pub worktree: Option<crate::worktree::NewWorktree>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]

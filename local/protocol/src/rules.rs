@@ -1,6 +1,6 @@
 //! An allow or deny rule.
 
-use mework_approvals::Allowance;
+use mework_approvals::{Allowance, Rule};
 use mework_shared::Id;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -15,4 +15,14 @@ pub struct StoredRule {
     pub denies: bool,
     #[serde(flatten)]
     pub allowance: Allowance,
+}
+
+/// All that hold in one conversation.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct RulesInForce {
+    /// Its own and its project's.
+    pub stored: Vec<StoredRule>,
+    /// Those of `config.toml`.
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use mework_approvals::Rule;
 use mework_models::{Content, Image, Replay, ToolCall};
 use mework_shared::{HostPath, Ticket};
 use serde::{Deserialize, Serialize};
@@ -133,6 +134,14 @@ pub struct CallResult {
     /// Where the call's machine keeps all of a command's output, if the text has only its start and end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whole_output: Option<HostPath>,
+    /// Who kept it from running, as in a turn's `denied`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denied_by: Option<String>,
+    /// The rules that its card made, and those without which it would have needed one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules_made: Vec<Rule>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules_used: Vec<Rule>,
 }
 
 /// The system prompts at the very top, and the rest.

@@ -67,7 +67,7 @@ pub struct BackgroundView {
     pub workspace: usize,
     pub machine: String,
     pub command: String,
-    /// `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
+    /// `running`, `completed`, `failed`, `stopped`, `lost`, `let go` or `handed over`, or a phased task's state.
     pub status: String,
     /// What the model calls it.
     pub address: String,
@@ -84,6 +84,12 @@ pub struct BackgroundView {
     /// The user ran it, with `run_command`.
     #[serde(default)]
     pub is_by_user: bool,
+    /// Those of its subagents that wait for the user to answer a card.
+    #[serde(default)]
+    pub waiting: Vec<ConversationId>,
+    /// For a dev server that this conversation only uses.
+    #[serde(default)]
+    pub started_by: Option<StartedBy>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
@@ -167,4 +173,12 @@ pub enum BackgroundKind {
     Agent,
     Workflow,
     Preview,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum StartedBy {
+    AnotherConversation,
+    /// Mework can't stop it.
+    SomeoneElse,
 }

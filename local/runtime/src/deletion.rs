@@ -1,7 +1,7 @@
 //! Deletes conversations and projects.
 
 use anyhow::{Result, bail};
-use mework_protocol::words;
+use mework_protocol::problem::Problem;
 use mework_store::record::Record;
 
 use crate::Runtime;
@@ -19,7 +19,10 @@ pub fn delete_project(runtime: &Runtime, project: &str) -> Result<()> {
     let records: Vec<Record> =
         runtime.store.records()?.into_iter().filter(|record| record.project == project.id).collect();
     if let count @ 1.. = records.iter().filter(|record| !record.title.is_empty()).count() {
-        bail!("{} has {}; delete those first", project.name, words::count(count as u64, "conversation"));
+        bail!(Problem::ProjectHasConversations { project: project.name, count: count as u64 });
+    }
+    if let Some((record, worktree)) = records.iter().find_map(|record| Some((record, record.worktree()?))) {
+        bail!(Problem::DraftHoldsWork { conversation: record.id, branch: worktree.branch.clone() });
     }
     records.iter().try_for_each(|record| delete_conversation(runtime, &record.id.to_string()))?;
     runtime.store.remove_project(project.id)

@@ -9,6 +9,7 @@
 pub mod answer;
 mod attachments;
 mod command_line;
+pub mod commit_message;
 pub mod delegation;
 pub mod deletion;
 pub mod directory;
@@ -24,6 +25,7 @@ pub mod past_undo;
 mod pdf;
 pub mod presets;
 pub mod preview;
+pub mod problem;
 mod read_ahead;
 pub mod sandboxes;
 pub mod settings;
@@ -33,6 +35,7 @@ pub mod trial;
 pub mod turn;
 pub mod undo;
 pub mod user_command;
+pub mod worktree;
 
 use std::{
     collections::HashSet,

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use mework_config::{context::Context, providers::Choice};
+use mework_config::{context::Context, providers::Choice, redactor::Redactor};
 use mework_models::{Adjustment, Auth, Client, Endpoint, Error, ErrorKind, Model, Route};
+use mework_protocol::problem::{ModelFault, Problem};
 
 pub struct ModelLine {
     choice: Choice,
@@ -60,6 +61,19 @@ impl ModelLine {
         let is_new = auth != self.endpoint().auth;
         self.change_endpoint(|endpoint| endpoint.auth = auth);
         Ok(is_new)
+    }
+
+    /// A provider may quote the key.
+    pub fn problem(&self, error: &Error, redactor: &Redactor) -> Problem {
+        let fault = match error.kind {
+            ErrorKind::BadKey => ModelFault::BadKey,
+            ErrorKind::QuotaSpent => ModelFault::QuotaSpent,
+            ErrorKind::ContextOverflow => ModelFault::TooLong,
+            ErrorKind::Transient | ErrorKind::NotBegun | ErrorKind::Idle => ModelFault::Unavailable,
+            ErrorKind::Refused | ErrorKind::Rejected | ErrorKind::Unusable => ModelFault::Refused,
+        };
+        let said = redactor.redact(&error.to_string());
+        Problem::ModelFailed { model: self.name(), fault, said, advice: redactor.redact(&self.explain(error)) }
     }
 
     /// What the provider said, and what the user can do about it.

@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use mework_approvals::Level;
 use mework_catalog::read::Ahead;
 use mework_config::{context::Context, providers::Choice};
-use mework_conversation::{Conversation, library};
+use mework_conversation::{Conversation, library, state::draft::DraftStart};
+use mework_machines::git::worktree::check_name;
 use mework_protocol::{
     projects::{DraftFrom, Project},
     requests::OpenOptions,
@@ -17,7 +18,7 @@ use mework_protocol::{
 };
 use mework_store::record::Record;
 
-use crate::{Runtime, settings::change, turn::call::rules};
+use crate::{Runtime, settings::change, turn::call::rules, worktree};
 
 fn assignments(options: &OpenOptions) -> Result<Vec<(String, String)>, String> {
     let given = [
@@ -33,7 +34,7 @@ fn assignments(options: &OpenOptions) -> Result<Vec<(String, String)>, String> {
 
 /// What is wrong with the options is said before any host is dialled.
 pub async fn open(
-    runtime: &Runtime,
+    runtime: &Arc<Runtime>,
     context: &Context,
     mut options: OpenOptions,
 ) -> Result<(Arc<Conversation>, Changed)> {
@@ -42,6 +43,7 @@ pub async fn open(
     }
     rules::check(&runtime.tools, &options.allow, &options.deny).map_err(WrongCall)?;
     options.preset.iter().try_for_each(|name| runtime.library.preset(name).map(drop))?;
+    options.worktree.iter().flat_map(|wanted| &wanted.name).try_for_each(|name| check_name(name))?;
     let model = match &options.model {
         Some(name) => Some(Choice::pick(context, name)?),
         None if options.conversation.is_none() && !options.latest => Some(Choice::find(context, None)?),
@@ -67,7 +69,7 @@ pub async fn open(
         conversation
     };
     conversation.add_workspaces(added)?;
-    let changed =
+    let mut changed =
         change::change(runtime, context, &conversation, Change { set, preset: options.preset, roles: None }).await?;
     let record = conversation.record();
     for (rules, denies) in [(&options.allow, false), (&options.deny, true)] {
@@ -75,25 +77,37 @@ pub async fn open(
             rules::add_rule(runtime, &record, false, denies, rules::written(&runtime.tools, rule))
         })?;
     }
+    if let Some(wanted) = &options.worktree {
+        changed.warnings.extend(worktree::enter(runtime, context, &conversation, wanted).await?);
+    }
     Ok((conversation, changed))
 }
 
 /// The one draft, moved to `project`. If there is none, a new one. It opens even if `config.toml` does not.
-pub fn draft(runtime: &Runtime, context: Option<Context>, project: &str, from: DraftFrom) -> Result<Arc<Conversation>> {
+pub async fn draft(
+    runtime: &Arc<Runtime>,
+    context: Option<Context>,
+    project: &str,
+    from: DraftFrom,
+) -> Result<Arc<Conversation>> {
     let project = runtime.library.project(project)?;
-    runtime.conversations.draft(&project, || {
-        let (preset, last_used) = match (from, &project.default_preset) {
-            (DraftFrom::BuiltIn, _) => (library::built_in_preset(), None),
-            (DraftFrom::Project, Some(name)) => (runtime.library.preset(name)?, None),
-            (DraftFrom::Project, None) => (library::built_in_preset(), project.last_settings.clone()),
-        };
-        let mut settings = last_used.unwrap_or(Settings { panel: preset.settings, ..Settings::default() });
-        let has_own_level = matches!((from, &project.default_preset), (DraftFrom::Project, Some(_)));
-        if let Some(level) = context.and_then(|context| context.config.approvals.level).filter(|_| !has_own_level) {
-            settings.panel.security = level;
+    let default_preset = project.default_preset.as_deref().filter(|_| from == DraftFrom::Project);
+    let last_used = project.last_settings.clone().filter(|_| from == DraftFrom::Project && default_preset.is_none());
+    let preset = runtime.library.preset(default_preset.unwrap_or(library::BUILT_IN_PRESET))?;
+    let mut start = DraftStart {
+        preset: last_used.is_none().then_some(preset.name),
+        settings: last_used.unwrap_or(Settings { panel: preset.settings, ..Settings::default() }),
+        template: preset.template,
+    };
+    if let Some(context) = &context {
+        if let Some(level) = context.config.approvals.level.filter(|_| default_preset.is_none()) {
+            start.settings.panel.security = level;
         }
-        Ok((settings, preset.template))
-    })
+        for draft in runtime.conversations.drafts()?.iter().filter(|draft| draft.record().project != project.id) {
+            worktree::drop_if_empty(runtime, context, draft).await?;
+        }
+    }
+    runtime.conversations.draft(&project, start)
 }
 
 fn latest_in(runtime: &Runtime, project: &Project) -> Result<Arc<Conversation>> {
@@ -123,9 +137,8 @@ fn begin_in(
     if preset.settings.security > Level::Manual {
         context.surroundings.require_user("start a conversation above the manual level; pass --security manual")?;
     }
-    runtime
-        .conversations
-        .create(Record::new(project, Settings { panel: preset.settings, ..Settings::default() }), &preset.template)
+    let record = Record::new(project, Settings { panel: preset.settings, ..Settings::default() });
+    runtime.conversations.create(Record { preset: Some(preset.name), ..record }, &preset.template)
 }
 
 async fn open_and_read(

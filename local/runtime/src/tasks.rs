@@ -9,19 +9,40 @@ use mework_conversation::{
     starter::Starter,
     tasks::{BackgroundResult, BackgroundTask, END_PATIENCE},
 };
-use mework_protocol::{ids::PhasedTaskId, view::BackgroundKind, words::WrongCall};
+use mework_protocol::{
+    ids::PhasedTaskId,
+    machines::{JobsTask, MachineJob},
+    problem::{Problem, Thing},
+    view::BackgroundKind,
+};
 use mework_shared::wire::Signal;
-
-use mework_protocol::machines::{JobsTask, MachineJob};
 
 use crate::{Runtime, delegation::driver, turn::jobs};
 
-/// Returns once it has ended, or a while after it was told to.
-pub async fn stop_task(runtime: &Arc<Runtime>, context: &Context, id: &str, address: &str) -> Result<()> {
+/// Returns once it has ended, or a while after it was told to. A dev server that another conversation started is only
+/// let go, unless it is to stop `for_all`.
+pub async fn stop_task(
+    runtime: &Arc<Runtime>,
+    context: &Context,
+    id: &str,
+    address: &str,
+    for_all: bool,
+) -> Result<()> {
     let conversation = runtime.conversations.find(id)?;
-    let unknown = |_| WrongCall(format!("there is no task {address:?}; see `mework conversation tasks {id}`"));
-    let task = conversation.state().task(address).cloned().map_err(unknown)?;
-    end_task(runtime, context, &conversation, &task).await?;
+    let task =
+        conversation.state().task(address).cloned().map_err(|_| Problem::missing(Thing::BackgroundTask, address))?;
+    let shared_job = task.printing_job().filter(|_| for_all && task.started_by().is_some());
+    let running = runtime.store.parts_without_a_result::<BackgroundTask>()?;
+    match running.into_iter().find(|(_, other)| shared_job.is_some() && other.command_job() == shared_job) {
+        Some((starter, original)) => {
+            let starter = runtime.conversations.by_id(starter)?;
+            let original = starter.state().numbered(original.number).clone();
+            end_task(runtime, context, &starter, &original).await?;
+            let host = runtime.machines.reach(context, &conversation.record().workspaces[task.workspace]).await?;
+            jobs::watch_job(runtime, &conversation, &host, task.number, None);
+        }
+        None => end_task(runtime, context, &conversation, &task).await?,
+    }
     let _ = tokio::time::timeout(END_PATIENCE, conversation.task_ended(task.number)).await;
     Ok(())
 }
@@ -50,7 +71,8 @@ pub async fn end_task(
             let _ = host.signal(job, Signal::Stop).await;
         }
         (_, None) => {
-            let result = BackgroundResult::new("stopped", "It was not started here, so it was only let go.");
+            let result =
+                BackgroundResult::new("let go", "It was not started here, so it was only let go, and may still run.");
             conversation.state().close_task(task.number, result)?;
         }
     }

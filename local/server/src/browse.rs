@@ -3,29 +3,78 @@
 use anyhow::Result;
 use mework_config::context::Context;
 use mework_hosts::pipe::{Input, Output, Pipe, Role};
-use mework_machines::{Machines, browse};
-use mework_protocol::api::{
-    Update,
-    command::{self, BrowseCommand as Command, NewTerminal, TerminalInput},
+use mework_machines::{
+    browse, files,
+    git::{Repository, changes, status::status},
 };
+use mework_protocol::{
+    address::Machine,
+    api::{
+        Update,
+        command::{self, BrowseCommand as Command, NewTerminal, TerminalInput},
+    },
+};
+use mework_runtime::Runtime;
 use mework_shared::wire::Job;
 use tokio::sync::Semaphore;
 
 use crate::{
     client::Socket,
-    commands::{Answer, needs_socket},
+    commands::{Answer, needs_socket, to_its_end},
 };
 
 /// How far a client may fall behind with drawing. The host keeps the rest, or skips to the latest screen.
 const UNDRAWN_BYTES: u32 = 256 * 1024;
 
-pub async fn perform(
-    machines: &Machines,
-    command: Command,
-    context: &Context,
-    socket: Option<Socket>,
-) -> Result<Answer> {
+pub async fn perform(runtime: &Runtime, command: Command, context: &Context, socket: Option<Socket>) -> Result<Answer> {
+    let machines = &runtime.machines;
+    let connect = async |host: &Machine| machines.connect(context, host).await;
+    let repository = async |host: &Machine, folder| anyhow::Ok(Repository::new(context, connect(host).await?, folder));
     match command {
+        Command::FindInFiles(call, reply) => {
+            reply.with(files::find(&connect(&call.host).await?, call.folder, call.text).await?)
+        }
+        Command::DownloadFile(call, reply) => {
+            reply.with(files::download(&connect(&call.host).await?, call.path).await?)
+        }
+        Command::UploadFile(call, reply) => {
+            let host = connect(&call.host).await?;
+            let upload = async move { files::upload(&host, call.path, &call.base64, call.replace_in).await };
+            reply.with(to_its_end(runtime, upload).await?)
+        }
+        Command::MakeFolder(call, reply) => {
+            reply.with(files::make_folder(&connect(&call.host).await?, call.path).await?)
+        }
+        Command::MoveFile(call, reply) => {
+            reply.with(files::move_file(&connect(&call.host).await?, call.from, call.to).await?)
+        }
+        Command::DeleteFile(call, reply) => {
+            reply.with(files::delete(&connect(&call.host).await?, call.folder, call.path).await?)
+        }
+        Command::ListSetAside(call, reply) => {
+            reply.with(files::list_set_aside(&connect(&call.host).await?, call.folder).await?)
+        }
+        Command::BringBack(call, reply) => {
+            let repository = repository(&call.host, call.folder).await?;
+            reply.with(to_its_end(runtime, async move { changes::bring_back(&repository, call.id).await }).await?)
+        }
+
+        Command::ReadGitStatus(call, reply) => reply.with(status(&repository(&call.host, call.folder).await?).await?),
+        Command::GitStage(call, reply) => {
+            reply.with(changes::stage(&repository(&call.host, call.folder).await?, &call.paths, call.staged).await?)
+        }
+        Command::GitDiscard(call, reply) => {
+            let repository = repository(&call.host, call.folder).await?;
+            reply.with(to_its_end(runtime, async move { changes::discard(&repository, call.paths).await }).await?)
+        }
+        Command::GitCommit(call, reply) => {
+            let repository = repository(&call.host, call.folder).await?;
+            reply.with(changes::commit(&repository, &call.message, call.digest.as_deref()).await?)
+        }
+        Command::GitPush(call, reply) => {
+            reply.with(changes::push(&repository(&call.host, call.folder).await?, &call.branch).await?)
+        }
+
         Command::ListFolder(call, reply) => {
             reply.with(browse::list_folder(machines, context, call.host, call.path).await?)
         }

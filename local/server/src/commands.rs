@@ -17,7 +17,7 @@ use mework_protocol::{
     machines::Check,
     words::WrongCall,
 };
-use mework_runtime::{open, tools::direct};
+use mework_runtime::{Runtime, open, tools::direct};
 use mework_shared::{RequestId, log, mux, wire::JobEvent};
 use mework_store::{damage::BadRow, report::logging_damage};
 use serde_json::value::RawValue;
@@ -33,6 +33,14 @@ pub type Answer = Box<RawValue>;
 
 pub fn needs_socket() -> WrongCall {
     WrongCall("this command needs /api/socket".into())
+}
+
+/// For a change in several steps, which a client that leaves must not cut short.
+pub async fn to_its_end<T: Send + 'static>(
+    runtime: &Runtime,
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    runtime.work.spawn(work).await?
 }
 
 pub async fn perform(
@@ -87,7 +95,7 @@ async fn route(
         AnyCommand::Machines(command) => command,
         AnyCommand::Catalog(command) => return crate::catalog::perform(runtime, command, context()?, socket).await,
         AnyCommand::Browse(command) => {
-            return crate::browse::perform(&runtime.machines, command, &context()?, socket).await;
+            return crate::browse::perform(runtime, command, &context()?, socket).await;
         }
         AnyCommand::Phased(command) => {
             return phased::perform(&engine.scheduler, command, &surroundings, context, socket).await;
@@ -189,6 +197,9 @@ async fn route(
             reply.with(mework_runtime::trial::run(&runtime.models, &context()?, &call.model).await?)
         }
         Command::SetProvider(call, reply) => {
+            if call.is_new {
+                edit::refuse_name_in_use(&context()?, &call.name)?;
+            }
             reply.with(edit::set_provider(&runtime.models, &context()?, &call.name, &call.settings).await?)
         }
         Command::RemoveProvider(call, reply) => reply.with(edit::remove_provider(&context()?, &call.name).await?),
@@ -242,7 +253,13 @@ async fn relay(
             };
             let kind =
                 if matches!(error, mux::Error::Lost(_)) { FailureKind::Unreachable } else { FailureKind::Failed };
-            return Err(Failure { kind, message: format!("{}: {error}", host.label()), unconfirmed: None }.into());
+            return Err(Failure {
+                kind,
+                message: format!("{}: {error}", host.label()),
+                problem: None,
+                unconfirmed: None,
+            }
+            .into());
         }
     };
     tokio::select! {

@@ -13,7 +13,7 @@ use mework_protocol::{
     surroundings::Surroundings,
 };
 use mework_runtime::{
-    Runtime, answer, deletion, directory, editing, editor, input_history, open, output, presets,
+    Runtime, answer, commit_message, deletion, directory, editing, editor, input_history, open, output, presets,
     preview::forward,
     sandboxes,
     settings::change,
@@ -23,12 +23,12 @@ use mework_runtime::{
         send::{self, Sent},
     },
     undo::{self, redo},
-    user_command,
+    user_command, worktree,
 };
 
 use crate::{
     client::Socket,
-    commands::{Answer, needs_socket},
+    commands::{Answer, needs_socket, to_its_end},
 };
 
 pub async fn perform(
@@ -75,16 +75,21 @@ pub async fn perform(
             }
         }
         Command::Search(call, reply) => reply.with(conversations.search(&call.text)?),
+        Command::FindMessages(call, reply) => reply.with(conversations.find_messages(&call.text)?),
         Command::Conversation(call, reply) => reply.with(current(&call.conversation)?.view(call.tail)),
         Command::Sandboxes(call, reply) => {
             reply.with(sandboxes::describe(runtime, &context()?, &call.conversation).await?)
         }
         Command::Image(call, reply) => reply.with(runtime.store.image(&call.reference)?),
         Command::Draft(call, reply) => {
-            reply.with(open::draft(runtime, context().ok(), &call.project, call.from)?.view(None))
+            reply.with(open::draft(runtime, context().ok(), &call.project, call.from).await?.view(None))
         }
         Command::Open(call, reply) => {
-            let (conversation, changed) = open::open(runtime, &context()?, call.options).await?;
+            let has_steps = call.options.worktree.is_some();
+            let own = runtime.clone();
+            let context = context()?;
+            let opening = async move { open::open(&own, &context, call.options).await };
+            let (conversation, changed) = if has_steps { to_its_end(runtime, opening).await? } else { opening.await? };
             reply.with(Opened { changed, view: conversation.view(call.tail) })
         }
         Command::Change(command::Change { conversation, change }, reply) => {
@@ -110,7 +115,10 @@ pub async fn perform(
             reply.with(Branched { rewound, view: branch.view(Some(0)) })
         }
         Command::Delete(call, reply) => {
-            undo::confirm_deleting(runtime, &context()?, &call.conversation)?;
+            // Only one answer comes with a request, and the only copy of a file matters more.
+            if !undo::confirm_deleting(runtime, &context()?, &call.conversation)? {
+                worktree::before_deleting(runtime, &context()?, &call.conversation).await?;
+            }
             reply.with(deletion::delete_conversation(runtime, &call.conversation)?)
         }
 
@@ -126,6 +134,9 @@ pub async fn perform(
         }
         Command::Steer(call, reply) => reply.with(conversations.find(&call.conversation)?.steer(call.message)?),
         Command::Unqueue(call, reply) => reply.with(conversations.find(&call.conversation)?.unqueue(call.message)?),
+        Command::QueuedText(call, reply) => {
+            reply.with(conversations.find(&call.conversation)?.queued_text(call.message, call.text)?)
+        }
         Command::Watch(call, _) => {
             let mut events = current(&call.conversation)?.subscribe(call.after);
             let socket = socket.ok_or_else(needs_socket)?;
@@ -154,7 +165,7 @@ pub async fn perform(
             reply.with(input_history::add(&context()?.home.input_history(), &runtime.redactor, &call.text)?)
         }
         Command::StopTask(call, reply) => {
-            reply.with(tasks::stop_task(runtime, &context()?, &call.conversation, &call.task).await?)
+            reply.with(tasks::stop_task(runtime, &context()?, &call.conversation, &call.task, call.for_all).await?)
         }
         Command::OpenPreview(call, reply) => {
             reply.with(forward::open_preview(runtime, &context()?, &call.conversation, &call.task).await?)
@@ -177,6 +188,33 @@ pub async fn perform(
         }
         Command::Redo(call, reply) => {
             reply.with(redo::redo(runtime, context()?, &call.conversation, call.which, call.on_conflict).await?)
+        }
+
+        Command::SuggestCommitMessage(call, reply) => {
+            let conversation = conversations.find(&call.conversation)?;
+            reply.with(commit_message::suggest(runtime, &context()?, &conversation, call.workspace).await?)
+        }
+        Command::DescribeWorktree(call, reply) => {
+            reply.with(worktree::describe(runtime, &context()?, &*conversations.find(&call.conversation)?).await?)
+        }
+        Command::CopyIntoWorktree(call, reply) => {
+            let conversation = conversations.find(&call.conversation)?;
+            reply.with(worktree::copy_in(runtime, &context()?, &conversation, &call.patterns).await?)
+        }
+        Command::FinishWorktree(call, reply) => {
+            let conversation = conversations.find(&call.conversation)?;
+            let own = runtime.clone();
+            let context = context()?;
+            let finishing =
+                async move { worktree::finish(&own, &context, &conversation, call.finish, call.message).await };
+            reply.with(to_its_end(runtime, finishing).await?)
+        }
+
+        Command::RulesInForce(call, reply) => {
+            reply.with(rules::in_force(runtime, &context()?, &conversations.find(&call.conversation)?.record())?)
+        }
+        Command::AddRule(call, reply) => {
+            reply.with(rules::add_typed(runtime, client, &conversations.find(&call.conversation)?.record(), &call)?)
         }
         Command::Rules(_, reply) => reply.with(rules::list(&runtime.store)?),
         Command::Revoke(call, reply) => reply.with(rules::revoke(&runtime.store, client, &call.rule)?),

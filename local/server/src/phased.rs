@@ -7,9 +7,9 @@ use mework_config::context::Context;
 use mework_phased::{
     Scheduler, artifacts,
     control::{self, Decision},
-    costs, dispatch, inbox,
+    costs, diff, dispatch, inbox,
     transition::{self, PhaseEnd},
-    view,
+    view, worktree,
 };
 use mework_protocol::{
     api::{
@@ -22,7 +22,7 @@ use mework_protocol::{
 
 use crate::{
     client::Socket,
-    commands::{Answer, needs_socket},
+    commands::{Answer, needs_socket, to_its_end},
 };
 
 pub async fn perform(
@@ -38,7 +38,13 @@ pub async fn perform(
         Command::SetWorkers(call, reply) => reply.with(scheduler.workers.set(&context()?, &call.change).await?),
         Command::RemoveWorker(call, reply) => reply.with(scheduler.workers.remove(client, &call.worker)?),
 
-        Command::Dispatch(call, reply) => reply.with(dispatch::dispatch(scheduler, &context()?, call.dispatch).await?),
+        Command::Dispatch(call, reply) => {
+            let has_steps = call.dispatch.worktree.is_some();
+            let own = scheduler.clone();
+            let context = context()?;
+            let dispatching = async move { dispatch::dispatch(&own, &context, call.dispatch).await };
+            reply.with(if has_steps { to_its_end(&scheduler.runtime, dispatching).await? } else { dispatching.await? })
+        }
         Command::PhasedTasks(_, reply) => reply.with(view::list(scheduler)?),
         Command::PhasedTask(call, reply) => reply.with(view::details(scheduler, context(), &call.id).await?),
         Command::ArtifactFile(call, reply) => {
@@ -74,6 +80,14 @@ pub async fn perform(
         }
         Command::CancelTask(call, reply) => reply.with(control::cancel(scheduler, &call.id).await?),
         Command::DeleteTask(call, reply) => reply.with(control::delete_task(scheduler, &context()?, &call.id)?),
+        Command::TaskDiff(call, reply) => reply.with(diff::diff(scheduler, &context()?, &call.id).await?),
+        Command::TaskWorktree(call, reply) => reply.with(worktree::describe(scheduler, &context()?, &call.id).await?),
+        Command::FinishTaskWorktree(call, reply) => {
+            let own = scheduler.clone();
+            let context = context()?;
+            let finishing = async move { worktree::finish(&own, &context, &call.id, call.finish, call.message).await };
+            reply.with(to_its_end(&scheduler.runtime, finishing).await?)
+        }
 
         Command::Costs(call, reply) => reply.with(costs::costs(&scheduler.runtime.store, call.id.as_deref())?),
         Command::Inbox(call, reply) => reply.with(inbox::list(scheduler, call.worker.as_deref())?),

@@ -135,7 +135,7 @@ impl DatabaseFile {
 }
 
 /// Another thread takes over the tasks that were waiting for this one.
-fn off_the_async_threads<T>(work: impl FnOnce() -> T) -> T {
+pub(super) fn off_the_async_threads<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
         // `mework repair` has nothing else to do meanwhile.

@@ -21,6 +21,7 @@ pub mod report;
 pub mod rows;
 mod salvage;
 mod schema;
+mod search;
 mod tables;
 
 use std::{
@@ -35,6 +36,7 @@ use mework_protocol::{
     presets::Preset,
     projects::Project,
     rules::StoredRule,
+    search::SearchResults,
     timeline::Entry,
 };
 use rayon::prelude::*;
@@ -58,6 +60,7 @@ const GAP_IN_TIMELINE: &str = "an entry of it is missing";
 /// `json_valid` first, and a list then selects such a row in order to name it.
 pub struct Store {
     file: DatabaseFile,
+    index: search::Index,
     /// Ticks whenever the list of projects and conversations may have changed.
     pub changed: watch::Sender<()>,
     /// The same for phased tasks, their cost, and what they wait for.
@@ -71,6 +74,7 @@ impl Store {
     pub fn open(file: &Path) -> Self {
         let store = Self {
             file: DatabaseFile::at(file.into()),
+            index: search::Index::beside(file),
             changed: watch::Sender::default(),
             tasks_changed: watch::Sender::default(),
             billing_log: Mutex::new(file.with_file_name("logs").join("billing.log")),
@@ -192,16 +196,9 @@ impl Store {
         )
     }
 
-    /// In a title, a user's message or a reply. Case counts only outside ASCII.
-    pub fn mentioning(&self, text: &str) -> Result<Vec<ConversationId>> {
-        self.list(
-            Subject::Conversation,
-            "SELECT id, json_quote(id) FROM conversations
-             WHERE iif(json_valid(body), instr(lower(body ->> 'title'), lower(?1)), FALSE) OR EXISTS (
-                SELECT 1 FROM entries WHERE conversation = id AND iif(json_valid(body),
-                    body ->> 'kind' IN ('user', 'reply') AND instr(lower(body ->> 'text'), lower(?1)), FALSE))",
-            [text],
-        )
+    /// In a title, a user's message or a reply. Without a `limit`, subagents count too, and no match has a snippet.
+    pub fn search(&self, text: &str, limit: Option<usize>) -> Result<SearchResults> {
+        self.index.search(&self.file, text, limit)
     }
 
     pub fn parts<P: Part>(&self, id: ConversationId) -> Result<Vec<P>> {
@@ -257,6 +254,7 @@ impl Store {
         let sql =
             "DELETE FROM conversations WHERE ? IN (id, iif(json_valid(body), body ->> '$.parent.conversation', NULL))";
         self.execute(sql, [id.to_string()])?;
+        self.index.forget_deleted(&self.file);
         self.give_space_back();
         Ok(())
     }
@@ -285,7 +283,8 @@ impl Store {
             .map(Preset::from))
     }
 
-    /// Puts `preset`, or nothing, in the place of the one called `name`, also as a project's default.
+    /// Puts `preset`, or nothing, in the place of the one called `name`, also as a project's default. Workers and
+    /// tasks follow a new name.
     pub fn save_preset(&self, name: &str, preset: Option<&Preset>) -> Result<()> {
         self.file.write(|connection| {
             let transaction = connection.transaction()?;
@@ -304,8 +303,16 @@ impl Store {
                  WHERE iif(json_valid(body), body ->> 'default_preset', NULL) = ? COLLATE NOCASE",
                 params![preset.map(|preset| &preset.name), name],
             )?;
+            for table in ["workers", "phased_tasks"].iter().filter(|_| preset.is_some()) {
+                let sql = format!(
+                    "UPDATE {table} SET body = json_set(body, '$.preset', ?)
+                     WHERE iif(json_valid(body), body ->> 'preset', NULL) = ? COLLATE NOCASE"
+                );
+                transaction.execute(&sql, params![preset.map(|preset| &preset.name), name])?;
+            }
             transaction.commit()
         })?;
+        self.tasks_changed.send_replace(());
         self.changed.send_replace(());
         self.give_space_back();
         Ok(())

@@ -7,6 +7,8 @@ use mework_approvals::Level;
 use mework_protocol::{
     ids::{ConversationId, PhasedTaskId},
     phased::{Language, Phase, PhaseWork, PhasedState, PhasedTaskView, Priority, Run, Site, title_of},
+    problem::{self, Problem},
+    worktree::{Finish, Worktree},
 };
 use mework_shared::wire::{FileStatus, Fingerprint};
 use serde::{Deserialize, Serialize};
@@ -36,6 +38,12 @@ pub struct PhasedTask {
     pub language: Language,
     pub created: Timestamp,
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "problem::if_known")]
+    pub problem: Option<Problem>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<Worktree>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree_finish: Option<Finish>,
     pub is_over_budget: bool,
     pub warnings: Vec<String>,
     pub runs: Vec<Run>,
@@ -79,6 +87,12 @@ impl PhasedTask {
     /// It differs once the state, phase, attempt or run has changed, so what was decided on an older one can be refused.
     pub fn position(&self) -> (PhasedState, Phase, u32, usize) {
         (self.state, self.phase, self.attempt, self.runs.len())
+    }
+
+    /// The folder of its project, which a worktree was made of.
+    pub fn original_site(&self) -> Site {
+        let path = self.worktree.as_ref().map_or(&self.workspace.path, |worktree| &worktree.original);
+        Site { path: path.clone(), ..self.workspace.clone() }
     }
 
     pub fn open_run(&self) -> Option<&Run> {
@@ -156,6 +170,9 @@ impl From<PhasedTask> for PhasedTaskView {
             language: task.language,
             created: task.created,
             reason: task.reason,
+            problem: task.problem,
+            worktree: task.worktree,
+            worktree_finish: task.worktree_finish,
             is_over_budget: task.is_over_budget,
             warnings: task.warnings,
             runs: task.runs,

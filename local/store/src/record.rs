@@ -9,9 +9,11 @@ use mework_protocol::{
     costs::Spent,
     ids::{ConversationId, ProjectId},
     phased::PhaseWork,
+    problem::{self, Problem},
     projects::Project,
     settings::Settings,
     workspace::Workspace,
+    worktree::Worktree,
 };
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,10 @@ pub struct Record {
     pub ending: Option<Ending>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "problem::if_known")]
+    pub problem: Option<Problem>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preset: Option<String>,
     pub successor: Option<ConversationId>,
     pub handoffs: u32,
     #[serde(default, rename = "duty")]
@@ -55,6 +61,12 @@ pub struct Record {
     /// It is a fork or a branch, and has had no turn of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unused_copy: bool,
+    /// It is the draft, and the user has changed neither its settings nor its timeline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_untouched: bool,
+    /// Entries of the catalog that were turned off because they were broken, as `KIND:NAME@LEVEL`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub lapsed: BTreeSet<String>,
     /// By model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_out: BTreeMap<String, LeftOut>,
@@ -78,7 +90,12 @@ impl Record {
     pub fn sibling(&self, title: String) -> Self {
         let blank = Self::blank(self.project, self.workspaces.clone(), self.settings.clone());
         let (refused_appending, family) = (self.refused_appending.clone(), Some(self.family()));
-        Self { title, refused_appending, family, is_forked: self.is_forked, ..blank }
+        Self { title, refused_appending, family, is_forked: self.is_forked, lapsed: self.lapsed.clone(), ..blank }
+    }
+
+    /// Only the first workspace can have one.
+    pub fn worktree(&self) -> Option<&Worktree> {
+        self.workspaces.first()?.worktree.as_deref()
     }
 
     pub fn family(&self) -> ConversationId {
@@ -121,6 +138,10 @@ impl Record {
             turns: 0,
             ending: None,
             failure: None,
+            problem: None,
+            preset: None,
+            is_untouched: false,
+            lapsed: BTreeSet::new(),
             left_out: BTreeMap::new(),
             successor: None,
             handoffs: 0,
@@ -162,6 +183,8 @@ impl From<Record> for ConversationRecord {
             turns: record.turns,
             ending: record.ending,
             failure: record.failure,
+            problem: record.problem,
+            preset: record.preset,
             successor: record.successor,
             handoffs: record.handoffs,
             phase_work: record.phase_work,

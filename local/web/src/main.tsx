@@ -8,8 +8,12 @@ import { followDirectory } from "./state/directory";
 import { arrive, leaveWhenDeleted } from "./state/navigation";
 import { applyPreferences, usePreferences } from "./state/preferences";
 import { Boundary } from "./ui/Boundary";
+import { ignoreStrayClick } from "./ui/clicks";
+import { askBeforeLeaving } from "./ui/unsaved";
 import "./styles/index.css";
 
+addEventListener("click", ignoreStrayClick, { capture: true });
+addEventListener("beforeunload", askBeforeLeaving);
 applyPreferences();
 usePreferences.subscribe(applyPreferences);
 createRoot(document.getElementById("root") as HTMLElement).render(

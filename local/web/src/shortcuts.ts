@@ -1,13 +1,14 @@
 // Keys go by their place on the keyboard, since Alt and Shift change what they type.
 
-import { flushSync } from "react-dom";
 import { useBoard } from "./board/store";
 import { openTask } from "./board/TaskDialog";
+import { useConversation } from "./conversation/store";
+import { showFinder } from "./panels/files/store";
 import { PANELS, togglePanel } from "./panels/store";
 import { openSettings } from "./settings/ConversationSettings";
+import { showSidebar } from "./sidebar/drawer";
 import { useDirectory } from "./state/directory";
 import { show, showBoard, startNewTask, useNavigation } from "./state/navigation";
-import { prefer } from "./state/preferences";
 import { isDialogOpen } from "./ui/Dialog";
 import { isMac } from "./ui/keys";
 
@@ -28,14 +29,21 @@ function answerNext() {
 }
 
 function search() {
-  flushSync(() => prefer({ hidesSidebar: false }));
+  showSidebar(true);
   focus("#search");
+}
+
+function settings() {
+  const { view } = useConversation.getState();
+  if (view && document.getElementById("message")) openSettings(view.id);
 }
 
 const SHORTCUTS: Record<string, () => unknown> = {
   "Ctrl+KeyN": startNewTask,
   "Alt+KeyN": startNewTask,
-  "Ctrl+Shift+Comma": () => document.getElementById("message") && openSettings(),
+  "Ctrl+Shift+Comma": settings,
+  "Alt+KeyP": () => showFinder("name"),
+  "Ctrl+Shift+KeyF": () => showFinder("text"),
   "Ctrl+KeyK": search,
   "Alt+KeyB": showBoard,
   "Alt+KeyI": () => focus("#message"),
@@ -53,8 +61,9 @@ export function handleShortcut(event: KeyboardEvent) {
     event.code,
   ];
   const action = SHORTCUTS[keys.filter(Boolean).join("+")];
-  // In a terminal, Ctrl with a letter belongs to the shell.
-  const isTheShells = event.ctrlKey && !event.shiftKey && (event.target as Element).closest(".xterm");
+  // In a terminal, Ctrl or Alt with a letter belongs to the shell. Alt+I is the way out.
+  const isALetter = event.code.startsWith("Key") && event.code !== "KeyI" && !event.metaKey && !event.shiftKey;
+  const isTheShells = isALetter && (event.target as Element).closest(".xterm");
   // Many Mac layouts type @, # or | with Option and a digit.
   const isPunctuation = isMac && event.altKey && /^[!-~]$/.test(event.key) && /\W/.test(event.key);
   if (!action || isPunctuation || isTheShells || event.isComposing || isDialogOpen()) return;

@@ -5,9 +5,10 @@ use std::{
     io::{self, Read},
 };
 
+use bytes::Bytes;
 use mework_shared::{
     HostPath,
-    wire::{Fault, FileBody, FolderEntries, FolderEntry, MAX_EDITED_BYTES, WholeFile},
+    wire::{Fault, FileBody, FolderEntries, FolderEntry, MAX_CARRIED_BYTES, MAX_EDITED_BYTES, WholeFile},
 };
 
 use super::{change::without_style, failed_at, host_path, read, real_folder, stamp, walk};
@@ -54,6 +55,20 @@ pub fn read(path: &HostPath) -> Result<WholeFile, Fault> {
         let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0')).map(without_style);
         let body = text.map_or_else(|| FileBody::Other(bytes.into()), FileBody::Text);
         Ok(WholeFile { path: host_path(&path), digest, body })
+    };
+    read().map_err(failed_at(&named))
+}
+
+pub fn download(path: &HostPath) -> Result<Bytes, Fault> {
+    let named = absolute(path, &home());
+    let read = || {
+        let (file, _) = read::open(&sys::canonicalize(&named)?)?;
+        let mut bytes = Vec::new();
+        if file.take(MAX_CARRIED_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_CARRIED_BYTES {
+            let limit = MAX_CARRIED_BYTES >> 20;
+            return Err(io::Error::other(format!("it is over the {limit} MiB of a download; use `mework cp`")));
+        }
+        Ok(bytes.into())
     };
     read().map_err(failed_at(&named))
 }

@@ -5,6 +5,7 @@ pub mod browse;
 mod change;
 mod diff;
 mod find;
+pub mod find_text;
 mod grep;
 mod list;
 mod notebook;

@@ -9,7 +9,7 @@ use std::{
 };
 
 use mework_shared::wire::Channel;
-use notify::{Event, RecursiveMode, Watcher};
+use notify::{Event, EventKind, RecursiveMode, Watcher, event::ModifyKind};
 
 use super::{Job, watch::SETTLE};
 
@@ -26,7 +26,14 @@ pub fn start(folders: Vec<PathBuf>) -> Arc<Job> {
             let concerns = |folder: &PathBuf| match &event {
                 Ok(event) if event.kind.is_access() => false,
                 Ok(event) if !event.need_rescan() => {
-                    event.paths.iter().any(|path| path == folder || path.parent() == Some(folder))
+                    // What is below a folder that came or went may have changed while nothing watched it.
+                    let came_or_went = matches!(
+                        event.kind,
+                        EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
+                    );
+                    event.paths.iter().any(|path| {
+                        path == folder || path.parent() == Some(folder) || (came_or_went && folder.starts_with(path))
+                    })
                 }
                 _ => true,
             };
@@ -38,7 +45,9 @@ pub fn start(folders: Vec<PathBuf>) -> Arc<Job> {
         };
         let mut watcher = notify::recommended_watcher(note).map_err(io::Error::other)?;
         while !job.is_stopping() {
-            let due = std::mem::take(&mut *pending.lock().unwrap());
+            let mut due = Vec::from_iter(std::mem::take(&mut *pending.lock().unwrap()));
+            // A folder that is made in between is then seen by the watch of the one above it.
+            due.sort_by_key(|at| folders[*at].as_os_str().len());
             for at in due {
                 // It may have been removed and made again.
                 let _ = watcher.watch(&folders[at], RecursiveMode::NonRecursive);

@@ -1,6 +1,7 @@
 //! Runs the host's git.
 
 use std::{
+    collections::VecDeque,
     io::{self, BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -17,12 +18,20 @@ use crate::{
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
+const KEPT_COMPLAINTS: usize = 60;
 
 #[derive(Clone)]
 pub struct Git {
     program: PathBuf,
     variables: Variables,
     patience: Duration,
+}
+
+pub struct Ended<T> {
+    pub read: T,
+    pub code: i32,
+    /// The last lines of its stderr.
+    pub complaints: VecDeque<String>,
 }
 
 impl Git {
@@ -42,15 +51,14 @@ impl Git {
         self
     }
 
+    pub fn without_variables(mut self, names: &[String]) -> Self {
+        self.variables.retain(|name, _| names.iter().all(|hidden| **hidden != *name));
+        self
+    }
+
     /// The output, if git succeeds, or exits with 1, which is how it says that it found nothing.
     pub fn output(&self, folder: &Path, arguments: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
-        self.stream(folder, arguments, input, |output| {
-            let mut bytes = Vec::new();
-            match output.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)? as u64 {
-                MAX_OUTPUT_BYTES => Err(too_much("git lists too many files")),
-                _ => Ok(bytes),
-            }
-        })
+        self.stream(folder, arguments, input, |output| read_at_most(output, MAX_OUTPUT_BYTES))
     }
 
     pub fn line(&self, folder: &Path, arguments: &[&str]) -> io::Result<String> {
@@ -64,6 +72,23 @@ impl Git {
         input: &[u8],
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
     ) -> io::Result<T> {
+        let Ended { read, code, complaints } = self.run(folder, arguments, input, read)?;
+        if matches!(code, 0 | 1) {
+            return Ok(read);
+        }
+        // Hints may follow the cause.
+        let cause = complaints.into_iter().max_by_key(|line| line.starts_with("fatal:"));
+        Err(io::Error::other(cause.unwrap_or("git failed".into())))
+    }
+
+    /// Whatever its exit code.
+    pub fn run<T>(
+        &self,
+        folder: &Path,
+        arguments: &[&str],
+        input: &[u8],
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> io::Result<Ended<T>> {
         let mut command = Command::new(&self.program);
         // A repository's own configuration must not get a program run.
         command.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(folder);
@@ -79,10 +104,7 @@ impl Git {
                 threads::refused(error)
             };
             thread::Builder::new().spawn_scoped(scope, move || stdin.write_all(input)).map_err(refused)?;
-            // Hints may follow the cause.
-            let lines = BufReader::new(stderr).lines().map_while(Result::ok);
-            let complain = || lines.max_by_key(|line| line.starts_with("fatal:"));
-            let complaint = thread::Builder::new().spawn_scoped(scope, complain).map_err(refused)?;
+            let complaints = thread::Builder::new().spawn_scoped(scope, || last_lines(stderr)).map_err(refused)?;
             let watched = group.clone();
             let watch = move || {
                 (ended.recv_timeout(self.patience) == Err(mpsc::RecvTimeoutError::Timeout)).then(|| watched.kill())
@@ -90,13 +112,13 @@ impl Git {
             let timed_out = thread::Builder::new().spawn_scoped(scope, watch).map_err(refused)?;
             let result = read(&mut BufReader::new(stdout));
             let code = exit.blocking_recv().map_or(-1, |exit| exit.code());
+            // What a hook has left running may hold stderr open, so the time limit still applies.
+            let complaints = complaints.join().unwrap_or_default();
             drop(running);
-            match (timed_out.join().ok().flatten(), code) {
-                (Some(()), _) => Err(too_much(&format!("git took over {} s", self.patience.as_secs()))),
-                _ if result.is_err() => result,
-                (None, 0 | 1) => result,
-                (None, _) => Err(io::Error::other(complaint.join().ok().flatten().unwrap_or("git failed".into()))),
+            if timed_out.join().ok().flatten().is_some() {
+                return Err(too_much(&format!("git took over {} s", self.patience.as_secs())));
             }
+            Ok(Ended { read: result?, code, complaints })
         })
     }
 
@@ -121,6 +143,25 @@ impl Git {
         }
         git.with_variable("GIT_CONFIG_COUNT", Path::new(&count.to_string()))
     }
+}
+
+pub fn read_at_most(output: &mut dyn BufRead, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if output.take(limit).read_to_end(&mut bytes)? as u64 == limit {
+        return Err(too_much("git lists too many files"));
+    }
+    Ok(bytes)
+}
+
+fn last_lines(stream: impl Read) -> VecDeque<String> {
+    let mut lines = VecDeque::new();
+    for line in BufReader::new(stream).split(b'\n').map_while(Result::ok) {
+        if lines.len() == KEPT_COMPLAINTS {
+            lines.pop_front();
+        }
+        lines.push_back(String::from_utf8_lossy(&line).trim_end().into());
+    }
+    lines
 }
 
 /// Trying again would only cost as much again.

@@ -38,8 +38,8 @@ use mework_shared::wire::{ChangeSet, Checkpoint, CheckpointId, Fault, Outcome, U
 pub use self::{
     git::Git,
     record::Records,
-    restore::remove,
-    tidy::tidy,
+    restore::{remove, transfer},
+    tidy::{SET_ASIDE, tidy},
     watch::{KnownWrite, Running, Watch},
 };
 use self::{record::Record, state::RecordId};

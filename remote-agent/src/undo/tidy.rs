@@ -12,6 +12,7 @@ use crate::{
 
 pub const SNAPSHOTS: &str = "shadows";
 pub const WATCHERS: &str = "watchers";
+pub const SET_ASIDE: &str = "set-aside";
 
 const GIB: u64 = 1024 * 1024 * 1024;
 
@@ -20,6 +21,7 @@ pub fn tidy(folder: &Path) {
     keep_newest(&records.turns(), 2 * GIB);
     // What an undo took away may be the only copy, so it never has to make room.
     keep_newest(&records.restores(), u64::MAX);
+    keep_newest(&folder.join(SET_ASIDE), u64::MAX);
     // The next command makes a removed snapshot again.
     keep_newest(&folder.join(SNAPSHOTS), 4 * GIB);
     keep_newest(&folder.join(WATCHERS), u64::MAX);

@@ -1,4 +1,4 @@
-//! How a folder differs from its repository's last commit, whoever changed it.
+//! How a folder differs from a commit of its repository, whoever changed it.
 
 use std::{
     io::{self, Read},
@@ -18,16 +18,16 @@ use crate::{files, sys};
 const MAX_FILES: usize = 2_000;
 
 impl Keeper {
-    pub fn uncommitted(&self, folder: &Path) -> Result<ChangeSet, Fault> {
+    pub fn uncommitted(&self, folder: &Path, commit: &str) -> Result<ChangeSet, Fault> {
         let git = self.git.as_ref().ok_or_else(|| io::Error::other("git is not installed"));
-        let changes = git.and_then(|git| compare(git, folder));
+        let changes = git.and_then(|git| compare(git, folder, commit));
         changes.map_err(files::failed_at(folder))
     }
 }
 
-fn compare(git: &Git, folder: &Path) -> io::Result<ChangeSet> {
-    let has_commit = !git.output(folder, &["rev-parse", "--quiet", "--verify", "HEAD"], &[])?.is_empty();
-    let tracked = git.differing(folder, has_commit.then_some("HEAD"))?;
+fn compare(git: &Git, folder: &Path, commit: &str) -> io::Result<ChangeSet> {
+    let has_commit = !git.output(folder, &["rev-parse", "--quiet", "--verify", commit], &[])?.is_empty();
+    let tracked = git.differing(folder, has_commit.then_some(commit))?;
     let untracked = git.output(folder, &["ls-files", "--others", "--exclude-standard", "-z"], &[])?;
     let mut names: Vec<&[u8]> = git::items(&tracked).chain(git::items(&untracked)).collect();
     names.sort_unstable();
@@ -38,7 +38,7 @@ fn compare(git: &Git, folder: &Path) -> io::Result<ChangeSet> {
     names.retain(|name| !name.contains(&b'\n'));
     names.truncate(MAX_FILES);
     changes.gaps.extend((all > names.len()).then(|| format!("{} more files are not shown", all - names.len())));
-    let objects: Vec<u8> = names.iter().flat_map(|name| [b"HEAD:./", *name, b"\n"].concat()).collect();
+    let objects: Vec<u8> = names.iter().flat_map(|name| [commit.as_bytes(), b":./", *name, b"\n"].concat()).collect();
     git.stream(folder, &["cat-file", "--batch=%(objectsize)"], &objects, |output| {
         let mut room = MAX_DIFF_BYTES;
         for name in names.iter().map(|name| sys::path_from_bytes(name)) {

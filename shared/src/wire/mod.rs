@@ -15,6 +15,7 @@ mod platform;
 mod sandbox;
 mod session;
 mod undo;
+mod user;
 
 use std::fmt;
 
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     artifacts::*, browse::*, change::*, files::*, jobs::*, level::*, platform::*, sandbox::*, session::*, undo::*,
+    user::*,
 };
 use crate::{Epoch, HostPath, Id, RequestId, Ticket, network::Destination};
 
@@ -81,6 +83,7 @@ pub enum Work {
     Look(Scope, Look),
     Browse(Browse),
     Change(Ticket, Scope, Change),
+    User(Ticket, UserWork),
     /// Each path comes with the digest that is known for it.
     Sources(Scope, Vec<(HostPath, Option<Digest>)>),
     /// Lines count from 0.
@@ -167,6 +170,7 @@ impl Work {
             Self::Look(..) | Self::Sources(..) | Self::Quotes(..) => "read or search",
             Self::Browse(_) => "browse",
             Self::Change(..) => "change a file",
+            Self::User(..) => "a change of the user's own",
             Self::Run(_) | Self::Await { .. } | Self::Output { .. } | Self::EndCommands(_) => "a command",
             Self::AwaitConnection(_) | Self::AnswerConnection { .. } => "a connection",
             Self::AwaitInputWanted { .. } | Self::Type { .. } => "a command's input",
@@ -261,6 +265,10 @@ pub enum Outcome {
     Port(u16),
     Connection(Destination),
     Log(crate::log::LogText),
+    Git(GitRan),
+    SetAside(Vec<SetAside>),
+    Hits(TextHits),
+    Bytes(Bytes),
     Nothing,
 }
 

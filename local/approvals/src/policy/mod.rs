@@ -62,6 +62,22 @@ impl Policy {
         }
     }
 
+    /// Allow rules that together save the call its card, none of which could be left out.
+    pub fn rules_behind(&self, call: Call) -> Vec<Rule> {
+        let asks = |policy: &Self| matches!(policy.judge(call), Judgement::Ask(_));
+        let mut fewer = self.clone();
+        if self.allowances.is_empty() || asks(self) || !asks(&Self { allowances: Vec::new(), ..self.clone() }) {
+            return Vec::new();
+        }
+        for at in (0..self.allowances.len()).rev() {
+            let allowance = fewer.allowances.remove(at);
+            if asks(&fewer) {
+                fewer.allowances.insert(at, allowance);
+            }
+        }
+        fewer.allowances.into_iter().map(|allowance| allowance.rule).collect()
+    }
+
     fn judge_without_hooks(&self, call: Call) -> Judgement {
         if let Some(rule) = self.denials.iter().find(|rule| rule.is_for_all_of(call.tool)) {
             return Judgement::Deny(rule.clone());

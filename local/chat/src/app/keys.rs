@@ -84,7 +84,7 @@ impl App {
         let Some(joined) = &self.joined else { return };
         let conversation = id_of(joined.overview());
         if let Some(own) = joined.foreground_command().filter(|_| !joined.is_running()) {
-            let stop = command::StopTask { conversation, task: own.address.clone() };
+            let stop = command::StopTask { conversation, task: own.address.clone(), for_all: false };
             return self.run_errand(async move |session| session.call(stop).await.map(|()| Errand::Delivered));
         }
         let work_began = self.work.current().map(|current| current.since);

@@ -52,7 +52,7 @@ async fn set_up(session: &Session, name: &str, needs_address: bool) -> Result<Op
             advice = "It starts with https://, or with http:// as in http://localhost:8080/v1";
         }
     }
-    session.call(command::SetProvider { name: name.into(), settings: Box::new(settings) }).await?;
+    session.call(command::SetProvider { name: name.into(), settings: Box::new(settings), is_new: false }).await?;
     let provider = summary(session, name).await?;
     let mut wants_a_key = !provider.ready || name == CUSTOM;
     let offered = loop {
@@ -90,7 +90,7 @@ async fn take_key(session: &Session, provider: &ProviderSummary) -> Result<bool>
     let is_a_variable = provider.key.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     let variable = if is_a_variable { provider.key.clone() } else { CUSTOM_VARIABLE.into() };
     let settings = ProviderConfig { api_key_env: Some(variable.clone()), ..ProviderConfig::default() };
-    session.call(command::SetProvider { name, settings: Box::new(settings) }).await?;
+    session.call(command::SetProvider { name, settings: Box::new(settings), is_new: false }).await?;
     session.console.warn(&format!(
         "no keyring took the key, so it lasts only for this chat. Next time, set the variable {variable} to it"
     ));

@@ -111,6 +111,12 @@ pub enum ConversationCommand {
         #[command(flatten)]
         json: Json,
     },
+    /// Merge, keep or discard its worktree. At a terminal, it asks which
+    Finish {
+        id: String,
+        #[command(flatten)]
+        how: super::FinishArgs,
+    },
     /// List the turns that changed files
     Changes {
         id: String,

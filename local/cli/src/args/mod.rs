@@ -3,6 +3,7 @@
 mod catalog;
 mod conversation;
 mod task;
+mod worktree;
 
 use std::path::PathBuf;
 
@@ -11,7 +12,7 @@ use mework_approvals::{Level, Rule};
 use mework_models::{Effort, Protocol};
 use mework_protocol::address::Machine;
 
-pub use self::{catalog::*, conversation::*, task::*};
+pub use self::{catalog::*, conversation::*, task::*, worktree::*};
 
 const WORKSPACES: &str = "\
 A WORKSPACE is a folder on a machine:
@@ -253,6 +254,8 @@ pub struct TurnArgs {
     /// Select an entry of the catalog: skill:NAME, mcp:NAME, hook:NAME, or its id; repeatable
     #[arg(long = "use", value_name = "ENTRY")]
     pub uses: Vec<String>,
+    #[command(flatten)]
+    pub worktree: WorktreeArgs,
     /// Turn Plan mode on: nothing is changed until you approve a plan
     #[arg(long)]
     pub plan: bool,

@@ -7,7 +7,7 @@ use mework_protocol::{
     phased::{Language, Phase, Priority},
 };
 
-use super::{Json, Yes, dollars};
+use super::{FinishArgs, Json, WorktreeArgs, Yes, dollars};
 
 const EXAMPLE: &str = "\
 Example:
@@ -28,6 +28,14 @@ pub enum TaskCommand {
         /// Print only this artifact: research, plan, summary or report
         #[arg(long, value_name = "NAME")]
         artifact: Option<String>,
+    },
+    /// Print all that one has changed
+    Diff { id: String },
+    /// Merge, keep or discard the worktree of one that has ended. At a terminal, it asks which
+    Finish {
+        id: String,
+        #[command(flatten)]
+        how: FinishArgs,
     },
     /// Follow one until it ends or needs a person. Exits with 1 if it failed or was cancelled, and 3 if over budget
     Wait { id: String },
@@ -110,6 +118,8 @@ pub struct DispatchArgs {
     pub priority: Priority,
     #[command(flatten)]
     pub worker: WorkerArgs,
+    #[command(flatten)]
+    pub worktree: WorktreeArgs,
     /// What runs without asking: manual, accept-edits, sandboxed or full [default: full]
     #[arg(long, value_name = "LEVEL")]
     pub security: Option<Level>,
@@ -142,7 +152,14 @@ pub struct WorkerArgs {
 
 impl WorkerArgs {
     pub fn of(self, worker: String) -> WorkerChange {
-        WorkerChange { worker, workspaces: self.workspace, each: self.each, model: self.model, preset: self.preset }
+        WorkerChange {
+            worker,
+            workspaces: self.workspace,
+            each: self.each,
+            also_in: Vec::new(),
+            model: self.model,
+            preset: self.preset,
+        }
     }
 }
 

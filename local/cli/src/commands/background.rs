@@ -33,7 +33,7 @@ pub async fn tasks(controller: &Controller, id: &str, arguments: TasksArgs, json
         if named.is_empty() {
             named.extend(running().map(|task| task.address.clone()));
         }
-        let stop = |task| controller.call(command::StopTask { conversation: id.into(), task });
+        let stop = |task| controller.call(command::StopTask { conversation: id.into(), task, for_all: false });
         try_join_all(named.into_iter().map(stop)).await?;
         tasks = fetch(controller, id, Some(0)).await?.overview.tasks;
     }

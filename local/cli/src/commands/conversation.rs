@@ -10,6 +10,7 @@ use mework_protocol::{
     written::Written,
 };
 
+use super::worktree::{self, Owner};
 use super::{background, undo};
 use crate::{
     args::{ConversationCommand, EntryKind},
@@ -68,6 +69,7 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
         ConversationCommand::Tasks { id, action, json } => {
             background::tasks(controller, &id, action, json.wanted).await?
         }
+        ConversationCommand::Finish { id, how } => worktree::finish(controller, &Owner::Conversation(id), &how).await?,
         ConversationCommand::Changes { id, json } => undo::list(controller, &id, json.wanted).await?,
         ConversationCommand::Diff { id, which, json } => undo::diff(controller, &id, which, json.wanted).await?,
         ConversationCommand::Undo { id, which, conflicts } => {

@@ -20,6 +20,7 @@ mod shell;
 mod task;
 mod turn;
 mod undo;
+mod worktree;
 
 use std::path::PathBuf;
 
@@ -54,7 +55,10 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
                 .await
                 .map(done)
         }
-        Command::Run { options, steer, prompt } => turn::run(controller, &options, steer, prompt).await,
+        Command::Run { mut options, steer, prompt } => {
+            let prompt = prompt.or_else(|| options.worktree.give_up_name());
+            turn::run(controller, &options, steer, prompt).await
+        }
         Command::Chat(options) => chat::chat(controller, &options).await.map(done),
         Command::Resume { id } => chat::resume(controller, id).await.map(done),
         Command::Conversation(command) => conversation::conversation(controller, command).await.map(done),

@@ -78,7 +78,7 @@ async fn set(controller: &Controller, arguments: ProviderArgs) -> Result<()> {
         ..ProviderConfig::default()
     };
     let default_before = default_model(&controller.call(command::Providers {}).await?);
-    controller.call(command::SetProvider { name: name.clone(), settings: Box::new(settings) }).await?;
+    controller.call(command::SetProvider { name: name.clone(), settings: Box::new(settings), is_new: false }).await?;
 
     let providers = controller.call(command::Providers {}).await?;
     if let (Some(before), Some(after)) = (default_before, default_model(&providers))

@@ -24,6 +24,7 @@ use mework_protocol::{
 };
 use serde_json::json;
 
+use super::worktree::Owner;
 use crate::{
     Status,
     args::TurnArgs,
@@ -40,10 +41,13 @@ pub async fn run(controller: &Controller, arguments: &TurnArgs, steer: bool, pro
         WrongCall("say what to do: mework run \"PROMPT\"".into())
     );
     let message = Message { text, steer, attachments: attachments(&arguments.attach)?, ..Message::default() };
-    let id = open_with(controller, arguments, 0, true).await?.overview.record.id;
-    let (id, ending) = send(controller, arguments, id, message).await?;
+    let record = open_with(controller, arguments, 0, true).await?.overview.record;
+    let (id, ending) = send(controller, arguments, record.id, message).await?;
     if !arguments.json {
         terminal::note(format!("Go on with: mework run -c {id} \"…\""));
+        if record.workspaces[0].worktree.is_some() {
+            terminal::note(Owner::Conversation(id.to_string()).way_to_finish());
+        }
     }
     Ok(match ending {
         Ending::Finished | Ending::HandedOff | Ending::Transitioned => Status::SUCCESS,
@@ -91,6 +95,7 @@ pub fn open_options(arguments: &TurnArgs) -> OpenOptions {
         allow: arguments.allow.clone(),
         deny: arguments.deny.clone(),
         sends_at_once: false,
+        worktree: arguments.worktree.wanted(),
     }
 }
 

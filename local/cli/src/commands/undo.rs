@@ -48,14 +48,18 @@ pub async fn list(controller: &Controller, id: &str, json: bool) -> Result<()> {
 }
 
 pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: bool) -> Result<()> {
-    let report: FileReport = controller.call(command::Diff { conversation: id.into(), which: which.into() }).await?;
+    print_diff(&controller.call(command::Diff { conversation: id.into(), which: which.into() }).await?, json)
+}
+
+pub fn print_diff(report: &FileReport, json: bool) -> Result<()> {
     if json {
         return Ok(print_json(&report)?);
     }
     for at in report.machines.iter().filter(|at| !at.changes.files.is_empty()) {
         let files = words::count(at.changes.files.len() as u64, "file");
         let is_all_undone = at.changes.files.iter().all(|file| file.is_undone);
-        note(format!("{}, {files} on {}{}", turns(&report), at.machine, if is_all_undone { ", undone" } else { "" }));
+        let of_turns = if report.turns.is_empty() { String::new() } else { format!("{}, ", turns(report)) };
+        note(format!("{of_turns}{files} on {}{}", at.machine, if is_all_undone { ", undone" } else { "" }));
         for file in &at.changes.files {
             match &file.diff {
                 // The diff shows what still stands, unless a turn that is wholly undone was asked for.
@@ -71,7 +75,7 @@ pub async fn diff(controller: &Controller, id: &str, which: WhichArgs, json: boo
     if report.machines.iter().all(|at| at.changes.files.is_empty()) {
         note("There are no changes to show.");
     }
-    warn_of_gaps(&report);
+    warn_of_gaps(report);
     Ok(())
 }
 

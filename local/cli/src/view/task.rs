@@ -85,10 +85,10 @@ pub fn print_details(PhasedDetails { status, artifacts, plan_digest }: &PhasedDe
     }
     print_line(format!("{id} {}", status_line(status)))?;
     print_line(format!("{priority} · from {from} to {worker} · {workspace} · {model}{cost}\n\n{text}\n"))?;
-    let row = |Run { phase, attempt, conversation, started, ended }: &Run| {
+    let row = |Run { phase, attempt, conversation, started, ended, passed, .. }: &Run| {
         let took = time(ended.unwrap_or_else(Timestamp::now).duration_since(*started).as_secs_f64());
         [
-            phase.to_string(),
+            format!("{phase}{}", passed.map_or("", |passed| if passed { " (passed)" } else { " (failed)" })),
             attempt.to_string(),
             local_time(*started),
             took,
@@ -103,6 +103,14 @@ pub fn print_details(PhasedDetails { status, artifacts, plan_digest }: &PhasedDe
         print_line(format!("\n── {latest} ──\n{}\n", text.trim_end()))?;
     }
     status.task.warnings.iter().for_each(warn);
+    let named =
+        |name: &&String| name.contains('-') && status.task.warnings.iter().any(|warning| warning.ends_with(*name));
+    for name in artifacts.keys().filter(named) {
+        note(format!("To get it back: mework task show {id} --artifact {name}"));
+    }
+    if status.task.state.has_ended() && status.task.worktree.is_some() && status.task.worktree_finish.is_none() {
+        note(format!("Merge, keep or discard its worktree with: mework task finish {id}"));
+    }
     match next_steps(id, status.task.state, plan_digest.as_deref()) {
         _ if status.task.is_over_budget => note(format!("Give it more with: mework task retry {id} --budget USD")),
         steps => steps.into_iter().for_each(note),

@@ -1,9 +1,12 @@
 //! The model that a name means.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jiff::SignedDuration;
 use mework_models::{Adjustment, Client, Endpoint, Model, known};
-use mework_protocol::words::{self, WrongCall};
+use mework_protocol::{
+    problem::Problem,
+    words::{self, WrongCall},
+};
 
 use super::{
     endpoint,
@@ -44,11 +47,7 @@ impl Choice {
         if meant.is_empty() || listed.contains(id) {
             return Ok(choice);
         }
-        Err(WrongCall(format!(
-            "there is no model {name:?}; did you mean {}? If not, list it first: mework provider set {provider} --model {id}",
-            meant.join(" or ")
-        ))
-        .into())
+        Err(Problem::UnlistedModel { provider: provider.into(), model: id.clone(), meant }.into())
     }
 
     /// If its provider lists models, and nothing is known of this one's price.
@@ -147,12 +146,7 @@ impl Choice {
 fn first_ready(all: &[Provider], context: &Context) -> Result<(usize, String)> {
     let mut ready =
         all.iter().enumerate().filter(|(_, provider)| provider.is_listed(context) && provider.key().is_ready(context));
-    ready.find_map(|(at, provider)| Some((at, provider.obvious_model()?))).ok_or_else(|| {
-        anyhow!(
-            "no model is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, add a provider with \
-             `mework provider add`, or name a model with --model PROVIDER/MODEL"
-        )
-    })
+    ready.find_map(|(at, provider)| Some((at, provider.obvious_model()?))).ok_or_else(|| Problem::NoModel.into())
 }
 
 fn meant_by(name: &str, all: &[Provider], context: &Context) -> Result<(usize, String)> {

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::{Result, anyhow, ensure};
 use mework_formats::variables;
 use mework_models::{Auth, AuthScheme, Cloud, CloudLogin, Endpoint, Route};
+use mework_protocol::problem::Problem;
 
 use super::{network, provider::Provider};
 use crate::{cloud, context::Context, keys::KeySource};
@@ -70,7 +71,7 @@ pub fn check_address(provider: &Provider) -> Result<()> {
     let variable = provider.vendor().and_then(|vendor| vendor.base_url_variable).unwrap_or_default();
     ensure!(
         !provider.base_url(None).is_empty(),
-        "{name} needs its address; set {variable}, or run `mework provider add {name} --base-url URL`"
+        Problem::NoAddress { provider: name.into(), variable: variable.into() }
     );
     Ok(())
 }

@@ -14,11 +14,30 @@ use mework_protocol::providers::{ProviderSummary, VendorSummary};
 pub use self::choice::Choice;
 use self::provider::Provider;
 pub(crate) use self::settings::{check, completed, key_variables};
-use crate::context::Context;
+use crate::{context::Context, web};
 
-/// The variable that holds a provider's key, or that should.
+/// The variable that should hold a provider's key. No other provider or service reads it.
 pub(super) fn key_variable(context: &Context, name: &str) -> Result<String> {
-    Ok(Provider::named(context, name)?.key_variable())
+    let provider = Provider::named(context, name)?;
+    let usual = provider.key_variable();
+    let is_a_vendors_own = provider.vendor().is_some_and(|vendor| vendor.name == name);
+    let reads_it = |other: &Provider| {
+        let is_named = other.config().api_key_env.as_ref() == Some(&usual);
+        let is_its_vendors = other.vendor().is_some_and(|vendor| vendor.key_variables.contains(&usual.as_str()));
+        other.name() != name && (is_named || (is_its_vendors && !is_a_vendors_own))
+    };
+    let of_search = web::services(&context.config.web).iter().any(|service| service.key_variable() == Some(&usual));
+    if of_search || usual.starts_with('_') || Provider::all(context).iter().any(reads_it) {
+        return Ok(format!("MEWORK_{}_API_KEY", blake3::hash(name.as_bytes()).to_hex()[..12].to_uppercase()));
+    }
+    Ok(usual)
+}
+
+/// A search service counts, since the keyring knows its key by its name too.
+pub(super) fn is_in_use(context: &Context, name: &str) -> bool {
+    let is_listed = |provider: &Provider| provider.name().eq_ignore_ascii_case(name) && provider.is_listed(context);
+    Provider::all(context).iter().any(is_listed)
+        || web::services(&context.config.web).iter().any(|service| service.name == name)
 }
 
 /// Asks the provider itself, which also tests its address and key.

@@ -13,8 +13,6 @@ use mework_protocol::{
 use super::State;
 use crate::{Conversation, prompts};
 
-pub const NOT_OPEN: &str = "that card has been answered already, or its turn has ended";
-
 pub struct OpenCard {
     pub card: Card,
     pub answer: Option<Answer>,

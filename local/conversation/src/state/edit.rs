@@ -62,6 +62,8 @@ impl Conversation {
             update.last_request = Some(Some(last));
         }
         update.splice(start..end, entries);
+        update.record.template_length = None;
+        update.record.is_untouched = false;
         state.commit(update)?;
         state.announce();
         Ok(id)

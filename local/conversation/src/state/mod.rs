@@ -4,6 +4,7 @@ pub mod activity;
 pub mod cards;
 mod changes;
 pub mod copy;
+pub mod draft;
 mod edit;
 pub mod events;
 mod handoff;

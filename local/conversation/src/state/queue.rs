@@ -5,14 +5,20 @@ use mework_models::{Content, Image};
 use mework_protocol::{
     events::Event,
     ids::QueueId,
+    problem::Problem,
     timeline::Item,
     words::{self, WrongCall},
+    written::Written,
 };
 use mework_store::part::Part;
 use serde::{Deserialize, Serialize};
 
 use super::{State, update::Update};
-use crate::{Conversation, starter::Starter, written::MAX_MESSAGE_BYTES};
+use crate::{
+    Conversation,
+    starter::Starter,
+    written::{self, MAX_MESSAGE_BYTES},
+};
 
 const MAX_QUEUED: usize = 100;
 
@@ -53,7 +59,7 @@ impl Part for Composer {
 
 impl State {
     fn queued(&mut self, id: QueueId) -> Result<&mut Queued> {
-        self.queue.iter_mut().find(|queued| queued.id == id).context("that message is no longer in the queue")
+        self.queue.iter_mut().find(|queued| queued.id == id).context(Problem::NotQueued)
     }
 
     /// Whatever a user writes comes in through here, and no key gets past.
@@ -76,8 +82,11 @@ impl State {
         update
     }
 
-    /// What the turn that ends has not taken waits for the next.
+    /// What the turn that ends has not taken waits for the next. In a phase, that takes it at once.
     pub(super) fn unsteer_queue(&mut self) -> Result<()> {
+        if self.record.phase_work.is_some() {
+            return Ok(());
+        }
         let mut saved = Ok(());
         for queued in self.queue.iter_mut().filter(|queued| queued.is_steered) {
             queued.is_steered = false;
@@ -146,6 +155,20 @@ impl Conversation {
         queued.is_steered = true;
         state.announce();
         Ok(())
+    }
+
+    /// It keeps its place and its images.
+    pub fn queued_text(&self, id: QueueId, new_text: Option<String>) -> Result<String> {
+        let mut state = self.state();
+        let mut queued = state.queued(id)?.clone();
+        let Some(text) = new_text else { return Ok(queued.content.text) };
+        written::check(&Written::User { text: text.clone(), images: Vec::new() }).map_err(WrongCall)?;
+        queued.content = state.admit(Content { text, ..queued.content });
+        self.save(&queued)?;
+        let text = queued.content.text.clone();
+        *state.queued(id)? = queued;
+        state.announce();
+        Ok(text)
     }
 
     pub fn set_composer(&self, content: Content) -> Result<()> {

@@ -9,12 +9,13 @@ use mework_protocol::{
     cards::{Answer, Approval, Asks, Card},
     events::Event,
     ids::{CardId, ConversationId},
+    problem::Problem,
 };
 use mework_store::part::Part;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-use super::{State, cards::NOT_OPEN};
+use super::State;
 use crate::Conversation;
 
 const MAX_OPEN_OFFERS: usize = 16;
@@ -62,6 +63,10 @@ impl State {
         self.relayed.iter().find(|shown| shown.card.id == card).map(|shown| shown.from)
     }
 
+    pub(super) fn is_waiting(&self, subagent: ConversationId) -> bool {
+        self.relayed.iter().any(|shown| shown.from == subagent)
+    }
+
     pub fn side_cards(&self) -> impl Iterator<Item = &Card> {
         let relayed = self.relayed.iter().map(|relayed| &relayed.card);
         let passing = self.passing.iter().map(|passing| &passing.card);
@@ -69,7 +74,7 @@ impl State {
     }
 
     pub(super) fn answer_passing_card(&mut self, card: CardId, answer: Answer) -> Result<()> {
-        let shown = self.passing.iter().find(|passing| passing.card.id == card).context(NOT_OPEN)?;
+        let shown = self.passing.iter().find(|passing| passing.card.id == card).context(Problem::CardIsClosed)?;
         shown.card.check(&answer)?;
         if let Some(passing) = self.take_passing_card(card) {
             let _ = passing.answered.send(answer);
@@ -143,6 +148,7 @@ impl Conversation {
     /// Makes these the cards that are shown for a subagent.
     pub fn relay(&self, from: ConversationId, cards: Vec<Card>) {
         let mut state = self.state();
+        let was_waiting = state.is_waiting(from);
         let is_gone = |shown: &mut Relayed| shown.from == from && cards.iter().all(|card| card.id != shown.card.id);
         for gone in state.relayed.extract_if(.., is_gone).collect::<Vec<_>>() {
             state.emit(Event::CardClosed { card: gone.card.id });
@@ -153,11 +159,14 @@ impl Conversation {
                 state.emit(Event::Card { card });
             }
         }
+        if state.is_waiting(from) != was_waiting {
+            state.announce();
+        }
     }
 
     pub fn take_offer(&self, card: CardId) -> Result<ForkOffer> {
         let mut state = self.state();
-        let at = state.offers.iter().position(|offer| offer.card.id == card).context(NOT_OPEN)?;
+        let at = state.offers.iter().position(|offer| offer.card.id == card).context(Problem::CardIsClosed)?;
         self.store.write(self.id, |batch| batch.remove(&state.offers[at]))?;
         let offer = state.offers.remove(at);
         state.emit(Event::CardClosed { card });

@@ -8,6 +8,7 @@ use mework_protocol::{
     conversation::Ending,
     events::{Event, TurnSummary},
     ids::QueueId,
+    problem::Problem,
     timeline::Item,
     view::BackgroundKind,
 };
@@ -75,6 +76,7 @@ impl State {
         let mut update = Update::of(self);
         update.record.ending = None;
         update.record.failure = None;
+        update.record.problem = None;
         update.record.is_unused_copy = false;
         update.record.turns += u32::from(!opening.is_continued);
         if update.record.settings.model.is_empty() {
@@ -107,6 +109,7 @@ impl State {
         // All of its work is stored. If this can't be, the next change to the record stores it too.
         self.record.ending = Some(summary.ending);
         self.record.failure.clone_from(&summary.error);
+        self.record.problem.clone_from(&summary.problem);
         if let Err(error) = self.commit(Update::of(self)).and(unsteered) {
             self.warn(format!("{error:#}"));
         }
@@ -161,15 +164,11 @@ impl State {
     /// With its subagents' conversations.
     pub fn delete(&mut self) -> Result<()> {
         let id = self.id;
-        ensure!(!self.activity.is_running(), "a turn is running in it; end that with `mework conversation stop {id}`");
+        ensure!(!self.activity.is_running(), Problem::TurnIsRunning { conversation: id });
         self.activity.require_idle("it can't be deleted")?;
         let is_at_work = |task: &&BackgroundTask| task.is_delegated() || task.server.is_some() || task.is_watched;
         let running: Vec<String> = self.running_tasks().filter(is_at_work).map(BackgroundTask::address).collect();
-        ensure!(
-            running.is_empty(),
-            "it has running tasks; end them with `mework conversation tasks {id} --stop`: {}",
-            running.join(", ")
-        );
+        ensure!(running.is_empty(), Problem::TasksAreRunning { conversation: id, tasks: running });
         self.store.delete(id)?;
         self.activity = Activity::Deleted;
         Ok(())

@@ -51,6 +51,11 @@ impl State {
             conversation: task.subagent(),
             steps: task.steps.clone(),
             is_by_user: task.is_by_user,
+            waiting: (task.steps.iter().filter_map(|step| step.conversation))
+                .chain(task.subagent())
+                .filter(|subagent| self.is_waiting(*subagent))
+                .collect(),
+            started_by: task.started_by(),
             url: task.server.as_ref().map(|server| server.url.clone()),
         });
         Overview {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use mework_protocol::{
-    projects::Project,
     timeline::Item,
+    undo::TurnChanges,
     words::WrongCall,
     workspace::{Workspace, WorkspaceId, check_count},
 };
@@ -83,21 +83,21 @@ impl Conversation {
         })
     }
 
-    /// False if its first message has just been sent, or is on its way.
-    pub fn move_draft_to(&self, project: &Project) -> Result<bool> {
+    /// Into a worktree, or out of one. The caller holds its activity, or knows it to be idle.
+    pub fn replace_first_workspace(&self, workspace: Workspace) -> Result<()> {
         let mut state = self.state();
-        if state.record.is_draft && state.record.project != project.id {
-            if !state.activity.is_idle() {
-                return Ok(false);
-            }
-            let mut update = Update::of(&state);
-            let is_own = |own: &&Workspace| own.is_added && !project.workspaces.iter().any(|other| other.is_same(own));
-            let added = state.record.workspaces.iter().filter(is_own);
-            update.record.project = project.id;
-            update.record.set_workspaces(project.workspaces.iter().chain(added).cloned().collect());
-            state.commit(update)?;
-            state.announce();
+        let mut update = Update::of(&state);
+        update.record.workspaces[0] = workspace;
+        if state.last_request.is_some() {
+            let text = prompts::workspaces(&state.wording, &update.record.workspaces);
+            update.append(vec![Item::System { text }]);
         }
-        Ok(state.record.is_draft)
+        state.commit(update)?;
+        // Their files were in the folder that it has left.
+        for turn in state.changes.clone() {
+            state.put_changes(TurnChanges { is_passed_over: true, ..turn })?;
+        }
+        state.announce();
+        Ok(())
     }
 }

@@ -63,6 +63,8 @@ async fn ending_its_work(
 
 async fn end_phase(scheduler: &Arc<Scheduler>, running: &Running<'_>, end: &PhaseEnd) -> Result<String> {
     let setup = running.turn.setup();
+    let has_a_message = !running.turn.conversation().state().queue().is_empty();
+    anyhow::ensure!(!has_a_message, "the user has just sent a message. Heed it, and then end the phase");
     let outstanding: Vec<_> = running
         .turn
         .conversation()

@@ -28,6 +28,7 @@ use crate::{
     events::Numbered,
     ids::QueueId,
     machines::{LinkState, Notice, Prompt},
+    problem::Problem,
     projects::Directory,
 };
 
@@ -81,6 +82,10 @@ pub struct PromptAnswer {
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
+    /// For a client that words it itself.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::problem::if_known")]
+    #[ts(as = "Option<Problem>", optional)]
+    pub problem: Option<Problem>,
     /// The command asks first, and has changed nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unconfirmed: Option<Unconfirmed>,

@@ -137,6 +137,7 @@ async fn select_for(runtime: &Runtime, context: &Context, preset: &Preset, chang
         context,
         async { Ok(runtime.catalog.levels(context, &among).await?.0) },
         &preset.settings,
+        &Default::default(),
         assignments,
     )
     .await

@@ -1,10 +1,15 @@
 //! Brings a dev server to a port of this machine, for the user's own browser.
 
+use std::net::Ipv4Addr;
+
 use anyhow::{Context as _, Result};
 use mework_config::context::Context;
 use mework_formats::launch::is_loopback;
 use mework_hosts::carry;
-use mework_protocol::{address::Machine, words::WrongCall};
+use mework_protocol::{
+    address::Machine,
+    problem::{Problem, Thing},
+};
 use mework_shared::wire::Job;
 use url::Url;
 
@@ -14,9 +19,9 @@ use crate::Runtime;
 pub async fn open_preview(runtime: &Runtime, context: &Context, id: &str, address: &str) -> Result<String> {
     let conversation = runtime.conversations.find(id)?;
     let task = conversation.state().task(address).ok().filter(|task| task.result.is_none()).cloned();
-    let (task, server) = task.and_then(|task| Some((task.clone(), task.server?))).ok_or_else(|| {
-        WrongCall(format!("{address} is not a running dev server; see `mework conversation tasks {id}`"))
-    })?;
+    let (task, server) = task
+        .and_then(|task| Some((task.clone(), task.server?)))
+        .ok_or_else(|| Problem::missing(Thing::DevServer, address))?;
     let (workspace, mut url) = (conversation.record().workspaces.swap_remove(task.workspace), Url::parse(&server.url)?);
     if workspace.host == Machine::Local || !is_loopback(&url) {
         return Ok(server.url);
@@ -45,6 +50,9 @@ pub async fn open_preview(runtime: &Runtime, context: &Context, id: &str, addres
             own_port
         }
     };
+    if url.domain().is_none() {
+        let _ = url.set_ip_host(Ipv4Addr::LOCALHOST.into());
+    }
     let _ = url.set_port(Some(own_port));
     Ok(url.into())
 }

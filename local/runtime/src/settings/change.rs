@@ -36,7 +36,7 @@ pub async fn change(
     ensure!(is_empty || record.parent.is_none(), "a subagent has the settings of the conversation that started it");
     let assignments = assignments(&runtime.tools, context, &record, &change.set, &mut changed.warnings)?;
     let levels = async { Ok(level::levels_of(&runtime.machines, context, &record.workspaces).await) };
-    let selection = select::select(context, levels, &record.settings.panel, assignments).await?;
+    let selection = select::select(context, levels, &record.settings.panel, &record.lapsed, assignments).await?;
     let assignments = &selection.assignments;
 
     conversation.refresh_model(context);
@@ -101,10 +101,19 @@ pub async fn change(
 
     let mut update = Update::of(&state);
     update.record.settings = settings;
+    update.record.lapsed.extend(selection.lapsed.iter().cloned());
+    update.record.is_untouched &= is_empty;
+    if let Some(preset) = &preset {
+        update.record.preset = Some(preset.name.clone());
+    }
     update.record.was_warned_of_cache |= warns;
     template.into_iter().for_each(|template| update.start_over_with(&state, template));
     state.commit(update)?;
     state.announce();
+    if !is_empty && state.record().phase_work.is_none() {
+        // The change is stored. An error now would say that it was not.
+        let _ = runtime.library.remember_settings(state.record());
+    }
     if state.activity().is_idle() {
         runtime.servers.let_go(conversation.id, |key| state.record().settings.panel.mcp.contains(key));
     }

@@ -8,6 +8,7 @@ use mework_conversation::{
     starter::Starter,
     state::{State, activity::Activity},
 };
+use mework_protocol::problem::Problem;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -48,6 +49,15 @@ impl Claim {
             anyhow::bail!("subagents are at work in these files; stop them first: {delegates}");
         }
         let stop = state.claim(Activity::Restoring, "files can't be undone or redone")?;
+        Ok(Self::new(runtime, conversation, stop))
+    }
+
+    /// For going into a worktree, or out of one. A message waits for that as for an undo.
+    pub fn to_move(runtime: &Arc<Runtime>, conversation: &Arc<Conversation>) -> Result<Self> {
+        let mut state = conversation.state();
+        let has_a_turn = state.activity().is_running() || state.has_own_cards();
+        anyhow::ensure!(!has_a_turn, Problem::TurnIsRunning { conversation: conversation.id });
+        let stop = state.claim(Activity::Restoring, "a worktree can't be made or finished")?;
         Ok(Self::new(runtime, conversation, stop))
     }
 

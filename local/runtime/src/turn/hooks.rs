@@ -121,7 +121,7 @@ impl Turn {
             Security::Full => "bypassPermissions",
         };
         let mut input = json!({
-            "session_id": record.id, "turn_id": self.id, "transcript_path": null, "cwd": about.root, "machine": about.machine,
+            "session_id": record.id, "turn_id": self.id, "transcript_path": null, "cwd": about.work_folder, "machine": about.machine,
             "hook_event_name": happening.event, "model": setup.settings.model, "permission_mode": mode,
         });
         input
@@ -152,7 +152,7 @@ impl Turn {
         let command = Command {
             shell: Some(shell.into()),
             text,
-            folder: place.root.clone(),
+            folder: place.work_folder.clone(),
             hidden_variables: setup.starter.context.config.key_variables(),
         };
         let variables =

@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use crate::problem::problem_of;
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
 use mework_conversation::{
@@ -132,6 +133,7 @@ fn end_turn(
             Err(error) => ending = Err(error),
         }
     }
+    summary.problem = ending.as_ref().err().and_then(problem_of);
     (summary.ending, summary.error) = match ending {
         Ok(ending) => (ending, None),
         Err(error) => (Ending::Failed, Some(runtime.redactor.redact(&format!("{error:#}")))),

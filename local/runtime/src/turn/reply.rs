@@ -93,7 +93,7 @@ impl Turn {
             if retreat.give_way(&error, &round.request, *protocol, &conversation.state()) {
                 continue;
             }
-            let failure = anyhow!("{}: {}", settings.model, line.explain(&error));
+            let failure = anyhow!(line.problem(&error, &self.runtime.redactor));
             match error.kind {
                 ErrorKind::ContextOverflow if self.make_room(pressure) => {}
                 ErrorKind::BadKey if !has_renewed_key => {
@@ -138,7 +138,7 @@ impl Turn {
         let is_small = model.context_window.is_some_and(|window| window <= SMALL_WINDOW);
         if is_small && settings.panel.tools.len() > LEAN_TOOLS && self.conversation.state().last_request().is_none() {
             self.conversation.warn(format!(
-                "{name} has a small window. The preset lean leaves more of it for the work: --preset lean"
+                "{name} has a small window. Start with the preset lean, which leaves more of it for the work"
             ));
         }
         let is_unseen = |entry: &Arc<Entry>| {

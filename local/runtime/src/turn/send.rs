@@ -15,6 +15,7 @@ use mework_protocol::{
     cards::{Answer, Asks},
     ids::QueueId,
     phased::PhaseWork,
+    problem::Problem,
     requests::{Message, TurnOptions},
     words::WrongCall,
     written::Written,
@@ -24,6 +25,7 @@ use super::{claim::Claim, life::Start, setup::Setup};
 use crate::{Runtime, attachments, mentions};
 
 const STOPPED_FIRST: &str = "the turn was stopped before it began, so the message was not sent";
+const FEEDBACK_FOLLOWS: &str = "(It is in their next message.)";
 
 pub struct Sent {
     /// What happens from the moment of sending.
@@ -42,10 +44,7 @@ pub async fn send(
 ) -> Result<Sent> {
     let conversation = runtime.conversations.find(id)?;
     if let Some(parent) = conversation.record().parent {
-        anyhow::bail!(
-            "this is the subagent {}, which takes no messages. To talk about its work, copy it with `mework conversation fork {id}`",
-            parent.name
-        );
+        anyhow::bail!(Problem::SubagentTakesNoMessages { conversation: conversation.id, name: parent.name });
     }
     let stops = conversation.state().stops();
     if conversation.state().activity().is_changing() {
@@ -71,10 +70,7 @@ pub async fn send(
     // Whoever stopped what it was waiting for does not expect another turn to begin.
     ensure!(conversation.state().stops() == stops, STOPPED_FIRST);
     if let Some(PhaseWork { task, .. }) = conversation.record().phase_work {
-        anyhow::bail!(
-            "this conversation is a part of the task {task}, and takes a message only while it is at work. To \
-             talk about it, copy it with `mework conversation fork {id}`"
-        );
+        anyhow::bail!(Problem::PhaseHasEnded { conversation: conversation.id, task });
     }
     let setup = claim.stop().run_until_cancelled(Setup::new(runtime, starter, &conversation)).await;
     let setup = setup.context(STOPPED_FIRST)??;
@@ -145,16 +141,21 @@ fn queue(state: &mut State, content: Option<Content>, message: Message, starter:
     let id = state.record().id;
     let Some(content) = content else {
         ensure!(!message.hand_off, "a turn is running; ask for the handoff when it has ended");
-        anyhow::bail!(
-            "a turn is running in {id}; `mework chat -c {id}` shows it, and `mework conversation stop {id}` ends it"
-        );
+        anyhow::bail!(Problem::TurnIsRunning { conversation: id });
     };
-    let questions = state.waiting_cards().find(|card| matches!(card.asks, Asks::Questions { .. })).map(|card| card.id);
-    let (queued, is_steered) = (QueueId::random(), message.steer || questions.is_some());
+    // Questions and a plan wait for the user's words, and these are those.
+    let answer = state.waiting_cards().find_map(|card| match card.asks {
+        Asks::Questions { .. } => Some((card.id, Answer::Answers { answers: message.answers.clone() })),
+        Asks::Plan { .. } => Some((card.id, Answer::Deny { reason: Some(FEEDBACK_FOLLOWS.into()) })),
+        Asks::Approval(_) | Asks::Input(_) => None,
+    });
+    // A phase has no later turn that it could wait for.
+    let is_steered = message.steer || answer.is_some() || state.record().phase_work.is_some();
+    let queued = QueueId::random();
     state.enqueue(Queued { id: queued, content, is_steered, starter: Some(starter) })?;
     clear_composer(state, &message);
-    if let Some(card) = questions {
-        state.answer(card, Answer::Answers { answers: message.answers })?;
+    if let Some((card, answer)) = answer {
+        state.answer(card, answer)?;
     }
     Ok(queued)
 }

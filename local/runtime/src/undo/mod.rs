@@ -72,13 +72,16 @@ async fn undo_in(runtime: &Runtime, session: &Session, which: &Which) -> Result<
     Ok(report)
 }
 
-/// Asks first, if the conversation is the last way to something that an undo has replaced.
-pub fn confirm_deleting(runtime: &Runtime, context: &Context, id: &str) -> Result<()> {
+/// Asks first, if the conversation is the last way to something that an undo has replaced. Returns whether it is.
+pub fn confirm_deleting(runtime: &Runtime, context: &Context, id: &str) -> Result<bool> {
     let id = runtime.conversations.whole_id(id)?;
     // A conversation whose rows can't be read must still be deletable.
-    let copies = runtime.store.parts(id).unwrap_or_default();
+    let copies = || runtime.store.parts(id).unwrap_or_default();
     let turns = shown(runtime.store.parts::<ChangesRow>(id).unwrap_or_default());
-    only_copies::confirm_forgetting(context, copies, &turns)
+    only_copies::confirm_forgetting(context, copies(), &turns)?;
+    let mut unanswered = context.clone();
+    unanswered.confirmed = None;
+    Ok(only_copies::confirm_forgetting(&unanswered, copies(), &turns).is_err())
 }
 
 /// Branches from a user's message. With `rewind`, the files go back to that moment too.
@@ -269,7 +272,7 @@ async fn take_back(
     let has_notes = report.machines.iter().any(|at| !at.changes.gaps.is_empty());
     ensure!(
         paths.is_empty() || on_conflict == OnConflict::Keep || has_notes,
-        "turn {} left nothing to undo in {}; pick another with --turn, or all with --all",
+        "turn {} left nothing to undo in {}; pick another turn, or all of them",
         words::list(&report.turns),
         paths.join(", ")
     );

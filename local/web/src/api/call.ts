@@ -3,9 +3,11 @@
 import { askToConfirm } from "../connect/confirmation";
 import { askForLogin } from "../connect/LoginPrompt";
 import { endNotices, showNotice } from "../connect/notices";
+import { wordingOf } from "../text/problems";
 import { t } from "../text/translate";
 import { toast } from "../ui/Toasts";
 import type { Answer, Fields, Name } from "./commands";
+import { remedyFor } from "./remedies";
 import { untilOnline } from "./session";
 import { ControllerGone, exchange, Failed, type Listeners } from "./socket";
 
@@ -35,22 +37,30 @@ export async function call<N extends Name>(
   }
 }
 
+export const problemOf = (error: unknown) => (error instanceof Failed ? error.failure.problem : undefined);
+
 /** `null` for what is no fault: the user said no, or went elsewhere. */
 export function messageOf(error: unknown): string | null {
   if (error instanceof Declined || (error instanceof DOMException && error.name === "AbortError")) return null;
   if (error instanceof ControllerGone) return t("The controller is not running.");
+  const problem = problemOf(error);
+  if (problem) return wordingOf(problem);
   return error instanceof Error ? error.message : String(error);
 }
 
 export function report(error: unknown) {
   const message = messageOf(error);
-  if (message) toast(message, "error");
+  if (message) toast(message, "error", remedyFor(problemOf(error)));
 }
 
 /** For a click: a failure is shown, and the answer is then `undefined`. */
 export function act<N extends Name>(command: N, fields: Fields<N>): Promise<Answer<N> | undefined> {
   return call(command, fields).catch((error) => void report(error));
 }
+
+/** For a command that answers with nothing: whether it was done. */
+export const succeeds = async <N extends Name>(command: N, fields: Fields<N>) =>
+  (await act(command, fields)) !== undefined;
 
 /** Goes on after the controller has restarted. `fields` is asked anew each time. */
 export async function follow<N extends Name>(command: N, fields: () => Fields<N>, listeners: Listeners) {

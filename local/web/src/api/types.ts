@@ -25,7 +25,11 @@ providers: { fields: Record<symbol, never>, answer: Array<ProviderSummary> },
 vendors: { fields: Record<symbol, never>, answer: Array<VendorSummary> },
 model: { fields: { model: string | null, }, answer: Model },
 test_model: { fields: { model: string, }, answer: Array<Check> },
-set_provider: { fields: { name: string, settings: ProviderConfig, }, answer: null },
+set_provider: { fields: { name: string, settings: ProviderConfig,
+/**
+ * Refuse a name that is in use, whose key would otherwise go to the new address.
+ */
+is_new: boolean, }, answer: null },
 remove_provider: { fields: { name: string, }, answer: null },
 set_default_model: { fields: { model: string, }, answer: string },
 offered_models: { fields: { provider: string, }, answer: Array<string> },
@@ -65,6 +69,7 @@ export_preset: { fields: { preset: string, }, answer: string },
 conversations: { fields: Record<symbol, never>, answer: Array<ListedRecord> },
 watch_directory: { fields: Record<symbol, never>, answer: null },
 search: { fields: { text: string, }, answer: Array<ConversationId> },
+find_messages: { fields: { text: string, }, answer: SearchResults },
 conversation: { fields: { conversation: string, tail: number | null, }, answer: View },
 sandboxes: { fields: { conversation: string, }, answer: Array<MachineSandbox> },
 image: { fields: { reference: string, }, answer: Image },
@@ -93,7 +98,11 @@ uses: Array<string>, allow: Array<Rule>, deny: Array<Rule>,
 /**
  * A message follows at once, so its turn's files are read while the folders are opened.
  */
-sends_at_once: boolean, }, answer: Opened },
+sends_at_once: boolean,
+/**
+ * For the first workspace of a conversation that has had no turn.
+ */
+worktree: NewWorktree | null, }, answer: Opened },
 change: { fields: { conversation: string, preset: string | null,
 /**
  * Keys and their values. `tools.GROUP` stands for each tool of a group.
@@ -141,6 +150,7 @@ keeps_composer: boolean,
 mentions: Array<string>, }, answer: SendAnswer },
 steer: { fields: { conversation: string, message: QueueId, }, answer: null },
 unqueue: { fields: { conversation: string, message: QueueId, }, answer: null },
+queued_text: { fields: { conversation: string, message: QueueId, text: string | null, }, answer: string },
 watch: { fields: { conversation: string, after: number | null, }, answer: null },
 watch_output: { fields: { conversation: string, of: OutputOf, }, answer: null },
 answer: { fields: { conversation: string, card: CardId, answer: Answer, }, answer: ConversationId | null },
@@ -148,7 +158,11 @@ stop: { fields: { conversation: string, }, answer: boolean },
 run_command: { fields: { conversation: string, text: string, }, answer: number },
 input_history: { fields: Record<symbol, never>, answer: Array<string> },
 add_to_input_history: { fields: { text: string, }, answer: null },
-stop_task: { fields: { conversation: string, task: string, }, answer: null },
+stop_task: { fields: { conversation: string, task: string,
+/**
+ * Also stop a dev server that another conversation started. Otherwise that is only let go.
+ */
+for_all: boolean, }, answer: null },
 open_preview: { fields: { conversation: string, task: string, }, answer: string },
 check_file: { fields: { conversation: string, host: Machine, path: HostPath, start: boolean, }, answer: FileCheck },
 find_definition: { fields: { conversation: string, host: Machine, path: HostPath, position: Position, }, answer: CodePlace | null },
@@ -188,7 +202,17 @@ turn: number | null,
  * Only these files or folders: absolute, or below a workspace.
  */
 paths: Array<string>, }, answer: FileReport },
+suggest_commit_message: { fields: { conversation: string, workspace: number, }, answer: string },
+worktree: { fields: { conversation: string, }, answer: WorktreeWork | null },
+copy_into_worktree: { fields: { conversation: string, patterns: Array<string>, }, answer: Array<string> },
+finish_worktree: { fields: { conversation: string, finish: Finish,
+/**
+ * Of the commit that takes what is not committed. By default, the title.
+ */
+message: string | null, }, answer: Finished },
 rules: { fields: Record<symbol, never>, answer: Array<StoredRule> },
+rules_in_force: { fields: { conversation: string, }, answer: RulesInForce },
+add_rule: { fields: { conversation: string, rule: string, denies: boolean, in_project: boolean, }, answer: null },
 revoke: { fields: { rule: string, }, answer: null },
 catalog: { fields: { conversation: string | null, workspaces: Array<string>,
 /**
@@ -228,6 +252,19 @@ watch_folders: { fields: { host: Machine, folders: Array<HostPath>, }, answer: n
 read_file: { fields: { host: Machine, path: HostPath, }, answer: OpenedFile },
 save_file: { fields: { host: Machine, path: HostPath, text: string, over: FileVersion | null, }, answer: FileVersion },
 complete_path: { fields: { host: Machine, folder: HostPath, typed: string, }, answer: Array<string> },
+find_in_files: { fields: { host: Machine, folder: HostPath, text: string, }, answer: TextHits },
+download_file: { fields: { host: Machine, path: HostPath, }, answer: string },
+upload_file: { fields: { host: Machine, path: HostPath, base64: string, replace_in: HostPath | null, }, answer: null },
+make_folder: { fields: { host: Machine, path: HostPath, }, answer: null },
+move_file: { fields: { host: Machine, from: HostPath, to: HostPath, }, answer: null },
+delete_file: { fields: { host: Machine, folder: HostPath, path: HostPath, }, answer: Id },
+set_aside: { fields: { host: Machine, folder: HostPath, }, answer: Array<SetAside> },
+bring_back: { fields: { host: Machine, folder: HostPath, id: Id, }, answer: null },
+git_status: { fields: { host: Machine, folder: HostPath, }, answer: GitStatus | null },
+git_stage: { fields: { host: Machine, folder: HostPath, paths: Array<HostPath>, staged: boolean, }, answer: null },
+git_discard: { fields: { host: Machine, folder: HostPath, paths: Array<HostPath>, }, answer: Id },
+git_commit: { fields: { host: Machine, folder: HostPath, message: string, digest: string | null, }, answer: string },
+git_push: { fields: { host: Machine, folder: HostPath, branch: string, }, answer: string },
 git_branch: { fields: { host: Machine, folder: HostPath, }, answer: string | null },
 uncommitted: { fields: { host: Machine, folder: HostPath, }, answer: ChangeSet },
 terminal: { fields: { host: Machine, job: RequestId, start: NewTerminal | null, }, answer: Exit },
@@ -237,7 +274,11 @@ set_workers: { fields: { worker: string, workspaces: Array<string>,
 /**
  * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
  */
-each: boolean, model: string | null, preset: string | null, }, answer: Array<string> },
+each: boolean,
+/**
+ * Further folders, each with a worker of its own: `NAME-2`, `NAME-3` and so on. No worker moves for these.
+ */
+also_in: Array<string>, model: string | null, preset: string | null, }, answer: Array<string> },
 remove_worker: { fields: { worker: string, }, answer: null },
 dispatch: { fields: { task: string,
 /**
@@ -255,11 +296,15 @@ max_retries: number | null,
 /**
  * By default, that of the client's locale.
  */
-language: TaskLanguage | null, worker: string, workspaces: Array<string>,
+language: TaskLanguage | null, worktree: NewWorktree | null, worker: string, workspaces: Array<string>,
 /**
  * One worker for each workspace: `NAME-1`, `NAME-2` and so on.
  */
-each: boolean, model: string | null, preset: string | null, }, answer: Dispatched },
+each: boolean,
+/**
+ * Further folders, each with a worker of its own: `NAME-2`, `NAME-3` and so on. No worker moves for these.
+ */
+also_in: Array<string>, model: string | null, preset: string | null, }, answer: Dispatched },
 phased_tasks: { fields: Record<symbol, never>, answer: Array<PhasedStatus> },
 phased_task: { fields: { id: string, }, answer: PhasedDetails },
 artifact_file: { fields: { id: string, name: string, edited: ArtifactFile | null, }, answer: ArtifactFile },
@@ -272,6 +317,9 @@ reject_plan: { fields: { id: string, by: string | null, feedback: string, }, ans
 retry_task: { fields: { id: string, budget: number | null, }, answer: PhasedStatus },
 cancel_task: { fields: { id: string, }, answer: PhasedStatus },
 delete_task: { fields: { id: string, }, answer: null },
+task_diff: { fields: { id: string, }, answer: FileReport },
+task_worktree: { fields: { id: string, }, answer: WorktreeWork | null },
+finish_task_worktree: { fields: { id: string, finish: Finish, message: string | null, }, answer: Finished },
 costs: { fields: { id: string | null, }, answer: Costs },
 inbox: { fields: { worker: string | null, }, answer: Array<InboxMessage> },
 clear_inbox: { fields: { worker: string | null, }, answer: null },
@@ -315,7 +363,11 @@ export type ArtifactFile = { text: string,
 /**
  * Saving takes it, and refuses if the file has become another.
  */
-digest: string, };
+digest: string,
+/**
+ * The text that an edit began from. If the file has only grown at its end since, that part is kept too.
+ */
+base?: string | null, };
 
 export type Attachment = { name: string, base64: string, };
 
@@ -331,7 +383,7 @@ export type BackgroundView = { number: number, kind: BackgroundKind, job: Reques
  */
 workspace: number, machine: string, command: string,
 /**
- * `running`, `completed`, `failed`, `stopped`, `lost` or `handed over`, or a phased task's state.
+ * `running`, `completed`, `failed`, `stopped`, `lost`, `let go` or `handed over`, or a phased task's state.
  */
 status: string,
 /**
@@ -361,7 +413,15 @@ url: string | null,
 /**
  * The user ran it, with `run_command`.
  */
-is_by_user: boolean, };
+is_by_user: boolean,
+/**
+ * Those of its subagents that wait for the user to answer a card.
+ */
+waiting: Array<ConversationId>,
+/**
+ * For a dev server that this conversation only uses.
+ */
+started_by: StartedBy | null, };
 
 export type Board = {
 /**
@@ -421,7 +481,11 @@ ending: Ending | null,
 /**
  * Why the last turn failed, if it did.
  */
-failure: string | null,
+failure: string | null, problem?: Problem,
+/**
+ * The one that was last applied. `None` if it began with the settings last used.
+ */
+preset: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -470,6 +534,16 @@ family: ConversationId | null,
  * The `fork` tool started it.
  */
 is_forked: boolean, };
+
+export type BrokenEntry = { name: string, cause: string,
+/**
+ * In English, with the name and the cause.
+ */
+advice: string,
+/**
+ * The change of settings that gets past it.
+ */
+setting: [string, string], };
 
 export type BuiltInWording = unknown;
 
@@ -529,7 +603,15 @@ for_user?: string | null,
 /**
  * Where the call's machine keeps all of a command's output, if the text has only its start and end.
  */
-whole_output?: HostPath | null, text: string, images?: Array<Image>, };
+whole_output?: HostPath | null,
+/**
+ * Who kept it from running, as in a turn's `denied`.
+ */
+denied_by?: string | null,
+/**
+ * The rules that its card made, and those without which it would have needed one.
+ */
+rules_made?: Array<Rule>, rules_used?: Array<Rule>, text: string, images?: Array<Image>, };
 
 export type Card = { id: CardId,
 /**
@@ -695,6 +777,10 @@ export type Exit = { "code": number } | { "signal": number };
 
 export type Failure = { kind: FailureKind, message: string,
 /**
+ * For a client that words it itself.
+ */
+problem?: Problem,
+/**
  * The command asks first, and has changed nothing.
  */
 unconfirmed?: Unconfirmed | null, };
@@ -737,6 +823,22 @@ export type FileStatus = "created" | "changed" | "deleted";
 
 export type FileVersion = { path: HostPath, digest: number[], };
 
+export type Finish = "merge" | "discard";
+
+export type Finished = { branch: string,
+/**
+ * Its last, by which Git can still find it for some weeks.
+ */
+commit: string,
+/**
+ * `None` if it was discarded.
+ */
+merged_into: string | null,
+/**
+ * What could not be cleared away.
+ */
+warnings: Array<string>, };
+
 export type Folder = { machine: string,
 /**
  * What to type to open it as a workspace.
@@ -758,6 +860,38 @@ left_out: number, };
 export type FolderEntry = { name: string, path: HostPath, is_folder: boolean, };
 
 export type FurtherAnswer = "always_allow_reading" | "switch_to_sandboxed";
+
+export type GitFile = { path: HostPath,
+/**
+ * Both hold for a file that was changed again after it was staged.
+ */
+is_staged: boolean, is_unstaged: boolean, has_conflict: boolean, };
+
+export type GitStatus = {
+/**
+ * `None` if HEAD is detached.
+ */
+branch: string | null,
+/**
+ * `None` before the first.
+ */
+commit: string | null, upstream: string | null,
+/**
+ * Commits, against the upstream as it was last fetched.
+ */
+ahead: number, behind: number,
+/**
+ * Those below the folder that are not as in the last commit.
+ */
+files: Array<GitFile>,
+/**
+ * Staged files of the repository that are outside the folder. A commit takes them too.
+ */
+staged_elsewhere: Array<string>,
+/**
+ * Stands for the branch and all that is staged.
+ */
+digest: string, };
 
 export type HookEntry = { name: string, event: string, machine: string, outcome: HookOutcome,
 /**
@@ -871,7 +1005,11 @@ ending: Ending | null,
 /**
  * Why the last turn failed, if it did.
  */
-failure: string | null,
+failure: string | null, problem?: Problem,
+/**
+ * The one that was last applied. `None` if it began with the settings last used.
+ */
+preset: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -1015,6 +1153,8 @@ efforts: Array<Effort> | null, adjustments: Array<Adjustment>, };
 
 export type ModelConfig = { context_window: number | null, max_output: number | null, cache_minutes: number | null, cache_markers: boolean | null, mid_conversation_tools: boolean | null, reasoning: boolean | null, vision: boolean | null, price: Price | null, efforts?: Array<Effort>, adjustments?: Array<Adjustment>, };
 
+export type ModelFault = "bad_key" | "quota_spent" | "too_long" | "unavailable" | "refused";
+
 export type ModelProperties = {
 /**
  * What `config.toml` says of it, if anything.
@@ -1026,6 +1166,16 @@ export type NewTerminal = {
  * From the ticket whose id is the job's.
  */
 epoch: Epoch, folder: HostPath, shell: string | null, size: Size, };
+
+export type NewWorktree = {
+/**
+ * By default, one is made up.
+ */
+name: string | null,
+/**
+ * Patterns, as in `.gitignore`, of the ignored files to copy in. Those of `.worktreeinclude` count too.
+ */
+copies: Array<string>, };
 
 export type Notice = { "notice": "upload", machine: string, sent: number, total: number, } | { "notice": "reconnecting", machine: string, cause: string, } | { "notice": "needs_login", machine: string, cause: string, } | { "notice": "reconnected", machine: string, } | { "notice": "message", machine: string, text: string, };
 
@@ -1107,7 +1257,11 @@ ending: Ending | null,
 /**
  * Why the last turn failed, if it did.
  */
-failure: string | null,
+failure: string | null, problem?: Problem,
+/**
+ * The one that was last applied. `None` if it began with the settings last used.
+ */
+preset: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -1205,7 +1359,11 @@ ending: Ending | null,
 /**
  * Why the last turn failed, if it did.
  */
-failure: string | null,
+failure: string | null, problem?: Problem,
+/**
+ * The one that was last applied. `None` if it began with the settings last used.
+ */
+preset: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -1295,7 +1453,15 @@ export type PassageMark = { key: string, title: string, digest: string, };
 
 export type Phase = "research" | "plan" | "execute" | "verify";
 
-export type PhaseRun = { phase: Phase, attempt: number, conversation: ConversationId, started: string, ended: string | null, };
+export type PhaseRun = { phase: Phase, attempt: number, conversation: ConversationId, started: string, ended: string | null,
+/**
+ * The verdict of a verify phase.
+ */
+passed?: boolean | null,
+/**
+ * The artifact that has its verdict's report, or the feedback that sent its plan back.
+ */
+review?: string | null, };
 
 export type PhaseWork = { task: PhasedTaskId, worker: string,
 /**
@@ -1343,7 +1509,15 @@ from: string, worker: string, workspace: Site, model: string, preset: string | n
 /**
  * Why it failed, or was cancelled.
  */
-reason: string | null, is_over_budget: boolean, warnings: Array<string>,
+reason: string | null, problem?: Problem,
+/**
+ * Then `workspace` is in it.
+ */
+worktree: Worktree | null,
+/**
+ * What has become of that.
+ */
+worktree_finish: Finish | null, is_over_budget: boolean, warnings: Array<string>,
 /**
  * One for each time that a phase was begun.
  */
@@ -1383,7 +1557,15 @@ from: string, worker: string, workspace: Site, model: string, preset: string | n
 /**
  * Why it failed, or was cancelled.
  */
-reason: string | null, is_over_budget: boolean, warnings: Array<string>,
+reason: string | null, problem?: Problem,
+/**
+ * Then `workspace` is in it.
+ */
+worktree: Worktree | null,
+/**
+ * What has become of that.
+ */
+worktree_finish: Finish | null, is_over_budget: boolean, warnings: Array<string>,
 /**
  * One for each time that a phase was begun.
  */
@@ -1406,6 +1588,8 @@ is_built_in: boolean, };
 export type Price = { input: number, output: number, cache_read: number | null, cache_write: number | null, };
 
 export type Priority = "P0" | "P1" | "P2" | "P3";
+
+export type Problem = { "code": "unreachable", machine: string, cause: string, } | { "code": "login_refused", machine: string, cause: string, } | { "code": "needs_login", machine: string, } | { "code": "no_model" } | { "code": "no_key", provider: string, place: string, } | { "code": "no_key_in_keyring", provider: string, } | { "code": "no_keyring", provider: string, } | { "code": "no_address", provider: string, variable: string, } | { "code": "unlisted_model", provider: string, model: string, meant: Array<string>, } | { "code": "model_failed", model: string, fault: ModelFault, said: string, advice: string, } | { "code": "name_in_use", kind: Thing, name: string, } | { "code": "missing", kind: Thing, name: string, } | { "code": "turn_is_running", conversation: ConversationId, } | { "code": "tasks_are_running", conversation: ConversationId, tasks: Array<string>, } | { "code": "subagent_takes_no_messages", conversation: ConversationId, name: string, } | { "code": "phase_has_ended", conversation: ConversationId, task: PhasedTaskId, } | { "code": "belongs_to_a_task", task: PhasedTaskId, } | { "code": "card_waits", conversation: ConversationId, } | { "code": "card_is_closed" } | { "code": "not_queued" } | { "code": "broken_entries", conversation: ConversationId, entries: Array<BrokenEntry>, } | { "code": "project_has_conversations", project: string, count: number, } | { "code": "task_is_unfinished", task: PhasedTaskId, } | { "code": "budget_is_spent", usd: number, } | { "code": "changed_since", machine: string, path: string, } | { "code": "exists", machine: string, path: string, } | { "code": "no_repository", machine: string, folder: string, } | { "code": "git_failed", machine: string, verb: string, said: string, } | { "code": "git_has_moved" } | { "code": "no_remote", branch: string, } | { "code": "merge_conflict", branch: string, target: string, files: Array<string>, } | { "code": "git_is_busy", machine: string, folder: string, } | { "code": "draft_holds_work", conversation: ConversationId, branch: string, };
 
 export type Project = { id: ProjectId, name: string, workspaces: Array<Workspace>, default_preset: string | null,
 /**
@@ -1525,11 +1709,37 @@ needs_review: boolean, };
 
 export type Rule = string;
 
+export type RulesInForce = {
+/**
+ * Its own and its project's.
+ */
+stored: Array<StoredRule>,
+/**
+ * Those of `config.toml`.
+ */
+allow: Array<Rule>, deny: Array<Rule>, };
+
 export type SandboxSupport = { mechanism: Mechanism | null,
 /**
  * What that enforces, or why there is none.
  */
 summary: string, };
+
+export type SearchMatch = { conversation: ConversationId,
+/**
+ * The latest message that matches. `None` if only the title does.
+ */
+entry: number | null, snippet: Snippet | null, };
+
+export type SearchResults = {
+/**
+ * One for each conversation, the latest first.
+ */
+matches: Array<SearchMatch>,
+/**
+ * How many more conversations match.
+ */
+left_out: number, };
 
 export type Section = { machine: string,
 /**
@@ -1548,6 +1758,24 @@ error: string | null, entries: Array<CatalogEntry>, };
 export type SendAnswer = QueueId | null | Numbered;
 
 export type ServiceConfig = { base_url: string | null, api_key_env: string | null, api_key_command: KeyCommand | null, keyring: boolean | null, };
+
+export type SetAside = { id: Id,
+/**
+ * The workspace under which it is listed.
+ */
+folder: HostPath, why: WhySetAside,
+/**
+ * One that did not exist is taken away again when the others are brought back.
+ */
+paths: Array<HostPath>,
+/**
+ * Since 1970.
+ */
+seconds: number,
+/**
+ * What Git had staged for them, as `update-index -z --index-info` reads it.
+ */
+staged: string, };
 
 export type Settings = {
 /**
@@ -1597,11 +1825,15 @@ is_found: boolean, };
 
 export type Size = { rows: number, columns: number, };
 
+export type Snippet = { before: string, matched: string, after: string, };
+
 export type Spent = { usage: Usage,
 /**
  * `None` while no model with a known price has answered.
  */
 usd: number | null, };
+
+export type StartedBy = "another_conversation" | "someone_else";
 
 export type Status = "available" | "unavailable" | "unsupported" | "dangling" | "unreachable";
 
@@ -1636,6 +1868,24 @@ export type TaskLanguage = "en" | "zh-CN";
 export type TemplateEdit = { at: number, remove: number, insert: Array<Written>, };
 
 export type TerminalInput = { "keys": string } | { "resize": Size } | { "drawn": number };
+
+export type TextHit = { path: HostPath,
+/**
+ * Both count from 0, and the column is in UTF-16 units.
+ */
+line: number, column: number, snippet: Snippet, };
+
+export type TextHits = { hits: Array<TextHit>,
+/**
+ * There are more than the limit.
+ */
+is_cut: boolean,
+/**
+ * How many files and folders could not be searched.
+ */
+unreadable: number, };
+
+export type Thing = "conversation" | "project" | "task" | "background_task" | "dev_server" | "rule" | "provider" | "preset" | "branch";
 
 export type Ticket = { id: RequestId, epoch: Epoch, };
 
@@ -1717,13 +1967,13 @@ changed_files: number,
 /**
  * After a handoff, the conversation in which it goes on.
  */
-successor: ConversationId | null, error: string | null, };
+successor: ConversationId | null, error: string | null, problem?: Problem, };
 
 export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: Array<Key>, tokens: number, usd: number | null, } | { "concern": "timeline", entries: number, } | { "concern": "servers", servers: Array<string>, } | { "concern": "deletion", machine: string, path: HostPath, } | { "concern": "files", files: Array<string>, doubts: Array<FileDoubt>,
 /**
  * Going on destroys something that can't be kept.
  */
-is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, });
+is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, } | { "concern": "discard_worktree", branch: string, files: number, commits: number, } | { "concern": "merge_target", branch: string, target: string, } | { "concern": "worktree_stays", branch: string, folder: HostPath, });
 
 export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "links": { [key in string]: LinkState } } | { "board": Board } | { "task": PhasedStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
 
@@ -1787,7 +2037,11 @@ ending: Ending | null,
 /**
  * Why the last turn failed, if it did.
  */
-failure: string | null,
+failure: string | null, problem?: Problem,
+/**
+ * The one that was last applied. `None` if it began with the settings last used.
+ */
+preset: string | null,
 /**
  * The conversation that this one was handed off to.
  */
@@ -1837,7 +2091,7 @@ family: ConversationId | null,
  */
 is_forked: boolean, };
 
-export type Waiting = { for: WaitsFor, text: string, };
+export type Waiting = { for: WaitsFor, text: string, problem?: Problem, };
 
 export type WaitsFor = "workspace" | "host" | "workers" | "review" | "approval" | "card" | "login" | "key";
 
@@ -1856,6 +2110,8 @@ export type WebSummary = { config: WebConfig,
  * By service: what it lacks before it can search.
  */
 lacks: { [key in string]: string }, };
+
+export type WhySetAside = "deleted" | "discarded" | "replaced" | "worktree";
 
 export type Worker = { name: string, workspace: Site, model: string,
 /**
@@ -1881,9 +2137,57 @@ current_folder: HostPath, in_git: boolean, system: string, home: HostPath, shell
  */
 is_added: boolean,
 /**
- * For a worktree that a workflow made, the workspace that it was made of.
+ * For a worktree, the workspace that it was made of.
  */
-worktree_of?: HostPath | null, };
+worktree_of?: HostPath | null,
+/**
+ * If that is the conversation's own, and not a workflow step's.
+ */
+worktree?: Worktree | null, };
+
+export type Worktree = { branch: string,
+/**
+ * The top of its checkout.
+ */
+folder: HostPath,
+/**
+ * The project's own folder, into which it is merged.
+ */
+original: HostPath,
+/**
+ * The branch that was checked out there when it was made, and that branch's commit.
+ */
+target: string | null, base: string, };
+
+export type WorktreeWork = { machine: string,
+/**
+ * What a merge would go into now. `None` if HEAD is detached there.
+ */
+checked_out: string | null,
+/**
+ * Those that the original lacks.
+ */
+commits: number,
+/**
+ * All that it has changed, committed or not.
+ */
+changes: ChangeSet,
+/**
+ * Ignored files of the original that it lacks, apart from those in ignored folders.
+ */
+left_behind: Array<string>, branch: string,
+/**
+ * The top of its checkout.
+ */
+folder: HostPath,
+/**
+ * The project's own folder, into which it is merged.
+ */
+original: HostPath,
+/**
+ * The branch that was checked out there when it was made, and that branch's commit.
+ */
+target: string | null, base: string, };
 
 export type Written = { "kind": "system", text: string, } | { "kind": "user", text: string, images?: Array<Image>, } | { "kind": "reasoning", text: string, } | { "kind": "reply", text: string, } | { "kind": "tool_call", tool: string,
 /**

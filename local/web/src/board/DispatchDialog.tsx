@@ -6,6 +6,7 @@ import type { Level, Priority } from "../api/types";
 import { readyModels, useProviders } from "../providers/store";
 import { askToNotify } from "../state/attention";
 import { useEntered } from "../state/useEntered";
+import { itemsOf } from "../text/format";
 import { levelChoices } from "../text/levels";
 import { language, t } from "../text/translate";
 import { Field, IconButton, Options } from "../ui/controls";
@@ -22,18 +23,20 @@ function DispatchDialog({ close }: { close: () => void }) {
   const [task, setTask] = useEntered("dispatch", "");
   const [name, setName] = useState("");
   const [count, setCount] = useState(1);
+  const [hasWorktree, setHasWorktree] = useState(false);
   const known = workers.find((worker) => worker.name === name);
   const models = readyModels(useProviders().providers);
 
   const dispatch = async (value: (name: string) => string) => {
     askToNotify();
-    const workspaces = Array.from({ length: count }, (_, at) => value(`workspace-${at}`)).filter(Boolean);
+    const [first, ...others] = Array.from({ length: count }, (_, at) => value(`workspace-${at}`).trim());
     const { warnings } = await call("dispatch", {
       task,
       worker: name,
       from: value("from") || null,
-      workspaces,
-      each: workspaces.length > 1,
+      workspaces: first ? [first] : [],
+      also_in: others.filter(Boolean),
+      worktree: hasWorktree ? { name: null, copies: itemsOf(value("copies")) } : null,
       model: value("model") || null,
       preset: value("preset") || null,
       priority: value("priority") as Priority,
@@ -78,10 +81,19 @@ function DispatchDialog({ close }: { close: () => void }) {
         />
       </div>
       {Array.from({ length: count - 1 }, (_, at) => (
-        <Field key={at} label={`${name}-${at + 2}`}>
+        <Field key={at} label={t("Folder {number}", { number: at + 2 })}>
           <input name={`workspace-${at + 1}`} list="folders" />
         </Field>
       ))}
+      <label className="row">
+        <input type="checkbox" checked={hasWorktree} onChange={({ target }) => setHasWorktree(target.checked)} />
+        {t("Worktree")} <small>{t("Work on a branch and in a checkout of its own")}</small>
+      </label>
+      {hasWorktree && (
+        <Field label={t("Ignored files to copy in")}>
+          <input name="copies" placeholder=".env" />
+        </Field>
+      )}
       <datalist id="workers">
         <Options of={workers.map(({ name }) => name)} />
       </datalist>

@@ -5,20 +5,27 @@ import { useState } from "react";
 import { call } from "../api/call";
 import { useAttempt } from "../api/hooks";
 import type { PhasedDetails } from "../api/types";
+import { mayApproveDespite } from "../cards/parts";
 import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
+import { useSettling } from "../ui/clicks";
 import { Form, IconButton, Problem } from "../ui/controls";
 import { submitOnControlEnter } from "../ui/keys";
 import { Markdown } from "../ui/Markdown";
-import { ArtifactEditor } from "./ArtifactEditor";
+import { ArtifactEditor, useArtifactEdit } from "./ArtifactEditor";
 
 export function PlanReview({ task, reload, done }: { task: PhasedDetails; reload: () => void; done: () => void }) {
   const { id, plan_digest: digest } = task;
   const [feedback, setFeedback] = useEntered(`${id} ${task.runs.length}`, "");
   const [isEditing, setEditing] = useState(false);
   const { attempt, isBusy, error } = useAttempt();
-  const decide = (decision: Promise<unknown>) => attempt(() => decision.then(done).finally(reload));
-  if (isEditing) {
+  const [unsavedEdit] = useArtifactEdit(id, "_plan.md");
+  const showsEditor = isEditing || !!unsavedEdit;
+  const settling = useSettling(`${digest} ${showsEditor}`);
+  const decide = (decision: () => Promise<unknown>) => attempt(() => decision().then(done).finally(reload));
+  const approve = async () => (await mayApproveDespite(feedback)) && decide(() => call("approve_plan", { id, digest }));
+  // An edit that is not saved keeps its editor open, so that no approval can pass it by.
+  if (showsEditor) {
     const stop = () => {
       reload();
       setEditing(false);
@@ -32,7 +39,7 @@ export function PlanReview({ task, reload, done }: { task: PhasedDetails; reload
         <Markdown text={task.artifacts["_plan.md"] ?? ""} />
       </div>
       <Problem error={error} />
-      <Form onSubmit={() => decide(call("reject_plan", { id, feedback }))}>
+      <Form onSubmit={() => decide(() => call("reject_plan", { id, feedback }))}>
         <textarea
           rows={2}
           value={feedback}
@@ -42,13 +49,8 @@ export function PlanReview({ task, reload, done }: { task: PhasedDetails; reload
           placeholder={t("What should change?")}
           required
         />
-        <div className="row">
-          <button
-            type="button"
-            className="primary"
-            disabled={isBusy}
-            onClick={() => decide(call("approve_plan", { id, digest }))}
-          >
+        <div className="row" {...settling}>
+          <button type="button" className="primary" disabled={isBusy} onClick={approve}>
             {t("Approve the plan")}
           </button>
           <IconButton icon={Pencil} label={t("Edit the plan")} onClick={() => setEditing(true)} />

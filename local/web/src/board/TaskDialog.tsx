@@ -2,22 +2,21 @@
 
 import { useState } from "react";
 import { act, call } from "../api/call";
-import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
-import type { PhasedDetails, PhaseRun } from "../api/types";
-import { show } from "../state/navigation";
-import { dollars, dollarsIfKnown, duration, shortDate } from "../text/format";
-import { LEVELS } from "../text/levels";
+import type { PhasedDetails } from "../api/types";
+import { FileDiffs } from "../panels/changes/FileDiffs";
 import { type Text, t } from "../text/translate";
-import { Empty, Field, Pending, Problem, Spinner } from "../ui/controls";
+import { useSettling } from "../ui/clicks";
+import { Empty, Field, Pending } from "../ui/controls";
 import { confirm, Dialog, FormDialog, openDialog } from "../ui/Dialog";
-import { MachineBadge } from "../ui/Machine";
 import { Markdown } from "../ui/Markdown";
 import { Pages } from "../ui/Pages";
+import { openFinish } from "../worktree/FinishDialog";
 import { ArtifactEditor } from "./ArtifactEditor";
 import { CostReport } from "./Costs";
+import { Overview } from "./Overview";
 import { PlanReview } from "./PlanReview";
-import { hasEnded, PHASES, StateBadge } from "./StateBadge";
+import { hasEnded, StateBadge } from "./StateBadge";
 import { useTask } from "./store";
 
 const ARTIFACTS: [string, Text][] = [
@@ -31,7 +30,7 @@ export const openTask = (id: string) => openDialog((close) => <TaskDialog id={id
 
 function TaskDialog({ id, close }: { id: string; close: () => void }) {
   const live = useTask(id);
-  const version = String([live?.state, live?.phase, live?.runs.length, live?.warnings.length]);
+  const version = String([live?.state, live?.phase, live?.runs.length, live?.warnings.length, live?.worktree_finish]);
   const { data, error, reload } = useQuery("phased_task", { id }, { version });
   const [chosen, choose] = useState<string>();
   const task = data && { ...data, ...live, task: data.task };
@@ -57,6 +56,7 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   const pages = [
     { id: "overview", label: t("Overview"), content: <Overview task={task} close={close} /> },
     ...ARTIFACTS.map(artifactPage),
+    { id: "changes", label: t("Changes"), content: <Changes task={task} version={version} /> },
     { id: "lessons", label: t("Lessons"), content: <Lessons id={id} version={version} /> },
     { id: "cost", label: t("Cost and time"), content: <CostReport id={id} version={version + task.usd} /> },
   ];
@@ -68,6 +68,13 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   );
 }
 
+function Changes({ task, version }: { task: PhasedDetails; version: string }) {
+  const { data, error, reload } = useQuery("task_diff", { id: task.id }, { version });
+  const changes = data?.machines[0];
+  const folder = task.worktree?.folder ?? task.workspace.path;
+  return changes ? <FileDiffs folder={folder} changes={changes} /> : <Pending error={error} retry={reload} />;
+}
+
 function Lessons({ id, version }: { id: string; version: string }) {
   return (
     <>
@@ -76,90 +83,6 @@ function Lessons({ id, version }: { id: string; version: string }) {
       </p>
       <ArtifactEditor id={id} name="_lessons.md" version={version} />
     </>
-  );
-}
-
-function Overview({ task, close }: { task: PhasedDetails; close: () => void }) {
-  const { workspace, waiting, budget, usd } = task;
-  const cost =
-    dollarsIfKnown(usd) + (budget === null ? "" : ` (${dollars(task.budget_spent ?? 0)} / ${dollars(budget)})`);
-  const facts: [Text, string][] = [
-    ["Worker", task.worker],
-    ["Dispatched by", task.from],
-    ["Model", task.model],
-    ["Security level", t(LEVELS[task.security])],
-    ["Priority", task.priority],
-    ["Cost", cost],
-  ];
-  const open = (conversation: string) => {
-    close();
-    show(conversation);
-  };
-  return (
-    <>
-      <Problem error={task.state === "failed" ? task.reason : null} />
-      {waiting && !hasEnded(task.state) && waiting.for !== "approval" && (
-        <div className="problem orange">
-          <span>{waiting.for === "card" ? t("A call waits for your approval.") : waiting.text}</span>
-          {waiting.for === "card" && (
-            <button type="button" onClick={() => open(task.conversation as string)}>
-              {t("Answer it")}
-            </button>
-          )}
-          {waiting.for === "login" && (
-            <button type="button" onClick={() => act("connect", on(workspace))}>
-              {t("Connect to {machine}", { machine: workspace.machine })}
-            </button>
-          )}
-        </div>
-      )}
-      {task.warnings.map((warning) => (
-        <p key={warning} className="problem orange prose">
-          {warning}
-        </p>
-      ))}
-      <p className="prose">{task.task}</p>
-      <p className="row">
-        <MachineBadge machine={workspace.machine} link={workspace.key} />{" "}
-        <span className="mono clip">{workspace.path}</span>
-      </p>
-      <dl className="facts">
-        {facts.map(([name, value]) => (
-          <div key={name}>
-            <dt>{t(name)}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
-      <ul className="rows">
-        {task.runs.map((run) => (
-          <RunRow
-            key={run.conversation}
-            run={run}
-            open={() => open((!run.ended && task.conversation) || run.conversation)}
-          />
-        ))}
-      </ul>
-    </>
-  );
-}
-
-function RunRow({ run: { phase, attempt, started, ended }, open }: { run: PhaseRun; open: () => void }) {
-  return (
-    <li>
-      <span className="grow">
-        <b>{t(PHASES[phase])}</b> {attempt > 1 && <small>{t("Attempt {number}", { number: attempt })}</small>}
-      </span>
-      <small>{shortDate(started)}</small>
-      {ended ? (
-        <small className="took">{duration((Date.parse(ended) - Date.parse(started)) / 1000)}</small>
-      ) : (
-        <Spinner label={t("Working")} />
-      )}
-      <button type="button" className="quiet" onClick={open}>
-        {t("Transcript")}
-      </button>
-    </li>
   );
 }
 
@@ -176,11 +99,17 @@ function Actions({ task, close }: { task: PhasedDetails; close: () => void }) {
     (await act("delete_task", { id })) !== undefined &&
     close();
   const retry = () => (task.is_over_budget ? askForBudget(id) : act("retry_task", { id }));
+  const settling = useSettling(`${state} ${task.worktree_finish}`);
   return (
-    <footer className="note">
+    <footer className="note" {...settling}>
       <StateBadge {...task} />
       <small className="grow mono">{id}</small>
-      {(state === "failed" || state === "cancelled") && (
+      {hasEnded(state) && task.worktree && !task.worktree_finish && (
+        <button type="button" className={state === "passed" ? "primary" : undefined} onClick={() => openFinish({ id })}>
+          {t("Finish")}
+        </button>
+      )}
+      {(state === "failed" || state === "cancelled") && !task.worktree_finish && (
         <button type="button" className="primary" onClick={retry}>
           {t("Try again")}
         </button>

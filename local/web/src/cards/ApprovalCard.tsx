@@ -2,7 +2,7 @@ import { ChevronDown, ShieldAlert } from "lucide-react";
 import type { Answer, Approval, Risk } from "../api/types";
 import { useEntered } from "../state/useEntered";
 import { visible } from "../text/format";
-import { type Text, t } from "../text/translate";
+import { type Text, t, translatedIfKnown } from "../text/translate";
 import { Form } from "../ui/controls";
 import { Diff } from "../ui/Diff";
 import { MachineBadge } from "../ui/Machine";
@@ -21,6 +21,7 @@ export function ApprovalCard({
   const { agent, tool, machine, folder, subject, diff, risk, reason, always, offers = [] } = approval;
   const [whyNot, setWhyNot] = useEntered(approval.id, "");
   const rules = visible(always.join(", "));
+  const role = tool === "agent_spawn" && (approval.arguments as { agent_type?: string }).agent_type;
   const hasRules = always.length > 0;
   const offersReading = offers.includes("always_allow_reading");
   const lasting = () => [
@@ -42,6 +43,7 @@ export function ApprovalCard({
       <h2>
         <ShieldAlert /> <span className="clip">{t("Allow {tool}?", { tool })}</span>
         {agent && <AgentBadge agent={agent} />}
+        {role && <span className="badge accent">{t("Role: {name}", { name: visible(role) })}</span>}
         <MachineBadge machine={machine} /> <small className="clip grow mono">{visible(folder)}</small>
         <span className={risk === "high" ? "badge bad" : "badge"}>{t(RISKS[risk])}</span>
       </h2>
@@ -50,7 +52,7 @@ export function ApprovalCard({
         {diff && <Diff diff={diff} subject={subject} />}
         {tool.startsWith("mcp__") && <pre>{visible(JSON.stringify(approval.arguments, null, 2))}</pre>}
       </CardBody>
-      <small>{visible(reason)}</small>
+      <small>{visible(translatedIfKnown(reason))}</small>
       <Form className="row" onSubmit={() => answer({ decision: "deny", reason: whyNot.trim() || null })}>
         <button type="button" className="primary" onClick={() => answer({ decision: "once" })}>
           {t("Allow once")}

@@ -3,12 +3,8 @@ import type { Answer, Question } from "../api/types";
 import { useEntered } from "../state/useEntered";
 import { t } from "../text/translate";
 import { Form } from "../ui/controls";
+import { answersOf, type Chosen } from "./entered";
 import { CardBody, ClosableCard } from "./parts";
-
-interface Chosen {
-  labels: string[];
-  own: string;
-}
 
 export function QuestionsCard({
   id,
@@ -23,7 +19,7 @@ export function QuestionsCard({
     id,
     questions.map(() => ({ labels: [], own: "" })),
   );
-  const answers = chosen.map(({ labels, own }) => [...labels, own.trim()].filter(Boolean));
+  const answers = answersOf(chosen);
   return (
     <ClosableCard
       icon={MessageCircleQuestionMark}

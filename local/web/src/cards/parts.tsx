@@ -3,6 +3,7 @@ import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { visible } from "../text/format";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
+import { confirm } from "../ui/Dialog";
 
 /** For a card that can be closed unanswered. */
 export function ClosableCard({
@@ -26,6 +27,14 @@ export function ClosableCard({
     </section>
   );
 }
+
+export const mayApproveDespite = async (feedback: string) =>
+  !feedback.trim() ||
+  (await confirm(
+    t("Approve without your feedback?"),
+    t("What you have typed is not sent with an approval."),
+    t("Approve the plan"),
+  ));
 
 /** The subagent that asks. */
 export function AgentBadge({ agent }: { agent: string }) {

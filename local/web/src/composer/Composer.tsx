@@ -1,17 +1,19 @@
 import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { act } from "../api/call";
-import { currentView, useView } from "../conversation/store";
+import { useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
 import { useModel } from "../providers/store";
 import { askToNotify } from "../state/attention";
 import { useNavigation } from "../state/navigation";
 import { t } from "../text/translate";
+import { useSettling } from "../ui/clicks";
 import { IconButton } from "../ui/controls";
-import { isDialogOpen } from "../ui/Dialog";
+import { confirm, isDialogOpen } from "../ui/Dialog";
 import { isComposing } from "../ui/keys";
 import { Attached } from "./Attached";
 import { Controls } from "./Controls";
+import { DraftChoices } from "./DraftChoices";
 import { Meter } from "./Meter";
 import { usePathCompletion } from "./usePathCompletion";
 import { useUnsent } from "./useUnsent";
@@ -19,7 +21,10 @@ import { Workspaces } from "./Workspaces";
 
 export function Composer() {
   const { text, images, files, update, attach, send } = useUnsent();
+  const conversation = useView(({ id }) => id);
   const isBusy = useView(({ is_busy }) => is_busy);
+  const isAPhase = useView(({ duty }) => !!duty?.phase);
+  const settling = useSettling(isBusy);
   const hasNoModel = useModel(useView(({ settings }) => settings.model)).isMissing;
   const area = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
@@ -46,8 +51,10 @@ export function Composer() {
     if (hasNoModel) openProviders();
     else if (hasMessage) send();
   };
-  const stop = () => {
-    act("stop", { conversation: currentView().id });
+  const stop = async () => {
+    const warning = t("Stopping a phase cancels its whole task. What it has changed stays.");
+    if (isAPhase && !(await confirm(t("Cancel this task?"), warning, t("Cancel the task")))) return;
+    act("stop", { conversation });
     area.current?.focus();
   };
   const onKeyDown = (event: KeyboardEvent) => {
@@ -103,7 +110,9 @@ export function Composer() {
             aria-autocomplete="list"
             aria-controls={completions.length > 0 ? "completions" : undefined}
             aria-activedescendant={completions.length > 0 ? `completion-${active}` : undefined}
-            placeholder={isBusy ? t("Queue a message") : t("Describe a task. @ names a file.")}
+            placeholder={t(
+              isAPhase ? "Tell this phase something" : isBusy ? "Queue a message" : "Describe a task. @ names a file.",
+            )}
             value={text}
             onChange={typed}
             onSelect={(event) => setCursor(event.currentTarget.selectionStart)}
@@ -126,13 +135,14 @@ export function Composer() {
           <Controls />
           {isBusy && hasMessage && <IconButton icon={ArrowUp} label={t("Queue")} onClick={submit} />}
           {isBusy ? (
-            <IconButton icon={Square} label={t("Stop")} className="icon primary" onClick={stop} />
+            <IconButton icon={Square} label={t("Stop")} className="icon primary" {...settling} onClick={stop} />
           ) : (
             <IconButton
               icon={ArrowUp}
               label={t("Send")}
               className="icon primary"
               disabled={!hasMessage}
+              {...settling}
               onClick={submit}
             />
           )}
@@ -140,6 +150,7 @@ export function Composer() {
       </section>
       <div className="under-composer">
         <Workspaces />
+        <DraftChoices />
         <Meter />
       </div>
     </>

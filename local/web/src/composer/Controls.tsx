@@ -3,7 +3,7 @@
 import { ChevronDown, ClipboardList, Gauge, type LucideIcon, Shield } from "lucide-react";
 import { useQuery } from "../api/hooks";
 import type { Effort } from "../api/types";
-import { set, useView } from "../conversation/store";
+import { change, useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
 import { readyModels, useModel } from "../providers/store";
 import { visible } from "../text/format";
@@ -26,6 +26,7 @@ export function Controls() {
   const { model, effort, security, plan } = useView(({ settings }) => settings);
   const { name, isMissing } = useModel(model);
   const conversation = useView(({ id }) => id);
+  const set = (key: string, value: string) => change(conversation, { set: [[key, value]] });
   const isBusy = useView((view) => view.is_busy);
   // A turn may have connected a machine, and only then is its sandbox known.
   const { data: sandboxes = [] } = useQuery("sandboxes", { conversation }, { version: isBusy });
@@ -49,7 +50,7 @@ export function Controls() {
           {t("Set up a model")}
         </button>
       ) : (
-        <Choice label="Model" value={name} items={() => models(name)} />
+        <Choice label="Model" value={name} items={() => models(name, (model) => set("model", model))} />
       )}
       <Choice
         icon={Gauge}
@@ -71,9 +72,9 @@ export function Controls() {
   );
 }
 
-function models(current: string): Item[] {
+function models(current: string, choose: (model: string) => void): Item[] {
   return [
-    ...readyModels().map((name) => ({ label: name, isChecked: name === current, run: () => set("model", name) })),
+    ...readyModels().map((name) => ({ label: name, isChecked: name === current, run: () => choose(name) })),
     "separator",
     { label: t("Models and providers"), run: openProviders },
   ];

@@ -1,6 +1,6 @@
 // After `@`, the paths on the conversation's machines that are most like what is typed.
 
-import { type KeyboardEvent, useEffect, useState } from "react";
+import { type KeyboardEvent, useEffect, useEffectEvent, useRef, useState } from "react";
 import { on } from "../api/commands";
 import { exchange } from "../api/socket";
 import { currentView } from "../conversation/store";
@@ -14,6 +14,8 @@ interface Completion {
   /** What takes the place of what was typed. */
   text: string;
 }
+
+const NOTHING: { typed?: string; completions: Completion[]; active: number } = { completions: [], active: 0 };
 
 async function complete(typed: string, signal: AbortSignal): Promise<Completion[]> {
   const { workspaces } = currentView();
@@ -38,16 +40,23 @@ async function complete(typed: string, signal: AbortSignal): Promise<Completion[
 /** `before` is the text up to the cursor. `replace` gets how many of its last characters to take away. */
 export function usePathCompletion(before: string, replace: (length: number, text: string) => void) {
   const [dismissed, setDismissed] = useState<string>();
-  const [found, setFound] = useState({ completions: [] as Completion[], active: 0 });
-  const typed = before === dismissed ? undefined : /(?:^|\s)@(\S*)$/.exec(before.slice(-500))?.[1];
+  const [found, setFound] = useState(NOTHING);
+  // Chinese puts no space before it. After a letter of the alphabet, it is a part of an address.
+  const typed = before === dismissed ? undefined : /(?<![\w.+@/-])@(\S*)$/.exec(before.slice(-500))?.[1];
+  const accept = ({ text }: Completion) => replace((typed?.length ?? 0) + 1, text);
 
+  const acceptsTheNext = useRef(false);
+  const take = useEffectEvent((completions: Completion[]) => {
+    setFound({ typed, completions, active: 0 });
+    if (acceptsTheNext.current && completions[0]) accept(completions[0]);
+  });
   useEffect(() => {
-    if (typed === undefined)
-      return setFound((last) => (last.completions.length > 0 ? { completions: [], active: 0 } : last));
+    acceptsTheNext.current = false;
+    if (typed === undefined) return setFound(NOTHING);
     const outdated = new AbortController();
     const ask = async () => {
       const completions = await complete(typed, outdated.signal);
-      if (!outdated.signal.aborted) setFound({ completions, active: 0 });
+      if (!outdated.signal.aborted) take(completions);
     };
     const pause = setTimeout(ask, TYPING_PAUSE_MILLISECONDS);
     return () => {
@@ -58,14 +67,16 @@ export function usePathCompletion(before: string, replace: (length: number, text
 
   const { active } = found;
   const completions = typed === undefined ? [] : found.completions;
-  const accept = ({ text }: Completion) => replace((typed?.length ?? 0) + 1, text);
   /** Whether it took the key. */
   const takes = ({ key }: KeyboardEvent) => {
     const current = completions[active];
     if (!current) return false;
+    const accepts = key === "Enter" || key === "Tab";
     const step = { ArrowDown: 1, ArrowUp: completions.length - 1 }[key];
-    if (step !== undefined) setFound({ completions, active: (active + step) % completions.length });
-    else if (key === "Enter" || key === "Tab") accept(current);
+    if (step !== undefined) setFound({ ...found, active: (active + step) % completions.length });
+    // The list is for what was typed before, so the key waits for the one that is on its way.
+    else if (accepts && found.typed !== typed) acceptsTheNext.current = true;
+    else if (accepts) accept(current);
     else if (key === "Escape") setDismissed(before);
     else return false;
     return true;

@@ -6,9 +6,11 @@ import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { call, report } from "../api/call";
 import { useSession } from "../api/session";
 import { exchange } from "../api/socket";
-import type { Attachment, Image } from "../api/types";
-import { useView } from "../conversation/store";
+import type { Image } from "../api/types";
+import { chosenIn, takeLeftover, whileSending } from "../cards/entered";
+import { currentView, useView } from "../conversation/store";
 import { t } from "../text/translate";
+import { base64Of } from "../ui/files";
 import { toast } from "../ui/Toasts";
 
 const TYPING_PAUSE_MILLISECONDS = 250;
@@ -24,6 +26,11 @@ interface Unsent {
 
 /** One at a time, so that a late save can't bring a sent message back, and messages go out in order. */
 let pending: Promise<unknown> = Promise.resolve();
+
+/** The composer has let go of these, and the controller may not have them yet. */
+let messagesOnTheirWay = 0;
+
+addEventListener("beforeunload", (event) => messagesOnTheirWay > 0 && event.preventDefault());
 
 function inOrder(work: () => Promise<unknown>) {
   const done = pending.then(work);
@@ -82,6 +89,16 @@ export function useUnsent() {
   });
   useEffect(() => takeFromElsewhere(stored), [stored]);
 
+  const cards = useView(({ cards }) => cards);
+  const earlierCards = useRef(cards);
+  const keepLeftovers = useEffectEvent(() => {
+    const closed = earlierCards.current.filter(({ id }) => cards.every((open) => open.id !== id));
+    earlierCards.current = cards;
+    const leftovers = closed.map(takeLeftover).filter(Boolean);
+    if (leftovers.length > 0) update({ text: [latest.current.text, ...leftovers].filter(Boolean).join("\n\n") });
+  });
+  useEffect(() => keepLeftovers(), [cards]);
+
   const attach = (added: File[]) => {
     const files = [...latest.current.files, ...added];
     if (files.reduce((sum, { size }) => sum + size, 0) <= MAX_ATTACHED_BYTES) update({ files });
@@ -91,29 +108,34 @@ export function useUnsent() {
   /** The composer is free at once, and gets the message back if it is refused. */
   const send = () => {
     const message = latest.current;
+    const { card, answers } = chosenIn(currentView());
     update({ text: "", images: [], files: [] });
+    messagesOnTheirWay++;
     inOrder(async () => {
       await save(message);
-      const attachments = await Promise.all(message.files.map(encoded));
-      await call("send", { conversation, message: message.text, images: message.images, attachments, detach: true });
-    }).catch((error) => {
-      const { text, files } = latest.current;
-      update({
-        text: [message.text, text].filter(Boolean).join("\n\n"),
+      const attachments = await Promise.all(
+        message.files.map(async (file) => ({ name: file.name, base64: await base64Of(file) })),
+      );
+      const fields = {
+        conversation,
+        message: message.text,
         images: message.images,
-        files: [...message.files, ...files],
+        attachments,
+        answers,
+        detach: true,
+      };
+      await whileSending(card, () => call("send", fields));
+    })
+      .finally(() => messagesOnTheirWay--)
+      .catch((error) => {
+        const { text, files } = latest.current;
+        update({
+          text: [message.text, text].filter(Boolean).join("\n\n"),
+          images: message.images,
+          files: [...message.files, ...files],
+        });
+        report(error);
       });
-      report(error);
-    });
   };
   return { ...unsent, update, attach, send };
-}
-
-function encoded(file: File): Promise<Attachment> {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve({ name: file.name, base64: String(reader.result).split(",").at(-1) ?? "" });
-    reader.onerror = () => reject(new Error(`${file.name}: ${reader.error?.message}`));
-    reader.readAsDataURL(file);
-  });
 }

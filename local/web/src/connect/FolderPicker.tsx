@@ -36,7 +36,7 @@ export function FolderPicker({ open }: { open: Open }) {
   const [host, setHost] = useState<string | null>(null);
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it only moves the focus among its controls
-    <div className="picker" onKeyDown={moveWithArrows}>
+    <div data-throwaway className="picker" onKeyDown={moveWithArrows}>
       {host === null ? (
         <Hosts choose={setHost} open={open} />
       ) : (

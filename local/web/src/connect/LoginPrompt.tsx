@@ -19,7 +19,7 @@ export async function askForLogin({ machine, kind, text }: Prompt, ended: AbortS
           <p className="prose">{text.replace(/\(yes\/no.*/, "")}</p>
         ) : (
           <Field label={text}>
-            <input name="answer" type={kind === "secret" ? "password" : "text"} />
+            <input data-throwaway name="answer" type={kind === "secret" ? "password" : "text"} />
           </Field>
         )}
       </FormDialog>

@@ -70,6 +70,27 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
         ].join("\n"),
         t("Delete"),
       );
+    case "discard_worktree":
+      return confirm(
+        t("Discard {branch}?", asked),
+        t(
+          "Changed files: {files}. Commits: {commits}. The branch is deleted, and its checkout is set aside for 30 days.",
+          asked,
+        ),
+        t("Discard"),
+      );
+    case "merge_target":
+      return confirm(
+        t("Merge into {target}?", asked),
+        t("That is checked out now, and {branch} was not made from it.", asked),
+        t("Merge"),
+      );
+    case "worktree_stays":
+      return confirm(
+        t("Leave its worktree behind?"),
+        t("It is neither merged nor discarded, and stays in {folder}, on the branch {branch}.", asked),
+        t("Delete"),
+      );
     case "uninstall":
       return confirm(t("Remove the agent?"), asked.question, t("Continue"));
     case "servers":

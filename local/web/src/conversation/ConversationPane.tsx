@@ -15,8 +15,10 @@ import { Timeline } from "../timeline/Timeline";
 import { IconButton } from "../ui/controls";
 import { shortcut } from "../ui/keys";
 import { type Item, Menu } from "../ui/Menu";
+import { WorktreeBar } from "../worktree/WorktreeBar";
 import { conversationMenu } from "./menu";
 import { ParentBar } from "./ParentBar";
+import { showPlan } from "./PlanDialog";
 import { currentView, followConversation, useConversation, useView } from "./store";
 import { Todos } from "./Todos";
 
@@ -33,6 +35,7 @@ export function ConversationPane({ id }: { id: string }) {
       <main className="conversation" key={shown}>
         <Header />
         {parent ? <ParentBar parent={parent} /> : work && <PhaseBar work={work} />}
+        {!parent && !work && <WorktreeBar />}
         <Timeline />
         <div className="dock">
           <Todos />
@@ -47,11 +50,16 @@ export function ConversationPane({ id }: { id: string }) {
 }
 
 function menu(): Item[] {
+  const view = currentView();
+  const hasPlan =
+    !!view.plan || view.timeline.some((entry) => entry.kind === "tool_call" && entry.call.name === "plan");
   return [
-    { label: t("Conversation settings"), keys: shortcut("Ctrl+Shift+,"), run: openSettings },
+    { label: t("Conversation settings"), keys: shortcut("Ctrl+Shift+,"), run: () => openSettings(view.id) },
+    { label: t("Rules"), run: () => openSettings(view.id, "rules") },
+    hasPlan && { label: t("Show the plan"), run: () => showPlan(view.id) },
     { label: t("Tasks"), run: () => prefer({ panel: "tasks" }) },
     "separator",
-    ...conversationMenu(currentView()),
+    ...conversationMenu(view),
   ];
 }
 

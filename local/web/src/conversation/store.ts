@@ -16,7 +16,10 @@ const BATCH_MILLISECONDS = 30;
 
 export const useConversation = create<Partial<Live>>(() => ({}));
 
-/** For the parts of the page that exist only while a conversation is shown. */
+/**
+ * For the parts of the page that exist only while a conversation is shown. An action takes its id when it is offered,
+ * since another conversation may be shown by the time that it is carried out.
+ */
 export const currentView = () => useConversation.getState().view as View;
 
 export function useView<Part>(select: (view: View) => Part): Part {
@@ -73,8 +76,8 @@ export function followConversation(conversation: string) {
 }
 
 /** False if it was refused, or the user said no. */
-export async function change(fields: Omit<Fields<"change">, "conversation">): Promise<boolean> {
-  const changed = await act("change", { conversation: currentView().id, ...fields });
+export async function change(conversation: string, fields: Omit<Fields<"change">, "conversation">): Promise<boolean> {
+  const changed = await act("change", { conversation, ...fields });
   if (!changed) return false;
   for (const warning of changed.warnings) toast(warning);
   if (changed.undone.length > 0)
@@ -83,5 +86,3 @@ export async function change(fields: Omit<Fields<"change">, "conversation">): Pr
     toast(t("Left as they were, since they are fixed: {keys}", { keys: changed.kept.join(", ") }));
   return true;
 }
-
-export const set = (key: string, value: string) => change({ set: [[key, value]] });

@@ -5,8 +5,8 @@ import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
 import { Boundary } from "../ui/Boundary";
 import { IconButton, Options } from "../ui/controls";
-import { ChangesPanel } from "./ChangesPanel";
-import { FilesPanel } from "./FilesPanel";
+import { ChangesPanel } from "./changes/ChangesPanel";
+import { FilesPanel } from "./files/FilesPanel";
 import { nameOf, PANELS, type Place, togglePanel, usePlace } from "./store";
 import { TasksPanel } from "./TasksPanel";
 
@@ -33,7 +33,7 @@ export function Panel() {
   const places = new Map([...workspaces, place].map((place) => [nameOf(place), place]));
   const label = t(PANELS.find(({ name }) => name === panel)?.label ?? "Files");
   return (
-    <aside className="panel" hidden={!panel} aria-label={label} style={{ width: panelWidth }}>
+    <aside className="panel" hidden={!panel} aria-label={label} style={{ flexBasis: panelWidth }}>
       <Resizer width={panelWidth} />
       <header>
         <h2>{label}</h2>
@@ -53,7 +53,7 @@ export function Panel() {
       </header>
       <Boundary>
         {panel === "files" && <FilesPanel key={nameOf(place)} place={place} />}
-        {panel === "changes" && <ChangesPanel key={conversation} workspace={workspace} />}
+        {panel === "changes" && <ChangesPanel key={`${conversation} ${nameOf(workspace)}`} workspace={workspace} />}
         {panel === "tasks" && <TasksPanel key={conversation} />}
         <Suspense>
           {attached === nameOf(workspace) && (

@@ -3,6 +3,7 @@
 import { FitAddon } from "@xterm/addon-fit";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal as Xterm } from "@xterm/xterm";
+import { isUnreachable, useRetry } from "../api/hooks";
 import "@xterm/xterm/css/xterm.css";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { act, follow, messageOf } from "../api/call";
@@ -26,19 +27,21 @@ interface Props {
   place: Place;
   terminal: Terminal;
   isShown: boolean;
+  onEnded: () => void;
 }
 
 export function Screen(props: Props) {
   const [attempt, setAttempt] = useState(0);
-  const retry = () => act("connect", on(props.place)).then(() => setAttempt(attempt + 1));
-  return <Attached key={attempt} {...props} retry={retry} />;
+  return <Attached key={attempt} {...props} again={() => setAttempt(attempt + 1)} />;
 }
 
-function Attached({ place, terminal, isShown, retry }: Props & { retry: () => void }) {
+function Attached({ place, terminal, isShown, onEnded, again }: Props & { again: () => void }) {
   const [ending, setEnding] = useState<string>();
   const parent = useRef<HTMLDivElement>(null);
   const xterm = useRef<Xterm>(null);
-  const [error, setError] = useState<string | null>();
+  const [failure, setFailure] = useState<unknown>();
+  useRetry(isUnreachable(failure) && failure, again);
+  const retry = () => act("connect", on(place)).then(again);
 
   const attach = useEffectEvent((screen: Xterm, signal: AbortSignal) => {
     const { job, start } = terminal;
@@ -79,13 +82,11 @@ function Attached({ place, terminal, isShown, retry }: Props & { retry: () => vo
       },
       onBytes: (bytes) => screen.write(bytes, () => drawn(bytes.length)),
       onAttached: () => screen.write("", caughtUp),
-    }).then(
-      (exit) =>
-        "code" in exit && exit.code === 0
-          ? closeTerminal(place, job)
-          : setEnding(t("The shell has ended ({status}).", { status: Object.entries(exit).flat().join(" ") })),
-      (failure) => setError(messageOf(failure)),
-    );
+    }).then((exit) => {
+      if ("code" in exit && exit.code === 0) return closeTerminal(place, job);
+      setEnding(t("The shell has ended ({status}).", { status: Object.entries(exit).flat().join(" ") }));
+      onEnded();
+    }, setFailure);
   });
 
   useEffect(() => {
@@ -126,7 +127,9 @@ function Attached({ place, terminal, isShown, retry }: Props & { retry: () => vo
   useEffect(() => void (isShown && xterm.current?.focus()), [isShown]);
   return (
     <>
-      {isShown && <Problem error={ending ?? error} retry={ending ? undefined : retry} />}
+      {isShown && (
+        <Problem error={ending ?? (failure ? messageOf(failure) : null)} retry={ending ? undefined : retry} />
+      )}
       <div className="screen" hidden={!isShown} ref={parent} />
     </>
   );

@@ -8,7 +8,7 @@ import { Empty, Problem } from "../ui/controls";
 import { MachineBadge } from "../ui/Machine";
 import { nameOf } from "./store";
 import { TaskRow } from "./TaskRow";
-import { closeTerminal, useTerminals } from "./terminals";
+import { askToCloseTerminal, useTerminals } from "./terminals";
 
 export function TasksPanel() {
   const tasks = useView(({ tasks }) => tasks);
@@ -42,7 +42,7 @@ function Terminals({ workspace }: { workspace: Workspace }) {
             <SquareTerminal /> <span className="clip grow mono">{shell}</span>{" "}
             <MachineBadge machine={workspace.machine} />
           </span>
-          <button type="button" onClick={() => closeTerminal(workspace, job)}>
+          <button type="button" onClick={() => askToCloseTerminal(workspace, { job, shell })}>
             {t("Stop it")}
           </button>
         </li>

@@ -5,11 +5,12 @@ import { t } from "../text/translate";
 import { Empty, IconButton, Problem, Spinner } from "../ui/controls";
 import { Menu } from "../ui/Menu";
 import { Screen } from "./Screen";
-import { closeTerminal, openTerminal, useTerminals } from "./terminals";
+import { askToCloseTerminal, closeTerminal, openTerminal, useTerminals } from "./terminals";
 
 export default function TerminalPanel({ workspace, isShown }: { workspace: Workspace; isShown: boolean }) {
   const { terminals, error, reload } = useTerminals(workspace);
   const [chosen, choose] = useState<string>();
+  const [ended, setEnded] = useState<string[]>([]);
   const current = terminals?.find(({ job }) => job === chosen) ?? terminals?.at(-1);
   const open = async (shell: string | null) => choose(await openTerminal(workspace, shell));
 
@@ -32,7 +33,9 @@ export default function TerminalPanel({ workspace, isShown }: { workspace: Works
             <IconButton
               icon={X}
               label={t("Close terminal {number}", { number: at + 1 })}
-              onClick={() => closeTerminal(workspace, job)}
+              onClick={() =>
+                ended.includes(job) ? closeTerminal(workspace, job) : askToCloseTerminal(workspace, { job, shell })
+              }
             />
           </span>
         ))}
@@ -44,7 +47,13 @@ export default function TerminalPanel({ workspace, isShown }: { workspace: Works
       {!terminals && !error && <Spinner />}
       {terminals?.length === 0 && <Empty>{t("No terminal is open.")}</Empty>}
       {terminals?.map((terminal) => (
-        <Screen key={terminal.job} place={workspace} terminal={terminal} isShown={isShown && terminal === current} />
+        <Screen
+          key={terminal.job}
+          place={workspace}
+          terminal={terminal}
+          isShown={isShown && terminal === current}
+          onEnded={() => setEnded((before) => [...before, terminal.job])}
+        />
       ))}
     </div>
   );

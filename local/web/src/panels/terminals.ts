@@ -4,8 +4,10 @@ import { useEffect } from "react";
 import { create } from "zustand";
 import { act } from "../api/call";
 import { on } from "../api/commands";
-import { useQuery } from "../api/hooks";
+import { useQuery, useRetry } from "../api/hooks";
 import type { Epoch } from "../api/types";
+import { t } from "../text/translate";
+import { confirm } from "../ui/Dialog";
 import { nameOf, type Place } from "./store";
 
 export interface Terminal {
@@ -24,6 +26,7 @@ const useChanges = create<{ opened: (Terminal & { place: string })[]; closed: st
 export function useTerminals(place: Place) {
   const { data, error, reload } = useQuery("jobs", on(place));
   const { opened, closed } = useChanges();
+  useRetry(!!data?.errors.length && data, reload);
   useEffect(() => {
     addEventListener("focus", reload);
     return () => removeEventListener("focus", reload);
@@ -54,4 +57,9 @@ export async function openTerminal(place: Place, shell: string | null) {
 export function closeTerminal(place: Place, job: string) {
   useChanges.setState(({ closed }) => ({ closed: [...closed, job] }));
   act("release", { ...on(place), job });
+}
+
+export async function askToCloseTerminal(place: Place, { job, shell }: Terminal) {
+  const warning = t("This ends {shell}, and whatever is running in it.", { shell });
+  if (await confirm(t("Close this terminal?"), warning, t("End it"))) closeTerminal(place, job);
 }

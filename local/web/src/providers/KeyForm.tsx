@@ -59,7 +59,7 @@ export function KeyForm({ name, title, status, isUrgent, onSaved }: Props) {
     setWay(next);
   };
   return (
-    <Form aria-label={title} onSubmit={() => attempt(save)}>
+    <Form aria-label={title} data-unsaved={!!value} onSubmit={() => attempt(save)}>
       <h3>
         {title} <small>{status}</small>
       </h3>

@@ -44,14 +44,12 @@ export function editModel(provider: string, { configured, in_effect }: ModelProp
     for (const [name] of NUMBERS) settings[name] = number(name);
     for (const [name] of SWITCHES) settings[name] = value(name) === "" ? null : value(name) === "true";
     const priced = (name: keyof Price) => number(name) ?? (configured?.price ? null : in_effect.price?.[name]) ?? null;
-    settings.price = PRICES.every(([name]) => number(name) === null)
-      ? null
-      : {
-          input: priced("input") ?? 0,
-          output: priced("output") ?? 0,
-          cache_read: priced("cache_read"),
-          cache_write: priced("cache_write"),
-        };
+    const input = priced("input");
+    const output = priced("output");
+    if (PRICES.every(([name]) => number(name) === null)) settings.price = null;
+    else if (input === null || output === null)
+      throw new Error(t("Give both the input and the output price, or no price at all."));
+    else settings.price = { input, output, cache_read: priced("cache_read"), cache_write: priced("cache_write") };
     await call("set_model", { provider, model: in_effect.id, settings });
     await loadProviders();
   };

@@ -16,10 +16,10 @@ export function Models({ provider }: { provider: ProviderSummary }) {
   const [offered, setOffered] = useState<string[]>([]);
   const [typed, setTyped] = useState("");
   const { attempt, isBusy, error } = useAttempt();
-  const change = (work: Promise<unknown>) => attempt(() => work.then(loadProviders));
+  const change = (work: () => Promise<unknown>) => attempt(() => work().then(loadProviders));
   const add = (model: string) => {
     const settings = provider.properties[model]?.configured ?? NO_SETTINGS;
-    change(call("set_model", { provider: provider.name, model, settings }).then(() => setTyped("")));
+    change(() => call("set_model", { provider: provider.name, model, settings }).then(() => setTyped("")));
   };
   const offers = offered.filter(
     (id) => !provider.models.includes(id) && id.toLowerCase().includes(typed.toLowerCase()),
@@ -45,7 +45,7 @@ export function Models({ provider }: { provider: ProviderSummary }) {
                 <button
                   type="button"
                   className="quiet"
-                  onClick={() => change(call("set_default_model", { model: `${provider.name}/${id}` }))}
+                  onClick={() => change(() => call("set_default_model", { model: `${provider.name}/${id}` }))}
                 >
                   {t("Make default")}
                 </button>
@@ -67,7 +67,7 @@ export function Models({ provider }: { provider: ProviderSummary }) {
                 icon={Trash2}
                 label={t("Remove {name}", { name: id })}
                 disabled={!properties?.configured}
-                onClick={() => change(call("set_model", { provider: provider.name, model: id, settings: null }))}
+                onClick={() => change(() => call("set_model", { provider: provider.name, model: id, settings: null }))}
               />
             </li>
           );

@@ -81,7 +81,7 @@ function Address({ provider, onSaved }: { provider?: ProviderSummary; onSaved?: 
   const save = async (value: (name: string) => string) => {
     const name = provider?.name ?? value("name").trim();
     const settings = { protocol: value("protocol") as Protocol, base_url: value("base_url").trim(), models: {} };
-    await call("set_provider", { name, settings });
+    await call("set_provider", { name, settings, is_new: !provider });
     await loadProviders();
     onSaved?.(name);
   };

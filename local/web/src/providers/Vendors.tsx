@@ -14,7 +14,11 @@ export function Vendors({ onAdded }: { onAdded: (name: string) => void }) {
   const [needy, setNeedy] = useState<VendorSummary>();
   const { attempt, isBusy, error } = useAttempt();
   const add = async ({ name }: VendorSummary, base_url?: string) => {
-    await call("set_provider", { name, settings: { ...(base_url && { vendor: name, base_url }), models: {} } });
+    await call("set_provider", {
+      name,
+      settings: { ...(base_url && { vendor: name, base_url }), models: {} },
+      is_new: true,
+    });
     await loadProviders();
     onAdded(name);
   };

@@ -62,8 +62,8 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
       await call("add_preset", { name, source: { from: "preset", preset }, template: whole, ...settings });
       close();
     });
+  const isUnsaved = settings.set.length > 0 || !!roles || (is_built_in && !!edited);
   const closeUnlessUnsaved = async () => {
-    const isUnsaved = settings.set.length > 0 || !!roles || (is_built_in && !!edited);
     const closes = !isUnsaved || (await confirmDiscard());
     if (closes) close();
     return closes;
@@ -82,10 +82,10 @@ function PresetWindow({ view: { preset: saved, rows, is_built_in }, close, leave
   };
   const pages = settingsPages(subject, catalog, async () => (await closeUnlessUnsaved()) && leave());
   return (
-    <Dialog title={`${t("Preset")}: ${preset}`} size="large" onClose={closeUnlessUnsaved}>
+    <Dialog title={`${t("Preset")}: ${preset}`} size="large" onClose={close}>
       <Pages pages={[...pages, templatePage]} selected={page} onSelect={setPage} />
       <Problem error={error} />
-      <footer className="note">
+      <footer className="note" data-unsaved={isUnsaved}>
         <p className="grow">
           {is_built_in
             ? t("The built-in preset can't be changed, but a copy of it can.")

@@ -23,7 +23,8 @@ export const editRole = (role: Role, rows: Row[], save: Props["save"]) =>
   openDialog((close) => <RoleDialog role={role} rows={rows} save={save} close={close} />);
 
 function RoleDialog({ role, rows, save, close }: Props) {
-  const [template, setTemplate] = useState(role.template ?? []);
+  const [saved] = useState(role.template ?? []);
+  const [template, setTemplate] = useState(saved);
   const offered = rows.filter(({ group }) => GROUPS.includes(group)).map(({ key }) => key.slice("tool.".length));
   const tools = [...new Set(["shell", ...offered, ...role.tools.filter((name) => !name.startsWith(MCP))])];
   const models = [...new Set([...readyModels(), ...(role.model ? [role.model] : [])])];
@@ -38,7 +39,7 @@ function RoleDialog({ role, rows, save, close }: Props) {
     });
   return (
     <FormDialog title={role.name || t("Add a role")} size="medium" action={t("Save")} onClose={close} onSubmit={submit}>
-      <div className="columns">
+      <div className="columns" data-unsaved={template !== saved}>
         <Field label={t("Name")}>
           <input name="name" defaultValue={role.name} required />
         </Field>

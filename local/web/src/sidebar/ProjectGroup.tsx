@@ -1,18 +1,19 @@
 import { ChevronRight, Ellipsis, Hand, Plus } from "lucide-react";
-import { useState } from "react";
+import { type MouseEvent, useState } from "react";
 import { act, call } from "../api/call";
 import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
-import type { Listed, Preset, Project } from "../api/types";
+import type { Listed, Preset, Project, SearchMatch } from "../api/types";
 import { conversationMenu } from "../conversation/menu";
 import { useDirectory } from "../state/directory";
-import { showDraft, useNavigation } from "../state/navigation";
+import { show, showDraft, useNavigation } from "../state/navigation";
 import { prefer, usePreferences } from "../state/preferences";
 import { shortDate } from "../text/format";
 import { t } from "../text/translate";
 import { IconButton, Spinner } from "../ui/controls";
 import { askForName, confirm } from "../ui/Dialog";
 import { MachineBadge } from "../ui/Machine";
+import { Match } from "../ui/Match";
 import { type Item, Menu, RightClickMenu } from "../ui/Menu";
 
 const SHOWN_AT_FIRST = 12;
@@ -20,12 +21,13 @@ const SHOWN_AT_FIRST = 12;
 export function ProjectGroup({
   project,
   conversations,
-  isSearch,
+  found,
 }: {
   project: Project;
   conversations: Listed[];
-  isSearch: boolean;
+  found?: Map<string, SearchMatch>;
 }) {
+  const isSearch = !!found;
   const collapsed = usePreferences(({ collapsedProjects }) => collapsedProjects);
   const current = useNavigation(({ conversation }) => conversation);
   const [limit, setLimit] = useState(SHOWN_AT_FIRST);
@@ -73,23 +75,12 @@ export function ProjectGroup({
         ))}
       </div>
       {shown.map((listed) => (
-        <RightClickMenu key={listed.id} items={() => conversationMenu(listed)}>
-          <a
-            data-stop
-            href={`#conversation=${listed.id}`}
-            aria-current={listed.id === current ? "page" : undefined}
-            title={listed.title}
-          >
-            {listed.is_draft ? (
-              <span className="dim grow">{t("Draft")}</span>
-            ) : (
-              <span className="clip grow">{listed.title}</span>
-            )}
-            {listed.activity === "waiting" && <Hand className="waiting" role="img" aria-label={t("Waiting for you")} />}
-            {listed.activity === "running" && <Spinner label={t("Working")} />}
-            {listed.activity === "idle" && !listed.is_draft && <small>{shortDate(listed.updated)}</small>}
-          </a>
-        </RightClickMenu>
+        <ConversationLink
+          key={listed.id}
+          listed={listed}
+          isCurrent={listed.id === current}
+          match={found?.get(listed.id)}
+        />
       ))}
       {isOpen && conversations.length > limit && (
         <button data-stop type="button" className="quiet more" onClick={() => setLimit(limit + 50)}>
@@ -97,6 +88,39 @@ export function ProjectGroup({
         </button>
       )}
     </section>
+  );
+}
+
+function ConversationLink({ listed, isCurrent, match }: { listed: Listed; isCurrent: boolean; match?: SearchMatch }) {
+  const open = (event: MouseEvent) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    show(listed.id, "pushState", match?.entry ?? undefined);
+  };
+  return (
+    <RightClickMenu items={() => conversationMenu(listed)}>
+      <a
+        data-stop
+        href={`#conversation=${listed.id}`}
+        aria-current={isCurrent ? "page" : undefined}
+        title={listed.title}
+        onClick={open}
+      >
+        {listed.is_draft ? (
+          <span className="dim grow">{t("Draft")}</span>
+        ) : (
+          <span className="clip grow">{listed.title}</span>
+        )}
+        {listed.activity === "waiting" && <Hand className="waiting" role="img" aria-label={t("Waiting for you")} />}
+        {listed.activity === "running" && <Spinner label={t("Working")} />}
+        {listed.activity === "idle" && !listed.is_draft && <small>{shortDate(listed.updated)}</small>}
+        {match?.snippet && (
+          <small className="snippet">
+            <Match snippet={match.snippet} />
+          </small>
+        )}
+      </a>
+    </RightClickMenu>
   );
 }
 

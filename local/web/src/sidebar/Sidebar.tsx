@@ -1,6 +1,5 @@
 import { Cpu, FolderPlus, Hand, Kanban, PanelLeft, Search, Settings, SquarePen } from "lucide-react";
-import { useEffect, useState } from "react";
-import { useQuery } from "../api/hooks";
+import { useState } from "react";
 import { useBoard } from "../board/store";
 import { pickFolder } from "../connect/FolderPicker";
 import { openProviders } from "../providers/Providers";
@@ -8,22 +7,22 @@ import { useDirectory } from "../state/directory";
 import { showBoard, startNewTask, useNavigation } from "../state/navigation";
 import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
-import { Empty, IconButton } from "../ui/controls";
+import { Empty, IconButton, Problem } from "../ui/controls";
 import { moveWithArrows, shortcut } from "../ui/keys";
 import { type Item, Menu } from "../ui/Menu";
+import { showSidebar, useSidebar } from "./drawer";
 import { ProjectGroup } from "./ProjectGroup";
-
-const TYPING_PAUSE_MILLISECONDS = 150;
+import { useSearch } from "./useSearch";
 
 export function Sidebar() {
   const { projects, conversations } = useDirectory();
   const [typed, setTyped] = useState("");
-  const found = useSearch(typed.trim());
+  const { found, leftOut, error, prepare } = useSearch(typed.trim());
   const { conversation: current, showsBoard } = useNavigation();
   const needsPerson = useBoard(({ tasks }) => tasks.some((task) => task.needs_person));
   // A task's transcripts are reached through the board.
   const listed = conversations.filter(
-    ({ id, task, activity }) => found?.includes(id) ?? (!task || activity === "waiting" || id === current),
+    ({ id, task, activity }) => found?.has(id) ?? (!task || activity === "waiting" || id === current),
   );
   return (
     <nav className="sidebar" aria-label={t("Projects")} onKeyDown={moveWithArrows}>
@@ -49,6 +48,7 @@ export function Sidebar() {
           aria-label={t("Search conversations")}
           placeholder={t("Search conversations")}
           value={typed}
+          onFocus={prepare}
           onChange={(event) => setTyped(event.target.value)}
         />
       </div>
@@ -60,10 +60,12 @@ export function Sidebar() {
         {projects.map((project) => {
           const own = listed.filter((conversation) => conversation.project === project.id);
           return (found || project.is_only_a_workers) && own.length === 0 ? null : (
-            <ProjectGroup key={project.id} project={project} conversations={own} isSearch={!!found} />
+            <ProjectGroup key={project.id} project={project} conversations={own} found={found} />
           );
         })}
         {found && listed.length === 0 && <Empty>{t("No conversation holds that.")}</Empty>}
+        {leftOut > 0 && <Empty>{t("{count} more are not listed.", { count: leftOut })}</Empty>}
+        <Problem error={error} />
       </div>
       <footer>
         <button type="button" className="quiet grow" onClick={openProviders}>
@@ -78,28 +80,10 @@ export function Sidebar() {
 }
 
 export function SidebarToggle() {
-  const hidesSidebar = usePreferences(({ hidesSidebar }) => hidesSidebar);
+  const { isShown } = useSidebar();
   return (
-    <IconButton
-      icon={PanelLeft}
-      label={t("Sidebar")}
-      aria-expanded={!hidesSidebar}
-      onClick={() => prefer({ hidesSidebar: !hidesSidebar })}
-    />
+    <IconButton icon={PanelLeft} label={t("Sidebar")} aria-expanded={isShown} onClick={() => showSidebar(!isShown)} />
   );
-}
-
-/** The ids that were last found, or `null` while nothing is searched for. */
-function useSearch(text: string) {
-  const [paused, setPaused] = useState("");
-  const [found, setFound] = useState<string[] | null>(null);
-  const { data } = useQuery("search", paused ? { text: paused } : null);
-  useEffect(() => {
-    const timer = setTimeout(() => setPaused(text), TYPING_PAUSE_MILLISECONDS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  useEffect(() => setFound((last) => data ?? (paused ? last : null)), [data, paused]);
-  return text ? found : null;
 }
 
 function appearance(): Item[] {

@@ -9,19 +9,23 @@ import { prefer, usePreferences } from "./preferences";
 
 const fragment = () => new URLSearchParams(location.hash.slice(1));
 
-/** `visits` counts, so that going to the same conversation again still puts the cursor in its composer. */
-export const useNavigation = create<{ conversation: string | null; showsBoard: boolean; visits: number }>(() => ({
-  conversation: null,
-  showsBoard: false,
-  visits: 0,
-}));
+interface Shown {
+  conversation: string | null;
+  /** The one to bring into sight. */
+  entry?: number;
+  showsBoard: boolean;
+  /** It counts, so that going to the same conversation again still puts the cursor in its composer. */
+  visits: number;
+}
 
-export function show(conversation: string | null, how: "pushState" | "replaceState" = "pushState") {
+export const useNavigation = create<Shown>(() => ({ conversation: null, showsBoard: false, visits: 0 }));
+
+export function show(conversation: string | null, how: "pushState" | "replaceState" = "pushState", entry?: number) {
   if (fragment().get("conversation") !== conversation || fragment().has("board")) {
     history[how](null, "", conversation ? `#conversation=${conversation}` : "/");
   }
   prefer({ lastConversation: conversation });
-  useNavigation.setState(({ visits }) => ({ conversation, showsBoard: false, visits: visits + 1 }));
+  useNavigation.setState(({ visits }) => ({ conversation, entry, showsBoard: false, visits: visits + 1 }));
 }
 
 export function showBoard() {
@@ -34,11 +38,13 @@ export async function showDraft(project: string, from: DraftFrom) {
   if (draft) show(draft.id);
 }
 
-/** In the selected project. False if there is no project yet. */
+/** In the selected project, or else where the user last worked. False if there is no project yet. */
 export function startNewTask(): boolean {
   const { conversations, projects } = useDirectory.getState();
-  const current = conversations.find(({ id }) => id === useNavigation.getState().conversation) ?? conversations[0];
-  const project = current?.project ?? projects[0]?.id;
+  const own = conversations.filter(({ task }) => !task);
+  const shown = conversations.find(({ id }) => id === useNavigation.getState().conversation);
+  const current = shown ?? own.find(({ id }) => id === usePreferences.getState().lastConversation) ?? own[0];
+  const project = current?.project ?? projects.find(({ is_only_a_workers }) => !is_only_a_workers)?.id;
   if (project) showDraft(project, "built_in");
   return !!project;
 }
@@ -48,7 +54,7 @@ export function leaveWhenDeleted() {
   useDirectory.subscribe(({ conversations }, before) => {
     const isShown = ({ id }: { id: string }) => id === useNavigation.getState().conversation;
     if (before.conversations.some(isShown) && !conversations.some(isShown))
-      show(conversations[0]?.id ?? null, "replaceState");
+      show(conversations.find(({ task }) => !task)?.id ?? null, "replaceState");
   });
 }
 

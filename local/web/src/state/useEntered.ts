@@ -1,12 +1,17 @@
-import { useState } from "react";
+// What the user has entered in a card or a form outlasts a reload, and a look at another conversation.
 
-/** What the user has entered in a card or a form outlasts a reload, and a look at another conversation. */
+import { create } from "zustand";
+import { createJSONStorage, persist } from "zustand/middleware";
+
+const useAll = create<Record<string, unknown>>()(
+  persist(() => ({}), { name: "entered", storage: createJSONStorage(() => sessionStorage) }),
+);
+
+export const enteredIn = <Value>(name: string) => useAll.getState()[name] as Value | undefined;
+
+export const forgetEntered = (name: string) => useAll.setState({ [name]: undefined });
+
 export function useEntered<Value>(name: string, initial: Value) {
-  const key = `card ${name}`;
-  const [value, setValue] = useState<Value>(() => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? initial);
-  const enter = (next: Value) => {
-    setValue(next);
-    sessionStorage.setItem(key, JSON.stringify(next));
-  };
-  return [value, enter] as const;
+  const value = useAll((all) => all[name] as Value | undefined) ?? initial;
+  return [value, (next: Value) => useAll.setState({ [name]: next })] as const;
 }

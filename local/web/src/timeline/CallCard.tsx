@@ -1,8 +1,10 @@
 import {
   AppWindow,
+  Ban,
   Bot,
   Braces,
   CircleX,
+  ClipboardList,
   FilePen,
   GitFork,
   Globe,
@@ -12,13 +14,14 @@ import {
   Workflow,
   Wrench,
 } from "lucide-react";
-import type { CallEntry } from "../api/types";
+import type { CallEntry, CallResult } from "../api/types";
+import { OtherMachine } from "../conversation/OtherMachine";
 import { useView } from "../conversation/store";
 import { visible } from "../text/format";
-import { t } from "../text/translate";
+import { type Text, t } from "../text/translate";
 import { Preformatted, Spinner } from "../ui/controls";
 import { Diff, DiffSize } from "../ui/Diff";
-import { MachineBadge } from "../ui/Machine";
+import { Markdown } from "../ui/Markdown";
 import { Fold } from "./Fold";
 import { Images } from "./Images";
 import { LastLines, LiveOutput, Output } from "./Output";
@@ -34,6 +37,7 @@ const ICONS = new Map<string | undefined, LucideIcon>([
   ["preview", AppWindow],
   ["lsp", Braces],
   ["todo", ListTodo],
+  ["plan", ClipboardList],
 ]);
 
 export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
@@ -42,20 +46,19 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
     <>
       <b>{call.name}</b> <span className="clip grow mono">{visible(summary)}</span>
       {result?.diff && <DiffSize diff={result.diff} />}
-      {result?.is_error && <span className="badge bad">{t("Failed")}</span>}
+      {result && <Outcome result={result} />}
       {!result && isLive && <Progress id={entry.id} />}
-      {machine && <MachineBadge machine={machine} />}
+      {machine && <OtherMachine machine={machine} />}
     </>
   );
   const glimpse = result && (entry.is_command || call.name === "ask_user" || result.is_error) && (
-    <LastLines text={result.text} />
+    <LastLines text={result.for_user ?? result.text} />
   );
-  const icon = result?.is_error ? CircleX : result?.diff ? FilePen : (ICONS.get(call.name.split("_")[0]) ?? Wrench);
   return (
     <>
       <Fold
         of={entry}
-        icon={icon}
+        icon={iconOf(entry)}
         head={head}
         glimpse={glimpse}
         startsOpen={!!result?.diff || !!result?.images?.length}
@@ -67,11 +70,57 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
   );
 }
 
+function iconOf({ call, result }: Call) {
+  if (result?.denied_by) return Ban;
+  if (result?.is_error) return CircleX;
+  return result?.diff ? FilePen : (ICONS.get(call.name.split("_")[0]) ?? Wrench);
+}
+
+function Outcome({ result: { is_error, denied_by, rules_made = [], rules_used = [] } }: { result: CallResult }) {
+  const rules = (label: Text, all: string[]) => {
+    const text = t(label, { rules: visible(all.join(", ")) });
+    return (
+      all.length > 0 && (
+        <span className="badge rule" title={text}>
+          <span className="clip">{text}</span>
+        </span>
+      )
+    );
+  };
+  return (
+    <>
+      {rules("New rule: {rules}", rules_made)}
+      {rules("By rule: {rules}", rules_used)}
+      {denied_by ? (
+        <span className="badge orange">{t("Denied")}</span>
+      ) : (
+        is_error && <span className="badge bad">{t("Failed")}</span>
+      )}
+    </>
+  );
+}
+
+/** The text that a call of `plan` has written. */
+function planIn({ name, arguments: json }: Call["call"]): unknown {
+  try {
+    return name === "plan" && JSON.parse(json).content;
+  } catch {
+    return null;
+  }
+}
+
 function Details({ entry: { call, rewritten, result } }: { entry: Call }) {
+  const plan = planIn(call);
+  if (typeof plan === "string" && !result?.is_error)
+    return (
+      <div className="plan">
+        <Markdown text={plan} />
+      </div>
+    );
   return (
     <>
       <Preformatted className="arguments">{readable(rewritten ?? call.arguments)}</Preformatted>
-      {result?.text && <Output text={result.text} />}
+      {result?.text && <Output text={result.for_user ?? result.text} />}
       <Images images={result?.images} />
     </>
   );

@@ -1,9 +1,9 @@
 import { Brain, Ellipsis, Info, PackagePlus, ScrollText, Webhook } from "lucide-react";
 import type { Entry, HookOutcome } from "../api/types";
+import { OtherMachine } from "../conversation/OtherMachine";
 import { type Text, t } from "../text/translate";
 import { Boundary } from "../ui/Boundary";
 import { IconButton, Preformatted } from "../ui/controls";
-import { MachineBadge } from "../ui/Machine";
 import { Markdown } from "../ui/Markdown";
 import { type Item, Menu, RightClickMenu } from "../ui/Menu";
 import { CallCard } from "./CallCard";
@@ -22,11 +22,19 @@ const HOOK_OUTCOMES: Record<HookOutcome, Text> = {
 
 const firstLine = (text: string) => text.trim().slice(0, 200).split("\n")[0];
 
-/** `isLive` is false in a template, where nothing runs. */
-export function EntryView({ entry, menu, isLive }: { entry: Entry; menu: () => Item[]; isLive: boolean }) {
+interface Props {
+  entry: Entry;
+  menu: () => Item[];
+  /** False in a template, where nothing runs. */
+  isLive: boolean;
+  /** A search has led here. */
+  isSought?: boolean;
+}
+
+export function EntryView({ entry, menu, isLive, isSought }: Props) {
   return (
     <RightClickMenu items={menu}>
-      <article className={`entry ${entry.kind}`}>
+      <article className={`entry ${entry.kind}`} aria-current={isSought || undefined}>
         <Boundary>
           <Body entry={entry} isLive={isLive} />
         </Boundary>
@@ -96,7 +104,7 @@ function Body({ entry, isLive }: { entry: Entry; isLive: boolean }) {
               <span className={["passed", "rewrote"].includes(entry.outcome) ? "badge" : "badge bad"}>
                 {t(HOOK_OUTCOMES[entry.outcome])}
               </span>
-              <MachineBadge machine={entry.machine} />
+              <OtherMachine machine={entry.machine} />
             </>
           }
         >

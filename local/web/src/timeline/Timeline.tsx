@@ -1,30 +1,36 @@
 // Only the entries in sight are in the document, so a long conversation costs no more than a short one.
 
 import { ArrowDown, Brain } from "lucide-react";
-import { memo, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import { memo, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { type CacheSnapshot, Virtualizer, type VirtualizerHandle } from "virtua";
-import type { Entry } from "../api/types";
 import { useConversation, useView } from "../conversation/store";
+import { openMentioned } from "../panels/files/mentioned";
+import { useNavigation } from "../state/navigation";
 import { t } from "../text/translate";
 import { IconButton } from "../ui/controls";
 import { GrowingMarkdown } from "../ui/Markdown";
+import { OpenPlace } from "../ui/PlaceLink";
 import { EntryView } from "./EntryView";
 import { entryMenu } from "./entryMenu";
 import { Fold } from "./Fold";
 import { Hints } from "./Hints";
+import { Reads, withRunsOfReads } from "./Reads";
 import { TurnStatus } from "./TurnStatus";
 import { useFollowing } from "./useFollowing";
 
 /** What is arriving has the row that its entry will have, so that nothing moves when it is complete. */
-type Item = Entry | "reasoning" | "reply";
+type Item = ReturnType<typeof withRunsOfReads>[number] | "reasoning" | "reply";
 
 /** Where the user was reading, in each conversation that was left before its end. */
 const places = new Map<string, { sizes: CacheSnapshot; offset: number; length: number }>();
 
-const Row = memo(({ item }: { item: Item }) => {
+const ABOVE_A_MATCH_PIXELS = 60;
+
+const Row = memo(({ item, isSought }: { item: Item; isSought: boolean }) => {
   if (item === "reasoning") return <ArrivingReasoning />;
   if (item === "reply") return <ArrivingReply />;
-  return <EntryView key={item.id} entry={item} menu={() => entryMenu(item)} isLive />;
+  if (Array.isArray(item)) return <Reads key={item[0]?.id} calls={item} />;
+  return <EntryView key={item.id} entry={item} menu={() => entryMenu(item)} isLive isSought={isSought} />;
 });
 
 export function Timeline() {
@@ -33,13 +39,16 @@ export function Timeline() {
   const isDraft = useView(({ is_draft }) => is_draft);
   const isReasoning = useConversation(({ reasoning }) => !!reasoning);
   const isReplying = useView(({ partial_text }) => !!partial_text);
-  const items: Item[] = [...timeline];
+  const rows = useMemo(() => withRunsOfReads(timeline), [timeline]);
+  const items: Item[] = [...rows];
   if (isReasoning) items.push("reasoning");
   if (isReplying) items.push("reply");
 
   const list = useRef<VirtualizerHandle>(null);
   const [place] = useState(() => (places.get(id)?.length === items.length ? places.get(id) : undefined));
-  const { scroller, content, isFollowing, follow } = useFollowing(!place);
+  const { conversation, entry, visits } = useNavigation();
+  const sought = conversation === id && entry ? rows.findIndex((row) => !Array.isArray(row) && row.id === entry) : -1;
+  const { scroller, content, isFollowing, follow, stopFollowing } = useFollowing(!place && sought < 0);
   const remember = () => {
     if (isFollowing || !list.current) places.delete(id);
     else places.set(id, { sizes: list.current.cache, offset: list.current.scrollOffset, length: items.length });
@@ -49,6 +58,13 @@ export function Timeline() {
     if (place) list.current?.scrollTo(place.offset);
     return () => leave();
   }, [place]);
+
+  const goToSought = useEffectEvent(() => {
+    if (sought < 0) return;
+    stopFollowing();
+    list.current?.scrollToIndex(sought, { align: "start", offset: -ABOVE_A_MATCH_PIXELS });
+  });
+  useLayoutEffect(() => goToSought(), [visits]);
 
   const lastMessage = timeline.findLast(({ kind }) => kind === "user")?.id;
   const [firstSeen] = useState(lastMessage);
@@ -60,9 +76,11 @@ export function Timeline() {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must be able to reach it */}
       <section ref={scroller} tabIndex={0} aria-label={t("Timeline")}>
         <div ref={content}>
-          <Virtualizer ref={list} data={items} cache={place?.sizes} scrollRef={scroller} bufferSize={400}>
-            {(item, at) => <Row key={at} item={item} />}
-          </Virtualizer>
+          <OpenPlace value={openMentioned}>
+            <Virtualizer ref={list} data={items} cache={place?.sizes} scrollRef={scroller} bufferSize={400}>
+              {(item, at) => <Row key={at} item={item} isSought={at === sought} />}
+            </Virtualizer>
+          </OpenPlace>
           <TurnStatus />
           {isDraft && timeline.length < 2 && <Hints />}
         </div>

@@ -2,11 +2,14 @@
 
 import { FileDiff, TriangleAlert } from "lucide-react";
 import { act } from "../api/call";
+import { remedyFor } from "../api/remedies";
 import type { Live } from "../conversation/events";
 import { useConversation } from "../conversation/store";
+import { showLatestChanges } from "../panels/changes/scope";
 import { show } from "../state/navigation";
-import { prefer } from "../state/preferences";
+import { wordingOf } from "../text/problems";
 import { t } from "../text/translate";
+import { useSettling } from "../ui/clicks";
 import { Problem, Spinner } from "../ui/controls";
 import { RightClickMenu } from "../ui/Menu";
 import { insertAtTheEnd } from "./entryMenu";
@@ -14,6 +17,7 @@ import { insertAtTheEnd } from "./entryMenu";
 export function TurnStatus() {
   const live = useConversation() as Live;
   const { view, status, warnings } = live;
+  const settling = useSettling(view.is_busy);
   const isWriting = view.running && !view.partial_text && view.cards.length === 0;
   return (
     <RightClickMenu items={insertAtTheEnd}>
@@ -23,7 +27,7 @@ export function TurnStatus() {
             <TriangleAlert /> <span>{warning}</span>
           </p>
         ))}
-        <div role="status">
+        <div role="status" {...settling}>
           {isWriting && (
             <p>
               <Spinner label={t("Working")} /> <span>{status ?? t("Working")}</span>
@@ -47,7 +51,10 @@ function Ending({ live: { view, summary } }: { live: Live }) {
     );
   }
   if (view.duty || view.parent) return null;
-  if (view.ending === "failed") return <Problem error={view.failure ?? t("The last turn failed.")} retry={goOn} />;
+  if (view.ending === "failed") {
+    const error = view.problem ? wordingOf(view.problem) : (view.failure ?? t("The last turn failed."));
+    return <Problem error={error} offer={remedyFor(view.problem)} retry={goOn} />;
+  }
   const wasInterrupted = view.ending === null && view.turns > 0 && view.timeline.at(-1)?.kind === "tool_call";
   const isCutShort = wasInterrupted || (view.ending !== null && view.ending !== "finished");
   return (
@@ -61,7 +68,7 @@ function Ending({ live: { view, summary } }: { live: Live }) {
         </>
       )}
       {!!summary?.changed_files && (
-        <button type="button" className="quiet" onClick={() => prefer({ panel: "changes" })}>
+        <button type="button" className="quiet" onClick={() => showLatestChanges(view.id)}>
           <FileDiff /> {t("Review the changed files ({count})", { count: summary.changed_files })}
         </button>
       )}

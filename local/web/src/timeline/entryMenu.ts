@@ -9,14 +9,17 @@ import { confirm } from "../ui/Dialog";
 import type { Item } from "../ui/Menu";
 import { editMessage, insertItem, writtenOf } from "./MessageEditor";
 
-const edit = (change: Edit) => call("edit", { conversation: currentView().id, ...change });
+const insertInto = (conversation: string, before: number | null) => (message: Written) =>
+  call("edit", { conversation, action: "insert", before, message });
 
-const insertBefore = (before: number | null) => (message: Written) => edit({ action: "insert", before, message });
-
-export const insertAtTheEnd = (): Item[] => [insertItem(t("Insert"), insertBefore(null), currentView().running)];
+export function insertAtTheEnd(): Item[] {
+  const { id, running } = currentView();
+  return [insertItem(t("Insert"), insertInto(id, null), running)];
+}
 
 export function entryMenu(entry: Entry): Item[] {
   const { id: conversation, timeline, running, is_draft } = currentView();
+  const edit = (change: Edit) => call("edit", { conversation, ...change });
   const next = timeline[timeline.indexOf(entry) + 1];
   const written = writtenOf(entry);
   const save = (message: Written) => {
@@ -45,8 +48,8 @@ export function entryMenu(entry: Entry): Item[] {
       run: () => navigator.clipboard.writeText("text" in written ? written.text : written.result),
     },
     !!written && { label: t("Edit"), isDisabled: running, run: () => editMessage(written, save) },
-    insertItem(t("Insert above"), insertBefore(entry.id), running),
-    insertItem(t("Insert below"), insertBefore(next?.id ?? null), running),
+    insertItem(t("Insert above"), insertInto(conversation, entry.id), running),
+    insertItem(t("Insert below"), insertInto(conversation, next?.id ?? null), running),
     "separator",
     !is_draft && entry.kind === "user" && { label: t("Branch from this message"), run: () => branch(null) },
     !is_draft &&

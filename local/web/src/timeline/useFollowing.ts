@@ -63,5 +63,9 @@ export function useFollowing(atFirst: boolean) {
     setFollowing(true);
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   }, []);
-  return { scroller, content, isFollowing, follow };
+  const stopFollowing = () => {
+    following.current = false;
+    setFollowing(false);
+  };
+  return { scroller, content, isFollowing, follow, stopFollowing };
 }

@@ -1,10 +1,12 @@
 import * as Radix from "@radix-ui/react-dialog";
 import { X } from "lucide-react";
-import { Fragment, type ReactNode, useState } from "react";
+import { Fragment, type ReactNode, useRef, useState } from "react";
 import { create } from "zustand";
 import { useAttempt } from "../api/hooks";
 import { t } from "../text/translate";
+import { useSettling } from "./clicks";
 import { Field, Form, IconButton, Problem } from "./controls";
+import { holdsUnsaved } from "./unsaved";
 
 type Close<Result> = (result?: Result) => void;
 
@@ -43,11 +45,14 @@ export function Dialog({ title, size = "small", onClose, children }: Props) {
     const wanted = opener?.isConnected && opener !== document.body ? opener : document.getElementById("message");
     if (document.activeElement === document.body) wanted?.focus();
   };
+  const content = useRef<HTMLDivElement>(null);
+  const dismiss = async () => (await mayDrop(content.current)) && onClose();
   return (
-    <Radix.Root open onOpenChange={() => onClose()}>
+    <Radix.Root open onOpenChange={dismiss}>
       <Radix.Portal>
         <Radix.Overlay className="overlay">
           <Radix.Content
+            ref={content}
             className={`dialog ${size}`}
             aria-describedby={undefined}
             onInteractOutside={(event) => event.preventDefault()}
@@ -56,7 +61,7 @@ export function Dialog({ title, size = "small", onClose, children }: Props) {
           >
             <Radix.Title>{title}</Radix.Title>
             {children}
-            <IconButton icon={X} label={t("Close")} className="icon close" onClick={() => onClose()} />
+            <IconButton icon={X} label={t("Close")} className="icon close" onClick={dismiss} />
           </Radix.Content>
         </Radix.Overlay>
       </Radix.Portal>
@@ -94,25 +99,40 @@ export async function confirm(title: string, body: ReactNode, action: string): P
   const answer = await openDialog<boolean>((close) => (
     <Dialog title={title} onClose={close}>
       <div className="prose">{body}</div>
-      <footer>
-        <button type="button" onClick={() => close()}>
-          {t("Cancel")}
-        </button>
-        <button type="button" className="danger" onClick={() => close(true)}>
-          {action}
-        </button>
-      </footer>
+      <Decision action={action} decide={close} />
     </Dialog>
   ));
   return !!answer;
 }
 
+function Decision({ action, decide }: { action: string; decide: (agrees: boolean) => void }) {
+  const settling = useSettling(null);
+  return (
+    <footer>
+      <button type="button" onClick={() => decide(false)}>
+        {t("Cancel")}
+      </button>
+      <button type="button" className="danger" {...settling} onClick={() => decide(true)}>
+        {action}
+      </button>
+    </footer>
+  );
+}
+
+/** Asks, if that part of the page holds unsaved work. */
+export const mayDrop = async (part: Element | null) => !holdsUnsaved(part) || (await confirmDiscard());
+
 export const confirmDiscard = () => confirm(t("Discard the changes?"), t("They have not been saved."), t("Discard"));
 
-export function askForName(title: string, initial: string, save: (name: string) => Promise<unknown>) {
+export function askForName(
+  title: string,
+  initial: string,
+  save: (name: string) => Promise<unknown>,
+  label = t("Name"),
+) {
   return openDialog((close) => (
     <FormDialog title={title} action={t("Save")} onClose={close} onSubmit={(value) => save(value("name"))}>
-      <Field label={t("Name")}>
+      <Field label={label}>
         <input name="name" defaultValue={initial} required />
       </Field>
     </FormDialog>

@@ -6,6 +6,7 @@ import { createElement, Fragment, memo, type ReactNode, useRef } from "react";
 import { t } from "../text/translate";
 import { Code } from "./Code";
 import { CopyButton, Preformatted } from "./controls";
+import { OpenPlace, PlaceLink, wholeMention, withPlaceLinks } from "./PlaceLink";
 
 /** Longer text is shown as it is. */
 const MAX_CHARS = 200_000;
@@ -72,8 +73,12 @@ function element(token: MarkedToken): ReactNode {
           <CopyButton text={token.text} />
         </div>
       );
-    case "codespan":
-      return <code>{token.text}</code>;
+    case "codespan": {
+      const mention = !token.text.includes(" ") && wholeMention(token.text);
+      return (
+        <code>{mention ? <PlaceLink mention={mention}>{token.text}</PlaceLink> : withPlaceLinks(token.text)}</code>
+      );
+    }
     case "link":
       return <Link href={token.href}>{inner(token.tokens)}</Link>;
     case "image":
@@ -81,7 +86,7 @@ function element(token: MarkedToken): ReactNode {
     case "table":
       return <Table table={token} />;
     case "text":
-      return token.tokens ? inner(token.tokens) : decodeHTMLStrict(token.text);
+      return token.tokens ? inner(token.tokens) : withPlaceLinks(decodeHTMLStrict(token.text));
     case "escape":
       return token.text;
     case "html":
@@ -92,10 +97,13 @@ function element(token: MarkedToken): ReactNode {
 }
 
 function Link({ href, children }: { href: string; children: ReactNode }) {
+  const label = <OpenPlace value={null}>{children}</OpenPlace>;
+  const mention = wholeMention(href);
+  if (mention) return <PlaceLink mention={mention}>{label}</PlaceLink>;
   if (!/^(https?:\/\/|mailto:)/i.test(href)) return <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
-      {children}
+      {label}
     </a>
   );
 }

@@ -1,5 +1,6 @@
 import * as Tabs from "@radix-ui/react-tabs";
-import type { ReactNode } from "react";
+import { type ReactNode, useRef } from "react";
+import { mayDrop } from "./Dialog";
 
 export interface Page {
   id: string;
@@ -17,8 +18,17 @@ export function Pages({
   selected: string;
   onSelect: (id: string) => void;
 }) {
+  const root = useRef<HTMLDivElement>(null);
+  const select = async (id: string) => (await mayDrop(root.current)) && onSelect(id);
   return (
-    <Tabs.Root className="pages" orientation="vertical" value={selected} onValueChange={onSelect}>
+    <Tabs.Root
+      ref={root}
+      className="pages"
+      orientation="vertical"
+      activationMode="manual"
+      value={selected}
+      onValueChange={select}
+    >
       <Tabs.List>
         {pages.map(({ id, label }) => (
           <Tabs.Trigger key={id} value={id}>

@@ -1,6 +1,7 @@
 import { Check, CircleAlert, Copy, LoaderCircle, type LucideIcon } from "lucide-react";
 import { type ComponentProps, type FormEvent, type ReactNode, useState } from "react";
 import { t } from "../text/translate";
+import type { Offer } from "./Toasts";
 
 export function IconButton({
   icon: Icon,
@@ -70,12 +71,17 @@ export function Spinner({ label = t("Loading") }: { label?: string }) {
   return <LoaderCircle className="spinner" role="img" aria-label={label} />;
 }
 
-export function Problem({ error, retry }: { error?: string | null; retry?: () => void }) {
+export function Problem({ error, retry, offer }: { error?: string | null; retry?: () => void; offer?: Offer }) {
   if (!error) return null;
   return (
     <div className="problem" role="alert">
       <CircleAlert />
       <span>{error}</span>
+      {offer && (
+        <button type="button" onClick={offer.run}>
+          {offer.label}
+        </button>
+      )}
       {retry && (
         <button type="button" onClick={retry}>
           {t("Try again")}

@@ -18,7 +18,7 @@ use mework_shared::{
     wire::{ChangeSet, Doubt, FileChange, Reason, RestoreId, Restored, Selection, Subject},
 };
 
-pub use self::transfer::remove;
+pub use self::transfer::{remove, transfer};
 use self::{
     apply::{Applied, Ending},
     item::{Item, Keeping, Way},

@@ -10,16 +10,22 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use mework_protocol::{api::command, conversation::ListedRecord, view::Overview};
 
-use super::conversation;
-use crate::{args::TurnArgs, controller::Controller, terminal};
+use super::{
+    conversation,
+    worktree::{self, Owner},
+};
+use crate::{
+    args::{FinishArgs, TurnArgs},
+    controller::Controller,
+    terminal,
+};
 
 pub async fn chat(controller: &Controller, arguments: &TurnArgs) -> Result<()> {
     let last = match has_a_screen() && !arguments.json {
         true => live::run(controller, arguments, false).await?,
         false => Some(lines::run(controller, arguments).await?),
     };
-    last.iter().for_each(tell_the_way_back);
-    Ok(())
+    leave(controller, last).await
 }
 
 pub async fn resume(controller: &Controller, id: Option<String>) -> Result<()> {
@@ -33,8 +39,7 @@ pub async fn resume(controller: &Controller, id: Option<String>) -> Result<()> {
         records.retain(ListedRecord::can_be_resumed);
         return conversation::list(records, false);
     }
-    live::run(controller, &arguments, true).await?.iter().for_each(tell_the_way_back);
-    Ok(())
+    leave(controller, live::run(controller, &arguments, true).await?).await
 }
 
 fn has_a_screen() -> bool {
@@ -42,9 +47,20 @@ fn has_a_screen() -> bool {
     can_move_its_cursor && io::stdin().is_terminal() && io::stdout().is_terminal() && io::stderr().is_terminal()
 }
 
-fn tell_the_way_back(overview: &Overview) {
-    if !overview.record.title.is_empty() {
-        let state = if overview.is_busy { "The turn goes on. Join it" } else { "Go on" };
-        terminal::note(format!("{state} with: mework chat -c {}", overview.record.id));
+async fn leave(controller: &Controller, last: Option<Overview>) -> Result<()> {
+    let Some(Overview { record, is_busy, tasks, .. }) = last else { return Ok(()) };
+    if !record.title.is_empty() {
+        let state = if is_busy { "The turn goes on. Join it" } else { "Go on" };
+        terminal::note(format!("{state} with: mework chat -c {}", record.id));
     }
+    if record.workspaces[0].worktree.is_none() || record.phase_work.is_some() {
+        return Ok(());
+    }
+    let owner = Owner::Conversation(record.id.to_string());
+    let is_at_work = is_busy || tasks.iter().any(|task| task.status == "running");
+    if !is_at_work && terminal::is_attended() {
+        return worktree::finish(controller, &owner, &FinishArgs::default()).await;
+    }
+    terminal::note(owner.way_to_finish());
+    Ok(())
 }

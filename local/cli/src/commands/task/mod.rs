@@ -10,6 +10,10 @@ use mework_protocol::{
     words::{self, WrongCall},
 };
 
+use super::{
+    undo,
+    worktree::{self, Owner},
+};
 use crate::{
     Status,
     args::{DispatchArgs, InboxArgs, Json, TaskCommand, WhichTask, WorkerCommand},
@@ -34,6 +38,8 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
                 None => view::print_details(&details)?,
             }
         }
+        TaskCommand::Diff { id } => undo::print_diff(&controller.call(command::TaskDiff { id }).await?, json.wanted)?,
+        TaskCommand::Finish { id, how } => worktree::finish(controller, &Owner::Task(id), &how).await?,
         TaskCommand::Wait { id } => return wait::wait(controller, id, json).await,
         TaskCommand::Approve { id, reviewer, digest } => {
             move_task(controller, json, command::ApprovePlan { id, by: reviewer.from, digest }).await?
@@ -73,7 +79,8 @@ async fn move_task(controller: &Controller, json: Json, command: impl Command<An
 }
 
 async fn dispatch(controller: &Controller, arguments: DispatchArgs, json: Json) -> Result<()> {
-    let DispatchArgs { to, task, from, priority, worker, security, budget, max_retries, language } = arguments;
+    let DispatchArgs { to, task, from, priority, worker, worktree, security, budget, max_retries, language } =
+        arguments;
     let dispatch = Dispatch {
         task: unless_dash(task)?,
         to: worker.of(to),
@@ -83,6 +90,7 @@ async fn dispatch(controller: &Controller, arguments: DispatchArgs, json: Json) 
         budget,
         max_retries,
         language,
+        worktree: worktree.wanted(),
     };
     let Dispatched { tasks, warnings } = controller.call(command::Dispatch { dispatch }).await?;
     warnings.iter().for_each(warn);

@@ -37,6 +37,8 @@ commands! {
     "watch_directory" => WatchDirectory {} -> ();
     /// Answers with the ids of the conversations whose title or messages hold this.
     "search" => Search { text: String } -> Vec<crate::ids::ConversationId>;
+    /// The same, with the place of each match. With no text, it only brings the index up to date.
+    "find_messages" => FindMessages { text: String } -> crate::search::SearchResults;
     "conversation" => Conversation { conversation: String, tail: Option<usize> } -> crate::view::View;
     "sandboxes" => Sandboxes { conversation: String } -> Vec<crate::machines::MachineSandbox>;
     /// Answers with the whole image.
@@ -86,6 +88,8 @@ commands! {
     } -> SendAnswer;
     "steer" => Steer { conversation: String, message: crate::ids::QueueId } -> ();
     "unqueue" => Unqueue { conversation: String, message: crate::ids::QueueId } -> ();
+    /// Answers with the whole text of a queued message, after giving it `text` if that is there.
+    "queued_text" => QueuedText { conversation: String, message: crate::ids::QueueId, text: Option<String> } -> String;
     /// Sends the events after a number, for as long as the socket is open.
     "watch" => Watch { conversation: String, after: Option<u64> } -> ();
     /// Sends the end of a command's output as it grows, until the command has its result.
@@ -104,7 +108,13 @@ commands! {
     "input_history" => InputHistory {} -> Vec<String>;
     "add_to_input_history" => AddToInputHistory { text: String } -> ();
     /// A `task` is an address or a number.
-    "stop_task" => StopTask { conversation: String, task: String } -> ();
+    "stop_task" => StopTask {
+        conversation: String,
+        task: String,
+        /// Also stop a dev server that another conversation started. Otherwise that is only let go.
+        #[serde(default)]
+        for_all: bool,
+    } -> ();
     /// Answers with a URL at which the controller's machine reaches a dev server.
     "open_preview" => OpenPreview { conversation: String, task: String } -> String;
     /// Asks a language server about a file of one of the conversation's workspaces. With `start`, one that is not running
@@ -143,7 +153,28 @@ commands! {
         #[serde(default)]
         on_conflict: crate::undo::OnConflict,
     } -> crate::undo::FileReport;
+    /// Has the conversation's model write one for what is staged in a workspace, which its provider charges for.
+    "suggest_commit_message" => SuggestCommitMessage { conversation: String, workspace: usize } -> String;
+    /// Answers with what the conversation's worktree holds, if it has one.
+    "worktree" => DescribeWorktree { conversation: String } -> Option<crate::worktree::WorktreeWork>;
+    /// Answers with the files that the patterns have matched.
+    "copy_into_worktree" => CopyIntoWorktree { conversation: String, patterns: Vec<String> } -> Vec<String>;
+    "finish_worktree" => FinishWorktree {
+        conversation: String,
+        finish: crate::worktree::Finish,
+        /// Of the commit that takes what is not committed. By default, the title.
+        message: Option<String>,
+    } -> crate::worktree::Finished;
     "rules" => Rules {} -> Vec<crate::rules::StoredRule>;
+    "rules_in_force" => RulesInForce { conversation: String } -> crate::rules::RulesInForce;
+    "add_rule" => AddRule {
+        conversation: String,
+        rule: String,
+        #[serde(default)]
+        denies: bool,
+        #[serde(default)]
+        in_project: bool,
+    } -> ();
     "revoke" => Revoke { rule: String } -> ();
 }
 

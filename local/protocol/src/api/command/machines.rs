@@ -67,7 +67,13 @@ commands! {
     "model" => DescribeModel { model: Option<String> } -> mework_models::Model;
     /// Holds a short conversation with a model, which its provider charges for.
     "test_model" => TestModel { model: String } -> Vec<Check>;
-    "set_provider" => SetProvider { name: String, settings: Box<ProviderConfig> } -> ();
+    "set_provider" => SetProvider {
+        name: String,
+        settings: Box<ProviderConfig>,
+        /// Refuse a name that is in use, whose key would otherwise go to the new address.
+        #[serde(default)]
+        is_new: bool,
+    } -> ();
     "remove_provider" => RemoveProvider { name: String } -> ();
     "set_default_model" => SetDefaultModel { model: String } -> String;
     /// Answers with the ids that the provider itself lists.

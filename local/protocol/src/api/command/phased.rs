@@ -50,6 +50,15 @@ commands! {
     "retry_task" => RetryTask { id: String, budget: Option<f64> } -> crate::board::PhasedStatus;
     "cancel_task" => CancelTask { id: String } -> crate::board::PhasedStatus;
     "delete_task" => DeleteTask { id: String } -> ();
+    /// Answers with all that the task has changed.
+    "task_diff" => TaskDiff { id: String } -> crate::undo::FileReport;
+    /// These two are as `worktree` and `finish_worktree`.
+    "task_worktree" => TaskWorktree { id: String } -> Option<crate::worktree::WorktreeWork>;
+    "finish_task_worktree" => FinishTaskWorktree {
+        id: String,
+        finish: crate::worktree::Finish,
+        message: Option<String>,
+    } -> crate::worktree::Finished;
     "costs" => Costs { id: Option<String> } -> crate::costs::Costs;
     /// A worker's, or else the user's.
     "inbox" => Inbox { worker: Option<String> } -> Vec<crate::board::InboxMessage>;

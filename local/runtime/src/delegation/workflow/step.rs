@@ -138,7 +138,7 @@ impl Workflow<'_> {
         ensure!(!self.parent.record().settings.plan, "Plan mode is on, and a worktree would change the repository");
         let (workspace, host, name) = self.repository(step).await?;
         let path = host.work(calls::add_worktree(workspace.path.clone(), name)).await?;
-        Ok(Workspace { worktree_of: Some(workspace.original().clone()), path, ..workspace })
+        Ok(Workspace { worktree_of: Some(workspace.original().clone()), worktree: None, path, ..workspace })
     }
 
     /// Says where the work is, if it holds any.

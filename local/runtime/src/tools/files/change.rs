@@ -97,6 +97,8 @@ pub async fn run(running: &Running<'_>, steps: &[FileStep]) -> Result<CallResult
             Err(error) => return Err(Halt::told(format!("{error}{note}"))),
             Ok(Scoped::Done(changed)) => {
                 let mut result = record(running, &changed)?;
+                let paths: Vec<_> = changed.files.iter().map(|file| file.stamp.path.clone()).collect();
+                scope::note_rules_used(running, host, &scope, Access::Write, &paths)?;
                 let has_created = changed.files.iter().any(|file| matches!(file.how, How::Created { .. }));
                 result.content.text += &running.turn.check_edited(&running.workspace, &scope, changed.files).await?;
                 if has_created {

@@ -215,7 +215,11 @@ async fn look(running: &Running<'_>, look: &Look) -> Result<CallResult, Halt> {
                 Scoped::NeedsApproval(request) => {
                     scope::grant(running, host, &mut scope, Access::Read, request, Default::default()).await?
                 }
-                Scoped::Done(looked) => return Ok::<_, Halt>(looked),
+                Scoped::Done(looked) => {
+                    let path = scope.root.resolve(look.path.as_str());
+                    scope::note_rules_used(running, host, &scope, Access::Read, &[path])?;
+                    return Ok::<_, Halt>(looked);
+                }
             }
         }
     };

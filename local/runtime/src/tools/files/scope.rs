@@ -1,12 +1,13 @@
 //! Only the host knows where a path really leads, so a request says which places need no card. If a path is elsewhere,
 //! the host says where, the user is asked, and the request goes again with those paths granted.
 
+use std::path::{Path, PathBuf};
+
 use mework_approvals::{Access, EDIT, Judgement, Level, READ, Rule};
-use mework_conversation::prompts;
 use mework_hosts::Host;
 use mework_protocol::{address::Machine, timeline::CallResult, words};
 use mework_shared::{
-    HostPath,
+    HostPath, PathGlob,
     wire::{ChangeKind, DeniedPath, FileStep, Place, Request, Scope, Stamp},
 };
 
@@ -35,13 +36,40 @@ pub fn of(running: &Running<'_>, host: &Host, access: Purpose) -> Result<Scope, 
     Ok(scope)
 }
 
+/// For paths that the host has opened with no card. It does not say which leave it went by, so this goes by their names.
+pub fn note_rules_used(
+    running: &Running<'_>,
+    host: &Host,
+    scope: &Scope,
+    access: Purpose,
+    paths: &[HostPath],
+) -> Result<(), Halt> {
+    let is_inside = |path: &HostPath| scope.other_roots.iter().any(|root| path == root || path.below(root).is_some());
+    let access = access(if paths.iter().all(is_inside) { Place::Inside } else { Place::Outside });
+    if !scope.granted.is_empty() || matches!(access, Access::Read(Place::Inside)) {
+        return Ok(());
+    }
+    running.note_rules_behind(Some(host), access)?;
+    if !scope.allowed_globs.is_empty() && matches!(running.judgement(Some(host), access)?, Judgement::Ask(_)) {
+        let roots: Vec<PathBuf> = scope.other_roots.iter().map(|root| root.as_str().into()).collect();
+        let covers_one = |text: &&String| {
+            let globs = PathGlob::all_of(text, Path::new(running.workspace.home.as_str()), &roots).unwrap_or_default();
+            globs.iter().any(|glob| paths.iter().any(|path| glob.covers(Path::new(path.as_str()))))
+        };
+        let kind = if matches!(access, Access::Read(_)) { READ } else { EDIT };
+        let rule = |text: &String| Rule { tool: kind.into(), prefix: vec![text.clone()] };
+        running.note_rules_used(scope.allowed_globs.iter().filter(covers_one).map(rule).collect());
+    }
+    Ok(())
+}
+
 pub fn refuse_if_denied(running: &Running<'_>, request: &Request) -> Result<(), Halt> {
     let (kind, glob) = match &request.denied_by {
         None => return Ok(()),
         Some(DeniedPath::Unreadable(glob)) => (READ, glob),
         Some(DeniedPath::Unwritable(glob)) => (EDIT, glob),
     };
-    Err(running.denied("rule", prompts::denied_by_rule(&Rule { tool: kind.into(), prefix: vec![glob.clone()] })))
+    Err(running.denied_by_rule(Rule { tool: kind.into(), prefix: vec![glob.clone()] }))
 }
 
 pub async fn grant(

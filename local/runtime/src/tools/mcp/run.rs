@@ -34,7 +34,9 @@ pub async fn call_server(
         false => Access::Mcp,
     };
     let subject = serde_json::to_string_pretty(arguments).unwrap_or_default();
-    running.approve(None, access, Details { folder: server.level.root.clone(), subject, ..Details::default() }).await?;
+    running
+        .approve(None, access, Details { folder: server.level.work_folder.clone(), subject, ..Details::default() })
+        .await?;
 
     let connection = running
         .unless_stopped(async {

@@ -68,6 +68,7 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
         never = asker.attend(host, ticket.id), if may_connect => match never {},
         never = typist.attend(host, ticket.id), if shell.has_terminal => match never {},
     };
+    running.note_rules_made(asker.rules_made().iter().cloned());
     for declined in asker.declined() {
         running.note_denial(NET, &declined.destination.to_string(), declined.by);
     }

@@ -44,7 +44,7 @@ impl Running<'_> {
     /// A call that a rule denies ends here.
     pub fn judge(&self, host: Option<&Host>, access: Access) -> Result<Judgement, Halt> {
         match self.judgement(host, access)? {
-            Judgement::Deny(rule) => Err(self.denied("rule", prompts::denied_by_rule(&rule))),
+            Judgement::Deny(rule) => Err(self.denied_by_rule(rule)),
             judgement => Ok(judgement),
         }
     }
@@ -96,7 +96,11 @@ impl Running<'_> {
     ) -> Result<Option<Reach>, Halt> {
         let question = match self.judge(host, access)? {
             Judgement::Ask(question) => question,
-            settled => return Ok(settled.reach()),
+            settled if matches!(access, Access::Free) => return Ok(settled.reach()),
+            settled => {
+                self.note_rules_behind(host, access)?;
+                return Ok(settled.reach());
+            }
         };
         if self.request_permission().await? && !question.mandatory {
             return Ok(question.reach);
@@ -154,6 +158,7 @@ impl Running<'_> {
                 Judgement::Ask(question) => question,
                 settled => {
                     conversation.state().close_card(self.entry);
+                    self.note_rules_behind(host, access)?;
                     return Ok(settled.reach());
                 }
             };
@@ -179,12 +184,14 @@ impl Running<'_> {
                 }
                 Answer::AlwaysInConversation | Answer::AlwaysInProject => {
                     let for_project = matches!(answer, Answer::AlwaysInProject);
+                    self.note_rules_made(rules_of(&question));
                     for allowance in question.always {
                         rules::add_rule(&self.turn.runtime, &authority.record(), for_project, false, allowance)?;
                     }
                 }
                 // These two change how it runs, so it is judged again.
                 Answer::AlwaysAllowReading => {
+                    self.note_rules_made([Rule::whole(READ_ONLY)]);
                     let allowance = Allowance::on(host.map_or("", Host::key), Rule::whole(READ_ONLY), Risk::Low);
                     rules::add_rule(&self.turn.runtime, &authority.record(), true, false, allowance)?;
                     continue;
@@ -212,6 +219,12 @@ impl Running<'_> {
         self.end_as_denied(by, result)
     }
 
+    pub fn denied_by_rule(&self, rule: Rule) -> Halt {
+        let text = prompts::denied_by_rule(&rule);
+        self.note_rules_used(vec![rule]);
+        self.denied("rule", text)
+    }
+
     pub fn declined(&self, for_model: String, for_user: &str) -> Halt {
         self.end_as_denied("user", CallResult::error(for_model).shown_as(for_user))
     }
@@ -219,7 +232,7 @@ impl Running<'_> {
     fn end_as_denied(&self, by: &str, result: CallResult) -> Halt {
         self.note_denial(&self.parsed.tool.name, &self.call.summary, by);
         self.was_denied.store(true, Relaxed);
-        Halt::Told(result.into())
+        Halt::Told(CallResult { denied_by: Some(by.into()), ..result }.into())
     }
 
     /// For the turn's summary.

@@ -28,6 +28,7 @@ pub struct Asker {
     is_unattended: bool,
     command: String,
     declined: Vec<Declined>,
+    rules_made: Vec<Rule>,
 }
 
 pub struct Declined {
@@ -49,6 +50,7 @@ impl Asker {
             is_unattended: turn.setup.starter.options.unattended,
             command: words::headline(command, 160),
             declined: Vec::new(),
+            rules_made: Vec::new(),
         }
     }
 
@@ -66,6 +68,10 @@ impl Asker {
         std::future::pending().await
     }
 
+    pub fn rules_made(&self) -> &[Rule] {
+        &self.rules_made
+    }
+
     pub fn declined(&self) -> &[Declined] {
         &self.declined
     }
@@ -76,7 +82,7 @@ impl Asker {
     }
 
     /// `None` if it may connect, and else who refused it, and what the model is told.
-    async fn decide(&self, host: &Host, destination: &Destination) -> Result<Option<(&'static str, String)>> {
+    async fn decide(&mut self, host: &Host, destination: &Destination) -> Result<Option<(&'static str, String)>> {
         let question = match self.judge(host, destination)? {
             Judgement::Ask(question) => question,
             settled => return Ok(refusal_in(settled)),
@@ -94,6 +100,7 @@ impl Asker {
             Answer::AlwaysInConversation | Answer::AlwaysInProject => {
                 let for_project = matches!(answer, Answer::AlwaysInProject);
                 for allowance in question.always {
+                    self.rules_made.push(allowance.rule.clone());
                     rules::add_rule(&self.runtime, &self.authority.record(), for_project, false, allowance)?;
                 }
                 Ok(None)

@@ -19,7 +19,7 @@ impl Running<'_> {
     /// That the machine has a checkpoint is on disk before anything is sent there. What a subagent changes counts as
     /// its parent's latest turn's.
     pub fn undo_guard(&self) -> Result<Guard> {
-        if self.workspace.worktree_of.is_some() {
+        if self.workspace.is_a_steps_worktree() {
             return Ok(Guard::Harmless);
         }
         let (turn, mut state) = (self.turn, self.turn.authority.state());

@@ -61,6 +61,7 @@ impl Turn {
             Err(Halt::Told(result)) => *result,
             halt => return halt,
         };
+        running.add_rules_to(&mut result);
         if let Some(arguments) = &running.call.rewritten {
             result.content.text +=
                 &format!("\n[A hook changed the arguments to {}]", mework_protocol::words::shorten(arguments, 2_000));

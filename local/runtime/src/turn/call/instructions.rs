@@ -15,7 +15,7 @@ impl Running<'_> {
         if file.file_name() == file.as_str() {
             return Vec::new();
         }
-        let work = level.work(calls::instructions_for(level.root.clone(), file.clone()));
+        let work = level.work(calls::instructions_for(level.work_folder.clone(), file.clone()));
         match self.turn.stop.run_until_cancelled(work).await {
             Some(Ok(files)) => selected::guidance(level, &files, &mut Vec::new()),
             _ => Vec::new(),
@@ -26,7 +26,7 @@ impl Running<'_> {
     pub fn bring_in_instructions(&self, read: &HostPath, nested: &[Guidance]) -> Result<()> {
         let (turn, own) = (self.turn, &self.workspace);
         let applies = |file: &&Guidance| {
-            let relative = read.below(&file.level.root).filter(|_| file.level.machine == own.machine);
+            let relative = read.below(&file.level.work_folder).filter(|_| file.level.machine == own.machine);
             file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
         };
         let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));

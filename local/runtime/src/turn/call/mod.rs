@@ -10,6 +10,7 @@ mod questions;
 mod recall;
 mod refusals;
 pub mod results;
+mod rule_notes;
 pub mod rules;
 pub mod siblings;
 pub mod site;
@@ -36,7 +37,7 @@ use mework_protocol::{
 };
 use mework_shared::{Epoch, HostPath, Id, RequestId, Ticket};
 
-use self::{results::MAX_RESULT_BYTES, tool::Parsed};
+use self::{results::MAX_RESULT_BYTES, rule_notes::RuleNotes, tool::Parsed};
 use super::Turn;
 
 /// The agent kills after two seconds. Past this the link is down, and the release ends the command once it is back.
@@ -94,6 +95,8 @@ pub struct Running<'a> {
     permission: Mutex<Option<(Permission, Option<String>)>>,
     /// As the call names them.
     changed_files: Mutex<Vec<HostPath>>,
+    /// For its result.
+    rules: Mutex<RuleNotes>,
     pub has_asked_hooks: AtomicBool,
     pub was_denied: AtomicBool,
 }
@@ -127,6 +130,7 @@ impl Turn {
             workspace,
             permission: Mutex::default(),
             changed_files: Mutex::default(),
+            rules: Mutex::default(),
             has_asked_hooks: false.into(),
             was_denied: false.into(),
         }

@@ -6,7 +6,9 @@ use anyhow::{Result, ensure};
 use mework_approvals::{Allowance, Policy, Risk, Rule, UNSANDBOXED};
 use mework_config::context::{Context, RuleCheck};
 use mework_protocol::{
-    rules::StoredRule,
+    api::command,
+    problem::{Problem, Thing},
+    rules::{RulesInForce, StoredRule},
     surroundings::Surroundings,
     words::{self, WrongCall},
 };
@@ -57,9 +59,26 @@ pub fn list(store: &Store) -> Result<Vec<StoredRule>> {
     store.rules()
 }
 
+pub fn in_force(runtime: &Runtime, context: &Context, record: &Record) -> Result<RulesInForce> {
+    let configured = &context.config.approvals;
+    let stored = runtime.store.rules_for(record)?;
+    Ok(RulesInForce { stored, allow: configured.allow.clone(), deny: configured.deny.clone() })
+}
+
+/// As the user has typed it.
+pub fn add_typed(runtime: &Runtime, client: &Surroundings, record: &Record, asked: &command::AddRule) -> Result<()> {
+    if !asked.denies {
+        client.require_user("allow a tool")?;
+    }
+    let rule = [asked.rule.parse::<Rule>().map_err(|error| WrongCall(error.to_string()))?];
+    let (allow, deny): (&[Rule], &[Rule]) = if asked.denies { (&[], &rule) } else { (&rule, &[]) };
+    check(&runtime.tools, allow, deny).map_err(WrongCall)?;
+    add_rule(runtime, record, asked.in_project, asked.denies, written(&runtime.tools, &rule[0]))
+}
+
 pub fn revoke(store: &Store, client: &Surroundings, id: &str) -> Result<()> {
     client.require_user("revoke a rule")?;
-    ensure!(store.remove_rule(id)?, WrongCall(format!("there is no rule {id}; see `mework rules`")));
+    ensure!(store.remove_rule(id)?, Problem::missing(Thing::Rule, id));
     Ok(())
 }
 

@@ -126,11 +126,14 @@ impl Site<'_> {
                 selected.levels.iter().filter(|level| hook.level.workspace.is_none() || level.id == hook.level.id);
             for place in places.filter(is_here) {
                 scripts.extend(self.scripts_of(&hook_line(&hook.thing), &place.root));
+                if place.work_folder != place.root {
+                    scripts.extend(self.scripts_of(&hook_line(&hook.thing), &place.work_folder));
+                }
             }
         }
         for server in selected.servers.iter().filter(|server| is_here(&&server.level)) {
             if let Transport::Stdio { command, arguments, folder, .. } = &server.thing.transport {
-                let folder = folder.as_deref().map_or(server.level.root.clone(), HostPath::from);
+                let folder = folder.as_deref().map_or(server.level.work_folder.clone(), HostPath::from);
                 scripts.extend(self.scripts_of(&joined(command, arguments), &folder));
             }
         }

@@ -194,4 +194,17 @@ export const settings = {
   "Tokens of a call": "每次调用的 token 数",
   "SearXNG's address": "SearXNG 地址",
   "The provider's own tools go by none of these.": "提供商自带的工具不受这些设置约束。",
+  Rules: "规则",
+  Rule: "规则",
+  Effect: "效果",
+  Where: "范围",
+  Allow: "允许",
+  "In this conversation": "在此对话中",
+  "In this project": "在此项目中",
+  "Everywhere, from config.toml": "所有地方（来自 config.toml）",
+  "Every machine": "所有机器",
+  "Revoke {name}": "撤销 {name}",
+  "A tool (edit), the start of a command (bash:cargo test), a path (read:.env) or a site (net:example.com).":
+    "工具（edit）、命令开头（bash:cargo test）、路径（read:.env）或站点（net:example.com）。",
+  "Rename {name}": "重命名 {name}",
 };

@@ -12,7 +12,6 @@ export const work = {
   "{count} more are not listed.": "另有 {count} 项未列出。",
   Editor: "编辑器",
   "Not saved": "未保存",
-  "Close the file": "关闭文件",
   "This file has changed on disk, so your version is not saved over it.":
     "磁盘上的文件已被修改，因此不会用你的版本覆盖它。",
   "Load the newer file": "载入较新的文件",
@@ -152,4 +151,21 @@ export const work = {
   Me: "我",
   "It holds what may be the only copy of files that were in its way: {names}.":
     "它保存着曾与产物同名的文件，可能是唯一的副本：{names}。",
+  "Folder {number}": "文件夹 {number}",
+  "Show it": "查看",
+  Report: "报告",
+  Feedback: "反馈",
+  "Sent back": "已退回",
+  "The newer text": "较新的文本",
+  "This phase has not got these.": "该阶段没有收到这些消息。",
+  "Tell this phase something": "给这个阶段发消息",
+  "Stopping a phase cancels its whole task. What it has changed stays.":
+    "停止一个阶段会取消整个任务。已做的更改会保留。",
+  "This ends {shell}, and whatever is running in it.": "这会结束 {shell} 及其中正在运行的程序。",
+  "Close this terminal?": "关闭此终端？",
+  "End it": "结束",
+  "Let it go": "不再跟踪",
+  "No longer followed": "已不再跟踪",
+  "Another conversation started it, and it stops there too.": "它由另一个对话启动，在那里也会停止。",
+  "Stop this dev server?": "停止此开发服务器？",
 };

@@ -7,11 +7,11 @@ import { keymap, scrollPastEnd } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { basicSetup, EditorView } from "codemirror";
 import { type Ref, useEffect, useEffectEvent, useImperativeHandle, useRef } from "react";
-import type { Position } from "../api/types";
-import { fileName } from "../text/format";
-import { t } from "../text/translate";
-import { isMac } from "../ui/keys";
-import { toast } from "../ui/Toasts";
+import type { Position } from "../../api/types";
+import { fileName } from "../../text/format";
+import { t } from "../../text/translate";
+import { isMac } from "../../ui/keys";
+import { toast } from "../../ui/Toasts";
 import { currentOffset, diagnosticsIn, savedPosition } from "./positions";
 import type { Check } from "./useLanguageServer";
 

@@ -1,10 +1,10 @@
 // The line under the editor: the file's language server, and how many problems it has found.
 
 import { CircleX, Play, TriangleAlert } from "lucide-react";
-import { visible } from "../text/format";
-import { t } from "../text/translate";
-import { Spinner } from "../ui/controls";
-import { shortcut } from "../ui/keys";
+import { visible } from "../../text/format";
+import { t } from "../../text/translate";
+import { Spinner } from "../../ui/controls";
+import { shortcut } from "../../ui/keys";
 import type { LanguageServer } from "./useLanguageServer";
 
 interface Props {

@@ -1,13 +1,13 @@
 // What the conversation's language server says of the file in the editor.
 
 import { useEffect, useRef, useState } from "react";
-import { act, call, messageOf, report } from "../api/call";
-import { exchange } from "../api/socket";
-import type { CodePlace, FileCheck, Position } from "../api/types";
-import { useView } from "../conversation/store";
-import { t } from "../text/translate";
-import { toast } from "../ui/Toasts";
-import type { Place } from "./store";
+import { act, call, messageOf, report } from "../../api/call";
+import { exchange } from "../../api/socket";
+import type { CodePlace, FileCheck, Position } from "../../api/types";
+import { useView } from "../../conversation/store";
+import { t } from "../../text/translate";
+import { toast } from "../../ui/Toasts";
+import type { Place } from "../store";
 
 /** With the text that its positions are of. */
 export type Check = FileCheck & { text: string };

@@ -3,7 +3,7 @@
 import type { Diagnostic } from "@codemirror/lint";
 import { presentableDiff } from "@codemirror/merge";
 import { type EditorState, Text } from "@codemirror/state";
-import type { CodeProblem, Position } from "../api/types";
+import type { CodeProblem, Position } from "../../api/types";
 
 /** Past these a diff is coarser, and more of the text counts as changed. */
 const DIFF_LIMITS = { scanLimit: 5_000, timeout: 200 };

@@ -1,0 +1,8 @@
+//! Git in a workspace, for the user. The agent only runs it.
+
+pub mod changes;
+mod repository;
+pub mod status;
+pub mod worktree;
+
+pub use self::repository::Repository;
