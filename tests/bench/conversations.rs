@@ -37,6 +37,37 @@ impl Bench<'_> {
         }
     }
 
+    /// In 500 conversations. Every message has the common words, which is the index's worst case.
+    pub fn finding_messages(&self) {
+        let first = self.conversation_of(200);
+        self.laptop.api(
+            "edit",
+            json!({"conversation": first, "action": "insert", "message": {"kind": "user", "text": "École"}}),
+        );
+        for _ in 1..500 {
+            self.laptop.api("fork", json!({"conversation": first}));
+        }
+        let search = |text: &str| {
+            let started = Instant::now();
+            self.laptop.api("find_messages", json!({"text": text}));
+            milliseconds(started, Instant::now())
+        };
+        let indexing = search("");
+        for (what, text) in
+            [("common words", "some words card"), ("a rare word", "école"), ("an absent word", "wordsmith")]
+        {
+            let figure = median(RUNS, |_| search(text));
+            let measured = [format!("{figure:.0} ms"), format!("indexed in {:.1} s", indexing / 1e3)];
+            self.report.row(
+                &format!("Searching 100,000 entries for {what}"),
+                measured,
+                figure,
+                " ms",
+                Target::AtMost(50.0),
+            );
+        }
+    }
+
     /// Returns its id.
     pub fn conversation_of(&self, cards: usize) -> String {
         let (name, template) = (

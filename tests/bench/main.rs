@@ -71,6 +71,7 @@ fn main() -> ExitCode {
         ("first-request", Bench::first_request),
         ("language-server", Bench::language_server),
         ("page", Bench::page),
+        ("messages", Bench::finding_messages),
         ("tasks", Bench::tasks),
     ];
     let names = parts.map(|(name, _)| name);

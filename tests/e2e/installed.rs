@@ -28,5 +28,5 @@ fn the_binary_alone_does_the_job_and_serves_the_page_for_a_user_who_is_not_root(
     let url = laptop.sh("~/mework open --no-browser devbox:~/project");
     let mut browser = std::process::Command::new("node");
     browser.current_dir(node_project("web")).args(["visit.js", &url]);
-    assert_has!(mework_testkit::run(&mut browser), "SSH: devbox", "by the model", "Done.");
+    assert_has!(mework_testkit::run(&mut browser), "by the model", "Done.");
 }

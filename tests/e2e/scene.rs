@@ -208,6 +208,10 @@ impl Scene {
 pub const REPOSITORY: &str = "git init -q; echo 'scratch/' >.gitignore; echo old >tracked; git add -A; \
                           git -c user.name=t -c user.email=t@t commit -qm first";
 
+/// A repository on the branch `main`, in which the user can commit.
+pub const OWN_REPOSITORY: &str = "git config --global user.name t; git config --global user.email t@t; git init -qb main; \
+                                  echo .env >.gitignore; echo old >tracked; git add -A; git commit -qm first";
+
 pub const USUAL_TOOLS: &str = "agent_spawn ask_user bash edit find fork grep ls lsp preview_click preview_console_logs \
     preview_dialog preview_eval preview_fill preview_inspect preview_logs preview_network preview_resize preview_screenshot \
     preview_snapshot preview_upload_image read todo workflow write";

@@ -147,3 +147,28 @@ fn local_images_and_files_go_with_a_message_to_a_remote_conversation() {
     assert_has!(talk.turn("look", [read(copy)]).last_result(), "binary file of 5 bytes");
     assert_has!(scene.start_run(&["-a", "nope.png"]).finish().fails(1), "Local: can't attach nope.png");
 }
+
+#[test]
+fn a_second_model_leaves_the_first_the_default() {
+    let scene = Scene::new();
+    scene.laptop.api("set_model", json!({"provider": "lab", "model": "another", "settings": {}}));
+    assert_eq!(scene.laptop.api("model", json!({}))["id"], "m");
+}
+
+#[test]
+fn a_server_that_was_dropped_while_broken_can_be_selected_again_under_a_gray_lock() {
+    let scene = Scene::with_mcp(mework_testkit::Protocol::Chat);
+    let server = json!({"mcpServers": {"all": {"command": "node", "args": ["/run/shared/awkward.js"]}}});
+    scene.host.write(".mework/mcp.json", server.to_string());
+    scene
+        .laptop
+        .api("set_model", json!({"provider": "lab", "model": "m", "settings": {"mid_conversation_tools": false}}));
+    let talk = scene.talk(&["--use", "mcp:all"]);
+    talk.set(&["mcp.all=off"]).fails_with("gray");
+    scene.host.write(".mework/mcp.json", "{}");
+    talk.set(&["mcp.all=off"]).ok();
+    talk.turn("without it", []);
+    scene.host.write(".mework/mcp.json", server.to_string());
+    talk.set(&["mcp.all=on"]).ok();
+    assert!(talk.turn("with it", []).body.to_string().contains("mcp__all__"));
+}

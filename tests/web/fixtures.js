@@ -30,6 +30,29 @@ class User {
     return this.button(name, within).click();
   }
 
+  /** Two clicks at one point. The second comes when `between` has, and is a double click's unless `isSeparate`. */
+  async clickTwice(control, between, { isSeparate = false } = {}) {
+    await control.click({ trial: true });
+    const { x, y, width, height } = await control.boundingBox();
+    await this.page.mouse.click(x + width / 2, y + height / 2);
+    await between?.();
+    const clickCount = isSeparate ? 1 : 2;
+    await this.page.mouse.down({ clickCount });
+    await this.page.mouse.up({ clickCount });
+  }
+
+  /** The id of the conversation that is shown. */
+  get shown() {
+    return new URLSearchParams(new URL(this.page.url()).hash.slice(1)).get("conversation");
+  }
+
+  /** Goes to the draft, and waits until it is shown. */
+  async startNew(button = "New task") {
+    await this.page.getByRole("button", { name: button }).click();
+    await expect(this.page.getByRole("heading", { level: 1 })).toContainText("New task");
+    await expect(this.message).toBeFocused();
+  }
+
   /** An item of the open menu, or of its submenus in turn. */
   async pick(...names) {
     const menu = this.page.getByRole("menu").last();

@@ -142,5 +142,6 @@ test("a terminal runs on the host in any shell, and survives a reload, a cut lin
   await page.keyboard.press("Alt+I");
   await expect(user.message).toBeFocused();
   await user.click("Close terminal 1");
+  await user.click("End it");
   await expect.poll(() => stage.mework("jobs", "--json")).toBe("[]");
 });

@@ -17,6 +17,7 @@ test("P1, P2, P9, P10 and L1 to L7: tools, and the lock", async ({ user, stage, 
     "Language servers",
     "Hooks",
     "Agent roles",
+    "Rules",
     "Presets",
   ]);
   const shells = JSON.parse(await stage.mework("connect", "devbox", "--json")).shells.map(({ name }) => name);

@@ -10,7 +10,11 @@ import { promisify } from "node:util";
 export const target = process.env.CARGO_TARGET_DIR ?? resolve(import.meta.dirname, "../../target");
 export const PROJECT = "devbox:~/project";
 
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
+/** Three pixels by two. */
+export const PICTURE =
+  "iVBORw0KGgoAAAANSUhEUgAAAAMAAAACCAIAAAASFvFNAAAAEElEQVR4nGP4z8AAQQxwFgBB0gX7h/C5SAAAAABJRU5ErkJggg==";
+
+export const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
 
 export const launchOptions = {
   executablePath:
@@ -22,6 +26,10 @@ export const say = (text) => ({ text });
 export const call = (name, input) => ({ calls: [[name, input]] });
 export const bash = (command) => call("bash", { command });
 export const write = (path, content) => call("write", { path, content });
+
+/** A repository with one commit of what is there. */
+export const COMMIT_ALL = `git config --global user.name Tester; git config --global user.email tester@example.com
+git init -qb main; git add -A; git commit -qm first --allow-empty`;
 
 /** Writes a phase's artifact, and ends the phase. */
 export function finish(phase, content) {
@@ -74,6 +82,10 @@ export class Stage {
       cwd: this.variables.HOME,
     });
     return stdout.trim();
+  }
+
+  async json(...words) {
+    return JSON.parse(await this.mework(...words, "--json"));
   }
 
   /** On the host, in `~/project`. */

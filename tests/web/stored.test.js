@@ -1,9 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "./fixtures.js";
-import { call } from "./stage.js";
-
-/** Three pixels by two. */
-const PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAMAAAACCAIAAAASFvFNAAAAEElEQVR4nGP4z8AAQQxwFgBB0gX7h/C5SAAAAABJRU5ErkJggg==";
+import { call, PICTURE } from "./stage.js";
 
 const widthOf = (image) => image.evaluate((element) => element.naturalWidth);
 

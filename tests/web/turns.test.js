@@ -45,7 +45,7 @@ test("a turn streams, asks, shows live output, a diff and an image, and notifies
   await page.keyboard.press("Enter");
 
   await expect(user.entry("bash")).toContainText("on tester");
-  await expect(user.entry("bash")).toContainText("SSH: devbox");
+  await expect(user.entry("bash")).not.toContainText("SSH: devbox");
   await stage.sh("touch go");
   await expect(card.locator(".added")).toHaveCount(2);
   await user.click("Always allow");

@@ -4,6 +4,7 @@
 // `eprintln!` panics when the log is on a full disk.
 #![deny(clippy::print_stderr)]
 
+pub mod deleted;
 pub mod entries;
 pub mod import;
 pub mod level;

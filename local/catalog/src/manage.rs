@@ -50,7 +50,7 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
     context.confirm(format!("This deletes {what} from disk."), concern)?;
     if kind == Kind::Skill {
         level.work(calls::remove_skill(found.path.clone())).await?;
-        return catalog.library.forget_entry(kind, &found.key).map(|()| what);
+        return Ok(what);
     }
     let file = read.file(kind).context("its file is gone")?;
     let without = match kind {
@@ -62,7 +62,7 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
         entries::parsed(level, file, |text| Ok((text.to_owned(), without(text, key)?))).map_err(|why| anyhow!(why))?;
     anyhow::ensure!(text != rest, "{}: {} is malformed there, and must be edited by hand", level.machine, file.path);
     rewrite(&catalog.machines, level, &file.path, Some(file), rest).await?;
-    catalog.library.forget_entry(kind, &found.key).map(|()| what)
+    Ok(what)
 }
 
 /// Refused if the file has changed since it was read.

@@ -12,7 +12,7 @@ use mework_protocol::{
     presets::Preset,
     problem::{Problem, Thing},
     projects::Project,
-    settings::{Kind, Memory, Panel, Settings, USUAL_SHELL},
+    settings::{Memory, Panel, Settings, USUAL_SHELL},
     surroundings::Surroundings,
     words::{self, WrongCall},
     workspace::Workspace,
@@ -125,20 +125,6 @@ impl Library {
         let panel = record.settings.panel.clone().portable(&record.workspaces);
         let settings = Settings { plan: false, panel, ..record.settings.clone() };
         self.update_project(record.project, |project| project.last_settings = Some(settings)).map(drop)
-    }
-
-    /// For an entry of the catalog that has been deleted.
-    pub fn forget_entry(&self, kind: Kind, key: &str) -> Result<()> {
-        let (setting, _) = kind.setting(key);
-        let has_it = |settings: &Settings| settings.panel.selected().any(|(other, own)| other == kind && own == key);
-        for project in self.projects()?.iter().filter(|project| project.last_settings.as_ref().is_some_and(has_it)) {
-            self.update_project(project.id, |project| {
-                if let Some(settings) = &mut project.last_settings {
-                    let _ = settings.set(&setting, "off");
-                }
-            })?;
-        }
-        Ok(())
     }
 
     fn update_project(&self, id: ProjectId, change: impl FnOnce(&mut Project)) -> Result<Project> {

@@ -100,6 +100,12 @@ pub async fn draft(
         template: preset.template,
     };
     if let Some(context) = &context {
+        if start.preset.is_none() {
+            let panel = &start.settings.panel;
+            for key in mework_catalog::deleted::among(&runtime.machines, context, &project.workspaces, panel).await {
+                start.settings.set(&key, "off").map_err(WrongCall)?;
+            }
+        }
         if let Some(level) = context.config.approvals.level.filter(|_| default_preset.is_none()) {
             start.settings.panel.security = level;
         }

@@ -7,6 +7,7 @@ mod phases;
 mod queueing;
 mod refusals;
 mod whole;
+mod worktrees;
 
 use mework_testkit::{Finished, Laptop, eventually};
 use serde_json::Value;

@@ -1,7 +1,7 @@
 import * as Context from "@radix-ui/react-context-menu";
 import * as Dropdown from "@radix-ui/react-dropdown-menu";
 import { Check, ChevronRight } from "lucide-react";
-import type { ReactElement } from "react";
+import type { MouseEvent, ReactElement } from "react";
 
 interface Choice {
   label: string;
@@ -45,11 +45,10 @@ export function Menu({ items, children }: Props) {
   );
 }
 
-/** Over selected text, the browser's own menu comes instead, with its Copy. */
 export function RightClickMenu({ items, children }: Props) {
   return (
     <Context.Root modal={false}>
-      <Context.Trigger asChild onContextMenuCapture={(event) => getSelection()?.toString() && event.stopPropagation()}>
+      <Context.Trigger asChild onContextMenuCapture={leaveSelectionToBrowser}>
         {children}
       </Context.Trigger>
       <Context.Portal>
@@ -59,6 +58,12 @@ export function RightClickMenu({ items, children }: Props) {
       </Context.Portal>
     </Context.Root>
   );
+}
+
+/** Over selected text, the browser's own menu comes instead, with its Copy. */
+function leaveSelectionToBrowser(event: MouseEvent) {
+  const selection = getSelection();
+  if (selection?.toString() && selection.containsNode(event.currentTarget, true)) event.stopPropagation();
 }
 
 /** An item may have put the focus somewhere on purpose. */

@@ -9,6 +9,8 @@ const ACTS_ONCE = "button, [role^=menuitem]";
 let lastTarget: EventTarget | null = null;
 
 export function ignoreStrayClick(event: MouseEvent) {
+  // A key goes where the user has put the focus, which no new control takes.
+  if (event.detail === 0) return;
   const target = event.target as Element;
   const control = target.closest(`${ACTS_ONCE}, a, label, input[type=checkbox], input[type=radio]`);
   const isSecondHalf = event.detail > 1 && (!!target.closest(ACTS_ONCE) || control !== lastTarget);

@@ -43,7 +43,12 @@ fn main() {
         has_own_network: options["hasOwnNetwork"] == true,
         ..HostOptions::USUAL
     });
-    let (laptop, model) = (Laptop::new(Path::new(&arguments[1])), Model::start(Protocol::Chat));
+    let laptop = Laptop::new(Path::new(&arguments[1]));
+    let model = Model::start(match text(&options["protocol"]) {
+        "anthropic" => Protocol::Anthropic,
+        "responses" => Protocol::Responses,
+        _ => Protocol::Chat,
+    });
     let (variables, key) = (&laptop.variables, host.user_key());
     println!("{}", json!({"variables": variables, "enterHost": host.enter(), "userKey": key, "modelUrl": model.url}));
 
@@ -71,6 +76,7 @@ fn main() {
             }
             "linkDown" => host.network.go_down(),
             "linkUp" => host.network.restore(),
+            "delayLink" => host.network.shape(Duration::from_millis(argument.as_u64().unwrap()), None),
             "slowLink" => host.network.shape(Duration::ZERO, argument.as_f64()),
             _ => panic!("there is no order {name}"),
         }

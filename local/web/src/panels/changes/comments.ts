@@ -43,16 +43,18 @@ export function lineOf({ line, between }: Comment, lines: DiffLine[]): DiffLine 
   const alike = lines.filter(
     ({ kind, text }) => text === line.text && (kind === "removed") === (line.kind === "removed"),
   );
-  const likeness = (other: DiffLine) =>
-    neighboursOf(lines, other)?.filter((text, at) => text !== undefined && text === between?.[at]).length ?? 0;
   const distance = (other: DiffLine) => Math.abs((other.number ?? 0) - (line.number ?? 0));
   const nearest = alike.toSorted((a, b) => distance(a) - distance(b)).slice(0, MAX_COMPARED_LINES);
-  const best = nearest.toSorted((a, b) => likeness(b) - likeness(a))[0];
-  // A brace or an empty line says nothing by itself.
-  const isDistinct = alike.length === 1 && /\p{L}/u.test(line.text);
-  return best && (isDistinct || likeness(best) > 0 || (distance(best) === 0 && !between?.some(Boolean)))
-    ? best
-    : undefined;
+  const compared = nearest.map((other) => {
+    const pairs = (neighboursOf(lines, other) ?? []).map((now, at) => ({ now, before: between?.[at] ?? undefined }));
+    const known = pairs.filter(({ now, before }) => now !== undefined && before !== undefined);
+    const same = known.filter(({ now, before }) => now === before);
+    // A brace or an empty line says little by itself.
+    const isVouchedFor = same.some(({ now }) => /\p{L}/u.test(now ?? ""));
+    const isUncontested = same.length === known.length && (same.length > 0 || distance(other) === 0);
+    return { other, likeness: same.length, fits: isVouchedFor || isUncontested };
+  });
+  return compared.filter(({ fits }) => fits).toSorted((a, b) => b.likeness - a.likeness)[0]?.other;
 }
 
 /** `placed` has where each comment's line is now, as far as that is known. */
