@@ -121,3 +121,35 @@ fn no_change_to_files_replaces_anything_and_a_deleted_link_leaves_its_target() {
         "./a\n./b\n./data\n./data/file\na\nb\nkept"
     );
 }
+
+#[test]
+fn a_discard_that_git_would_do_at_another_files_cost_is_refused() {
+    let scene = Scene::new();
+    scene.host.sh(&format!("mkdir conf assets; echo old | tee conf/a assets/logo; {OWN_REPOSITORY}"));
+    scene
+        .host
+        .sh("rm -r conf; echo work >conf; mv assets ~/shared; ln -s ~/shared assets; printf odd >$(printf 'caf\\351')");
+    for (name, cause) in [("conf/a", "is no folder"), ("assets/logo", "is no folder"), ("caf\u{fffd}", "not UTF-8")] {
+        let refusal = git(&scene, "git_discard", json!({"paths": [format!("{FOLDER}/{name}")]})).unwrap_err();
+        assert_has!(refusal["message"].as_str().unwrap(), cause);
+    }
+    assert_eq!(
+        scene.host.sh("cat conf ~/shared/logo; readlink assets; cat caf*"),
+        "work\nold\n/home/tester/shared\nodd"
+    );
+    assert!(!git(&scene, "uncommitted", json!({})).unwrap().to_string().contains("Binary"));
+}
+
+#[test]
+fn staging_passes_over_a_staged_deletion_and_an_upload_keeps_the_mode() {
+    let scene = Scene::new();
+    scene.host.sh(&format!("{OWN_REPOSITORY}; git mv tracked moved; echo KEY=1 >keys; chmod 600 keys; mkdir folder"));
+    let at = |name: &str| format!("{FOLDER}/{name}");
+    git(&scene, "git_stage", json!({"paths": [at("tracked"), at("moved"), at("keys")], "staged": true})).unwrap();
+    assert_eq!(scene.host.sh("git status --porcelain"), "A  keys\nR  tracked -> moved");
+
+    let upload = |name| git(&scene, "upload_file", json!({"path": at(name), "base64": "eA==", "replace_in": FOLDER}));
+    upload("keys").unwrap();
+    upload("folder").unwrap_err();
+    assert_eq!(scene.host.sh("stat -c '%a %F' keys; cat keys; test -d folder"), "600 regular file\nx");
+}

@@ -49,7 +49,7 @@ fn a_merge_that_would_cost_anything_changes_nothing_and_a_discard_asks_and_keeps
     scene.results_of(&["--worktree", "one", "--security", "full"], [bash(work)]);
     let talk = scene.latest();
     let merge = || talk.try_api("finish_worktree", json!({"finish": "merge"})).unwrap_err();
-    assert_eq!(merge()["problem"]["code"], "exists");
+    assert_eq!(merge()["problem"]["code"], "ignored_file_in_the_way");
     scene.host.sh("mv .env ~; echo mine >tracked");
     assert_eq!(merge()["problem"]["code"], "git_failed");
     scene.host.sh("git commit -qam mine; echo '# dirty' >>.gitignore");
@@ -66,7 +66,7 @@ fn a_merge_that_would_cost_anything_changes_nothing_and_a_discard_asks_and_keeps
     let mut asked = place.clone();
     asked["id"] = scene.laptop.api("set_aside", place)[0]["id"].clone();
     scene.laptop.api("bring_back", asked);
-    assert_eq!(scene.host.sh("cat ~/.mework/worktrees/*/extra"), "unsaved");
+    assert_eq!(scene.host.sh("cd ~/.mework/worktrees/*; cat extra; git status --porcelain"), "unsaved");
 }
 
 #[test]
@@ -113,4 +113,38 @@ fn the_draft_leaves_an_empty_worktree_behind_it_and_never_one_with_work() {
         scene.laptop.try_api("draft", json!({"project": other})).unwrap_err()["problem"]["code"],
         "draft_holds_work"
     );
+}
+
+#[test]
+fn finishing_goes_by_what_was_seen_and_names_or_refuses_what_a_merge_would_not_carry() {
+    let scene = scene_with_a_repository();
+    scene
+        .host
+        .sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib");
+    let talk = scene.talk(&["--worktree", "one", "--copy", ".env"]);
+    let inside = |script: &str| scene.host.sh(&format!("cd ~/.mework/worktrees/*; {script}"));
+    let seen = talk.api("worktree", json!({}));
+    assert_eq!(seen["ignored"], json!([]));
+    inside("echo KEY=2 >.env");
+    talk.cli("finish", &["--discard"]).fails_with("1 changed file");
+
+    inside("touch late");
+    let merge = |digest| talk.try_api("finish_worktree", json!({"finish": "merge", "digest": digest})).unwrap_err();
+    assert_eq!(merge(seen["digest"].clone())["problem"]["code"], "git_has_moved");
+    let late = format!("{}/late", seen["folder"].as_str().unwrap());
+    scene.laptop.api("git_discard", json!({"host": "devbox", "folder": seen["folder"], "paths": [late]}));
+
+    inside("git -c protocol.file.allow=always submodule -q update --init; echo fix >lib/tracked; git init -q nested");
+    assert_eq!(merge(json!(null))["problem"]["names"], json!(["lib", "nested"]));
+    inside("rm -r nested; git -C lib -c user.name=T -c user.email=t@example.com commit -qam fix");
+    assert_eq!(merge(json!(null))["problem"]["names"], json!(["lib"]));
+    inside("git -C lib push -q origin HEAD:refs/heads/fix");
+    assert_has!(talk.cli("finish", &["--merge"]).exits(0).stderr, "Merged", "set aside", ".env");
+
+    let folder = "/home/tester/project";
+    for set in scene.laptop.api("set_aside", json!({"host": "devbox", "folder": folder})).as_array().unwrap() {
+        scene.laptop.api("bring_back", json!({"host": "devbox", "folder": folder, "id": set["id"]}));
+    }
+    assert_eq!(scene.host.sh("ls late; cat .env"), "late\nKEY=1");
+    assert_eq!(inside("cat .env; git -C lib log -1 --format=%s"), "KEY=2\nfix");
 }

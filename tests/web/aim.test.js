@@ -30,7 +30,8 @@ test("a second click neither approves the next call, stops the turn nor deletes 
     const observer = new MutationObserver(() => {
       if (!document.querySelector(".card")?.textContent.includes("rm -r")) return;
       observer.disconnect();
-      document.querySelector(".card .primary").click();
+      const click = new MouseEvent("click", { detail: 1, bubbles: true, cancelable: true });
+      document.querySelector(".card .primary").dispatchEvent(click);
     });
     observer.observe(document.body, { childList: true, subtree: true });
   });

@@ -41,8 +41,13 @@ test("an untouched draft takes the project's preset and shows it, and last used 
   const { settings } = await stage.json("conversation", "show", user.shown);
   expect(settings.skills).toEqual([]);
   expect(settings.roles.map(({ name }) => name)).toContain("critic");
+  await user.message.fill("fix a typo");
+  await expect
+    .poll(async () => (await stage.json("conversation", "show", user.shown)).composer.text)
+    .toBe("fix a typo");
   await user.startNew("New conversation in other");
   await expect(user.button("Preset: wary")).toBeVisible();
+  await expect(user.message).toHaveValue("fix a typo");
   await expect(user.button("Security level: Manual")).toBeVisible();
 
   await user.entry("System prompt").click({ button: "right" });

@@ -15,7 +15,7 @@ test("files are made, renamed with their unsaved text, moved, uploaded, download
   };
   const answer = async (text) => {
     await user.dialog.getByRole("textbox").fill(text);
-    await user.click("Save", user.dialog);
+    await user.dialog.locator("[type=submit]").click();
   };
   const upload = async (buffer) => {
     const chooser = page.waitForEvent("filechooser");

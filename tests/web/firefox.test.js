@@ -4,7 +4,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { launch } from "puppeteer-core";
-import { expect, test } from "./fixtures.js";
+import { expect, noteHeldBackClicks, test } from "./fixtures.js";
 import { COMMIT_ALL, onPath, PROJECT, say, write } from "./stage.js";
 
 /** Returns its processes. */
@@ -40,6 +40,7 @@ test("in Firefox, a key goes to the keyring, and a turn, its card, a commit, the
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.setDefaultTimeout(test.info().project.use.actionTimeout);
+    await page.evaluateOnNewDocument(noteHeldBackClicks);
     await page.setViewport({ width: 1280, height: 720 });
     const sees = (text) => page.waitForFunction((text) => document.body.textContent.includes(text), {}, text);
     const click = async (name, count = 1) => {
@@ -48,7 +49,8 @@ test("in Firefox, a key goes to the keyring, and a turn, its card, a commit, the
           (control) =>
             (control.ariaLabel ?? control.textContent.trim()) === name && !control.closest("[aria-disabled]"),
         );
-      await (await page.waitForFunction(find, {}, name)).click({ count });
+      do await (await page.waitForFunction(find, {}, name)).click({ count });
+      while (await page.evaluate("window.wasHeldBack"));
     };
     const type = async (selector, text) => (await page.waitForSelector(selector)).type(text);
 

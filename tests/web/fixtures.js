@@ -4,6 +4,15 @@ import { PROJECT, Stage, say } from "./stage.js";
 
 export { expect };
 
+/** Runs in the page. A menu opens at the press, so its click does not matter. */
+export function noteHeldBackClicks() {
+  const note = ({ target, detail, isTrusted }) => {
+    if (isTrusted && detail === 1)
+      window.wasHeldBack = !!target.closest("[data-settling]") && !target.closest("[aria-haspopup]");
+  };
+  addEventListener("click", note, { capture: true });
+}
+
 /** What a user does on the page, in the page's own words. */
 class User {
   constructor(page, stage) {
@@ -27,18 +36,21 @@ class User {
   }
 
   click(name, within) {
-    return this.button(name, within).click();
+    return this.clickOn(this.button(name, within));
   }
 
-  /** Two clicks at one point. The second comes when `between` has, and is a double click's unless `isSeparate`. */
-  async clickTwice(control, between, { isSeparate = false } = {}) {
-    await control.click({ trial: true });
-    const { x, y, width, height } = await control.boundingBox();
-    await this.page.mouse.click(x + width / 2, y + height / 2);
+  /** The page holds back a click on a control that has changed just as it came. A user then clicks again. */
+  async clickOn(control) {
+    do await control.click();
+    while (await this.page.evaluate("window.wasHeldBack"));
+  }
+
+  /** Two clicks at one point. The second comes when `between` has, and is a double click's. */
+  async clickTwice(control, between) {
+    await this.clickOn(control);
     await between?.();
-    const clickCount = isSeparate ? 1 : 2;
-    await this.page.mouse.down({ clickCount });
-    await this.page.mouse.up({ clickCount });
+    await this.page.mouse.down({ clickCount: 2 });
+    await this.page.mouse.up({ clickCount: 2 });
   }
 
   /** The id of the conversation that is shown. */
@@ -155,6 +167,7 @@ export const test = base.extend({
       "request",
       (request) => /^(http:\/\/127\.0\.0\.1:\d+\/|blob:|data:)/.test(request.url()) || faults.push(request.url()),
     );
+    await page.addInitScript(noteHeldBackClicks);
     await use(new User(page, stage));
     expect(faults).toEqual([]);
   },

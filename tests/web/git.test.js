@@ -16,7 +16,7 @@ test("Changes stages, discards and brings back, commits with a suggested message
   expect(await stage.sh("cat b")).toBe("one\n");
   await page.reload();
   await user.panel.getByRole("button", { name: "Set aside" }).click();
-  await user.panel.getByRole("checkbox", { name: "Stage a", exact: true }).click();
+  await user.clickOn(user.panel.getByRole("checkbox", { name: "Stage a", exact: true }));
   await expect(user.panel).toContainText("1 of 2 staged");
   await user.inspect("git");
   await user.click("Bring back b");
@@ -59,6 +59,14 @@ test("a new task's switch gives it a worktree, which is kept and merged, and a t
   await user.click("Discard");
   await user.click("Cancel");
   await user.click("Keep");
+  await page.keyboard.press("Alt+1");
+  await user.click("note", user.panel);
+  await user.panel.getByRole("textbox", { name: "note" }).fill("unsaved");
+  await user.click("Finish");
+  await expect(user.dialog).toContainText("Save or close these first: note");
+  await expect(user.button("Merge into main")).toBeDisabled();
+  await user.click("Keep");
+  await user.panel.getByRole("textbox", { name: "note" }).fill("hello\n");
   await user.click("Finish");
   await user.click("Merge into main");
   await expect(user.button("Finish")).toHaveCount(0);

@@ -15,7 +15,7 @@ for (const seed of (process.env.PAGE_SEEDS ?? "1").split(",").map(Number)) {
   test(`a hasty user causes nothing unintended and loses no text (seed ${seed})`, async ({ user, stage, page }) => {
     const random = generator(seed);
     const click = (control) =>
-      random(3) ? user.clickTwice(control, () => page.waitForTimeout(random(300))) : control.click();
+      random(3) ? user.clickTwice(control, () => page.waitForTimeout(random(300))) : user.clickOn(control);
     /** Goes away and comes back. A dialog's text is kept by saying no to the browser's question. */
     const stray = async () => {
       const title = await page.locator("h1").textContent();

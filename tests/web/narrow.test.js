@@ -35,6 +35,10 @@ test("every control is within reach in a low window, a narrow one and on a phone
   await expect(user.sidebar).toBeVisible();
   await fits("drawer");
   await user.click("Close the sidebar");
+  await user.click("Sidebar");
+  await user.message.press("Escape");
+  await expect(user.sidebar).toHaveCount(0);
+  await expect(user.button("Allow once")).toBeVisible();
 
   await page.setViewportSize({ width: 390, height: 760 });
   await user.click("a.txt");

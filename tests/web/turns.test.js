@@ -99,16 +99,16 @@ test("W1 to W4: the queue, Steer, Stop, and the Tasks panel", async ({ user, sta
     "third",
   ]);
 
-  await stage.replies(
-    call("bash", { command: "echo serving; sleep 601", run_in_background: true }),
-    bash("echo waiting; sleep 602"),
-  );
+  await stage.replies(call("bash", { command: "echo serving; sleep 601", run_in_background: true }), {
+    calls: [...bash("echo waiting; sleep 602").calls, ...bash("touch never").calls],
+  });
   await user.send("serve");
-  await expect(user.timeline.locator(".live-output")).toHaveText("waiting");
+  await expect(user.timeline.locator(".live-output").first()).toHaveText("waiting");
   await user.send("later");
   await expect(queue).toHaveCount(1);
   await user.click("Stop");
   await expect(page.getByRole("region", { name: "Queue" })).toContainText("paused");
+  await expect(user.entry("touch never").locator(".badge")).toHaveText("Not run");
   const sleepers = () => stage.sh("pgrep -ax sleep | cut -d' ' -f3");
   await expect.poll(sleepers).toBe("601\n");
 

@@ -33,6 +33,38 @@ test("a comment outlasts the turn's end and a reload, and follows its line", asy
   await expect(user.timeline).toContainText("a.py:6");
 });
 
+test("unsent text follows a handoff, and outlasts its conversation's deletion without reaching another", async ({
+  user,
+  stage,
+  page,
+}) => {
+  await user.open();
+  await user.turn("bystander");
+  await user.startNew();
+  await user.turn("subject");
+  const first = user.shown;
+  await page.getByRole("button", { name: /tokens/ }).click();
+  await user.pick("Hand off to a fresh context");
+  await user.message.fill("Whatever you do,");
+  await stage.replies(
+    call("create_handoff_note", { name: "state", content: "Dug.", description: "So far" }),
+    call("handoff", {}),
+    say("Going on."),
+  );
+  await expect(user.timeline).toContainText("Going on.");
+  await page.keyboard.type(" keep the tests");
+  await expect(user.message).toHaveValue("Whatever you do, keep the tests");
+  await expect.poll(async () => (await stage.json("conversation", "show", first)).composer.text).toBe("");
+
+  await expect(user.button("Send")).toBeVisible();
+  await stage.mework("conversation", "delete", user.shown);
+  await expect(user.dialog.getByRole("textbox")).toBeFocused();
+  await page.keyboard.type(".\n");
+  await expect(user.dialog.getByRole("textbox")).toHaveValue("Whatever you do, keep the tests.\n");
+  await user.inspect("deleted");
+  await expect(page.locator("#message")).toHaveValue("");
+});
+
 test("a message takes ticked options along and answers a plan, and the plan stays readable", async ({
   user,
   stage,
@@ -88,7 +120,10 @@ test("a phase gets messages and asks before Esc, and edits of its plan and lesso
   await user.click("Cancel", page.getByRole("dialog", { name: "Cancel this task?" }));
   await stage.replies(finish("research", "Facts."));
   await expect.poll(async () => JSON.stringify(await stage.lastRequest())).toContain("look at the logs too");
+  await user.message.fill("too late");
   await stage.replies(finish("research", "More facts."), finish("plan", "1. Guess."));
+  await expect(page.getByText("This phase has ended, and takes")).toBeVisible();
+  await expect(user.message).toHaveValue("too late");
 
   await page.keyboard.press("Alt+b");
   await expect(page.getByRole("main")).toContainText("Needs approval");
@@ -115,7 +150,13 @@ test("a phase gets messages and asks before Esc, and edits of its plan and lesso
     finish("execute", "Again."),
     verdict(true, "Good."),
   );
-  await user.click("Approve the plan");
+  await user.click("Edit the plan");
+  await user.dialog.getByLabel("_plan.md").fill("1. Measure thrice.");
+  await stage.mework("task", "approve", (await stage.json("task", "list"))[0].id);
+  await expect(user.dialog).toContainText(/decided on elsewhere.*thrice/);
+  await user.click("Discard");
+  await expect(user.dialog).toContainText("Measure twice.");
+  await user.closeDialog();
   await expect(page.getByRole("region", { name: "Ended" })).toContainText("Passed");
 
   await openTask();

@@ -26,11 +26,10 @@ pub async fn upload(host: &Host, path: HostPath, base64: &str, replace_in: Optio
     let bytes = BASE64_STANDARD.decode(base64).map_err(|error| WrongCall(format!("{path}: {error}")))?;
     let too_large = format!("{path} is over the {} MiB of an upload; use `mework cp`", MAX_CARRIED_BYTES >> 20);
     ensure!(bytes.len() <= MAX_CARRIED_BYTES, WrongCall(too_large));
-    match replace_in {
-        Some(folder) => _ = set_aside(host, folder, vec![path.clone()], WhySetAside::Replaced, String::new()).await?,
-        None => refuse_if_there(host, &path).await?,
+    if replace_in.is_none() {
+        refuse_if_there(host, &path).await?;
     }
-    change(host, UserWork::Create { path, bytes: bytes.into() }).await
+    change(host, UserWork::Create { path, bytes: bytes.into(), replace_in }).await
 }
 
 pub async fn make_folder(host: &Host, path: HostPath) -> Result<()> {
@@ -45,22 +44,16 @@ pub async fn move_file(host: &Host, from: HostPath, to: HostPath) -> Result<()> 
 
 pub async fn delete(host: &Host, folder: HostPath, path: HostPath) -> Result<Id> {
     ensure!(is_listed(host, &path).await != Some(false), "{}: {path} is gone already", host.label());
-    set_aside(host, folder, vec![path], WhySetAside::Deleted, String::new()).await
+    set_aside(host, SetAside::new(folder, WhySetAside::Deleted, vec![path])).await
 }
 
 pub async fn list_set_aside(host: &Host, folder: HostPath) -> Result<Vec<SetAside>> {
     Ok(host.work(calls::list_set_aside(folder)).await?)
 }
 
-pub(crate) async fn set_aside(
-    host: &Host,
-    folder: HostPath,
-    paths: Vec<HostPath>,
-    why: WhySetAside,
-    staged: String,
-) -> Result<Id> {
-    let id = Id::random();
-    change(host, UserWork::SetAside(SetAside { id, folder, why, paths, seconds: 0, staged })).await?;
+pub(crate) async fn set_aside(host: &Host, set: SetAside) -> Result<Id> {
+    let id = set.id;
+    change(host, UserWork::SetAside(set)).await?;
     Ok(id)
 }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use mework_config::context::Context;
-use mework_machines::git::{Repository, worktree};
+use mework_machines::git::{Repository, removal, worktree};
 use mework_protocol::{
     problem::Problem,
-    worktree::{Finish, Finished, NewWorktree, WorktreeWork},
+    worktree::{Finished, Finishing, NewWorktree, WorktreeWork},
 };
 use mework_runtime::worktree::{finish_for_all, warning_of_uncommitted};
 use mework_store::phased_task::PhasedTask;
@@ -53,7 +53,7 @@ pub(super) async fn take_back(scheduler: &Scheduler, context: &Context, tasks: &
         if let Some(made) = &task.worktree
             && let Ok(original) = original_of(scheduler, context, task).await
         {
-            worktree::remove(&original, made).await;
+            removal::remove(&original, made).await;
         }
     }
 }
@@ -62,16 +62,12 @@ pub(super) async fn take_back(scheduler: &Scheduler, context: &Context, tasks: &
 pub async fn describe(scheduler: &Scheduler, context: &Context, id: &str) -> Result<Option<WorktreeWork>> {
     let task = lookup::phased_task(&scheduler.store, id)?;
     let Some(own) = task.worktree.as_ref().filter(|_| task.worktree_finish.is_none()) else { return Ok(None) };
-    worktree::describe(&original_of(scheduler, context, &task).await?, own, &task.workspace.path).await.map(Some)
+    let mut work = worktree::describe(&original_of(scheduler, context, &task).await?, own).await?;
+    work.ignored.retain(|name| !artifacts::is_artifact(name));
+    Ok(Some(work))
 }
 
-pub async fn finish(
-    scheduler: &Arc<Scheduler>,
-    context: &Context,
-    id: &str,
-    how: Finish,
-    message: Option<String>,
-) -> Result<Finished> {
+pub async fn finish(scheduler: &Arc<Scheduler>, context: &Context, id: &str, how: &Finishing) -> Result<Finished> {
     let task = lookup::phased_task(&scheduler.store, id)?;
     let own = task.worktree.as_ref().context("this task has no worktree")?;
     ensure!(task.worktree_finish.is_none(), "its worktree has been merged or discarded already");
@@ -81,10 +77,10 @@ pub async fn finish(
     let desk_at = |site| artifacts::desk(&scheduler.runtime.machines, context, site, original.host().clone());
     let learned = desk_at(&task.workspace).read(LESSONS).await.map(|lessons| lessons.text).unwrap_or_default();
 
-    let mut finished =
-        finish_for_all(&scheduler.runtime, &original, own, how, &message.unwrap_or(task.title())).await?;
+    let mut finished = finish_for_all(&scheduler.runtime, &original, own, how, &task.title()).await?;
+    finished.ignored.retain(|name| !artifacts::is_artifact(name));
     moves::alter(scheduler, task.id, |next| {
-        next.task.worktree_finish = Some(how);
+        next.task.worktree_finish = Some(how.finish);
         Ok(())
     })?;
     if let Err(error) = add_lessons(&desk_at(&site), &learned).await {
@@ -96,6 +92,8 @@ pub async fn finish(
 /// Each paragraph that the project's file lacks. Other tasks may have added theirs meanwhile.
 async fn add_lessons(desk: &artifacts::Desk<'_>, learned: &str) -> Result<()> {
     let known = desk.read(LESSONS).await?;
+    let shared = learned.lines().zip(known.text.lines()).take_while(|(own, theirs)| own == theirs).count();
+    let learned = learned.lines().skip(shared).collect::<Vec<_>>().join("\n");
     let new: Vec<&str> = learned.split("\n\n").map(str::trim).filter(|part| !known.text.contains(part)).collect();
     if new.is_empty() {
         return Ok(());

@@ -100,6 +100,14 @@ pub enum Problem {
         list(files)
     )]
     MergeConflict { branch: String, target: String, files: Vec<String> },
+    #[error(
+        "nothing was merged, since a merge would not carry the work in {}. A repository inside a worktree must be a \
+         submodule, with its work committed and pushed",
+        list(names)
+    )]
+    InnerRepositories { names: Vec<String> },
+    #[error("nothing was merged, since that would replace the project's ignored file {name}; move that away first")]
+    IgnoredFileInTheWay { name: String },
     #[error("{machine}: a merge or a rebase is under way in {folder}; finish that first")]
     GitIsBusy { machine: String, folder: String },
     #[error("the draft's worktree {branch} holds work; merge or discard that, or send the draft's first message")]

@@ -33,6 +33,15 @@ pub enum Finish {
     Discard,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct Finishing {
+    pub finish: Finish,
+    /// Of the commit that takes what is not committed. By default, the title.
+    pub message: Option<String>,
+    /// With that of a [`WorktreeWork`], it goes ahead only if the worktree is still so.
+    pub digest: Option<String>,
+}
+
 /// What a worktree holds.
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct WorktreeWork {
@@ -45,13 +54,16 @@ pub struct WorktreeWork {
     pub commits: u32,
     /// All that it has changed, committed or not.
     pub changes: ChangeSet,
+    pub digest: String,
+    /// Up to 20 of its ignored files and folders, which a merge leaves out. Unchanged copies don't count.
+    pub ignored: Vec<String>,
     /// Ignored files of the original that it lacks, apart from those in ignored folders.
     pub left_behind: Vec<String>,
 }
 
 impl WorktreeWork {
     pub fn is_empty(&self) -> bool {
-        self.commits == 0 && self.changes.files.is_empty() && self.changes.gaps.is_empty()
+        self.commits == 0 && self.changes.files.is_empty() && self.changes.gaps.is_empty() && self.ignored.is_empty()
     }
 }
 
@@ -62,6 +74,8 @@ pub struct Finished {
     pub commit: String,
     /// `None` if it was discarded.
     pub merged_into: Option<String>,
+    /// As in [`WorktreeWork`]. They are set aside with its checkout.
+    pub ignored: Vec<String>,
     /// What could not be cleared away.
     pub warnings: Vec<String>,
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 use mework_config::context::Context;
 use mework_conversation::{Conversation, tasks::BackgroundTask};
-use mework_machines::git::{Repository, status::status, worktree};
+use mework_machines::git::{self, Repository, removal, status::status, worktree};
 use mework_protocol::{
     confirmation::Concern,
     problem::Problem,
     words::{self, WrongCall},
     workspace::Workspace,
-    worktree::{Finish, Finished, NewWorktree, Worktree, WorktreeWork},
+    worktree::{Finish, Finished, Finishing, NewWorktree, Worktree, WorktreeWork},
 };
 use mework_store::record::Record;
 
@@ -46,7 +46,7 @@ pub async fn enter(
     let original = original_of(runtime, context, &workspace).await?;
     let (made, path) = worktree::create(&original, wanted).await?;
     if let Err(error) = conversation.replace_first_workspace(workspace.in_worktree(made.clone(), path)) {
-        worktree::remove(&original, &made).await;
+        removal::remove(&original, &made).await;
         return Err(error);
     }
     let mut warnings = Vec::from_iter(warning_of_uncommitted(&original).await);
@@ -68,8 +68,7 @@ pub async fn describe(
 ) -> Result<Option<WorktreeWork>> {
     let record = conversation.record();
     let Some(own) = record.worktree() else { return Ok(None) };
-    let workspace = &record.workspaces[0];
-    worktree::describe(&original_of(runtime, context, workspace).await?, own, &workspace.path).await.map(Some)
+    worktree::describe(&original_of(runtime, context, &record.workspaces[0]).await?, own).await.map(Some)
 }
 
 pub async fn copy_in(
@@ -89,8 +88,7 @@ pub async fn finish(
     runtime: &Arc<Runtime>,
     context: &Context,
     conversation: &Conversation,
-    how: Finish,
-    message: Option<String>,
+    how: &Finishing,
 ) -> Result<Finished> {
     let record = conversation.record();
     let own = record.worktree().context(NO_WORKTREE)?;
@@ -99,7 +97,7 @@ pub async fn finish(
     }
     let original = original_of(runtime, context, &record.workspaces[0]).await?;
     let title = if record.title.is_empty() { own.branch.clone() } else { record.title.clone() };
-    finish_for_all(runtime, &original, own, how, &message.unwrap_or(title)).await
+    finish_for_all(runtime, &original, own, how, &title).await
 }
 
 /// Every conversation that works in it is idle meanwhile, and goes on in the project's own folder.
@@ -107,8 +105,8 @@ pub async fn finish_for_all(
     runtime: &Arc<Runtime>,
     original: &Repository,
     own: &Worktree,
-    how: Finish,
-    message: &str,
+    how: &Finishing,
+    title: &str,
 ) -> Result<Finished> {
     let mut claims = Vec::new();
     for record in sharers_of(runtime, own)? {
@@ -118,7 +116,7 @@ pub async fn finish_for_all(
         ensure!(tasks.is_empty(), Problem::TasksAreRunning { conversation: record.id, tasks });
         claims.push((conversation, claim));
     }
-    let finished = worktree::finish(original, own, how, message).await?;
+    let finished = git::finish::finish(original, own, how, title).await?;
     for (conversation, _claim) in claims {
         conversation.replace_first_workspace(conversation.record().workspaces.swap_remove(0).out_of_its_worktree())?;
         runtime.servers.let_go(conversation.id, |_| false);
@@ -136,7 +134,8 @@ fn sharers_of(runtime: &Runtime, own: &Worktree) -> Result<Vec<Record>> {
 pub async fn drop_if_empty(runtime: &Arc<Runtime>, context: &Context, conversation: &Conversation) -> Result<()> {
     let is_idle = conversation.state().activity().is_idle();
     if is_idle && describe(runtime, context, conversation).await?.is_some_and(|work| work.is_empty()) {
-        finish(runtime, context, conversation, Finish::Discard, None).await?;
+        let how = Finishing { finish: Finish::Discard, message: None, digest: None };
+        finish(runtime, context, conversation, &how).await?;
     }
     Ok(())
 }

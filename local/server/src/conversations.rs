@@ -205,8 +205,7 @@ pub async fn perform(
             let conversation = conversations.find(&call.conversation)?;
             let own = runtime.clone();
             let context = context()?;
-            let finishing =
-                async move { worktree::finish(&own, &context, &conversation, call.finish, call.message).await };
+            let finishing = async move { worktree::finish(&own, &context, &conversation, &call.how).await };
             reply.with(to_its_end(runtime, finishing).await?)
         }
 

@@ -85,7 +85,7 @@ pub async fn perform(
         Command::FinishTaskWorktree(call, reply) => {
             let own = scheduler.clone();
             let context = context()?;
-            let finishing = async move { worktree::finish(&own, &context, &call.id, call.finish, call.message).await };
+            let finishing = async move { worktree::finish(&own, &context, &call.id, &call.how).await };
             reply.with(to_its_end(&scheduler.runtime, finishing).await?)
         }
 

@@ -6,7 +6,7 @@ import { useConversation } from "./conversation/store";
 import { showFinder } from "./panels/files/store";
 import { PANELS, togglePanel } from "./panels/store";
 import { openSettings } from "./settings/ConversationSettings";
-import { showSidebar } from "./sidebar/drawer";
+import { closeDrawer, isDrawerOpen, showSidebar } from "./sidebar/drawer";
 import { useDirectory } from "./state/directory";
 import { show, showBoard, startNewTask, useNavigation } from "./state/navigation";
 import { isDialogOpen } from "./ui/Dialog";
@@ -60,7 +60,8 @@ export function handleShortcut(event: KeyboardEvent) {
     event.shiftKey && "Shift",
     event.code,
   ];
-  const action = SHORTCUTS[keys.filter(Boolean).join("+")];
+  const closesDrawer = event.code === "Escape" && isDrawerOpen() && !document.querySelector("[role=menu]");
+  const action = closesDrawer ? closeDrawer : SHORTCUTS[keys.filter(Boolean).join("+")];
   // In a terminal, Ctrl or Alt with a letter belongs to the shell. Alt+I is the way out.
   const isALetter = event.code.startsWith("Key") && event.code !== "KeyI" && !event.metaKey && !event.shiftKey;
   const isTheShells = isALetter && (event.target as Element).closest(".xterm");

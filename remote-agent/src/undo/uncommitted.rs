@@ -39,7 +39,7 @@ fn compare(git: &Git, folder: &Path, commit: &str) -> io::Result<ChangeSet> {
     names.truncate(MAX_FILES);
     changes.gaps.extend((all > names.len()).then(|| format!("{} more files are not shown", all - names.len())));
     let objects: Vec<u8> = names.iter().flat_map(|name| [commit.as_bytes(), b":./", *name, b"\n"].concat()).collect();
-    git.stream(folder, &["cat-file", "--batch=%(objectsize)"], &objects, |output| {
+    git.stream(folder, &["cat-file", "--batch=%(objectsize) %(objecttype)"], &objects, |output| {
         let mut room = MAX_DIFF_BYTES;
         for name in names.iter().map(|name| sys::path_from_bytes(name)) {
             let path = folder.join(&name);
@@ -65,8 +65,13 @@ fn compare(git: &Git, folder: &Path, commit: &str) -> io::Result<ChangeSet> {
 fn next_blob(output: &mut dyn io::BufRead, now: &Side) -> io::Result<Side> {
     let (mut line, mut bytes) = (Vec::new(), Vec::new());
     output.read_until(b'\n', &mut line)?;
-    let Ok(size) = String::from_utf8_lossy(&line).trim().parse::<u64>() else { return Ok(Side::ABSENT) };
+    let line = String::from_utf8_lossy(&line);
+    let (size, kind) = line.trim().split_once(' ').unwrap_or_default();
+    let Ok(size) = size.parse::<u64>() else { return Ok(Side::ABSENT) };
     let kept = (&mut *output).take(size.min(MAX_COPIED_BYTES)).read_to_end(&mut bytes)?;
     io::copy(&mut output.take(size - kept as u64 + 1), &mut io::sink())?;
+    if kind != "blob" {
+        return Ok(Side::ABSENT);
+    }
     Ok(Side { mode: now.mode.or(Some(0o100644)), bytes: (size <= MAX_COPIED_BYTES).then_some(bytes) })
 }

@@ -11,7 +11,7 @@ use std::{
 
 use mework_shared::{
     HostPath,
-    wire::{Fault, Outcome, UserWork},
+    wire::{Fault, Outcome, SetAside, UserWork, WhySetAside},
 };
 
 use self::set_aside::Shelf;
@@ -29,7 +29,7 @@ pub fn path_of(work: &UserWork) -> HostPath {
         UserWork::MakeFolder(path) | UserWork::Create { path, .. } => path.clone(),
         UserWork::Move { from, .. } | UserWork::Copy { from, .. } => from.clone(),
         UserWork::SetAside(set) => set.folder.clone(),
-        UserWork::BringBack { .. } => "~".into(),
+        UserWork::BringBack { .. } | UserWork::Relist { .. } => "~".into(),
         UserWork::Git(run) => run.folder.clone(),
     }
 }
@@ -43,10 +43,19 @@ pub fn perform(daemon: &Daemon, work: UserWork) -> Result<Outcome, Fault> {
             let _known = KnownWrite::at(&keeper, &path);
             make_room_for(&path).and_then(|()| fs::create_dir(&path)).map_err(failed_at(&path))?;
         }
-        UserWork::Create { path, bytes } => {
-            let path = entry_at(&path)?;
+        UserWork::Create { path: named, bytes, replace_in } => {
+            let path = entry_at(&named)?;
+            let old = path.symlink_metadata().ok();
+            if old.as_ref().is_some_and(fs::Metadata::is_dir) {
+                return Err(Fault::failed(format!("{named} is a folder, and a file does not replace one")));
+            }
+            if let Some(folder) = replace_in.filter(|_| old.is_some()) {
+                let set = SetAside::new(folder, WhySetAside::Replaced, vec![named]);
+                Shelf::of(&daemon.folders).set_aside(&keeper, set)?;
+            }
             let _known = KnownWrite::at(&keeper, &path);
-            create(&path, &bytes).map_err(failed_at(&path))?;
+            let mode = old.filter(fs::Metadata::is_file).map(|old| old.permissions());
+            create(&path, &bytes, mode).map_err(failed_at(&path))?;
         }
         UserWork::Move { from, to } => {
             let from = entry_at(&from)?;
@@ -64,6 +73,7 @@ pub fn perform(daemon: &Daemon, work: UserWork) -> Result<Outcome, Fault> {
                 }
             }
         }
+        UserWork::Relist { from, to } => Shelf::of(&daemon.folders).relist(&from, &to)?,
         UserWork::SetAside(set) => Shelf::of(&daemon.folders).set_aside(&keeper, set)?,
         UserWork::BringBack { id, in_git } => Shelf::of(&daemon.folders).bring_back(&keeper, id, &in_git)?,
     }
@@ -87,10 +97,11 @@ fn make_room_for(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))
 }
 
-fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn create(path: &Path, bytes: &[u8], mode: Option<fs::Permissions>) -> io::Result<()> {
     make_room_for(path)?;
     let mut file = File::create_new(path)?;
-    let written = file.write_all(bytes).and_then(|()| file.sync_all());
+    let mode_is_set = mode.map_or(Ok(()), |mode| file.set_permissions(mode));
+    let written = mode_is_set.and_then(|()| file.write_all(bytes)).and_then(|()| file.sync_all());
     if written.is_err() {
         let _ = fs::remove_file(path);
     }

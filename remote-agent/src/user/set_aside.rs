@@ -49,9 +49,24 @@ impl Shelf {
 
     /// All of its paths, or none.
     pub fn set_aside(&self, keeper: &Keeper, set: SetAside) -> Result<(), Fault> {
+        if set.why == WhySetAside::Discarded {
+            refuse_if_a_folder_is_displaced(&set)?;
+        }
         let paths = entries_of(&set)?;
         let _known = KnownWrite::at_all(keeper, paths.iter().map(PathBuf::as_path).collect());
         self.keep(set, NOTE)
+    }
+
+    pub fn relist(&self, from: &HostPath, to: &HostPath) -> Result<(), Fault> {
+        let moved = |path: &HostPath| path.below(from).map_or_else(|| path.clone(), |name| to.join(name));
+        for set in self.list(from) {
+            let note = self.place_of(set.id).join(NOTE);
+            let paths = set.paths.iter().map(moved).collect();
+            let set = SetAside { folder: to.clone(), paths, staged: String::new(), ..set };
+            let write = || disk::write_durably(&note, &serde_json::to_vec(&set)?);
+            write().map_err(failed_at(&note))?;
+        }
+        Ok(())
     }
 
     pub fn bring_back(&self, keeper: &Keeper, id: Id, in_git: &[HostPath]) -> Result<(), Fault> {
@@ -70,8 +85,7 @@ impl Shelf {
             in_the_way.map(|at| set.paths[*at].clone()).partition(|path| in_git.contains(path));
         for (paths, note) in [(known_to_git, UNLISTED_NOTE), (others, NOTE)] {
             if !paths.is_empty() {
-                let why = WhySetAside::Replaced;
-                self.keep(SetAside { id: Id::random(), why, paths, staged: String::new(), ..set.clone() }, note)?;
+                self.keep(SetAside::new(set.folder.clone(), WhySetAside::Replaced, paths), note)?;
             }
         }
         for at in due {
@@ -116,6 +130,21 @@ impl Shelf {
         }
         Ok(())
     }
+}
+
+/// To restore a file, Git removes any file or link that stands where a folder above it was.
+fn refuse_if_a_folder_is_displaced(set: &SetAside) -> Result<(), Fault> {
+    let top = files::real_folder(&set.folder)?;
+    for name in set.paths.iter().filter_map(|path| path.below(&set.folder)) {
+        let mut above = Path::new(name).ancestors().skip(1).map(|folder| top.join(folder));
+        if let Some(obstacle) = above.find(|folder| folder.symlink_metadata().is_ok_and(|found| !found.is_dir())) {
+            let obstacle = obstacle.display();
+            return Err(Fault::failed(format!(
+                "{obstacle} is no folder now, so {name} can't come back; move it away first"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn give_up(place: &Path, paths: &[PathBuf]) -> io::Result<()> {

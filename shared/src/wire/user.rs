@@ -17,6 +17,8 @@ pub enum UserWork {
     Create {
         path: HostPath,
         bytes: Bytes,
+        /// A file that is there is set aside under this workspace, and leaves the new one its mode.
+        replace_in: Option<HostPath>,
     },
     Move {
         from: HostPath,
@@ -34,6 +36,11 @@ pub enum UserWork {
     BringBack {
         id: Id,
         in_git: Vec<HostPath>,
+    },
+    /// What was set aside in a worktree's workspace will be listed in the project's, and come back there.
+    Relist {
+        from: HostPath,
+        to: HostPath,
     },
     /// Answered by [`GitRan`].
     Git(GitRun),
@@ -69,6 +76,13 @@ pub struct SetAside {
     pub seconds: u64,
     /// What Git had staged for them, as `update-index -z --index-info` reads it.
     pub staged: String,
+}
+
+impl SetAside {
+    /// The host gives it its time.
+    pub fn new(folder: HostPath, why: WhySetAside, paths: Vec<HostPath>) -> Self {
+        Self { id: Id::random(), folder, why, paths, seconds: 0, staged: String::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]

@@ -22,7 +22,7 @@ fn tasks_of_one_folder_run_side_by_side_in_worktrees_and_bring_their_lessons_hom
 
     for (name, job) in &jobs {
         scene.host.sh(&format!(
-            "cd ~/.mework/worktrees/project-{name}-*; echo {name} >{name}; echo plan >_plan.md; printf '\\nLesson {name}.\\n' >>_lessons.md"
+            "cd ~/.mework/worktrees/project-{name}-*; echo {name} >{name}; echo plan >_plan.md; echo Lesson {name}. >>_lessons.md"
         ));
         let diff = scene.task_cli(&["diff", &job.id]).ok();
         assert_has!(diff, &format!("+{name}"));

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use mework_protocol::{
     api::command,
     words::{self, WrongCall},
-    worktree::{Finish, Finished, WorktreeWork},
+    worktree::{Finish, Finished, Finishing, WorktreeWork},
 };
 
 use crate::{
@@ -38,16 +38,15 @@ impl Owner {
         work.ok_or_else(|| anyhow::anyhow!("it has no worktree, or that is merged or discarded already"))
     }
 
-    async fn finish(&self, controller: &Controller, finish: Finish, how: &FinishArgs) -> Result<Finished> {
-        let message = how.message.clone();
+    async fn finish(&self, controller: &Controller, how: Finishing, is_confirmed: bool) -> Result<Finished> {
         match self {
             Self::Conversation(id) => {
-                let call = command::FinishWorktree { conversation: id.clone(), finish, message };
-                controller.call_confirmed(call, how.yes.is_given).await
+                let call = command::FinishWorktree { conversation: id.clone(), how };
+                controller.call_confirmed(call, is_confirmed).await
             }
             Self::Task(id) => {
-                let call = command::FinishTaskWorktree { id: id.clone(), finish, message };
-                controller.call_confirmed(call, how.yes.is_given).await
+                let call = command::FinishTaskWorktree { id: id.clone(), how };
+                controller.call_confirmed(call, is_confirmed).await
             }
         }
     }
@@ -55,8 +54,10 @@ impl Owner {
 
 pub async fn finish(controller: &Controller, owner: &Owner, how: &FinishArgs) -> Result<()> {
     let mut chosen = how.chosen();
+    let mut digest = None;
     if chosen.is_none() {
         let work = owner.work(controller).await?;
+        digest = Some(work.digest.clone());
         if !how.keep {
             chosen = ask(&work).await?;
         }
@@ -65,11 +66,17 @@ pub async fn finish(controller: &Controller, owner: &Owner, how: &FinishArgs) ->
         }
     }
     let Some(chosen) = chosen else { return Ok(()) };
-    let Finished { branch, commit, merged_into, warnings } = owner.finish(controller, chosen, how).await?;
+    let finishing = Finishing { finish: chosen, message: how.message.clone(), digest };
+    let Finished { branch, commit, merged_into, ignored, warnings } =
+        owner.finish(controller, finishing, how.yes.is_given).await?;
     warnings.iter().for_each(warn);
     match merged_into {
         Some(target) => note(format!("Merged {branch} into {target}.")),
         None => note(format!("Discarded {branch}, whose last commit was {commit}.")),
+    }
+    if !ignored.is_empty() {
+        let names = words::on_one_line(&ignored.join(", "));
+        note(format!("Git ignores these, so they are set aside for 30 days; the page's Files has them: {names}"));
     }
     Ok(())
 }
@@ -85,6 +92,12 @@ async fn ask(work: &WorktreeWork) -> Result<Option<Finish>> {
     ));
     for file in files.iter().take(MAX_FILES_SHOWN) {
         note(format!("  {}", words::on_one_line(file.path.below(&work.worktree.folder).unwrap_or(file.path.as_str()))));
+    }
+    if !work.ignored.is_empty() {
+        note(format!(
+            "Git ignores these, so a merge leaves them out: {}",
+            words::on_one_line(&work.ignored.join(", "))
+        ));
     }
     if !terminal::is_attended() {
         bail!(WrongCall("there is no terminal to ask at; give --merge, --keep or --discard".into()));

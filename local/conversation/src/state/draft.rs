@@ -17,9 +17,9 @@ pub struct DraftStart {
 }
 
 impl State {
-    fn is_an_untouched_draft(&self) -> bool {
+    fn has_unsent_text(&self) -> bool {
         let typed = self.composer();
-        self.record.is_untouched && typed.text.trim().is_empty() && typed.images.is_empty()
+        !typed.text.trim().is_empty() || !typed.images.is_empty()
     }
 }
 
@@ -41,7 +41,8 @@ impl Conversation {
             update.record.project = project.id;
             update.record.set_workspaces(project.workspaces.iter().chain(added).cloned().collect());
         }
-        if state.is_an_untouched_draft() {
+        // Settings that came from one project, and that the user did not choose, never go to another.
+        if state.record.is_untouched && (moves || !state.has_unsent_text()) {
             let panel = for_workspaces(start.settings.panel.clone(), &update.record.workspaces);
             update.record.settings = Settings { panel, ..start.settings.clone() };
             update.record.preset.clone_from(&start.preset);

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use mework_protocol::{git::GitStatus, problem::Problem, words::WrongCall};
 use mework_shared::{
     HostPath, Id,
-    wire::{UserWork, WhySetAside},
+    wire::{SetAside, UserWork, WhySetAside},
 };
 
 use super::{
@@ -19,8 +19,14 @@ const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 
 pub async fn stage(repository: &Repository, paths: &[HostPath], is_staged: bool) -> Result<()> {
     repository.context().surroundings.require_user("stage files")?;
-    let arguments: &[&str] = if is_staged { &["add", "--all"] } else { &["reset", "--quiet"] };
-    repository.change_paths(arguments, &relative(repository, paths)?).await
+    if !is_staged {
+        return repository.change_paths(&["reset", "--quiet"], &relative(repository, paths)?).await;
+    }
+    // Git refuses the name of a file whose deletion is staged already.
+    let files = required_status(repository).await?.files;
+    let done: HashSet<&HostPath> = files.iter().filter(|file| !file.is_unstaged).map(|file| &file.path).collect();
+    let due: Vec<HostPath> = paths.iter().filter(|path| !done.contains(path)).cloned().collect();
+    repository.change_paths(&["add", "--all"], &relative(repository, &due)?).await
 }
 
 /// What the files held, and what was staged of them, is set aside first.
@@ -45,8 +51,8 @@ pub async fn discard(repository: &Repository, paths: Vec<HostPath>) -> Result<Id
     {
         staged += &format!("{blob}\t{prefix}{name}\0");
     }
-    let folder = repository.folder().clone();
-    let id = files::set_aside(repository.host(), folder, paths.clone(), WhySetAside::Discarded, staged).await?;
+    let set = SetAside::new(repository.folder().clone(), WhySetAside::Discarded, paths.clone());
+    let id = files::set_aside(repository.host(), SetAside { staged, ..set }).await?;
     let restored: Vec<&str> = items(&committed).filter(|name| wanted.contains(name)).collect();
     let restoring = async {
         repository.change_paths(&["reset", "--quiet"], &names).await?;
@@ -129,6 +135,9 @@ async fn required_status(repository: &Repository) -> Result<GitStatus> {
 
 fn relative<'a>(repository: &Repository, paths: &'a [HostPath]) -> Result<Vec<&'a str>> {
     let folder = repository.folder();
+    if let Some(path) = paths.iter().find(|path| path.as_str().contains(char::REPLACEMENT_CHARACTER)) {
+        bail!("{}: the name of {path} is not UTF-8, so use git in a terminal for it", repository.host().label());
+    }
     let below = |path: &'a HostPath| path.below(folder).ok_or_else(|| WrongCall(format!("{path} is not in {folder}")));
     Ok(paths.iter().map(below).collect::<Result<_, _>>()?)
 }

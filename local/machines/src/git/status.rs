@@ -50,7 +50,12 @@ fn parse(output: &str, folder: &HostPath, prefix: &str) -> GitStatus {
         match path.strip_prefix(prefix) {
             Some(below) => {
                 // A file that was taken out of the index and is still on disk comes twice.
-                let file = GitFile { path: folder.join(below), is_staged, is_unstaged, has_conflict: kind == "u" };
+                let file = GitFile {
+                    path: folder.join(below.trim_end_matches('/')),
+                    is_staged,
+                    is_unstaged,
+                    has_conflict: kind == "u",
+                };
                 files.entry(below).or_insert(file).is_unstaged |= is_unstaged;
             }
             None if is_staged => status.staged_elsewhere.push(path.into()),

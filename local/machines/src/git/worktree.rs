@@ -1,25 +1,30 @@
-//! Makes, describes and finishes the worktree of a conversation or a task. `original` is always the project's folder.
+//! Makes and describes the worktree of a conversation or a task. `original` is always the project's folder.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use mework_hosts::calls;
 use mework_protocol::{
-    confirmation::Concern,
     problem::{Problem, Thing},
     words::{self, WrongCall},
-    worktree::{Finish, Finished, NewWorktree, Worktree, WorktreeWork},
+    worktree::{NewWorktree, Worktree, WorktreeWork},
 };
 use mework_shared::{
     HostPath, Id,
-    wire::{FileBody, UserWork, WORKTREE_BRANCHES, WhySetAside},
+    wire::{FileBody, UserWork, WORKTREE_BRANCHES},
 };
 
-use super::repository::{Repository, items};
+use super::{
+    removal::remove,
+    repository::{Repository, items},
+};
 use crate::files;
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 const MAX_NAME_CHARS: usize = 64;
 const MAX_COPIED_FILES: usize = 10_000;
-const MAX_LEFT_BEHIND: usize = 20;
+const MAX_NAMED: usize = 20;
+const MAX_COMPARED: usize = 200;
 
 pub fn check_name(name: &str) -> Result<(), WrongCall> {
     let has_plain_characters = name.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c));
@@ -115,151 +120,56 @@ pub async fn copy_ignored(original: &Repository, to: &HostPath, patterns: &[Stri
     Ok(paths)
 }
 
-/// `path` is the workspace's own folder in it.
-pub async fn describe(original: &Repository, worktree: &Worktree, path: &HostPath) -> Result<WorktreeWork> {
+pub async fn describe(original: &Repository, worktree: &Worktree) -> Result<WorktreeWork> {
     let host = original.host();
     let own = original.at(&worktree.folder);
-    let inside = original.at(path);
-    let (checked_out, theirs) = tokio::try_join!(original.branch(), original.commit_of("HEAD"))?;
+    let (checked_out, theirs, prefix) =
+        tokio::try_join!(original.branch(), original.commit_of("HEAD"), original.prefix())?;
+    let inside = original.at(&worktree.folder.join(&prefix.unwrap_or_default()));
     let theirs = theirs.unwrap_or(worktree.base.clone());
     let reference = format!("refs/heads/{}", worktree.branch);
     let count = ["rev-list", "--count", "--ignore-missing", "HEAD", &reference, "--not", &theirs];
     let fork = ["merge-base", "HEAD", &theirs];
-    let ignored = ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"];
     let (commits, since, theirs_ignored, own_ignored) =
-        tokio::try_join!(own.read(&count), own.look_up(&fork), original.read(&ignored), inside.read(&ignored))?;
-    let since = since.unwrap_or(worktree.base.clone());
-    let is_lacking = |name: &&str| !name.ends_with('/') && items(&own_ignored).all(|own| own != *name);
+        tokio::try_join!(own.read(&count), own.look_up(&fork), ignored_in(original), ignored_in(&inside))?;
+    let changes = host.work(calls::uncommitted(worktree.folder.clone(), since.or(Some(worktree.base.clone())))).await?;
+
+    let is_lacking = |name: &&String| !name.ends_with('/') && !own_ignored.contains(*name);
+    let left_behind = theirs_ignored.iter().filter(is_lacking).take(MAX_NAMED).cloned().collect();
+    let copies = alike(original, &inside, own_ignored.iter().filter(|name| theirs_ignored.contains(*name))).await?;
     Ok(WorktreeWork {
         machine: host.label().into(),
         worktree: worktree.clone(),
+        digest: blake3::hash(format!("{checked_out:?} {commits} {changes:?}").as_bytes()).to_hex()[..16].into(),
         checked_out,
         commits: commits.trim().parse()?,
-        changes: host.work(calls::uncommitted(worktree.folder.clone(), Some(since))).await?,
-        left_behind: items(&theirs_ignored).filter(is_lacking).take(MAX_LEFT_BEHIND).map(str::to_owned).collect(),
+        changes,
+        ignored: own_ignored.iter().filter(|name| !copies.contains(name)).take(MAX_NAMED).cloned().collect(),
+        left_behind,
     })
 }
 
-/// `message` is for what is not committed yet. Its checkout is set aside, since it may hold ignored files too.
-pub async fn finish(original: &Repository, worktree: &Worktree, how: Finish, message: &str) -> Result<Finished> {
-    let context = original.context();
-    context.surroundings.require_user("finish a worktree")?;
-    let branch = worktree.branch.clone();
-    let own = original.at(&worktree.folder);
-    let mut merged_into = None;
-    match how {
-        Finish::Merge => merged_into = Some(merge(original, &own, worktree, message).await?),
-        Finish::Discard => confirm_discarding(original, worktree).await?,
-    }
-    let commit = original.commit_of(&format!("refs/heads/{branch}")).await?.unwrap_or(worktree.base.clone());
-    Ok(Finished { branch, commit, merged_into, warnings: remove(original, worktree).await })
+/// An ignored folder stands for all that it holds, and ends in a slash.
+async fn ignored_in(repository: &Repository) -> Result<BTreeSet<String>> {
+    let listing =
+        ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];
+    Ok(items(&repository.read(&listing).await?).map(str::to_owned).collect())
 }
 
-async fn confirm_discarding(original: &Repository, worktree: &Worktree) -> Result<()> {
-    let branch = worktree.branch.clone();
-    let (files, commits) = match original.host().work(calls::open_folder(worktree.folder.clone())).await {
-        Ok(_) => {
-            let work = describe(original, worktree, &worktree.folder).await?;
-            if work.is_empty() {
-                return Ok(());
-            }
-            (work.changes.files.len(), work.commits)
-        }
-        Err(error) if error.is_about_the_link() => return Err(error.into()),
-        // Someone has removed its checkout.
-        Err(_) => {
-            let count = ["rev-list", "--count", "--ignore-missing", &format!("refs/heads/{branch}"), "--not", "HEAD"];
-            (0, original.read(&count).await?.trim().parse()?)
-        }
-    };
-    let question = format!(
-        "This discards {branch}, with {} and {}. Its checkout is kept for 30 days.",
-        words::count(files as u64, "changed file"),
-        words::count(commits.into(), "commit")
-    );
-    original.context().confirm(question, Concern::DiscardWorktree { branch, files, commits })
-}
-
-/// Returns the branch that it went into. If it fails, the original is as it was.
-async fn merge(original: &Repository, own: &Repository, worktree: &Worktree, message: &str) -> Result<String> {
-    let branch = &worktree.branch;
-    let machine = original.host().label();
-    tokio::try_join!(refuse_if_busy(original), refuse_if_busy(own))?;
-    let Some(target) = original.branch().await? else {
-        bail!("{machine}: no branch is checked out in {}, so there is none to merge into", original.folder());
-    };
-    if own.branch().await?.as_ref() != Some(branch) {
-        bail!("{machine}: {branch} is no longer checked out in {}; switch back to it first", worktree.folder);
+/// The files that have the same bytes in both folders.
+async fn alike<'a>(
+    one: &Repository,
+    other: &Repository,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<BTreeSet<&'a String>> {
+    let files: Vec<&String> = names.filter(|name| !name.ends_with('/')).take(MAX_COMPARED).collect();
+    if files.is_empty() {
+        return Ok(BTreeSet::new());
     }
-    if worktree.target.as_ref() != Some(&target) {
-        let question =
-            format!("{branch} was not made from {target}, which is checked out now, and into which it would go.");
-        original
-            .context()
-            .confirm(question, Concern::MergeTarget { branch: branch.clone(), target: target.clone() })?;
-    }
-
-    own.change(&["add", "--all"], "").await?;
-    if own.try_read(&["diff", "--cached", "--quiet"], "").await?.code != 0 {
-        super::changes::commit(own, message, None).await?;
-    }
-    refuse_to_overwrite_ignored(original, branch).await?;
-    let title = format!("Merge branch '{branch}'");
-    let reference = format!("refs/heads/{branch}");
-    let merging =
-        ["merge", "--quiet", "--no-edit", "--no-autostash", "--no-squash", "--commit", "-m", &title, &reference];
-    let Err(error) = original.change(&merging, "").await else { return Ok(target) };
-    if original.commit_of("MERGE_HEAD").await?.is_none() {
-        return Err(error);
-    }
-    let conflicts = original.read(&["diff", "--name-only", "--diff-filter=U", "-z"]).await;
-    original.change(&["merge", "--abort"], "").await?;
-    let files: Vec<String> = items(&conflicts?).map(str::to_owned).collect();
-    ensure!(files.is_empty(), Problem::MergeConflict { branch: branch.clone(), target, files });
-    Err(error)
-}
-
-async fn refuse_if_busy(repository: &Repository) -> Result<()> {
-    for mark in ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"] {
-        if repository.commit_of(mark).await?.is_some() {
-            let machine = repository.host().label().into();
-            bail!(Problem::GitIsBusy { machine, folder: repository.folder().to_string() });
-        }
-    }
-    Ok(())
-}
-
-/// Git takes an ignored file to be worthless, and would replace it with the branch's without a word.
-async fn refuse_to_overwrite_ignored(original: &Repository, branch: &str) -> Result<()> {
-    let top = original.at(&original.read(&["rev-parse", "--show-toplevel"]).await?.trim_end_matches('\n').into());
-    let range = format!("HEAD...refs/heads/{branch}");
-    let added = top.read(&["diff", "--name-only", "--no-renames", "--diff-filter=A", "-z", &range]).await?;
-    let ignored = top.try_read(&["check-ignore", "--stdin", "-z"], &added).await?;
-    for name in items(&String::from_utf8_lossy(&ignored.output)) {
-        files::refuse_if_there(top.host(), &top.folder().join(name)).await?;
-    }
-    Ok(())
-}
-
-/// Returns what went wrong. By now its work is merged or given up, so nothing here is a failure of the whole.
-pub async fn remove(original: &Repository, worktree: &Worktree) -> Vec<String> {
-    let removing = async {
-        let host = original.host();
-        let folder = &worktree.folder;
-        let status = original.at(folder).look_up(&["status", "--porcelain", "--ignored"]).await;
-        let is_on_its_branch =
-            original.at(folder).branch().await.is_ok_and(|now| now.as_ref() == Some(&worktree.branch));
-        let has_own_commits = original.read(&["branch", "--no-merged", "HEAD", "--list", &worktree.branch]).await?;
-        let is_all_in_git =
-            matches!(status, Ok(Some(listed)) if listed.is_empty()) && is_on_its_branch && has_own_commits.is_empty();
-        let has_submodules = original.commit_of(&format!("{}:.gitmodules", worktree.branch)).await?.is_some();
-        if !is_all_in_git || has_submodules {
-            let (under, paths) = (original.folder().clone(), vec![folder.clone()]);
-            files::set_aside(host, under, paths, WhySetAside::Worktree, String::new()).await?;
-        }
-        original.change(&["worktree", "remove", folder.as_str()], "").await?;
-        original.change(&["branch", "-D", &worktree.branch], "").await
-    };
-    let failure = removing.await.err();
-    Vec::from_iter(failure.map(|error| format!("{} could not be cleared away: {error:#}", worktree.branch)))
+    let mut hashing = vec!["hash-object", "--no-filters", "--"];
+    hashing.extend(files.iter().map(|name| name.as_str()));
+    let (first, second) = tokio::try_join!(one.look_up(&hashing), other.look_up(&hashing))?;
+    let Some((first, second)) = first.zip(second) else { return Ok(BTreeSet::new()) };
+    let are_alike = first.lines().zip(second.lines()).map(|(first, second)| first == second);
+    Ok(files.into_iter().zip(are_alike).filter_map(|(name, is_alike)| is_alike.then_some(name)).collect())
 }

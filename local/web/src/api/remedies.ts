@@ -2,7 +2,7 @@
 
 import { openProviders } from "../providers/Providers";
 import { openSettings } from "../settings/ConversationSettings";
-import { show, useNavigation } from "../state/navigation";
+import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import type { Offer } from "../ui/Toasts";
 import type { Problem } from "./types";
@@ -20,8 +20,10 @@ export function remedyFor(problem?: Problem): Offer | undefined {
       return problem.fault === "bad_key" ? providers : undefined;
     case "broken_entries": {
       const page = problem.entries[0]?.setting[0].split(".")[0];
-      const isShown = () => useNavigation.getState().conversation === problem.conversation;
-      const run = () => (isShown() ? openSettings(problem.conversation, page) : show(problem.conversation));
+      const run = () => {
+        show(problem.conversation);
+        openSettings(problem.conversation, page);
+      };
       return { label: t("Conversation settings"), run };
     }
     case "draft_holds_work":

@@ -209,7 +209,11 @@ finish_worktree: { fields: { conversation: string, finish: Finish,
 /**
  * Of the commit that takes what is not committed. By default, the title.
  */
-message: string | null, }, answer: Finished },
+message: string | null,
+/**
+ * With that of a [`WorktreeWork`], it goes ahead only if the worktree is still so.
+ */
+digest: string | null, }, answer: Finished },
 rules: { fields: Record<symbol, never>, answer: Array<StoredRule> },
 rules_in_force: { fields: { conversation: string, }, answer: RulesInForce },
 add_rule: { fields: { conversation: string, rule: string, denies: boolean, in_project: boolean, }, answer: null },
@@ -319,7 +323,15 @@ cancel_task: { fields: { id: string, }, answer: PhasedStatus },
 delete_task: { fields: { id: string, }, answer: null },
 task_diff: { fields: { id: string, }, answer: FileReport },
 task_worktree: { fields: { id: string, }, answer: WorktreeWork | null },
-finish_task_worktree: { fields: { id: string, finish: Finish, message: string | null, }, answer: Finished },
+finish_task_worktree: { fields: { id: string, finish: Finish,
+/**
+ * Of the commit that takes what is not committed. By default, the title.
+ */
+message: string | null,
+/**
+ * With that of a [`WorktreeWork`], it goes ahead only if the worktree is still so.
+ */
+digest: string | null, }, answer: Finished },
 costs: { fields: { id: string | null, }, answer: Costs },
 inbox: { fields: { worker: string | null, }, answer: Array<InboxMessage> },
 clear_inbox: { fields: { worker: string | null, }, answer: null },
@@ -834,6 +846,10 @@ commit: string,
  * `None` if it was discarded.
  */
 merged_into: string | null,
+/**
+ * As in [`WorktreeWork`]. They are set aside with its checkout.
+ */
+ignored: Array<string>,
 /**
  * What could not be cleared away.
  */
@@ -1589,7 +1605,7 @@ export type Price = { input: number, output: number, cache_read: number | null, 
 
 export type Priority = "P0" | "P1" | "P2" | "P3";
 
-export type Problem = { "code": "unreachable", machine: string, cause: string, } | { "code": "login_refused", machine: string, cause: string, } | { "code": "needs_login", machine: string, } | { "code": "no_model" } | { "code": "no_key", provider: string, place: string, } | { "code": "no_key_in_keyring", provider: string, } | { "code": "no_keyring", provider: string, } | { "code": "no_address", provider: string, variable: string, } | { "code": "unlisted_model", provider: string, model: string, meant: Array<string>, } | { "code": "model_failed", model: string, fault: ModelFault, said: string, advice: string, } | { "code": "name_in_use", kind: Thing, name: string, } | { "code": "missing", kind: Thing, name: string, } | { "code": "turn_is_running", conversation: ConversationId, } | { "code": "tasks_are_running", conversation: ConversationId, tasks: Array<string>, } | { "code": "subagent_takes_no_messages", conversation: ConversationId, name: string, } | { "code": "phase_has_ended", conversation: ConversationId, task: PhasedTaskId, } | { "code": "belongs_to_a_task", task: PhasedTaskId, } | { "code": "card_waits", conversation: ConversationId, } | { "code": "card_is_closed" } | { "code": "not_queued" } | { "code": "broken_entries", conversation: ConversationId, entries: Array<BrokenEntry>, } | { "code": "project_has_conversations", project: string, count: number, } | { "code": "task_is_unfinished", task: PhasedTaskId, } | { "code": "budget_is_spent", usd: number, } | { "code": "changed_since", machine: string, path: string, } | { "code": "exists", machine: string, path: string, } | { "code": "no_repository", machine: string, folder: string, } | { "code": "git_failed", machine: string, verb: string, said: string, } | { "code": "git_has_moved" } | { "code": "no_remote", branch: string, } | { "code": "merge_conflict", branch: string, target: string, files: Array<string>, } | { "code": "git_is_busy", machine: string, folder: string, } | { "code": "draft_holds_work", conversation: ConversationId, branch: string, };
+export type Problem = { "code": "unreachable", machine: string, cause: string, } | { "code": "login_refused", machine: string, cause: string, } | { "code": "needs_login", machine: string, } | { "code": "no_model" } | { "code": "no_key", provider: string, place: string, } | { "code": "no_key_in_keyring", provider: string, } | { "code": "no_keyring", provider: string, } | { "code": "no_address", provider: string, variable: string, } | { "code": "unlisted_model", provider: string, model: string, meant: Array<string>, } | { "code": "model_failed", model: string, fault: ModelFault, said: string, advice: string, } | { "code": "name_in_use", kind: Thing, name: string, } | { "code": "missing", kind: Thing, name: string, } | { "code": "turn_is_running", conversation: ConversationId, } | { "code": "tasks_are_running", conversation: ConversationId, tasks: Array<string>, } | { "code": "subagent_takes_no_messages", conversation: ConversationId, name: string, } | { "code": "phase_has_ended", conversation: ConversationId, task: PhasedTaskId, } | { "code": "belongs_to_a_task", task: PhasedTaskId, } | { "code": "card_waits", conversation: ConversationId, } | { "code": "card_is_closed" } | { "code": "not_queued" } | { "code": "broken_entries", conversation: ConversationId, entries: Array<BrokenEntry>, } | { "code": "project_has_conversations", project: string, count: number, } | { "code": "task_is_unfinished", task: PhasedTaskId, } | { "code": "budget_is_spent", usd: number, } | { "code": "changed_since", machine: string, path: string, } | { "code": "exists", machine: string, path: string, } | { "code": "no_repository", machine: string, folder: string, } | { "code": "git_failed", machine: string, verb: string, said: string, } | { "code": "git_has_moved" } | { "code": "no_remote", branch: string, } | { "code": "merge_conflict", branch: string, target: string, files: Array<string>, } | { "code": "inner_repositories", names: Array<string>, } | { "code": "ignored_file_in_the_way", name: string, } | { "code": "git_is_busy", machine: string, folder: string, } | { "code": "draft_holds_work", conversation: ConversationId, branch: string, };
 
 export type Project = { id: ProjectId, name: string, workspaces: Array<Workspace>, default_preset: string | null,
 /**
@@ -2171,7 +2187,11 @@ commits: number,
 /**
  * All that it has changed, committed or not.
  */
-changes: ChangeSet,
+changes: ChangeSet, digest: string,
+/**
+ * Up to 20 of its ignored files and folders, which a merge leaves out. Unchanged copies don't count.
+ */
+ignored: Array<string>,
 /**
  * Ignored files of the original that it lacks, apart from those in ignored folders.
  */

@@ -80,6 +80,7 @@ function DispatchDialog({ close }: { close: () => void }) {
           onClick={() => setCount(count + 1)}
         />
       </div>
+      {known && <small>{t("Another workspace moves this worker there, also for its later tasks.")}</small>}
       {Array.from({ length: count - 1 }, (_, at) => (
         <Field key={at} label={t("Folder {number}", { number: at + 2 })}>
           <input name={`workspace-${at + 1}`} list="folders" />

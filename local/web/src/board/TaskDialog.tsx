@@ -7,12 +7,12 @@ import type { PhasedDetails } from "../api/types";
 import { FileDiffs } from "../panels/changes/FileDiffs";
 import { type Text, t } from "../text/translate";
 import { useSettling } from "../ui/clicks";
-import { Empty, Field, Pending } from "../ui/controls";
+import { Empty, Field, Pending, Preformatted, Problem } from "../ui/controls";
 import { confirm, Dialog, FormDialog, openDialog } from "../ui/Dialog";
 import { Markdown } from "../ui/Markdown";
 import { Pages } from "../ui/Pages";
 import { openFinish } from "../worktree/FinishDialog";
-import { ArtifactEditor } from "./ArtifactEditor";
+import { ArtifactEditor, useArtifactEdit } from "./ArtifactEditor";
 import { CostReport } from "./Costs";
 import { Overview } from "./Overview";
 import { PlanReview } from "./PlanReview";
@@ -33,6 +33,7 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   const version = String([live?.state, live?.phase, live?.runs.length, live?.warnings.length, live?.worktree_finish]);
   const { data, error, reload } = useQuery("phased_task", { id }, { version });
   const [chosen, choose] = useState<string>();
+  const [planEdit, setPlanEdit] = useArtifactEdit(id, "_plan.md");
   const task = data && { ...data, ...live, task: data.task };
   const title = (task ?? live)?.task.split("\n")[0] ?? id;
   if (!task) {
@@ -47,6 +48,16 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
     const text = task.artifacts[name];
     const written = text ? <Markdown text={text} /> : <Empty>{t("Its phase has not handed this in.")}</Empty>;
     const isReviewed = isPending && name === "_plan.md";
+    if (planEdit && !isPending && name === "_plan.md") {
+      const offer = { label: t("Discard"), run: () => setPlanEdit(null) };
+      const content = (
+        <>
+          <Problem error={t("The plan was decided on elsewhere, without this edit of yours.")} offer={offer} />
+          <Preformatted>{planEdit.text}</Preformatted>
+        </>
+      );
+      return { id: name, label: t(label), content };
+    }
     return {
       id: name,
       label: t(label),
@@ -62,7 +73,7 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   ];
   return (
     <Dialog title={title} size="large" onClose={close}>
-      <Pages pages={pages} selected={chosen ?? (isPending ? "_plan.md" : "overview")} onSelect={choose} />
+      <Pages pages={pages} selected={chosen ?? (isPending || planEdit ? "_plan.md" : "overview")} onSelect={choose} />
       <Actions task={task} close={close} />
     </Dialog>
   );

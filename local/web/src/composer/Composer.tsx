@@ -1,12 +1,14 @@
 import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { act } from "../api/call";
+import type { View } from "../api/types";
 import { useView } from "../conversation/store";
 import { openProviders } from "../providers/Providers";
 import { useModel } from "../providers/store";
+import { isDrawerOpen } from "../sidebar/drawer";
 import { askToNotify } from "../state/attention";
 import { useNavigation } from "../state/navigation";
-import { t } from "../text/translate";
+import { type Text, t } from "../text/translate";
 import { useSettling } from "../ui/clicks";
 import { IconButton } from "../ui/controls";
 import { confirm, isDialogOpen } from "../ui/Dialog";
@@ -19,11 +21,20 @@ import { usePathCompletion } from "./usePathCompletion";
 import { useUnsent } from "./useUnsent";
 import { Workspaces } from "./Workspaces";
 
+function placeholderOf({ duty, cards, is_busy }: View): Text {
+  if (duty?.phase) return "Tell this phase something";
+  if (cards.some(({ kind, agent }) => !agent && (kind === "plan" || kind === "questions")))
+    return "Answer in your own words";
+  return is_busy ? "Queue a message" : "Describe a task. @ names a file.";
+}
+
 export function Composer() {
   const { text, images, files, update, attach, send } = useUnsent();
   const conversation = useView(({ id }) => id);
   const isBusy = useView(({ is_busy }) => is_busy);
   const isAPhase = useView(({ duty }) => !!duty?.phase);
+  const hasEnded = useView(({ duty, running }) => !!duty && !running);
+  const placeholder = useView(placeholderOf);
   const settling = useSettling(isBusy);
   const hasNoModel = useModel(useView(({ settings }) => settings.model)).isMissing;
   const area = useRef<HTMLTextAreaElement>(null);
@@ -40,7 +51,7 @@ export function Composer() {
 
   const visits = useNavigation(({ visits }) => visits);
   useEffect(() => {
-    if (visits > 0 && !isDialogOpen()) area.current?.focus();
+    if (visits > 0 && !isDialogOpen() && !isDrawerOpen()) area.current?.focus();
   }, [visits]);
   useLayoutEffect(() => area.current?.setSelectionRange(area.current.value.length, area.current.value.length), []);
 
@@ -71,8 +82,10 @@ export function Composer() {
     event.preventDefault();
     attach([...files]);
   };
+  if (hasEnded && !hasMessage) return null;
   return (
     <>
+      {hasEnded && <small role="status">{t("This phase has ended, and takes no more messages.")}</small>}
       <section
         className="composer"
         aria-label={t("Composer")}
@@ -110,9 +123,7 @@ export function Composer() {
             aria-autocomplete="list"
             aria-controls={completions.length > 0 ? "completions" : undefined}
             aria-activedescendant={completions.length > 0 ? `completion-${active}` : undefined}
-            placeholder={t(
-              isAPhase ? "Tell this phase something" : isBusy ? "Queue a message" : "Describe a task. @ names a file.",
-            )}
+            placeholder={t(placeholder)}
             value={text}
             onChange={typed}
             onSelect={(event) => setCursor(event.currentTarget.selectionStart)}

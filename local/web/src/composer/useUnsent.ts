@@ -8,7 +8,7 @@ import { useSession } from "../api/session";
 import { exchange } from "../api/socket";
 import type { Image } from "../api/types";
 import { chosenIn, takeLeftover, whileSending } from "../cards/entered";
-import { currentView, useView } from "../conversation/store";
+import { currentView, predecessors, useView } from "../conversation/store";
 import { t } from "../text/translate";
 import { base64Of } from "../ui/files";
 import { toast } from "../ui/Toasts";
@@ -32,6 +32,19 @@ let messagesOnTheirWay = 0;
 
 addEventListener("beforeunload", (event) => messagesOnTheirWay > 0 && event.preventDefault());
 
+/** What the composer held last, which may be gone from the page by now. */
+let last: { conversation: string; unsent: Unsent } | undefined;
+
+export const lastUnsent = (conversation?: string) => (last?.conversation === conversation ? last?.unsent : undefined);
+
+const keyOf = (conversation: string) => `unsent ${conversation}`;
+
+function forget(conversation: string) {
+  localStorage.removeItem(keyOf(conversation));
+  del(keyOf(conversation)).catch(report);
+  inOrder(() => exchange("compose", { conversation, text: "", images: [] })).catch(() => {});
+}
+
 function inOrder(work: () => Promise<unknown>) {
   const done = pending.then(work);
   pending = done.catch(() => {});
@@ -41,18 +54,18 @@ function inOrder(work: () => Promise<unknown>) {
 export function useUnsent() {
   const conversation = useView(({ id }) => id);
   const stored = useView(({ composer }) => composer);
-  const key = `unsent ${conversation}`;
-  const [unsent, setUnsent] = useState<Unsent>({
-    text: localStorage.getItem(key) || stored.text,
-    images: stored.images ?? [],
-    files: [],
-  });
+  const key = keyOf(conversation);
+  const [handedOver] = useState(() => lastUnsent(predecessors.get(conversation)));
+  const [unsent, setUnsent] = useState<Unsent>(
+    handedOver ?? { text: localStorage.getItem(key) || stored.text, images: stored.images ?? [], files: [] },
+  );
   const latest = useRef(unsent);
   const pause = useRef<number>(undefined);
   const wasTypedIn = useRef(false);
 
   const show = (change: Partial<Unsent>) => {
     latest.current = { ...latest.current, ...change };
+    last = { conversation, unsent: latest.current };
     setUnsent(latest.current);
   };
   const save = async ({ text, images }: Unsent) => {
@@ -73,6 +86,22 @@ export function useUnsent() {
       localStorage.removeItem(key);
     }
   };
+
+  const begin = useEffectEvent(() => {
+    const predecessor = predecessors.get(conversation);
+    predecessors.delete(conversation);
+    if (!predecessor || !handedOver) return show({});
+    forget(predecessor);
+    update(handedOver);
+  });
+  const end = useEffectEvent(() => {
+    clearTimeout(pause.current);
+    if (localStorage.getItem(key) !== null) saveLatest();
+  });
+  useEffect(() => {
+    begin();
+    return () => end();
+  }, []);
 
   const restoreFiles = useEffectEvent((files?: File[]) => files && show({ files }));
   useEffect(() => void get<File[]>(key).then(restoreFiles, report), [key]);

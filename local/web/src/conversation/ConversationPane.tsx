@@ -28,7 +28,6 @@ export function ConversationPane({ id }: { id: string }) {
   const shown = useConversation(({ view }) => view?.id);
   const work = useConversation(({ view }) => view?.duty);
   const parent = useConversation(({ view }) => view?.parent);
-  const takesMessages = useConversation(({ view }) => !view?.parent && (!view?.duty || view.running));
   if (!shown) return null;
   return (
     <>
@@ -41,7 +40,7 @@ export function ConversationPane({ id }: { id: string }) {
           <Todos />
           <Cards />
           <Queue />
-          {takesMessages && <Composer />}
+          {!parent && <Composer />}
         </div>
       </main>
       <Panel />

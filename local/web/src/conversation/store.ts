@@ -6,6 +6,7 @@ import type { Fields } from "../api/commands";
 import { Failed } from "../api/socket";
 import type { Numbered, View } from "../api/types";
 import { endNotices, showNotice } from "../connect/notices";
+import { moveComments } from "../panels/changes/comments";
 import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import { toast } from "../ui/Toasts";
@@ -25,6 +26,9 @@ export const currentView = () => useConversation.getState().view as View;
 export function useView<Part>(select: (view: View) => Part): Part {
   return useConversation(({ view }) => select(view as View));
 }
+
+/** By successor, for the handoffs that the page has followed. */
+export const predecessors = new Map<string, string>();
 
 /** Returns how to stop. */
 export function followConversation(conversation: string) {
@@ -56,6 +60,8 @@ export function followConversation(conversation: string) {
     if (event.type === "turn_ended") endNotices(left);
     if (event.type === "turn_ended" && event.successor) {
       left.abort();
+      predecessors.set(event.successor, conversation);
+      moveComments(conversation, event.successor);
       return show(event.successor);
     }
     live = event.type === "snapshot" ? fresh(event.conversation) : live && apply(live, event);

@@ -25,8 +25,11 @@ export const useFileActions = create(() => 0);
 
 export const noteFileAction = () => useFileActions.setState((count) => count + 1);
 
-const bringBack = (place: Place, id: string) =>
-  act("bring_back", { ...on(place), folder: place.path, id }).then(noteFileAction);
+async function bringBack(place: Place, id: string, name?: string) {
+  const answer = await act("bring_back", { ...on(place), folder: place.path, id });
+  noteFileAction();
+  if (answer !== undefined && name) toast(t("It is back: {name}", { name }));
+}
 
 export function announceSetAside(place: Place, id: string | undefined, text: string) {
   noteFileAction();
@@ -46,7 +49,9 @@ export function SetAside({ place }: { place: Place }) {
       >
         <ul {...settling}>
           {all.map(({ id, why, paths, seconds }) => {
-            const names = visible(paths.map((path) => below(place.path, path)).join(", "));
+            // A worktree's second path is Git's own record of it.
+            const shown = why === "worktree" ? paths.slice(0, 1) : paths;
+            const names = visible(shown.map((path) => below(place.path, path)).join(", "));
             return (
               <li key={id} className="row">
                 <span className="badge">{t(REASONS[why])}</span>
@@ -58,7 +63,7 @@ export function SetAside({ place }: { place: Place }) {
                   type="button"
                   className="quiet"
                   aria-label={t("Bring back {name}", { name: names })}
-                  onClick={() => bringBack(place, id)}
+                  onClick={() => bringBack(place, id, names)}
                 >
                   <Redo2 /> {t("Bring back")}
                 </button>

@@ -15,7 +15,7 @@ export const PANELS: { name: PanelName; label: Text; icon: LucideIcon }[] = [
 /** A folder on a machine. */
 export type Place = MachineRef & { machine: string; path: string };
 
-export const nameOf = ({ machine, path }: Place) => `${machine} ${path}`;
+export const nameOf = ({ machine, path }: Pick<Place, "machine" | "path">) => `${machine} ${path}`;
 
 /** The place that the panels show. It counts only in the conversation where it was chosen. */
 export const usePlace = create<{ chosen?: Place }>(() => ({}));

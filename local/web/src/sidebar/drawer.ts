@@ -11,6 +11,8 @@ const NARROW_WITH_A_PANEL_PIXELS = 1100;
 
 const useDrawer = create(() => ({ isOpen: false }));
 
+export const isDrawerOpen = () => useDrawer.getState().isOpen && isADrawer();
+
 export const closeDrawer = () => useDrawer.setState({ isOpen: false });
 
 useNavigation.subscribe(closeDrawer);

@@ -49,15 +49,6 @@ export function startNewTask(): boolean {
   return !!project;
 }
 
-/** Whichever client deletes it. */
-export function leaveWhenDeleted() {
-  useDirectory.subscribe(({ conversations }, before) => {
-    const isShown = ({ id }: { id: string }) => id === useNavigation.getState().conversation;
-    if (before.conversations.some(isShown) && !conversations.some(isShown))
-      show(conversations.find(({ task }) => !task)?.id ?? null, "replaceState");
-  });
-}
-
 /** Takes the code out of the URL that `mework open` printed. Returns how to go on once the page is online. */
 export async function arrive() {
   const given = fragment();

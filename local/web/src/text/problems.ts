@@ -110,6 +110,16 @@ export function wordingOf(problem: Problem): string {
           names: problem.files.join(", "),
         },
       );
+    case "inner_repositories":
+      return t(
+        "Nothing was merged. A repository inside a worktree must be a submodule, with its work committed and pushed: {names}",
+        { names: problem.names.join(", ") },
+      );
+    case "ignored_file_in_the_way":
+      return t(
+        "Nothing was merged, since that would replace the project's ignored file {name}. Move that away first.",
+        problem,
+      );
     case "git_is_busy":
       return t("A merge is under way in {folder}. Finish that first.", problem);
     case "draft_holds_work":

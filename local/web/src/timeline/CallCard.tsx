@@ -18,7 +18,7 @@ import type { CallEntry, CallResult } from "../api/types";
 import { OtherMachine } from "../conversation/OtherMachine";
 import { useView } from "../conversation/store";
 import { visible } from "../text/format";
-import { type Text, t } from "../text/translate";
+import { type Text, t, translatedIfKnown } from "../text/translate";
 import { Preformatted, Spinner } from "../ui/controls";
 import { Diff, DiffSize } from "../ui/Diff";
 import { Markdown } from "../ui/Markdown";
@@ -52,7 +52,7 @@ export function CallCard({ entry, isLive }: { entry: Call; isLive: boolean }) {
     </>
   );
   const glimpse = result && (entry.is_command || call.name === "ask_user" || result.is_error) && (
-    <LastLines text={result.for_user ?? result.text} />
+    <LastLines text={translatedIfKnown(result.for_user ?? result.text)} />
   );
   return (
     <>
@@ -76,13 +76,14 @@ function iconOf({ call, result }: Call) {
   return result?.diff ? FilePen : (ICONS.get(call.name.split("_")[0]) ?? Wrench);
 }
 
-function Outcome({ result: { is_error, denied_by, rules_made = [], rules_used = [] } }: { result: CallResult }) {
+function Outcome({ result: { text, is_error, denied_by, rules_made = [], rules_used = [] } }: { result: CallResult }) {
+  const wasNotRun = is_error && !denied_by && text.startsWith("Not run");
   const rules = (label: Text, all: string[]) => {
-    const text = t(label, { rules: visible(all.join(", ")) });
+    const said = t(label, { rules: visible(all.join(", ")) });
     return (
       all.length > 0 && (
-        <span className="badge rule" title={text}>
-          <span className="clip">{text}</span>
+        <span className="badge rule" title={said}>
+          <span className="clip">{said}</span>
         </span>
       )
     );
@@ -91,11 +92,9 @@ function Outcome({ result: { is_error, denied_by, rules_made = [], rules_used = 
     <>
       {rules("New rule: {rules}", rules_made)}
       {rules("By rule: {rules}", rules_used)}
-      {denied_by ? (
-        <span className="badge orange">{t("Denied")}</span>
-      ) : (
-        is_error && <span className="badge bad">{t("Failed")}</span>
-      )}
+      {denied_by && <span className="badge orange">{t("Denied")}</span>}
+      {wasNotRun && <span className="badge">{t("Not run")}</span>}
+      {is_error && !denied_by && !wasNotRun && <span className="badge bad">{t("Failed")}</span>}
     </>
   );
 }
@@ -144,7 +143,10 @@ function readable(json: string) {
 
 function Progress({ id }: { id: number }) {
   const waits = useView(({ cards }) => cards.some(({ entry }) => entry === id));
-  const isRunning = useView(({ running }) => running);
+  const isBehindACard = useView(({ cards }) =>
+    cards.some(({ entry, agent, is_offer }) => !agent && !is_offer && entry != null && entry < id),
+  );
+  const isRunning = useView(({ running }) => running) && !isBehindACard;
   if (waits) return <Hand className="waiting" role="img" aria-label={t("Waiting for you")} />;
   return isRunning ? <Spinner label={t("Working")} /> : null;
 }

@@ -128,10 +128,10 @@ export function askForName(
   title: string,
   initial: string,
   save: (name: string) => Promise<unknown>,
-  label = t("Name"),
+  { label = t("Name"), action = t("Save") } = {},
 ) {
   return openDialog((close) => (
-    <FormDialog title={title} action={t("Save")} onClose={close} onSubmit={(value) => save(value("name"))}>
+    <FormDialog title={title} action={action} onClose={close} onSubmit={(value) => save(value("name"))}>
       <Field label={label}>
         <input name="name" defaultValue={initial} required />
       </Field>

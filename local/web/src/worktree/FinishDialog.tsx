@@ -4,7 +4,9 @@ import { call } from "../api/call";
 import { useAttempt, useQuery } from "../api/hooks";
 import type { Finish } from "../api/types";
 import { FileDiffs } from "../panels/changes/FileDiffs";
+import { unsavedBelow, useEdited } from "../panels/files/store";
 import { useEntered } from "../state/useEntered";
+import { visible } from "../text/format";
 import { t } from "../text/translate";
 import { useSettling } from "../ui/clicks";
 import { Empty, Field, Pending, Problem } from "../ui/controls";
@@ -20,15 +22,18 @@ function FinishDialog({ owner, close }: { owner: Owner; close: () => void }) {
   const { data: work, error, reload } = useQuery("id" in owner ? "task_worktree" : "worktree", owner);
   const [message, setMessage] = useEntered(`finish ${Object.values(owner)}`, "");
   const finishing = useAttempt();
-  const settling = useSettling(work);
+  const settling = useSettling(work?.digest);
+  const unsaved = unsavedBelow(useEdited(), work ? { machine: work.machine, path: work.folder } : undefined);
+  const isBlocked = finishing.isBusy || unsaved.length > 0;
+  const lookAgain = (error: unknown) => {
+    reload();
+    throw error;
+  };
   const finish = (finish: Finish) =>
     finishing.attempt(async () => {
       const command = "id" in owner ? "finish_task_worktree" : "finish_worktree";
-      const {
-        branch,
-        merged_into: target,
-        warnings,
-      } = await call(command, { ...owner, finish, message: message.trim() || null });
+      const how = { finish, message: message.trim() || null, digest: work?.digest ?? null };
+      const { branch, merged_into: target, warnings } = await call(command, { ...owner, ...how }).catch(lookAgain);
       toast(
         target ? t("{branch} is merged into {target}.", { branch, target }) : t("{branch} is discarded.", { branch }),
       );
@@ -44,15 +49,25 @@ function FinishDialog({ owner, close }: { owner: Owner; close: () => void }) {
         {work === null && <Empty>{t("Its worktree has been merged or discarded already.")}</Empty>}
         {work && <FileDiffs folder={work.folder} changes={work.changes} />}
       </div>
+      {work && work.ignored.length > 0 && (
+        <small className="verbatim">
+          {t("Git ignores these, so a merge leaves them out, and they are set aside for 30 days: {names}", {
+            names: visible(work.ignored.join(", ")),
+          })}
+        </small>
+      )}
       <Field label={t("Commit message, for what is not committed yet")}>
         <input value={message} placeholder={t("The title")} onChange={({ target }) => setMessage(target.value)} />
       </Field>
+      {unsaved.length > 0 && (
+        <Problem error={t("Save or close these first: {names}", { names: visible(unsaved.join(", ")) })} />
+      )}
       <Problem error={finishing.error} />
       <footer {...settling}>
         <button
           type="button"
           className="danger"
-          disabled={finishing.isBusy || work === null}
+          disabled={isBlocked || work === null}
           onClick={() => finish("discard")}
         >
           {t("Discard")}
@@ -61,12 +76,7 @@ function FinishDialog({ owner, close }: { owner: Owner; close: () => void }) {
         <button type="button" onClick={() => close()}>
           {t("Keep")}
         </button>
-        <button
-          type="button"
-          className="primary"
-          disabled={finishing.isBusy || !target}
-          onClick={() => finish("merge")}
-        >
+        <button type="button" className="primary" disabled={isBlocked || !target} onClick={() => finish("merge")}>
           <span className="clip">{t("Merge into {target}", { target: target ?? "HEAD" })}</span>
         </button>
       </footer>

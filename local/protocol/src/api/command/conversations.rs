@@ -161,9 +161,8 @@ commands! {
     "copy_into_worktree" => CopyIntoWorktree { conversation: String, patterns: Vec<String> } -> Vec<String>;
     "finish_worktree" => FinishWorktree {
         conversation: String,
-        finish: crate::worktree::Finish,
-        /// Of the commit that takes what is not committed. By default, the title.
-        message: Option<String>,
+        #[serde(flatten)]
+        how: crate::worktree::Finishing,
     } -> crate::worktree::Finished;
     "rules" => Rules {} -> Vec<crate::rules::StoredRule>;
     "rules_in_force" => RulesInForce { conversation: String } -> crate::rules::RulesInForce;

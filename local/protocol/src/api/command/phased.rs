@@ -56,8 +56,8 @@ commands! {
     "task_worktree" => TaskWorktree { id: String } -> Option<crate::worktree::WorktreeWork>;
     "finish_task_worktree" => FinishTaskWorktree {
         id: String,
-        finish: crate::worktree::Finish,
-        message: Option<String>,
+        #[serde(flatten)]
+        how: crate::worktree::Finishing,
     } -> crate::worktree::Finished;
     "costs" => Costs { id: Option<String> } -> crate::costs::Costs;
     /// A worker's, or else the user's.

@@ -25,6 +25,9 @@ export function changeComments(conversation: string, change: (comments: Comment[
   useComments.setState({ [conversation]: comments.length > 0 ? comments : undefined });
 }
 
+export const moveComments = (from: string, to: string) =>
+  useComments.setState((all) => ({ [from]: undefined, [to]: all[from] }));
+
 /** With `undefined`, it is removed. */
 export function replaceComment(conversation: string, old: Comment, comment?: Comment) {
   changeComments(conversation, (all) => all.flatMap((other) => (other === old ? (comment ?? []) : other)));

@@ -8,7 +8,7 @@ import { useView } from "../../conversation/store";
 import { noteFileAction, useFileActions } from "../SetAside";
 import { chooseScope, useChosenScope } from "./scope";
 
-/** For a file that is staged, and on disk is as it was committed. */
+/** For what Git lists and no diff shows: a repository inside, or a staged file that on disk is as it was committed. */
 const unchanged = (path: string): FileChange => ({
   path,
   status: "changed",
@@ -57,10 +57,9 @@ export function useChanges(workspace: Workspace) {
   const files = useMemo(() => {
     const listed = machines?.flatMap(({ machine, files }) => files.map((file) => ({ machine, file })));
     const paths = new Set(listed?.map(({ file }) => file.path));
-    const onlyStaged =
-      scope === "workspace" ? git.data?.files.filter(({ path, is_staged }) => is_staged && !paths.has(path)) : [];
+    const withoutDiff = scope === "workspace" ? git.data?.files.filter(({ path }) => !paths.has(path)) : [];
     return listed?.concat(
-      (onlyStaged ?? []).map(({ path }) => ({ machine: workspace.machine, file: unchanged(path) })),
+      (withoutDiff ?? []).map(({ path }) => ({ machine: workspace.machine, file: unchanged(path) })),
     );
   }, [machines, git.data, scope, workspace.machine]);
   return {

@@ -78,12 +78,10 @@ export function fileMenu(place: Place, { name, path, is_folder }: FolderEntry): 
     {
       label: t("Move"),
       run: () =>
-        askForName(
-          t("Move {name}", { name }),
-          here,
-          (to) => moveInto(to.trim().replace(/^\.\/|\/+$/g, "")),
-          t("To this folder of the workspace"),
-        ),
+        askForName(t("Move {name}", { name }), here, (to) => moveInto(to.trim().replace(/^\.\/|\/+$/g, "")), {
+          label: t("To this folder of the workspace"),
+          action: t("Move"),
+        }),
     },
     { label: t("Delete"), isDangerous: true, run: remove },
   ];

@@ -30,6 +30,14 @@ const useAll = create<Partial<Record<string, Opened>>>()(
 /** By a file's place. Edits outlast the panel, and the browser asks before it drops them. */
 export const useEdited = create<Partial<Record<string, Edited>>>(() => ({}));
 
+/** The paths, from that folder, of the files that have unsaved text. */
+export function unsavedBelow(edited: Partial<Record<string, Edited>>, folder?: Pick<Place, "machine" | "path">) {
+  if (!folder) return [];
+  const start = `${nameOf(folder)}/`;
+  const names = Object.keys(edited).filter((name) => edited[name] && name.startsWith(start));
+  return names.map((name) => name.slice(start.length));
+}
+
 addEventListener(
   "beforeunload",
   (event) => Object.values(useEdited.getState()).some(Boolean) && event.preventDefault(),

@@ -10,6 +10,14 @@ export const files = {
   "Commit message, for what is not committed yet": "提交说明（用于尚未提交的内容）",
   "The title": "使用标题",
   "Commits: {count}": "提交：{count}",
+  "Git ignores these, so a merge leaves them out, and they are set aside for 30 days: {names}":
+    "以下内容被 Git 忽略，不会被合并，将另行保留 30 天：{names}",
+  "Save or close these first: {names}": "请先保存或关闭：{names}",
+  "Nothing was merged. A repository inside a worktree must be a submodule, with its work committed and pushed: {names}":
+    "未合并任何内容。工作树内的仓库必须是子模块，且其工作已提交并推送：{names}",
+  "Nothing was merged, since that would replace the project's ignored file {name}. Move that away first.":
+    "未合并任何内容，因为合并会覆盖项目中被忽略的文件 {name}。请先将其移走。",
+  "It is back: {name}": "已恢复：{name}",
   Keep: "保留",
   Merge: "合并",
   Merged: "已合并",
