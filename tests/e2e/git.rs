@@ -137,6 +137,7 @@ fn a_discard_that_git_would_do_at_another_files_cost_is_refused() {
         scene.host.sh("cat conf ~/shared/logo; readlink assets; cat caf*"),
         "work\nold\n/home/tester/shared\nodd"
     );
+    git(&scene, "delete_file", json!({"path": format!("{FOLDER}/caf\u{fffd}")})).unwrap_err();
     assert!(!git(&scene, "uncommitted", json!({})).unwrap().to_string().contains("Binary"));
 }
 

@@ -80,6 +80,8 @@ fn the_flag_takes_no_prompt_for_a_name_and_chat_offers_the_finish_when_it_ends()
     scene.model.then(read(".env")).then(say("Done."));
     run(&["--worktree", "do it"]).ok();
     assert_has!(scene.model.last_request().results[0], "A=1");
+    scene.host.sh("cd ~/.mework/worktrees/*; echo above >.env");
+    assert_eq!(scene.latest().api("worktree", json!({}))["left_out"], json!([".env"]));
 
     let mut chat =
         scene.laptop.in_terminal(&["chat", "-w", PROJECT, "--security", "accept-edits", "--worktree", "two"]);
@@ -124,7 +126,7 @@ fn finishing_goes_by_what_was_seen_and_names_or_refuses_what_a_merge_would_not_c
     let talk = scene.talk(&["--worktree", "one", "--copy", ".env"]);
     let inside = |script: &str| scene.host.sh(&format!("cd ~/.mework/worktrees/*; {script}"));
     let seen = talk.api("worktree", json!({}));
-    assert_eq!(seen["ignored"], json!([]));
+    assert_eq!(seen["left_out"], json!([]));
     inside("echo KEY=2 >.env");
     talk.cli("finish", &["--discard"]).fails_with("1 changed file");
 
@@ -136,6 +138,7 @@ fn finishing_goes_by_what_was_seen_and_names_or_refuses_what_a_merge_would_not_c
 
     inside("git -c protocol.file.allow=always submodule -q update --init; echo fix >lib/tracked; git init -q nested");
     assert_eq!(merge(json!(null))["problem"]["names"], json!(["lib", "nested"]));
+    assert_eq!(talk.api("worktree", json!({}))["left_out"], json!(["nested/", "lib/", ".env"]));
     inside("rm -r nested; git -C lib -c user.name=T -c user.email=t@example.com commit -qam fix");
     assert_eq!(merge(json!(null))["problem"]["names"], json!(["lib"]));
     inside("git -C lib push -q origin HEAD:refs/heads/fix");

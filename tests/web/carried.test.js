@@ -54,12 +54,15 @@ test("an untouched draft takes the project's preset and shows it, and last used 
   await user.pick("Edit");
   await user.dialog.getByLabel("Text").fill("My own prompt.");
   await user.click("Save");
+  await user.choose("Security level", "Full access");
   await user.click("Preset: wary");
   await user.pick("lean");
   await user.click("Cancel", page.getByRole("dialog", { name: "Replace the timeline?" }));
   await user.startNew("New conversation in project");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("project / New task");
   await expect(user.timeline).toContainText("My own prompt.");
+  await user.startNew("New conversation in other");
+  await expect(user.button("Security level: Manual")).toBeVisible();
 });
 
 test("an edited hook can be selected again under a gray lock", async ({ user, stage }) => {

@@ -36,6 +36,8 @@ test("files are made, renamed with their unsaved text, moved, uploaded, download
   await expect(user.dialog.getByRole("alert")).toContainText("exists already");
   await answer("c.txt");
   await choose("c.txt", "Move");
+  await answer("~/shared");
+  await expect(user.dialog.getByRole("alert")).toContainText("inside the workspace");
   await answer("docs");
   await expect(user.panel.locator(".editor > header")).toContainText("docs/c.txt");
   await user.click("Show b.txt");
@@ -96,7 +98,7 @@ test("a name, a text and a reply's path:line each open the editor, and a search 
   await expect(user.entry("grep")).toBeVisible();
   await user.inspect("reads-and-places");
 
-  await user.turn("go on", { text: "Filler.\n\n".repeat(80), ...call("ls", {}) });
+  await user.turn("go on", { text: ["", ""].fill("Filler.\n\n".repeat(80)).join("A zebra.\n\n"), ...call("ls", {}) });
   await user.startNew();
   const search = user.sidebar.getByRole("searchbox");
   await search.fill("配置");
@@ -106,4 +108,7 @@ test("a name, a text and a reply's path:line each open the editor, and a search 
   await user.sidebar.locator("mark").click();
   await expect(user.entry("At the École")).toBeInViewport();
   await user.inspect("search-match");
+  await search.fill("zebra");
+  await user.sidebar.locator("mark", { hasText: "zebra" }).click();
+  await expect(user.timeline.getByText("A zebra.")).toBeInViewport();
 });

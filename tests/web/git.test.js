@@ -93,3 +93,17 @@ test("a new task's switch gives it a worktree, which is kept and merged, and a t
   await expect(page.getByText(/is discarded/)).toBeVisible();
   expect(await stage.sh("ls; git branch")).toBe("note\n* main\n");
 });
+
+test("unsaved text goes to the project's file when its worktree is merged elsewhere", async ({ user, stage, page }) => {
+  await stage.sh(`echo old >note; ${COMMIT_ALL}`);
+  await user.open();
+  await user.click("Worktree");
+  await expect(user.button("Finish")).toBeVisible();
+  await page.keyboard.press("Alt+1");
+  await user.click("note", user.panel);
+  await user.panel.getByRole("textbox", { name: "note" }).fill("new");
+  await stage.mework("conversation", "finish", user.shown, "--merge");
+  await expect(user.button("Finish")).toHaveCount(0);
+  await user.click("Save");
+  await expect.poll(() => stage.sh("cat note")).toBe("new");
+});

@@ -63,7 +63,7 @@ pub async fn describe(scheduler: &Scheduler, context: &Context, id: &str) -> Res
     let task = lookup::phased_task(&scheduler.store, id)?;
     let Some(own) = task.worktree.as_ref().filter(|_| task.worktree_finish.is_none()) else { return Ok(None) };
     let mut work = worktree::describe(&original_of(scheduler, context, &task).await?, own).await?;
-    work.ignored.retain(|name| !artifacts::is_artifact(name));
+    work.left_out.retain(|name| is_work(name));
     Ok(Some(work))
 }
 
@@ -78,7 +78,7 @@ pub async fn finish(scheduler: &Arc<Scheduler>, context: &Context, id: &str, how
     let learned = desk_at(&task.workspace).read(LESSONS).await.map(|lessons| lessons.text).unwrap_or_default();
 
     let mut finished = finish_for_all(&scheduler.runtime, &original, own, how, &task.title()).await?;
-    finished.ignored.retain(|name| !artifacts::is_artifact(name));
+    finished.left_out.retain(|name| is_work(name));
     moves::alter(scheduler, task.id, |next| {
         next.task.worktree_finish = Some(how.finish);
         Ok(())
@@ -87,6 +87,10 @@ pub async fn finish(scheduler: &Arc<Scheduler>, context: &Context, id: &str, how
         finished.warnings.push(format!("its lessons could not be added to the project's: {error:#}"));
     }
     Ok(finished)
+}
+
+fn is_work(path: &str) -> bool {
+    !path.rsplit('/').next().is_some_and(artifacts::is_artifact)
 }
 
 /// Each paragraph that the project's file lacks. Other tasks may have added theirs meanwhile.

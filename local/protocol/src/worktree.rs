@@ -55,15 +55,15 @@ pub struct WorktreeWork {
     /// All that it has changed, committed or not.
     pub changes: ChangeSet,
     pub digest: String,
-    /// Up to 20 of its ignored files and folders, which a merge leaves out. Unchanged copies don't count.
-    pub ignored: Vec<String>,
+    /// Up to 20 of its inner repositories and ignored files, which a merge leaves out. Unchanged copies don't count.
+    pub left_out: Vec<String>,
     /// Ignored files of the original that it lacks, apart from those in ignored folders.
     pub left_behind: Vec<String>,
 }
 
 impl WorktreeWork {
     pub fn is_empty(&self) -> bool {
-        self.commits == 0 && self.changes.files.is_empty() && self.changes.gaps.is_empty() && self.ignored.is_empty()
+        self.commits == 0 && self.changes.files.is_empty() && self.changes.gaps.is_empty() && self.left_out.is_empty()
     }
 }
 
@@ -75,7 +75,7 @@ pub struct Finished {
     /// `None` if it was discarded.
     pub merged_into: Option<String>,
     /// As in [`WorktreeWork`]. They are set aside with its checkout.
-    pub ignored: Vec<String>,
+    pub left_out: Vec<String>,
     /// What could not be cleared away.
     pub warnings: Vec<String>,
 }

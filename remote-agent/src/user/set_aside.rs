@@ -53,6 +53,9 @@ impl Shelf {
             refuse_if_a_folder_is_displaced(&set)?;
         }
         let paths = entries_of(&set)?;
+        for path in paths.iter().filter(|_| set.why == WhySetAside::Deleted) {
+            path.symlink_metadata().map_err(failed_at(path))?;
+        }
         let _known = KnownWrite::at_all(keeper, paths.iter().map(PathBuf::as_path).collect());
         self.keep(set, NOTE)
     }

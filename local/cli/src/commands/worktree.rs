@@ -67,16 +67,18 @@ pub async fn finish(controller: &Controller, owner: &Owner, how: &FinishArgs) ->
     }
     let Some(chosen) = chosen else { return Ok(()) };
     let finishing = Finishing { finish: chosen, message: how.message.clone(), digest };
-    let Finished { branch, commit, merged_into, ignored, warnings } =
+    let Finished { branch, commit, merged_into, left_out, warnings } =
         owner.finish(controller, finishing, how.yes.is_given).await?;
     warnings.iter().for_each(warn);
     match merged_into {
         Some(target) => note(format!("Merged {branch} into {target}.")),
         None => note(format!("Discarded {branch}, whose last commit was {commit}.")),
     }
-    if !ignored.is_empty() {
-        let names = words::on_one_line(&ignored.join(", "));
-        note(format!("Git ignores these, so they are set aside for 30 days; the page's Files has them: {names}"));
+    if !left_out.is_empty() {
+        let names = words::on_one_line(&left_out.join(", "));
+        note(format!(
+            "Its ignored files and inner repositories are set aside for 30 days, in the page's Files: {names}"
+        ));
     }
     Ok(())
 }
@@ -93,10 +95,10 @@ async fn ask(work: &WorktreeWork) -> Result<Option<Finish>> {
     for file in files.iter().take(MAX_FILES_SHOWN) {
         note(format!("  {}", words::on_one_line(file.path.below(&work.worktree.folder).unwrap_or(file.path.as_str()))));
     }
-    if !work.ignored.is_empty() {
+    if !work.left_out.is_empty() {
         note(format!(
-            "Git ignores these, so a merge leaves them out: {}",
-            words::on_one_line(&work.ignored.join(", "))
+            "A merge leaves out its ignored files and inner repositories: {}",
+            words::on_one_line(&work.left_out.join(", "))
         ));
     }
     if !terminal::is_attended() {

@@ -1,6 +1,7 @@
-//! The draft goes from project to project. It takes along only what the user has put into it.
+//! The draft goes from project to project. It takes along only what the user has put into it, and never Full access.
 
 use anyhow::{Result, bail};
+use mework_approvals::Level;
 use mework_protocol::{
     problem::Problem, projects::Project, settings::Settings, workspace::Workspace, written::Written,
 };
@@ -39,6 +40,9 @@ impl Conversation {
             let is_own = |own: &&Workspace| own.is_added && !project.workspaces.iter().any(|other| other.is_same(own));
             let added = state.record.workspaces.iter().filter(is_own);
             update.record.project = project.id;
+            if state.record.settings.panel.security == Level::Full {
+                update.record.settings.panel.security = start.settings.panel.security;
+            }
             update.record.set_workspaces(project.workspaces.iter().chain(added).cloned().collect());
         }
         // Settings that came from one project, and that the user did not choose, never go to another.

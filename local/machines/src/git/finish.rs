@@ -32,15 +32,15 @@ pub async fn finish(original: &Repository, worktree: &Worktree, asked: &Finishin
     }
     let branch = worktree.branch.clone();
     let commit = original.commit_of(&format!("refs/heads/{branch}")).await?.unwrap_or(worktree.base.clone());
-    let ignored = work.map(|work| work.ignored).unwrap_or_default();
-    Ok(Finished { branch, commit, merged_into, ignored, warnings: remove(original, worktree).await })
+    let left_out = work.map(|work| work.left_out).unwrap_or_default();
+    Ok(Finished { branch, commit, merged_into, left_out, warnings: remove(original, worktree).await })
 }
 
 async fn confirm_discarding(original: &Repository, worktree: &Worktree, work: Option<&WorktreeWork>) -> Result<()> {
     let branch = worktree.branch.clone();
     let (files, commits) = match work {
         Some(work) if work.is_empty() => return Ok(()),
-        Some(work) => (work.changes.files.len() + work.ignored.len(), work.commits),
+        Some(work) => (work.changes.files.len() + work.left_out.len(), work.commits),
         None => {
             let count = ["rev-list", "--count", "--ignore-missing", &format!("refs/heads/{branch}"), "--not", "HEAD"];
             (0, original.read(&count).await?.trim().parse()?)

@@ -64,7 +64,7 @@ async fn refuse_if_busy(repository: &Repository) -> Result<()> {
 
 /// Git takes an ignored file to be worthless, and would replace it with the branch's without a word.
 async fn refuse_to_overwrite_ignored(original: &Repository, branch: &str) -> Result<()> {
-    let top = original.at(&original.read(&["rev-parse", "--show-toplevel"]).await?.trim_end_matches('\n').into());
+    let top = original.top().await?;
     let range = format!("HEAD...refs/heads/{branch}");
     let added = top.read(&["diff", "--name-only", "--no-renames", "--diff-filter=A", "-z", &range]).await?;
     let ignored = top.try_read(&["check-ignore", "--stdin", "-z"], &added).await?;

@@ -77,6 +77,10 @@ impl Repository {
         self.look_up(&["rev-parse", "--quiet", "--verify", name]).await
     }
 
+    pub(super) async fn top(&self) -> Result<Self> {
+        Ok(self.at(&self.read(&["rev-parse", "--show-toplevel"]).await?.trim_end_matches('\n').into()))
+    }
+
     /// The way from the repository's top to the folder, with a slash at its end. `None` outside a repository.
     pub(super) async fn prefix(&self) -> Result<Option<String>> {
         let arguments = ["rev-parse", "--show-prefix"];

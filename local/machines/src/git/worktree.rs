@@ -123,20 +123,27 @@ pub async fn copy_ignored(original: &Repository, to: &HostPath, patterns: &[Stri
 pub async fn describe(original: &Repository, worktree: &Worktree) -> Result<WorktreeWork> {
     let host = original.host();
     let own = original.at(&worktree.folder);
-    let (checked_out, theirs, prefix) =
-        tokio::try_join!(original.branch(), original.commit_of("HEAD"), original.prefix())?;
-    let inside = original.at(&worktree.folder.join(&prefix.unwrap_or_default()));
+    let (checked_out, theirs, prefix, top) =
+        tokio::try_join!(original.branch(), original.commit_of("HEAD"), original.prefix(), original.top())?;
+    let prefix = prefix.unwrap_or_default();
     let theirs = theirs.unwrap_or(worktree.base.clone());
     let reference = format!("refs/heads/{}", worktree.branch);
     let count = ["rev-list", "--count", "--ignore-missing", "HEAD", &reference, "--not", &theirs];
     let fork = ["merge-base", "HEAD", &theirs];
-    let (commits, since, theirs_ignored, own_ignored) =
-        tokio::try_join!(own.read(&count), own.look_up(&fork), ignored_in(original), ignored_in(&inside))?;
+    let (commits, since, theirs_ignored, own_ignored, inner) = tokio::try_join!(
+        own.read(&count),
+        own.look_up(&fork),
+        ignored_in(&top),
+        ignored_in(&own),
+        repositories_in(&own)
+    )?;
     let changes = host.work(calls::uncommitted(worktree.folder.clone(), since.or(Some(worktree.base.clone())))).await?;
 
     let is_lacking = |name: &&String| !name.ends_with('/') && !own_ignored.contains(*name);
-    let left_behind = theirs_ignored.iter().filter(is_lacking).take(MAX_NAMED).cloned().collect();
-    let copies = alike(original, &inside, own_ignored.iter().filter(|name| theirs_ignored.contains(*name))).await?;
+    let lacking = theirs_ignored.iter().filter(is_lacking).filter_map(|name| name.strip_prefix(&prefix));
+    let left_behind = lacking.take(MAX_NAMED).map(str::to_owned).collect();
+    let copies = alike(&top, &own, own_ignored.iter().filter(|name| theirs_ignored.contains(*name))).await?;
+    let ignored = own_ignored.iter().filter(|name| !copies.contains(name));
     Ok(WorktreeWork {
         machine: host.label().into(),
         worktree: worktree.clone(),
@@ -144,7 +151,7 @@ pub async fn describe(original: &Repository, worktree: &Worktree) -> Result<Work
         checked_out,
         commits: commits.trim().parse()?,
         changes,
-        ignored: own_ignored.iter().filter(|name| !copies.contains(name)).take(MAX_NAMED).cloned().collect(),
+        left_out: inner.iter().chain(ignored).take(MAX_NAMED).cloned().collect(),
         left_behind,
     })
 }
@@ -154,6 +161,21 @@ async fn ignored_in(repository: &Repository) -> Result<BTreeSet<String>> {
     let listing =
         ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];
     Ok(items(&repository.read(&listing).await?).map(str::to_owned).collect())
+}
+
+/// Any of them may hold work. Looking into one would run its filters.
+async fn repositories_in(repository: &Repository) -> Result<Vec<String>> {
+    let untracked = ["ls-files", "--others", "--exclude-standard", "-z"];
+    let declared = ["config", "--file", ".gitmodules", "-z", "--get-regexp", r"\.path$"];
+    let (untracked, declared) = tokio::try_join!(repository.read(&untracked), repository.look_up(&declared))?;
+    let mut names: Vec<String> = items(&untracked).filter(|name| name.ends_with('/')).map(str::to_owned).collect();
+    for (_, name) in items(&declared.unwrap_or_default()).filter_map(|item| item.split_once('\n')) {
+        let listed = repository.host().work(calls::list_folder(repository.folder().join(name))).await;
+        if listed.is_ok_and(|folder| !folder.entries.is_empty()) {
+            names.push(format!("{name}/"));
+        }
+    }
+    Ok(names)
 }
 
 /// The files that have the same bytes in both folders.

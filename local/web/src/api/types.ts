@@ -849,7 +849,7 @@ merged_into: string | null,
 /**
  * As in [`WorktreeWork`]. They are set aside with its checkout.
  */
-ignored: Array<string>,
+left_out: Array<string>,
 /**
  * What could not be cleared away.
  */
@@ -2189,9 +2189,9 @@ commits: number,
  */
 changes: ChangeSet, digest: string,
 /**
- * Up to 20 of its ignored files and folders, which a merge leaves out. Unchanged copies don't count.
+ * Up to 20 of its inner repositories and ignored files, which a merge leaves out. Unchanged copies don't count.
  */
-ignored: Array<string>,
+left_out: Array<string>,
 /**
  * Ignored files of the original that it lacks, apart from those in ignored folders.
  */

@@ -28,7 +28,7 @@ export function Overview({ task, close }: { task: PhasedDetails; close: () => vo
     dollarsIfKnown(usd) + (budget === null ? "" : ` (${dollars(task.budget_spent ?? 0)} / ${dollars(budget)})`);
   const facts: [Text, string][] = [
     ["Worker", task.worker],
-    ["Dispatched by", task.from],
+    ["Dispatched by", task.from === "user" ? t("Me") : task.from],
     ["Model", task.model],
     ["Security level", t(LEVELS[task.security])],
     ["Priority", task.priority],

@@ -14,15 +14,21 @@ import { submitOnControlEnter } from "../ui/keys";
 import { Markdown } from "../ui/Markdown";
 import { ArtifactEditor, useArtifactEdit } from "./ArtifactEditor";
 
+export const useFeedback = (id: string) => useEntered(`${id} feedback`, "");
+
 export function PlanReview({ task, reload, done }: { task: PhasedDetails; reload: () => void; done: () => void }) {
   const { id, plan_digest: digest } = task;
-  const [feedback, setFeedback] = useEntered(`${id} ${task.runs.length}`, "");
+  const [feedback, setFeedback] = useFeedback(id);
   const [isEditing, setEditing] = useState(false);
   const { attempt, isBusy, error } = useAttempt();
   const [unsavedEdit] = useArtifactEdit(id, "_plan.md");
   const showsEditor = isEditing || !!unsavedEdit;
   const settling = useSettling(`${digest} ${showsEditor}`);
-  const decide = (decision: () => Promise<unknown>) => attempt(() => decision().then(done).finally(reload));
+  const leave = () => {
+    setFeedback("");
+    done();
+  };
+  const decide = (decision: () => Promise<unknown>) => attempt(() => decision().then(leave).finally(reload));
   const approve = async () => (await mayApproveDespite(feedback)) && decide(() => call("approve_plan", { id, digest }));
   // An edit that is not saved keeps its editor open, so that no approval can pass it by.
   if (showsEditor) {

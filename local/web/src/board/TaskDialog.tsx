@@ -15,7 +15,7 @@ import { openFinish } from "../worktree/FinishDialog";
 import { ArtifactEditor, useArtifactEdit } from "./ArtifactEditor";
 import { CostReport } from "./Costs";
 import { Overview } from "./Overview";
-import { PlanReview } from "./PlanReview";
+import { PlanReview, useFeedback } from "./PlanReview";
 import { hasEnded, StateBadge } from "./StateBadge";
 import { useTask } from "./store";
 
@@ -34,6 +34,12 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   const { data, error, reload } = useQuery("phased_task", { id }, { version });
   const [chosen, choose] = useState<string>();
   const [planEdit, setPlanEdit] = useArtifactEdit(id, "_plan.md");
+  const [feedback, setFeedback] = useFeedback(id);
+  const unsent = [planEdit?.text, feedback].filter(Boolean).join("\n\n");
+  const discardUnsent = () => {
+    setPlanEdit(null);
+    setFeedback("");
+  };
   const task = data && { ...data, ...live, task: data.task };
   const title = (task ?? live)?.task.split("\n")[0] ?? id;
   if (!task) {
@@ -48,12 +54,12 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
     const text = task.artifacts[name];
     const written = text ? <Markdown text={text} /> : <Empty>{t("Its phase has not handed this in.")}</Empty>;
     const isReviewed = isPending && name === "_plan.md";
-    if (planEdit && !isPending && name === "_plan.md") {
-      const offer = { label: t("Discard"), run: () => setPlanEdit(null) };
+    if (unsent && !isPending && name === "_plan.md") {
+      const offer = { label: t("Discard"), run: discardUnsent };
       const content = (
         <>
-          <Problem error={t("The plan was decided on elsewhere, without this edit of yours.")} offer={offer} />
-          <Preformatted>{planEdit.text}</Preformatted>
+          <Problem error={t("The plan was decided on elsewhere, without this text of yours.")} offer={offer} />
+          <Preformatted>{unsent}</Preformatted>
         </>
       );
       return { id: name, label: t(label), content };
@@ -73,7 +79,7 @@ function TaskDialog({ id, close }: { id: string; close: () => void }) {
   ];
   return (
     <Dialog title={title} size="large" onClose={close}>
-      <Pages pages={pages} selected={chosen ?? (isPending || planEdit ? "_plan.md" : "overview")} onSelect={choose} />
+      <Pages pages={pages} selected={chosen ?? (isPending || unsent ? "_plan.md" : "overview")} onSelect={choose} />
       <Actions task={task} close={close} />
     </Dialog>
   );

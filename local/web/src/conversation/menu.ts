@@ -5,6 +5,7 @@ import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import { askForName, confirm } from "../ui/Dialog";
 import type { Item } from "../ui/Menu";
+import { deleteConversation } from "./deleted";
 
 export async function fork(conversation: string, entry?: number) {
   const copy = await act("fork", { conversation, entry });
@@ -24,7 +25,7 @@ export function conversationMenu({
     const warning = `${isBusy ? t("Its turn is stopped first.") : ""} ${t("Its messages are deleted for good. Files stay as they are.")}`;
     if (!(await confirm(question, warning.trim(), t("Delete")))) return;
     if (isBusy) await act("stop", { conversation });
-    await act("delete", { conversation });
+    await deleteConversation(conversation);
   };
   return [
     !is_draft && {

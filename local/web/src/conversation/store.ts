@@ -7,6 +7,7 @@ import { Failed } from "../api/socket";
 import type { Numbered, View } from "../api/types";
 import { endNotices, showNotice } from "../connect/notices";
 import { moveComments } from "../panels/changes/comments";
+import { carryUnsaved } from "../panels/files/store";
 import { show } from "../state/navigation";
 import { t } from "../text/translate";
 import { toast } from "../ui/Toasts";
@@ -64,7 +65,10 @@ export function followConversation(conversation: string) {
       moveComments(conversation, event.successor);
       return show(event.successor);
     }
+    const before = live?.view.workspaces[0];
     live = event.type === "snapshot" ? fresh(event.conversation) : live && apply(live, event);
+    const after = live?.view.workspaces[0];
+    if (before?.worktree && after && !after.worktree) carryUnsaved(before, after);
     if (event.type === "snapshot" || event.type === "updated") refreshWhenCold();
     if (event.type === "snapshot") draw();
     else if (batch === undefined) batch = setTimeout(draw, BATCH_MILLISECONDS);

@@ -6,7 +6,7 @@ import { act } from "../api/call";
 import { on } from "../api/commands";
 import { useQuery } from "../api/hooks";
 import type { WhySetAside } from "../api/types";
-import { below, shortDate, visible } from "../text/format";
+import { below, fileName, shortDate, visible } from "../text/format";
 import { type Text, t } from "../text/translate";
 import { Fold } from "../timeline/Fold";
 import { useSettling } from "../ui/clicks";
@@ -50,7 +50,7 @@ export function SetAside({ place }: { place: Place }) {
         <ul {...settling}>
           {all.map(({ id, why, paths, seconds }) => {
             // A worktree's second path is Git's own record of it.
-            const shown = why === "worktree" ? paths.slice(0, 1) : paths;
+            const shown = why === "worktree" ? paths.slice(0, 1).map(fileName) : paths;
             const names = visible(shown.map((path) => below(place.path, path)).join(", "));
             return (
               <li key={id} className="row">

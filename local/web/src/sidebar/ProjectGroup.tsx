@@ -95,7 +95,7 @@ function ConversationLink({ listed, isCurrent, match }: { listed: Listed; isCurr
   const open = (event: MouseEvent) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    show(listed.id, "pushState", match?.entry ?? undefined);
+    show(listed.id, "pushState", match);
   };
   return (
     <RightClickMenu items={() => conversationMenu(listed)}>

@@ -3,7 +3,7 @@
 import { create } from "zustand";
 import { act } from "../api/call";
 import { trade } from "../api/session";
-import type { DraftFrom } from "../api/types";
+import type { DraftFrom, SearchMatch } from "../api/types";
 import { useDirectory } from "./directory";
 import { prefer, usePreferences } from "./preferences";
 
@@ -11,8 +11,8 @@ const fragment = () => new URLSearchParams(location.hash.slice(1));
 
 interface Shown {
   conversation: string | null;
-  /** The one to bring into sight. */
-  entry?: number;
+  /** What to bring into sight. */
+  match?: SearchMatch;
   showsBoard: boolean;
   /** It counts, so that going to the same conversation again still puts the cursor in its composer. */
   visits: number;
@@ -20,12 +20,16 @@ interface Shown {
 
 export const useNavigation = create<Shown>(() => ({ conversation: null, showsBoard: false, visits: 0 }));
 
-export function show(conversation: string | null, how: "pushState" | "replaceState" = "pushState", entry?: number) {
+export function show(
+  conversation: string | null,
+  how: "pushState" | "replaceState" = "pushState",
+  match?: SearchMatch,
+) {
   if (fragment().get("conversation") !== conversation || fragment().has("board")) {
     history[how](null, "", conversation ? `#conversation=${conversation}` : "/");
   }
   prefer({ lastConversation: conversation });
-  useNavigation.setState(({ visits }) => ({ conversation, entry, showsBoard: false, visits: visits + 1 }));
+  useNavigation.setState(({ visits }) => ({ conversation, match, showsBoard: false, visits: visits + 1 }));
 }
 
 export function showBoard() {

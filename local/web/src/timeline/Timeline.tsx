@@ -15,6 +15,7 @@ import { entryMenu } from "./entryMenu";
 import { Fold } from "./Fold";
 import { Hints } from "./Hints";
 import { Reads, withRunsOfReads } from "./Reads";
+import { whenSoughtIsDrawn } from "./sought";
 import { TurnStatus } from "./TurnStatus";
 import { useFollowing } from "./useFollowing";
 
@@ -46,7 +47,8 @@ export function Timeline() {
 
   const list = useRef<VirtualizerHandle>(null);
   const [place] = useState(() => (places.get(id)?.length === items.length ? places.get(id) : undefined));
-  const { conversation, entry, visits } = useNavigation();
+  const { conversation, match, visits } = useNavigation();
+  const entry = match?.entry;
   const sought = conversation === id && entry ? rows.findIndex((row) => !Array.isArray(row) && row.id === entry) : -1;
   const { scroller, content, isFollowing, follow, stopFollowing } = useFollowing(!place && sought < 0);
   const remember = () => {
@@ -62,7 +64,10 @@ export function Timeline() {
   const goToSought = useEffectEvent(() => {
     if (sought < 0) return;
     stopFollowing();
-    list.current?.scrollToIndex(sought, { align: "start", offset: -ABOVE_A_MATCH_PIXELS });
+    const scrollTo = (depth: number) =>
+      list.current?.scrollToIndex(sought, { align: "start", offset: depth - ABOVE_A_MATCH_PIXELS });
+    scrollTo(0);
+    return whenSoughtIsDrawn(match?.snippet?.matched ?? "", scrollTo);
   });
   useLayoutEffect(() => goToSought(), [visits]);
 

@@ -49,10 +49,10 @@ function FinishDialog({ owner, close }: { owner: Owner; close: () => void }) {
         {work === null && <Empty>{t("Its worktree has been merged or discarded already.")}</Empty>}
         {work && <FileDiffs folder={work.folder} changes={work.changes} />}
       </div>
-      {work && work.ignored.length > 0 && (
+      {work && work.left_out.length > 0 && (
         <small className="verbatim">
-          {t("Git ignores these, so a merge leaves them out, and they are set aside for 30 days: {names}", {
-            names: visible(work.ignored.join(", ")),
+          {t("Ignored files and inner repositories are not merged, and are set aside for 30 days: {names}", {
+            names: visible(work.left_out.join(", ")),
           })}
         </small>
       )}
@@ -72,7 +72,10 @@ function FinishDialog({ owner, close }: { owner: Owner; close: () => void }) {
         >
           {t("Discard")}
         </button>
-        <small className="grow">{work && t("Commits: {count}", { count: work.commits })}</small>
+        <small className="grow">
+          {work &&
+            t("Files: {files} · Commits: {commits}", { files: work.changes.files.length, commits: work.commits })}
+        </small>
         <button type="button" onClick={() => close()}>
           {t("Keep")}
         </button>

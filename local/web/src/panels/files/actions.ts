@@ -18,15 +18,23 @@ const MAX_UPLOADED_BYTES = 32 * 1024 * 1024;
 
 const inside = (folder: string, name: string) => `${folder}${folder.startsWith("/") ? "/" : "\\"}${name.trim()}`;
 
+/** For what the user has typed, where a shell's habits would lead elsewhere. */
+function checked(name: string) {
+  const parts = name.trim().split(/[/\\]/);
+  if (parts.includes("..") || parts[0] === "~" || /^[/\\]/.test(name.trim()))
+    throw new Error(t("Give a name inside the workspace, without .. or ~."));
+  return name;
+}
+
 export const newFile = (place: Place, folder: string) =>
   askForName(t("New file"), "", async (name) => {
-    const { path } = await call("save_file", { ...on(place), path: inside(folder, name), text: "" });
+    const { path } = await call("save_file", { ...on(place), path: inside(folder, checked(name)), text: "" });
     openFile(place, path);
   });
 
 export const newFolder = (place: Place, folder: string) =>
   askForName(t("New folder"), "", async (name) => {
-    await call("make_folder", { ...on(place), path: inside(folder, name) });
+    await call("make_folder", { ...on(place), path: inside(folder, checked(name)) });
     reveal(place, inside(folder, name));
   });
 
@@ -74,14 +82,27 @@ export function fileMenu(place: Place, { name, path, is_folder }: FolderEntry): 
     is_folder && { label: t("New folder"), run: () => newFolder(place, path) },
     is_folder ? { label: t("Upload"), run: () => upload(place, path) } : { label: t("Download"), run: download },
     "separator",
-    { label: t("Rename"), run: () => askForName(t("Rename"), name, (to) => moveTo(inside(parentOf(path), to))) },
+    {
+      label: t("Rename"),
+      run: () => askForName(t("Rename"), name, async (to) => moveTo(inside(parentOf(path), checked(to)))),
+    },
     {
       label: t("Move"),
       run: () =>
-        askForName(t("Move {name}", { name }), here, (to) => moveInto(to.trim().replace(/^\.\/|\/+$/g, "")), {
-          label: t("To this folder of the workspace"),
-          action: t("Move"),
-        }),
+        askForName(
+          t("Move {name}", { name }),
+          here,
+          async (to) =>
+            moveInto(
+              checked(to)
+                .trim()
+                .replace(/^\.\/|\/+$/g, ""),
+            ),
+          {
+            label: t("To this folder of the workspace"),
+            action: t("Move"),
+          },
+        ),
     },
     { label: t("Delete"), isDangerous: true, run: remove },
   ];

@@ -119,3 +119,14 @@ export function showFinder(kind: FinderKind | undefined) {
   prefer({ panel: "files" });
   useErrands.setState({ finder: kind && { kind } });
 }
+
+/** When a worktree is finished, its unsaved text goes to the same files of the project's folder. */
+export function carryUnsaved(from: Place, to: Place) {
+  for (const name of unsavedBelow(useEdited.getState(), from)) {
+    const [old, path] = [nameOf({ ...from, path: `${from.path}/${name}` }), `${to.path}/${name}`];
+    const { [old]: edited, [nameOf({ ...to, path })]: other } = useEdited.getState();
+    if (!edited || other) continue;
+    useEdited.setState({ [old]: undefined, [nameOf({ ...to, path })]: { ...edited, over: { ...edited.over, path } } });
+    openFile(to, path);
+  }
+}

@@ -86,7 +86,7 @@ export const conversations = {
   "More for this conversation": "此对话的更多操作",
   "More for this message": "此消息的更多操作",
   "Its messages are deleted for good. Files stay as they are.": "其消息将被永久删除，文件不受影响。",
-  Fork: "分叉会话",
+  Fork: "分叉对话",
   "Branch from this message": "从此消息分支",
   "Branch, and undo the file changes since": "分支，并撤销此后的文件更改",
   Insert: "插入",
@@ -160,7 +160,7 @@ export const conversations = {
   Questions: "提问",
   Answer: "回答",
   "Your own answer": "自行填写",
-  "The fork has started. It is in the sidebar.": "分叉会话已开始，可在侧栏中找到。",
+  "The fork has started. It is in the sidebar.": "分叉对话已开始，可在侧栏中找到。",
 
   // The composer
   Composer: "输入区",
@@ -203,7 +203,7 @@ export const conversations = {
   "The cache is warm until": "缓存有效至",
   "Hand off to a fresh context": "交接到新的上下文",
   "That conversation has been deleted.": "该对话已被删除。",
-  "You had not sent this. Copy it if you need it.": "以下内容尚未发送，如有需要请复制。",
+  "What you had not sent is here to copy.": "尚未发送的内容在这里，可供复制。",
   "Answer in your own words": "用自己的话回答",
   "Not run": "未运行",
   "Not run: the user stopped the turn first.": "未运行：你已先停止了本轮。",

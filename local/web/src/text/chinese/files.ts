@@ -9,9 +9,10 @@ export const files = {
   "Its worktree has been merged or discarded already.": "它的工作树已被合并或丢弃。",
   "Commit message, for what is not committed yet": "提交说明（用于尚未提交的内容）",
   "The title": "使用标题",
-  "Commits: {count}": "提交：{count}",
-  "Git ignores these, so a merge leaves them out, and they are set aside for 30 days: {names}":
-    "以下内容被 Git 忽略，不会被合并，将另行保留 30 天：{names}",
+  "Files: {files} · Commits: {commits}": "{files} 个文件 · {commits} 次提交",
+  "Give a name inside the workspace, without .. or ~.": "请输入工作区内的名称，不要包含 .. 或 ~。",
+  "Ignored files and inner repositories are not merged, and are set aside for 30 days: {names}":
+    "被忽略的文件和内部仓库不会被合并，将另行保留 30 天：{names}",
   "Save or close these first: {names}": "请先保存或关闭：{names}",
   "Nothing was merged. A repository inside a worktree must be a submodule, with its work committed and pushed: {names}":
     "未合并任何内容。工作树内的仓库必须是子模块，且其工作已提交并推送：{names}",
