@@ -108,9 +108,9 @@ fn build(root: &Path, out: &Path, target: &str) -> PathBuf {
     // The outer target folder is locked, and one under OUT_DIR would be built again for check, test and clippy.
     let folder = out.ancestors().nth(4).unwrap_or(out).join("embedded-agent");
     let flags: &[&str] = match target {
-        // A table of relocations would add 7% to its size.
+        // A table of relocations would add 7% to its size. Identical functions are linked once.
         _ if target.ends_with("linux-musl") => {
-            &["-Ctarget-feature=+crt-static", "-Crelocation-model=static", "-Clinker=rust-lld"]
+            &["-Ctarget-feature=+crt-static", "-Crelocation-model=static", "-Clinker=rust-lld", "-Clink-arg=--icf=all"]
         }
         _ if target.contains("linux") => &["-Ctarget-feature=+crt-static", "-Crelocation-model=static"],
         _ if target.ends_with("msvc") => &["-Ctarget-feature=+crt-static"],

@@ -59,7 +59,7 @@ fn logind_survival(root: &Path) -> Survival {
     let folders = ["usr/lib/systemd", "etc/systemd"].map(|folder| root.join(folder));
     let mut drop_ins: Vec<_> =
         folders.iter().flat_map(|folder| std::fs::read_dir(folder.join("logind.conf.d"))).flatten().flatten().collect();
-    drop_ins.sort_by_key(|entry| entry.file_name());
+    drop_ins.sort_unstable_by_key(|entry| entry.file_name());
     let files = folders.iter().map(|folder| folder.join("logind.conf")).chain(drop_ins.iter().map(|e| e.path()));
     let text = files.filter_map(|file| std::fs::read_to_string(file).ok()).collect::<Vec<_>>().join("\n");
     let last = |key| text.lines().rev().find_map(|line| line.trim().strip_prefix(key));

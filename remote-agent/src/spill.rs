@@ -61,7 +61,7 @@ pub fn trim(spills: &Path) {
         |path: PathBuf| Some((path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), size(&path), path));
     let mut newest_first: Vec<_> =
         children(spills).flat_map(|folder| children(&folder)).filter_map(described).collect();
-    newest_first.sort();
+    newest_first.sort_unstable();
     let mut total = 0;
     for (age, bytes, path) in newest_first {
         total += bytes;

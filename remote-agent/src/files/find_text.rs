@@ -8,7 +8,7 @@ use mework_shared::{
     wire::{Fault, Snippet, TextHit, TextHits},
 };
 
-use super::{host_path, real_folder, walk};
+use super::{host_path, real_folder, search_file::search_file, walk};
 
 const MAX_HITS: usize = 500;
 /// A file with a longer line counts as unreadable.
@@ -46,7 +46,7 @@ pub fn find(folder: &HostPath, text: &str) -> Result<TextHits, Fault> {
             }
             Ok(!found.is_cut)
         });
-        if searcher.search_path(&matcher, entry.path(), note).is_err() {
+        if search_file(&mut searcher, &matcher, entry.path(), Box::new(note)).is_err() {
             found.unreadable += 1;
         }
         if found.is_cut {

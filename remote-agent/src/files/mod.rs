@@ -10,6 +10,7 @@ mod grep;
 mod list;
 mod notebook;
 mod read;
+mod search_file;
 pub mod sources;
 mod stamp;
 mod walk;

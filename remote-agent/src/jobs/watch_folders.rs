@@ -47,7 +47,7 @@ pub fn start(folders: Vec<PathBuf>) -> Arc<Job> {
         while !job.is_stopping() {
             let mut due = Vec::from_iter(std::mem::take(&mut *pending.lock().unwrap()));
             // A folder that is made in between is then seen by the watch of the one above it.
-            due.sort_by_key(|at| folders[*at].as_os_str().len());
+            due.sort_unstable_by_key(|at| folders[*at].as_os_str().len());
             for at in due {
                 // It may have been removed and made again.
                 let _ = watcher.watch(&folders[at], RecursiveMode::NonRecursive);

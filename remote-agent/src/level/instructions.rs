@@ -35,7 +35,7 @@ pub fn at_start(root: &Path, of: InstructionsOf) -> Vec<Instructions> {
     finder.file(&root.join(".mework/MEWORK.md"), false, None, 0);
     let mut rules: Vec<_> =
         children(&root.join(".mework/rules")).filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
-    rules.sort();
+    rules.sort_unstable();
     rules.iter().for_each(|rule| finder.file(rule, true, None, 0));
     finder.found
 }

@@ -87,7 +87,7 @@ fn scan(wanted: &Scan, environment: &Environment) -> Result<Scanned, Fault> {
     if let Some(folder) = &wanted.descriptions {
         let mut paths: Vec<_> =
             children(&root.join(folder)).filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
-        paths.sort();
+        paths.sort_unstable();
         if paths.len() > MAX_DESCRIPTION_FILES {
             scanned.problems.push(format!(
                 "{}: only the first {MAX_DESCRIPTION_FILES} files are read",

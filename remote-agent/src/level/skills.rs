@@ -34,7 +34,7 @@ pub fn list(folder: &Path, wanted: &Scan, problems: &mut Vec<String>) -> Vec<Ski
         }
     }
     names.retain(|name| HostPath::from(name).file_name() == name && !name.starts_with('.'));
-    names.sort();
+    names.sort_unstable();
     names.dedup();
     if names.len() > MAX_SKILLS {
         problems.push(format!("{}: only the first {MAX_SKILLS} skills are listed", folder.display()));

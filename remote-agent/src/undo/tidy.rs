@@ -30,7 +30,7 @@ pub fn tidy(folder: &Path) {
 fn keep_newest(parent: &Path, mut room: u64) {
     let age = |folder: &Path| folder.metadata().ok()?.modified().ok()?.elapsed().ok();
     let mut newest_first: Vec<_> = children(parent).map(|folder| (age(&folder).unwrap_or_default(), folder)).collect();
-    newest_first.sort();
+    newest_first.sort_unstable();
     for (age, folder) in newest_first {
         let needed = if room == u64::MAX { 0 } else { size(&folder) };
         match room.checked_sub(needed).filter(|_| age < UNDO_IS_KEPT_FOR) {

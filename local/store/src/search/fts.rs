@@ -64,19 +64,12 @@ impl Fts {
         self.0.execute("DELETE FROM conversations WHERE id = ?", [id]).map(drop)
     }
 
-    /// By a conversation's number, the row of its latest match. It skips the others, of which there may be very many.
+    /// By a conversation's number, the row of its latest match. Reading them all is faster than a seek for each.
     pub fn matching_rows(&self, expression: &str) -> Result<HashMap<i64, i64>> {
-        let sql = "SELECT rowid FROM words WHERE words MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT 1";
-        let _one_snapshot = self.begin()?;
-        let mut statement = self.0.prepare_cached(sql)?;
-        let mut found = HashMap::new();
-        let mut below = i64::MAX;
-        while let Some(row) = statement.query_row(params![expression, below], |row| row.get::<_, i64>(0)).optional()? {
-            let number = row >> ENTRY_BITS;
-            found.insert(number, row);
-            below = number << ENTRY_BITS;
-        }
-        Ok(found)
+        let mut statement = self.0.prepare_cached("SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid")?;
+        let rows = statement.query_map([expression], |row| row.get(0))?.collect::<Result<Vec<i64>>>()?;
+        let by_conversation = rows.chunk_by(|one, next| one >> ENTRY_BITS == next >> ENTRY_BITS);
+        Ok(by_conversation.filter_map(<[i64]>::last).map(|row| (row >> ENTRY_BITS, *row)).collect())
     }
 
     pub fn position_of(&self, row: i64) -> Result<i64> {

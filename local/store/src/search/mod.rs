@@ -101,6 +101,7 @@ impl Index {
 
 fn look_up<'a>(fts: &Fts, database: &DatabaseFile, all: &'a [Listed], query: &Query) -> Result<Vec<Found<'a>>> {
     catch_up(fts, database, all)?;
+    let _one_snapshot = fts.begin()?;
     let indexed = fts.conversations()?;
     let rows = fts.matching_rows(&query.expression())?;
     let mut found = Vec::new();

@@ -11,6 +11,8 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, Sink, SinkContext, SinkMatch};
 use mework_shared::wire::GrepOutput;
 
+use crate::files::search_file::search_file;
+
 const MAX_LINE_CHARS: usize = 500;
 /// How much of a long line is shown before its match.
 const LEAD_BYTES: usize = 200;
@@ -47,7 +49,7 @@ impl Hits {
     ) -> io::Result<Self> {
         let hits = Self { output, count: 0, matches: Vec::new(), lines: Vec::new() };
         let mut collector = Collector { hits, matcher, wanted };
-        searcher.search_path(matcher, path, &mut collector)?;
+        search_file(searcher, matcher, path, Box::new(&mut collector))?;
         Ok(collector.hits)
     }
 

@@ -117,7 +117,7 @@ pub fn attributes_of(file: &File) -> io::Result<Attributes> {
         }
         extended.push((name, value));
     }
-    extended.sort();
+    extended.sort_unstable();
     Ok(Attributes { owner: Some((metadata.uid(), metadata.gid())), extended })
 }
 

@@ -51,7 +51,7 @@ impl Watch {
             }
         }
         // A workspace inside another is seen with that one, unless that one ignores it. Each gets its own look.
-        roots.sort();
+        roots.sort_unstable();
         roots.dedup();
         let running = Running::announce(Some(checkpoint.conversation), roots.clone());
         running.wait_for_earlier_writes(&roots);
@@ -59,7 +59,7 @@ impl Watch {
         // The agent's own folder holds these very copies.
         let own = keeper.records.folder().parent().map(Path::to_owned);
         let mut hidden: Vec<AnyPath> = forbidden.into_iter().chain(own).map(AnyPath::new).collect();
-        hidden.sort();
+        hidden.sort_unstable();
         for root in roots.iter().filter(|_| is_recorded) {
             let watched =
                 Root::hold(&keeper, root).and_then(|mut root| root.watch(running.id(), checkpoint.id, &hidden));
