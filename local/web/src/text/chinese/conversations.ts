@@ -206,7 +206,7 @@ export const conversations = {
   "What you had not sent is here to copy.": "尚未发送的内容在这里，可供复制。",
   "Answer in your own words": "用自己的话回答",
   "Not run": "未运行",
-  "Not run: the user stopped the turn first.": "未运行：你已先停止了本轮。",
+  "Not run: the user stopped the turn first.": "未运行：你已先停止了本回合。",
   "Not run, since you declined a call before it.": "未运行，因为你拒绝了此前的一个调用。",
   "Close the sidebar": "关闭侧边栏",
   "{count} reads and searches": "{count} 次读取和搜索",

@@ -155,7 +155,7 @@ export const work = {
   "This phase has ended, and takes no more messages.": "此阶段已结束，不再接收消息。",
   "The plan was decided on elsewhere, without this text of yours.": "计划已在别处被处理，未包含你的这些文字。",
   "Another workspace moves this worker there, also for its later tasks.":
-    "填写其他工作区会把该工作者迁移过去，其后续任务也将在那里进行。",
+    "填写其他工作区会把该执行者迁移过去，其后续任务也将在那里进行。",
   "Show it": "查看",
   Report: "报告",
   Feedback: "反馈",
