@@ -109,7 +109,7 @@ test("a second folder gets a second worker, and New task stays in the user's pro
   await user.click("One more folder, with a worker of its own");
   await user.dialog.getByLabel("Folder 2").fill("devbox:depot");
   await user.click("Dispatch");
-  await expect(page.getByRole("region", { name: "Research" }).getByRole("listitem")).toHaveCount(2);
+  await expect(page.getByRole("main").getByRole("listitem")).toHaveCount(2);
   const workers = await stage.json("worker", "list");
   expect(workers.map(({ name, workspace }) => `${name} ${workspace.path}`)).toEqual([
     "shop /home/tester/shop",

@@ -67,7 +67,10 @@ for (const seed of (process.env.PAGE_SEEDS ?? "1").split(",").map(Number)) {
         else await card.getByRole("textbox").fill(`not ${name}`);
         await stray();
         await click(user.button(allows ? "Allow once" : "Deny"));
-        if (!allows) await expect(user.timeline).toContainText(`not ${name}`);
+        if (allows) continue;
+        await expect(user.timeline).toContainText(`not ${name}`);
+        // A reason holds back the rest of the reply.
+        break;
       }
       await expect(user.timeline).toContainText(`Had ${round}.`);
       await expect(user.button("Send")).toBeVisible();

@@ -107,6 +107,10 @@ test("F12 and Ctrl-click go to a definition, through unsaved text in either file
   await page.keyboard.press("F12");
   await expect(page.getByText("No definition was found.")).toBeVisible();
 
+  // Under a resting pointer, the error's tooltip comes up and covers the line above.
+  await page.mouse.move(0, 0, { steps: 5 });
+  await expect(page.locator(".cm-tooltip")).toHaveCount(0);
+
   const goToTwice = async () => {
     await page.keyboard.down("ControlOrMeta");
     await clickOn("twice", "int sum");
