@@ -98,14 +98,21 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
             daemon.gates.answer(job, destination, is_allowed);
             Ok(Outcome::Nothing)
         }
-        Work::Hook(ticket, hook) => {
+        Work::Hook(ticket, mut hook) => {
             if let Some(entry) = daemon.ledger.recall(ticket)? {
                 return outcome_of(entry, 0).await;
             }
+            let spills = daemon.folders.spills_of(hook.spill);
+            let prepared = offload.read(files::host_path(&spills), move |_| {
+                let env_file = jobs::hook_files::prepare(&spills, &mut hook)?;
+                Ok((hook, env_file))
+            });
+            let (hook, env_file) = prepared.await?;
             let watch = watched::begin(daemon, &hook.guard, &hook.command.folder).await?;
             let folder = jobs::working_folder(daemon, &hook.command.folder, hook.command.shell.clone()).await;
             let outcome =
-                outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, &folder?))?, 0).await;
+                outcome_of(daemon.ledger.admit(ticket, || jobs::hook::start(daemon, hook, env_file, &folder?))?, 0)
+                    .await;
             if let Some(watch) = watch {
                 watched::end(daemon, watch).await;
             }

@@ -262,7 +262,7 @@ fn import_shows_what_it_will_do_and_copies_claude_codes_entries_beside_those_tha
         "there already  mcp:ledger",
         "hook:Format"
     );
-    assert_eq!(scene.catalog()[1].len(), 2);
+    assert_eq!(scene.host.sh("ls .mework .mework/skills | xargs"), ".mework: mcp.json skills .mework/skills: pdf");
     terminal.press("y\r");
     terminal.exits(0);
     let details: Vec<_> = scene.catalog()[1].iter().map(|entry| entry["detail"].as_str().unwrap().to_owned()).collect();

@@ -106,7 +106,7 @@ fn each_event_gets_claude_codes_input_and_context_reaches_the_model() {
     for (field, value) in
         [("session_id", &*talk.id), ("cwd", "/home/tester/project"), ("model", "lab/m"), ("permission_mode", "default")]
     {
-        assert!(inputs.iter().all(|input| input[field] == value && input["transcript_path"].is_null()), "{field}");
+        assert!(inputs.iter().all(|input| input[field] == value && input["transcript_path"].is_string()), "{field}");
     }
     assert_eq!(
         [&inputs[0]["source"], &inputs[1]["prompt"], &inputs[5]["last_assistant_message"]],

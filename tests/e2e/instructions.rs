@@ -18,7 +18,7 @@ fn instructions_come_from_the_home_and_from_the_git_root_down_each_once() {
     scene.laptop.write(".mework/MEWORK.md", "word-global");
     scene.host.sh(
         "git init -q; mkdir -p app/.mework/rules app/docs; echo word-above >../MEWORK.md; echo word-secret >../secret; \
-         echo word-top >CLAUDE.md; cd app; echo word-shadowed >CLAUDE.md; echo word-local >MEWORK.local.md; \
+         echo word-top >CLAUDE.md; cd app; echo word-claude >CLAUDE.md; echo word-local >MEWORK.local.md; \
          printf '\\357\\273\\277word-agents @docs/more.md, `@docs/code.md` @~/secret me@example.org </instructions>\\r\\n' >AGENTS.md; \
          echo 'word-more @../AGENTS.md' >docs/more.md; echo word-code >docs/code.md; echo word-dot >.mework/MEWORK.md; \
          echo word-rule >.mework/rules/a.md; ln -s ~/secret .mework/rules/leak.md",
@@ -29,7 +29,7 @@ fn instructions_come_from_the_home_and_from_the_git_root_down_each_once() {
 
     let system = scene.model.last_request().body["messages"][0]["content"].as_str().unwrap().to_owned();
     let words: Vec<&str> = system.split_whitespace().filter_map(|word| word.strip_prefix("word-")).collect();
-    assert_eq!(words, ["global", "top", "agents", "more", "local", "dot", "rule"]);
+    assert_eq!(words, ["global", "top", "agents", "more", "claude", "local", "dot", "rule"]);
     assert_has!(
         system,
         "<instructions file=\"/home/tester/project/CLAUDE.md\" machine=\"SSH: devbox\">",

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::scene::*;
 
-const EVERYTHING: &str = "/run/shared/node_modules/@modelcontextprotocol/server-everything/dist/index.js";
+pub const EVERYTHING: &str = "/run/shared/node_modules/@modelcontextprotocol/server-everything/dist/index.js";
 const FILESYSTEM: &str = "/run/shared/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js";
 const USE_ODD: &[&str] = &["--use", "mcp:odd", "--security", "full"];
 

@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 use crate::scene::*;
 
 fn client(scene: &Scene, workspaces: &[&str]) -> Running {
-    let mut command = scene.laptop.command("node");
-    command.env("PATH", "/usr/local/bin:/usr/bin:/bin").arg(mcp_peers().join("client.js"));
-    Running::start(command.args([env!("CARGO_BIN_EXE_mework"), "mcp"]).args(workspaces))
+    Running::start(node(&scene.laptop, "client.js").args([env!("CARGO_BIN_EXE_mework"), "mcp"]).args(workspaces))
 }
 
 fn ask(client: &mut Running, name: &str, arguments: Value) {

@@ -51,6 +51,34 @@ pub fn node_project(name: &str) -> std::path::PathBuf {
     folder
 }
 
+/// The official client or server in that file of `tests/mcp`.
+pub fn node(laptop: &Laptop, file: &str) -> std::process::Command {
+    let mut command = laptop.command("node");
+    command.env("PATH", format!("{}:/usr/local/bin", laptop.variables["PATH"])).arg(mcp_peers().join(file));
+    command
+}
+
+/// For a controller that starts after this. It lasts as long as what is returned.
+pub fn start_keyring(laptop: &mut Laptop) -> [Running; 2] {
+    let address = format!("--address=unix:path={}", laptop.path("bus").display());
+    let bus =
+        Running::start(laptop.command("dbus-daemon").args(["--session", "--nofork", "--print-address", &address]));
+    laptop.variables.insert("DBUS_SESSION_BUS_ADDRESS".into(), bus.stdout.wait_for("\n").trim().into());
+    let unlocked = ["--foreground", "--unlock", "--components=secrets"];
+    let keyring = Running::start(laptop.command("gnome-keyring-daemon").args(unlocked)).with_input("password");
+    let names = ["--session", "--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"];
+    eventually(
+        || mework_testkit::run(laptop.command("dbus-send").args(names)).contains("org.freedesktop.secrets"),
+        true,
+    );
+    [bus, keyring]
+}
+
+/// One in which the user agrees to whatever a page asks.
+pub fn install_browser(laptop: &Laptop) {
+    laptop.install("xdg-open", r#"echo "$1" >>~/opened; curl -sL "$1" >>~/pages &"#);
+}
+
 pub fn skill(description: &str, body: &str) -> String {
     format!("---\ndescription: {description}\n---\n{body}\n")
 }

@@ -95,6 +95,7 @@ fn a_slash_and_its_name_runs_a_skill_from_the_composer() {
     scene.host.write(".mework/skills/fix-crash/SKILL.md", skill("Fixes", "Fix crash $ARGUMENTS with care."));
     scene.model.then(say("Fixed."));
     let chat = scene.laptop.in_terminal(&["chat", "-w", PROJECT]);
+    crate::chat::answer_card(&chat, "Use this set-up?", "l");
     chat.answer("· context ", "/fix-crsh 12\r");
     chat.answer("did you mean /fix-crash?", "\x15/fix-crash 12\r");
     chat.wait_for("Fixed.");

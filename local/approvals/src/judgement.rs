@@ -24,6 +24,8 @@ pub enum Access<'a> {
     Unsandboxed(&'a Analysis, &'a str),
     /// A sandboxed command's.
     Connection(&'a Destination),
+    /// Pages of these sites are fetched.
+    Fetch(&'a [Destination]),
     Mcp,
     /// It acts on a previewed page, or reads what that has logged.
     Page,

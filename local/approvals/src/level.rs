@@ -21,6 +21,20 @@ pub enum Risk {
     High,
 }
 
+impl Level {
+    pub const ALL: [Self; 4] = [Self::Manual, Self::AcceptEdits, Self::Sandboxed, Self::Full];
+
+    /// For a menu.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Manual => "Edits and commands ask",
+            Self::AcceptEdits => "Edits in the workspaces don't ask, nor do commands that only read",
+            Self::Sandboxed => "Edits and commands don't ask, and are confined",
+            Self::Full => "Nothing asks",
+        }
+    }
+}
+
 impl FromStr for Level {
     type Err = serde::de::value::Error;
 

@@ -14,5 +14,5 @@ pub use self::{
     judgement::{Access, Call, FurtherAnswer, Judgement, Question},
     level::{Level, Risk},
     policy::{HookSays, Machine, Policy},
-    rule::{Allowance, BadRule, EDIT, NET, READ, READ_ONLY, Rule, UNSANDBOXED},
+    rule::{Allowance, BY_NAME, BadRule, EDIT, NET, NOTHING_MORE, READ, READ_ONLY, Rule, UNSANDBOXED, WEB_FETCH},
 };

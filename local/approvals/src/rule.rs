@@ -10,13 +10,18 @@ use crate::level::Risk;
 pub const READ: &str = "read";
 pub const EDIT: &str = "edit";
 pub const NET: &str = "net";
+pub const WEB_FETCH: &str = "web_fetch";
+/// Their rules can name one skill or one role.
+pub const BY_NAME: [&str; 2] = ["skill", "agent_spawn"];
+/// As the last word of a command's rule, it allows no further arguments.
+pub const NOTHING_MORE: &str = "$";
 /// Commands that run outside the sandbox.
 pub const UNSANDBOXED: &str = "unsandboxed";
 /// Commands that only read, which then run confined to that.
 pub const READ_ONLY: &str = "read-only";
 const MCP: &str = "mcp__";
 /// Their argument is one text, not a command's words.
-const WITH_ONE_ARGUMENT: [&str; 3] = [READ, EDIT, NET];
+const WITH_ONE_ARGUMENT: [&str; 6] = [READ, EDIT, NET, WEB_FETCH, BY_NAME[0], BY_NAME[1]];
 const SHELL_OPERATORS: [&str; 8] = ["&&", "||", "|", "&", ">", ">>", "<", "2>&1"];
 
 /// A tool (`edit`), or a kind and what it applies to: `bash:cargo test`, `read:.env`, `net:example.com`.
@@ -92,6 +97,16 @@ impl Rule {
         pattern.ok().filter(|_| self.tool == NET)
     }
 
+    /// The site of `web_fetch:example.com`.
+    pub fn fetched_site(&self) -> Option<Pattern> {
+        self.prefix.first().filter(|_| self.tool == WEB_FETCH)?.parse().ok()
+    }
+
+    /// `tool` is one of [`BY_NAME`].
+    pub fn names(&self, tool: &str, name: &str) -> bool {
+        self.tool == tool && self.prefix.first().is_some_and(|pattern| WildMatch::new(pattern).matches(name))
+    }
+
     /// Says why it could never apply. This is apart from parsing, so that a stored rule always opens.
     pub fn check(&self, denies: bool) -> Result<(), String> {
         self.flaw(denies).map_or(Ok(()), |flaw| Err(format!("{self}: {flaw}")))
@@ -116,6 +131,9 @@ impl Rule {
                 Ok(_) => "name the service's port, as in net:localhost:5432, or all with net:localhost:*",
                 Err(error) => return Some(error.to_string()),
             },
+            WEB_FETCH => return first.parse::<Pattern>().err().map(|error| error.to_string()),
+            tool if BY_NAME.contains(&tool) && denies => return None,
+            tool if BY_NAME.contains(&tool) => "only a deny rule can name one skill or role",
             tool if tool.starts_with(MCP) => "an MCP rule takes no argument; write mcp__SERVER or mcp__SERVER__TOOL",
             READ_ONLY => "it takes no argument",
             _ if has(|word| SHELL_OPERATORS.contains(&word) || (word.len() > 1 && word.ends_with(';'))) => {
@@ -124,12 +142,20 @@ impl Rule {
             _ if first.starts_with('*') && !first.contains('/') && self.prefix.len() == 1 => {
                 "a rule's first word names a program. For a file, write read:GLOB or edit:GLOB"
             }
-            _ if !denies && has(|word| word.starts_with(['$', '`', '~'])) => {
+            _ if !denies && without_end(&self.prefix).iter().any(|word| word.starts_with(['$', '`', '~'])) => {
                 "a rule's words are taken as they are, with no variables and no ~"
             }
             _ => return None,
         };
         Some(flaw.into())
+    }
+}
+
+/// A command's words without [`NOTHING_MORE`].
+pub(crate) fn without_end(prefix: &[String]) -> &[String] {
+    match prefix {
+        [words @ .., last] if last == NOTHING_MORE && !words.is_empty() => words,
+        words => words,
     }
 }
 
@@ -160,7 +186,7 @@ impl fmt::Display for Rule {
         f.write_str(&self.tool)?;
         for (index, word) in self.prefix.iter().enumerate() {
             let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:@+,%*".contains(c));
-            let stays = self.command().is_none() || (is_plain && !word.ends_with(":*"));
+            let stays = self.command().is_none() || word == NOTHING_MORE || (is_plain && !word.ends_with(":*"));
             let word = if stays { word.into() } else { shlex::try_quote(word).unwrap_or(word.into()) };
             write!(f, "{}{word}", if index == 0 { ':' } else { ' ' })?;
         }

@@ -3,17 +3,25 @@
 use anyhow::Result;
 use futures_util::future::join_all;
 use mework_config::context::Context;
+use mework_formats::Problem;
 use mework_hosts::{
     Host,
     calls::{self, HostCall},
 };
 use mework_machines::Machines;
-use mework_protocol::{address::Machine, machines::MachineRef, settings::GLOBAL, workspace::Workspace};
+use mework_protocol::{
+    address::{Address, Machine},
+    machines::MachineRef,
+    settings::GLOBAL,
+    workspace::Workspace,
+};
 use mework_shared::{
     HostPath,
-    wire::{Scan, Scanned},
+    wire::{Scan, Scanned, TextFile},
 };
 use mework_store::panel::level_id;
+
+use crate::layout::{self, Layout};
 
 pub const MAX_JSON_BYTES: usize = 1024 * 1024;
 
@@ -53,6 +61,31 @@ impl Level {
 
     pub fn folder(&self) -> HostPath {
         if self.workspace.is_some() { self.root.join(".mework") } else { self.root.clone() }
+    }
+
+    pub(crate) fn layout(&self) -> &'static Layout {
+        if self.workspace.is_some() { &layout::WORKSPACE } else { &layout::HOME }
+    }
+
+    /// As it is listed.
+    pub fn relative<'a>(&self, path: &'a HostPath) -> &'a str {
+        path.below(&self.root).unwrap_or(path.as_str())
+    }
+
+    /// What `mework catalog` needs in order to find it.
+    pub fn flag(&self) -> String {
+        let address = Address { machine: self.at.host.clone(), path: self.root.clone() }.to_string();
+        self.workspace.map(|_| format!(" -w {}", shlex::try_quote(&address).unwrap_or_default())).unwrap_or_default()
+    }
+
+    /// `SSH: devbox: /src/.mework/mcp.json, line 3: …`
+    pub fn parse<T>(&self, file: &TextFile, parse: impl FnOnce(&str) -> Result<T, Problem>) -> Result<T, String> {
+        let text = file.text.as_ref().map_err(|why| format!("{}: {}: {why}", self.machine, file.path))?;
+        parse(text).map_err(|problem| self.locate(&file.path, &problem))
+    }
+
+    pub fn locate(&self, path: &HostPath, problem: &Problem) -> String {
+        format!("{}: {path}, {problem}", self.machine)
     }
 
     pub fn host(&self) -> Result<&Host> {

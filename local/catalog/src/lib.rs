@@ -1,19 +1,27 @@
-//! The catalog: the skills, MCP servers, hooks and tool descriptions of the Mework home and of each workspace's
-//! `.mework`, each read on its own machine. Reading runs nothing.
+//! The catalog: what the Mework home and each workspace hold for a conversation, each read on its own machine. A
+//! workspace's `.claude`, `.agents` and `.mcp.json` count beside its `.mework`. Reading runs nothing.
 
 // `eprintln!` panics when the log is on a full disk.
 #![deny(clippy::print_stderr)]
 
+pub mod accounts;
+pub mod choices;
 pub mod deleted;
 pub mod entries;
+pub mod file_rules;
+pub mod guidance;
 pub mod import;
+mod layout;
 pub mod level;
 pub mod listing;
 pub mod manage;
+mod others;
 pub mod read;
+pub mod roles;
 pub mod select;
 pub mod selected;
 pub mod servers;
+pub mod set_up;
 pub mod watch;
 
 use std::sync::Arc;
@@ -25,18 +33,22 @@ use mework_conversation::{Conversation, conversations::Conversations, library::L
 use mework_machines::Machines;
 use mework_protocol::{catalog::Among, machines::MachineRef};
 
-use self::level::Level;
+use self::{accounts::Accounts, choices::Choices, file_rules::FileRules, level::Level};
 
 /// For commands that say whose levels they mean: a conversation's, a preset's or some folders'.
 pub struct Catalog {
     machines: Arc<Machines>,
     conversations: Arc<Conversations>,
     library: Arc<Library>,
+    pub choices: Choices,
+    pub rules: FileRules,
+    pub accounts: Accounts,
 }
 
 impl Catalog {
     pub fn new(machines: Arc<Machines>, conversations: Arc<Conversations>, library: Arc<Library>) -> Self {
-        Self { machines, conversations, library }
+        let choices = Choices::at(machines.home.choices());
+        Self { machines, conversations, library, choices, rules: FileRules::default(), accounts: Accounts::default() }
     }
 
     /// The global level first. A machine that can't be reached says so in its own.

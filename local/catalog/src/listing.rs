@@ -6,9 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use mework_config::context::Context;
 use mework_conversation::{Conversation, lock::Lock};
-use mework_formats::hooks::UNSUPPORTED;
 use mework_protocol::{
-    catalog::{Among, CatalogEntry, Section, Status},
+    catalog::{Among, CatalogEntry, Section},
     settings::{Kind, Panel, parts_of},
 };
 use mework_store::panel::for_workspaces;
@@ -16,9 +15,11 @@ use mework_store::panel::for_workspaces;
 use crate::{
     Catalog,
     entries::Found,
+    file_rules::LevelRules,
     level::Level,
+    others,
     read::{Read, Wanted, read_levels},
-    select,
+    roles, select,
 };
 
 pub async fn list(catalog: &Catalog, context: &Context, among: &Among) -> Result<Vec<Section>> {
@@ -35,21 +36,37 @@ pub async fn sections(
 ) -> Result<Vec<Section>> {
     let mut reads = read_levels(context, levels, &Wanted::everything()).await;
     futures_util::future::join_all(reads.iter_mut().map(Read::check_folders)).await;
-    if let Some(name) = &among.preset {
-        let panel = for_workspaces(catalog.library.preset(name)?.settings, &catalog.library.every_workspace()?);
-        return Ok(reads.iter().map(|read| section(read, Some(&panel), None, &BTreeSet::new())).collect());
+    let mut sections = match &among.preset {
+        Some(name) => {
+            let panel = for_workspaces(catalog.library.preset(name)?.settings, &catalog.library.every_workspace()?);
+            reads.iter().map(|read| section(read, Some(&panel), None, &BTreeSet::new())).collect()
+        }
+        None if let Some(conversation) = conversation => sections_of(conversation, context, &reads),
+        None => {
+            let mut sections = Vec::new();
+            for read in &reads {
+                let choice = catalog.choices.of(&read.level.id)?;
+                let mut section = section(read, None, None, &BTreeSet::new());
+                for (entry, found) in section.entries.iter_mut().zip(&read.entries) {
+                    entry.selected = choice.accepts(Some(found.kind), &found.key);
+                }
+                sections.push(section);
+            }
+            sections
+        }
+    };
+    for ((section, read), agents) in sections.iter_mut().zip(&reads).zip(roles::listed(&reads)) {
+        section.others = others::of(context, read, agents, &*catalog.choices.of(&read.level.id)?);
     }
-    conversation.iter().for_each(|conversation| conversation.refresh_model(context));
-    let state = conversation.map(Conversation::state);
-    let settings = state.as_ref().map(|state| &state.record().settings);
-    let lock = state
-        .as_ref()
-        .and_then(|state| Lock::of(state.last_request(), &state.record().settings.model, Timestamp::now()));
-    let lapsed = state.as_ref().map(|state| state.record().lapsed.clone()).unwrap_or_default();
-    Ok(reads
-        .iter()
-        .map(|read| section(read, settings.map(|settings| &settings.panel), lock.as_ref(), &lapsed))
-        .collect())
+    Ok(sections)
+}
+
+fn sections_of(conversation: &Conversation, context: &Context, reads: &[Read]) -> Vec<Section> {
+    conversation.refresh_model(context);
+    let state = conversation.state();
+    let record = state.record();
+    let lock = Lock::of(state.last_request(), &record.settings.model, Timestamp::now());
+    reads.iter().map(|read| section(read, Some(&record.settings.panel), lock.as_ref(), &record.lapsed)).collect()
 }
 
 fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>, lapsed: &BTreeSet<String>) -> Section {
@@ -57,13 +74,6 @@ fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>, lapsed: &BTr
     let listed = |found: &Found| {
         let cause = found.thing.as_ref().err().cloned();
         let selected = selected.contains(&(found.kind, &found.key));
-        let status = match &cause {
-            None => Status::Available,
-            Some(cause) if found.kind == Kind::Hook && cause.contains(&format!(": {UNSUPPORTED} ")) => {
-                Status::Unsupported
-            }
-            Some(_) => Status::Unavailable,
-        };
         let guarded = panel.filter(|panel| !select::is_a_way_back(read, found, panel, lapsed));
         let mark = lock.zip(guarded).and_then(|(lock, panel)| lock.mark(&found.kind.setting(&found.key).0, panel));
         CatalogEntry {
@@ -75,7 +85,9 @@ fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>, lapsed: &BTr
             detail: found.detail.clone(),
             path: Some(found.path.clone()),
             lock: mark.filter(|_| cause.is_none()),
-            status,
+            status: found.status(),
+            is_command: found.is_command,
+            notes: found.notes.clone(),
             cause,
             selected,
         }
@@ -96,16 +108,22 @@ fn section(read: &Read, panel: Option<&Panel>, lock: Option<&Lock>, lapsed: &BTr
             label,
             detail: String::new(),
             path: None,
+            is_command: false,
+            notes: Vec::new(),
             selected: true,
             lock: None,
         })
     });
-    let problems: Vec<&str> = read.problems.iter().map(|(_, problem)| problem.as_str()).collect();
+    let rules = LevelRules::of(read);
+    let mut problems: Vec<&str> = read.problems.iter().map(|(_, problem)| problem.as_str()).collect();
+    let further: Vec<&str> = rules.problems().filter(|problem| !problems.contains(problem)).collect();
+    problems.extend(further);
     Section {
         machine: read.level.machine.clone(),
         path: read.level.root.clone(),
         workspace: read.level.workspace.map(|at| at + 1),
         error: (!problems.is_empty()).then(|| problems.join("\n")),
         entries: read.entries.iter().map(listed).chain(missing).collect(),
+        others: Vec::new(),
     }
 }

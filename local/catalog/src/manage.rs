@@ -1,8 +1,11 @@
-//! What can be done to the catalog: deleting an entry, making a level's folder, and testing a server.
+//! What can be done to the catalog: deleting an entry, making a level's folder, and testing or signing in to a server.
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use mework_config::{context::Context, desktop};
-use mework_formats::{hooks, lsp, mcp};
+use mework_formats::{
+    hooks, lsp,
+    mcp::{self, Server},
+};
 use mework_hosts::calls;
 use mework_machines::Machines;
 use mework_mcp::Connection;
@@ -10,6 +13,7 @@ use mework_protocol::{
     address::Machine,
     catalog::{Among, LevelFolder, Report},
     confirmation::Concern,
+    machines::Notice,
     settings::{Kind, parts_of},
     words::WrongCall,
 };
@@ -17,7 +21,8 @@ use mework_shared::{HostPath, Id, wire::TextFile};
 
 use crate::{
     Catalog,
-    entries::{self, Thing},
+    accounts::{self, SignIn},
+    entries::Thing,
     level::Level,
     read::{Read, Wanted, read_levels},
     select,
@@ -38,6 +43,7 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
     let (read, found) = select::find(&reads, kind, name)?;
     let (level, key) = (&read.level, parts_of(&found.key).0);
     let what = match kind {
+        Kind::Skill if found.is_command => format!("the file {} on {}", found.path, level.machine),
         Kind::Skill => format!("the folder {} on {}", found.path, level.machine),
         Kind::Mcp | Kind::Hook | Kind::Lsp => {
             format!("the {} {} in {} on {}", kind.noun(), found.name, found.path, level.machine)
@@ -52,14 +58,14 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
         level.work(calls::remove_skill(found.path.clone())).await?;
         return Ok(what);
     }
-    let file = read.file(kind).context("its file is gone")?;
+    let file = read.file(&found.path).context("its file is gone")?;
     let without = match kind {
         Kind::Mcp => mcp::without,
         Kind::Lsp => lsp::without,
         _ => hooks::without,
     };
     let (text, rest) =
-        entries::parsed(level, file, |text| Ok((text.to_owned(), without(text, key)?))).map_err(|why| anyhow!(why))?;
+        level.parse(file, |text| Ok((text.to_owned(), without(text, key)?))).map_err(|why| anyhow!(why))?;
     anyhow::ensure!(text != rest, "{}: {} is malformed there, and must be edited by hand", level.machine, file.path);
     rewrite(&catalog.machines, level, &file.path, Some(file), rest).await?;
     Ok(what)
@@ -96,15 +102,41 @@ pub async fn make_level_folder(
 }
 
 /// Starts it, asks what it has, and ends it.
-pub async fn test_server(catalog: &Catalog, context: &Context, among: &Among, name: &str) -> Result<Report> {
+pub async fn test_server(
+    catalog: &Catalog,
+    context: &Context,
+    among: &Among,
+    name: &str,
+    signs_in: bool,
+) -> Result<Report> {
     context.surroundings.require_user("start an MCP server")?;
-    let reads = read_levels(context, catalog.levels(context, among).await?.0, &Wanted::default()).await;
-    let (read, found) = select::find(&reads, Kind::Mcp, name)?;
-    let Thing::Server(server) = found.thing.clone().map_err(|why| anyhow!(why))? else { bail!("{name} is no server") };
-    let server =
-        Selected { key: found.key.clone(), name: found.name.clone(), level: read.level.clone(), thing: *server };
-    let connection = Connection::open(servers::launch(context, &server, Id::random().to_string())?).await?;
+    let server = find_server(catalog, context, among, name).await?;
+    let attendant = context.caller.attendant.clone();
+    let tell = move |text| {
+        if let Some(attendant) = &attendant {
+            attendant.notify(Notice::Message { machine: "Local".into(), text });
+        }
+    };
+    let desk = accounts::desk(context, &server, if signs_in { SignIn::AskedFor } else { SignIn::Never }, tell);
+    let launch = servers::launch(&catalog.accounts, context, &server, Id::random().to_string())?;
+    let connection = Connection::open(launch, desk).await?;
     let report = connection.report().await;
     connection.close().await;
     report
+}
+
+/// Returns whether there were tokens.
+pub async fn sign_out(catalog: &Catalog, context: &Context, among: &Among, name: &str) -> Result<bool> {
+    context.surroundings.require_user("sign out of an MCP server")?;
+    match catalog.accounts.of(context, &find_server(catalog, context, among, name).await?) {
+        Some(account) => account.sign_out().await,
+        None => Ok(false),
+    }
+}
+
+async fn find_server(catalog: &Catalog, context: &Context, among: &Among, name: &str) -> Result<Selected<Server>> {
+    let reads = read_levels(context, catalog.levels(context, among).await?.0, &Wanted::default()).await;
+    let (read, found) = select::find(&reads, Kind::Mcp, name)?;
+    let Thing::Server(server) = found.thing.clone().map_err(|why| anyhow!(why))? else { bail!("{name} is no server") };
+    Ok(Selected { key: found.key.clone(), name: found.name.clone(), level: read.level.clone(), thing: *server })
 }

@@ -9,7 +9,6 @@ use mework_formats::{
     hooks::Handler,
     lsp::{self, LanguageServer},
     mcp::Server,
-    rule::{self, Rule},
 };
 use mework_machines::Machines;
 use mework_protocol::{
@@ -18,34 +17,25 @@ use mework_protocol::{
     problem::{BrokenEntry, Problem},
     settings::{Key, Kind, Panel, parts_of},
 };
-use mework_shared::{
-    HostPath,
-    wire::{Alias, Instructions},
-};
+use mework_shared::{HostPath, wire::Alias};
 use mework_store::record::Record;
 
 use crate::{
-    entries::{self, Found, Skill, Thing},
+    Catalog,
+    entries::{Found, Skill, Thing},
+    guidance::{self, Guidance},
     level::{self, Level},
     read::{Ahead, Read, Wanted, read_levels},
+    roles::{self, FileRole},
+    set_up::Mention,
 };
 
+#[derive(Clone)]
 pub struct Selected<T> {
     pub key: String,
     pub name: String,
     pub level: Level,
     pub thing: T,
-}
-
-/// A file of instructions.
-#[derive(Clone)]
-pub struct Guidance {
-    pub level: Level,
-    pub path: HostPath,
-    pub text: String,
-    pub parent: Option<HostPath>,
-    /// It, or the file that includes it, waits until a file that this matches is read.
-    pub rule: Option<Rule>,
 }
 
 /// What a workspace's machine has said, besides its files.
@@ -72,6 +62,11 @@ pub struct SelectedEntries {
     pub memory_indexes: Vec<(Level, String)>,
     /// Every server and hook that could be selected, with its name.
     pub choices: Vec<(Key, String)>,
+    pub roles: Vec<FileRole>,
+    /// The switches of entries that a new conversation has had from a remembered choice, and does without.
+    pub dropped: Vec<Key>,
+    /// Only before a conversation's first request.
+    pub mentions: Vec<Mention>,
     /// What the turn goes on without.
     pub warnings: Vec<String>,
 }
@@ -91,58 +86,50 @@ pub async fn wording_of(machines: &Machines, context: &Context, record: &Record)
 }
 
 pub async fn load(
+    catalog: &Catalog,
     context: &Context,
     conversation: &Conversation,
     panel: &Panel,
     levels: Vec<Level>,
     ahead: Vec<Ahead>,
 ) -> Result<SelectedEntries> {
+    let is_new = conversation.state().last_request().is_none();
     let wanted = Wanted {
         skills: panel.skills.clone(),
         descriptions: panel.tool_descriptions.clone(),
         for_a_turn: true,
-        git_summary: conversation.state().last_request().is_none(),
-        everything: false,
+        for_a_first_turn: is_new,
         ahead,
+        ..Wanted::default()
     };
     let reads = read_levels(context, levels, &wanted).await;
-    let mut selected =
-        SelectedEntries { levels: reads.iter().map(|read| read.level.clone()).collect(), ..SelectedEntries::default() };
+    catalog.rules.note(&reads)?;
+    let mut selected = SelectedEntries {
+        levels: reads.iter().map(|read| read.level.clone()).collect(),
+        roles: roles::of(&reads),
+        ..SelectedEntries::default()
+    };
     let mut broken = Vec::new();
+    let mut remembered_skills = Vec::new();
     for (kind, key) in panel.selected() {
         let Some(read) = reads.iter().find(|read| read.level.id == parts_of(key).1) else { continue };
-        let (status, cause) = match read.usable(kind, key) {
-            Ok(found) => {
-                selected.take(&read.level, found);
-                continue;
-            }
-            Err(trouble) => trouble,
-        };
-        let (name, word) = (panel.name_of(kind, key), format!("{status:?}").to_lowercase());
-        let what = format!("the {} {name} is {word} ({cause})", kind.noun());
-        match (kind, status) {
-            (Kind::ToolDescriptions, _) => selected.warnings.push(format!("{what}, so the built-in wording is used")),
-            // A hook may be a guard, so nothing runs without it.
-            (Kind::Skill | Kind::Mcp | Kind::Lsp, Status::Unreachable) => selected.warnings.push(what),
-            _ => {
-                let (advice, value) = match read.successor(panel, kind, key) {
-                    Some(new) => (format!("One of that name is now {}. To use that", new.detail), "on"),
-                    None => ("Mend it, or untick it".into(), "off"),
-                };
-                let setting = (format!("{kind}.{name}"), value.into());
-                broken.push(BrokenEntry { name, cause, advice: format!("{what}. {advice}"), setting });
-            }
+        let is_remembered = is_new && catalog.choices.of(&read.level.id)?.accepts(Some(kind), key);
+        remembered_skills.extend((is_remembered && kind == Kind::Skill).then_some(key));
+        match read.usable(kind, key) {
+            Ok(found) => selected.take(&read.level, found),
+            Err(trouble) => broken.extend(selected.do_without(read, panel, (kind, key), trouble, is_remembered)),
         }
     }
     ensure!(broken.is_empty(), Problem::BrokenEntries { conversation: conversation.id, entries: broken });
-    let twins = |(at, skill): (usize, &Selected<Skill>)| {
-        selected.skills[..at].iter().any(|other| other.name == skill.name).then(|| skill.name.clone())
-    };
-    if let Some(name) = selected.skills.iter().enumerate().find_map(twins).filter(|_| panel.skills_on_demand) {
-        bail!("two selected skills are called {name}, so the model can't tell them apart; untick one by its id");
+    if panel.skills_on_demand {
+        selected.keep_one_of_each_name(&remembered_skills)?;
     }
     for read in &reads {
         selected.take_the_rest(read);
+    }
+    for read in reads.iter().filter(|_| is_new && conversation.record().wakes_by_itself()) {
+        selected.warnings.extend(catalog.rules.of(&read.level.id).iter().flat_map(|rules| rules.warnings(&read.level)));
+        selected.mentions.extend(Mention::of(read, &*catalog.choices.of(&read.level.id)?, panel));
     }
     confirm_launches(context, conversation, panel, &selected)?;
     Ok(selected)
@@ -211,6 +198,70 @@ impl SelectedEntries {
         }
     }
 
+    /// Returns what keeps the turn from starting, if it can't do without this entry.
+    fn do_without(
+        &mut self,
+        read: &Read,
+        panel: &Panel,
+        (kind, key): (Kind, &str),
+        (status, cause): (Status, String),
+        is_remembered: bool,
+    ) -> Option<BrokenEntry> {
+        let name = panel.name_of(kind, key);
+        let what = format!("the {} {name} is {} ({cause})", kind.noun(), format!("{status:?}").to_lowercase());
+        let successor = read.successor(panel, kind, key);
+        let is_deleted = status == Status::Dangling && successor.is_none();
+        match (kind, status) {
+            (Kind::ToolDescriptions, _) => self.warnings.push(format!("{what}, so the built-in wording is used")),
+            // A hook may be a guard, so nothing runs without it.
+            (Kind::Skill | Kind::Mcp | Kind::Lsp, Status::Unreachable) | (_, Status::Disabled) => {
+                self.warnings.push(what)
+            }
+            // It may be on another branch, and come back.
+            _ if is_remembered && (is_deleted || kind != Kind::Hook) => {
+                self.dropped.push(kind.setting(key).0);
+                self.warnings.extend((!is_deleted || kind == Kind::Hook).then_some(what));
+            }
+            _ => {
+                let (mut advice, value) = match successor {
+                    Some(new) => (format!("One of that name is now {}. To use that", new.detail), "on"),
+                    None => ("Mend it, or untick it".into(), "off"),
+                };
+                if is_remembered && successor.is_some() {
+                    advice = format!("For new conversations, run `mework catalog use{}`. {advice}", read.level.flag());
+                }
+                let setting = (format!("{kind}.{name}"), value.into());
+                return Some(BrokenEntry { name, cause, advice: format!("{what}. {advice}"), setting });
+            }
+        }
+        None
+    }
+
+    /// A remembered skill gives way to another of its name, and a global one to a workspace's.
+    fn keep_one_of_each_name(&mut self, remembered: &[&String]) -> Result<()> {
+        let rank =
+            |skill: &Selected<Skill>| (remembered.contains(&&skill.key), skill.level.workspace.unwrap_or(usize::MAX));
+        let mut kept: Vec<Selected<Skill>> = Vec::new();
+        for skill in std::mem::take(&mut self.skills) {
+            let Some(twin) = kept.iter_mut().find(|other| other.name == skill.name) else {
+                kept.push(skill);
+                continue;
+            };
+            let lost = if rank(&skill) < rank(twin) { std::mem::replace(twin, skill) } else { skill };
+            let name = &lost.name;
+            if !remembered.contains(&&lost.key) {
+                bail!(
+                    "two selected skills are called {name}, so the model can't tell them apart; untick one by its id"
+                );
+            }
+            self.warnings
+                .push(format!("the skill {name} of {} gives way to that of {}", lost.level.root, twin.level.root));
+            self.dropped.push(Key::Skill(lost.key));
+        }
+        self.skills = kept;
+        Ok(())
+    }
+
     fn take(&mut self, level: &Level, found: &Found) {
         fn selected<T>(level: &Level, found: &Found, thing: T) -> Selected<T> {
             Selected { key: found.key.clone(), name: found.name.clone(), level: level.clone(), thing }
@@ -239,38 +290,16 @@ impl SelectedEntries {
             self.findings.push(found.unwrap_or_default());
         }
         let Some(scanned) = scanned else { return };
-        self.guidance.extend(guidance(level, &scanned.instructions, &mut self.warnings));
+        let instructions = guidance::sort(level, &scanned.instructions);
+        self.guidance.extend(instructions.loaded);
+        self.warnings.extend(instructions.warnings);
         match scanned
             .memory_index
             .as_ref()
-            .map(|index| entries::parsed(level, index, |text| Ok(text.trim().replace("\r\n", "\n"))))
+            .map(|index| level.parse(index, |text| Ok(text.trim().replace("\r\n", "\n"))))
         {
             Some(Ok(index)) if !index.is_empty() => self.memory_indexes.push((level.clone(), index)),
             other => self.warnings.extend(other.and_then(Result::err)),
         }
     }
-}
-
-pub fn guidance(level: &Level, files: &[Instructions], warnings: &mut Vec<String>) -> Vec<Guidance> {
-    let mut loaded: Vec<Guidance> = Vec::new();
-    for Instructions { file, is_rule, parent } in files {
-        let includer = loaded.iter().find(|other| Some(&other.path) == parent.as_ref());
-        let read = entries::parsed(level, file, |text| match is_rule {
-            true => rule::parse(text).map(|rule| (rule.body.clone(), Some(rule).filter(|rule| !rule.globs.is_empty()))),
-            false => Ok((text.replace("\r\n", "\n"), includer.and_then(|includer| includer.rule.clone()))),
-        });
-        match read {
-            _ if parent.is_some() && includer.is_none() => {}
-            Ok((text, _)) if text.trim().is_empty() => {}
-            Ok((text, rule)) => loaded.push(Guidance {
-                level: level.clone(),
-                path: file.path.clone(),
-                text,
-                parent: parent.clone(),
-                rule,
-            }),
-            Err(why) => warnings.push(format!("instructions are left out: {why}")),
-        }
-    }
-    loaded
 }

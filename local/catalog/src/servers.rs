@@ -14,7 +14,10 @@ use mework_mcp::{Connection, Launch};
 use mework_protocol::ids::ConversationId;
 use tokio::time::Instant;
 
-use crate::selected::Selected;
+use crate::{
+    accounts::{self, Accounts, SignIn},
+    selected::Selected,
+};
 
 const IDLE: Duration = Duration::from_secs(30 * 60);
 
@@ -24,11 +27,8 @@ pub struct Servers(Mutex<HashMap<(ConversationId, String), Arc<Slot>>>);
 /// Locked while it connects, so that calls side by side start one server.
 type Slot = tokio::sync::Mutex<Option<(Arc<Connection>, Instant)>>;
 
-pub fn launch(
-    context: &Context,
-    Selected { name, level, thing, .. }: &Selected<Server>,
-    owner: String,
-) -> Result<Launch> {
+pub fn launch(accounts: &Accounts, context: &Context, selected: &Selected<Server>, owner: String) -> Result<Launch> {
+    let Selected { name, level, thing, .. } = selected;
     let mut server = thing.clone();
     if let Transport::Stdio { inherited, variables, .. } = &mut server.transport {
         let hidden = context.config.key_variables();
@@ -45,6 +45,7 @@ pub fn launch(
         is_local: level.is_local(),
         folder: level.work_folder.clone(),
         owner,
+        account: accounts.of(context, selected),
     })
 }
 
@@ -52,11 +53,19 @@ impl Servers {
     /// One that has ended, or whose declaration has changed, is started again.
     pub async fn connection(
         &self,
+        accounts: &Accounts,
         context: &Context,
-        conversation: &Conversation,
+        conversation: &Arc<Conversation>,
         server: &Selected<Server>,
+        sign_in: SignIn,
     ) -> Result<Arc<Connection>> {
-        let launch = launch(context, server, format!("{} {}", conversation.id, server.key))?;
+        let launch = launch(accounts, context, server, format!("{} {}", conversation.id, server.key))?;
+        let watched = Arc::downgrade(conversation);
+        let desk = accounts::desk(context, server, sign_in, move |text| {
+            if let Some(conversation) = watched.upgrade() {
+                conversation.warn(text);
+            }
+        });
         let slot = self.0.lock().unwrap().entry((conversation.id, server.key.clone())).or_default().clone();
         let mut held = slot.lock().await;
         let connection = match held.take() {
@@ -67,11 +76,12 @@ impl Servers {
                     conversation
                         .warn(format!("the MCP server {name} on {machine} starts afresh: it has ended or changed"));
                 }
-                let connection = Arc::new(Connection::open(launch).await?);
+                let connection = Arc::new(Connection::open(launch, desk.clone()).await?);
                 tokio::spawn(close_when_idle(Arc::downgrade(&slot), Arc::downgrade(&connection)));
                 connection
             }
         };
+        connection.attend_at(desk);
         *held = Some((connection.clone(), Instant::now()));
         Ok(connection)
     }

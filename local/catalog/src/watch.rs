@@ -32,6 +32,7 @@ impl CatalogWatch {
     /// The catalog as it is, and after that, each time that it differs.
     pub async fn next(&mut self) -> Result<Vec<Section>> {
         loop {
+            let mut choices = self.catalog.choices.subscribe();
             let (levels, conversation) = self.catalog.levels(&self.context, &self.among).await?;
             // Nobody is asked to log in again and again.
             self.context = self.context.unattended();
@@ -46,6 +47,7 @@ impl CatalogWatch {
             }
             tokio::select! {
                 () = self.changed.notified() => {}
+                _ = choices.changed() => {}
                 () = settings_change(conversation.as_deref(), panel) => {}
                 _ = self.watchers.join_next() => self.watchers = JoinSet::new(),
             }
@@ -64,7 +66,7 @@ async fn settings_change(conversation: Option<&Conversation>, from: Option<mewor
 async fn follow(level: Level, changed: Arc<Notify>) {
     if let Ok(host) = &level.host
         && let Ok((Pipe { input: _open, mut output }, running)) =
-            host.unattended().start(Job::WatchLevel(level.folder())).await
+            host.unattended().start(Job::WatchLevel { root: level.root.clone(), parts: level.layout().parts() }).await
     {
         let lines = async {
             while output.recv().await.is_some() {

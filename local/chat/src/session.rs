@@ -12,8 +12,12 @@ use mework_client::{
     exchange::{ControllerGone, Exchange, Received},
 };
 use mework_protocol::{
-    api::{Failure, Sender, Update, command::Command},
+    api::{
+        Failure, Sender, Update,
+        command::{self, Command},
+    },
     machines::PromptKind,
+    view::Overview,
 };
 
 use crate::{CommandLine, Console, Options};
@@ -104,6 +108,14 @@ impl Session {
             })
         };
         stream::once(async move { session.begin_quietly(command).await }).map_ok(updates).try_flatten().boxed_local()
+    }
+
+    /// For its hooks. Nothing waits for that.
+    pub fn say_it_is_left(&self, overview: &Overview) {
+        let client = self.client.clone();
+        let sender = self.sender();
+        let leave = command::Leave { conversation: overview.record.id.to_string() };
+        tokio::spawn(async move { client.begin_if_running(&sender, &leave).await.ok()??.next().await.ok() });
     }
 
     pub async fn controller_started(&self) {

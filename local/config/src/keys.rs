@@ -113,16 +113,48 @@ pub async fn output_of(command: Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
+/// For a secret that is no provider's key. `None` if the keyring has none of that name.
+pub async fn read_secret(name: &str) -> Result<Option<Vec<u8>>> {
+    with_entry(name, |entry| match entry.get_secret() {
+        Err(keyring::Error::NoEntry) => Ok(None),
+        secret => secret.map(Some),
+    })
+    .await?
+    .map_err(keyring_failure)
+}
+
+/// `None` removes it.
+pub async fn write_secret(name: &str, secret: Option<Vec<u8>>) -> Result<()> {
+    with_entry(name, move |entry| match secret {
+        Some(secret) => entry.set_secret(&secret),
+        None => entry.delete_credential(),
+    })
+    .await?
+    .map_err(keyring_failure)
+}
+
+fn keyring_failure(error: keyring::Error) -> anyhow::Error {
+    match error {
+        keyring::Error::NoDefaultStore => anyhow!("this machine has no keyring"),
+        error => anyhow!("the keyring failed: {error}"),
+    }
+}
+
+async fn with_entry<T: Send + 'static>(
+    name: &str,
+    action: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
+) -> Result<keyring::Result<T>> {
+    let name = name.to_owned();
+    Ok(tokio::task::spawn_blocking(move || action(keyring::Entry::new("mework", &name)?)).await?)
+}
+
 pub async fn in_keyring<T: Send + 'static>(
     provider: &str,
     action: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let name = provider.to_owned();
-    tokio::task::spawn_blocking(move || action(keyring::Entry::new("mework", &name)?)).await?.map_err(|error| {
-        match error {
-            keyring::Error::NoEntry => Problem::NoKeyInKeyring { provider: provider.into() }.into(),
-            keyring::Error::NoDefaultStore => Problem::NoKeyring { provider: provider.into() }.into(),
-            error => anyhow!("the keyring failed for {provider}: {error}"),
-        }
+    with_entry(provider, action).await?.map_err(|error| match error {
+        keyring::Error::NoEntry => Problem::NoKeyInKeyring { provider: provider.into() }.into(),
+        keyring::Error::NoDefaultStore => Problem::NoKeyring { provider: provider.into() }.into(),
+        error => anyhow!("the keyring failed for {provider}: {error}"),
     })
 }

@@ -7,7 +7,7 @@ mod cloud;
 pub mod context;
 pub mod desktop;
 pub mod edit;
-mod keys;
+pub mod keys;
 pub mod program;
 pub mod providers;
 pub mod redactor;

@@ -6,6 +6,8 @@ pub const BOX: &str = "box";
 pub const STRUCTURED_OUTPUT: &str = "structured_output";
 /// The call that loads a skill.
 pub const SKILL: &str = "skill";
+/// The call that starts a subagent.
+pub const AGENT_SPAWN: &str = "agent_spawn";
 /// Starts the name of each tool of an MCP server.
 pub const MCP_PREFIX: &str = "mcp__";
 

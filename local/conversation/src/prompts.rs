@@ -42,6 +42,7 @@ prompts! {
     SKILL_BODIES "system.skills" "# Skills\nFollow each of these where it fits the task.";
     SKILL "skill.body" "The skill {name}. Its files are in {folders}.\n\n{body}";
     SKILL_INVOKED "skill.invoked" "The user's message asks for the skill {name}. Follow it now.";
+    PROMPT_INVOKED "mcp.prompt" "The user's message asks for this prompt of the MCP server {server}. Follow it now.\n\n{text}";
     SERVERS "system.mcp_servers" "# MCP servers\nTheir tools are named mcp__SERVER__TOOL.";
     SERVER_TOOLS "system.mcp_tools" "Load its tools with tool_search before you call them: {tools}";
     DEFERRED_TOOLS "system.deferred_tools" "# More tools\nLoad one of these families with tool_search, as `select:NAME`.";

@@ -1,19 +1,23 @@
-//! `hooks.json`
+//! `hooks.json`, and the `hooks` of Claude Code's settings.
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
-use regex::Regex;
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
 use serde_json::{Value, json};
 
 use crate::{
     Declared, Problem, digest, first_chars,
     json::{self, Node},
+    matcher::{Condition, Matcher},
     unknown,
 };
 
 /// The start of the cause for an event that Mework doesn't have.
 pub const UNSUPPORTED: &str = "unsupported event";
+const USUAL_SECONDS: f64 = 600.0;
+/// The user waits for these.
+const USUAL_SECONDS_FOR_A_PROMPT: f64 = 30.0;
+const MOST_SECONDS: f64 = 24.0 * 60.0 * 60.0;
 const SHELLS: [&str; 4] = ["bash", "sh", "zsh", "powershell"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,8 +27,20 @@ pub enum Event {
     PreToolUse,
     PermissionRequest,
     PostToolUse,
+    PostToolUseFailure,
     Stop,
+    SubagentStart,
+    SubagentStop,
+    PreCompact,
+    Notification,
+    SessionEnd,
     InstructionsLoaded,
+}
+
+impl Event {
+    fn is_about_a_call(self) -> bool {
+        matches!(self, Self::PreToolUse | Self::PermissionRequest | Self::PostToolUse | Self::PostToolUseFailure)
+    }
 }
 
 impl fmt::Display for Event {
@@ -36,7 +52,8 @@ impl fmt::Display for Event {
 #[derive(Clone, Debug)]
 pub struct Handler {
     pub event: Event,
-    matcher: Option<Regex>,
+    pub matcher: Matcher,
+    pub condition: Option<Condition>,
     pub command: String,
     /// With these, the command is a program, and no shell reads it.
     pub arguments: Option<Vec<String>>,
@@ -46,11 +63,19 @@ pub struct Handler {
     pub timeout: Duration,
     /// For a global one: on the workspace's machine instead of the user's own.
     pub runs_on_workspace: bool,
+    /// Nothing waits for it, and it decides nothing.
+    pub is_async: bool,
+    pub blocks_on_failure: bool,
+    /// As in Claude Code, where `PostToolUse` is not for a call that has failed.
+    pub hears_only_of_successes: bool,
 }
 
 impl Handler {
-    pub fn matches(&self, subject: &str) -> bool {
-        self.matcher.as_ref().is_none_or(|matcher| matcher.is_match(subject))
+    /// All that it runs, as it is written.
+    pub fn command_line(&self) -> String {
+        let words = [&self.command].into_iter().chain(self.arguments.iter().flatten());
+        let on_windows = self.command_on_windows.iter().map(|command| format!("(on Windows: {command})"));
+        words.cloned().chain(on_windows).collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -67,7 +92,8 @@ struct Written {
     r#async: bool,
     async_rewake: bool,
     run_on: Option<String>,
-    r#if: Option<Value>,
+    r#if: Option<String>,
+    on_failure: Option<String>,
     #[serde(flatten)]
     others: BTreeMap<String, Value>,
 }
@@ -134,7 +160,13 @@ fn find(root: Node<'_>) -> Result<Vec<Result<Found<'_>, Malformed<'_>>>, Problem
 }
 
 fn malformed((event, problem): Malformed) -> Declared<Handler> {
-    Declared { key: format!("{event}-malformed"), name: event.into(), detail: String::new(), item: Err(problem) }
+    Declared {
+        key: format!("{event}-malformed"),
+        name: event.into(),
+        detail: String::new(),
+        item: Err(problem),
+        notes: Vec::new(),
+    }
 }
 
 fn key(event: &str, matcher: &Value, handler: &Value) -> String {
@@ -145,6 +177,7 @@ fn key(event: &str, matcher: &Value, handler: &Value) -> String {
         [matcher, what].into_iter().chain(handler["commandWindows"].as_str()).map(Value::from).collect();
     texts.extend(handler.get("args").filter(|arguments| !arguments.is_null()).cloned());
     texts.extend(handler["shell"].as_str().filter(|shell| *shell != "bash").map(|shell| json!({"shell": shell})));
+    texts.extend(handler["if"].as_str().map(|condition| json!({"if": condition})));
     format!("{event}-{}", digest(&Value::from(texts).to_string()))
 }
 
@@ -154,67 +187,75 @@ impl Found<'_> {
         let text =
             |field: &str| written[field].as_str().map(|text| first_chars(text, 120)).filter(|text| !text.is_empty());
         let matcher = self.matcher.as_str().filter(|matcher| !matcher.is_empty()).map(|matcher| format!(" {matcher}"));
+        let condition = text("if").map(|condition| format!(" if {condition}"));
         let arguments = written["args"].as_array().into_iter().flatten();
         let words: Vec<&str> = [&written["command"]].into_iter().chain(arguments).filter_map(Value::as_str).collect();
+        let when: String = [self.event.to_owned()].into_iter().chain(matcher).chain(condition).collect();
+        let mut notes = Vec::new();
+        let check = |written| self.check(written, &mut notes).map_err(|cause| self.node.problem(cause));
         Declared {
             key: key(self.event, &self.matcher, &written),
             name: text("name").or(text("statusMessage")).unwrap_or(format!("{} #{}", self.event, self.number)),
-            detail: format!("{}{}: {}", self.event, matcher.unwrap_or_default(), first_chars(&words.join(" "), 120)),
-            item: self.node.typed().and_then(|written| self.check(written).map_err(|cause| self.node.problem(cause))),
+            detail: format!("{when}: {}", first_chars(&words.join(" "), 120)),
+            item: self.node.typed().and_then(check),
+            notes,
         }
     }
 
-    fn check(&self, written: Written) -> Result<Handler, String> {
+    fn check(&self, written: Written, notes: &mut Vec<String>) -> Result<Handler, String> {
         let event = Event::deserialize(self.event.into_deserializer())
             .map_err(|_: serde::de::value::Error| format!("{UNSUPPORTED} {}", self.event))?;
-        let matcher = match &self.matcher {
-            _ if matches!(event, Event::UserPromptSubmit | Event::Stop) => None,
-            Value::Null => None,
-            Value::String(all) if all.is_empty() || all == "*" => None,
-            Value::String(pattern) => Some(Regex::new(pattern).map_err(|error| {
-                format!(
-                    "the matcher {pattern:?} is not a regex: {}",
-                    error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
-                )
-            })?),
-            _ => return Err("the matcher must be text".into()),
+        let matcher = match event {
+            Event::UserPromptSubmit | Event::Stop => Matcher::All,
+            _ => Matcher::parse(&self.matcher)?,
         };
-        let seconds = written.timeout.unwrap_or(30.0);
-        let program = written.command.trim().rsplit('/').next().unwrap_or_default();
-        let is_bare_shell = SHELLS.contains(&program) && written.args.as_ref().is_none_or(Vec::is_empty);
-        let why_not = match written.r#type.as_deref() {
-            Some(other) if other != "command" => "only hooks of the type \"command\" are supported",
-            _ if written.command.trim().is_empty() => "it has no command",
-            _ if is_bare_shell => "a shell with no script would run the hook's input as one; name the script in args",
-            _ if written.shell.as_deref().is_some_and(|shell| !SHELLS.contains(&shell)) => {
-                "shell is bash, sh, zsh or powershell"
-            }
-            _ if !(1.0..=600.0).contains(&seconds) => "timeout is from 1 to 600 seconds",
-            _ if written.async_rewake || (written.r#async && event != Event::InstructionsLoaded) => {
-                "async hooks are not supported"
-            }
-            // Run without its condition, a hook that allows one command would allow them all.
-            _ if written.r#if.is_some() => "\"if\" is not supported; test the input in the command",
-            _ if written.run_on.as_deref().is_some_and(|place| place != "workspace") => {
-                "runOn can only be \"workspace\""
-            }
-            _ => {
-                unknown::refuse(&self.group)?;
-                unknown::refuse(&written.others)?;
-                return Ok(Handler {
-                    event,
-                    matcher,
-                    command: written.command,
-                    arguments: written.args,
-                    shell: written.shell,
-                    command_on_windows: written.command_windows,
-                    status_message: written.status_message,
-                    timeout: Duration::from_secs_f64(seconds),
-                    runs_on_workspace: written.run_on.is_some(),
-                });
-            }
-        };
-        Err(why_not.into())
+        if let Some(flaw) = written.flaw(event) {
+            return Err(flaw.into());
+        }
+        unknown::refuse(&self.group)?;
+        unknown::refuse(&written.others)?;
+        let usual = if event == Event::UserPromptSubmit { USUAL_SECONDS_FOR_A_PROMPT } else { USUAL_SECONDS };
+        let seconds = written.timeout.unwrap_or(usual);
+
+        notes.extend(matcher.note_on_tools().filter(|_| event.is_about_a_call()));
+        notes.extend((seconds > MOST_SECONDS).then(|| "its timeout is in seconds, and is cut to a day".into()));
+        notes.extend(written.async_rewake.then(|| "asyncRewake starts no turn: it runs as async does".into()));
+        notes.extend(unknown::note_on_inert(&self.group, &[]));
+        notes.extend(unknown::note_on_inert(&written.others, &["name"]));
+        Ok(Handler {
+            event,
+            matcher,
+            condition: written.r#if.as_deref().map(Condition::parse).transpose()?,
+            command: written.command,
+            arguments: written.args,
+            shell: written.shell,
+            command_on_windows: written.command_windows,
+            status_message: written.status_message,
+            timeout: Duration::from_secs_f64(seconds.min(MOST_SECONDS)),
+            runs_on_workspace: written.run_on.is_some(),
+            is_async: written.r#async || written.async_rewake,
+            blocks_on_failure: written.on_failure.as_deref() == Some("block"),
+            hears_only_of_successes: false,
+        })
+    }
+}
+
+impl Written {
+    fn flaw(&self, event: Event) -> Option<&'static str> {
+        let program = self.command.trim().rsplit('/').next().unwrap_or_default();
+        let is_bare_shell = SHELLS.contains(&program) && self.args.as_ref().is_none_or(Vec::is_empty);
+        let is_not = |field: &Option<String>, known: &[&str]| field.as_deref().is_some_and(|it| !known.contains(&it));
+        Some(match () {
+            () if is_not(&self.r#type, &["command"]) => "only hooks of the type \"command\" are supported",
+            () if self.command.trim().is_empty() => "it has no command",
+            () if is_bare_shell => "a shell with no script would run the hook's input as one; name the script in args",
+            () if is_not(&self.shell, &SHELLS) => "shell is bash, sh, zsh or powershell",
+            () if self.timeout.is_some_and(|seconds| seconds <= 0.0) => "timeout is a number of seconds above 0",
+            () if self.r#if.is_some() && !event.is_about_a_call() => "\"if\" is only for the events of a tool's call",
+            () if is_not(&self.run_on, &["workspace"]) => "runOn can only be \"workspace\"",
+            () if is_not(&self.on_failure, &["continue", "block"]) => "onFailure is \"continue\" or \"block\"",
+            () => return None,
+        })
     }
 }
 

@@ -59,7 +59,13 @@ pub fn parse(text: &str) -> Result<Vec<Declared<Launch>>, Problem> {
                 |names: &[String]| names.iter().filter(|other| other.to_lowercase() == name.to_lowercase()).count();
             let number = if count(&names) > 1 { format!("-{}", count(&names[..=at])) } else { String::new() };
             let item = entry.typed::<Written>().and_then(|written| written.check().map_err(|why| entry.problem(why)));
-            Declared { key: name.to_lowercase() + &number, name: name.clone(), detail: String::new(), item }
+            Declared {
+                key: name.to_lowercase() + &number,
+                name: name.clone(),
+                detail: String::new(),
+                item,
+                notes: Vec::new(),
+            }
         };
         Ok(entries.iter().zip(&names).enumerate().map(declare).collect())
     })

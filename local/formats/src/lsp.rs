@@ -84,7 +84,7 @@ pub fn parse(text: &str) -> Result<Vec<Declared<LanguageServer>>, Problem> {
     let declare = |(name, node): (&str, Node)| {
         let item = node.typed::<Written>().and_then(|written| written.check(name).map_err(|cause| node.problem(cause)));
         let detail = item.as_ref().map(|server| first_chars(&server.words().join(" "), 240)).unwrap_or_default();
-        Declared { key: name.into(), name: name.into(), detail, item }
+        Declared { key: name.into(), name: name.into(), detail, item, notes: Vec::new() }
     };
     json::read(text, |root| {
         let listed = root.get(LIST).map_or_else(|| root.members("the file"), |list| list.members(LIST))?;

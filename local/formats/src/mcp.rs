@@ -1,7 +1,8 @@
-//! `mcp.json`
+//! `mcp.json` and `.mcp.json`
 
 use std::{collections::BTreeMap, time::Duration};
 
+use jsonc_parser::cst::CstObject;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::{Host, Url};
@@ -61,10 +62,37 @@ pub enum Transport {
         inherited: Vec<String>,
         variables: Vec<(String, String)>,
     },
-    Http {
-        url: Url,
-        headers: Vec<(String, String)>,
-    },
+    Http(Box<Remote>),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Remote {
+    pub url: Url,
+    pub headers: Vec<(String, String)>,
+    /// It speaks the older protocol, with one stream for all answers.
+    pub is_sse: bool,
+    pub oauth: OAuth,
+}
+
+/// Most servers need none of this.
+#[derive(Clone, Default, PartialEq)]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub client_metadata_url: Option<String>,
+    pub callback_port: Option<u16>,
+    pub scopes: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct WrittenOAuth {
+    client_id: Option<String>,
+    client_secret: Option<String>,
+    client_metadata_url: Option<String>,
+    callback_port: Option<u16>,
+    /// A list, or one text with spaces.
+    scopes: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,8 +125,9 @@ pub fn parse(text: &str, variables: Variables) -> Result<Vec<Declared<Server>>, 
     let declare = |(name, node): (&str, Node)| {
         let written = node.typed::<Written>();
         let detail = written.as_ref().map(Written::detail).unwrap_or_default();
+        let note = written.as_ref().ok().and_then(|written| unknown::note_on_inert(&written.others, &[]));
         let item = written.and_then(|written| written.check(variables).map_err(|cause| node.problem(cause)));
-        Declared { key: name.into(), name: name.into(), detail, item }
+        Declared { key: name.into(), name: name.into(), detail, item, notes: note.into_iter().collect() }
     };
     json::read(text, |root| Ok(listed(root)?.into_iter().map(declare).collect()))
 }
@@ -112,12 +141,38 @@ fn listed(root: Node<'_>) -> Result<Vec<(&str, Node<'_>)>, Problem> {
             members.into_iter().filter(|(name, _)| servers.iter().all(|(known, _)| known != name)).collect();
         servers.extend(new);
     }
+    if LISTS.iter().all(|list| root.get(list).is_none()) {
+        servers.extend(root.members("the file")?.into_iter().filter(|(_, node)| is_a_server(node)));
+    }
     Ok(servers)
+}
+
+/// A plugin's file has its servers at the top.
+fn is_a_server(node: &Node) -> bool {
+    ["command", "url", "type"].iter().any(|field| node.get(field).is_some())
+}
+
+/// The keys at the top of the file that its servers are read from.
+pub fn read_keys(text: &str) -> Vec<String> {
+    let keys = json::read(text, |root| {
+        let is_wrapped = LISTS.iter().any(|list| root.get(list).is_some());
+        let names = if is_wrapped { LISTS.into() } else { Vec::from_iter(listed(root)?.iter().map(|(name, _)| *name)) };
+        Ok(names.into_iter().map(str::to_owned).collect())
+    });
+    keys.unwrap_or_default()
+}
+
+/// The objects that hold a file's servers.
+fn lists_in(file: &CstObject, text: &str) -> Vec<CstObject> {
+    match &read_keys(text)[..] {
+        [first, ..] if first != LISTS[0] => vec![file.clone()],
+        _ => LISTS.iter().filter_map(|list| file.object_value(list)).collect(),
+    }
 }
 
 pub fn without(text: &str, key: &str) -> Result<String, Problem> {
     json::rewrite(text, |root| {
-        for list in LISTS.iter().filter_map(|list| root.object_value()?.object_value(list)) {
+        for list in root.object_value().iter().flat_map(|file| lists_in(file, text)) {
             while let Some(server) = list.get(key) {
                 server.remove();
             }
@@ -130,7 +185,8 @@ pub fn with(text: &str, source: &str, keys: &[&str]) -> Result<String, Problem> 
     let copied = |(name, node): (&str, Node)| (name.to_owned(), node.to_value());
     let servers: Vec<_> = json::read(source, |root| Ok(listed(root)?.into_iter().map(copied).collect()))?;
     json::rewrite(text, |root| {
-        let list = root.object_value_or_set().object_value_or_set(LISTS[0]);
+        let file = root.object_value_or_set();
+        let list = lists_in(&file, text).into_iter().next().unwrap_or_else(|| file.object_value_or_set(LISTS[0]));
         for (name, server) in servers.iter().filter(|(name, _)| keys.contains(&name.as_str())) {
             list.append(name, json::input(server));
         }
@@ -149,19 +205,19 @@ impl Written {
     }
 
     fn check(self, variables: Variables) -> Result<Server, String> {
-        if self.oauth.is_some() || self.headers_helper.is_some() {
-            return Err(
-                "oauth and headersHelper are not supported; give a token in headers, as \"Bearer ${TOKEN}\"".into()
-            );
-        }
         unknown::refuse(&self.others)?;
+        if self.headers_helper.is_some() {
+            return Err("headersHelper is not supported; give a token in headers, as \"Bearer ${TOKEN}\"".into());
+        }
         let transport = match (self.r#type.as_deref(), &self.command, &self.url) {
             (None | Some("stdio"), Some(command), _) if !command.trim().is_empty() => self.stdio(command, variables)?,
-            (Some("http" | "streamable-http" | "streamable_http"), _, Some(url)) => self.http(url, variables)?,
-            (Some("http" | "streamable-http" | "streamable_http"), ..) => return Err("it has no url".into()),
+            (Some("http" | "sse" | "streamable-http" | "streamable_http"), _, Some(url)) => {
+                self.http(url, variables)?
+            }
+            (Some("http" | "sse" | "streamable-http" | "streamable_http"), ..) => return Err("it has no url".into()),
             (None, None, Some(_)) => return Err("a url needs \"type\": \"http\"".into()),
             (None | Some("stdio"), ..) => return Err("it has no command".into()),
-            (Some(other), ..) => return Err(format!("the type {other:?} is not supported; use stdio or http")),
+            (Some(other), ..) => return Err(format!("the type {other:?} is not supported; use stdio, http or sse")),
         };
         let seconds = match (self.timeout_seconds, self.timeout) {
             (1..=MOST_SECONDS, _) => self.timeout_seconds,
@@ -170,7 +226,7 @@ impl Written {
             _ if self.long_running => MOST_SECONDS,
             _ => USUAL_SECONDS,
         };
-        let mut launch = json!({"command": self.command, "args": self.args, "env": self.env, "cwd": self.cwd, "envPassthrough": self.env_passthrough, "url": self.url, "headers": self.headers});
+        let mut launch = json!({"command": self.command, "args": self.args, "env": self.env, "cwd": self.cwd, "envPassthrough": self.env_passthrough, "url": self.url, "headers": self.headers, "oauth": self.oauth});
         launch
             .as_object_mut()
             .into_iter()
@@ -205,16 +261,6 @@ impl Written {
 
     fn http(&self, url: &str, variables: Variables) -> Result<Transport, String> {
         let url = Url::parse(&expand(url, variables)?).map_err(|error| format!("url: {error}"))?;
-        let is_private = match url.host() {
-            Some(Host::Ipv4(ip)) => {
-                ip.is_loopback() || ip.is_private() || ip.octets()[0] == 100 && ip.octets()[1] & 0xc0 == 64
-            }
-            Some(Host::Ipv6(ip)) => ip.is_loopback() || ip.is_unique_local(),
-            Some(Host::Domain(name)) => {
-                !name.contains('.') || PRIVATE_DOMAINS.iter().any(|domain| name.ends_with(domain))
-            }
-            None => false,
-        };
         let headers = expand_values(&self.headers, variables)?;
         let is_name = |name: &str| {
             !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
@@ -223,17 +269,54 @@ impl Written {
         {
             return Err(format!("the header {name:?} has a character that a header can't"));
         }
-        match url.scheme() {
-            "https" => Ok(Transport::Http { url, headers }),
-            "http" if is_private => Ok(Transport::Http { url, headers }),
-            _ => Err("url must be https, or http to a loopback or private address".into()),
+        if url.scheme() != "https" && (url.scheme() != "http" || !is_private(&url)) {
+            return Err("url must be https, or http to a loopback or private address".into());
         }
+        let is_sse = self.r#type.as_deref() == Some("sse");
+        Ok(Transport::Http(Remote { url, headers, is_sse, oauth: self.oauth(variables)? }.into()))
+    }
+
+    fn oauth(&self, variables: Variables) -> Result<OAuth, String> {
+        let written = self.oauth.as_ref().map(WrittenOAuth::deserialize).transpose();
+        let written = written.map_err(|error| format!("oauth: {error}"))?.unwrap_or_default();
+        let expanded = |text: Option<String>| text.map(|text| expand(&text, variables)).transpose();
+        let listed = written.scopes.as_array().into_iter().flatten().chain([&written.scopes]).filter_map(Value::as_str);
+        Ok(OAuth {
+            scopes: listed.flat_map(str::split_whitespace).map(str::to_owned).collect(),
+            client_id: expanded(written.client_id)?,
+            client_secret: expanded(written.client_secret)?,
+            client_metadata_url: written.client_metadata_url,
+            callback_port: written.callback_port,
+        })
     }
 }
 
 impl Server {
     pub fn launch_digest(&self) -> String {
         digest(&self.launch)
+    }
+
+    /// [`Self::launch`] for people: the command or the address, and then all else.
+    pub fn runs(&self) -> String {
+        let mut fields: serde_json::Map<String, Value> = serde_json::from_str(&self.launch).unwrap_or_default();
+        let [command, arguments, url] =
+            ["command", "args", "url"].map(|name| fields.shift_remove(name).unwrap_or_default());
+        let words = [&command].into_iter().chain(arguments.as_array().into_iter().flatten()).chain([&url]);
+        let shown = |word: &str| if word.contains(char::is_whitespace) { format!("{word:?}") } else { word.into() };
+        let others = fields.iter().map(|(name, value)| format!("({name}: {value})"));
+        words.filter_map(Value::as_str).map(shown).chain(others).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Whether what it leads to depends on the machine from which it is dialled.
+pub fn is_private(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => {
+            ip.is_loopback() || ip.is_private() || ip.octets()[0] == 100 && ip.octets()[1] & 0xc0 == 64
+        }
+        Some(Host::Ipv6(ip)) => ip.is_loopback() || ip.is_unique_local(),
+        Some(Host::Domain(name)) => !name.contains('.') || PRIVATE_DOMAINS.iter().any(|domain| name.ends_with(domain)),
+        None => false,
     }
 }
 

@@ -2,13 +2,15 @@
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::{Problem, front_matter};
+use crate::{Problem, front_matter, unknown};
 
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub body: String,
     /// Empty if it always applies.
     pub globs: Vec<String>,
+    /// On the keys of its front matter that do nothing.
+    pub note: Option<String>,
     matcher: GlobSet,
 }
 
@@ -27,7 +29,8 @@ pub fn parse(text: &str) -> Result<Rule, Problem> {
         GlobBuilder::new(&anchored).literal_separator(true).build()
     };
     let matcher = globs.iter().map(compile).collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
-    Ok(Rule { matcher: matcher.map_err(|error| Problem { line: 2, cause: error.to_string() })?, body, globs })
+    let note = unknown::note_on(&front_matter::keys(&fields).filter(|key| *key != "paths").collect::<Vec<_>>());
+    Ok(Rule { note, matcher: matcher.map_err(|error| Problem { line: 2, cause: error.to_string() })?, body, globs })
 }
 
 /// At each comma that is not within braces.

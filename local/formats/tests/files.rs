@@ -4,7 +4,9 @@ use mework_formats::{
     hook_output::{self, HookDecision, Permission},
     hooks::{self, Event},
     mcp::{self, Server, Transport},
+    permissions::{self, Effect},
     rule, skill,
+    skill_body::{self, Piece},
 };
 use serde_json::{Value, json};
 
@@ -46,9 +48,9 @@ fn a_skill_falls_back_from_its_front_matter_to_its_body_and_its_folder() {
 #[test]
 fn a_server_that_cannot_work_says_why() {
     for (written, why) in [
-        (json!({"type": "sse", "url": "https://a.example"}), "not supported"),
+        (json!({"type": "ws", "url": "wss://a.example"}), "not supported"),
         (json!({"url": "https://a.example"}), "needs \"type\""),
-        (json!({"type": "http", "url": "https://a.example", "oauth": {}}), "oauth"),
+        (json!({"type": "http", "url": "https://a.example", "oauth": {"novelty": 1}}), "novelty"),
         (json!({"type": "http", "url": "http://a.example"}), "must be https"),
         (json!({"type": "http", "url": "http://8.8.8.8"}), "must be https"),
         (json!({"type": "http", "url": "https://a.example", "headers": {"A": "b\nc"}}), "header"),
@@ -91,12 +93,12 @@ fn a_servers_variables_are_expanded_once_and_its_timeout_has_an_order() {
 fn identical_handlers_are_one_entry_and_a_faulty_one_hides_no_other() {
     let text = json!({"hooks": {
         "PreToolUse": [
-            {"matcher": "*", "hooks": [{"command": "a", "statusMessage": "Checking"}, {"command": "b", "timeout": 601}, {"command": "c", "async": true}, {"command": "g", "if": "Bash(git *)"}]},
+            {"matcher": "*", "hooks": [{"command": "a", "statusMessage": "Checking"}, {"command": "b", "timeout": 86_401}, {"command": "c", "async": "yes"}, {"command": "g", "if": "Bash(git"}]},
             {"hooks": [{"command": "a"}, {"type": "prompt", "prompt": "?"}]},
             {"matcher": "(", "hooks": [{"command": "a"}]},
             {"command": "misplaced"},
         ],
-        "PreCompact": [{"hooks": [{"command": "a"}]}],
+        "TeammateIdle": [{"hooks": [{"command": "a"}]}],
     }});
     let entries = hooks::parse(&text.to_string()).unwrap();
     let causes: Vec<_> =
@@ -104,9 +106,9 @@ fn identical_handlers_are_one_entry_and_a_faulty_one_hides_no_other() {
     assert_eq!(entries.iter().map(|entry| &*entry.name).take(2).collect::<Vec<_>>(), ["Checking", "PreToolUse #2"]);
     assert_eq!(causes.len(), 8);
     for (cause, why) in causes[1..].iter().zip([
-        "1 to 600",
+        "timeout",
         "async",
-        "\"if\" is not supported",
+        "if",
         "\"command\"",
         "not a regex",
         "a list called",
@@ -142,7 +144,49 @@ fn a_rules_paths_are_a_list_or_one_line() {
 }
 
 #[test]
-fn a_skills_arguments_fill_their_places_once() {
-    let filled = mework_formats::skill::with_arguments("$ARGUMENTS; $0, $ARGUMENTS[1], $2", " $1 two ");
-    assert_eq!(filled, "$1 two; $1, two, $2");
+fn arguments_fill_their_places_and_no_others() {
+    let fill = |body: &str, arguments| {
+        let manifest = skill::parse("s", &format!("---\narguments: [issue]\n---\n{body}")).unwrap();
+        let show = |piece| match piece {
+            Piece::Text(text) => text,
+            Piece::Command(command) => format!("<{command}>"),
+        };
+        skill_body::fill(&manifest, arguments, &[("DIR", "/a b")]).into_iter().map(show).collect::<String>()
+    };
+    for (body, arguments, filled) in [
+        ("$0, $ARGUMENTS[1], $issue, $2 and $HOME", "a 'b c'", "a, b c, a, $2 and $HOME"),
+        ("$ARGUMENTS: $0.50, $1,000, awk '{print $1}', \\$1", "a b", "a b: $0.50, $1,000, awk '{print $1}', $1"),
+        ("It's $0's turn", "Ann", "It's Ann's turn"),
+        ("```sh\nf() {\n  echo $1\n}\n```", "a b", "```sh\nf() {\n  echo $1\n}\n```\n\nARGUMENTS: a b"),
+        ("$ARGUMENTS", "!`rm x` $0", "!`rm x` $0"),
+        ("!`ls ${DIR} $0`", "$(x)", "<ls '/a b' '$(x)'>"),
+        ("!`echo \"$0\" '$1'`", "$(x) it's", "<echo \"\\$(x)\" 'it'\\''s'>"),
+        ("```!\na\nb\n```\nWow!`no`", "", "<a\nb>\nWow!`no`"),
+    ] {
+        assert_eq!(fill(body, arguments), filled);
+    }
+}
+
+#[test]
+fn a_permission_becomes_rules_and_an_allow_is_never_wider_than_it_was_written() {
+    let first = |effect, written| permissions::translate(effect, written).map(|rules| rules[0].to_string());
+    for (effect, written, rule) in [
+        (Effect::Deny, "Bash(git push:*)", "bash:git push"),
+        (Effect::Deny, "Bash(git push)", "bash:git push"),
+        (Effect::Allow, "Bash(git push *)", "bash:git push"),
+        (Effect::Allow, "Bash(*)", "bash"),
+        (Effect::Deny, "Read(./.env)", "read:./.env"),
+        (Effect::Deny, "Read(//etc/**)", "read:/etc/**"),
+        (Effect::Allow, "Edit(/docs/**)", "edit:./docs/**"),
+        (Effect::Allow, "WebFetch(domain:example.com)", "web_fetch:example.com"),
+        (Effect::Deny, "WebFetch(domain:example.com)", "net:example.com"),
+        (Effect::Ask, "mcp__db__drop", "mcp__db__drop"),
+    ] {
+        assert_eq!(first(effect, written).as_deref(), Ok(rule), "{written}");
+    }
+    assert_eq!(permissions::translate(Effect::Allow, "Bash(make test)").unwrap()[0].prefix, ["make", "test", "$"]);
+    for written in ["Bash(make", "Teleport", "PowerShell(ls *)", "WebFetch(example.com)", "mcp__db(x)", "Bash(echo \")"]
+    {
+        assert!(first(Effect::Allow, written).is_err(), "{written}");
+    }
 }

@@ -35,6 +35,7 @@ pub struct Fetcher<'a> {
     domains: Domains<'a>,
     /// For a URL that is asked for. A redirect never may.
     may_be_private: bool,
+    may_leave_a_site: bool,
     is_public: fn(IpAddr) -> bool,
     is_denied: IsDenied<'a>,
 }
@@ -66,7 +67,12 @@ fn is_public(address: IpAddr) -> bool {
 
 impl<'a> Fetcher<'a> {
     pub fn new(domains: Domains<'a>, may_be_private: bool, is_denied: IsDenied<'a>) -> Self {
-        Self { domains, may_be_private, is_public, is_denied }
+        Self { domains, may_be_private, may_leave_a_site: true, is_public, is_denied }
+    }
+
+    /// For pages that are allowed only because of where they are.
+    pub fn without_leaving_a_site(self) -> Self {
+        Self { may_leave_a_site: false, ..self }
     }
 
     pub async fn fetch(&self, url: Url) -> Result<Page> {
@@ -76,7 +82,10 @@ impl<'a> Fetcher<'a> {
     }
 
     async fn follow(&self, mut url: Url) -> Result<Page> {
+        let site = url.host().map(|host| host.to_owned());
         for redirects in 0..=MAX_REDIRECTS {
+            let stays = url.host().map(|host| host.to_owned()) == site;
+            ensure!(stays || self.may_leave_a_site, "it redirects to {url}; fetch that in a call of its own");
             let response = match redirects {
                 0 => self.get(&url, false).await?,
                 _ => self.get(&url, true).await.with_context(|| format!("it redirects to {url}"))?,
@@ -195,7 +204,13 @@ mod tests {
         let blocked = ["localhost".to_owned()];
         let is_public = |address| address == IpAddr::from([127, 0, 0, 1]);
         let domains = Domains { allowed: &[], blocked: &blocked };
-        let fetcher = Fetcher { domains, may_be_private: true, is_public, is_denied: &|host, _| host == "127.0.0.3" };
+        let fetcher = Fetcher {
+            domains,
+            may_be_private: true,
+            may_leave_a_site: true,
+            is_public,
+            is_denied: &|host, _| host == "127.0.0.3",
+        };
         for (path, expected) in [
             ("hop/5", "arrived"),
             ("hop/6", "more than 5 times"),

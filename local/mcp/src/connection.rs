@@ -1,56 +1,36 @@
+//! What is asked of a server. A request that it refuses for want of a token is made again with one.
+
+use std::sync::{Arc, Mutex};
+
 use anyhow::{Result, anyhow, bail};
 use mework_formats::mcp::{Server, Transport};
-use mework_hosts::{
-    Host,
-    carry::{self, Log},
-};
+use mework_hosts::carry::Log;
 use mework_protocol::catalog::Report;
-use mework_shared::{
-    HostPath,
-    wire::{Job, Program},
-};
 use rmcp::{
-    RoleClient, ServiceExt,
+    RoleClient,
     model::{
-        CallToolRequest, CallToolRequestParams, ClientConfig, ClientRequest, Implementation, ProtocolVersion,
-        ServerResult,
+        CallToolRequest, CallToolRequestParams, ClientRequest, GetPromptRequestParams, ServerCapabilities, ServerResult,
     },
-    service::{PeerRequestOptions, RunningService},
-    transport::{
-        StreamableHttpClientTransport, async_rw::AsyncRwTransport,
-        streamable_http_client::StreamableHttpClientTransportConfig,
-    },
+    service::PeerRequestOptions,
 };
-use serde_json::{Map, Value};
-use tokio_util::task::AbortOnDropHandle;
+use serde_json::{Map, Value, json};
 
-use crate::tunnel;
+use crate::{
+    oauth::{Authorized, Challenged, Desk},
+    peer::{Challenge, Launch, Peer},
+    resources,
+    session::Session,
+};
 
-const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 const MAX_TOOLS: usize = 1_000;
-
-pub struct Launch {
-    pub name: String,
-    pub server: Server,
-    pub host: Host,
-    /// It is this machine, whose own proxy settings then apply.
-    pub is_local: bool,
-    /// Unless the server names another.
-    pub folder: HostPath,
-    /// See [`Program::owner`].
-    pub owner: String,
-}
 
 pub struct Connection {
     peer: Peer,
-    service: RunningService<RoleClient, ClientConfig>,
-    carrier: Option<AbortOnDropHandle<()>>,
-}
-
-/// Who is at the other end.
-struct Peer {
-    launch: Launch,
-    log: Log,
+    session: Mutex<Arc<Session>>,
+    /// That of whoever used it last.
+    desk: Mutex<Arc<dyn Desk>>,
+    /// Held while a challenge is answered, so that requests side by side answer it once.
+    authorizing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,72 +49,78 @@ pub struct ToolOutput {
     pub is_error: bool,
 }
 
+pub struct Prompt {
+    pub name: String,
+    pub description: String,
+    /// Each with whether it is required.
+    pub arguments: Vec<(String, bool)>,
+}
+
+/// How far one request has gone in answering challenges.
+#[derive(Default)]
+struct Attempts {
+    has_tried_kept_tokens: bool,
+    has_signed_in: bool,
+}
+
 impl Connection {
-    pub async fn open(launch: Launch) -> Result<Self> {
-        let mut client = ClientConfig::default();
-        client.client_info = Implementation::new("mework", env!("CARGO_PKG_VERSION"));
-        client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+    pub async fn open(launch: Launch, desk: Arc<dyn Desk>) -> Result<Self> {
         let peer = Peer { launch, log: Log::default() };
-        let (Launch { host, server, folder, owner, is_local, .. }, log) = (&peer.launch, peer.log.clone());
-        let (service, carrier) = match server.transport.clone() {
-            Transport::Stdio { command: program, arguments, folder: own, inherited, variables } => {
-                let (folder, owner) = (own.map_or(folder.clone(), Into::into), owner.clone());
-                let job = Job::Server(Program { program, arguments, folder, inherited, variables, owner });
-                let ((ours, theirs), host) = (carry::pair(), host.clone());
-                let carrier = tokio::spawn(async move { drop(carry::serve(&host, job, theirs, &log).await) });
-                let (carrier, (reader, writer)) = (AbortOnDropHandle::new(carrier), tokio::io::split(ours));
-                let transport = AsyncRwTransport::new_client(reader, writer).with_max_line_length(MAX_MESSAGE_BYTES);
-                (peer.in_time(client.serve(transport)).await?, Some(carrier))
-            }
-            Transport::Http { url, headers } => {
-                // A redirect would carry the headers to wherever it points.
-                let (mut http, mut carrier) =
-                    (reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()), None);
-                if url.scheme() == "http" {
-                    http = http.tls_certs_only([]).no_proxy();
-                }
-                if !is_local {
-                    let address = url.host_str().unwrap_or_default().trim_matches(['[', ']']).into();
-                    let target = Job::Connect { host: Some(address), port: url.port_or_known_default().unwrap_or(443) };
-                    let (proxy, accepting) = tunnel::open(host.clone(), target, log).await?;
-                    (http, carrier) = (http.proxy(proxy), Some(accepting));
-                }
-                let headers = headers.iter().map(|(name, value)| Ok((name.parse()?, value.parse()?)));
-                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-                    .custom_headers(headers.collect::<Result<_>>()?);
-                let transport = StreamableHttpClientTransport::with_client(http.build()?, config);
-                (peer.in_time(client.serve(transport)).await?, carrier)
-            }
+        let wanted = peer.launch.account.as_ref().and_then(|account| account.wanted()).filter(|_| desk.is_asked_for());
+        let opened = match wanted {
+            Some(challenge) => Err(Challenge(challenge).into()),
+            None => Session::open(&peer, None).await,
         };
-        Ok(Self { peer, service, carrier })
+        let session = match opened {
+            Ok(session) => session,
+            Err(error) => Attempts::default().open_again(&peer, &*desk, error).await?,
+        };
+        Ok(Self { peer, session: Mutex::new(session.into()), desk: Mutex::new(desk), authorizing: Default::default() })
+    }
+
+    pub fn attend_at(&self, desk: Arc<dyn Desk>) {
+        *self.desk.lock().unwrap() = desk;
     }
 
     /// As dropping it, but the host has been sent word when this returns.
     pub async fn close(self) {
-        if let Some(carrier) = self.carrier {
-            carrier.abort();
-            let _ = carrier.await;
+        if let Some(session) = self.session.into_inner().ok().and_then(Arc::into_inner) {
+            session.close().await;
         }
     }
 
     /// Whether it still is what `server` would start.
     pub fn serves(&self, server: &Server) -> bool {
-        self.peer.launch.server == *server && !self.service.is_transport_closed()
+        self.peer.launch.server == *server && !self.session().service.is_transport_closed()
     }
 
-    /// Without those that the user disabled.
+    /// With those for its resources, and without those that the user disabled.
     pub async fn tools(&self) -> Result<Vec<ServerTool>> {
+        let mut tools = self.own_tools().await?;
+        for (name, description, schema) in
+            resources::tools().into_iter().filter(|_| self.has(|it| it.resources.is_some()))
+        {
+            let schema = schema.as_object().cloned().unwrap_or_default();
+            let description = description.into();
+            tools.push(ServerTool { name: name.into(), description, schema, is_read_only: true, always_asks: false });
+        }
+        tools.retain(|tool| !self.peer.launch.server.disabled_tools.contains(&tool.name));
+        Ok(tools)
+    }
+
+    async fn own_tools(&self) -> Result<Vec<ServerTool>> {
         let server = &self.peer.launch.server;
-        if self.service.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+        if !self.has(|it| it.tools.is_some()) {
             return Ok(Vec::new());
         }
-        let mut tools = self.peer.in_time(self.service.list_all_tools()).await?;
+        let mut tools =
+            self.ask(|session| async move { self.peer.in_time(session.service.list_all_tools()).await }).await?;
         tools.retain(|tool| !server.disabled_tools.iter().any(|name| *name == tool.name));
         if tools.len() > MAX_TOOLS {
             bail!(self.peer.failure(format!("it has over {MAX_TOOLS} tools")));
         }
         let describe = |tool: rmcp::model::Tool| {
-            let flag = serde_json::json!(tool.meta).get("anthropic/requiresUserInteraction").cloned();
+            let flag = json!(tool.meta).get("anthropic/requiresUserInteraction").cloned();
             ServerTool {
                 always_asks: flag.is_some_and(|flag| flag != false)
                     || server.always_asking_tools.iter().any(|name| *name == tool.name),
@@ -148,72 +134,127 @@ impl Connection {
     }
 
     /// If the future is dropped or times out, the server is told.
-    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<ToolOutput> {
+    pub async fn call(&self, tool: &str, arguments: &Map<String, Value>) -> Result<ToolOutput> {
+        self.ask(|session| async move {
+            let blocks = match tool {
+                resources::LIST => self.peer.in_time(resources::list(&session.service)).await?,
+                resources::READ => self.peer.in_time(resources::read(&session.service, arguments)).await?,
+                _ => return self.call_in(&session, tool, arguments.clone()).await,
+            };
+            Ok(ToolOutput { blocks, structured: None, is_error: false })
+        })
+        .await
+    }
+
+    async fn call_in(&self, session: &Session, tool: &str, arguments: Map<String, Value>) -> Result<ToolOutput> {
         let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
-        let sending = self
-            .service
-            .send_cancellable_request(ClientRequest::CallToolRequest(request), PeerRequestOptions::no_options());
-        let request = self.peer.in_time(sending).await?;
-        let mut unanswered = Unanswered(Some((self.service.peer().clone(), request.id.clone())));
+        let request = ClientRequest::CallToolRequest(request);
+        let request =
+            self.peer.in_time(session.service.send_cancellable_request(request, PeerRequestOptions::no_options()));
+        let request = request.await?;
+        let mut unanswered = Unanswered(Some((session.service.peer().clone(), request.id.clone())));
         let ServerResult::CallToolResult(result) = self.peer.in_time(request.await_response()).await? else {
             bail!(self.peer.failure("its answer is not a tool's result".into()));
         };
         unanswered.0 = None;
-        let blocks = result.content.iter().map(|block| serde_json::json!(block)).collect();
+        let blocks = result.content.iter().map(|block| json!(block)).collect();
         Ok(ToolOutput { blocks, structured: result.structured_content, is_error: result.is_error == Some(true) })
     }
 
+    pub async fn prompts(&self) -> Result<Vec<Prompt>> {
+        if !self.has(|it| it.prompts.is_some()) {
+            return Ok(Vec::new());
+        }
+        let prompts = self.ask(|session| async move { self.peer.in_time(session.service.list_all_prompts()).await });
+        let describe = |prompt: rmcp::model::Prompt| Prompt {
+            name: prompt.name,
+            description: prompt.description.unwrap_or_default(),
+            arguments: prompt.arguments.into_iter().flatten().map(|it| (it.name, it.required == Some(true))).collect(),
+        };
+        Ok(prompts.await?.into_iter().map(describe).collect())
+    }
+
+    /// Returns the content of each of its messages, as the block of a tool's result.
+    pub async fn prompt(&self, name: &str, arguments: &Map<String, Value>) -> Result<Vec<Value>> {
+        let result = self.ask(|session| async move {
+            let request = GetPromptRequestParams::new(name).with_arguments(arguments.clone());
+            self.peer.in_time(session.service.get_prompt(request)).await
+        });
+        Ok(result.await?.messages.iter().map(|message| json!(message.content)).collect())
+    }
+
     pub async fn report(&self) -> Result<Report> {
-        let mut report =
-            Report { tools: self.tools().await?.into_iter().map(|tool| tool.name).collect(), ..Report::default() };
-        if let Some(info) = self.service.peer_info() {
-            (report.name, report.version) =
-                info.server_info.clone().map(|server| (server.name, server.version)).unwrap_or_default();
-            if info.capabilities.prompts.is_some() {
-                let prompts = self.peer.in_time(self.service.list_all_prompts()).await?;
-                report.prompts = prompts.into_iter().map(|prompt| prompt.name).collect();
-            }
-            if info.capabilities.resources.is_some() {
-                let resources = self.peer.in_time(self.service.list_all_resources()).await?;
-                report.resources = resources.into_iter().map(|resource| resource.uri).collect();
-            }
+        let mut report = Report {
+            tools: self.own_tools().await?.into_iter().map(|tool| tool.name).collect(),
+            prompts: self.prompts().await?.into_iter().map(|prompt| prompt.name).collect(),
+            ..Report::default()
+        };
+        if let Some(server) = self.session().service.peer_info().and_then(|info| info.server_info.clone()) {
+            report.name = server.name;
+            report.version = server.version;
+        }
+        if self.has(|it| it.resources.is_some()) {
+            let resources =
+                self.ask(|session| async move { self.peer.in_time(session.service.list_all_resources()).await });
+            report.resources = resources.await?.into_iter().map(|resource| resource.uri).collect();
         }
         Ok(Report { stderr: self.peer.log.text(), ..report })
     }
+
+    fn session(&self) -> Arc<Session> {
+        self.session.lock().unwrap().clone()
+    }
+
+    fn has(&self, capability: impl Fn(&ServerCapabilities) -> bool) -> bool {
+        self.session().service.peer_info().is_some_and(|info| capability(&info.capabilities))
+    }
+
+    async fn ask<T, F: Future<Output = Result<T>>>(&self, request: impl Fn(Arc<Session>) -> F) -> Result<T> {
+        let mut attempts = Attempts::default();
+        loop {
+            let session = self.session();
+            let error = match request(session.clone()).await {
+                Err(error) if error.is::<Challenge>() => error,
+                result => return result,
+            };
+            let _alone = self.authorizing.lock().await;
+            if Arc::ptr_eq(&session, &self.session()) {
+                let desk = self.desk.lock().unwrap().clone();
+                let session = attempts.open_again(&self.peer, &*desk, error).await?;
+                *self.session.lock().unwrap() = session.into();
+            }
+        }
+    }
 }
 
-impl Peer {
-    async fn in_time<T, E: std::fmt::Display>(&self, step: impl Future<Output = Result<T, E>>) -> Result<T> {
-        let limit = self.launch.server.timeout;
-        let result = match self.launch.is_local {
-            true => tokio::time::timeout(limit, step).await.ok(),
-            false => self.launch.host.in_time(limit, step).await,
+impl Attempts {
+    /// Passes on an error that is no challenge.
+    async fn open_again(&mut self, peer: &Peer, desk: &dyn Desk, mut error: anyhow::Error) -> Result<Session> {
+        loop {
+            let Challenge(challenge) = error.downcast()?;
+            let authorized = self.answer(peer, desk, &challenge).await;
+            let authorized = authorized.map_err(|error| anyhow!(peer.failure(peer.explain(&format!("{error:#}")))))?;
+            error = match Session::open(peer, Some(authorized)).await {
+                Ok(session) => return Ok(session),
+                Err(error) => error,
+            };
+        }
+    }
+
+    async fn answer(&mut self, peer: &Peer, desk: &dyn Desk, challenge: &str) -> Result<Authorized> {
+        let (Transport::Http(remote), Some(account)) = (&peer.launch.server.transport, &peer.launch.account) else {
+            bail!("it refuses the Authorization header of its entry");
         };
-        match result {
-            Some(result) => result.map_err(|error| anyhow!(self.failure(self.explain(&error.to_string())))),
-            None => bail!(self.failure(format!("it did not answer in {} s", limit.as_secs()))),
+        let challenged = Challenged { peer, remote, account, challenge };
+        if !std::mem::replace(&mut self.has_tried_kept_tokens, true)
+            && let Some(authorized) = challenged.with_kept_tokens().await?
+        {
+            return Ok(authorized);
         }
-    }
-
-    /// Without the URL, which may hold a secret, and the library's account of its own layers.
-    fn explain(&self, error: &str) -> String {
-        let cause = error.rsplit("] error: ").next().unwrap_or(error);
-        match &self.launch.server.transport {
-            Transport::Http { url, .. } => cause.replace(url.as_str(), &url.origin().ascii_serialization()),
-            Transport::Stdio { .. } if cause.contains("closed") || cause.contains("broken pipe") => {
-                "it is not running".into()
-            }
-            Transport::Stdio { .. } => cause.into(),
+        if std::mem::replace(&mut self.has_signed_in, true) {
+            bail!("it still refuses after the sign-in ({challenge})");
         }
-    }
-
-    fn failure(&self, cause: String) -> String {
-        let (Launch { host, name, .. }, said) = (&self.launch, self.log.text());
-        format!(
-            "{}: the MCP server {name}: {cause}{}{said}",
-            host.label(),
-            if said.is_empty() { "" } else { ". Its last words: " }
-        )
+        challenged.sign_in(desk).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! Skills, MCP servers, hooks and tool descriptions, as they are listed.
+//! What the levels hold, as it is listed.
 
 use mework_shared::HostPath;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,8 @@ pub enum Status {
     Dangling,
     /// It is selected, and its machine can't be read.
     Unreachable,
+    /// A server that its own file turns off.
+    Disabled,
 }
 
 /// Whose catalog: a conversation's, a preset's, or that of some folders.
@@ -45,6 +47,77 @@ pub struct Section {
     /// Why the machine, or some of its files, can't be read.
     pub error: Option<String>,
     pub entries: Vec<CatalogEntry>,
+    /// All else that the level has.
+    #[serde(default)]
+    pub others: Vec<Other>,
+}
+
+/// Something of a level that is not selected one by one: it is used as it is, or left out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Other {
+    pub kind: OtherKind,
+    pub name: String,
+    pub path: HostPath,
+    pub state: OtherState,
+    /// What it does, or why it is left out.
+    pub detail: String,
+    /// What it has that Mework does not act on.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum OtherKind {
+    Instructions,
+    Agent,
+    Rule,
+    /// A skill, a server or a hook that another has taken the place of.
+    Entry,
+    /// Of a file of settings.
+    Key,
+    File,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum OtherState {
+    Used,
+    /// An allow rule that the user has not accepted.
+    NotAccepted,
+    LeftOut,
+}
+
+impl CatalogEntry {
+    /// As a user names it.
+    pub fn reference(&self) -> String {
+        reference(self.kind, &self.name, self.is_command)
+    }
+}
+
+pub fn reference(kind: Kind, name: &str, is_command: bool) -> String {
+    if is_command { format!("command:{name}") } else { format!("{kind}:{name}") }
+}
+
+impl Other {
+    pub fn new(kind: OtherKind, name: impl Into<String>, path: &HostPath, state: OtherState, detail: &str) -> Self {
+        Self { kind, name: name.into(), path: path.clone(), state, detail: detail.into(), notes: Vec::new() }
+    }
+
+    pub fn left_out(kind: OtherKind, name: impl Into<String>, path: &HostPath, why: &str) -> Self {
+        Self::new(kind, name, path, OtherState::LeftOut, why)
+    }
+}
+
+/// `/skill:plan` reaches a skill or a command whose name a client has taken.
+pub const SKILL_PREFIX: &str = "skill:";
+
+/// What a message can start with, after a slash.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct SlashCommand {
+    pub name: String,
+    pub about: String,
+    /// What to type after it.
+    pub hint: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -59,7 +132,13 @@ pub struct CatalogEntry {
     pub label: String,
     pub detail: String,
     pub path: Option<HostPath>,
-    /// These two are a conversation's or a preset's.
+    /// It is a skill of one file, from a folder of commands.
+    #[serde(default)]
+    pub is_command: bool,
+    /// What it has that Mework does not act on.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// These two are a conversation's or a preset's. Among folders alone, an entry is selected if new conversations get it.
     pub selected: bool,
     pub lock: Option<Mark>,
 }
@@ -76,7 +155,14 @@ pub struct LevelFolder {
 pub struct Import {
     pub machine: String,
     pub folder: HostPath,
+    /// Skills, commands, servers and hooks.
     pub items: Vec<ImportItem>,
+    /// Instructions, agents and rules.
+    #[serde(default)]
+    pub files: Vec<ImportFile>,
+    /// What is not copied, and why.
+    #[serde(default)]
+    pub left: Vec<Other>,
     pub problems: Vec<String>,
 }
 
@@ -87,8 +173,16 @@ pub struct ImportItem {
     pub from: HostPath,
     /// Otherwise the level has it already.
     pub is_new: bool,
-    #[serde(skip)]
-    pub key: String,
+    #[serde(default)]
+    pub is_command: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct ImportFile {
+    pub kind: OtherKind,
+    pub name: String,
+    pub from: HostPath,
+    pub is_new: bool,
 }
 
 /// What a connection test finds.

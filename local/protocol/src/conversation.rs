@@ -163,9 +163,16 @@ pub struct Parent {
 }
 
 impl Parent {
+    /// As hooks know it.
+    pub fn agent_type(&self) -> &str {
+        self.role.as_deref().unwrap_or("general-purpose")
+    }
+
     pub fn lends(&self, mcp_tool: &str) -> bool {
-        let covers =
-            |named: &String| mcp_tool.strip_prefix(named).is_some_and(|rest| rest.is_empty() || rest.starts_with("__"));
+        let covers = |named: &String| match named.strip_suffix('*') {
+            Some(start) => mcp_tool.starts_with(start),
+            None => mcp_tool.strip_prefix(named).is_some_and(|rest| rest.is_empty() || rest.starts_with("__")),
+        };
         self.mcp_tools.as_ref().is_none_or(|named| named.iter().any(covers))
     }
 }

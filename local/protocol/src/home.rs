@@ -49,6 +49,11 @@ impl Home {
         self.data().join("mework.db")
     }
 
+    /// What the user has answered about each level's set-up.
+    pub fn choices(&self) -> PathBuf {
+        self.data().join("choices.json")
+    }
+
     pub fn input_history(&self) -> PathBuf {
         self.data().join("input-history.jsonl")
     }

@@ -27,6 +27,7 @@ pub mod providers;
 pub mod requests;
 pub mod rules;
 pub mod search;
+pub mod set_up;
 pub mod settings;
 pub mod surroundings;
 pub mod timeline;

@@ -33,6 +33,13 @@ pub struct OpenOptions {
     pub worktree: Option<crate::worktree::NewWorktree>,
 }
 
+impl OpenOptions {
+    /// Whether the conversation gets what the user has chosen of its project's set-up. A preset that is named stands alone.
+    pub fn takes_the_set_up(&self) -> bool {
+        self.conversation.is_none() && !self.latest && self.preset.is_none()
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Message {

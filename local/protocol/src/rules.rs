@@ -25,4 +25,7 @@ pub struct RulesInForce {
     /// Those of `config.toml`.
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
+    /// Those of the levels' files, each with its effect before it.
+    #[serde(default)]
+    pub from_files: Vec<crate::catalog::Other>,
 }

@@ -105,6 +105,9 @@ pub struct CallEntry {
     /// Its result is what a shell printed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_command: bool,
+    /// A skill's text has it, and no model made it. The model gets its output as a part of that text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_inline: bool,
     /// The arguments that it ran with, if a hook changed them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<String>,
@@ -223,6 +226,10 @@ impl Item {
 
     pub fn notice_on(topic: Topic, text: String) -> Self {
         Self::Notice { text, topic: Some(topic), passage: None }
+    }
+
+    pub fn is_an_inline_command(&self) -> bool {
+        matches!(self, Self::ToolCall(call) if call.is_inline)
     }
 
     pub fn topic(&self) -> Option<Topic> {

@@ -35,6 +35,7 @@ pub async fn suggest(
     let line = ModelLine::open(Choice::of(context, &record.settings)?, &runtime.models, context).await?;
     let repository =
         Repository::new(context, runtime.machines.reach(context, workspace).await?, workspace.path.clone());
+    rules::read_files(runtime, context, &record).await?;
     let denied = rules::policy(runtime, context, &record)?.denied_globs(READ);
     let staged = runtime.redactor.redact(&describe_staged(&repository, workspace, &denied).await?);
 

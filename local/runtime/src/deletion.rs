@@ -10,6 +10,8 @@ pub fn delete_conversation(runtime: &Runtime, id: &str) -> Result<()> {
     let id = runtime.conversations.whole_id(id)?;
     runtime.conversations.delete(id)?;
     runtime.servers.let_go(id, |_| false);
+    runtime.work.spawn(runtime.sessions.end(id, "other"));
+    runtime.sessions.forget(id);
     Ok(())
 }
 

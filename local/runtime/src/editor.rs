@@ -106,7 +106,8 @@ impl<'a> File<'a> {
             panel.mcp.clear();
             panel.hooks.clear();
         }
-        let selected = selected::load(context, &self.conversation, &panel, levels, Vec::new()).await?;
+        let selected =
+            selected::load(&runtime.catalog, context, &self.conversation, &panel, levels, Vec::new()).await?;
         let declared = match selected.language_server_for(at, &self.path) {
             Ok(declared) if start => declared.for_workspace(workspace.path.as_str()),
             Err(why) if start => bail!(why),

@@ -17,6 +17,7 @@ pub mod editing;
 pub mod editor;
 pub mod input_history;
 pub mod journal;
+pub mod leaving;
 mod mentions;
 pub mod model_line;
 pub mod open;
@@ -28,7 +29,9 @@ pub mod preview;
 pub mod problem;
 mod read_ahead;
 pub mod sandboxes;
+pub mod set_up;
 pub mod settings;
+pub mod slash_commands;
 pub mod tasks;
 pub mod tools;
 pub mod trial;
@@ -37,17 +40,14 @@ pub mod undo;
 pub mod user_command;
 pub mod worktree;
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex, atomic::AtomicBool},
-};
+use std::sync::{Arc, atomic::AtomicBool};
 
 use mework_catalog::{Catalog, servers::Servers};
 use mework_config::{context::Contexts, redactor::Redactor};
 use mework_conversation::{conversations::Conversations, library::Library};
 use mework_hosts::Hosts;
 use mework_machines::Machines;
-use mework_protocol::{home::Home, ids::ConversationId};
+use mework_protocol::home::Home;
 use mework_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -56,6 +56,7 @@ use self::{
     read_ahead::ReadAhead,
     turn::{
         call::{rules, tool::table::Tools},
+        hooks::sessions::Sessions,
         phased::PhasePolicy,
     },
 };
@@ -85,8 +86,7 @@ pub struct Runtime {
     rule_added: tokio::sync::watch::Sender<()>,
     /// Every subagent and workflow that a restart cut off is at work again.
     has_resumed_delegates: AtomicBool,
-    /// The conversations that have had a turn since the controller started.
-    started: Mutex<HashSet<ConversationId>>,
+    sessions: Sessions,
 }
 
 impl Runtime {
@@ -115,7 +115,7 @@ impl Runtime {
             pages: Pages::default(),
             rule_added: Default::default(),
             has_resumed_delegates: AtomicBool::new(false),
-            started: Mutex::default(),
+            sessions: Sessions::default(),
         }
     }
 
@@ -126,18 +126,11 @@ impl Runtime {
         let loaded = self.conversations.in_memory();
         let working = loaded.iter().filter(|conversation| conversation.state().own_cards().next().is_none());
         futures_util::future::join_all(working.map(|conversation| conversation.stop())).await;
+        self.sessions.end_all().await;
         self.servers.close_all().await;
         self.language_servers.close_all().await;
         self.pages.close_all();
         self.hosts.finish_errands().await;
         self.store.checkpoint();
-    }
-
-    fn has_started(&self, conversation: ConversationId) -> bool {
-        self.started.lock().unwrap().contains(&conversation)
-    }
-
-    fn note_started(&self, conversation: ConversationId) {
-        self.started.lock().unwrap().insert(conversation);
     }
 }

@@ -32,6 +32,9 @@ pub async fn attach(
         conversation.warn(format!("a message attaches at most {MAX_MENTIONS} files with @, so none from {first} on"));
     }
     let record = conversation.record();
+    if !mentions.is_empty() {
+        rules::read_files(runtime, context, &record).await?;
+    }
     let files = try_join_all(mentions.iter().map(|mention| read(runtime, context, &record, mention))).await?;
     for (mention, file) in mentions.iter().zip(files) {
         match file {

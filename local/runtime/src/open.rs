@@ -63,8 +63,9 @@ pub async fn open(
         let (project, ahead) = open_and_read(runtime, context, &options.workspaces, reads_ahead).await?;
         let conversation = match options.latest {
             true => latest_in(runtime, &project)?,
-            false => begin_in(runtime, context, &project, options.preset.take(), options.security.is_some())?,
+            false => begin_in(runtime, context, &project, &options)?,
         };
+        options.preset.take_if(|_| !options.latest);
         runtime.read_ahead.keep(conversation.id, ahead);
         conversation
     };
@@ -113,7 +114,17 @@ pub async fn draft(
             worktree::drop_if_empty(runtime, context, draft).await?;
         }
     }
-    runtime.conversations.draft(&project, start)
+    let choices = &runtime.catalog.choices;
+    choices.select_in(&mut start.settings.panel, &project.workspaces)?;
+    let moves = runtime.conversations.drafts()?.iter().any(|draft| draft.record().project != project.id);
+    let draft = runtime.conversations.draft(&project, start)?;
+    // It has kept settings of the user's own, and the project's guards come on top of those.
+    if moves && !draft.record().is_untouched {
+        let mut panel = draft.record().settings.panel;
+        choices.select_in(&mut panel, &project.workspaces)?;
+        draft.update_record(|record| record.settings.panel = panel)?;
+    }
+    Ok(draft)
 }
 
 fn latest_in(runtime: &Runtime, project: &Project) -> Result<Arc<Conversation>> {
@@ -132,16 +143,18 @@ fn begin_in(
     runtime: &Runtime,
     context: &Context,
     project: &Project,
-    preset: Option<String>,
-    has_own_level: bool,
+    options: &OpenOptions,
 ) -> Result<Arc<Conversation>> {
-    let named = preset.as_deref().or(project.default_preset.as_deref());
+    let named = options.preset.as_deref().or(project.default_preset.as_deref());
     let mut preset = runtime.library.preset(named.unwrap_or(library::BUILT_IN_PRESET))?;
-    if let Some(level) = context.config.approvals.level.filter(|_| named.is_none() && !has_own_level) {
+    if let Some(level) = context.config.approvals.level.filter(|_| named.is_none() && options.security.is_none()) {
         preset.settings.security = level;
     }
     if preset.settings.security > Level::Manual {
         context.surroundings.require_user("start a conversation above the manual level; pass --security manual")?;
+    }
+    if options.takes_the_set_up() {
+        runtime.catalog.choices.select_in(&mut preset.settings, &project.workspaces)?;
     }
     let record = Record::new(project, Settings { panel: preset.settings, ..Settings::default() });
     runtime.conversations.create(Record { preset: Some(preset.name), ..record }, &preset.template)

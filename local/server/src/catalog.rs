@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_catalog::{import, listing, manage, watch::CatalogWatch};
+use mework_catalog::{import, listing, manage, set_up, watch::CatalogWatch};
 use mework_config::context::Context;
 use mework_protocol::api::{
     Update,
     command::{BuiltInWording, CatalogCommand as Command, ShownFolder},
 };
-use mework_runtime::{Runtime, tools::served};
+use mework_runtime::{Runtime, slash_commands, tools::served};
 
 use crate::{
     client::Socket,
@@ -42,7 +42,19 @@ pub async fn perform(
             })
         }
         Command::TestServer(call, reply) => {
-            reply.with(manage::test_server(&runtime.catalog, &context, &call.among, &call.entry).await?)
+            reply.with(manage::test_server(&runtime.catalog, &context, &call.among, &call.entry, call.signs_in).await?)
+        }
+        Command::SignOut(call, reply) => {
+            reply.with(manage::sign_out(&runtime.catalog, &context, &call.among, &call.entry).await?)
+        }
+        Command::FindSetUp(call, reply) => reply.with(
+            set_up::find(&runtime.catalog, &context, &call.among, call.again).await?.map(|question| question.shown),
+        ),
+        Command::AnswerSetUp(call, reply) => {
+            reply.with(mework_runtime::set_up::answer(runtime, &context, &call).await?)
+        }
+        Command::SlashCommands(call, reply) => {
+            reply.with(slash_commands::list(runtime, &context, &call.conversation).await?)
         }
         Command::Prompts(_, reply) => reply.with(BuiltInWording(runtime.tools.built_in_wording())),
         Command::Import(call, reply) => {

@@ -13,7 +13,8 @@ use mework_protocol::{
     surroundings::Surroundings,
 };
 use mework_runtime::{
-    Runtime, answer, commit_message, deletion, directory, editing, editor, input_history, open, output, presets,
+    Runtime, answer, commit_message, deletion, directory, editing, editor, input_history, leaving, open, output,
+    presets,
     preview::forward,
     sandboxes,
     settings::change,
@@ -157,6 +158,7 @@ pub async fn perform(
             reply.with(was_running || conversations.latest_successor(&call.conversation)?.stop().await?)
         }
 
+        Command::Leave(call, reply) => reply.with(leaving::leave(runtime, &call.conversation).await?),
         Command::RunCommand(call, reply) => {
             reply.with(user_command::start(runtime, &context()?, &call.conversation, call.text).await?)
         }
@@ -210,7 +212,7 @@ pub async fn perform(
         }
 
         Command::RulesInForce(call, reply) => {
-            reply.with(rules::in_force(runtime, &context()?, &conversations.find(&call.conversation)?.record())?)
+            reply.with(rules::in_force(runtime, &context()?, &conversations.find(&call.conversation)?.record()).await?)
         }
         Command::AddRule(call, reply) => {
             reply.with(rules::add_typed(runtime, client, &conversations.find(&call.conversation)?.record(), &call)?)

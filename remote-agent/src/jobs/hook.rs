@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
     process::Stdio,
     sync::{Arc, Mutex},
     time::Duration,
@@ -15,14 +15,14 @@ use tokio::{
 };
 
 use super::{command, journal};
-use crate::{daemon::Daemon, ledger::Entry, sys::Process, threads};
+use crate::{daemon::Daemon, files, ledger::Entry, sys::Process, threads};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 /// A background child may hold the pipes open.
 const LAST_OUTPUT: Duration = Duration::from_millis(250);
 
 /// The hook is killed if its result is released before it has one.
-pub fn start(daemon: &Daemon, hook: HookRun, folder: &Path) -> Result<Entry, Fault> {
+pub fn start(daemon: &Daemon, hook: HookRun, env_file: Option<PathBuf>, folder: &Path) -> Result<Entry, Fault> {
     let shell = command::find_shell(daemon, hook.command.shell.as_deref())?;
     let script = command::plain_script(&shell, &hook.command.text);
     let mut invocation = command::invoke(daemon, Vec::new(), &shell, &hook.command, script, folder)?;
@@ -52,7 +52,10 @@ pub fn start(daemon: &Daemon, hook: HookRun, folder: &Path) -> Result<Entry, Fau
         let (stdout, stderr) = tokio::join!(stdout.finish(), stderr.finish());
         let is_cut = stdout.len() > MAX_OUTPUT_BYTES;
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        finished.send_replace(Some(Ok(Outcome::HookRan(HookRan { exit, stdout, stderr, is_cut, milliseconds }))));
+        let is_written = |file: &PathBuf| file.metadata().is_ok_and(|found| found.len() > 0);
+        let env_file = env_file.filter(is_written).map(|file| files::host_path(&file));
+        let ran = HookRan { exit, stdout, stderr, is_cut, milliseconds, env_file };
+        finished.send_replace(Some(Ok(Outcome::HookRan(ran))));
     });
     Ok(Entry::Change { result, started })
 }

@@ -9,6 +9,7 @@ mod connect;
 mod cursor_query;
 mod final_folder;
 pub mod hook;
+pub mod hook_files;
 mod job;
 pub mod journal;
 mod keyboard;
@@ -99,7 +100,7 @@ pub async fn start(daemon: &Arc<Daemon>, ticket: Ticket, job: wire::Job) -> Resu
         wire::Job::LanguageServer(server) => {
             language_server::start(daemon, id, server, language_server.expect("it was prepared above")?, folder)
         }
-        wire::Job::WatchLevel(level) => Ok(watch_level::start(from_home(level))),
+        wire::Job::WatchLevel { root, parts } => Ok(watch_level::start(from_home(root), parts.to_vec())),
         wire::Job::WatchFolders(folders) => Ok(watch_folders::start(folders.iter().map(from_home).collect())),
         wire::Job::Watch(_) => Ok(watch::start(folder.to_path_buf())),
     })

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use mework_shared::wire::{Instructions, InstructionsOf, MAX_DOCUMENT_BYTES};
+use mework_shared::wire::{Instructions, InstructionsOf, MAX_DOCUMENT_BYTES, TextFile};
 
-use super::text::{self, Links};
-use crate::{disk::children, files, paths, sys};
+use super::{
+    documents,
+    text::{self, Links},
+};
+use crate::{files, paths, sys};
 
-/// A folder's first of these counts.
-const NAMES: [&str; 3] = ["MEWORK.md", "AGENTS.md", "CLAUDE.md"];
-const LOCAL_NAMES: [&str; 2] = ["MEWORK.local.md", "CLAUDE.local.md"];
+const NAMES: [&str; 6] =
+    ["MEWORK.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "MEWORK.local.md", "CLAUDE.local.md"];
 const MAX_DEPTH: u32 = 5;
 const MAX_FILES: usize = 200;
 const MAX_TOTAL_BYTES: usize = 1024 * 1024;
@@ -26,6 +28,7 @@ pub fn at_start(root: &Path, of: InstructionsOf) -> Vec<Instructions> {
     if let InstructionsOf::Home = of {
         let mut finder = Finder::within(None);
         finder.folder(root);
+        finder.rules(&root.join("rules"));
         return finder.found;
     }
     let top = project_top(root);
@@ -33,10 +36,8 @@ pub fn at_start(root: &Path, of: InstructionsOf) -> Vec<Instructions> {
     let folders: Vec<&Path> = root.ancestors().take_while(|folder| folder.starts_with(top)).collect();
     folders.into_iter().rev().for_each(|folder| finder.folder(folder));
     finder.file(&root.join(".mework/MEWORK.md"), false, None, 0);
-    let mut rules: Vec<_> =
-        children(&root.join(".mework/rules")).filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
-    rules.sort_unstable();
-    rules.iter().for_each(|rule| finder.file(rule, true, None, 0));
+    finder.rules(&root.join(".mework/rules"));
+    finder.rules(&root.join(".claude/rules"));
     finder.found
 }
 
@@ -59,14 +60,38 @@ impl Finder {
     }
 
     fn folder(&mut self, folder: &Path) {
-        for names in [&NAMES[..], &LOCAL_NAMES] {
-            if let Some(path) = names.iter().map(|name| folder.join(name)).find(|path| path.exists()) {
-                self.file(&path, false, None, 0);
+        for name in NAMES {
+            self.file(&folder.join(name), false, None, 0);
+        }
+    }
+
+    fn rules(&mut self, folder: &Path) {
+        for path in documents::files_below(folder) {
+            if documents::is_markdown(&path) {
+                self.file(&path, true, None, 0);
+            } else {
+                self.note_stray(&path, None, "only files that end in .md are rules");
             }
         }
     }
 
+    fn note_stray(&mut self, path: &Path, parent: Option<&Path>, why: &str) {
+        if self.found.len() < MAX_FILES {
+            let file = TextFile { path: files::host_path(path), text: Err(why.into()), stamp: None };
+            self.found.push(Instructions {
+                file,
+                is_rule: false,
+                is_stray: true,
+                parent: parent.map(files::host_path),
+            });
+        }
+    }
+
     fn file(&mut self, path: &Path, is_rule: bool, parent: Option<&Path>, depth: u32) {
+        // Other words after an `@` are mostly names of people and packages.
+        if parent.is_some() && documents::is_markdown(path) && !path.exists() {
+            return self.note_stray(path, parent, "it is included with @, but does not exist");
+        }
         let Some(real) = sys::canonicalize(path).ok().filter(|real| real.is_file() && !self.seen.contains(real)) else {
             return;
         };
@@ -78,15 +103,17 @@ impl Finder {
         let bytes = self.bytes + file.text.as_ref().map_or(0, String::len);
         if self.boundary.as_ref().is_some_and(|top| !real.starts_with(top)) {
             file.text = Err("it is outside the project".into());
+        } else if depth > MAX_DEPTH {
+            file.text = Err(format!("includes go at most {MAX_DEPTH} deep"));
         } else if self.found.len() == MAX_FILES || bytes > MAX_TOTAL_BYTES {
             file.text = Err(format!("instructions are limited to {MAX_FILES} files and 1 MiB together"));
         } else {
             self.bytes = bytes;
         }
         let included = file.text.as_deref().map(includes).unwrap_or_default();
-        self.found.push(Instructions { file, is_rule, parent: parent.map(files::host_path) });
+        self.found.push(Instructions { file, is_rule, is_stray: false, parent: parent.map(files::host_path) });
         self.seen.push(real.clone());
-        for name in included.into_iter().filter(|_| depth < MAX_DEPTH) {
+        for name in included {
             self.file(&paths::absolute(&name.into(), real.parent().unwrap_or(&real)), false, Some(&real), depth + 1);
         }
     }

@@ -1,5 +1,6 @@
 //! Reads and changes a `.mework` folder. All of this blocks.
 
+mod documents;
 pub mod git_summary;
 mod instructions;
 pub mod memory;
@@ -17,6 +18,7 @@ pub use self::skills::tidy_cache;
 use self::text::Links;
 use crate::{disk::children, environment::Environment, files, paths, sys};
 
+const MAX_NAMED_FILES: usize = 200;
 const MAX_DESCRIPTION_FILES: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 64 * 1024;
 
@@ -61,10 +63,7 @@ pub fn perform(work: LevelWork, environment: &Environment, skill_cache: &Path) -
         LevelWork::PackSkill(path) => {
             (at(path), skills::pack(&at(path)).map(|archive| Outcome::Archive(archive.into())))
         }
-        LevelWork::CopySkill { from, to } => {
-            let copied = skills::pack(&at(from)).and_then(|archive| skills::unpack(&archive, &at(to)));
-            (at(from), copied.map(|()| Outcome::Nothing))
-        }
+        LevelWork::CopySkill { from, to } => (at(from), skills::copy(&at(from), &at(to)).map(|()| Outcome::Nothing)),
         LevelWork::CacheSkill { name, archive } => {
             let cached = skills::cache(skill_cache, name, archive);
             (skill_cache.into(), cached.map(|folder| Outcome::Saved(files::host_path(&folder))))
@@ -76,7 +75,13 @@ pub fn perform(work: LevelWork, environment: &Environment, skill_cache: &Path) -
 fn scan(wanted: &Scan, environment: &Environment) -> Result<Scanned, Fault> {
     let root = files::real_folder(&wanted.root)?;
     let mut scanned = Scanned { root: files::host_path(&root), ..Scanned::default() };
-    scanned.skills = skills::list(&root.join(&wanted.skills), wanted, &mut scanned.problems);
+    for collection in &wanted.collections {
+        let documents = documents::list(&root, collection, &mut scanned);
+        scanned.collections.push(documents);
+    }
+    for folder in &wanted.listed {
+        name_what_is_in(&root, folder, &mut scanned);
+    }
     scanned.files =
         wanted.files.iter().map(|(name, most)| text::read(&root.join(name), *most, Links::Follow)).collect();
     scanned.memory_index = wanted.memory_index.as_ref().and_then(|name| {
@@ -116,4 +121,19 @@ fn scan(wanted: &Scan, environment: &Environment) -> Result<Scanned, Fault> {
     let value = |name: &str| Some((name.into(), variables.get(std::ffi::OsStr::new(name))?.to_str()?.into()));
     scanned.variables = names.filter_map(value).collect();
     Ok(scanned)
+}
+
+/// A folder of that name further up in the repository is named as a whole.
+fn name_what_is_in(root: &Path, folder: &str, scanned: &mut Scanned) {
+    let paths = documents::visible_children(&root.join(folder));
+    if paths.len() > MAX_NAMED_FILES {
+        let folder = root.join(folder);
+        scanned.problems.push(format!("{}: only its first {MAX_NAMED_FILES} files are named", folder.display()));
+    }
+    scanned.others.extend(paths.iter().take(MAX_NAMED_FILES).map(|path| files::host_path(path)));
+    let Some(top) = files::git_top(root).filter(|_| folder.starts_with('.')) else { return };
+    for above in root.ancestors().skip(1).take_while(|above| above.starts_with(top)) {
+        let path = above.join(folder);
+        scanned.others.extend(path.exists().then(|| files::host_path(&path)));
+    }
 }

@@ -38,8 +38,11 @@ pub enum Job {
     },
     Server(Program),
     LanguageServer(Box<LanguageServer>),
-    /// Writes a line at first, and whenever the entries of this `.mework` folder may have changed.
-    WatchLevel(HostPath),
+    /// Writes a line at first, and whenever one of these files or folders of `root` may have changed.
+    WatchLevel {
+        root: HostPath,
+        parts: Vec<String>,
+    },
     /// Writes a line for each path that changes under a folder.
     Watch(HostPath),
     /// Writes a folder's position in the list as a line: at first, and whenever something directly in it changes.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{Alias, Command, Exit, Guard, Stamp};
-use crate::HostPath;
+use crate::{HostPath, Id};
 
 /// For a skill's manifest, a memory document and a file of instructions.
 pub const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
@@ -24,8 +24,9 @@ pub enum LevelWork {
         file: HostPath,
     },
     MakeFolder(HostPath),
-    /// Of a link, only the link goes.
+    /// A skill's folder, or a command's file. Of a link, only the link goes.
     RemoveSkill(HostPath),
+    /// A folder or a file. What exists is left as it is.
     CopySkill {
         from: HostPath,
         to: HostPath,
@@ -47,11 +48,9 @@ pub enum LevelWork {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scan {
     pub root: HostPath,
-    pub skills: String,
-    /// These come with their whole manifest.
-    pub whole_skills: Vec<String>,
-    /// The others come with its start, or else not at all.
-    pub lists_skills: bool,
+    pub collections: Vec<Collection>,
+    /// The names in these folders are wanted, so that what is not read can be named.
+    pub listed: Vec<String>,
     /// Each with its size limit.
     pub files: Vec<(String, usize)>,
     /// Read as [`Scan::files`] are, but never through a link.
@@ -65,6 +64,18 @@ pub struct Scan {
     pub wants_git_summary: bool,
 }
 
+/// A folder of skills, commands or agents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Collection {
+    pub folder: String,
+    /// Each is a folder with a `SKILL.md`. Otherwise each is a Markdown file, at any depth.
+    pub holds_skills: bool,
+    /// The names of those that come whole.
+    pub whole: Vec<String>,
+    /// The others come with their start, or else not at all.
+    pub is_listed: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum InstructionsOf {
     Home,
@@ -75,7 +86,10 @@ pub enum InstructionsOf {
 pub struct Scanned {
     /// The real path.
     pub root: HostPath,
-    pub skills: Vec<SkillFolder>,
+    /// For each of [`Scan::collections`].
+    pub collections: Vec<Vec<Document>>,
+    /// What is in [`Scan::listed`], what a collection has besides its documents, and what is above the workspace.
+    pub others: Vec<HostPath>,
     /// `None` for one that doesn't exist.
     pub files: Vec<Option<TextFile>>,
     pub memory_index: Option<TextFile>,
@@ -92,12 +106,12 @@ pub struct Scanned {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SkillFolder {
+pub struct Document {
+    /// `web:fix` for `web/fix.md`.
     pub name: String,
-    /// After any link.
-    pub real_path: HostPath,
-    /// Without a byte-order mark.
-    pub manifest: Result<String, String>,
+    /// Of its folder, after any link.
+    pub real_folder: HostPath,
+    pub file: TextFile,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -112,6 +126,8 @@ pub struct TextFile {
 pub struct Instructions {
     pub file: TextFile,
     pub is_rule: bool,
+    /// It only looks like instructions: an `@path` that leads nowhere, or a file among the rules that is no Markdown.
+    pub is_stray: bool,
     /// The file whose `@path` brought it in, which comes before it.
     pub parent: Option<HostPath>,
 }
@@ -136,7 +152,25 @@ pub struct HookRun {
     pub input: String,
     pub timeout_ms: u64,
     pub guard: Guard,
+    /// Names the folder for the two files below.
+    pub spill: Id,
+    pub transcript: Transcript,
+    /// The hook gets an empty file as `CLAUDE_ENV_FILE`.
+    pub has_env_file: bool,
 }
+
+/// What has changed in a conversation's transcript since the host last heard of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Transcript {
+    pub conversation: Id,
+    /// Stands for the file's path in the hook's input.
+    pub placeholder: String,
+    pub kept_bytes: u64,
+    pub rest: Bytes,
+}
+
+/// The fault of a hook that has not started, because the host has less of the transcript than is to be kept.
+pub const TRANSCRIPT_IS_SHORT: &str = "the start of the transcript is gone";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HookRan {
@@ -147,6 +181,8 @@ pub struct HookRan {
     /// It printed more than is kept.
     pub is_cut: bool,
     pub milliseconds: u64,
+    /// Its `CLAUDE_ENV_FILE`, if it wrote to that.
+    pub env_file: Option<HostPath>,
 }
 
 /// A program that is started without a shell.

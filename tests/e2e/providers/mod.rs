@@ -5,7 +5,7 @@ mod reach;
 mod refusals;
 mod trial;
 
-use mework_testkit::{Finished, Laptop, Model, Protocol, Reply, Running, Step, assert_has, assert_lacks, call, say};
+use mework_testkit::{Finished, Laptop, Model, Protocol, Reply, Step, assert_has, assert_lacks, call, say};
 use serde_json::{Value, json};
 
 use crate::scene::*;
@@ -216,26 +216,7 @@ fn a_key_can_live_in_the_systems_keyring() {
     assert_has!(login(&scene).fails(1), "no keyring", "api_key_env");
     scene.laptop.mework(&["shutdown"]).ok();
 
-    let address = format!("--address=unix:path={}", scene.laptop.path("bus").display());
-    let bus = Running::start(scene.laptop.command("dbus-daemon").args([
-        "--session",
-        "--nofork",
-        "--print-address",
-        &address,
-    ]));
-    scene.laptop.variables.insert("DBUS_SESSION_BUS_ADDRESS".into(), bus.stdout.wait_for("\n").trim().into());
-    let _keyring = Running::start(scene.laptop.command("gnome-keyring-daemon").args([
-        "--foreground",
-        "--unlock",
-        "--components=secrets",
-    ]))
-    .with_input("password");
-    let names = ["--session", "--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"];
-    mework_testkit::eventually(
-        || mework_testkit::run(scene.laptop.command("dbus-send").args(names)).contains("org.freedesktop.secrets"),
-        true,
-    );
-
+    let _keyring = start_keyring(&mut scene.laptop);
     login(&scene).ok();
     scene.results_of(&[], []);
     assert_eq!(scene.model.last_request().headers["authorization"], "Bearer from-the-keyring");

@@ -1,5 +1,6 @@
 //! The judgement of a call.
 
+mod asking;
 mod commands;
 
 use mework_shared::{
@@ -18,6 +19,10 @@ pub struct Policy {
     pub level: Level,
     pub allowances: Vec<Allowance>,
     pub denials: Vec<Rule>,
+    /// What these fit asks at every level.
+    pub ask_rules: Vec<Rule>,
+    /// The one of them that the host has found to fit a path of this call.
+    pub asked_path: Option<Rule>,
     /// As in Plan mode and research.
     pub commands_only_read: bool,
     pub machine: Machine,
@@ -48,7 +53,7 @@ impl Default for Machine {
 
 impl Policy {
     pub fn judge(&self, call: Call) -> Judgement {
-        let judgement = self.judge_without_hooks(call);
+        let judgement = asking::heed(self, call, self.judge_without_hooks(call));
         let Some(HookSays::Ask(reason)) = &self.hook else { return judgement };
         match judgement {
             Judgement::Run => Judgement::Ask(Question::once(Risk::Medium, reason)),
@@ -69,10 +74,14 @@ impl Policy {
         if self.allowances.is_empty() || asks(self) || !asks(&Self { allowances: Vec::new(), ..self.clone() }) {
             return Vec::new();
         }
-        for at in (0..self.allowances.len()).rev() {
-            let allowance = fewer.allowances.remove(at);
-            if asks(&fewer) {
-                fewer.allowances.insert(at, allowance);
+        // A project may bring thousands, so most go in batches.
+        for batch in [64, 1] {
+            for at in (0..fewer.allowances.len()).step_by(batch).rev() {
+                let end = fewer.allowances.len().min(at + batch);
+                let removed: Vec<Allowance> = fewer.allowances.drain(at..end).collect();
+                if asks(&fewer) {
+                    fewer.allowances.splice(at..at, removed);
+                }
             }
         }
         fewer.allowances.into_iter().map(|allowance| allowance.rule).collect()
@@ -95,6 +104,15 @@ impl Policy {
                 "writes to .git, .mework, .claude or a hook's or server's script, which can make code run",
             ),
             Access::Write(Place::Outside) => (Level::Full, Risk::High, "writes outside the workspace"),
+            Access::Fetch(sites) => {
+                if let Some(rule) = sites.iter().find_map(|site| self.denial_of_fetching(site)) {
+                    return Judgement::Deny(rule.clone());
+                }
+                if !sites.is_empty() && sites.iter().all(|site| self.allows_fetching(site)) {
+                    return Judgement::Run;
+                }
+                (Level::Full, Risk::Medium, "reaches the web")
+            }
             Access::Beyond(reason) => (Level::Full, Risk::Medium, reason),
             Access::Delegates => (Level::AcceptEdits, Risk::Medium, "starts a subagent"),
             Access::Page => (Level::Full, Risk::Medium, "uses the previewed page"),
@@ -139,6 +157,20 @@ impl Policy {
         Judgement::Ask(Question { always, ..Question::once(Risk::Medium, reason) })
     }
 
+    pub fn denial_of_fetching(&self, site: &Destination) -> Option<&Rule> {
+        let denies = |rule: &&Rule| rule.network_pattern().or(rule.fetched_site()).is_some_and(|fit| fit.denies(site));
+        self.denials.iter().find(denies)
+    }
+
+    fn allows_fetching(&self, site: &Destination) -> bool {
+        self.allowances.iter().filter_map(|allowance| allowance.rule.fetched_site()).any(|fit| fit.allows(site))
+    }
+
+    /// `tool` is one of [`crate::BY_NAME`].
+    pub fn denial_of(&self, tool: &str, name: &str) -> Option<&Rule> {
+        self.denials.iter().find(|rule| rule.names(tool, name))
+    }
+
     /// For the host, which then need not ask about these.
     pub fn network_rules(&self, call: Call) -> NetworkRules {
         let allowed = self.allowances_at(call, Risk::Low).filter_map(|allowance| allowance.rule.network_pattern());
@@ -149,6 +181,11 @@ impl Policy {
     /// `kind` is [`crate::READ`] or [`crate::EDIT`]. Only the host knows where a path leads, so it applies them.
     pub fn denied_globs(&self, kind: &str) -> Vec<String> {
         self.denials.iter().filter_map(|rule| rule.glob_for(kind)).map(str::to_owned).collect()
+    }
+
+    /// The host keeps a call from those of ask rules too. A file tool's call is then asked about, and sent again.
+    pub fn guarded_globs(&self, kind: &str) -> Vec<String> {
+        self.denials.iter().chain(&self.ask_rules).filter_map(|rule| rule.glob_for(kind)).map(str::to_owned).collect()
     }
 
     pub fn allowed_globs(&self, kind: &str) -> Vec<String> {

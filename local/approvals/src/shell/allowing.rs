@@ -7,7 +7,7 @@ use super::{
     programs::{INTERPRETERS, SHELLS, WRAPPERS, is_subcommand, program},
     word::{Word, fits},
 };
-use crate::level::Risk;
+use crate::{level::Risk, rule::without_end};
 
 /// The word after these says more than they do: `npm run build`, `python -m pytest`.
 const INTRODUCERS: [&str; 6] = ["run", "exec", "x", "dlx", "-m", "compose"];
@@ -40,9 +40,11 @@ const NESTING_SUBCOMMANDS: [&str; 9] =
 const MAX_SUBCOMMANDS: usize = 3;
 
 pub fn starts_with(words: &[Word], prefix: &[String]) -> bool {
+    let wanted = without_end(prefix);
+    let takes_more = wanted.len() == prefix.len();
     let starts = |words: &[Word]| {
-        prefix.len() <= words.len()
-            && prefix.iter().zip(words).all(|(wanted, word)| !word.is_dynamic && fits(wanted, &word.text))
+        (wanted.len() == words.len() || (takes_more && wanted.len() < words.len()))
+            && wanted.iter().zip(words).all(|(wanted, word)| !word.is_dynamic && fits(wanted, &word.text))
     };
     starts(words) || starts(&git::without_harmless_options(words))
 }

@@ -165,11 +165,16 @@ impl Analysis {
         self.why_no_prefix_covers().or(riskiest.map(Part::reason)).unwrap_or("runs a command")
     }
 
-    pub(crate) fn runs(&self, prefix: &[String]) -> bool {
+    pub fn runs(&self, prefix: &[String]) -> bool {
         self.parts().iter().chain(&self.aliased).any(|part| part.runs(prefix))
     }
 
-    pub(crate) fn may_run(&self, prefix: &[String]) -> bool {
+    /// Whether it surely runs such commands and no others.
+    pub fn only_runs(&self, prefix: &[String]) -> bool {
+        self.why_no_prefix_covers().is_none() && self.parts().iter().all(|part| part.starts_with(prefix))
+    }
+
+    pub fn may_run(&self, prefix: &[String]) -> bool {
         self.found.opaque.is_some() || self.parts().iter().chain(&self.aliased).any(|part| part.may_run(prefix))
     }
 

@@ -5,6 +5,7 @@ use super::{
     programs::{has_letter, has_long, is_option, is_subcommand, program},
     word::{Word, fits},
 };
+use crate::rule::without_end;
 
 /// Their first operand says what they do, so the same word further on is only data: `cargo test publish`.
 const WITH_SUBCOMMANDS: [&str; 13] =
@@ -69,6 +70,8 @@ pub fn may_match(words: &[Word], prefix: &[String], is_fed: bool) -> bool {
 }
 
 fn without_variables(prefix: &[String]) -> &[String] {
+    // A further argument must not get a command past a deny rule.
+    let prefix = without_end(prefix);
     &prefix[prefix.iter().take_while(|word| word.contains('=')).count()..]
 }
 

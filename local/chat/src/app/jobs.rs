@@ -135,6 +135,11 @@ impl App {
     }
 
     fn move_to(&mut self, mut view: View, arrival: Arrival) -> Result<()> {
+        if let Some(left) =
+            self.joined.as_ref().map(Joined::overview).filter(|left| left.record.id != view.overview.record.id)
+        {
+            self.session.say_it_is_left(left);
+        }
         self.transcript.start_over();
         if arrival == Arrival::OnAClearScreen {
             self.terminal.draw(&self.transcript.take_finished(), Default::default())?;

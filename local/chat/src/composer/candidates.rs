@@ -4,19 +4,14 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use mework_approvals::Level;
 use mework_protocol::{
-    address::Machine, api::command, catalog::Status, settings::Key, view::Overview, words, workspace::Workspace,
+    address::Machine, api::command, catalog::SlashCommand, settings::Key, view::Overview, words, workspace::Workspace,
 };
 
 use super::mentions;
 use crate::{CommandSummary, flows::commands, session::Session};
 
-const LEVELS: [(&str, &str); 4] = [
-    ("manual", "Edits and commands ask"),
-    ("accept-edits", "Edits in the workspaces don't ask, nor do commands that only read"),
-    ("sandboxed", "Edits and commands don't ask, and are confined"),
-    ("full", "Nothing asks"),
-];
 /// The paths of further workspaces are not completed.
 const MAX_SEARCHED_WORKSPACES: usize = 4;
 
@@ -50,7 +45,7 @@ pub fn at_hand(source: &Source, commands: &[CommandSummary]) -> Vec<Candidate> {
         Source::Commands => {
             commands.iter().map(|command| candidate(format!("/{}", command.name), &command.about)).collect()
         }
-        Source::Arguments(name) if name == "level" => LEVELS.map(|(level, about)| candidate(level, about)).into(),
+        Source::Arguments(name) if name == "level" => Level::ALL.map(|level| candidate(level, level.summary())).into(),
         Source::Arguments(name) => {
             let words = commands.iter().filter(|command| command.name == *name).flat_map(|command| &command.words);
             words.map(|(word, about)| candidate(word, about)).collect()
@@ -62,12 +57,13 @@ pub fn at_hand(source: &Source, commands: &[CommandSummary]) -> Vec<Candidate> {
 pub async fn fetch(session: Rc<Session>, overview: Overview, source: Source) -> Result<Vec<Candidate>> {
     match source {
         Source::Commands => {
-            let mut skills = commands::skills_in(session.look_up(commands::catalog_of(&overview)).await?);
-            skills.retain(|skill| skill.status == Status::Available);
-            Ok(skills
-                .iter()
-                .map(|skill| candidate(format!("/{}", skill.name), &format!("Skill: {}", skill.detail)))
-                .collect())
+            let found =
+                session.look_up(command::SlashCommands { conversation: overview.record.id.to_string() }).await?;
+            let listed = |SlashCommand { name, about, hint }| {
+                let about = hint.map_or(format!("Skill: {about}"), |hint| format!("{hint}  {about}"));
+                candidate(format!("/{name}"), &about)
+            };
+            Ok(commands::reachable(&session, found).into_iter().map(listed).collect())
         }
         Source::Arguments(name) => arguments(&session, &overview, &name).await,
         Source::Paths(typed) => Ok(paths(&session, &overview.record.workspaces, &typed).await),

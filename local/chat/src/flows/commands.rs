@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use mework_protocol::{
     api::command::{self, Opened},
-    catalog::{Among, CatalogEntry, Section},
+    catalog::{Among, SKILL_PREFIX, SlashCommand},
     requests::{Message, OpenOptions},
     settings::{Change, Key, Kind},
     view::Overview,
@@ -47,8 +47,15 @@ pub fn all(session: &Session) -> Vec<CommandSummary> {
     all
 }
 
-pub fn skills_in(sections: Vec<Section>) -> Vec<CatalogEntry> {
-    sections.into_iter().flat_map(|section| section.entries).filter(|entry| entry.kind == Kind::Skill).collect()
+/// The conversation's skills, commands and MCP prompts, each by the name that reaches it here.
+pub fn reachable(session: &Session, mut commands: Vec<SlashCommand>) -> Vec<SlashCommand> {
+    let ours = all(session);
+    for command in commands.iter_mut().filter(|command| !["init", "review"].contains(&&*command.name)) {
+        if ours.iter().any(|own| own.is_called(&command.name)) {
+            command.name.insert_str(0, SKILL_PREFIX);
+        }
+    }
+    commands
 }
 
 pub fn catalog_of(overview: &Overview) -> command::Catalog {
@@ -107,7 +114,13 @@ pub async fn perform(session: &Session, overview: &Overview, line: &str, waiting
 /// A skill named `init` or `review` takes the place of ours.
 async fn message_for(session: &Session, overview: &Overview, line: &str) -> Result<String> {
     let (name, rest) = split(line);
-    let skills = skills_in(session.call(catalog_of(overview)).await?);
+    // The turn says what is wrong with one of these.
+    if name.starts_with("mcp__") || name.starts_with(SKILL_PREFIX) {
+        return Ok(line.into());
+    }
+    let sections = session.call(catalog_of(overview)).await?;
+    let entries = sections.into_iter().flat_map(|section| section.entries);
+    let skills: Vec<_> = entries.filter(|entry| entry.kind == Kind::Skill).collect();
     match name {
         _ if skills.iter().any(|skill| skill.name == name) => Ok(line.into()),
         "init" => Ok(format!("{INIT} {rest}").trim_end().into()),

@@ -8,6 +8,7 @@ pub mod external_editor;
 mod help;
 pub mod mode;
 pub mod open;
+mod project;
 pub mod rewind;
 mod set_up;
 pub mod whole_transcript;

@@ -14,7 +14,7 @@ use mework_protocol::{
     words,
 };
 
-use super::{Arrival, Effect, address_of, enter, folder_of, id_of, set_up};
+use super::{Arrival, Effect, address_of, enter, folder_of, id_of, project, set_up};
 use crate::{
     Console,
     dialog::question::{Choice, Origin, Question},
@@ -102,9 +102,10 @@ pub async fn offer_to_go_on(session: &Session, overview: &Overview) -> Result<Ef
 }
 
 pub async fn open(session: &Session, options: OpenOptions) -> Result<View> {
+    let takes_the_set_up = options.takes_the_set_up();
     let Opened { changed, view } = session.call(command::Open { options, tail: Some(SHOWN_ENTRIES) }).await?;
     tell_of(&changed, &view.overview, &session.console);
-    Ok(view)
+    if takes_the_set_up { project::offer_set_up(session, view).await } else { Ok(view) }
 }
 
 pub fn tell_of(changed: &Changed, overview: &Overview, console: &Console) {

@@ -8,7 +8,7 @@ use super::{Json, Yes};
 pub struct CatalogArgs {
     #[command(subcommand)]
     pub command: Option<CatalogCommand>,
-    /// A folder whose .mework to read, besides the global one; repeatable [default: .]
+    /// A folder to read, besides the Mework home; repeatable [default: .]
     #[arg(short, long, value_name = "WORKSPACE", global = true)]
     pub workspace: Vec<String>,
     /// Use this conversation's workspaces, and mark what it has selected
@@ -24,12 +24,24 @@ pub struct CatalogArgs {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum CatalogCommand {
+    /// Show the skills, servers, hooks and allow rules that there are, and use them in new conversations
+    Use {
+        /// Use none of them
+        #[arg(long)]
+        none: bool,
+        #[command(flatten)]
+        yes: Yes,
+    },
+    /// Sign in to an MCP server, in this machine's browser
+    Login { server: String },
+    /// Forget an MCP server's tokens
+    Logout { server: String },
     /// Start an MCP server, say what it offers, and end it
     Test { server: String },
-    /// Delete a skill, a server or a hook from disk
+    /// Delete a skill, a command, a server or a hook from disk
     #[command(visible_alias = "remove")]
     Delete {
-        /// Its id, or skill:NAME, mcp:NAME, hook:NAME or lsp:NAME
+        /// Its id, or skill:NAME, command:NAME, mcp:NAME, hook:NAME or lsp:NAME
         entry: String,
         #[command(flatten)]
         yes: Yes,
@@ -46,7 +58,7 @@ pub enum CatalogCommand {
 
 #[derive(Args)]
 pub struct ImportArgs {
-    /// [default: from ~/.claude and ~/.claude.json to the global level]
+    /// [default: from ~/.claude, ~/.claude.json, ~/.agents and ~/.codex to the global level]
     pub workspace: Option<String>,
     /// Only show what it would copy
     #[arg(short = 'n', long)]

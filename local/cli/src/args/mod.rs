@@ -108,10 +108,16 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
-    /// List the skills, MCP servers and hooks of the Mework home and of workspaces
+    /// List the skills, commands, agents, MCP servers, hooks, rules and instructions of the Mework home and of workspaces
     Catalog(CatalogArgs),
-    /// Copy Claude Code's skills, MCP servers and hooks into .mework
+    /// Copy your set-up from Claude Code and Codex into .mework
     Import(ImportArgs),
+    /// Serve the Agent Client Protocol over stdio, for Zed, JetBrains, Neovim and other editors
+    Acp {
+        /// A folder to work in; repeatable [default: the editor's]
+        #[arg(short, long, value_name = "WORKSPACE")]
+        workspace: Vec<String>,
+    },
     /// Serve the file and shell tools to any MCP client, over stdio
     Mcp {
         #[arg(required = true, value_name = "WORKSPACE")]

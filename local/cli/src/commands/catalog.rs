@@ -1,15 +1,16 @@
-use anyhow::{Result, ensure};
-use console::Style;
+use anyhow::Result;
 use mework_protocol::{
     api::{Update, command},
-    catalog::{Among, CatalogEntry, Import, Report, Section, Status},
+    catalog::{Among, Report},
     words,
 };
 
+use super::set_up;
 use crate::{
-    args::{CatalogArgs, CatalogCommand, ImportArgs},
+    args::{CatalogArgs, CatalogCommand},
     controller::Controller,
-    terminal::{self, keyboard, note, print_json, print_line, print_styled, print_table, warn},
+    terminal::{note, print_json, print_line},
+    view::catalog::print,
 };
 
 pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<()> {
@@ -25,8 +26,19 @@ pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<
         }
         None if json.wanted => print_json(&controller.call(command::Catalog { among }).await?)?,
         None => list(controller, among).await?,
+        Some(CatalogCommand::Use { none, yes }) => set_up::choose(controller, among, !none, yes.is_given).await?,
+        Some(CatalogCommand::Login { server }) => {
+            let report = controller.call(command::TestServer { among, entry: server.clone(), signs_in: true }).await?;
+            note(format!("{server} lets you in, and has {}.", words::count(report.tools.len() as u64, "tool")));
+        }
+        Some(CatalogCommand::Logout { server }) => {
+            match controller.call(command::SignOut { among, entry: server.clone() }).await? {
+                true => note(format!("The tokens for {server} are gone from this machine.")),
+                false => note(format!("There are no tokens for {server}.")),
+            }
+        }
         Some(CatalogCommand::Test { server }) => {
-            match controller.call(command::TestServer { among, entry: server }).await? {
+            match controller.call(command::TestServer { among, entry: server, signs_in: false }).await? {
                 report if json.wanted => print_json(&report)?,
                 Report { name, version, tools, prompts, resources, stderr } => {
                     print_line(format!("{name} {version}"))?;
@@ -56,74 +68,4 @@ pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<
 
 pub async fn list(controller: &Controller, among: Among) -> Result<()> {
     Ok(print(&controller.call(command::Catalog { among }).await?)?)
-}
-
-fn print(sections: &[Section]) -> std::io::Result<()> {
-    for Section { machine, path, workspace, error, entries } in sections {
-        let title = match workspace {
-            None => "Global".into(),
-            Some(number) if sections.len() > 2 => format!("Workspace {number}"),
-            Some(_) => "Workspace".to_owned(),
-        };
-        print_styled(&format!("{title}: {path} · {machine}"), |_| Style::new().bold())?;
-        error
-            .iter()
-            .flat_map(|error| error.lines())
-            .try_for_each(|line| print_styled(&format!("  {line}"), |_| Style::new().red()))?;
-        let width =
-            entries.iter().map(|entry| console::measure_text_width(&reference(entry))).max().unwrap_or(0).min(32);
-        for entry in entries {
-            let name = console::pad_str(&reference(entry), width, console::Alignment::Left, None).into_owned();
-            let (style, about) = match (entry.status, &entry.cause) {
-                (Status::Available, _) | (_, None) => (Style::new(), words::headline(&entry.detail, 90)),
-                (status, Some(cause)) => {
-                    (Style::new().yellow(), format!("{}: {cause}", format!("{status:?}").to_lowercase()))
-                }
-            };
-            let lock = entry.lock.map(|mark| format!("({mark:?}) ").to_lowercase()).unwrap_or_default();
-            let line = format!("{} {name}  {lock}{about}", if entry.selected { '✓' } else { ' ' }).replace('\n', " ");
-            print_styled(line.trim_end(), |_| style.clone())?;
-        }
-        if entries.is_empty() && error.is_none() {
-            print_styled("  (nothing)", |_| Style::new().dim())?;
-        }
-    }
-    Ok(())
-}
-
-fn reference(entry: &CatalogEntry) -> String {
-    format!("{}:{}", entry.kind, entry.name)
-}
-
-/// It overwrites nothing and turns nothing on, so with no terminal it goes ahead.
-pub async fn import(controller: &Controller, ImportArgs { workspace, dry_run, yes }: ImportArgs) -> Result<()> {
-    let plan: Import = controller.call(command::Import { workspace: workspace.clone(), apply: false }).await?;
-    let row = |item: &mework_protocol::catalog::ImportItem| {
-        [
-            if item.is_new { "copy" } else { "there already" }.into(),
-            format!("{}:{}", item.kind, item.name),
-            item.from.to_string(),
-        ]
-    };
-    if !plan.items.is_empty() {
-        note(format!("Into {} on {}:", plan.folder, plan.machine));
-        print_table(["ACTION", "ENTRY", "FROM"], plan.items.iter().map(row))?;
-    }
-    plan.problems.iter().for_each(warn);
-    let new = plan.items.iter().filter(|item| item.is_new).count();
-    if new == 0 {
-        note(if workspace.is_some() {
-            "There is nothing to import."
-        } else {
-            "There is nothing to import from your home. For a project, name its folder."
-        });
-    } else if !dry_run {
-        if !yes.is_given && terminal::is_attended() {
-            keyboard::agree().await?;
-        }
-        controller.call(command::Import { workspace, apply: true }).await?;
-        note(format!("Copied {new}. Nothing runs until it is selected; see `mework catalog` and --use."));
-    }
-    ensure!(plan.problems.is_empty(), "some files could not be read");
-    Ok(())
 }

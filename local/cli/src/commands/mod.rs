@@ -7,6 +7,7 @@ mod doctor;
 mod exec;
 mod forward;
 mod hosts;
+mod import;
 mod jobs;
 mod logs;
 mod mcp;
@@ -16,6 +17,7 @@ mod preset;
 mod provider;
 mod repair;
 mod rules;
+mod set_up;
 mod shell;
 mod task;
 mod turn;
@@ -68,7 +70,11 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
         Command::Preset { command, json } => preset::preset(controller, command, json).await.map(done),
         Command::Project { command, json } => preset::project(controller, command, json).await.map(done),
         Command::Catalog(arguments) => catalog::catalog(controller, arguments).await.map(done),
-        Command::Import(arguments) => catalog::import(controller, arguments).await.map(done),
+        Command::Import(arguments) => import::import(controller, arguments).await.map(done),
+        Command::Acp { workspace } => {
+            let controller = controller.never_asking();
+            mework_acp::serve(controller.client().clone(), controller.sender().clone(), workspace).await.map(done)
+        }
         Command::Mcp { workspaces } => mcp::serve(controller, workspaces).await.map(done),
         Command::Rules { command, json } => rules::rules(controller, command, json).await.map(done),
         Command::Provider { command, json } => provider::provider(controller, command, json).await.map(done),

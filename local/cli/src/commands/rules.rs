@@ -21,7 +21,9 @@ pub async fn rules(controller: &Controller, command: Option<RulesCommand>, json:
     };
     match controller.call(command::Rules {}).await? {
         rules if json.wanted => print_json(&rules)?,
-        rules if rules.is_empty() => note("There are no rules, besides any under [approvals] in config.toml."),
+        rules if rules.is_empty() => {
+            note("There are no rules, besides those of config.toml and those that `mework catalog` lists.")
+        }
         rules => print_table(["ID", "RULE", "EFFECT", "MACHINE", "IN"], rules.into_iter().map(row))?,
     }
     Ok(())

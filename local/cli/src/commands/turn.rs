@@ -24,7 +24,7 @@ use mework_protocol::{
 };
 use serde_json::json;
 
-use super::worktree::Owner;
+use super::{set_up, worktree::Owner};
 use crate::{
     Status,
     args::TurnArgs,
@@ -43,6 +43,10 @@ pub async fn run(controller: &Controller, arguments: &TurnArgs, steer: bool, pro
     let message = Message { text, steer, attachments: attachments(&arguments.attach)?, ..Message::default() };
     let record = open_with(controller, arguments, 0, true).await?.overview.record;
     let (id, ending) = send(controller, arguments, record.id, message).await?;
+    // At a terminal, hooks may have been selected since it was opened.
+    if !record.settings.panel.hooks.is_empty() || terminal::is_attended() {
+        leave(controller, id).await;
+    }
     if !arguments.json {
         terminal::note(format!("Go on with: mework run -c {id} \"…\""));
         if record.workspaces[0].worktree.is_some() {
@@ -101,6 +105,7 @@ pub fn open_options(arguments: &TurnArgs) -> OpenOptions {
 
 async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, sends_at_once: bool) -> Result<View> {
     let options = OpenOptions { sends_at_once, ..open_options(arguments) };
+    let offers = options.takes_the_set_up() && terminal::is_attended() && !arguments.json && !arguments.yes.is_given;
     let open = command::Open { options, tail: Some(tail) };
     let Opened { changed, view } = controller.call_confirmed(open, arguments.yes.is_given).await?;
     let record = &view.overview.record;
@@ -111,7 +116,18 @@ async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, s
         false => terminal::note(timeline::heading(record)),
     }
     settings::note_side_effects(&changed, &view.overview);
+    if offers {
+        set_up::offer(controller, record.id).await?;
+    }
     Ok(view)
+}
+
+/// For its hooks. A controller that is gone has ended the session itself.
+pub async fn leave(controller: &Controller, id: ConversationId) {
+    let leave = command::Leave { conversation: id.to_string() };
+    if let Ok(Some(mut exchange)) = controller.client().begin_if_running(controller.sender(), &leave).await {
+        let _ = exchange.next().await;
+    }
 }
 
 pub fn options(arguments: &TurnArgs) -> TurnOptions {

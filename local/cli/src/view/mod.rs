@@ -1,6 +1,7 @@
 //! How things look at a terminal.
 
 pub mod card;
+pub mod catalog;
 pub mod export;
 pub mod link;
 pub mod settings;

@@ -65,6 +65,12 @@ impl Choice {
         ))
     }
 
+    /// Its provider's first model whose id has this word, as `PROVIDER/MODEL`. Its own, if that has.
+    pub fn sibling_called(&self, word: &str) -> Option<String> {
+        let mut ids = [self.model.id.clone()].into_iter().chain(self.provider.model_ids());
+        ids.find(|id| id.contains(word)).map(|id| format!("{}/{id}", self.provider.name()))
+    }
+
     pub fn provider_name(&self) -> &str {
         self.provider.name()
     }

@@ -18,7 +18,8 @@ impl State {
     }
 
     pub fn sent_entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.timeline.iter().filter(|entry| !self.head.replaces(entry) && !matches!(entry.item, Item::Hook(_)))
+        let is_for_people = |item: &Item| matches!(item, Item::Hook(_)) || item.is_an_inline_command();
+        self.timeline.iter().filter(move |entry| !self.head.replaces(entry) && !is_for_people(&entry.item))
     }
 
     /// Those of which the model has no version, or another.

@@ -45,6 +45,11 @@ impl State {
         self.put_shell_variables(ShellVariables { id, shown, seen, ..before })
     }
 
+    /// For those that the user's own hook has set, which no card need show.
+    pub fn set_trusted_variables(&mut self, workspace: &Workspace, id: Option<Id>, shown: Vec<String>) -> Result<()> {
+        self.put_shell_variables(ShellVariables { id, seen: shown.clone(), shown, ..self.shell_variables(workspace) })
+    }
+
     /// `id` is what they were when the card came up.
     pub fn note_variables_seen(&mut self, workspace: &Workspace, id: Option<Id>) -> Result<()> {
         let now = self.shell_variables(workspace);

@@ -325,6 +325,7 @@ impl Kind {
             format!("{id:?} names no entry; write skill:NAME, mcp:NAME, hook:NAME, lsp:NAME or tool_descriptions:NAME")
         };
         let (kind, name) = id.split_once(':').ok_or_else(wrong)?;
+        let kind = if kind == "command" { "skill" } else { kind };
         Ok((serde_json::from_value(kind.into()).map_err(|_| wrong())?, name))
     }
 }

@@ -94,6 +94,7 @@ async fn retire(runtime: &Runtime, context: &Context, id: ConversationId) -> Res
         let child = runtime.conversations.by_id(id)?;
         let leftovers = child.wind_up().await?;
         runtime.servers.let_go(id, |_| false);
+        runtime.sessions.forget(id);
         let record = child.record();
         for leftover in leftovers {
             let Some(at) = record.workspaces.iter().find(|at| at.machine == leftover.machine) else { continue };

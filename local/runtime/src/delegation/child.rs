@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use mework_catalog::{
+    level,
+    roles::{self, FileRole},
+};
 use mework_config::{context::Context, providers::Choice};
 use mework_conversation::{
-    known_tools,
+    Conversation, known_tools, prompts,
     state::{State, copy},
     written,
 };
@@ -19,7 +23,13 @@ use mework_protocol::{
 use mework_store::{Store, panel::for_workspaces, record::Record};
 use serde_json::{Map, Value};
 
-use crate::turn::call::tool::{Group, table::Tools};
+use crate::{
+    Runtime,
+    turn::call::{
+        rules,
+        tool::{Group, table::Tools},
+    },
+};
 
 #[derive(Clone, Debug)]
 pub struct Assignment {
@@ -43,41 +53,72 @@ pub struct Child {
 }
 
 impl Assignment {
-    /// The error is for the model.
-    pub fn role_in<'a>(&self, context: &Context, panel: &'a Panel, is_step: bool) -> Result<Option<&'a Role>, String> {
-        let names = || panel.roles.iter().map(|role| role.name.as_str());
-        let requires_a_role = panel.requires_a_role() && !is_step;
-        let role = match &self.role {
-            _ if requires_a_role && self.has_history => {
-                return Err("context can't be `conversation` while a role is required".into());
+    /// `listed` are the files' roles, if a turn has them at hand. The error is for the model.
+    pub async fn find_role(
+        &self,
+        runtime: &Runtime,
+        context: &Context,
+        parent: &Conversation,
+        listed: Option<&[FileRole]>,
+        is_step: bool,
+    ) -> Result<Option<Role>, String> {
+        let record = parent.record();
+        let from_files = match (&self.role, listed) {
+            (Some(name), None) => read_roles(runtime, context, &record, name).await,
+            (Some(name), Some(listed)) if listed.iter().any(|known| known.role.name == *name) => {
+                read_roles(runtime, context, &record, name).await
             }
-            None if requires_a_role => {
-                return Err(format!("agent_type is required: {}", words::list(&names().collect::<Vec<_>>())));
-            }
-            None => return Ok(None),
-            Some(name) => panel
-                .roles
-                .iter()
-                .find(|role| role.name == *name)
-                .ok_or_else(|| words::unknown("agent_type", name, names()))?,
+            (_, listed) => listed.unwrap_or_default().into(),
         };
+        let panel = roles::merged(&record.settings.panel, &from_files);
+        let Some(mut role) = self.role_in(&panel, is_step)?.cloned() else { return Ok(None) };
+        let unusable = |error: anyhow::Error| format!("the role {} can't be used: {error:#}", role.name);
+        if let Some(rule) =
+            rules::policy(runtime, context, &record).map_err(unusable)?.denial_of(known_tools::AGENT_SPAWN, &role.name)
+        {
+            return Err(prompts::denied_by_rule(rule));
+        }
+        // A file names a model as Claude Code does, by a word such as `haiku`.
+        let is_from_a_file = !record.settings.panel.roles.contains(&role);
+        if let Some(word) = role.model.clone().filter(|model| is_from_a_file && !model.contains('/')) {
+            let choice = Choice::of(context, &record.settings).map_err(unusable)?;
+            role.model = choice.sibling_called(&word);
+            if role.model.is_none() {
+                parent.warn(format!(
+                    "{} has no model like {word}, so {} runs on {}",
+                    choice.provider_name(),
+                    role.name,
+                    choice.name()
+                ));
+            }
+        }
         if let Some(model) = &role.model {
-            let usable = Choice::find(context, Some(model)).and_then(|choice| choice.check_key(context));
-            usable.map_err(|error| format!("the role {} can't be used: {error:#}", role.name))?;
+            Choice::find(context, Some(model)).and_then(|choice| choice.check_key(context)).map_err(unusable)?;
         }
         Ok(Some(role))
     }
 
-    pub fn draw_up(
-        &self,
-        tools: &Tools,
-        context: &Context,
-        parent: &State,
-        placement: Placement,
-    ) -> Result<Child, String> {
+    fn role_in<'a>(&self, panel: &'a Panel, is_step: bool) -> Result<Option<&'a Role>, String> {
+        let names = || panel.roles.iter().map(|role| role.name.as_str());
+        let requires_a_role = panel.requires_a_role() && !is_step;
+        match &self.role {
+            _ if requires_a_role && self.has_history => {
+                Err("context can't be `conversation` while a role is required".into())
+            }
+            None if requires_a_role => {
+                Err(format!("agent_type is required: {}", words::list(&names().collect::<Vec<_>>())))
+            }
+            None => Ok(None),
+            Some(name) => {
+                let role = panel.roles.iter().find(|role| role.name == *name);
+                role.map(Some).ok_or_else(|| words::unknown("agent_type", name, names()))
+            }
+        }
+    }
+
+    pub fn draw_up(&self, tools: &Tools, role: Option<&Role>, parent: &State, placement: Placement) -> Child {
         let Placement { task, is_step, worktree } = placement;
         let original = parent.record();
-        let role = self.role_in(context, &original.settings.panel, is_step)?;
         let is_mcp = |name: &&String| name.starts_with(known_tools::MCP_PREFIX);
         let mut record = Record {
             phase_work: original.phase_work.clone(),
@@ -114,8 +155,12 @@ impl Assignment {
             timeline.extend(worth_copying(history));
         }
         timeline.extend(own);
-        Ok(Child { record, timeline })
+        Child { record, timeline }
     }
+}
+
+async fn read_roles(runtime: &Runtime, context: &Context, record: &Record, name: &str) -> Vec<FileRole> {
+    roles::with_one_whole(context, level::levels_of(&runtime.machines, context, &record.workspaces).await, name).await
 }
 
 /// Without the reply that starts the subagent, and without what was said of tools that it won't have.
@@ -134,6 +179,11 @@ fn narrowed(tools: &Tools, parent: &Panel, role: Option<&Role>, workspaces: &[Wo
         panel.tools = for_workspaces(Panel { tools: role.tools.clone(), ..Panel::default() }, workspaces).tools;
         panel.web_search = role.web_search.unwrap_or(parent.web_search);
         panel.web &= role.web_search != Some(Backend::None);
+        match roles::WEB_TOOLS.map(|tool| role.tools.contains(tool)) {
+            [true, false] => panel.web_fetch = Backend::None,
+            [false, true] => panel.web_search = Backend::None,
+            _ => {}
+        }
         if !role.tools.iter().any(|name| name.starts_with(known_tools::MCP_PREFIX)) {
             panel.mcp.clear();
         }

@@ -1,9 +1,6 @@
 //! From an entry of `launch.json` to a command.
 
-use mework_catalog::{
-    entries,
-    level::{Level, MAX_JSON_BYTES},
-};
+use mework_catalog::level::{Level, MAX_JSON_BYTES};
 use mework_formats::launch::{self, Launch};
 use mework_protocol::words;
 use mework_shared::wire::Scan;
@@ -20,12 +17,12 @@ pub async fn find(level: &Level, name: &str) -> Result<(String, Launch), String>
             level.root.join(FILE)
         ));
     };
-    let mut declared = entries::parsed(level, &file, launch::parse)?;
+    let mut declared = level.parse(&file, launch::parse)?;
     let name = name.trim().to_lowercase();
     let at = declared.iter().position(|entry| entry.key == name).or((declared.len() == 1).then_some(0));
     let Some(entry) = at.map(|at| declared.swap_remove(at)) else {
         let unknown = words::unknown("configuration", &name, declared.iter().map(|entry| entry.key.as_str()));
         return Err(format!("{}: {}: {unknown}", level.machine, file.path));
     };
-    Ok((entry.key, entry.item.map_err(|problem| entries::located(level, &file.path, &problem))?))
+    Ok((entry.key, entry.item.map_err(|problem| level.locate(&file.path, &problem))?))
 }

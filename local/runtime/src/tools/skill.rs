@@ -6,9 +6,12 @@ use mework_protocol::{timeline::CallResult, words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::turn::call::{
-    Halt, Running,
-    tool::{Arguments, Group, Tool, action::Action},
+use crate::turn::{
+    call::{
+        Halt, Running,
+        tool::{Arguments, Group, Tool, action::Action},
+    },
+    skills::Use,
 };
 
 pub fn tools() -> Vec<Tool> {
@@ -25,6 +28,8 @@ pub fn tools() -> Vec<Tool> {
 pub struct LoadSkill {
     /// As in the list of skills.
     name: String,
+    /// If it takes any.
+    args: Option<String>,
 }
 
 impl Arguments for LoadSkill {
@@ -38,18 +43,16 @@ impl Action for LoadSkill {
         self.name.clone()
     }
 
-    fn has_effects(&self, _: &Tool) -> bool {
-        false
-    }
-
     fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
-        load_skill(running, &self.name).boxed()
+        load_skill(running, self).boxed()
     }
 }
 
-async fn load_skill(running: &Running<'_>, name: &str) -> Result<CallResult, Halt> {
-    let skills = &running.turn.setup().selected.skills;
+/// It may have inline commands, so it counts as having effects.
+async fn load_skill(running: &Running<'_>, LoadSkill { name, args }: &LoadSkill) -> Result<CallResult, Halt> {
+    let skills = running.turn.skills_for_the_model()?;
     let unknown = || Halt::told(words::unknown("skill", name, skills.iter().map(|skill| skill.name.as_str())));
     let skill = skills.iter().find(|skill| skill.name == name.trim_start_matches('/')).ok_or_else(unknown)?;
-    running.unless_stopped(async { Ok::<_, Halt>(CallResult::ok(running.turn.skill_text(skill).await)) }).await
+    let used = Use { entry: running.entry, arguments: args.as_deref().unwrap_or_default() };
+    Ok(CallResult::ok(running.turn.skill_text(skill, Some(used)).await?))
 }

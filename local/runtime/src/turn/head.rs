@@ -21,9 +21,13 @@ impl Turn {
         let (setup, conversation) = (&self.setup, &self.conversation);
         let (wording, is_fresh) = (&setup.selected.wording, self.starts_afresh(&conversation.state()));
         setup.selected.warnings.iter().for_each(|warning| conversation.warn(warning));
-        let (mut mcp_tools, mut skills, own) =
+        for mention in &setup.selected.mentions {
+            conversation.warn(&mention.text);
+            mention.note_made(&self.runtime.catalog)?;
+        }
+        let (mut mcp_tools, skills, own) =
             tokio::join!(self.list_mcp_tools(is_fresh), self.skill_passages(), self.phase_skill());
-        skills.extend(own?);
+        let skills = skills?.into_iter().chain(own?);
         mcp_tools.retain(|tool| self.parent.as_ref().is_none_or(|parent| parent.lends(&tool.name)));
         let mut passages = self.standing_instructions();
         passages.extend(self.memory_passages().into_iter().chain(skills).chain(self.server_passages(&mcp_tools)));
@@ -54,11 +58,8 @@ impl Turn {
 
     fn briefing(&self, state: &State) -> String {
         let (wording, panel) = (&self.setup.selected.wording, &self.setup.settings.panel);
-        let roles = self
-            .runtime
-            .tools
-            .start_subagents(panel)
-            .then(|| wording.say(prompts::ROLES, &[("roles", &prompts::roles(panel))]));
+        let roles = self.runtime.tools.start_subagents(panel);
+        let roles = roles.then(|| wording.say(prompts::ROLES, &[("roles", &self.setup.roles)]));
         let addendum = self.parent.as_ref().map(|parent| {
             let result = if parent.schema.is_some() { prompts::SUBAGENT_OBJECT } else { prompts::SUBAGENT_TEXT };
             wording.say(prompts::SUBAGENT, &[("result", &wording.say(result, &[]))])

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use mework_approvals::READ;
-use mework_catalog::selected::Guidance;
+use mework_catalog::guidance::Guidance;
 use mework_conversation::{
     head::{Chapter, Passage},
     prompts,
 };
+use mework_formats::hooks::Event;
 use mework_shared::{HostPath, PathGlob};
 use serde_json::json;
 
-use super::{Turn, call::rules};
+use super::{Turn, call::rules, hooks::Happening};
 
 impl Turn {
     pub(super) fn standing_instructions(&self) -> Vec<Passage> {
@@ -88,6 +89,7 @@ impl Turn {
             "globs": file.rule.as_ref().filter(|_| file.parent.is_none()).map(|rule| &rule.globs), "parent_file_path": file.parent,
         });
         input.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        self.fire_and_forget(reason, file.level.workspace.unwrap_or(0), input);
+        let workspace = file.level.workspace.unwrap_or(0);
+        self.hooks.announce(Happening { event: Event::InstructionsLoaded, subjects: &[reason], workspace, input });
     }
 }

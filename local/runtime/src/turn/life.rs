@@ -21,7 +21,7 @@ use mework_protocol::{
 use mework_store::part::Part;
 use tokio_util::sync::CancellationToken;
 
-use super::{Turn, setup::Setup};
+use super::{Turn, hooks::runner::Runner, setup::Setup};
 use crate::{
     Runtime,
     journal::{Run, Step},
@@ -94,9 +94,9 @@ async fn set_up(
     let usd = start.so_far.usd.or(setup.model.price.map(|_| 0.0));
     let (id, first_entry) = state.checkpoint();
     Ok(Some(Turn {
+        hooks: Runner::new(runtime, conversation, &authority, id, &setup),
         authority,
         parent,
-        id,
         runtime: runtime.clone(),
         conversation: conversation.clone(),
         summary: Mutex::new(TurnSummary { usd, ..start.so_far }),
@@ -109,7 +109,6 @@ async fn set_up(
         first_entry,
         hands_off: Default::default(),
         halted: Default::default(),
-        hook_milliseconds: Default::default(),
         admitted_below: Default::default(),
     }))
 }
@@ -162,8 +161,15 @@ impl Turn {
     async fn live(self) -> (TurnSummary, Result<Ending>) {
         // A bug must end the turn, not leave the conversation busy for ever.
         let whole = AssertUnwindSafe(async {
-            let ending = self.run().await;
+            let ending = tokio::select! {
+                biased;
+                never = self.notify_of_cards() => match never {},
+                ending = self.run() => ending,
+            };
             self.seal().await;
+            if matches!(ending, Ok(Ending::Finished)) {
+                self.notify_if_left_idle();
+            }
             ending.and_then(|ending| {
                 self.halted.get().map_or(Ok(ending), |reason| Err(anyhow!("a hook ended the turn: {reason}")))
             })
@@ -178,6 +184,7 @@ fn hand_off(runtime: &Arc<Runtime>, state: &mut State, start: Start) -> Result<C
     let id = state.hand_off(&[Run::KIND, Step::KIND, PastUndo::KIND])?;
     let successor = runtime.conversations.by_id(id)?;
     state.pass_on_to(&successor);
+    runtime.sessions.forget(state.record().id);
     let mut theirs = successor.state();
     // A message may have got there first, and then its turn does the work.
     if theirs.activity().is_idle() {

@@ -6,10 +6,11 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use mework_catalog::selected::Selected;
+use mework_catalog::{accounts::SignIn, selected::Selected};
 use mework_conversation::{
     head::{Chapter, McpTool, Passage},
     prompts,
+    starter::Starter,
     state::State,
 };
 use mework_formats::mcp::Server;
@@ -62,7 +63,13 @@ impl Turn {
     }
 
     pub async fn connection(&self, server: &Selected<Server>) -> anyhow::Result<Arc<Connection>> {
-        self.runtime.servers.connection(&self.setup.starter.context, &self.conversation, server).await
+        let Starter { context, options, .. } = &self.setup.starter;
+        let is_attended = !options.unattended && self.phase_work().is_none();
+        let sign_in = if is_attended { SignIn::Offered } else { SignIn::Never };
+        self.runtime
+            .servers
+            .connection(&self.runtime.catalog.accounts, context, &self.conversation, server, sign_in)
+            .await
     }
 
     /// Those whose schemas the model has.

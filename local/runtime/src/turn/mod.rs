@@ -7,12 +7,14 @@ pub mod claim;
 mod discovery;
 mod handoff;
 mod head;
-mod hooks;
+pub mod hooks;
+mod inline_command;
 mod instructions;
 pub mod jobs;
 pub mod language_servers;
 pub mod life;
 mod mcp;
+pub mod mcp_prompts;
 mod message_hooks;
 pub mod phased;
 mod prepare;
@@ -22,13 +24,13 @@ mod reply;
 mod retreat;
 pub mod send;
 pub mod setup;
-mod skills;
+pub mod skills;
 mod subagent;
 
 use std::{
     sync::{
         Arc, Mutex, MutexGuard, OnceLock,
-        atomic::{AtomicBool, AtomicU32, AtomicU64},
+        atomic::{AtomicBool, AtomicU32},
     },
     time::{Duration, Instant},
 };
@@ -45,6 +47,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     call::siblings::Siblings,
+    hooks::runner::Runner,
     repetition::{Finding, Repetition},
     setup::Setup,
 };
@@ -64,7 +67,6 @@ pub struct Turn {
     asking: tokio::sync::Mutex<()>,
     siblings: Mutex<Siblings>,
     pub(crate) starting_a_server: tokio::sync::Mutex<()>,
-    id: CheckpointId,
     /// The one under which it last changed something. That is its own id, unless it is a subagent's.
     checkpoint: Mutex<CheckpointId>,
     /// Entries from this id on are this turn's.
@@ -73,7 +75,7 @@ pub struct Turn {
     hands_off: AtomicBool,
     /// Why a hook has ended it.
     halted: OnceLock<String>,
-    hook_milliseconds: AtomicU64,
+    hooks: Arc<Runner>,
     /// Messages below this id have passed the hooks.
     admitted_below: AtomicU32,
 }
@@ -125,8 +127,10 @@ impl Turn {
                 self.force_an_ignored_handoff(&pressure)?;
             }
             if let Some(ending) = self.reason_to_end() {
+                self.tell_hooks_of(ending).await?;
                 return Ok(ending);
             }
+            self.take_late_results()?;
             self.announce_new_errors()?;
             let calls = self.ask_model(&mut pressure).await?;
             if calls.is_empty()

@@ -104,7 +104,7 @@ impl Turn {
         let settings = &state.record().settings;
         let mut notices = Vec::new();
         let roles = match &self.setup.settings.panel {
-            panel if self.runtime.tools.start_subagents(panel) => prompts::roles(panel),
+            panel if self.runtime.tools.start_subagents(panel) => self.setup.roles.clone(),
             _ => state.record().told.as_ref().map(|told| told.roles.clone()).unwrap_or_default(),
         };
         let told = Told { security: settings.panel.security, roles };

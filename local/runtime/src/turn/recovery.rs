@@ -46,7 +46,8 @@ impl Turn {
             // A hook may change them again if the call starts over.
             let arguments = call.rewritten.as_ref().filter(|_| call.ticket.is_some()).unwrap_or(&call.call.arguments);
             let mut parsed = tool::parse(&offered, &call.call.name, arguments, self.setup.workspaces.len());
-            if call.ticket.is_some() || !goes_on {
+            // An inline command has no place in a batch: its skill takes its result.
+            if call.ticket.is_some() || !goes_on || call.is_inline {
                 self.recover(entry, &call, parsed.ok()).await?;
                 continue;
             }

@@ -9,20 +9,21 @@ use anyhow::Result;
 use futures_util::future::{BoxFuture, join_all};
 use mework_catalog::{
     level::{self, Level},
+    roles,
     selected::{self, SelectedEntries},
 };
 use mework_config::{context::Context, providers::Choice};
-use mework_conversation::{Conversation, starter::Starter};
+use mework_conversation::{Conversation, known_tools, prompts, starter::Starter};
 use mework_hosts::{Attendant, Caller, Error, Host, SandboxConfig};
 use mework_models::{Model, Protocol};
 use mework_protocol::{
     events::Event,
     machines::{MachineRef, Notice, Prompt},
-    settings::Settings,
+    settings::{Panel, Settings},
     workspace::Workspace,
 };
 
-use super::subagent::STEP_IDLE_LIMIT;
+use super::{call::rules, subagent::STEP_IDLE_LIMIT};
 use crate::{Runtime, model_line::ModelLine};
 
 pub struct Setup {
@@ -32,6 +33,8 @@ pub struct Setup {
     /// Only their current folders change during the turn.
     pub workspaces: Vec<Workspace>,
     pub selected: SelectedEntries,
+    /// What the model is told of the roles.
+    pub roles: String,
     /// Each `[hosts.NAME.sandbox]`, with the key of its machine.
     pub sandbox_settings: Vec<(String, SandboxConfig)>,
     pub line: ModelLine,
@@ -85,6 +88,7 @@ impl Setup {
             settings: Settings { model: line.name(), ..record.settings },
             workspaces: record.workspaces.clone(),
             selected: SelectedEntries::default(),
+            roles: String::new(),
             sandbox_settings: sandbox_settings(runtime, context, &record.workspaces).await,
             protocol: line.endpoint().protocol,
             model: line.model(),
@@ -102,8 +106,27 @@ impl Setup {
         let workspaces: Vec<Level> = record.workspaces.iter().zip(attempts).enumerate().map(level).collect();
         let levels = [vec![level::global_level(&runtime.machines, context).await], workspaces].concat();
         let ahead = runtime.read_ahead.take(conversation.id);
-        setup.selected = selected::load(context, conversation, &setup.settings.panel, levels, ahead).await?;
+        setup.selected =
+            selected::load(&runtime.catalog, context, conversation, &setup.settings.panel, levels, ahead).await?;
+        setup.deselect_what_was_dropped(conversation)?;
+        let mut panel = roles::merged(&setup.settings.panel, &setup.selected.roles);
+        let policy = rules::policy(runtime, context, &conversation.record())?;
+        panel.roles.retain(|role| policy.denial_of(known_tools::AGENT_SPAWN, &role.name).is_none());
+        setup.roles = prompts::roles(&panel);
         Ok(setup)
+    }
+
+    fn deselect_what_was_dropped(&mut self, conversation: &Conversation) -> Result<()> {
+        let deselect = |settings: &mut Settings| {
+            for key in &self.selected.dropped {
+                settings.copy(key, &Panel::default());
+            }
+        };
+        if !self.selected.dropped.is_empty() {
+            deselect(&mut self.settings);
+            conversation.update_record(|record| deselect(&mut record.settings))?;
+        }
+        Ok(())
     }
 
     /// A machine that was up in this turn is waited for if its link drops. One that never was is tried once per call.

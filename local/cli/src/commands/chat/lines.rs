@@ -6,7 +6,7 @@ use anyhow::Result;
 use mework_chat::Outcome;
 use mework_protocol::{
     api::command,
-    catalog::{Among, Section},
+    catalog::{Among, SKILL_PREFIX, Section},
     requests::{Attachment, Message},
     settings::Kind,
     timeline::Item,
@@ -118,6 +118,9 @@ impl Chat<'_> {
 
     async fn names_a_skill(&self, line: &str) -> Result<bool> {
         let name = line.split_whitespace().next().unwrap_or_default().trim_start_matches('/');
+        if name.starts_with("mcp__") || name.starts_with(SKILL_PREFIX) {
+            return Ok(true);
+        }
         let among = Among { conversation: Some(self.id()), ..Among::default() };
         let sections: Vec<Section> = self.controller.call(command::Catalog { among }).await?;
         Ok(sections

@@ -49,6 +49,9 @@ fn has_a_screen() -> bool {
 
 async fn leave(controller: &Controller, last: Option<Overview>) -> Result<()> {
     let Some(Overview { record, is_busy, tasks, .. }) = last else { return Ok(()) };
+    if !record.settings.panel.hooks.is_empty() {
+        super::turn::leave(controller, record.id).await;
+    }
     if !record.title.is_empty() {
         let state = if is_busy { "The turn goes on. Join it" } else { "Go on" };
         terminal::note(format!("{state} with: mework chat -c {}", record.id));

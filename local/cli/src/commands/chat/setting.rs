@@ -101,6 +101,7 @@ pub async fn perform(controller: &Controller, id: &str, yes: bool, command: Sett
         Setting::Use { entries } => {
             let assignment = |id: &String| match id.split_once(':') {
                 Some(("tool_descriptions", name)) => ("tool_descriptions".into(), name.into()),
+                Some(("command", name)) => (format!("skill.{name}"), "on".into()),
                 _ => (id.replacen(':', ".", 1), "on".into()),
             };
             change(entries.iter().map(assignment).collect(), None).await?;

@@ -34,7 +34,36 @@ commands! {
         #[serde(flatten)]
         among: crate::catalog::Among,
         entry: String,
+        /// If it asks for that, sign in with this machine's browser. A notice has the address.
+        #[serde(default)]
+        signs_in: bool,
     } -> crate::catalog::Report;
+    /// Forgets an MCP server's tokens. Answers with whether there were any.
+    "sign_out" => SignOut {
+        #[serde(flatten)]
+        among: crate::catalog::Among,
+        entry: String,
+    } -> bool;
+    /// Answers with the skills, servers, hooks and allow rules of each level that has some that the user has not answered
+    /// for. With null if there is nothing to ask.
+    "set_up" => FindSetUp {
+        #[serde(flatten)]
+        among: crate::catalog::Among,
+        /// Also those of the levels that have been answered for.
+        #[serde(default)]
+        again: bool,
+    } -> Option<crate::set_up::SetUp>;
+    /// The answer holds for later conversations, and for the one that is named. It fails if the files have changed.
+    "answer_set_up" => AnswerSetUp {
+        #[serde(flatten)]
+        among: crate::catalog::Among,
+        #[serde(default)]
+        again: bool,
+        digest: String,
+        accepts: bool,
+    } -> ();
+    /// Answers with the skills, the commands and the selected servers' prompts.
+    "slash_commands" => SlashCommands { conversation: String } -> Vec<crate::catalog::SlashCommand>;
     /// Answers with a tool-description file that has every key, in the built-in wording.
     "prompts" => Prompts {} -> BuiltInWording;
     "import" => Import {

@@ -101,6 +101,8 @@ commands! {
         answer: crate::cards::Answer,
     } -> Option<crate::ids::ConversationId>;
     "stop" => Stop { conversation: String } -> bool;
+    /// Says that the user has left it, for its `SessionEnd` hooks. Nothing happens while a turn is running.
+    "leave" => Leave { conversation: String } -> ();
     /// Starts a command of the user's own in the first workspace, and answers with the number of its task. The model
     /// gets its output with the first request after it has ended.
     "run_command" => RunCommand { conversation: String, text: String } -> u32;

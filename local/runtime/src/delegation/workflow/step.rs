@@ -105,15 +105,14 @@ impl Workflow<'_> {
             schema: options.schema,
         };
         let context = &self.starter.context;
-        assignment.role_in(context, &self.parent.record().settings.panel, true).map_err(anyhow::Error::msg)?;
+        let role =
+            assignment.find_role(self.runtime, context, self.parent, None, true).await.map_err(anyhow::Error::msg)?;
         let worktree = match options.isolation {
             Some(Isolation::Worktree) => Some(self.add_worktree(asked.number).await?),
             None => None,
         };
         let placement = Placement { task: self.task.number, is_step: true, worktree };
-        let child = assignment
-            .draw_up(&self.runtime.tools, context, &self.parent.state(), placement)
-            .map_err(anyhow::Error::msg)?;
+        let child = assignment.draw_up(&self.runtime.tools, role.as_ref(), &self.parent.state(), placement);
         child::store_child(&self.runtime.store, &child)?;
         let conversation = Some(child.record.id);
         self.parent.save(&Step {

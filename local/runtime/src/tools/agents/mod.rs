@@ -26,10 +26,7 @@ const MAX_ARGS_BYTES: usize = 1024 * 1024;
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::of::<Spawn>("agent_spawn", Group::Agents)
-            .needing(Access::Delegates)
-            .starting_subagents()
-            .known_to_hooks_as("Task"),
+        Tool::of::<Spawn>("agent_spawn", Group::Agents).needing(Access::Delegates).starting_subagents(),
         Tool::of::<Workflow>("workflow", Group::Agents)
             .needing(Access::Beyond("sets many subagents to work"))
             .starting_subagents()

@@ -50,7 +50,9 @@ async fn spawn(running: &Running<'_>, assignment: &Assignment) -> Result<CallRes
     let context = &running.turn.setup().starter.context;
     let record = conversation.record();
     let name = &assignment.name;
-    assignment.role_in(context, &record.settings.panel, false).map_err(not_run)?;
+    let finding =
+        assignment.find_role(runtime, context, conversation, Some(&running.turn.setup().selected.roles), false);
+    let role = running.unless_stopped(async { finding.await.map_err(not_run) }).await?;
     require_room(running, &conversation.state(), BackgroundKind::Agent)?;
     if runtime.store.subagent_names::<BackgroundTask>(record.family())?.contains(name) {
         return Err(not_run(format!("a subagent has been called {name} already. Choose another name.")));
@@ -59,7 +61,7 @@ async fn spawn(running: &Running<'_>, assignment: &Assignment) -> Result<CallRes
 
     let mut state = conversation.state();
     let placement = Placement { task: state.tasks().len() as u32 + 1, is_step: false, worktree: None };
-    let child = assignment.draw_up(&running.turn.runtime().tools, context, &state, placement).map_err(not_run)?;
+    let child = assignment.draw_up(&running.turn.runtime().tools, role.as_ref(), &state, placement);
     child::store_child(&runtime.store, &child)?;
     let summary = assignment.role.as_ref().map_or(String::new(), |role| format!("{role}: ")) + &assignment.prompt;
     let task = new_task(running, BackgroundKind::Agent, RequestId(child.record.id.0), &summary);

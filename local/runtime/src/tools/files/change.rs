@@ -161,13 +161,16 @@ fn side(hunks: &[Hunk], without: LineFate) -> String {
 }
 
 async fn files_of(running: &Running<'_>, host: &Host, step: &FileStep) -> Result<Vec<HostPath>, Halt> {
-    let scope = scope::of(running, host, Access::Write)?;
-    let ticket = running.unless_stopped(host.ticket()).await?;
-    let _release = host.release_on_drop(ticket.id);
-    let change = Change { steps: vec![step.clone()], extent: Extent::JustName, ..Change::default() };
-    match running.unless_stopped(host.work(calls::change(ticket, scope, change))).await? {
-        Scoped::NeedsApproval(request) => scope::refuse_if_denied(running, &request).map(|()| request.paths),
-        Scoped::Done(_) => Err(Halt::interrupted()),
+    let mut scope = scope::of(running, host, Access::Write)?;
+    loop {
+        let ticket = running.unless_stopped(host.ticket()).await?;
+        let _release = host.release_on_drop(ticket.id);
+        let change = Change { steps: vec![step.clone()], extent: Extent::JustName, ..Change::default() };
+        match running.unless_stopped(host.work(calls::change(ticket, scope.clone(), change))).await? {
+            Scoped::NeedsApproval(request) if scope::heed_path_rule(running, &mut scope, &request)? => {}
+            Scoped::NeedsApproval(request) => return Ok(request.paths),
+            Scoped::Done(_) => return Err(Halt::interrupted()),
+        }
     }
 }
 

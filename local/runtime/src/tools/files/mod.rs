@@ -16,11 +16,11 @@ const MAX_PATH_BYTES: usize = 4096;
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::of::<look::Ls>("ls", Group::Reading),
-        Tool::of::<look::Find>("find", Group::Reading).known_to_hooks_as("Glob"),
-        Tool::of::<look::Search>("grep", Group::Reading).known_to_hooks_as("Grep").translating(look::translate_grep),
-        Tool::of::<look::Read>("read", Group::Reading).known_to_hooks_as("Read").translating(look::translate_read),
-        Tool::of::<edit::Write>("write", Group::Writing).known_to_hooks_as("Write"),
-        Tool::of::<edit::Edit>("edit", Group::Writing).known_to_hooks_as("Edit"),
+        Tool::of::<look::Find>("find", Group::Reading),
+        Tool::of::<look::Search>("grep", Group::Reading).translating(look::translate_grep),
+        Tool::of::<look::Read>("read", Group::Reading).translating(look::translate_read),
+        Tool::of::<edit::Write>("write", Group::Writing),
+        Tool::of::<edit::Edit>("edit", Group::Writing),
         Tool::of::<patch::ApplyPatch>("apply_patch", Group::Writing)
             .without_a_switch()
             .offered_while("the model is OpenAI's, and `write` and `edit` are on", |now| {

@@ -31,7 +31,11 @@ pub fn of(running: &Running<'_>, host: &Host, access: Purpose) -> Result<Scope, 
         policy.allowed_globs(if matches!(access(Place::Inside), Access::Read(_)) { READ } else { EDIT });
     scope.skill_roots = running.turn.skill_roots(&workspace.machine);
     for place in [Place::Inside, Place::Protected, Place::Outside, Place::Hidden] {
-        scope.allowed.extend((running.judge(Some(host), access(place))? == Judgement::Run).then_some(place));
+        match running.judge(Some(host), access(place))? {
+            Judgement::Run => scope.allowed.push(place),
+            Judgement::Ask(question) if question.mandatory => scope.allowed_globs.clear(),
+            _ => {}
+        }
     }
     Ok(scope)
 }
@@ -63,13 +67,27 @@ pub fn note_rules_used(
     Ok(())
 }
 
-pub fn refuse_if_denied(running: &Running<'_>, request: &Request) -> Result<(), Halt> {
-    let (kind, glob) = match &request.denied_by {
-        None => return Ok(()),
-        Some(DeniedPath::Unreadable(glob)) => (READ, glob),
-        Some(DeniedPath::Unwritable(glob)) => (EDIT, glob),
+fn rule_against(request: &Request) -> Option<Rule> {
+    let (kind, glob) = match request.denied_by.as_ref()? {
+        DeniedPath::Unreadable(glob) => (READ, glob),
+        DeniedPath::Unwritable(glob) => (EDIT, glob),
     };
-    Err(running.denied_by_rule(Rule { tool: kind.into(), prefix: vec![glob.clone()] }))
+    Some(Rule { tool: kind.into(), prefix: vec![glob.clone()] })
+}
+
+/// Fails for a deny rule. For an ask rule it returns true, and the host's next answer is for a card that must be shown.
+pub fn heed_path_rule(running: &Running<'_>, scope: &mut Scope, request: &Request) -> Result<bool, Halt> {
+    let Some(rule) = rule_against(request) else { return Ok(false) };
+    let policy = running.policy(None)?;
+    if policy.denials.contains(&rule) || !policy.ask_rules.contains(&rule) {
+        return Err(running.denied_by_rule(rule));
+    }
+    let globs = if rule.tool == READ { &mut scope.limits.unreadable } else { &mut scope.limits.unwritable };
+    globs.retain(|glob| *glob != rule.prefix[0]);
+    scope.allowed.clear();
+    scope.allowed_globs.clear();
+    running.note_asked_path(rule);
+    Ok(true)
 }
 
 pub async fn grant(
@@ -80,7 +98,9 @@ pub async fn grant(
     request: Request,
     covered: Covered,
 ) -> Result<(), Halt> {
-    refuse_if_denied(running, &request)?;
+    if heed_path_rule(running, scope, &request)? {
+        return Ok(());
+    }
     if !scope.granted.is_empty() {
         return Err(Halt::told("Not run: after it was approved, the path led somewhere else, or other files matched."));
     }

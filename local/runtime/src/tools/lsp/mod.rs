@@ -21,8 +21,7 @@ use crate::turn::call::{
 const MAX_NAME_CHARS: usize = 500;
 
 pub fn tools() -> Vec<Tool> {
-    let tool =
-        Tool::of::<Lsp>("lsp", Group::LanguageServers).in_a_workspace().running_commands().known_to_hooks_as("LSP");
+    let tool = Tool::of::<Lsp>("lsp", Group::LanguageServers).in_a_workspace().running_commands();
     vec![tool.offered_while("a workspace's machine has a language server", |now| now.has_a_language_server)]
 }
 

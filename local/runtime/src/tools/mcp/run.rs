@@ -3,14 +3,11 @@
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use mework_approvals::Access;
 use mework_conversation::{head::McpTool, prompts};
-use mework_mcp::ToolOutput;
+use mework_mcp::{ToolOutput, text_of};
 use mework_protocol::{timeline::CallResult, words};
 use serde_json::{Map, Value};
 
-use crate::{
-    tools::mcp,
-    turn::call::{Halt, Running, approval::Details},
-};
+use crate::turn::call::{Halt, Running, approval::Details};
 
 const SPILLS_PAST_BYTES: usize = 64 * 1024;
 const MAX_IMAGES: usize = 10;
@@ -45,7 +42,7 @@ pub async fn call_server(
         .await?;
     // A server keeps no ledger, so after a crash the ticket says only that the call may have run.
     running.take_ticket(server.level.host()?).await?;
-    match running.turn.stop().run_until_cancelled(connection.call(&tool.own_name, arguments.clone())).await {
+    match running.turn.stop().run_until_cancelled(connection.call(&tool.own_name, arguments)).await {
         Some(Ok(output)) => Ok(result_of(running, output).await),
         Some(Err(error)) => Err(Halt::told(format!("{error:#}"))),
         None => Err(Halt::told(format!("Stopped by the user. {}", prompts::MAY_HAVE_RUN))),
@@ -59,7 +56,7 @@ async fn result_of(running: &Running<'_>, ToolOutput { blocks, structured, is_er
         let bytes =
             block["data"].as_str().filter(|_| block["type"] == "image" && result.content.images.len() < MAX_IMAGES);
         let Some(bytes) = bytes.and_then(|data| BASE64_STANDARD.decode(data).ok()) else {
-            texts.push(mcp::text_of(&block));
+            texts.push(text_of(&block));
             continue;
         };
         match mework_images::reduce(bytes).await {
@@ -67,7 +64,7 @@ async fn result_of(running: &Running<'_>, ToolOutput { blocks, structured, is_er
                 texts.push(format!("[Image #{}] {width}×{height}", running.turn.conversation().state().next_image()));
                 result.content.images.push(image);
             }
-            Err(error) => texts.push(format!("{} ({error})", mcp::text_of(&block))),
+            Err(error) => texts.push(format!("{} ({error})", text_of(&block))),
         }
     }
     // Servers are told to repeat it as text.

@@ -24,7 +24,7 @@ const USUAL_MS: u64 = 120_000;
 const MOST_MS: u64 = 600_000;
 
 pub fn tools() -> Vec<Tool> {
-    SHELLS.map(|(name, shown)| Tool::of::<Shell>(name, Group::Shell).about(shown).known_to_hooks_as("Bash")).into()
+    SHELLS.map(|(name, shown)| Tool::of::<Shell>(name, Group::Shell).about(shown)).into()
 }
 
 struct ShellAction {

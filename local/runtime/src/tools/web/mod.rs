@@ -21,12 +21,10 @@ pub fn tools() -> Vec<Tool> {
     vec![
         Tool::of::<Search>("web_search", Group::Web)
             .needing(Access::Beyond("sends this to a search service"))
-            .offered_while("`web` is on and `web_search` has a backend", |now| now.searches_the_web)
-            .known_to_hooks_as("WebSearch"),
+            .offered_while("`web` is on and `web_search` has a backend", |now| now.searches_the_web),
         Tool::of::<Fetch>("web_fetch", Group::Web)
             .needing(Access::Beyond("reaches the web"))
-            .offered_while("`web` is on and `web_fetch` has a backend", |now| now.fetches_pages)
-            .known_to_hooks_as("WebFetch"),
+            .offered_while("`web` is on and `web_fetch` has a backend", |now| now.fetches_pages),
     ]
 }
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use futures_util::future::join_all;
-use mework_approvals::{Access, Level};
+use mework_approvals::{Access, Judgement, Level};
 use mework_conversation::{prompts, size::BYTES_PER_TOKEN, state::update::Update};
 use mework_lookup::{
     fetch::{Fetcher, Page},
@@ -68,25 +68,25 @@ pub async fn search_the_web(running: &Running<'_>, query: &str) -> Result<CallRe
 
 pub async fn fetch(running: &Running<'_>, urls: &[Url]) -> Result<CallResult, Halt> {
     let written: Vec<String> = urls.iter().map(Url::to_string).collect();
-    for url in urls {
-        if let Some(destination) =
-            Destination::new(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
-        {
-            running.judge(None, Access::Connection(&destination))?;
-        }
-    }
-    running.approve_as_declared(written.join("\n")).await?;
+    let site_of = |url: &Url| Destination::new(url.host_str()?, url.port_or_known_default()?);
+    let sites: Option<Vec<Destination>> = urls.iter().map(site_of).collect();
+    let sites = sites.ok_or_else(|| Halt::told("Not run: a URL has no valid host."))?;
+    let runs = |sites| Ok::<_, Halt>(running.judge(None, Access::Fetch(sites))? == Judgement::Run);
+    let is_only_for_these_sites = runs(&sites)? && !runs(&[])?;
+    running.approve(None, Access::Fetch(&sites), running.details(written.join("\n"))).await?;
     if running.turn.setup().settings.panel.web_fetch == Backend::Native {
         return use_native(running, WebUse::Fetch(&written), Key::WebFetch).await;
     }
     let policy = running.policy(None)?;
     let domains = mework_config::web::domains(config_of(running));
     // So that neither a redirect nor another name leads past a rule.
-    let denied: Vec<_> = policy.denials.iter().filter_map(|rule| rule.network_pattern()).collect();
     let is_denied = |host: &str, port| {
-        Destination::new(host, port).is_some_and(|there| denied.iter().any(|pattern| pattern.denies(&there)))
+        Destination::new(host, port).is_some_and(|there| policy.denial_of_fetching(&there).is_some())
     };
-    let fetcher = Fetcher::new(domains, policy.level == Level::Full, &is_denied);
+    let mut fetcher = Fetcher::new(domains, policy.level == Level::Full, &is_denied);
+    if is_only_for_these_sites {
+        fetcher = fetcher.without_leaving_a_site();
+    }
     let fetching = async { Ok::<_, Halt>(join_all(urls.iter().map(|url| fetcher.fetch(url.clone()))).await) };
     let pages = running.unless_stopped(fetching).await?;
     let is_error = pages.iter().all(Result::is_err);

@@ -34,6 +34,7 @@ impl Running<'_> {
         let mut policy = rules::policy(&self.turn.runtime, &self.turn.setup.starter.context, &record)?;
         policy.commands_only_read |= self.turn.confinement().commands_only_read;
         policy.machine = host.map(|host| self.site().abilities_of(host)).unwrap_or_default();
+        policy.asked_path.clone_from(&self.asked_path.lock().unwrap());
         policy.hook = self.permission.lock().unwrap().as_ref().map(|permission| match permission {
             (Permission::Allow, _) => HookSays::Allow,
             (Permission::Ask, reason) => HookSays::Ask(reason.clone().unwrap_or("a hook asks for approval".into())),
@@ -63,7 +64,8 @@ impl Running<'_> {
         };
         // It needs the leave of each tool whose work it does.
         let strictness = |judgement: &Judgement| match judgement {
-            Judgement::Deny(_) => 2,
+            Judgement::Deny(_) => 3,
+            Judgement::Ask(question) if question.mandatory => 2,
             Judgement::Ask(_) => 1,
             _ => 0,
         };
@@ -75,6 +77,9 @@ impl Running<'_> {
         for name in own.iter().chain(&whole) {
             judgement = match (judgement, judge_as(name)) {
                 (denied @ Judgement::Deny(_), _) | (_, denied @ Judgement::Deny(_)) => denied,
+                (Judgement::Ask(question), _) | (_, Judgement::Ask(question)) if question.mandatory => {
+                    Judgement::Ask(question)
+                }
                 (first @ Judgement::Ask(_), Judgement::Ask(_)) => first,
                 (Judgement::Ask(_), other) | (other, _) => other,
             };

@@ -6,6 +6,7 @@ use mework_conversation::prompts;
 use mework_formats::{
     hook_output::{HookDecision, Permission},
     hooks::Event,
+    tool_names,
 };
 use mework_hosts::calls;
 use mework_protocol::timeline::{CallEntry, CallResult};
@@ -20,6 +21,9 @@ use crate::turn::{Turn, hooks::Happening};
 
 /// Our names for arguments, and Claude Code's.
 const ALIASES: [(&str, &str); 3] = [("path", "file_path"), ("old_text", "old_string"), ("new_text", "new_string")];
+/// The same for tools that act on no workspace.
+const OTHER_ALIASES: [(&str, (&str, &str)); 2] =
+    [("skill", ("name", "skill")), ("agent_spawn", ("agent_type", "subagent_type"))];
 
 /// One change of a call that has several, as a call of its own would have it.
 pub struct Likeness {
@@ -76,19 +80,21 @@ impl Turn {
 
 impl Running<'_> {
     pub fn has_hooks_for(&self, event: Event) -> bool {
-        self.turn.setup.selected.hooks.iter().any(|hook| hook.thing.event == event)
+        self.turn.hooks.has(event)
     }
 
     async fn fire(&self, event: Event, input: Value) -> Result<HookDecision, Halt> {
         let tool = &self.parsed.tool;
         // Such a hook hears of each change instead.
-        let is_told_by_file =
-            tool.name == AN_EDIT[1] && self.has_several_changes() && event != Event::PermissionRequest;
+        let is_told_by_file = tool.name == AN_EDIT[1]
+            && self.has_several_changes()
+            && matches!(event, Event::PreToolUse | Event::PostToolUse);
         if !self.has_hooks_for(event) || is_told_by_file {
             return Ok(HookDecision::default());
         }
         // Theirs first: a script with no matcher goes by that name.
-        let subjects: Vec<&str> = tool.name_in_hooks.into_iter().chain([&*tool.name]).collect();
+        let mut subjects: Vec<&str> = tool_names::theirs(&tool.name).collect();
+        subjects.push(&tool.name);
         self.fire_as(event, &subjects, self.tool_input(), input).await
     }
 
@@ -114,15 +120,23 @@ impl Running<'_> {
         if self.has_several_changes() {
             input.shift_remove("path");
         }
-        if self.parsed.tool.acts_on_a_workspace() { self.under_both_names(input) } else { input }
+        self.under_both_names(input, self.aliases())
+    }
+
+    fn aliases(&self) -> &'static [(&'static str, &'static str)] {
+        match OTHER_ALIASES.iter().find(|(tool, _)| *tool == self.parsed.tool.name) {
+            Some((_, alias)) => std::slice::from_ref(alias),
+            None if self.parsed.tool.acts_on_a_workspace() => &ALIASES,
+            None => &[],
+        }
     }
 
     /// Scripts count on `file_path` being absolute.
-    fn under_both_names(&self, mut input: Map<String, Value>) -> Map<String, Value> {
-        for (ours, theirs) in ALIASES {
+    fn under_both_names(&self, mut input: Map<String, Value>, aliases: &[(&str, &str)]) -> Map<String, Value> {
+        for &(ours, theirs) in aliases {
             input.extend(input.get(ours).cloned().map(|value| (theirs.into(), value)));
         }
-        if let Some(Value::String(path)) = input.get_mut("file_path") {
+        if let Some(Value::String(path)) = input.get_mut("file_path").filter(|_| !aliases.is_empty()) {
             *path = self.workspace.path.resolve(path).to_string();
         }
         input
@@ -131,7 +145,7 @@ impl Running<'_> {
     async fn fire_for(&self, event: Event, change: &Likeness, input: Value) -> Result<HookDecision, Halt> {
         let mut arguments = change.arguments.as_object().cloned().unwrap_or_default();
         arguments.insert("path".into(), change.path.as_str().into());
-        self.fire_as(event, &change.names, self.under_both_names(arguments), input).await
+        self.fire_as(event, &change.names, self.under_both_names(arguments, &ALIASES), input).await
     }
 
     /// One that is blocked blocks all. The card is skipped only if each is allowed.
@@ -179,13 +193,13 @@ impl Running<'_> {
         if let Some(path) = self.parsed.arguments.get("path").filter(|_| self.has_several_changes()) {
             input.entry("path").or_insert(path.clone());
         }
+        for &(ours, theirs) in self.aliases() {
+            let changed = input
+                .shift_remove(theirs)
+                .filter(|value| Some(value) != before.get(theirs) || !input.contains_key(ours));
+            input.extend(changed.map(|value| (ours.into(), value)));
+        }
         if self.parsed.tool.acts_on_a_workspace() {
-            for (ours, theirs) in ALIASES {
-                let changed = input
-                    .shift_remove(theirs)
-                    .filter(|value| Some(value) != before.get(theirs) || !input.contains_key(ours));
-                input.extend(changed.map(|value| (ours.into(), value)));
-            }
             input.shift_remove("description");
             input.shift_remove("workspace");
             input.extend(before.get("workspace").map(|number| ("workspace".into(), number.clone())));
@@ -227,6 +241,13 @@ impl Running<'_> {
         for path in changed.iter().filter(|_| self.has_several_changes()) {
             let change = Likeness { names: AN_EDIT, path: path.clone(), arguments: Value::Null };
             decision = decision.and(self.fire_for(Event::PostToolUse, &change, input.clone()).await?);
+        }
+        if is_error {
+            let input = json!({"tool_use_id": self.call.call.id, "error": result.content.text, "is_interrupt": false});
+            // There is no result to withhold, so the model gets the hook's words with the error.
+            if let Some(reason) = self.fire(Event::PostToolUseFailure, input).await?.block {
+                result.content.text += &format!("\n[The user's hook {reason}]");
+            }
         }
         if self.turn.conversation.state().record().next_entry > entries
             && !is_error

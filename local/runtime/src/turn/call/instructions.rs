@@ -1,7 +1,7 @@
 //! The instructions that a file brings in when it is read.
 
 use anyhow::Result;
-use mework_catalog::selected::{self, Guidance};
+use mework_catalog::guidance::{self, Guidance};
 use mework_hosts::calls;
 use mework_protocol::timeline::Topic;
 use mework_shared::HostPath;
@@ -17,7 +17,7 @@ impl Running<'_> {
         }
         let work = level.work(calls::instructions_for(level.work_folder.clone(), file.clone()));
         match self.turn.stop.run_until_cancelled(work).await {
-            Some(Ok(files)) => selected::guidance(level, &files, &mut Vec::new()),
+            Some(Ok(files)) => guidance::sort(level, &files).loaded,
             _ => Vec::new(),
         }
     }
@@ -26,7 +26,10 @@ impl Running<'_> {
     pub fn bring_in_instructions(&self, read: &HostPath, nested: &[Guidance]) -> Result<()> {
         let (turn, own) = (self.turn, &self.workspace);
         let applies = |file: &&Guidance| {
-            let relative = read.below(&file.level.work_folder).filter(|_| file.level.machine == own.machine);
+            let relative = match file.level.workspace {
+                Some(_) => read.below(&file.level.work_folder).filter(|_| file.level.machine == own.machine),
+                None => read.below(&own.path),
+            };
             file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
         };
         let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));

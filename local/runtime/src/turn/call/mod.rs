@@ -22,7 +22,8 @@ use std::{
 };
 
 use anyhow::Result;
-use mework_approvals::Access;
+use mework_approvals::{Access, Rule};
+use mework_catalog::level::Level;
 use mework_conversation::{prompts, state::State, tasks::BackgroundTask};
 use mework_formats::hook_output::Permission;
 use mework_hosts::{
@@ -93,6 +94,8 @@ pub struct Running<'a> {
     pub workspace: Workspace,
     /// What hooks have said of its card, and why.
     permission: Mutex<Option<(Permission, Option<String>)>>,
+    /// The ask rule that fits one of its paths.
+    asked_path: Mutex<Option<Rule>>,
     /// As the call names them.
     changed_files: Mutex<Vec<HostPath>>,
     /// For its result.
@@ -129,6 +132,7 @@ impl Turn {
             parsed: parsed.clone(),
             workspace,
             permission: Mutex::default(),
+            asked_path: Mutex::default(),
             changed_files: Mutex::default(),
             rules: Mutex::default(),
             has_asked_hooks: false.into(),
@@ -209,7 +213,20 @@ impl Running<'_> {
     }
 
     pub async fn host(&self) -> Result<&Host, Halt> {
-        self.unless_stopped(self.turn.setup.host(self.parsed.workspace)).await
+        let setup = &self.turn.setup;
+        let host = self.unless_stopped(setup.host(self.parsed.workspace)).await?;
+        // It was down as the turn began, so its rules have yet to be read.
+        let level = &setup.selected.levels[self.parsed.workspace + 1];
+        let rules = &self.turn.runtime.catalog.rules;
+        if rules.of(&level.id).is_none() {
+            let reached = vec![Level { host: Ok(host.clone()), ..level.clone() }];
+            self.unless_stopped(rules.refresh(&setup.starter.context, reached)).await?;
+        }
+        Ok(host)
+    }
+
+    pub fn note_asked_path(&self, rule: Rule) {
+        *self.asked_path.lock().unwrap() = Some(rule);
     }
 
     /// For finding out what became of a call.

@@ -1,14 +1,17 @@
-//! Allow and deny rules. They are kept on this machine, never in a workspace, where a model or a clone could write them.
+//! The rules that hold in a conversation. Whatever widens is kept on this machine, where no model or clone can write it.
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use mework_approvals::{Allowance, Policy, Risk, Rule, UNSANDBOXED};
+use mework_catalog::{choices::level_ids, level};
 use mework_config::context::{Context, RuleCheck};
+use mework_formats::permissions::Effect;
 use mework_protocol::{
     api::command,
     problem::{Problem, Thing},
     rules::{RulesInForce, StoredRule},
+    settings::is_shell,
     surroundings::Surroundings,
     words::{self, WrongCall},
 };
@@ -59,10 +62,22 @@ pub fn list(store: &Store) -> Result<Vec<StoredRule>> {
     store.rules()
 }
 
-pub fn in_force(runtime: &Runtime, context: &Context, record: &Record) -> Result<RulesInForce> {
+/// For work outside a turn, which reads them as it starts.
+pub async fn read_files(runtime: &Runtime, context: &Context, record: &Record) -> Result<()> {
+    runtime.catalog.rules.refresh(context, level::levels_of(&runtime.machines, context, &record.workspaces).await).await
+}
+
+pub async fn in_force(runtime: &Runtime, context: &Context, record: &Record) -> Result<RulesInForce> {
+    // The catalog names a file that is broken.
+    let _ = read_files(runtime, &context.unattended(), record).await;
+    let mut from_files = Vec::new();
+    for level in level_ids(&record.workspaces) {
+        let choice = runtime.catalog.choices.of(&level)?;
+        from_files.extend(runtime.catalog.rules.of(&level).iter().flat_map(|rules| rules.listed(&choice)));
+    }
     let configured = &context.config.approvals;
     let stored = runtime.store.rules_for(record)?;
-    Ok(RulesInForce { stored, allow: configured.allow.clone(), deny: configured.deny.clone() })
+    Ok(RulesInForce { stored, allow: configured.allow.clone(), deny: configured.deny.clone(), from_files })
 }
 
 /// As the user has typed it.
@@ -87,7 +102,7 @@ pub fn policy(runtime: &Runtime, context: &Context, record: &Record) -> Result<P
     let (denials, allowances): (Vec<_>, Vec<_>) =
         runtime.store.rules_for(record)?.into_iter().partition(|rule| rule.denies);
     let configured = &context.config.approvals;
-    Ok(Policy {
+    let mut policy = Policy {
         level: record.settings.panel.security,
         commands_only_read: record.settings.plan,
         allowances: allowances
@@ -97,7 +112,20 @@ pub fn policy(runtime: &Runtime, context: &Context, record: &Record) -> Result<P
             .collect(),
         denials: denials.into_iter().map(|rule| rule.allowance.rule).chain(configured.deny.iter().cloned()).collect(),
         ..Policy::default()
-    })
+    };
+    let workspaces = [None].into_iter().chain(record.workspaces.iter().map(Some));
+    for (level, workspace) in level_ids(&record.workspaces).zip(workspaces) {
+        let Some(rules) = runtime.catalog.rules.of(&level) else { continue };
+        let choice = runtime.catalog.choices.of(&level)?;
+        policy.denials.extend(rules.in_force(Effect::Deny, &choice));
+        policy.ask_rules.extend(rules.in_force(Effect::Ask, &choice));
+        for rule in rules.in_force(Effect::Allow, &choice) {
+            // `make` in one project says nothing of `make` in another.
+            let workspace = workspace.filter(|_| is_shell(&rule.tool)).map(|own| own.original().to_string());
+            policy.allowances.push(Allowance { workspace, ..written(&runtime.tools, &rule) });
+        }
+    }
+    Ok(policy)
 }
 
 pub fn add_rule(

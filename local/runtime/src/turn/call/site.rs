@@ -110,8 +110,8 @@ impl Site<'_> {
             writable: self.own_sandbox_settings().flat_map(|settings| settings.writable.clone()).collect(),
             hidden: self.own_sandbox_settings().flat_map(|settings| settings.hidden.clone()).chain(data).collect(),
             scripts: self.selected_scripts(),
-            unreadable: policy.denied_globs(READ),
-            unwritable: policy.denied_globs(EDIT),
+            unreadable: policy.guarded_globs(READ),
+            unwritable: policy.guarded_globs(EDIT),
         }
     }
 

@@ -13,6 +13,7 @@ use std::{
 
 use mework_approvals::{Access, Call, Judgement, Policy, shell::Analysis};
 use mework_conversation::{head::McpTool, known_tools, prompts::Wording};
+use mework_formats::tool_names;
 use mework_models::ToolSpec;
 use mework_protocol::{settings::Panel, words};
 use mework_shared::wire::Place;
@@ -69,8 +70,6 @@ pub struct Tool {
     parse: Parse,
     /// Besides its switch, if it has one.
     condition: Option<Condition>,
-    /// Claude Code's name for it, which a hook's matcher may use.
-    pub name_in_hooks: Option<&'static str>,
     /// With tool discovery, its schema is sent only once the model asks for this.
     pub family: Option<Family>,
     /// Takes another product's arguments for the same thing, where a new name is not enough.
@@ -139,7 +138,7 @@ pub fn parse(among: &[Arc<Tool>], name: &str, arguments: &str, workspaces: usize
     Ok(Parsed { tool: tool.clone(), workspace, action, arguments: understood })
 }
 
-/// Another case will do, or the name by which hooks know it, unless that leaves a choice.
+/// Another case will do, or Claude Code's name, unless that leaves a choice.
 pub fn named<'a>(among: &'a [Arc<Tool>], name: &str) -> Option<&'a Arc<Tool>> {
     let only = |fits: &dyn Fn(&Tool) -> bool| {
         let mut alike = among.iter().filter(|tool| fits(tool));
@@ -148,7 +147,7 @@ pub fn named<'a>(among: &'a [Arc<Tool>], name: &str) -> Option<&'a Arc<Tool>> {
     let exact = among.iter().find(|tool| tool.name == name);
     exact
         .or_else(|| only(&|tool| tool.name.eq_ignore_ascii_case(name)))
-        .or_else(|| only(&|tool| tool.name_in_hooks == Some(name) && !tool.is_shell()))
+        .or_else(|| only(&|tool| tool_names::theirs(&tool.name).any(|theirs| theirs == name) && !tool.is_shell()))
 }
 
 pub fn check_length(name: &str, text: &str, chars: RangeInclusive<usize>) -> Result<(), String> {
@@ -189,7 +188,6 @@ impl Tool {
             parameters,
             parse,
             condition: None,
-            name_in_hooks: None,
             family: None,
             translate: None,
             follows_other_switches: false,
@@ -202,10 +200,6 @@ impl Tool {
 
     pub fn offered_while(self, text: &'static str, holds: fn(&Occasion) -> bool) -> Self {
         Self { condition: Some(Condition { text, holds }), ..self }
-    }
-
-    pub fn known_to_hooks_as(self, name: &'static str) -> Self {
-        Self { name_in_hooks: Some(name), ..self }
     }
 
     pub fn deferred_as(self, family: Family) -> Self {

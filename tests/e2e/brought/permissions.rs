@@ -1,0 +1,78 @@
+use mework_testkit::{assert_has, assert_lacks, call, say};
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn deny_and_ask_rules_hold_at_once_even_at_full_access() {
+    let scene = Scene::new();
+    scene.host.sh("echo word-secret >.env; mkdir docs; echo old >docs/a");
+    let deny = ["Bash(git push:*)", "Read(./.env)", "Edit(/docs/**)", "WebFetch(domain:localhost)"];
+    settings(&scene, json!({"permissions": {"deny": deny, "ask": ["Bash(touch:*)", "Edit(*.lock)"]}}));
+    let denied = together([bash("git push origin"), read(".env"), write("docs/b", ""), bash("cat .env")]);
+    let results = scene.results_of(FULL, [denied, together([bash("touch a"), write("a.lock", ""), bash("echo ran")])]);
+    assert!(results[..3].iter().all(|result| result.starts_with("Denied")), "{results:?}");
+    assert_lacks!(results[3], "word-secret");
+    assert!(results[4..6].iter().all(|result| result.contains("needs the user's confirmation")), "{results:?}");
+    assert_eq!((&*results[6], &*scene.host.sh("ls . docs | xargs")), ("ran", ".: docs docs: a"));
+    assert_has!(
+        scene.latest().api("rules_in_force", json!({}))["from_files"],
+        "deny Bash(git push:*)",
+        "net:localhost"
+    );
+    assert_has!(scene.tool("read", json!({"path": "docs/a"})).ok(), "old");
+
+    scene.model.then(bash("touch a")).then(say("Done."));
+    let mut terminal = scene.run_in_terminal(FULL);
+    assert_has!(terminal.answer("Allow?", "y\r"), "touch a");
+    terminal.exits(0);
+    assert_eq!(scene.host.sh("ls | xargs"), "a docs");
+}
+
+#[test]
+fn an_allow_rule_holds_once_it_is_accepted_and_no_wider_than_it_was_written() {
+    let scene = Scene::new();
+    let ran = || {
+        scene.host.sh("rm -rf ./*");
+        let calls = [
+            bash("touch a"),
+            bash("touch a b"),
+            bash("mkdir -p c"),
+            write("src/d", ""),
+            write("e", ""),
+            bash("cp /etc/hosts f"),
+        ];
+        scene.results_of(&[], [together(calls)]);
+        scene.host.sh("ls | xargs")
+    };
+    let mut allow = vec!["Bash(touch a)", "Bash(mkdir:*)", "Edit(src/**)"];
+    settings(&scene, json!({"permissions": {"allow": allow}}));
+    assert_eq!(ran(), "");
+    accept(&scene);
+    assert_eq!(ran(), "a c src");
+
+    allow.push("Bash(cp:*)");
+    allow.remove(0);
+    settings(&scene, json!({"permissions": {"allow": allow}}));
+    assert_eq!(ran(), "c src");
+    scene.laptop.mework(&["catalog", "use", "--none", "-w", PROJECT]).ok();
+    assert_eq!(ran(), "");
+}
+
+#[test]
+fn a_subagent_is_bound_by_them_and_a_broken_file_stops_the_turn() {
+    let scene = Scene::new();
+    settings(&scene, json!({"permissions": {"deny": ["Bash(touch:*)", "Agent(Explore)"]}}));
+    let lead = vec![
+        agents::spawn("implementer"),
+        call("agent_spawn", json!({"agent_type": "explorer", "name": "e", "prompt": "Look."})),
+    ];
+    scene.model.cast([("do it", lead), ("Job implementer.", vec![bash("touch ran")])]);
+    scene.start_run(FULL).finish().ok();
+    assert_has!(scene.model.requests_of("Job implementer.")[1].last_result(), "Denied");
+    assert_has!(scene.model.last_request().last_result(), "Denied");
+
+    scene.host.write(".claude/settings.json", r#"{"permissions": {"deny": ["Bash(touch:*)"}}"#);
+    assert_has!(scene.start_run(FULL).finish().fails(1), "SSH: devbox", "settings.json, line 1", "deny rules");
+    assert_eq!(scene.host.sh("ls"), "");
+}
