@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "./fixtures.js";
-import { bash, PROJECT } from "./stage.js";
+import { bash, PROJECT, say } from "./stage.js";
 
 const skill = (name) => `---\ndescription: About ${name}\n---\nDo it well.\n`;
 const HOOKS = '{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "name": "lint", "command": "true"}]}]}}';
@@ -17,6 +17,7 @@ test("P1, P2, P9, P10 and L1 to L7: tools, and the lock", async ({ user, stage, 
     "Language servers",
     "Hooks",
     "Agent roles",
+    "Set-up",
     "Rules",
     "Presets",
   ]);
@@ -208,4 +209,44 @@ test("R1 to R7: presets and their templates", async ({ user, stage, page }) => {
   await expect(user.timeline.getByRole("article")).toContainText(["System prompt", "touch never"]);
   expect((await user.turn("two")).tools).not.toContain("grep");
   expect(await stage.sh("ls")).toBe("");
+});
+
+test("a new task offers the project's set-up once, and the settings account for its files", async ({
+  user,
+  stage,
+  page,
+}) => {
+  const settings = {
+    hooks: { Stop: [{ hooks: [{ command: "touch stopped" }] }] },
+    permissions: { allow: ["Bash(make:*)"], deny: ["Read(./.env)"] },
+    statusLine: {},
+  };
+  await stage.sh(`mkdir -p .claude/commands .claude/agents; cd .claude; echo '${JSON.stringify(settings)}' >settings.json
+    printf -- '---\\ndescription: Fixes a bug\\nargument-hint: <number>\\n---\\nFix bug $ARGUMENTS.' >commands/fix.md
+    printf -- '---\\ndescription: Finds fault\\ncolor: red\\n---\\nBe harsh.' >agents/critic.md; echo Rules >CLAUDE.md`);
+  await user.open(PROJECT);
+  await expect(page.getByRole("region", { name: "Set-up" })).toContainText("not in use: 2");
+  await user.inspect("set-up-bar");
+  await user.click("See them");
+  await expect(user.dialog).toContainText("touch stopped");
+  await user.inspect("set-up-offer");
+  await user.click("Use them");
+  await expect(page.getByRole("region", { name: "Set-up" })).toHaveCount(0);
+
+  await stage.replies(say("Fixed."));
+  await page.getByRole("textbox", { name: "Message" }).fill("/f");
+  await expect(page.getByRole("option")).toContainText("Fixes a bug");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("12\n");
+  await expect.poll(() => stage.sh("ls")).toContain("stopped");
+  expect(JSON.stringify(await stage.lastRequest())).toContain("Fix bug 12.");
+
+  await user.settings("Set-up");
+  await expect(user.row("allow Bash(make:*)")).toContainText("In use");
+  await expect(user.row("critic")).toContainText("color");
+  await expect(user.row("statusLine of settings.json")).toContainText("Left out");
+  await user.inspect("settings-set-up");
+  await user.click("Choose what to use");
+  await user.click("Don't use");
+  await expect(user.row("allow Bash(make:*)")).toContainText("Not accepted");
 });

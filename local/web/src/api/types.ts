@@ -155,6 +155,7 @@ watch: { fields: { conversation: string, after: number | null, }, answer: null }
 watch_output: { fields: { conversation: string, of: OutputOf, }, answer: null },
 answer: { fields: { conversation: string, card: CardId, answer: Answer, }, answer: ConversationId | null },
 stop: { fields: { conversation: string, }, answer: boolean },
+leave: { fields: { conversation: string, }, answer: null },
 run_command: { fields: { conversation: string, text: string, }, answer: number },
 input_history: { fields: Record<symbol, never>, answer: Array<string> },
 add_to_input_history: { fields: { text: string, }, answer: null },
@@ -242,11 +243,35 @@ show: boolean, conversation: string | null, workspaces: Array<string>,
  * What this preset can select from: the workspaces of every project.
  */
 preset: string | null, }, answer: ShownFolder },
-test_server: { fields: { entry: string, conversation: string | null, workspaces: Array<string>,
+test_server: { fields: { entry: string,
+/**
+ * If it asks for that, sign in with this machine's browser. A notice has the address.
+ */
+signs_in: boolean, conversation: string | null, workspaces: Array<string>,
 /**
  * What this preset can select from: the workspaces of every project.
  */
 preset: string | null, }, answer: Report },
+sign_out: { fields: { entry: string, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: boolean },
+set_up: { fields: {
+/**
+ * Also those of the levels that have been answered for.
+ */
+again: boolean, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: SetUp | null },
+answer_set_up: { fields: { again: boolean, digest: string, accepts: boolean, conversation: string | null, workspaces: Array<string>,
+/**
+ * What this preset can select from: the workspaces of every project.
+ */
+preset: string | null, }, answer: null },
+slash_commands: { fields: { conversation: string, }, answer: Array<SlashCommand> },
 prompts: { fields: Record<symbol, never>, answer: BuiltInWording },
 import: { fields: { workspace: string | null, apply: boolean, }, answer: Import },
 offer_tools: { fields: { workspaces: Array<string>, }, answer: Offer },
@@ -587,6 +612,10 @@ summary: string,
  */
 is_command?: boolean,
 /**
+ * A skill's text has it, and no model made it. The model gets its output as a part of that text.
+ */
+is_inline?: boolean,
+/**
  * The arguments that it ran with, if a hook changed them.
  */
 rewritten?: string | null,
@@ -647,7 +676,15 @@ export type CatalogEntry = { id: string, kind: Kind,
  */
 setting: [Key, string], name: string, status: Status, cause: string | null, label: string, detail: string, path: HostPath | null,
 /**
- * These two are a conversation's or a preset's.
+ * It is a skill of one file, from a folder of commands.
+ */
+is_command: boolean,
+/**
+ * What it has that Mework does not act on.
+ */
+notes: Array<string>,
+/**
+ * These two are a conversation's or a preset's. Among folders alone, an entry is selected if new conversations get it.
  */
 selected: boolean, lock: Mark | null, };
 
@@ -923,13 +960,27 @@ export type Id = string;
 
 export type Image = { media_type: string, base64: string, } | { media_type: string, reference: string, };
 
-export type Import = { machine: string, folder: HostPath, items: Array<ImportItem>, problems: Array<string>, };
+export type Import = { machine: string, folder: HostPath,
+/**
+ * Skills, commands, servers and hooks.
+ */
+items: Array<ImportItem>,
+/**
+ * Instructions, agents and rules.
+ */
+files: Array<ImportFile>,
+/**
+ * What is not copied, and why.
+ */
+left: Array<Other>, problems: Array<string>, };
+
+export type ImportFile = { kind: OtherKind, name: string, from: HostPath, is_new: boolean, };
 
 export type ImportItem = { kind: Kind, name: string, from: HostPath,
 /**
  * Otherwise the level has it already.
  */
-is_new: boolean, };
+is_new: boolean, is_command: boolean, };
 
 export type InboxMessage = { time: string,
 /**
@@ -988,6 +1039,16 @@ name: Machine, machine: string,
 source: string, state: LinkState, };
 
 export type Level = "manual" | "accept-edits" | "sandboxed" | "full";
+
+export type LevelSetUp = { machine: string, path: HostPath, items: Array<SetUpItem>,
+/**
+ * How many files of instructions, commands, agents, and deny and ask rules are used in any case.
+ */
+instructions: number, commands: number, agents: number, restrictions: number,
+/**
+ * How many things can't be used.
+ */
+left_out: number, };
 
 export type LinkState = "disconnected" | "connecting" | "connected" | "reconnecting" | "needs_login";
 
@@ -1328,6 +1389,20 @@ family: ConversationId | null,
 is_forked: boolean, };
 
 export type OpenedFile = { version: FileVersion, } & ({ "kind": "text", text: string, } | { "kind": "image", image: Image, } | { "kind": "binary", bytes: number, });
+
+export type Other = { kind: OtherKind, name: string, path: HostPath, state: OtherState,
+/**
+ * What it does, or why it is left out.
+ */
+detail: string,
+/**
+ * What it has that Mework does not act on.
+ */
+notes: Array<string>, };
+
+export type OtherKind = "instructions" | "agent" | "rule" | "entry" | "key" | "file";
+
+export type OtherState = "used" | "not_accepted" | "left_out";
 
 export type OutputOf = { "call": number } | { "task": number };
 
@@ -1733,7 +1808,11 @@ stored: Array<StoredRule>,
 /**
  * Those of `config.toml`.
  */
-allow: Array<Rule>, deny: Array<Rule>, };
+allow: Array<Rule>, deny: Array<Rule>,
+/**
+ * Those of the levels' files, each with its effect before it.
+ */
+from_files: Array<Other>, };
 
 export type SandboxSupport = { mechanism: Mechanism | null,
 /**
@@ -1769,7 +1848,11 @@ workspace: number | null,
 /**
  * Why the machine, or some of its files, can't be read.
  */
-error: string | null, entries: Array<CatalogEntry>, };
+error: string | null, entries: Array<CatalogEntry>,
+/**
+ * All else that the level has.
+ */
+others: Array<Other>, };
 
 export type SendAnswer = QueueId | null | Numbered;
 
@@ -1792,6 +1875,26 @@ seconds: number,
  * What Git had staged for them, as `update-index -z --index-info` reads it.
  */
 staged: string, };
+
+export type SetUp = {
+/**
+ * Stands for exactly these items, so that nothing is accepted that was not shown.
+ */
+digest: string,
+/**
+ * Only those that have items.
+ */
+levels: Array<LevelSetUp>, };
+
+export type SetUpItem = {
+/**
+ * `None` for an allow rule.
+ */
+kind: Kind | null, name: string,
+/**
+ * All that it would run or reach. Empty for a skill and a rule.
+ */
+runs: string, };
 
 export type Settings = {
 /**
@@ -1841,6 +1944,12 @@ is_found: boolean, };
 
 export type Size = { rows: number, columns: number, };
 
+export type SlashCommand = { name: string, about: string,
+/**
+ * What to type after it.
+ */
+hint: string | null, };
+
 export type Snippet = { before: string, matched: string, after: string, };
 
 export type Spent = { usage: Usage,
@@ -1851,7 +1960,7 @@ usd: number | null, };
 
 export type StartedBy = "another_conversation" | "someone_else";
 
-export type Status = "available" | "unavailable" | "unsupported" | "dangling" | "unreachable";
+export type Status = "available" | "unavailable" | "unsupported" | "dangling" | "unreachable" | "disabled";
 
 export type StepView = { number: number,
 /**

@@ -17,7 +17,7 @@ import { Attached } from "./Attached";
 import { Controls } from "./Controls";
 import { DraftChoices } from "./DraftChoices";
 import { Meter } from "./Meter";
-import { usePathCompletion } from "./usePathCompletion";
+import { useCompletion } from "./useCompletion";
 import { useUnsent } from "./useUnsent";
 import { Workspaces } from "./Workspaces";
 
@@ -40,7 +40,7 @@ export function Composer() {
   const area = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
   const [cursor, setCursor] = useState(0);
-  const { completions, active, accept, takes } = usePathCompletion(text.slice(0, cursor), (length, completed) => {
+  const { completions, active, accept, takes } = useCompletion(text.slice(0, cursor), (length, completed) => {
     area.current?.setRangeText(completed, cursor - length, cursor, "end");
     typed();
   });
@@ -93,7 +93,12 @@ export function Composer() {
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
       >
         {completions.length > 0 && (
-          <div id="completions" className="menu completions" role="listbox" aria-label={t("Paths")}>
+          <div
+            id="completions"
+            className="menu completions"
+            role="listbox"
+            aria-label={t(text.startsWith("/") ? "Commands" : "Paths")}
+          >
             {completions.map((completion, at) => (
               <div
                 key={at}
@@ -107,7 +112,8 @@ export function Composer() {
                   accept(completion);
                 }}
               >
-                <span className="clip mono">{completion.path}</span> <small>{completion.machine}</small>
+                <span className="clip mono">{completion.label}</span>{" "}
+                <small className="clip">{completion.detail}</small>
               </div>
             ))}
           </div>

@@ -19,6 +19,7 @@ import { WorktreeBar } from "../worktree/WorktreeBar";
 import { conversationMenu } from "./menu";
 import { ParentBar } from "./ParentBar";
 import { showPlan } from "./PlanDialog";
+import { SetUpOffer } from "./SetUpOffer";
 import { currentView, followConversation, useConversation, useView } from "./store";
 import { Todos } from "./Todos";
 
@@ -37,6 +38,7 @@ export function ConversationPane({ id }: { id: string }) {
         {!parent && !work && <WorktreeBar />}
         <Timeline />
         <div className="dock">
+          {!parent && !work && <SetUpOffer />}
           <Todos />
           <Cards />
           <Queue />

@@ -17,6 +17,7 @@ const FAULTS: Record<Exclude<Status, "available">, Text> = {
   unsupported: "Unsupported",
   dangling: "Dangling",
   unreachable: "Unreachable",
+  disabled: "Disabled in its file",
 };
 
 interface Props {
@@ -93,13 +94,14 @@ export function CatalogPage({ kind, subject, catalog: { sections, error, reload 
 }
 
 function EntryRow({ entry, subject }: { entry: CatalogEntry; subject: Subject }) {
-  const { id, kind, label, detail, cause, status, lock, path, setting } = entry;
+  const { id, kind, label, detail, cause, status, lock, path, setting, notes } = entry;
   const isOn = isSelected(subject, entry);
   const test = () => openDialog((close) => <ServerTest among={subject.among} entry={entry} close={close} />);
   return (
     <SwitchRow
       label={label}
       hint={cause ?? detail}
+      notes={notes}
       mark={lock}
       isOn={isOn}
       isDisabled={!isOn && status !== "available"}
@@ -124,7 +126,7 @@ function EntryRow({ entry, subject }: { entry: CatalogEntry; subject: Subject })
 }
 
 function ServerTest({ among, entry, close }: { among: Partial<Among>; entry: CatalogEntry; close: () => void }) {
-  const { data: report, error, reload } = useQuery("test_server", { ...among, entry: entry.id });
+  const { data: report, error, reload } = useQuery("test_server", { ...among, entry: entry.id, signs_in: true });
   return (
     <Dialog title={entry.label} size="medium" onClose={close}>
       {!report && !error && <Spinner />}

@@ -4,9 +4,10 @@ import type { Role } from "../api/types";
 import { t } from "../text/translate";
 import { Empty, IconButton } from "../ui/controls";
 import { confirm } from "../ui/Dialog";
+import { OtherRows } from "./OtherRows";
 import { editRole } from "./RoleDialog";
 import { SwitchRow } from "./SettingRow";
-import { onOrOff, type Subject, settingOf } from "./subject";
+import { type Catalog, onOrOff, type Subject, settingOf } from "./subject";
 
 const BLANK: Role = {
   name: "",
@@ -17,8 +18,9 @@ const BLANK: Role = {
   template: [],
 };
 
-export function RolesPage({ subject }: { subject: Subject }) {
+export function RolesPage({ subject, catalog }: { subject: Subject; catalog: Catalog }) {
   const { roles, setRoles } = subject;
+  const fromFiles = catalog.sections?.flatMap(({ others }) => others).filter(({ kind }) => kind === "agent") ?? [];
   const edit = (at: number) =>
     editRole(roles[at] ?? BLANK, subject.rows, (role) => setRoles(roles.toSpliced(at, 1, role)));
   const remove = async (at: number, name: string) => {
@@ -50,6 +52,12 @@ export function RolesPage({ subject }: { subject: Subject }) {
           ))}
         </ul>
       </section>
+      {fromFiles.length > 0 && (
+        <section aria-label={t("From files")}>
+          <h3>{t("From files")}</h3>
+          <OtherRows others={fromFiles} />
+        </section>
+      )}
       <ul className="rows">
         <SwitchRow
           label={t("Allow role-less subagents")}

@@ -10,6 +10,7 @@ import { visible } from "../text/format";
 import { type Text, t } from "../text/translate";
 import { useSettling } from "../ui/clicks";
 import { Empty, Field, Form, IconButton, Options, Pending, Problem } from "../ui/controls";
+import { OtherRows } from "./OtherRows";
 
 export function RulesPage({ conversation }: { conversation: string }) {
   // A card that closes may have made one.
@@ -38,6 +39,12 @@ export function RulesPage({ conversation }: { conversation: string }) {
       {section(
         "In this project",
         data.stored.filter((rule) => rule.project),
+      )}
+      {data.from_files.length > 0 && (
+        <section aria-label={t("From files")}>
+          <h3>{t("From files")}</h3>
+          <OtherRows others={data.from_files} />
+        </section>
       )}
       {data.allow.length + data.deny.length > 0 && (
         <section aria-label={t("Everywhere, from config.toml")}>

@@ -1,12 +1,14 @@
 import { Lock, TriangleAlert } from "lucide-react";
 import { type ReactNode, useId } from "react";
 import type { Mark } from "../api/types";
+import { visible } from "../text/format";
 import { t } from "../text/translate";
 import { Options } from "../ui/controls";
 
 interface Props {
   label: string;
   hint?: string | null;
+  notes?: string[];
   mark?: Mark | null;
   whyFixed?: string;
   badges?: ReactNode;
@@ -14,7 +16,7 @@ interface Props {
   control: (props: { id: string; "aria-describedby": string }) => ReactNode;
 }
 
-export function SettingRow({ label, hint, mark, whyFixed, badges, actions, control }: Props) {
+export function SettingRow({ label, hint, notes = [], mark, whyFixed, badges, actions, control }: Props) {
   const id = useId();
   return (
     <li className="setting" data-mark={mark ?? undefined}>
@@ -39,8 +41,14 @@ export function SettingRow({ label, hint, mark, whyFixed, badges, actions, contr
         )}
       </span>
       {actions}
+      <Notes of={notes} />
     </li>
   );
+}
+
+/** Under a row, in full. */
+export function Notes({ of }: { of: string[] }) {
+  return of.length > 0 && <small className="notes">{of.map(visible).join("\n")}</small>;
 }
 
 type SwitchProps = Omit<Props, "control"> & { isOn: boolean; isDisabled?: boolean; toggle: (isOn: boolean) => void };

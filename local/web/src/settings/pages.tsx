@@ -2,6 +2,7 @@ import { t } from "../text/translate";
 import type { Page } from "../ui/Pages";
 import { AdvancedPage } from "./AdvancedPage";
 import { CatalogPage } from "./CatalogPage";
+import { FilesPage } from "./FilesPage";
 import { RolesPage } from "./RolesPage";
 import type { Catalog, Subject } from "./subject";
 import { ToolsPage } from "./ToolsPage";
@@ -16,6 +17,7 @@ export function settingsPages(subject: Subject, catalog: Catalog, leave: () => v
     { id: "mcp", label: "MCP", content: <CatalogPage kind="mcp" {...shared} /> },
     { id: "lsp", label: t("Language servers"), content: <CatalogPage kind="lsp" {...shared} /> },
     { id: "hook", label: t("Hooks"), content: <CatalogPage kind="hook" {...shared} /> },
-    { id: "roles", label: t("Agent roles"), content: <RolesPage subject={subject} /> },
+    { id: "roles", label: t("Agent roles"), content: <RolesPage subject={subject} catalog={catalog} /> },
+    { id: "files", label: t("Set-up"), content: <FilesPage subject={subject} catalog={catalog} /> },
   ];
 }

@@ -1,4 +1,4 @@
-// After `@`, the paths on the conversation's machines that are most like what is typed.
+// After `@`, the paths on the conversation's machines that are most like what is typed. After `/`, the commands.
 
 import { type KeyboardEvent, useEffect, useEffectEvent, useRef, useState } from "react";
 import { on } from "../api/commands";
@@ -8,16 +8,15 @@ import { currentView } from "../conversation/store";
 const TYPING_PAUSE_MILLISECONDS = 60;
 
 interface Completion {
-  path: string;
-  /** Only where the conversation has several workspaces. */
-  machine?: string;
+  label: string;
+  detail?: string;
   /** What takes the place of what was typed. */
   text: string;
 }
 
 const NOTHING: { typed?: string; completions: Completion[]; active: number } = { completions: [], active: 0 };
 
-async function complete(typed: string, signal: AbortSignal): Promise<Completion[]> {
+async function completePath(typed: string, signal: AbortSignal): Promise<Completion[]> {
   const { workspaces } = currentView();
   const lists = workspaces.map(async (workspace, at) => {
     const paths = await exchange(
@@ -28,8 +27,8 @@ async function complete(typed: string, signal: AbortSignal): Promise<Completion[
     const machine = workspaces.length > 1 ? `${at + 1} · ${workspace.machine}` : undefined;
     const ending = machine ? ` (workspace ${at + 1}) ` : " ";
     return paths.map((path, rank) => ({
-      path,
-      machine,
+      label: path,
+      detail: machine,
       rank,
       text: `@${/\s/.test(path) ? JSON.stringify(path) : path}${path.endsWith("/") ? "" : ending}`,
     }));
@@ -37,13 +36,25 @@ async function complete(typed: string, signal: AbortSignal): Promise<Completion[
   return (await Promise.all(lists)).flat().sort((a, b) => a.rank - b.rank);
 }
 
+async function completeCommand(typed: string, signal: AbortSignal): Promise<Completion[]> {
+  const commands = await exchange("slash_commands", { conversation: currentView().id }, { signal }).catch(() => []);
+  // Enter sends one that is typed in full.
+  if (commands.some(({ name }) => name === typed)) return [];
+  return commands
+    .filter(({ name }) => name.startsWith(typed))
+    .map(({ name, about, hint }) => ({ label: `/${name} ${hint ?? ""}`, detail: about, text: `/${name} ` }));
+}
+
+/** With its `/` or `@`. Chinese puts no space before an `@`. After a letter of the alphabet, it is a part of an address. */
+const wordToComplete = (before: string) =>
+  (/^\/[^\s/]*$/.exec(before) ?? /(?<![\w.+@/-])@\S*$/.exec(before.slice(-500)))?.[0];
+
 /** `before` is the text up to the cursor. `replace` gets how many of its last characters to take away. */
-export function usePathCompletion(before: string, replace: (length: number, text: string) => void) {
+export function useCompletion(before: string, replace: (length: number, text: string) => void) {
   const [dismissed, setDismissed] = useState<string>();
   const [found, setFound] = useState(NOTHING);
-  // Chinese puts no space before it. After a letter of the alphabet, it is a part of an address.
-  const typed = before === dismissed ? undefined : /(?<![\w.+@/-])@(\S*)$/.exec(before.slice(-500))?.[1];
-  const accept = ({ text }: Completion) => replace((typed?.length ?? 0) + 1, text);
+  const typed = before === dismissed ? undefined : wordToComplete(before);
+  const accept = ({ text }: Completion) => replace(typed?.length ?? 0, text);
 
   const acceptsTheNext = useRef(false);
   const take = useEffectEvent((completions: Completion[]) => {
@@ -55,7 +66,8 @@ export function usePathCompletion(before: string, replace: (length: number, text
     if (typed === undefined) return setFound(NOTHING);
     const outdated = new AbortController();
     const ask = async () => {
-      const completions = await complete(typed, outdated.signal);
+      const complete = typed.startsWith("/") ? completeCommand : completePath;
+      const completions = await complete(typed.slice(1), outdated.signal);
       if (!outdated.signal.aborted) take(completions);
     };
     const pause = setTimeout(ask, TYPING_PAUSE_MILLISECONDS);
