@@ -212,3 +212,30 @@ fn it_offers_the_set_up_and_is_an_ordinary_conversation_that_other_clients_drive
     assert_eq!(editor.text_of("user_message_chunk"), "from the terminal");
     editor.close();
 }
+
+#[test]
+fn cancelling_stops_the_turn_whoever_started_it_and_whatever_is_queued() {
+    let scene = Scene::new();
+    let mut editor = Editor::start(&scene, &["-w", PROJECT]);
+    editor.open();
+    editor.request("session/set_mode", json!({"modeId": "full"}));
+    let talk = scene.talk_of(editor.session.as_str().unwrap());
+    let is_sleeping = || !scene.host.processes("sleep 872").is_empty();
+    scene.model.then(bash("sleep 872")).then(bash("sleep 872"));
+    let first = editor.prompt("one");
+    eventually(is_sleeping, true);
+    let second = editor.prompt("two");
+    eventually(|| talk.view()["queue"].as_array().unwrap().len(), 1);
+    editor.cancel();
+    assert_eq!([first, second].map(|prompt| editor.answer_to(prompt)["stopReason"].take()), ["cancelled"; 2]);
+    eventually(is_sleeping, false);
+    assert_eq!(talk.view()["queue"], json!([]));
+
+    talk.send("from elsewhere");
+    eventually(|| editor.updates("tool_call").len(), 2);
+    eventually(is_sleeping, true);
+    editor.cancel();
+    eventually(is_sleeping, false);
+    assert_eq!(editor.text_of("user_message_chunk"), "from elsewhere");
+    editor.close();
+}

@@ -2,11 +2,13 @@
 // notification that comes as a line on stdin, and prints all that comes back. A line with `choose` answers a question.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { Readable, Writable } from "node:stream";
+import { PassThrough, Readable, Writable } from "node:stream";
 import { client, methods, ndJsonStream } from "@agentclientprotocol/sdk";
 
 const [command, ...args] = process.argv.slice(2);
 const agent = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
+// The SDK closes its input as it ends, while the agent may still write.
+const output = agent.stdout.pipe(new PassThrough());
 const print = (line) => console.log(JSON.stringify(line));
 const questions = [];
 
@@ -16,7 +18,7 @@ await client({ name: "test" })
     return new Promise((answer) => questions.push(answer));
   })
   .onNotification(methods.client.session.update, ({ params }) => print({ update: params.update }))
-  .connectWith(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)), async (connection) => {
+  .connectWith(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(output)), async (connection) => {
     for await (const line of createInterface({ input: process.stdin })) {
       const { id, method, params, choose } = JSON.parse(line);
       if (choose === undefined && id === undefined) await connection.notify(method, params);
@@ -30,3 +32,4 @@ await client({ name: "test" })
     }
   });
 agent.stdin.end();
+agent.stdout.unpipe().resume();

@@ -65,18 +65,30 @@ impl Editor {
 
     /// For a question that no call of the timeline stands for. It is shown as a call of its own.
     pub async fn ask_apart(&self, call: ToolCallUpdateFields, choices: Vec<Choice>) -> Result<Option<String>> {
-        struct Ending<'a>(&'a Editor, String);
+        struct Ending<'a> {
+            editor: &'a Editor,
+            id: String,
+            status: ToolCallStatus,
+        }
         impl Drop for Ending<'_> {
             fn drop(&mut self) {
-                let ended = ToolCallUpdateFields::new().status(ToolCallStatus::Completed);
-                self.0.update(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(self.1.clone(), ended)));
+                let ended = ToolCallUpdateFields::new().status(self.status);
+                self.editor.update(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(self.id.clone(), ended)));
             }
         }
 
         let id = format!("question-{}", CardId::random());
         self.update(SessionUpdate::ToolCall(ToolCall::new(id.clone(), call.title.clone().unwrap_or_default())));
-        let _ending = Ending(self, id.clone());
-        self.ask(ToolCallUpdate::new(id, call), choices).await
+        let mut ending = Ending { editor: self, id: id.clone(), status: ToolCallStatus::Failed };
+        let allows = |choice: &&Choice| {
+            matches!(choice.kind, PermissionOptionKind::AllowOnce | PermissionOptionKind::AllowAlways)
+        };
+        let allowing: Vec<String> = choices.iter().filter(allows).map(|choice| choice.id.clone()).collect();
+        let chosen = self.ask(ToolCallUpdate::new(id, call), choices).await?;
+        if chosen.as_ref().is_some_and(|chosen| allowing.contains(chosen)) {
+            ending.status = ToolCallStatus::Completed;
+        }
+        Ok(chosen)
     }
 }
 

@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
 use mework_protocol::{
     api::{Failure, Update, command},
     attached,
-    cards::{Answer, Card},
+    cards::{Answer, Asks, Card},
     events::Event,
     ids::{CardId, ConversationId},
     machines::Notice,
@@ -35,8 +35,8 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 pub struct Progress {
     pub event: u64,
     pub overview: Arc<Overview>,
-    /// The text of the editor's own prompt, which it has shown already.
-    pub own_message: Option<String>,
+    /// The texts of the editor's own prompts, which it has shown already.
+    pub own_messages: Vec<String>,
 }
 
 pub struct Follower {
@@ -58,7 +58,7 @@ pub struct Follower {
 impl Follower {
     /// It tells the editor nothing yet.
     pub fn new(controller: Controller, editor: Editor, models: Vec<String>, view: &View) -> Self {
-        let progress = Progress { event: view.event, overview: view.overview.clone().into(), own_message: None };
+        let progress = Progress { event: view.event, overview: view.overview.clone().into(), own_messages: Vec::new() };
         Self {
             controller,
             editor,
@@ -182,7 +182,10 @@ impl Follower {
             Item::Reasoning { text, .. } => self.editor.update(SessionUpdate::AgentThoughtChunk(chunk(text))),
             Item::User(content) => {
                 let is_it = |own: &mut String| content.text.starts_with(own.trim());
-                if !self.progress.send_if_modified(|progress| progress.own_message.take_if(is_it).is_some()) {
+                if !self
+                    .progress
+                    .send_if_modified(|progress| progress.own_messages.extract_if(.., is_it).next().is_some())
+                {
                     self.editor.update(SessionUpdate::UserMessageChunk(chunk(&attached::split(&content.text).0)));
                 }
             }
@@ -283,6 +286,9 @@ async fn answer_card(controller: Controller, asking: Asking) {
                 .note(&format!("a card waits ({error:#}). Answer it with: mework chat -c {conversation}"));
         }
     };
+    if matches!(answer, Answer::Deny { .. }) && matches!(asking.card.asks, Asks::Plan { .. } | Asks::Questions { .. }) {
+        asking.editor.note("the model waits for your next message.");
+    }
     match controller.call(command::Answer { conversation, card: asking.card.id, answer }).await {
         Ok(None) => {}
         Ok(Some(fork)) => asking.editor.note(&format!("the fork has started, as the conversation {fork}.")),

@@ -143,7 +143,7 @@ impl Server {
     pub async fn close_session(&self, request: CloseSessionRequest) -> Result<CloseSessionResponse> {
         let session = self.session(&request.session_id)?;
         self.sessions.lock().unwrap().remove(&request.session_id);
-        session.cancel();
+        session.cancel_prompts();
         session.close().await;
         Ok(CloseSessionResponse::new())
     }
@@ -170,7 +170,7 @@ impl Server {
         let found = self.session(&request.session_id).map(|session| (session.token_for_a_prompt(), session));
         async move {
             let (cancelled, session) = found?;
-            Ok(PromptResponse::new(session.prompt(request.prompt, cancelled).await?))
+            Ok(PromptResponse::new(session.prompt(request.prompt, &cancelled).await?))
         }
     }
 

@@ -41,8 +41,8 @@ pub struct Session {
     progress: watch::Sender<Progress>,
     /// Its project's set-up has yet to be offered.
     is_new: AtomicBool,
-    /// That of the latest prompt.
-    cancelled: Mutex<CancellationToken>,
+    /// Each prompt that is under way holds it.
+    cancelled: Mutex<Arc<CancellationToken>>,
     closed: CancellationToken,
 }
 
@@ -116,15 +116,27 @@ impl Session {
         self.closed.cancel();
     }
 
-    pub fn cancel(&self) {
-        self.cancelled.lock().unwrap().cancel();
+    /// Returns whether there were any.
+    pub fn cancel_prompts(&self) -> bool {
+        let token = std::mem::take(&mut *self.cancelled.lock().unwrap());
+        token.cancel();
+        Arc::strong_count(&token) > 1
+    }
+
+    /// The editor shows every turn, so it stops one that it has not started too.
+    pub fn cancel(self: Arc<Self>) {
+        if !self.cancel_prompts() && self.overview().is_busy {
+            tokio::spawn(async move {
+                if let Err(error) = self.controller.call(command::Stop { conversation: self.conversation() }).await {
+                    self.editor.note(&format!("{error:#}"));
+                }
+            });
+        }
     }
 
     /// Called as the request arrives, so that a cancellation right behind it finds it.
-    pub fn token_for_a_prompt(&self) -> CancellationToken {
-        let token = CancellationToken::new();
-        *self.cancelled.lock().unwrap() = token.clone();
-        token
+    pub fn token_for_a_prompt(&self) -> Arc<CancellationToken> {
+        self.cancelled.lock().unwrap().clone()
     }
 
     pub async fn change(&self, set: Vec<(String, String)>) -> Result<Vec<SessionConfigOption>> {
@@ -140,7 +152,7 @@ impl Session {
     pub async fn prompt(
         self: &Arc<Self>,
         blocks: Vec<ContentBlock>,
-        cancelled: CancellationToken,
+        cancelled: &CancellationToken,
     ) -> Result<StopReason> {
         let message = message::of(blocks, &self.overview().record.workspaces)?;
         if self.is_new.load(Relaxed) {
@@ -149,7 +161,8 @@ impl Session {
         if cancelled.is_cancelled() {
             return Ok(StopReason::Cancelled);
         }
-        self.progress.send_modify(|progress| progress.own_message.clone_from(&message.text));
+        let text = message.text.clone().unwrap_or_default();
+        self.progress.send_modify(|progress| progress.own_messages.push(text.clone()));
         let options = TurnOptions { groups_edits: true, ..TurnOptions::default() };
         let send = command::Send { conversation: self.conversation(), message, options, detach: false };
         let ended = self.confirming(|controller| send_and_wait(controller, send.clone(), cancelled.clone())).await;
@@ -160,7 +173,7 @@ impl Session {
                 .run_until_cancelled(async { drop(progress.wait_for(|it| it.event >= last.number).await) })
                 .await;
         }
-        self.progress.send_modify(|progress| progress.own_message = None);
+        self.progress.send_modify(|progress| progress.own_messages.retain(|own| *own != text));
         let session = self.clone();
         tokio::spawn(async move { session.list_commands().await });
         match ended.map(|last| last.event) {
@@ -239,7 +252,7 @@ async fn call(controller: Controller, change: command::Change) -> Result<command
     controller.call(change).await
 }
 
-/// Returns the turn's last event. Cancelling stops the turn, or takes the message out of the queue if it waits there.
+/// Returns the turn's last event. Cancelling stops the turn, and takes the message out of the queue if it waits there.
 async fn send_and_wait(controller: Controller, send: command::Send, cancelled: CancellationToken) -> Result<Numbered> {
     let mut exchange = controller.begin(&send).await?;
     let mut queued = None;
@@ -249,11 +262,11 @@ async fn send_and_wait(controller: Controller, send: command::Send, cancelled: C
             received = exchange.next_or_answer() => received?,
             () = cancelled.cancelled(), if !is_stopped => {
                 let conversation = send.conversation.clone();
-                is_stopped = match queued {
-                    Some(message) if controller.call(command::Unqueue { conversation: conversation.clone(), message }).await.is_ok() => true,
-                    // The message may not have got there yet, and then this is tried again.
-                    _ => controller.call(command::Stop { conversation }).await?,
-                };
+                if let Some(message) = queued {
+                    is_stopped = controller.call(command::Unqueue { conversation: conversation.clone(), message }).await.is_ok();
+                }
+                // The message may not have got there yet, and then this is tried again.
+                is_stopped |= controller.call(command::Stop { conversation }).await?;
                 if is_stopped { continue }
                 exchange.next_or_answer().await?
             }

@@ -92,6 +92,30 @@ impl Rule {
         self.prefix.first().filter(|_| self.tool == kind).map(String::as_str)
     }
 
+    pub fn is_about_files(&self) -> bool {
+        [READ, EDIT, "write", "ls", "find", "grep"].contains(&&*self.tool)
+    }
+
+    /// An allow rule that would hold in every workspace, for `folder` alone.
+    pub fn below(self, folder: &str) -> Self {
+        let is_a_change = [EDIT, "write"].contains(&&*self.tool);
+        let relative = match self.prefix.first() {
+            None if is_a_change => "**".into(),
+            Some(glob) if self.is_about_files() && !glob.starts_with(['/', '~']) => {
+                let is_a_bare_name = !glob.trim_end_matches('/').contains('/') && glob != ".";
+                if is_a_bare_name { format!("**/{glob}") } else { glob.clone() }
+            }
+            _ => return self,
+        };
+        let literal = |c: char| match c {
+            '*' | '?' | '[' | ']' | '{' | '}' => format!("[{c}]"),
+            '\\' => "/".into(),
+            _ => c.into(),
+        };
+        let folder: String = folder.chars().map(literal).collect();
+        Self { tool: if is_a_change { EDIT.into() } else { self.tool }, prefix: vec![format!("{folder}/{relative}")] }
+    }
+
     pub fn network_pattern(&self) -> Option<Pattern> {
         let pattern = self.prefix.first().map_or(Ok(Pattern::everything()), |text| text.parse());
         pattern.ok().filter(|_| self.tool == NET)

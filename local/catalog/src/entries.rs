@@ -100,11 +100,19 @@ pub fn of(level: &Level, scanned: &Scanned, context: &Context) -> Entries {
         own.or(scanned.variables.get(name)).filter(|_| !hidden.iter().any(|key| key == name)).cloned()
     };
     let settings = files_of(level, scanned).filter(|(format, _)| *format == Format::Settings);
-    let has_no_hooks = settings.filter_map(|(_, file)| settings::disables_hooks(file.text.as_ref().ok()?)).last();
+    let settings: Vec<&str> = settings.filter_map(|(_, file)| file.text.as_deref().ok()).collect();
+    let has_no_hooks = settings.iter().rev().find_map(|text| settings::disables_hooks(text));
     for (format, file) in files_of(level, scanned) {
         match format {
             Format::Servers => entries.add_file(level, Kind::Mcp, file, |text| {
-                Ok(things(mcp::parse(text, &variable)?, |server| Ok(Thing::Server(server.into()))))
+                let mut servers = things(mcp::parse(text, &variable)?, |server| Ok(Thing::Server(server.into())));
+                for server in servers.iter_mut().filter(|_| file.path.file_name() == ".mcp.json") {
+                    if settings.iter().any(|text| settings::disables_server(text, &server.name)) {
+                        server.item =
+                            Err(Problem { line: 1, cause: format!("{} {SWITCHED_OFF}", settings::DISABLED_SERVERS) });
+                    }
+                }
+                Ok(servers)
             }),
             Format::Hooks => {
                 entries.add_file(level, Kind::Hook, file, |text| {

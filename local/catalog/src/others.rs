@@ -27,7 +27,7 @@ pub fn of(context: &Context, read: &Read, agents: Vec<Other>, choice: &LevelChoi
     others.extend(LevelRules::of(read).listed(choice));
     others.extend(displaced.iter().cloned());
     for (format, file) in entries::files_of(level, scanned) {
-        others.extend(unused_keys(format, file));
+        others.extend(unused_keys(level, format, file));
     }
     let unread = scanned.others.iter().filter(|path| !is_included(path));
     others.extend(unread.filter_map(|path| unread_file(level, level.layout(), path)));
@@ -37,13 +37,16 @@ pub fn of(context: &Context, read: &Read, agents: Vec<Other>, choice: &LevelChoi
     others
 }
 
-pub fn unused_keys(format: Format, file: &TextFile) -> Vec<Other> {
+pub fn unused_keys(level: &Level, format: Format, file: &TextFile) -> Vec<Other> {
     let text = file.text.as_deref().unwrap_or_default();
     let servers = if format == Format::Servers { mcp::read_keys(text) } else { Vec::new() };
     let read: Vec<&str> = match format {
         Format::Servers => servers.iter().map(String::as_str).collect(),
         Format::Hooks => vec!["hooks"],
         Format::Permissions => vec!["permissions"],
+        Format::Settings if level.workspace.is_some() => {
+            vec!["hooks", "permissions", "disableAllHooks", settings::DISABLED_SERVERS]
+        }
         Format::Settings => vec!["hooks", "permissions", "disableAllHooks"],
         // Each of its keys is a server.
         Format::LanguageServers => return Vec::new(),

@@ -80,10 +80,15 @@ impl Wanted {
         let has_descriptions =
             self.everything || self.descriptions.as_ref().is_some_and(|key| parts_of(key).1 == level_id);
         let runs_tools = self.for_a_turn && is_a_workspace;
+        let listed = match () {
+            () if self.everything => layout.listed,
+            () if self.for_a_first_turn && is_a_workspace => &layout::FILES_OF_RULES,
+            () => &[],
+        };
         Scan {
             root,
             collections: layout.collections.iter().map(collection).collect(),
-            listed: layout.listed.iter().filter(|_| self.everything).map(|folder| (*folder).into()).collect(),
+            listed: listed.iter().map(|folder| (*folder).into()).collect(),
             files: layout.files.iter().map(|(_, name)| ((*name).into(), MAX_JSON_BYTES)).collect(),
             memory_index: self.for_a_turn.then(|| inside("memory/MEMORY.md")),
             descriptions: has_descriptions.then(|| inside("tool-descriptions")),

@@ -113,9 +113,12 @@ pub async fn load(
     let mut remembered_skills = Vec::new();
     for (kind, key) in panel.selected() {
         let Some(read) = reads.iter().find(|read| read.level.id == parts_of(key).1) else { continue };
-        let is_remembered = is_new && catalog.choices.of(&read.level.id)?.accepts(Some(kind), key);
+        let choice = catalog.choices.of(&read.level.id)?;
+        let is_remembered = is_new && choice.accepts(Some(kind), key);
         remembered_skills.extend((is_remembered && kind == Kind::Skill).then_some(key));
-        match read.usable(kind, key) {
+        // A hook that was edited goes on once the user has accepted it as it now is.
+        let accepted = read.successor(panel, kind, key).filter(|new| choice.accepts(Some(kind), &new.key));
+        match read.usable(kind, accepted.map_or(key, |new| &new.key)) {
             Ok(found) => selected.take(&read.level, found),
             Err(trouble) => broken.extend(selected.do_without(read, panel, (kind, key), trouble, is_remembered)),
         }
@@ -129,10 +132,18 @@ pub async fn load(
     }
     for read in reads.iter().filter(|_| is_new && conversation.record().wakes_by_itself()) {
         selected.warnings.extend(catalog.rules.of(&read.level.id).iter().flat_map(|rules| rules.warnings(&read.level)));
+        selected.warnings.extend(rules_above(read));
         selected.mentions.extend(Mention::of(read, &*catalog.choices.of(&read.level.id)?, panel));
     }
     confirm_launches(context, conversation, panel, &selected)?;
     Ok(selected)
+}
+
+fn rules_above(Read { level, scanned, .. }: &Read) -> impl Iterator<Item = String> {
+    let above = scanned.iter().flat_map(|scanned| &scanned.others).filter(|path| path.below(&level.root).is_none());
+    above.map(|path| {
+        format!("{}: {path} is above the workspace, so its rules and hooks don't hold here. For those, work in that project's folder", level.machine)
+    })
 }
 
 /// A pull may have changed what a workspace's server runs. The Mework home is the user's own.
@@ -223,13 +234,11 @@ impl SelectedEntries {
                 self.warnings.extend((!is_deleted || kind == Kind::Hook).then_some(what));
             }
             _ => {
-                let (mut advice, value) = match successor {
-                    Some(new) => (format!("One of that name is now {}. To use that", new.detail), "on"),
+                let everywhere = format!("`mework catalog use{}` accepts it for all conversations", read.level.flag());
+                let (advice, value) = match successor {
+                    Some(new) => (format!("It has changed to {}. {everywhere}. To use it here", new.detail), "on"),
                     None => ("Mend it, or untick it".into(), "off"),
                 };
-                if is_remembered && successor.is_some() {
-                    advice = format!("For new conversations, run `mework catalog use{}`. {advice}", read.level.flag());
-                }
                 let setting = (format!("{kind}.{name}"), value.into());
                 return Some(BrokenEntry { name, cause, advice: format!("{what}. {advice}"), setting });
             }

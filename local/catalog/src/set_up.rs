@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mework_config::context::Context;
-use mework_formats::long_digest;
+use mework_formats::{long_digest, tool_names};
 use mework_protocol::{
     catalog::{Among, OtherKind, OtherState},
     set_up::{LevelSetUp, SetUp, SetUpItem},
@@ -39,7 +39,8 @@ pub struct Mention {
     pub text: String,
 }
 
-/// `None` if there is nothing to ask. With `again`, it is also about what has been answered.
+/// `None` if there is nothing to ask. With `again`, it is also about what has been answered for the workspaces, or
+/// if there are none, for the global level.
 pub async fn find(catalog: &Catalog, context: &Context, among: &Among, again: bool) -> Result<Option<Question>> {
     let (levels, conversation) = catalog.levels(context, among).await?;
     let panel = conversation.map(|conversation| conversation.record().settings.panel).unwrap_or_default();
@@ -51,6 +52,7 @@ pub async fn find(catalog: &Catalog, context: &Context, among: &Among, again: bo
         let is_gone = |known: &&Choosable| items.iter().all(|(item, _)| !item.is_same_entry(known));
         let gone =
             choice.accepted.iter().filter(is_gone).filter(|known| known.kind == Some(Kind::Hook)).cloned().collect();
+        let again = again && (read.level.workspace.is_some() || reads.len() == 1);
         items.retain(|(item, _)| again || is_open(item, &choice, &panel));
         if items.is_empty() {
             continue;
@@ -100,16 +102,18 @@ fn choosables(read: &Read) -> Vec<(Choosable, String)> {
             Thing::Skill(skill) if skill.manifest.is_for_the_model && !skill.is_command => (None, String::new()),
             Thing::Server(server) => (Some(server.launch_digest()), server.runs()),
             Thing::LanguageServer(server) => (Some(server.launch_digest()), server.launch()),
-            Thing::Hook(handler) if found.name.starts_with(&handler.event.to_string()) => {
-                (None, handler.command_line())
+            Thing::Hook(handler) => {
+                let when = found.detail.split_once(": ").map_or("", |(when, _)| when);
+                (None, format!("{} (at {when})", handler.command_line()))
             }
-            Thing::Hook(handler) => (None, format!("{} (at {})", handler.command_line(), handler.event)),
             Thing::Skill(_) | Thing::Descriptions(_) => return None,
         };
         Some((Choosable { kind: Some(found.kind), key: found.key.clone(), name: found.name.clone(), launch }, runs))
     };
-    let rule =
-        |text: &str| (Choosable { kind: None, key: text.into(), name: text.into(), launch: None }, String::new());
+    let rule = |text: &str| {
+        let runs = if tool_names::split(text) == Ok(("Bash", None)) { "any command, with no card" } else { "" };
+        (Choosable { kind: None, key: text.into(), name: text.into(), launch: None }, runs.into())
+    };
     read.entries.iter().filter_map(entry).chain(LevelRules::of(read).acceptable().map(rule)).collect()
 }
 

@@ -37,7 +37,9 @@ pub fn read(event: Event, code: i32, stdout: &str, stderr: &str) -> Result<HookD
             Event::SessionStart | Event::UserPromptSubmit => {
                 Ok(HookDecision { context: Some(stdout.into()), ..HookDecision::default() })
             }
-            Event::Stop | Event::SubagentStop => Err("its output is not a JSON object".into()),
+            Event::Stop | Event::SubagentStop => {
+                Ok(HookDecision { message: Some(stdout.into()), ..HookDecision::default() })
+            }
             _ => Ok(HookDecision::default()),
         },
         _ => Err(format!("exit code {code}{}{stderr}", if stderr.is_empty() { "" } else { ": " })),

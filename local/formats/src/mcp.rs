@@ -215,7 +215,7 @@ impl Written {
                 self.http(url, variables)?
             }
             (Some("http" | "sse" | "streamable-http" | "streamable_http"), ..) => return Err("it has no url".into()),
-            (None, None, Some(_)) => return Err("a url needs \"type\": \"http\"".into()),
+            (None, None, Some(_)) => return Err("a url needs \"type\": \"http\", or \"sse\"".into()),
             (None | Some("stdio"), ..) => return Err("it has no command".into()),
             (Some(other), ..) => return Err(format!("the type {other:?} is not supported; use stdio, http or sse")),
         };

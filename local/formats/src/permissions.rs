@@ -7,6 +7,10 @@ use crate::{Problem, json, tool_names};
 
 const MAX_RULES: usize = 5_000;
 pub const LISTS: [(&str, Effect); 3] = [("deny", Effect::Deny), ("ask", Effect::Ask), ("allow", Effect::Allow)];
+/// These do only a part of what a `read:` or an `edit:` rule is about.
+const NARROWER: [&str; 4] = ["Glob", "LS", "NotebookRead", "NotebookEdit"];
+/// Their scripts have names such as `test:unit`.
+const SCRIPT_RUNNERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// Claude Code's own agents, and the roles that do their work.
 const ROLES: [(&str, &str); 2] = [("Explore", "explorer"), ("Plan", "planner")];
 
@@ -77,6 +81,10 @@ pub fn translate(effect: Effect, written: &str) -> Result<Vec<Rule>, String> {
         (None, None) if tool.starts_with("mcp__") => vec![Rule::whole(tool)],
         (None, Some(_)) if tool.starts_with("mcp__") => return Err("an MCP rule takes no argument".into()),
         (None, _) => return Err(format!("Mework has no tool like {tool}")),
+        (Some(kind), None) if tool.starts_with("Notebook") => vec![rule(kind, "*.ipynb")],
+        (Some(_), Some(_)) if effect == Effect::Allow && NARROWER.contains(&tool) => {
+            return Err(format!("here, a rule for a path would allow more than {tool}"));
+        }
         // There, `Edit` stands for every tool that changes files.
         (Some("edit"), None) if tool == "Edit" => ["edit", "write"].map(Rule::whole).into(),
         (Some(_), None) => ours.iter().map(|tool| Rule::whole(tool)).collect(),
@@ -84,13 +92,10 @@ pub fn translate(effect: Effect, written: &str) -> Result<Vec<Rule>, String> {
             return Err("PowerShell commands are not analysed, so no rule can allow only some".into());
         }
         (Some("bash"), Some(command)) if effect == Effect::Allow => {
-            let prefix = words_of(effect, command)?;
-            ["bash", "zsh", "sh"].map(|shell| Rule { tool: shell.into(), prefix: prefix.clone() }).into()
+            command_rules(&["bash", "zsh", "sh"], effect, command)?
         }
         // Such a rule holds in every shell.
-        (Some(shell @ ("bash" | "powershell")), Some(command)) => {
-            vec![Rule { tool: shell.into(), prefix: words_of(effect, command)? }]
-        }
+        (Some(shell @ ("bash" | "powershell")), Some(command)) => command_rules(&[shell], effect, command)?,
         (Some("read" | "find" | "grep" | "ls"), Some(path)) => vec![rule(READ, &glob_of(path))],
         (Some("edit" | "write"), Some(path)) => vec![rule(EDIT, &glob_of(path))],
         (Some(WEB_FETCH), Some(site)) => {
@@ -108,6 +113,20 @@ pub fn translate(effect: Effect, written: &str) -> Result<Vec<Rule>, String> {
         rule.check(effect == Effect::Deny || (effect == Effect::Ask && !names_one))?;
     }
     Ok(rules)
+}
+
+fn command_rules(shells: &[&str], effect: Effect, command: &str) -> Result<Vec<Rule>, String> {
+    let mut prefixes = vec![words_of(effect, command)?];
+    if let [runner, between @ .., script] = &prefixes[0][..]
+        && SCRIPT_RUNNERS.contains(&runner.as_str())
+        && between == ["run"]
+        && command.ends_with(":*")
+    {
+        prefixes.push(vec![runner.clone(), "run".into(), format!("{script}:*")]);
+    }
+    let in_each_shell =
+        |prefix: Vec<String>| shells.iter().map(move |shell| Rule { tool: (*shell).into(), prefix: prefix.clone() });
+    Ok(prefixes.into_iter().flat_map(in_each_shell).collect())
 }
 
 /// There, a command without a wildcard at its end takes no further arguments.

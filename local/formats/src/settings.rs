@@ -2,18 +2,19 @@
 
 use crate::{Problem, json, permissions::LISTS};
 
+pub const DISABLED_SERVERS: &str = "disabledMcpjsonServers";
 const USUAL_REASON: &str = "Mework has no such setting";
 const SELECT_SERVERS: &str = "a server runs only once you have selected it in Mework";
 const REASONS: [(&str, &str); 13] = [
     ("$schema", "it is for editors"),
-    ("env", "a repository does not set variables here. A SessionStart hook can, through CLAUDE_ENV_FILE"),
+    ("env", "a file does not set variables here. A SessionStart hook can, through CLAUDE_ENV_FILE"),
     ("model", "choose the model with --model, or `mework provider default`"),
     ("sandbox", "the sandbox is set in your own config.toml"),
     ("enabledPlugins", "Mework has no plugins"),
     ("extraKnownMarketplaces", "Mework has no plugins"),
     ("enableAllProjectMcpServers", SELECT_SERVERS),
     ("enabledMcpjsonServers", SELECT_SERVERS),
-    ("disabledMcpjsonServers", SELECT_SERVERS),
+    (DISABLED_SERVERS, "it is about a project's .mcp.json"),
     ("mcpServers", "servers are read from .mcp.json"),
     ("permissions.defaultMode", "a file does not choose the level; pass --security"),
     ("permissions.disableBypassPermissionsMode", "a file does not choose the level; pass --security"),
@@ -47,6 +48,12 @@ pub fn unused(text: &str, read: &[&str]) -> Result<Vec<Unused>, Problem> {
 /// What it says of `disableAllHooks`, if anything.
 pub fn disables_hooks(text: &str) -> Option<bool> {
     json::read(text, |root| Ok(root.get("disableAllHooks").and_then(|node| node.to_value().as_bool()))).ok()?
+}
+
+/// Whether it turns off that server of `.mcp.json`.
+pub fn disables_server(text: &str, name: &str) -> bool {
+    let listed = json::read(text, |root| Ok(root.get(DISABLED_SERVERS).map(|node| node.to_value())));
+    listed.ok().flatten().is_some_and(|names| names.as_array().is_some_and(|names| names.contains(&name.into())))
 }
 
 /// The folders for which `~/.claude.json` has servers of their own, each with a server's name.

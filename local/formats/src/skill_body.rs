@@ -59,6 +59,13 @@ pub fn fill(manifest: &Manifest, arguments: &str, variables: &[(&str, &str)]) ->
     pieces
 }
 
+/// As commands for earlier versions of Claude Code do.
+pub fn counts_from_one(body: &str) -> bool {
+    let own = NOT_AN_ARGUMENT.replace_all(body, "");
+    let numbers = PLACEHOLDER.captures_iter(&own).filter(|place| place.get(1).is_none());
+    numbers.filter_map(|place| place.name("number")?.as_str().parse::<usize>().ok()).min() == Some(1)
+}
+
 /// Quotation marks hold words together. Nothing else is special, so `#12` and `C:\src` stay whole.
 pub fn words_of(arguments: &str) -> Vec<String> {
     static WORD: LazyLock<Regex> =

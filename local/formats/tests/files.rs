@@ -93,7 +93,7 @@ fn a_servers_variables_are_expanded_once_and_its_timeout_has_an_order() {
 fn identical_handlers_are_one_entry_and_a_faulty_one_hides_no_other() {
     let text = json!({"hooks": {
         "PreToolUse": [
-            {"matcher": "*", "hooks": [{"command": "a", "statusMessage": "Checking"}, {"command": "b", "timeout": 86_401}, {"command": "c", "async": "yes"}, {"command": "g", "if": "Bash(git"}]},
+            {"matcher": "*", "hooks": [{"command": "a", "statusMessage": "Checking"}, {"command": "b", "timeout": 0}, {"command": "c", "async": "yes"}, {"command": "g", "if": "Bash(git"}]},
             {"hooks": [{"command": "a"}, {"type": "prompt", "prompt": "?"}]},
             {"matcher": "(", "hooks": [{"command": "a"}]},
             {"command": "misplaced"},
@@ -134,7 +134,8 @@ fn a_hooks_output_counts_only_where_it_is_meant_to() {
         hook_output::read(Event::PreToolUse, 2, r#"{"decision": "approve"}"#, "No\n").unwrap().block.as_deref(),
         Some("No")
     );
-    assert!(hook_output::read(Event::Stop, 0, "words", "").is_err());
+    let shown = HookDecision { message: Some("words".into()), ..HookDecision::default() };
+    assert_eq!(hook_output::read(Event::Stop, 0, "words", ""), Ok(shown));
 }
 
 #[test]
@@ -180,13 +181,21 @@ fn a_permission_becomes_rules_and_an_allow_is_never_wider_than_it_was_written() 
         (Effect::Allow, "Edit(/docs/**)", "edit:./docs/**"),
         (Effect::Allow, "WebFetch(domain:example.com)", "web_fetch:example.com"),
         (Effect::Deny, "WebFetch(domain:example.com)", "net:example.com"),
+        (Effect::Allow, "NotebookEdit", "edit:*.ipynb"),
         (Effect::Ask, "mcp__db__drop", "mcp__db__drop"),
     ] {
         assert_eq!(first(effect, written).as_deref(), Ok(rule), "{written}");
     }
     assert_eq!(permissions::translate(Effect::Allow, "Bash(make test)").unwrap()[0].prefix, ["make", "test", "$"]);
-    for written in ["Bash(make", "Teleport", "PowerShell(ls *)", "WebFetch(example.com)", "mcp__db(x)", "Bash(echo \")"]
-    {
+    for written in [
+        "Bash(make",
+        "Teleport",
+        "Glob(//etc/**)",
+        "PowerShell(ls *)",
+        "WebFetch(example.com)",
+        "mcp__db(x)",
+        "Bash(echo \")",
+    ] {
         assert!(first(Effect::Allow, written).is_err(), "{written}");
     }
 }

@@ -34,7 +34,7 @@ pub struct SetUpItem {
     /// `None` for an allow rule.
     pub kind: Option<Kind>,
     pub name: String,
-    /// All that it would run or reach. Empty for a skill and a rule.
+    /// All that it would run or reach. Empty for a skill and for most rules.
     pub runs: String,
 }
 
@@ -48,12 +48,12 @@ impl SetUp {
 impl LevelSetUp {
     fn describe(&self) -> String {
         let names_of = |kind| {
-            let items = self.items.iter().filter(|item| item.kind == kind);
+            let items = self.items.iter().filter(|item| item.kind == kind && item.runs.is_empty());
             items.map(|item| words::on_one_line(&item.name)).collect::<Vec<_>>()
         };
         let mut lines = vec![format!("{} on {} has:", self.path, self.machine)];
         for SetUpItem { kind, name, runs } in self.items.iter().filter(|item| !item.runs.is_empty()) {
-            let line = format!("  {} {name}: {runs}", kind.map_or("", Kind::noun));
+            let line = format!("  {} {name}: {runs}", kind.map_or("allow rule", Kind::noun));
             lines.push(words::on_one_line(&line));
         }
         for (noun, names) in [("skill", names_of(Some(Kind::Skill))), ("allow rule", names_of(None))] {

@@ -46,7 +46,10 @@ pub fn above(file: &Path, root: &Path) -> Vec<Instructions> {
     let (file, mut finder) = (sys::canonicalize(file).unwrap_or_default(), Finder::within(Some(project_top(root))));
     let folders: Vec<&Path> =
         file.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && *folder != root).collect();
-    folders.into_iter().rev().for_each(|folder| finder.folder(folder));
+    for folder in folders.into_iter().rev() {
+        finder.folder(folder);
+        finder.rules(&folder.join(".claude/rules"));
+    }
     finder.found
 }
 

@@ -15,6 +15,8 @@ fn every_file_of_instructions_is_sent_and_each_text_once() {
         (".claude/rules/web/deep/react.md", "word-react"),
         (".claude/rules/web/copy.md", "word-style"),
         (".claude/rules/sql.md", "---\npaths: ['**/*.sql']\n---\nword-sql"),
+        ("db/.claude/rules/here.md", "---\npaths: a.sql\n---\nword-nested"),
+        ("db/.claude/rules/other.md", "---\npaths: b.sql\n---\nword-other"),
         ("db/a.sql", "select"),
     ] {
         scene.host.write(path, text);
@@ -24,7 +26,8 @@ fn every_file_of_instructions_is_sent_and_each_text_once() {
     let mut words: Vec<&str> = system.split_whitespace().filter_map(|word| word.strip_prefix("word-")).collect();
     words.sort_unstable();
     assert_eq!(words, ["agents", "claude", "dot", "local", "react", "style"]);
-    assert_has!(results.concat(), "word-sql");
+    assert_has!(results.concat(), "word-sql", "word-nested");
+    assert_lacks!(results.concat(), "word-other");
     assert_has!(listing(&scene), "✓ AGENTS.md", "✓ .claude/CLAUDE.md", "✓ .claude/rules/web/deep/react.md", "**/*.sql");
 }
 

@@ -16,6 +16,12 @@ fn a_command_takes_arguments_and_leaves_other_dollars_alone() {
         "Fix 12 by Monday, all of 12 Monday. It costs $0.50. Use awk '{print $1}'."
     );
     assert_has!(talk.turn("/web:lint src", []).last_result(), "Lint it.\n\nARGUMENTS: src");
+    scene.host.write(".claude/commands/old.md", "Fix $1 by $2.");
+    scene.model.then(mework_testkit::say("Done."));
+    assert_has!(
+        scene.laptop.mework(&["run", "-c", &talk.id, "/old 12 Monday"]).exits(0).stderr,
+        "old has $1 and no $0"
+    );
     assert_has!(talk.api("slash_commands", json!({})), r#""name":"fix""#, r#""name":"web:lint""#);
 }
 

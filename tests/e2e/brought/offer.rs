@@ -73,3 +73,30 @@ fn a_models_command_cannot_accept_it() {
     scene.laptop.mework(&["run", "--security", "full", "go"]).ok();
     assert_has!(scene.laptop.mework(&["catalog"]).ok(), "Not accepted");
 }
+
+#[test]
+fn an_edited_hook_stops_a_conversation_until_it_is_accepted_again() {
+    let scene = Scene::new();
+    hook(&scene, "touch old");
+    accept(&scene);
+    let talk = scene.talk(&[]);
+    hook(&scene, "touch new");
+    assert_has!(scene.laptop.mework(&["run", "-c", &talk.id, "go"]).fails(1), "touch new", "mework catalog use");
+    accept(&scene);
+    talk.turn("go", []);
+    assert_eq!(scene.host.sh("ls | xargs"), "new old");
+}
+
+#[test]
+fn declining_a_project_leaves_the_users_own_choice_alone() {
+    let scene = Scene::new();
+    scene.laptop.write(".mework/hooks.json", r#"{"hooks": {"Stop": [{"hooks": [{"command": "echo ran >>count"}]}]}}"#);
+    scene.laptop.mework(&["catalog", "use", "--global", "--yes"]).ok();
+    hook(&scene, "touch ran");
+    scene.laptop.mework(&["catalog", "use", "--none", "-w", PROJECT]).ok();
+    scene.talk(&[]);
+    scene.laptop.mework(&["catalog", "use", "--global", "--none"]).ok();
+    scene.talk(&[]);
+    assert_eq!(std::fs::read_to_string(scene.laptop.path(".mework/count")).unwrap(), "ran\n");
+    assert_eq!(scene.host.sh("ls"), "");
+}

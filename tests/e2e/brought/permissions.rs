@@ -76,3 +76,38 @@ fn a_subagent_is_bound_by_them_and_a_broken_file_stops_the_turn() {
     assert_has!(scene.start_run(FULL).finish().fails(1), "SSH: devbox", "settings.json, line 1", "deny rules");
     assert_eq!(scene.host.sh("ls"), "");
 }
+
+#[test]
+fn an_allow_rule_opens_no_other_workspace() {
+    let scene = Scene::new();
+    scene.host.sh("mkdir ../other");
+    let there = |tool, mut arguments: Value| {
+        arguments["workspace"] = 2.into();
+        call(tool, arguments)
+    };
+    for edit in ["Edit", "Edit(*.txt)", "Write(./**)"] {
+        scene.host.sh("rm -f ./*");
+        settings(&scene, json!({"permissions": {"allow": [edit, "Bash(touch:*)"]}}));
+        accept(&scene);
+        let others = [
+            write("../other/c.txt", ""),
+            there("write", json!({"path": "d.txt", "content": ""})),
+            there("bash", json!({"command": "touch e"})),
+        ];
+        scene.results_of(&["-w", "devbox:other"], [together([write("a.txt", ""), bash("touch b")]), together(others)]);
+        assert_eq!(scene.host.sh("ls . ../other | xargs"), ".: a.txt b ../other:", "{edit}");
+    }
+}
+
+#[test]
+fn a_scripts_rule_takes_its_variants_and_rules_above_the_workspace_are_named() {
+    let scene = Scene::new();
+    scene.host.sh("git init -q; mkdir app");
+    settings(&scene, json!({"permissions": {"deny": ["Bash(npm run deploy:*)"]}}));
+    let results = scene.results_of(FULL, [together([bash("npm run deploy"), bash("npm run deploy:prod")])]);
+    assert!(results.iter().all(|result| result.starts_with("Denied")), "{results:?}");
+
+    scene.model.then(say("Done."));
+    let run = scene.laptop.mework(&["run", "-w", "devbox:project/app", "go"]).exits(0);
+    assert_has!(run.stderr, "/home/tester/project/.claude/settings.json is above the workspace");
+}

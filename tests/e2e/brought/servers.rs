@@ -10,11 +10,13 @@ fn a_file_without_a_wrapper_gives_an_sse_server_with_its_resources_and_prompts()
     let server = scene.host.start_script(&format!("PORT={port} exec node {EVERYTHING} sse 2>&1"));
     server.stdout.wait_for("running");
     let old = json!({"type": "sse", "url": format!("http://tracker.internal:{port}/sse")});
+    let off = json!({"command": "touch", "args": ["ran"], "disabled": true});
     scene.host.write(
         ".mcp.json",
-        json!({"old": old, "off": {"command": "touch", "args": ["ran"], "disabled": true}}).to_string(),
+        json!({"old": old, "off": off, "listed": {"command": "touch", "args": ["ran"]}}).to_string(),
     );
-    settings(&scene, json!({"permissions": {"allow": ["mcp__old"], "deny": ["mcp__old__get-env"]}}));
+    let permissions = json!({"allow": ["mcp__old"], "deny": ["mcp__old__get-env"]});
+    settings(&scene, json!({"permissions": permissions, "disabledMcpjsonServers": ["listed"]}));
     accept(&scene);
     let calls = call("mcp__old__echo", json!({"message": "by SSE"}))
         .and("mcp__old__resources_list", json!({}))
@@ -30,6 +32,8 @@ fn a_file_without_a_wrapper_gives_an_sse_server_with_its_resources_and_prompts()
     assert_has!(talk.api("slash_commands", json!({})), "mcp__old__args-prompt", "<city> [state]");
     assert_has!(talk.turn("/mcp__old__args-prompt 'New York' NY", []).last_result(), "New York, NY");
     assert_has!(scene.laptop.mework(&["run", "-c", &talk.id, "/mcp__old__args-prompt"]).fails(1), "<city>");
+    assert_eq!(talk.view()["composer"]["text"], "/mcp__old__args-prompt");
+    assert_eq!(talk.turn("hello", []).body.to_string().matches("/mcp__old__args-prompt").count(), 1);
     assert_has!(scene.start_run(&["--use", "mcp:off"]).finish().fails(1), "disabled");
     assert_eq!(scene.host.sh("ls"), "");
 }

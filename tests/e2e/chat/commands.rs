@@ -60,6 +60,7 @@ fn init_and_review_ask_the_model_and_new_clear_and_resume_move_between_conversat
     assert_has!(scene.model.last_request().first_from("user"), "Review the changes that are not committed");
 
     scene.host.write(".mework/skills/review/SKILL.md", skill("Reviews", "Review $ARGUMENTS our way."));
+    scene.laptop.mework(&["catalog", "use", "--none", "-w", PROJECT]).ok();
     chat.press("/clear\r/review src\r");
     assert_lacks!(chat.wait_for("By the skill."), "Instructions written.", "Nothing found.");
     assert_has!(scene.model.last_request().last_result(), "Review src our way.");

@@ -24,6 +24,7 @@ fn at_completes_a_path_of_the_host_from_scattered_letters() {
 fn slash_lists_commands_and_skills_completes_arguments_and_swallows_no_enter() {
     let scene = Scene::new();
     scene.host.write(".mework/skills/deploy/SKILL.md", skill("Ships the build", "Run ship."));
+    scene.laptop.mework(&["catalog", "use", "--none", "-w", PROJECT]).ok();
     let chat = chat(&scene, &[]);
     chat.press("/");
     assert_has!(row_with(&chat.wait_for("/new"), "/new"), "Start a new conversation in these folders");

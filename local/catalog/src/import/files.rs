@@ -46,7 +46,7 @@ pub fn add(plan: &mut Plan, theirs: &Scanned) {
 
 fn add_servers(plan: &mut Plan, file: &TextFile) -> Result<(), String> {
     let level = &plan.own.level;
-    let mut unused = others::unused_keys(Format::Servers, file);
+    let mut unused = others::unused_keys(level, Format::Servers, file);
     if level.workspace.is_none() {
         for (folder, name) in level.parse(file, settings::servers_of_projects)? {
             let why = format!("it is only for {folder}. Declare it in that folder's .mework/mcp.json");
@@ -77,7 +77,7 @@ fn merge_servers(plan: &mut Plan, file: &TextFile) -> Result<(), String> {
 
 fn add_settings(plan: &mut Plan, file: &TextFile) -> Result<(), String> {
     let declared = plan.own.level.parse(file, hooks::parse)?;
-    plan.shown.left.extend(others::unused_keys(Format::Settings, file));
+    plan.shown.left.extend(others::unused_keys(&plan.own.level, Format::Settings, file));
     if file.text.as_deref().ok().and_then(settings::disables_hooks) == Some(true) {
         plan.shown.left.push(Other::left_out(
             OtherKind::Key,

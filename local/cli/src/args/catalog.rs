@@ -29,6 +29,9 @@ pub enum CatalogCommand {
         /// Use none of them
         #[arg(long)]
         none: bool,
+        /// Those of the Mework home, and of no workspace
+        #[arg(long, conflicts_with_all = ["workspace", "conversation"])]
+        global: bool,
         #[command(flatten)]
         yes: Yes,
     },

@@ -26,7 +26,9 @@ pub async fn catalog(controller: &Controller, arguments: CatalogArgs) -> Result<
         }
         None if json.wanted => print_json(&controller.call(command::Catalog { among }).await?)?,
         None => list(controller, among).await?,
-        Some(CatalogCommand::Use { none, yes }) => set_up::choose(controller, among, !none, yes.is_given).await?,
+        Some(CatalogCommand::Use { none, global, yes }) => {
+            set_up::choose(controller, if global { Among::default() } else { among }, !none, yes.is_given).await?;
+        }
         Some(CatalogCommand::Login { server }) => {
             let report = controller.call(command::TestServer { among, entry: server.clone(), signs_in: true }).await?;
             note(format!("{server} lets you in, and has {}.", words::count(report.tools.len() as u64, "tool")));

@@ -46,7 +46,7 @@ pub async fn import(controller: &Controller, ImportArgs { workspace, dry_run, ye
         }
         controller.call(command::Import { workspace, apply: true }).await?;
         note(format!(
-            "Copied {new}. No hook, server or allow rule is used until you choose it, with `mework catalog use`."
+            "Copied {new}, and selected nothing. `mework catalog` shows what can be used, and `mework catalog use` chooses."
         ));
     }
     ensure!(plan.problems.is_empty(), "some files could not be read");

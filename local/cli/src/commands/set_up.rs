@@ -14,8 +14,9 @@ pub async fn choose(controller: &Controller, among: Among, accepts: bool, yes: b
         note("There is no skill, server, hook or allow rule to choose. `mework catalog` lists what there is.");
         return Ok(());
     };
+    let is_for_later_ones = among.conversation.is_none();
+    show(&found);
     if accepts {
-        show(&found);
         ensure!(yes || terminal::is_attended(), "nothing was chosen. Add --yes to use all of this");
         if !yes {
             keyboard::agree().await?;
@@ -23,6 +24,9 @@ pub async fn choose(controller: &Controller, among: Among, accepts: bool, yes: b
     }
     controller.call_confirmed(command::AnswerSetUp { among, again: true, digest: found.digest, accepts }, yes).await?;
     note(if accepts { "New conversations use this." } else { "New conversations use none of it." });
+    if is_for_later_ones {
+        note("Those that have begun keep their skills, servers and hooks. For one of them, add -c ID.");
+    }
     Ok(())
 }
 

@@ -20,23 +20,25 @@ const MOST_RESUMPTIONS: u32 = 3;
 
 impl Turn {
     /// Takes the steered messages, and passes each message that the model has yet to see by the hooks. One that they
-    /// block goes back to the composer, so that no later request has it either.
+    /// block, or whose command can't be filled in, goes back to the composer, so that no later request has it either.
     pub(super) async fn admit_messages(&self) -> Result<()> {
         if let Some(parent) = &self.parent {
             return self.start_subagent(parent).await;
         }
         let messages = self.unsent_messages()?;
-        let mut refusal = self.start_session().await?.map(|reason| (reason, 0));
+        let by_a_hook = |reason| format!("a hook ended the turn, and the message was not sent: {reason}");
+        let mut refusal = self.start_session().await?.map(|reason| (by_a_hook(reason), 0));
         for (at, (entry, message)) in messages.iter().enumerate() {
             if refusal.is_none() {
                 let input = json!({"prompt": message.text});
                 let decision = self
                     .fire(Happening { event: Event::UserPromptSubmit, subjects: &[""], workspace: 0, input })
                     .await?;
-                refusal = decision.halt.or(decision.block).map(|reason| (reason, at));
+                refusal = decision.halt.or(decision.block).map(|reason| (by_a_hook(reason), at));
             }
             if refusal.is_none() {
-                self.invoke(*entry, &message.text).await?;
+                let invoked = self.invoke(*entry, &message.text).await;
+                refusal = invoked.err().map(|error| (format!("the message was not sent: {error:#}"), at));
             }
         }
         let Some((reason, first)) = refusal else { return Ok(()) };
@@ -52,7 +54,7 @@ impl Turn {
             update.splice(at..at + 1, Vec::new());
             state.commit(update)?;
         }
-        bail!("a hook ended the turn, and the message was not sent: {reason}")
+        bail!(reason)
     }
 
     fn unsent_messages(&self) -> Result<Vec<(u32, Content)>> {

@@ -89,6 +89,12 @@ impl Turn {
             ("CLAUDE_SESSION_ID", &self.conversation.id.to_string()),
         ];
         let pieces = skill_body::fill(&skill.thing.manifest, used.map_or("", |used| used.arguments), &variables);
+        if used.is_some_and(|used| !used.arguments.trim().is_empty())
+            && skill_body::counts_from_one(&skill.thing.manifest.body)
+        {
+            self.conversation
+                .warn(format!("{} has $1 and no $0. The first argument is $0, and $1 is the second", skill.name));
+        }
         let mut body = String::new();
         for (number, piece) in pieces.into_iter().enumerate() {
             body += &match (piece, used) {

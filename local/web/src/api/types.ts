@@ -259,7 +259,7 @@ sign_out: { fields: { entry: string, conversation: string | null, workspaces: Ar
 preset: string | null, }, answer: boolean },
 set_up: { fields: {
 /**
- * Also those of the levels that have been answered for.
+ * Also those that have been answered for: the workspaces', or with none, the global level's.
  */
 again: boolean, conversation: string | null, workspaces: Array<string>,
 /**
@@ -1892,7 +1892,7 @@ export type SetUpItem = {
  */
 kind: Kind | null, name: string,
 /**
- * All that it would run or reach. Empty for a skill and a rule.
+ * All that it would run or reach. Empty for a skill and for most rules.
  */
 runs: string, };
 

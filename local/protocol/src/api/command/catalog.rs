@@ -49,7 +49,7 @@ commands! {
     "set_up" => FindSetUp {
         #[serde(flatten)]
         among: crate::catalog::Among,
-        /// Also those of the levels that have been answered for.
+        /// Also those that have been answered for: the workspaces', or with none, the global level's.
         #[serde(default)]
         again: bool,
     } -> Option<crate::set_up::SetUp>;

@@ -32,6 +32,7 @@ impl Running<'_> {
     pub fn policy(&self, host: Option<&Host>) -> Result<Policy, Halt> {
         let record = self.turn.authority.record();
         let mut policy = rules::policy(&self.turn.runtime, &self.turn.setup.starter.context, &record)?;
+        policy.allowances.extend(rules::allowed_in(&self.turn.runtime, &record, &self.workspace)?);
         policy.commands_only_read |= self.turn.confinement().commands_only_read;
         policy.machine = host.map(|host| self.site().abilities_of(host)).unwrap_or_default();
         policy.asked_path.clone_from(&self.asked_path.lock().unwrap());

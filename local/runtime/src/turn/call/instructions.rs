@@ -16,10 +16,12 @@ impl Running<'_> {
             return Vec::new();
         }
         let work = level.work(calls::instructions_for(level.work_folder.clone(), file.clone()));
-        match self.turn.stop.run_until_cancelled(work).await {
-            Some(Ok(files)) => guidance::sort(level, &files).loaded,
-            _ => Vec::new(),
+        let Some(Ok(files)) = self.turn.stop.run_until_cancelled(work).await else { return Vec::new() };
+        let sorted = guidance::sort(level, &files);
+        for warning in sorted.warnings {
+            self.turn.conversation.warn(warning);
         }
+        sorted.loaded
     }
 
     /// Appends what `read` brings in that the model doesn't have yet.
@@ -33,9 +35,8 @@ impl Running<'_> {
             file.rule.as_ref().zip(relative).is_some_and(|(rule, relative)| rule.applies_to(relative))
         };
         let rules = turn.setup.selected.guidance.iter().filter(applies).map(|file| (file, "path_glob_match"));
-        for (file, reason) in
-            nested.iter().map(|file| (file, "nested_traversal")).chain(rules).filter(|(file, _)| turn.may_send(file))
-        {
+        let nested = nested.iter().filter(|file| fits_in_its_folder(file, read)).map(|file| (file, "nested_traversal"));
+        for (file, reason) in nested.chain(rules).filter(|(file, _)| turn.may_send(file)) {
             let (passage, mut state) = ([turn.passage(file)], turn.conversation.state());
             if !state.untold(&passage).is_empty() {
                 state.append(vec![passage[0].notice(&turn.setup.selected.wording, Topic::Brought)])?;
@@ -45,4 +46,11 @@ impl Running<'_> {
         }
         Ok(())
     }
+}
+
+/// The globs of a subfolder's rule start at that subfolder.
+fn fits_in_its_folder(file: &Guidance, read: &HostPath) -> bool {
+    let Some(rule) = &file.rule else { return true };
+    let folder = file.parent.as_ref().unwrap_or(&file.path).as_str().rsplit_once(".claude").map(|(folder, _)| folder);
+    folder.and_then(|folder| read.as_str().strip_prefix(folder)).is_none_or(|relative| rule.applies_to(relative))
 }

@@ -11,12 +11,13 @@ use mework_protocol::{
     api::command,
     problem::{Problem, Thing},
     rules::{RulesInForce, StoredRule},
-    settings::is_shell,
+    settings::{GLOBAL, is_shell},
     surroundings::Surroundings,
     words::{self, WrongCall},
+    workspace::Workspace,
 };
 use mework_shared::Id;
-use mework_store::{Store, record::Record};
+use mework_store::{Store, panel::level_id, record::Record};
 
 use super::tool::table::Tools;
 use crate::Runtime;
@@ -113,19 +114,32 @@ pub fn policy(runtime: &Runtime, context: &Context, record: &Record) -> Result<P
         denials: denials.into_iter().map(|rule| rule.allowance.rule).chain(configured.deny.iter().cloned()).collect(),
         ..Policy::default()
     };
-    let workspaces = [None].into_iter().chain(record.workspaces.iter().map(Some));
-    for (level, workspace) in level_ids(&record.workspaces).zip(workspaces) {
+    for level in level_ids(&record.workspaces) {
         let Some(rules) = runtime.catalog.rules.of(&level) else { continue };
         let choice = runtime.catalog.choices.of(&level)?;
         policy.denials.extend(rules.in_force(Effect::Deny, &choice));
         policy.ask_rules.extend(rules.in_force(Effect::Ask, &choice));
-        for rule in rules.in_force(Effect::Allow, &choice) {
-            // `make` in one project says nothing of `make` in another.
-            let workspace = workspace.filter(|_| is_shell(&rule.tool)).map(|own| own.original().to_string());
-            policy.allowances.push(Allowance { workspace, ..written(&runtime.tools, &rule) });
-        }
+        let allowed = rules.in_force(Effect::Allow, &choice);
+        let everywhere = allowed.iter().filter(|rule| level == GLOBAL || !is_about_a_place(rule));
+        policy.allowances.extend(everywhere.map(|rule| written(&runtime.tools, rule)));
     }
     Ok(policy)
+}
+
+/// What a workspace's own files allow, for a call there. `make` in one project says nothing of `make` in another.
+pub fn allowed_in(runtime: &Runtime, record: &Record, workspace: &Workspace) -> Result<Vec<Allowance>> {
+    let level = level_id(&workspace.key, workspace.original());
+    let Some(rules) = runtime.catalog.rules.of(&level) else { return Ok(Vec::new()) };
+    let mut allowed = rules.in_force(Effect::Allow, &*runtime.catalog.choices.of(&level)?);
+    allowed.retain(is_about_a_place);
+    if record.workspaces.len() > 1 {
+        allowed = allowed.into_iter().map(|rule| rule.below(workspace.path.as_str())).collect();
+    }
+    Ok(allowed.iter().map(|rule| written(&runtime.tools, rule)).collect())
+}
+
+fn is_about_a_place(rule: &Rule) -> bool {
+    is_shell(&rule.tool) || rule.is_about_files()
 }
 
 pub fn add_rule(
