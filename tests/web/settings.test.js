@@ -248,5 +248,6 @@ test("a new task offers the project's set-up once, and the settings account for 
   await user.inspect("settings-set-up");
   await user.click("Choose what to use");
   await user.click("Don't use");
+  await user.click("Change anyway");
   await expect(user.row("allow Bash(make:*)")).toContainText("Not accepted");
 });

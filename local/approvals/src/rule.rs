@@ -96,14 +96,14 @@ impl Rule {
         [READ, EDIT, "write", "ls", "find", "grep"].contains(&&*self.tool)
     }
 
-    /// An allow rule that would hold in every workspace, for `folder` alone.
+    /// A rule about files that would hold in every workspace, for `folder` alone.
     pub fn below(self, folder: &str) -> Self {
         let is_a_change = [EDIT, "write"].contains(&&*self.tool);
         let relative = match self.prefix.first() {
             None if is_a_change => "**".into(),
             Some(glob) if self.is_about_files() && !glob.starts_with(['/', '~']) => {
                 let is_a_bare_name = !glob.trim_end_matches('/').contains('/') && glob != ".";
-                if is_a_bare_name { format!("**/{glob}") } else { glob.clone() }
+                if is_a_bare_name { format!("**/{glob}") } else { glob.trim_start_matches("./").into() }
             }
             _ => return self,
         };

@@ -113,6 +113,14 @@ impl Choices {
         Ok(())
     }
 
+    pub fn select_hooks_in(&self, panel: &mut Panel, workspaces: &[Workspace]) -> Result<()> {
+        let mut all = Panel::default();
+        self.select_in(&mut all, workspaces)?;
+        panel.hooks.extend(all.hooks);
+        panel.hook_names.extend(all.hook_names);
+        Ok(())
+    }
+
     fn with_levels<T>(&self, action: impl FnOnce(&mut ByLevel) -> Result<T>) -> Result<T> {
         let mut known = self.levels.lock().unwrap();
         let levels = match known.take() {

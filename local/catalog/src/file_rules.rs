@@ -69,14 +69,21 @@ impl LevelRules {
     pub fn of(Read { level, scanned, .. }: &Read) -> Self {
         let mut all = Self::default();
         let files = scanned.iter().flat_map(|scanned| entries::files_of(level, scanned));
-        for (_, file) in files.filter(|(format, _)| matches!(format, Format::Permissions | Format::Settings)) {
+        let own = files.filter(|(format, _)| matches!(format, Format::Permissions | Format::Settings));
+        let above = scanned.iter().flat_map(|scanned| &scanned.files_above).map(|(folder, file)| (Some(folder), file));
+        for (folder_above, file) in own.map(|(_, file)| (None, file)).chain(above) {
             let parsed = level.parse(file, permissions::parse).unwrap_or_else(|why| {
                 all.problems.push((why, file.text.as_deref().map_or(true, permissions::may_restrict)));
                 Vec::new()
             });
             for Permission { effect, written, rules } in parsed {
-                if !all.rules.iter().any(|known| known.effect == effect && known.written == written) {
-                    let rules = rules.map_err(|problem| format!("{}, {problem}", level.relative(&file.path)));
+                if folder_above.is_some()
+                    || !all.rules.iter().any(|known| known.effect == effect && known.written == written)
+                {
+                    let mut rules = rules.map_err(|problem| format!("{}, {problem}", level.relative(&file.path)));
+                    if let Some(folder) = folder_above {
+                        rules = rules.and_then(|rules| from_above(rules, effect, folder, &level.root));
+                    }
                     all.rules.push(FileRule { path: file.path.clone(), effect, written, rules });
                 }
             }
@@ -121,6 +128,33 @@ impl LevelRules {
         };
         self.rules.iter().map(listed).collect()
     }
+}
+
+/// The rules of a file in `folder`, for a workspace further down. A worktree of that is elsewhere, so a glob also goes
+/// as it would be written in the workspace.
+fn from_above(rules: Vec<Rule>, effect: Effect, folder: &HostPath, workspace: &HostPath) -> Result<Vec<Rule>, String> {
+    if effect == Effect::Allow {
+        return Err("it is above the workspace".into());
+    }
+    let way_down = format!("{}/", workspace.below(folder).unwrap_or_default().replace('\\', "/"));
+    let mut all = Vec::new();
+    for rule in rules {
+        let Some(glob) = rule.prefix.first().filter(|glob| rule.is_about_files() && !glob.starts_with(['/', '~']))
+        else {
+            all.push(rule);
+            continue;
+        };
+        let from_the_folder = glob.trim_start_matches("./");
+        let is_at_any_depth = from_the_folder.starts_with("**") || !glob.trim_end_matches('/').contains('/');
+        let inside = if is_at_any_depth {
+            Some(glob.clone())
+        } else {
+            from_the_folder.strip_prefix(&way_down).map(|rest| format!("./{rest}"))
+        };
+        all.extend(inside.map(|glob| Rule { tool: rule.tool.clone(), prefix: vec![glob] }));
+        all.push(rule.below(folder.as_str()));
+    }
+    Ok(all)
 }
 
 impl FileRule {

@@ -32,10 +32,6 @@ pub struct Layout {
 /// Mework's own that are not read with the rest.
 const READ_APART: [&str; 3] = ["tool-descriptions", "memory", "launch.json"];
 
-/// A first turn looks for these above its workspace, where they don't hold.
-pub const FILES_OF_RULES: [&str; 3] =
-    [".mework/permissions.json", ".claude/settings.json", ".claude/settings.local.json"];
-
 pub const HOME: Layout = Layout {
     own: "",
     collections: &[(Holds::Skills, "skills"), (Holds::Commands, "commands"), (Holds::Agents, "agents")],

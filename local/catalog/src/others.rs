@@ -72,7 +72,9 @@ pub fn unread_file(level: &Level, layout: &Layout, path: &HostPath) -> Option<Ot
     let why = match (collection, path.file_name()) {
         (Some((Holds::Skills, _)), _) => "a skill is a folder with a SKILL.md directly in it",
         (Some(_), _) => "only files that end in .md are read there",
-        _ if path.below(&level.root).is_none() => "it is above the workspace. To use all of it, work in its folder",
+        _ if path.below(&level.root).is_none() => {
+            "it is above the workspace, so only its CLAUDE.md and its deny and ask rules are used"
+        }
         (None, "hooks" | "scripts") => "Mework does not read it, but a hook or a skill may run what is in it",
         (None, "plugins") => "Mework has no plugins",
         (None, "config.toml") if name.starts_with(".codex") => "it is Codex's; `mework import` copies its servers",

@@ -19,7 +19,7 @@ use mework_store::panel::level_id;
 
 use crate::{
     entries::{self, Entries, Found, Thing},
-    layout::{self, Holds},
+    layout::{self, Format, Holds},
     level::{Level, MAX_JSON_BYTES},
 };
 
@@ -80,16 +80,15 @@ impl Wanted {
         let has_descriptions =
             self.everything || self.descriptions.as_ref().is_some_and(|key| parts_of(key).1 == level_id);
         let runs_tools = self.for_a_turn && is_a_workspace;
-        let listed = match () {
-            () if self.everything => layout.listed,
-            () if self.for_a_first_turn && is_a_workspace => &layout::FILES_OF_RULES,
-            () => &[],
-        };
+        let has_rules =
+            |(format, _): &&(Format, &str)| is_a_workspace && matches!(format, Format::Permissions | Format::Settings);
+        let limited = |(_, name): &(Format, &str)| ((*name).into(), MAX_JSON_BYTES);
         Scan {
             root,
             collections: layout.collections.iter().map(collection).collect(),
-            listed: listed.iter().map(|folder| (*folder).into()).collect(),
-            files: layout.files.iter().map(|(_, name)| ((*name).into(), MAX_JSON_BYTES)).collect(),
+            listed: layout.listed.iter().filter(|_| self.everything).map(|folder| (*folder).into()).collect(),
+            files: layout.files.iter().map(limited).collect(),
+            files_above: layout.files.iter().filter(has_rules).map(limited).collect(),
             memory_index: self.for_a_turn.then(|| inside("memory/MEMORY.md")),
             descriptions: has_descriptions.then(|| inside("tool-descriptions")),
             instructions: (self.for_a_turn || self.everything).then_some(if is_a_workspace {

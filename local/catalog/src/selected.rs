@@ -132,18 +132,10 @@ pub async fn load(
     }
     for read in reads.iter().filter(|_| is_new && conversation.record().wakes_by_itself()) {
         selected.warnings.extend(catalog.rules.of(&read.level.id).iter().flat_map(|rules| rules.warnings(&read.level)));
-        selected.warnings.extend(rules_above(read));
         selected.mentions.extend(Mention::of(read, &*catalog.choices.of(&read.level.id)?, panel));
     }
     confirm_launches(context, conversation, panel, &selected)?;
     Ok(selected)
-}
-
-fn rules_above(Read { level, scanned, .. }: &Read) -> impl Iterator<Item = String> {
-    let above = scanned.iter().flat_map(|scanned| &scanned.others).filter(|path| path.below(&level.root).is_none());
-    above.map(|path| {
-        format!("{}: {path} is above the workspace, so its rules and hooks don't hold here. For those, work in that project's folder", level.machine)
-    })
 }
 
 /// A pull may have changed what a workspace's server runs. The Mework home is the user's own.

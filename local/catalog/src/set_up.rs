@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use mework_config::context::Context;
 use mework_formats::{long_digest, tool_names};
 use mework_protocol::{
-    catalog::{Among, OtherKind, OtherState},
+    catalog::{Among, OtherKind, OtherState, Status},
     set_up::{LevelSetUp, SetUp, SetUpItem},
-    settings::{Kind, Panel},
+    settings::{Kind, Panel, parts_of},
     words,
 };
 
@@ -28,7 +28,7 @@ pub struct Question {
 struct Asked {
     level: String,
     items: Vec<Choosable>,
-    /// Accepted before, and no longer there.
+    /// The hooks that were accepted or selected, and are no longer there.
     gone: Vec<Choosable>,
 }
 
@@ -49,9 +49,15 @@ pub async fn find(catalog: &Catalog, context: &Context, among: &Among, again: bo
     for (read, agents) in reads.iter().zip(roles::listed(&reads)) {
         let choice = catalog.choices.of(&read.level.id)?;
         let mut items = choosables(read);
-        let is_gone = |known: &&Choosable| items.iter().all(|(item, _)| !item.is_same_entry(known));
-        let gone =
-            choice.accepted.iter().filter(is_gone).filter(|known| known.kind == Some(Kind::Hook)).cloned().collect();
+        let selected = panel.hooks.iter().filter(|key| parts_of(key).1 == read.level.id).map(|key| Choosable {
+            kind: Some(Kind::Hook),
+            key: key.clone(),
+            name: String::new(),
+            launch: None,
+        });
+        let is_gone = |known: &Choosable| matches!(read.usable(Kind::Hook, &known.key), Err((Status::Dangling, _)));
+        let hooks = choice.accepted.iter().filter(|known| known.kind == Some(Kind::Hook)).cloned().chain(selected);
+        let gone = hooks.filter(is_gone).collect();
         let again = again && (read.level.workspace.is_some() || reads.len() == 1);
         items.retain(|(item, _)| again || is_open(item, &choice, &panel));
         if items.is_empty() {
@@ -111,7 +117,11 @@ fn choosables(read: &Read) -> Vec<(Choosable, String)> {
         Some((Choosable { kind: Some(found.kind), key: found.key.clone(), name: found.name.clone(), launch }, runs))
     };
     let rule = |text: &str| {
-        let runs = if tool_names::split(text) == Ok(("Bash", None)) { "any command, with no card" } else { "" };
+        let runs = match tool_names::split(text) {
+            Ok(("Bash", None)) => "any command, with no card",
+            Ok(("Read" | "Grep", None)) => "reading any file of that machine, with no card",
+            _ => "",
+        };
         (Choosable { kind: None, key: text.into(), name: text.into(), launch: None }, runs.into())
     };
     read.entries.iter().filter_map(entry).chain(LevelRules::of(read).acceptable().map(rule)).collect()

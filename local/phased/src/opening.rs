@@ -65,6 +65,10 @@ pub async fn draw_up_opening(
     if let Some(worktree) = task.worktree.clone().filter(|_| phase_work.phase.is_some()) {
         record.workspaces = vec![original.in_worktree(worktree, task.workspace.path.clone())];
     }
+    // They may be guards, and nobody watches a task. A preset that is named stands alone.
+    if worker.preset.is_none() {
+        scheduler.runtime.catalog.choices.select_hooks_in(&mut record.settings.panel, &project.workspaces)?;
+    }
     record.settings.panel.security = task.security;
     record.settings.panel = phase_work::narrow(&scheduler.runtime.tools, &phase_work, record.settings.panel);
     record.title = format!("{}: {}", phase_work.phase.map_or("review".into(), |phase| phase.to_string()), task.title());

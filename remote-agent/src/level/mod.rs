@@ -84,6 +84,11 @@ fn scan(wanted: &Scan, environment: &Environment) -> Result<Scanned, Fault> {
     }
     scanned.files =
         wanted.files.iter().map(|(name, most)| text::read(&root.join(name), *most, Links::Follow)).collect();
+    for folder in folders_above(&root) {
+        let found =
+            wanted.files_above.iter().filter_map(|(name, most)| text::read(&folder.join(name), *most, Links::Follow));
+        scanned.files_above.extend(found.map(|file| (files::host_path(folder), file)));
+    }
     scanned.memory_index = wanted.memory_index.as_ref().and_then(|name| {
         let index = root.join(name);
         text::read(&index, MAX_INDEX_BYTES, Links::Refuse)
@@ -131,9 +136,14 @@ fn name_what_is_in(root: &Path, folder: &str, scanned: &mut Scanned) {
         scanned.problems.push(format!("{}: only its first {MAX_NAMED_FILES} files are named", folder.display()));
     }
     scanned.others.extend(paths.iter().take(MAX_NAMED_FILES).map(|path| files::host_path(path)));
-    let Some(top) = files::git_top(root).filter(|_| folder.starts_with('.')) else { return };
-    for above in root.ancestors().skip(1).take_while(|above| above.starts_with(top)) {
+    for above in folders_above(root).filter(|_| folder.starts_with('.')) {
         let path = above.join(folder);
         scanned.others.extend(path.exists().then(|| files::host_path(&path)));
     }
+}
+
+/// Up to the top of its repository.
+fn folders_above(root: &Path) -> impl Iterator<Item = &Path> {
+    let top = files::git_top(root).unwrap_or(root);
+    root.ancestors().skip(1).take_while(move |above| above.starts_with(top))
 }

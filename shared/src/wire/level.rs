@@ -53,6 +53,8 @@ pub struct Scan {
     pub listed: Vec<String>,
     /// Each with its size limit.
     pub files: Vec<(String, usize)>,
+    /// To read in each folder above `root`, up to the top of its repository.
+    pub files_above: Vec<(String, usize)>,
     /// Read as [`Scan::files`] are, but never through a link.
     pub memory_index: Option<String>,
     /// A folder of `*.json`.
@@ -92,6 +94,8 @@ pub struct Scanned {
     pub others: Vec<HostPath>,
     /// `None` for one that doesn't exist.
     pub files: Vec<Option<TextFile>>,
+    /// Those that exist, each with the folder at which its name starts.
+    pub files_above: Vec<(HostPath, TextFile)>,
     pub memory_index: Option<TextFile>,
     pub descriptions: Vec<TextFile>,
     pub instructions: Vec<Instructions>,

@@ -108,3 +108,21 @@ fn the_transcript_is_a_file_on_the_hooks_machine_and_the_env_file_reaches_comman
     talk.cli("delete", &["--yes"]).ok();
     eventually(|| scene.host.sh("find ~ -name '*.jsonl'"), "");
 }
+
+#[test]
+fn an_env_file_that_the_shell_cannot_read_is_named() {
+    let scene = Scene::new();
+    declare(&scene, json!({"SessionStart": on("", r#"echo 'export X="unclosed' >>"$CLAUDE_ENV_FILE""#)}));
+    scene.model.then(say("Done."));
+    assert_has!(scene.start_run(&[]).finish().exits(0).stderr, "CLAUDE_ENV_FILE");
+}
+
+#[test]
+fn a_phased_task_has_the_hooks_that_were_accepted() {
+    let scene = Scene::new();
+    declare(&scene, json!({"PreToolUse": on("LS", "echo word-guard >&2; exit 2")}));
+    scene.model.then(call("ls", json!({})));
+    scene.model.improvise(|_| say("Done.").into());
+    scene.laptop.mework(&["task", "dispatch", "--to", "api", "-w", PROJECT, "--task", "look"]).ok();
+    assert_has!(scene.model.wait_for_request(2).last_result(), "word-guard");
+}

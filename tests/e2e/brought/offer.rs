@@ -76,7 +76,7 @@ fn a_models_command_cannot_accept_it() {
 
 #[test]
 fn an_edited_hook_stops_a_conversation_until_it_is_accepted_again() {
-    let scene = Scene::new();
+    let scene = Scene::appending(mework_testkit::Protocol::Chat);
     hook(&scene, "touch old");
     accept(&scene);
     let talk = scene.talk(&[]);
@@ -85,6 +85,12 @@ fn an_edited_hook_stops_a_conversation_until_it_is_accepted_again() {
     accept(&scene);
     talk.turn("go", []);
     assert_eq!(scene.host.sh("ls | xargs"), "new old");
+
+    settings(&scene, json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "touch moved"}]}]}}));
+    accept(&scene);
+    scene.laptop.mework(&["catalog", "use", "-c", &talk.id, "--yes"]).ok();
+    talk.turn("go", []);
+    assert_eq!(scene.host.sh("ls | xargs"), "moved new old");
 }
 
 #[test]

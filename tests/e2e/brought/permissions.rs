@@ -100,14 +100,24 @@ fn an_allow_rule_opens_no_other_workspace() {
 }
 
 #[test]
-fn a_scripts_rule_takes_its_variants_and_rules_above_the_workspace_are_named() {
+fn deny_rules_above_the_workspace_hold_in_it_and_in_its_worktree() {
     let scene = Scene::new();
-    scene.host.sh("git init -q; mkdir app");
-    settings(&scene, json!({"permissions": {"deny": ["Bash(npm run deploy:*)"]}}));
-    let results = scene.results_of(FULL, [together([bash("npm run deploy"), bash("npm run deploy:prod")])]);
-    assert!(results.iter().all(|result| result.starts_with("Denied")), "{results:?}");
-
-    scene.model.then(say("Done."));
-    let run = scene.laptop.mework(&["run", "-w", "devbox:project/app", "go"]).exits(0);
-    assert_has!(run.stderr, "/home/tester/project/.claude/settings.json is above the workspace");
+    scene.host.sh(&format!(
+        "mkdir app; for file in top app/key.pem app/inner app/top; do echo text >$file; done; {OWN_REPOSITORY}"
+    ));
+    let deny = ["Bash(npm run deploy:*)", "Read(./top)", "Read(*.pem)", "Read(/app/inner)"];
+    settings(&scene, json!({"permissions": {"deny": deny, "allow": ["Bash"]}}));
+    for options in [FULL, &["--security", "full", "--worktree"]] {
+        let paths = ["~/project/top", "key.pem", "inner", "top"];
+        let calls = together([bash("npm run deploy"), bash("npm run deploy:prod"), together(paths.map(read))]);
+        scene.model.then(calls).then(say("Done."));
+        scene.laptop.mework(&[&["run", "-w", "devbox:project/app", "go"], options].concat()).ok();
+        let denied: Vec<bool> = scene.model.last_request().results.iter().map(|it| it.starts_with("Denied")).collect();
+        assert_eq!(denied, [true, true, true, true, true, false]);
+    }
+    let listing = scene.laptop.mework(&["catalog", "-w", "devbox:project/app"]).ok();
+    assert!(
+        listing.lines().any(|line| line.contains("allow Bash") && line.contains("above the workspace")),
+        "{listing}"
+    );
 }

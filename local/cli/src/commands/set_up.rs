@@ -25,7 +25,9 @@ pub async fn choose(controller: &Controller, among: Among, accepts: bool, yes: b
     controller.call_confirmed(command::AnswerSetUp { among, again: true, digest: found.digest, accepts }, yes).await?;
     note(if accepts { "New conversations use this." } else { "New conversations use none of it." });
     if is_for_later_ones {
-        note("Those that have begun keep their skills, servers and hooks. For one of them, add -c ID.");
+        note(
+            "Those that have begun keep their skills, servers and hooks. For one of them, run `mework catalog use -c ID`.",
+        );
     }
     Ok(())
 }

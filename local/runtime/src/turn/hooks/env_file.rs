@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use mework_conversation::prompts;
 use mework_hosts::calls;
 use mework_protocol::{timeline::Item, words};
-use mework_shared::wire::{Command, Exported, Guard, Run, Session};
+use mework_shared::wire::{Clipped, Command, Exported, Guard, Run, Session};
 
 use super::runner::EnvFile;
 use crate::turn::Turn;
@@ -65,6 +65,12 @@ impl Turn {
         let report =
             host.work(calls::run(Run { session: Some(Session::default()), guard: Guard::Harmless, ..plain })).await?;
         ensure!(report.exit.is_some(), "it did not end in {} s", PATIENCE_MS / 1_000);
+        let (Clipped::Whole(said) | Clipped::Spilled { start: said, .. }) = &report.output;
+        let complaint = self.runtime.redactor.redact(said.trim());
+        if !complaint.is_empty() {
+            self.conversation
+                .warn(format!("the shell that read CLAUDE_ENV_FILE said: {}", words::shorten(&complaint, 500)));
+        }
         let exported = report.exported.context("the shell that read it ended before it had listed its variables")?;
         if !exported.left_out.is_empty() {
             self.conversation
