@@ -132,7 +132,8 @@ fn command_rules(shells: &[&str], effect: Effect, command: &str) -> Result<Vec<R
 /// There, a command without a wildcard at its end takes no further arguments.
 fn words_of(effect: Effect, command: &str) -> Result<Vec<String>, String> {
     let start = command.strip_suffix(":*").unwrap_or(command);
-    let mut words = shlex::split(start).ok_or("a quotation mark in it is not closed")?;
+    // A rule that was pasted from a page may have no-break spaces, and would then fit nothing.
+    let mut words = shlex::split(&start.replace('\u{a0}', " ")).ok_or("a quotation mark in it is not closed")?;
     words.pop_if(|last| last == "*");
     if words.is_empty() {
         return Err("it names no command".into());

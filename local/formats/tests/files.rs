@@ -173,6 +173,7 @@ fn a_permission_becomes_rules_and_an_allow_is_never_wider_than_it_was_written() 
     let first = |effect, written| permissions::translate(effect, written).map(|rules| rules[0].to_string());
     for (effect, written, rule) in [
         (Effect::Deny, "Bash(git push:*)", "bash:git push"),
+        (Effect::Deny, "Bash(git\u{a0}push:*)", "bash:git push"),
         (Effect::Deny, "Bash(git push)", "bash:git push"),
         (Effect::Allow, "Bash(git push *)", "bash:git push"),
         (Effect::Allow, "Bash(*)", "bash"),
