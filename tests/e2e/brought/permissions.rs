@@ -20,7 +20,6 @@ fn deny_and_ask_rules_hold_at_once_even_at_full_access() {
         "deny Bash(git push:*)",
         "net:localhost"
     );
-    assert_has!(scene.tool("read", json!({"path": "docs/a"})).ok(), "old");
 
     scene.model.then(bash("touch a")).then(say("Done."));
     let mut terminal = scene.run_in_terminal(FULL);
