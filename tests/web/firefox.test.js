@@ -49,8 +49,15 @@ test("in Firefox, a key goes to the keyring, and a turn, its card, a commit, the
           (control) =>
             (control.ariaLabel ?? control.textContent.trim()) === name && !control.closest("[aria-disabled]"),
         );
-      do await (await page.waitForFunction(find, {}, name)).click({ count });
-      while (await page.evaluate("window.wasHeldBack"));
+      const control = await page.waitForFunction(find, {}, name);
+      try {
+        await control.click({ count });
+      } catch (error) {
+        // A reply is drawn anew when it ends, and its links with it.
+        if (await control.evaluate(({ isConnected }) => isConnected)) throw error;
+        return click(name, count);
+      }
+      if (await page.evaluate("window.wasHeldBack")) await click(name, count);
     };
     const type = async (selector, text) => (await page.waitForSelector(selector)).type(text);
 
