@@ -210,6 +210,12 @@ fn it_offers_the_set_up_and_is_an_ordinary_conversation_that_other_clients_drive
     talk.turn("from the terminal", []);
     eventually(|| editor.text_of("agent_message_chunk"), "One.Done.");
     assert_eq!(editor.text_of("user_message_chunk"), "from the terminal");
+
+    let chat = scene.laptop.in_terminal(&["chat", "-c", &talk.id]);
+    chat.wait_for("· context ");
+    scene.model.then(say("Seen in both."));
+    editor.prompt("from the editor");
+    assert_has!(chat.wait_for("Seen in both."), "from the editor");
     editor.close();
 }
 

@@ -48,3 +48,23 @@ fn the_homes_set_up_is_copied_and_all_that_is_left_is_named() {
     );
     assert_has!(listing(&scene), "docs -v");
 }
+
+#[test]
+fn what_has_another_file_in_its_way_is_not_reported_as_copied() {
+    let scene = Scene::new();
+    for (path, text) in [
+        (".claude/CLAUDE.md", "See @style.md"),
+        (".claude/style.md", "theirs"),
+        (".claude/skills/pdf/SKILL.md", "theirs"),
+        (".mework/style.md", "ours"),
+        (".mework/skills/pdf/notes", "ours"),
+    ] {
+        scene.laptop.write(path, text);
+    }
+    let import = scene.laptop.mework(&["import"]).exits(0);
+    let (copied, left) = import.stdout.split_once("Not copied:").unwrap();
+    assert_lacks!(copied, "style.md", "pdf");
+    assert_has!(left, ".mework/style.md is in the way", ".mework/skills/pdf is in the way");
+    assert_has!(import.stderr, "Copied 1,");
+    assert_eq!(std::fs::read_to_string(scene.laptop.path(".mework/style.md")).unwrap(), "ours");
+}

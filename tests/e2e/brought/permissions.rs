@@ -1,4 +1,4 @@
-use mework_testkit::{assert_has, assert_lacks, call, say};
+use mework_testkit::{Page, WebServer, assert_has, assert_lacks, call, say};
 use serde_json::json;
 
 use super::*;
@@ -119,4 +119,20 @@ fn deny_rules_above_the_workspace_hold_in_it_and_in_its_worktree() {
         listing.lines().any(|line| line.contains("allow Bash") && line.contains("above the workspace")),
         "{listing}"
     );
+}
+
+#[test]
+fn a_fetch_goes_by_the_rule_for_its_site() {
+    let scene = Scene::new();
+    let server = WebServer::start(|_| Page::json(json!("word-page")));
+    scene.laptop.mework(&["preset", "add", "web", "web=on"]).ok();
+    let fetched = |permissions: Value| {
+        settings(&scene, json!({"permissions": permissions}));
+        let fetch = call("web_fetch", json!({"urls": [server.url]}));
+        scene.results_of(&["--preset", "web", "--security", "full"], [fetch]).remove(0)
+    };
+    assert_has!(fetched(json!({"deny": ["WebFetch(domain:127.0.0.1)"]})), "Denied");
+    assert_has!(fetched(json!({"ask": ["WebFetch(domain:127.0.0.1)"]})), "needs the user's confirmation");
+    assert!(server.visits().is_empty());
+    assert_has!(fetched(json!({"deny": ["WebFetch(domain:other.test)"]})), "word-page");
 }

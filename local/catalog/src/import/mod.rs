@@ -75,6 +75,7 @@ pub async fn import(catalog: &Catalog, context: &Context, workspace: Option<Stri
     files::add(&mut plan, &theirs);
     plan.add_instructions(&theirs).await?;
     plan.name_the_rest(&theirs);
+    plan.leave_what_has_no_room().await?;
     if !apply {
         return Ok(plan.shown);
     }
@@ -182,6 +183,27 @@ impl Plan<'_> {
                 (Err(why), _) => why,
             };
             self.shown.left.push(Other::left_out(OtherKind::Instructions, name, &file.path, why));
+        }
+        Ok(())
+    }
+
+    /// A file that the level does not read may stand where a copy would go.
+    async fn leave_what_has_no_room(&mut self) -> Result<()> {
+        if self.copies.is_empty() {
+            return Ok(());
+        }
+        let level = &self.own.level;
+        let files = self.copies.iter().map(|(_, to)| (to.to_string(), 0)).collect();
+        let found = level.scan(Scan { root: level.root.clone(), files, ..Scan::default() }).await?.files;
+        for ((from, to), in_the_way) in std::mem::take(&mut self.copies).into_iter().zip(found) {
+            if in_the_way.is_none() {
+                self.copies.push((from, to));
+                continue;
+            }
+            self.shown.items.retain(|item| item.from != from);
+            self.shown.files.retain(|file| file.from != from);
+            let why = format!("{to} is in the way. Move it, and import again");
+            self.shown.left.push(Other::left_out(OtherKind::File, from.as_str(), &from, &why));
         }
         Ok(())
     }
