@@ -51,7 +51,7 @@ impl Store {
     }
 
     pub fn bills_of_all_tasks(&self) -> Result<Vec<Bill>> {
-        self.list(Subject::Bill, "SELECT number, body FROM billing WHERE task IS NOT NULL ORDER BY number", [])
+        self.scan(Subject::Bill, "SELECT number, body FROM billing WHERE task IS NOT NULL ORDER BY number", [])
     }
 
     /// On one task's replies, or else on those of ordinary conversations. `None` if none had a known price.

@@ -7,17 +7,14 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
 use rusqlite::{Connection, OpenFlags};
-use tokio::{
-    runtime::{Handle, RuntimeFlavor},
-    sync::Semaphore,
-};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::{damage, migration};
 
@@ -30,9 +27,9 @@ const INCREMENTAL: u32 = 2;
 const READER: OpenFlags = OpenFlags::SQLITE_OPEN_READ_ONLY.union(OpenFlags::SQLITE_OPEN_NO_MUTEX);
 /// More are opened when more reads overlap, and closed afterwards.
 const KEPT_READERS: usize = 2;
-/// Each takes a thread, for which the allocator keeps memory. A further write waits where it is, and so holds up the
-/// tasks that would make more.
-const MAX_WRITES_OFF_THE_ASYNC_THREADS: usize = 2;
+/// Leaving the async threads takes another thread, for which the allocator keeps memory. So a write leaves them only if
+/// the one before took longer than this.
+const QUICK_WRITE: Duration = Duration::from_millis(50);
 
 pub struct DatabaseFile {
     path: PathBuf,
@@ -40,7 +37,9 @@ pub struct DatabaseFile {
     /// The writer has opened the file, and brought it up to date.
     is_ready: AtomicBool,
     idle_readers: Mutex<Vec<Connection>>,
-    write_threads: Semaphore,
+    is_disk_slow: AtomicBool,
+    /// How many are under way. Any other write has to wait for them.
+    long_writes: AtomicUsize,
 }
 
 enum State {
@@ -52,8 +51,14 @@ impl DatabaseFile {
     /// It is opened at its first use.
     pub fn at(path: PathBuf) -> Self {
         let writer = Mutex::new(State::Closed { why: String::new(), retry_at: Instant::now() });
-        let write_threads = Semaphore::new(MAX_WRITES_OFF_THE_ASYNC_THREADS);
-        Self { path, writer, is_ready: AtomicBool::new(false), idle_readers: Mutex::default(), write_threads }
+        Self {
+            path,
+            writer,
+            is_ready: AtomicBool::new(false),
+            idle_readers: Mutex::default(),
+            is_disk_slow: AtomicBool::new(false),
+            long_writes: AtomicUsize::new(0),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -83,13 +88,31 @@ impl DatabaseFile {
         off_the_async_threads(|| self.read(work))
     }
 
+    /// For a write of a few rows.
     pub fn write<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        // SQLite would go on writing to a file that has no name.
-        let write = || self.with_writer(|writer| self.path.exists().then(|| work(writer)));
-        let written = match self.write_threads.try_acquire() {
-            Ok(_thread) => off_the_async_threads(write)?,
-            Err(_) => write()?,
+        let timed = |writer: &mut Connection| {
+            let began = Instant::now();
+            let written = work(writer);
+            self.is_disk_slow.store(began.elapsed() > QUICK_WRITE, SeqCst);
+            written
         };
+        if self.is_disk_slow.load(SeqCst) || self.long_writes.load(SeqCst) > 0 || !self.is_ready.load(SeqCst) {
+            return off_the_async_threads(|| self.write_here(timed));
+        }
+        self.write_here(timed)
+    }
+
+    /// For a write whose time grows with the database.
+    pub fn write_much<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.long_writes.fetch_add(1, SeqCst);
+        let written = off_the_async_threads(|| self.write_here(work));
+        self.long_writes.fetch_sub(1, SeqCst);
+        written
+    }
+
+    fn write_here<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        // SQLite would go on writing to a file that has no name.
+        let written = self.with_writer(|writer| self.path.exists().then(|| work(writer)))?;
         let Some(written) = written else {
             bail!(
                 "Local: {} has been removed while it was in use, so nothing can be saved. Put it back, or run \
@@ -270,5 +293,30 @@ mod tests {
         assert_eq!(runtime.block_on(turn).unwrap().unwrap(), 1);
         may_end.send(()).unwrap();
         assert_eq!(runtime.block_on(search).unwrap().unwrap(), 0);
+    }
+
+    #[test]
+    fn on_a_slow_disk_a_write_holds_up_no_task() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = DatabaseFile::at(folder.path().join("mework.db"));
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let (has_begun, begun) = mpsc::channel();
+        let (may_end, end) = mpsc::channel();
+
+        let slow_write = |_: &mut Connection| {
+            std::thread::sleep(QUICK_WRITE * 2);
+            Ok(())
+        };
+        file.write(slow_write).unwrap();
+        let stuck = runtime.spawn(async move {
+            file.write(|_| {
+                has_begun.send(()).unwrap();
+                end.recv().unwrap();
+                Ok(())
+            })
+        });
+        begun.recv().unwrap();
+        runtime.block_on(runtime.spawn(async move { may_end.send(()).unwrap() })).unwrap();
+        runtime.block_on(stuck).unwrap().unwrap();
     }
 }

@@ -47,7 +47,7 @@ use tokio::sync::watch;
 use self::{
     batch::Batch,
     damage::{BadRow, Subject},
-    file::DatabaseFile,
+    file::{DatabaseFile, off_the_async_threads},
     images::Owner,
     part::{Part, PartKind},
     record::Record,
@@ -55,6 +55,8 @@ use self::{
 };
 
 const GAP_IN_TIMELINE: &str = "an entry of it is missing";
+/// In entries. Reading as many takes less time than leaving the async threads would.
+const SHORT_TIMELINE: u32 = 100;
 
 /// SQLite fails a whole statement at one `body` that is not JSON. So each query that looks into bodies asks
 /// `json_valid` first, and a list then selects such a row in order to name it.
@@ -97,12 +99,12 @@ impl Store {
 
     /// Leaves the database as one file, which is what people back up.
     pub fn checkpoint(&self) {
-        let _ = self.file.write(|connection| file::checkpoint(connection));
+        let _ = self.file.write_much(|connection| file::checkpoint(connection));
     }
 
     /// What was deleted stays deleted if this fails, and the next deletion makes up for it.
     fn give_space_back(&self) {
-        let _ = self.file.write(|connection| {
+        let _ = self.file.write_much(|connection| {
             images::delete_unused(connection)?;
             file::shrink(connection)
         });
@@ -130,10 +132,15 @@ impl Store {
         Ok(rows.into_iter().collect::<Result<_, _>>()?)
     }
 
-    /// Reports a row that can't be read, and goes on.
+    /// For rows that are few, or that an index finds. Reports one that can't be read, and goes on.
     fn list<T: DeserializeOwned>(&self, subject: Subject, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
-        let rows = self.file.scan(|reader| self.rows(reader, subject, sql, parameters))?;
+        let rows = self.file.read(|reader| self.rows(reader, subject, sql, parameters))?;
         Ok(rows.into_iter().filter_map(|row| row.inspect_err(BadRow::report).ok()).collect())
+    }
+
+    /// As [`Self::list`], for a query whose time grows with the database.
+    fn scan<T: DeserializeOwned>(&self, subject: Subject, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        off_the_async_threads(|| self.list(subject, sql, parameters))
     }
 
     fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
@@ -146,7 +153,7 @@ impl Store {
     pub fn records(&self) -> Result<Vec<Record>> {
         let sql = "SELECT id, body FROM conversations WHERE iif(json_valid(body), body ->> 'parent' IS NULL, TRUE)
                    ORDER BY updated DESC";
-        self.list(Subject::Conversation, sql, [])
+        self.scan(Subject::Conversation, sql, [])
     }
 
     pub fn ids_starting_with(&self, start: &str) -> Result<Vec<ConversationId>> {
@@ -161,7 +168,7 @@ impl Store {
 
     pub fn untitled(&self) -> Result<Vec<Record>> {
         let sql = "SELECT id, body FROM conversations WHERE iif(json_valid(body), body ->> 'title' = '', FALSE)";
-        self.list(Subject::Conversation, sql, [])
+        self.scan(Subject::Conversation, sql, [])
     }
 
     pub fn record(&self, id: ConversationId) -> Result<Record> {
@@ -171,9 +178,14 @@ impl Store {
 
     pub fn timeline(&self, id: ConversationId) -> Result<Vec<Arc<Entry>>> {
         let sql = "SELECT position, CAST(body AS BLOB) FROM entries WHERE conversation = ? ORDER BY position";
-        let rows: Vec<(i64, Vec<u8>)> = self.file.scan(|connection| {
+        let select = |connection: &Connection| {
             connection.prepare_cached(sql)?.query_map([id.to_string()], |row| row.try_into())?.collect()
+        };
+        let is_long = self.file.read(|connection| {
+            let sql = "SELECT 1 FROM entries WHERE conversation = ? AND position = ?";
+            connection.prepare_cached(sql)?.exists(params![id.to_string(), SHORT_TIMELINE])
         })?;
+        let rows: Vec<(i64, Vec<u8>)> = if is_long { self.file.scan(select)? } else { self.file.read(select)? };
         let bad = |subject, cause: String| BadRow::new(self.file.path(), subject, id.to_string(), cause);
         // Changes to a timeline go by position, and would hit the wrong entries.
         if (0..).zip(&rows).any(|(expected, (position, _))| *position != expected) {
@@ -186,7 +198,7 @@ impl Store {
 
     /// The conversations whose turn has not ended, and has left a card open.
     pub fn with_open_cards(&self) -> Result<Vec<ConversationId>> {
-        self.list(
+        self.scan(
             Subject::Conversation,
             "SELECT id, json_quote(coalesce(body ->> '$.parent.conversation', id)) FROM conversations
              WHERE iif(json_valid(body), body ->> 'ending' IS NULL, FALSE) AND EXISTS (
@@ -210,12 +222,12 @@ impl Store {
     pub fn parts_without_a_result<P: Part>(&self) -> Result<Vec<(ConversationId, P)>> {
         let sql = "SELECT conversation, '[' || json_quote(conversation) || ',' || body || ']' FROM parts
                    WHERE kind = ? AND iif(json_valid(body), body ->> 'result' IS NULL, TRUE)";
-        self.list(Subject::Part, sql, [P::KIND])
+        self.scan(Subject::Part, sql, [P::KIND])
     }
 
     /// `P` is the kind of part that stands for a subagent.
     pub fn subagent_names<P: Part>(&self, family: ConversationId) -> Result<Vec<String>> {
-        self.list(
+        self.scan(
             Subject::Part,
             "SELECT conversation, parts.body -> 'name'
              FROM conversations CROSS JOIN parts ON conversation = conversations.id
@@ -253,7 +265,8 @@ impl Store {
     pub fn delete(&self, id: ConversationId) -> Result<()> {
         let sql =
             "DELETE FROM conversations WHERE ? IN (id, iif(json_valid(body), body ->> '$.parent.conversation', NULL))";
-        self.execute(sql, [id.to_string()])?;
+        self.file.write_much(|connection| connection.execute(sql, [id.to_string()]))?;
+        self.changed.send_replace(());
         self.index.forget_deleted(&self.file);
         self.give_space_back();
         Ok(())

@@ -13,6 +13,7 @@ use crate::{
     Store,
     batch::Batch,
     damage::Subject,
+    file::off_the_async_threads,
     json,
     phased_task::{PhasedTask, Workings},
     rows::{InboxRow, WorkerRow, shown},
@@ -109,7 +110,7 @@ impl Store {
         let condition =
             "is_open = 1 OR rowid IN (SELECT rowid FROM phased_tasks WHERE is_open = 0 ORDER BY rowid DESC LIMIT ?)
                          ORDER BY rowid DESC";
-        self.tasks_where(condition, [latest.map_or(-1, i64::from)])
+        off_the_async_threads(|| self.tasks_where(condition, [latest.map_or(-1, i64::from)]))
     }
 
     pub fn artifacts(&self, task: PhasedTaskId) -> Result<BTreeMap<String, String>> {
