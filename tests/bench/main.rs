@@ -10,6 +10,7 @@ mod footprint;
 mod images;
 mod limits;
 mod measure;
+mod moves;
 mod paced;
 mod page;
 mod quadratic;
@@ -27,7 +28,7 @@ use std::{
     time::Duration,
 };
 
-use mework_testkit::{Laptop, Model, Protocol, Running, TestHost, enter_namespace, eventually, run};
+use mework_testkit::{HostOptions, Laptop, Model, Protocol, Running, TestHost, enter_namespace, eventually, run};
 
 use crate::report::Report;
 
@@ -73,6 +74,7 @@ fn main() -> ExitCode {
         ("page", Bench::page),
         ("messages", Bench::finding_messages),
         ("tasks", Bench::tasks),
+        ("move", Bench::moves),
     ];
     let names = parts.map(|(name, _)| name);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
@@ -84,7 +86,9 @@ fn main() -> ExitCode {
     {
         // What the build or an earlier part has written would otherwise reach the disk during this one.
         run(&mut Command::new("sync"));
-        let (host, model) = (TestHost::start(), Model::start(Protocol::Anthropic));
+        let shared_folder = std::path::Path::new(env!("CARGO_BIN_EXE_mework")).parent();
+        let host = TestHost::with(HostOptions { shared_folder, ..HostOptions::USUAL });
+        let model = Model::start(Protocol::Anthropic);
         let laptop = Laptop::new(env!("CARGO_BIN_EXE_mework"));
         laptop.add_host("devbox", &host, "");
         laptop.add_model(&model, "");

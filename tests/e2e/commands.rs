@@ -15,7 +15,7 @@ fn connect_installs_the_agent_once_and_reports_the_shells_that_exist() {
     assert_eq!(scene.laptop.mework(&["hosts", "--json"]).json()[0]["state"], "disconnected");
     let mut first = scene.laptop.in_terminal(&["connect", "devbox"]);
     assert_has!(first.exits(0), "SSH: devbox is connected", "jobs survive a disconnect");
-    assert_has!(first.raw(), "installing the agent");
+    assert_has!(first.raw(), "installing Mework");
     assert_has!(scene.laptop.mework(&["hosts"]).ok(), "devbox  SSH: devbox  connected");
 
     scene.laptop.mework(&["shutdown"]).ok();

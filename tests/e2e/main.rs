@@ -2,6 +2,7 @@
 
 mod activity;
 mod approvals;
+mod away;
 mod bad_hosts;
 mod bootstrap;
 mod brought;

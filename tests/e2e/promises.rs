@@ -123,7 +123,7 @@ fn client_and_controller_name_their_versions_and_a_newer_client_is_told_what_to_
     let unknown = |fields| laptop.try_api("fly", fields).unwrap_err().to_string();
     assert_has!(unknown(json!({"api_version": 1000})), "there is no command", "version 1000", "mework shutdown");
     let response = laptop.post("Host: 127.0.0.1:PORT\r\nAuthorization: Bearer TOKEN", r#"{"command": "fly"}"#);
-    assert_has!(response, "mework-api-version: 4", r#"{"failed":{"kind":"wrong_call""#, "there is no command");
+    assert_has!(response, "mework-api-version: 5", r#"{"failed":{"kind":"wrong_call""#, "there is no command");
     assert_lacks!(unknown(json!({})), "mework shutdown");
     assert_has!(laptop.try_api("stop", json!({})).unwrap_err(), "missing field `conversation`");
 }

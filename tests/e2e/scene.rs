@@ -165,7 +165,7 @@ impl Scene {
         [0, 1].map(|at| sections[at]["entries"].as_array().unwrap().clone())
     }
 
-    fn of(host: TestHost, protocol: Protocol, provider_settings: &str) -> Self {
+    pub fn of(host: TestHost, protocol: Protocol, provider_settings: &str) -> Self {
         let (laptop, model) = (laptop(), Model::start(protocol));
         laptop.add_host("devbox", &host, "");
         laptop.add_model(&model, provider_settings);

@@ -21,6 +21,7 @@ pub fn memory(world: &World) -> [f64; 2] {
 
 pub fn everything(world: &World, memory: &[[f64; 2]]) {
     let list = |command| world.laptop.api(command, json!({})).as_array().unwrap().clone();
+    each_has_one_owner(world);
     let views: Vec<Value> = list("conversations")
         .iter()
         .map(|record| world.laptop.api("conversation", json!({"conversation": record["id"]})))
@@ -31,6 +32,28 @@ pub fn everything(world: &World, memory: &[[f64; 2]]) {
     memory_is_flat(memory);
     no_process_is_left(world);
     no_file_is_damaged(world);
+}
+
+/// It brings everything back, which fails for what is in both places, and leaves the host with nothing.
+fn each_has_one_owner(world: &World) {
+    let laptop = &world.laptop;
+    let there = |command| laptop.api(command, json!({"on": "devbox"})).as_array().unwrap().clone();
+    for task in there("phased_tasks") {
+        eventually(|| laptop.try_api("move_task", json!({"id": task["id"], "to": "local"})).err(), None);
+    }
+    for record in there("conversations") {
+        eventually(
+            || laptop.try_api("move_conversation", json!({"conversation": record["id"], "to": "local"})).err(),
+            None,
+        );
+    }
+    eventually(|| there("conversations").len() + there("phased_tasks").len(), 0);
+    eventually(
+        || laptop.api("conversations", json!({})).as_array().unwrap().iter().any(|it| it["open_turn"] == "running"),
+        false,
+    );
+    laptop.mework(&["--on", "devbox", "shutdown"]).ok();
+    println!("After {} moves, each conversation and task is in one place.", world.promises.lock().unwrap().moves);
 }
 
 fn items<'a>(views: &'a [Value], list: &'a str) -> impl Iterator<Item = &'a Value> {

@@ -16,6 +16,7 @@ pub enum Fault {
     CutInMidFrame,
     Outage,
     KillController,
+    KillHostsController,
     KillRelay,
     KillDaemon,
     FillLaptop,
@@ -24,11 +25,12 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::CutLink,
         Self::CutInMidFrame,
         Self::Outage,
         Self::KillController,
+        Self::KillHostsController,
         Self::KillRelay,
         Self::KillDaemon,
         Self::FillLaptop,
@@ -37,7 +39,7 @@ impl Fault {
     ];
 
     pub fn ends_a_process(self) -> bool {
-        matches!(self, Self::KillController | Self::KillDaemon)
+        matches!(self, Self::KillController | Self::KillHostsController | Self::KillDaemon)
     }
 
     pub fn strike(self, world: &World, lasting: Duration, random: &mut StdRng) {
@@ -55,6 +57,7 @@ impl Fault {
                 let own = ["-9", "--ns", &std::process::id().to_string(), "--nslist", "mnt", "-f", &pattern];
                 drop(Running::start(laptop.command("pkill").args(own)).finish());
             }
+            Self::KillHostsController => _ = host.kill_controller(),
             Self::KillRelay => drop(host.sh("pkill -9 -f 'mework-agent [r]elay' || :")),
             Self::KillDaemon => drop(host.sh("pkill -9 -f 'mework-agent [d]aemon' || :")),
             Self::FillLaptop => {

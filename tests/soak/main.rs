@@ -91,11 +91,15 @@ impl World {
     /// Both homes are small disks. The host's `/tmp`, where effects are counted, never fills.
     fn new() -> Self {
         let setup = "mount -o remount,size=400m /home; cd project; for name in talk task; do git init -q $name; done";
-        let (host, model) = (TestHost::with(HostOptions { setup, ..HostOptions::USUAL }), Model::start(Protocol::Chat));
+        let shared_folder = std::path::Path::new(env!("CARGO_BIN_EXE_mework")).parent();
+        let host = TestHost::with(HostOptions { setup, shared_folder, ..HostOptions::USUAL });
+        host.install_mework();
+        let model = Model::start(Protocol::Chat);
         let (laptop, provider) = (Laptop::new(env!("CARGO_BIN_EXE_mework")), Arc::<Provider>::default());
         run(laptop.command("mount").args(["--mkdir", "-t", "tmpfs", "-o", "size=1g", "disk", ".mework"]));
         laptop.add_host("devbox", &host, "");
         laptop.add_model(&model, "max_retries = 1");
+        laptop.append(".mework/config.toml", "[hosts.devbox]\ncontroller = true\n");
         laptop.mework(&["connect", "devbox"]).ok();
         let answering = provider.clone();
         model.improvise(move |request| answering.answer(request));

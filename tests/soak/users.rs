@@ -13,8 +13,8 @@ pub const COPIED_BYTES: usize = 1_000_000;
 /// It calls the function each time that it has got something done.
 type User = fn(&World, &dyn Fn());
 
-pub const ALL: [(&str, User); 4] =
-    [("talker", talk), ("typist", type_commands), ("dispatcher", dispatch), ("copier", copy)];
+pub const ALL: [(&str, User); 5] =
+    [("talker", talk), ("typist", type_commands), ("dispatcher", dispatch), ("copier", copy), ("mover", move_about)];
 
 #[derive(Default)]
 pub struct Promises {
@@ -22,6 +22,9 @@ pub struct Promises {
     pub typed: Vec<String>,
     pub tasks: Vec<String>,
     pub copies: usize,
+    pub moves: usize,
+    /// The one that the talker is in.
+    conversation: Value,
 }
 
 /// So that a refusal is not tried again in a tight loop.
@@ -35,6 +38,7 @@ fn talk(world: &World, succeeded: &dyn Fn()) {
         if conversation.is_null() || number % MESSAGES_IN_A_CONVERSATION == 0 {
             let opening = json!({"workspaces": ["devbox:project/talk"], "security": "full"});
             conversation = laptop.try_api("open", opening).unwrap_or_default()["id"].clone();
+            world.promises.lock().unwrap().conversation = conversation.clone();
         }
         // The second is queued behind the first one's turn.
         for message in [format!("message-{number}-a"), format!("message-{number}-b")] {
@@ -47,6 +51,25 @@ fn talk(world: &World, succeeded: &dyn Fn()) {
             || laptop.try_api("conversation", json!({"conversation": conversation, "tail": 0})).unwrap_or_default();
         eventually(|| view()["running"] == true, false);
         (view()["ending"] == "finished").then(succeeded);
+    }
+}
+
+/// It moves the talker's conversation and the latest task to the host and back, whatever they are doing.
+fn move_about(world: &World, succeeded: &dyn Fn()) {
+    for number in world.attempts() {
+        let to = if number % 4 < 2 { "devbox" } else { "local" };
+        let promises = world.promises.lock().unwrap();
+        let (command, fields) = match number % 2 {
+            0 => ("move_conversation", json!({"conversation": promises.conversation, "to": to})),
+            _ => ("move_task", json!({"id": promises.tasks.last(), "to": to})),
+        };
+        drop(promises);
+        if world.laptop.try_api(command, fields).is_ok_and(|moved| moved["warnings"][0] != "it was there already") {
+            world.promises.lock().unwrap().moves += 1;
+            succeeded();
+        }
+        // Between moves, the work must get somewhere.
+        std::thread::sleep(Duration::from_millis(300));
     }
 }
 

@@ -33,7 +33,7 @@ test("with no config, a user reaches a host, opens a folder, adds a model and ha
   await page.getByLabel(/One-time password/).fill("755224");
   await stage.order("slowLink", 4e6);
   await page.keyboard.press("Enter");
-  await expect(page.getByRole("progressbar", { name: "Installing the agent on SSH: devbox" })).toBeVisible();
+  await expect(page.getByRole("progressbar", { name: "Installing Mework on SSH: devbox" })).toBeVisible();
   await stage.order("slowLink");
 
   await expect(user.button("project")).toBeVisible();

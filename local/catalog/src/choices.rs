@@ -17,7 +17,7 @@ use mework_store::panel::level_id;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-type ByLevel = BTreeMap<String, Arc<LevelChoice>>;
+pub type ByLevel = BTreeMap<String, Arc<LevelChoice>>;
 
 pub struct Choices {
     file: PathBuf,
@@ -78,6 +78,10 @@ impl Choices {
 
     pub fn of(&self, level: &str) -> Result<Arc<LevelChoice>> {
         self.with_levels(|levels| Ok(levels.get(level).cloned().unwrap_or_default()))
+    }
+
+    pub fn all(&self) -> Result<ByLevel> {
+        self.with_levels(|levels| Ok(levels.clone()))
     }
 
     pub fn change(&self, level: &str, change: impl FnOnce(&mut LevelChoice)) -> Result<()> {

@@ -103,7 +103,7 @@ impl Level {
 
 pub async fn global_level(machines: &Machines, context: &Context) -> Level {
     let host = machines.hosts.find(&Machine::Local, &context.caller).await.map_err(|error| error.to_string());
-    let root = machines.home.path().to_string_lossy().into();
+    let root = context.global_folder().to_string_lossy().into();
     let at = MachineRef { host: Machine::Local, ssh_config: None };
     Level {
         id: GLOBAL.into(),

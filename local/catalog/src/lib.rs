@@ -11,7 +11,7 @@ pub mod entries;
 pub mod file_rules;
 pub mod guidance;
 pub mod import;
-mod layout;
+pub mod layout;
 pub mod level;
 pub mod listing;
 pub mod manage;

@@ -42,6 +42,8 @@ pub async fn delete_entry(catalog: &Catalog, context: &Context, among: &Among, i
     let reads = read_levels(context, catalog.levels(context, among).await?.0, &Wanted::everything()).await;
     let (read, found) = select::find(&reads, kind, name)?;
     let (level, key) = (&read.level, parts_of(&found.key).0);
+    let is_a_copy = level.workspace.is_none() && context.surroundings.loan.is_some();
+    anyhow::ensure!(!is_a_copy, "a host has only a copy of that; delete it from a conversation on your own machine");
     let what = match kind {
         Kind::Skill if found.is_command => format!("the file {} on {}", found.path, level.machine),
         Kind::Skill => format!("the folder {} on {}", found.path, level.machine),

@@ -192,8 +192,8 @@ async fn scan(level: &Level, context: &Context, wanted: &Wanted) -> Result<Scann
     let is_this =
         |ahead: &&Ahead| ahead.scan == scan && level.host.as_ref().is_ok_and(|host| host.key() == ahead.machine_key);
     // Then no agent is started here to read it.
-    let is_empty =
-        level.workspace.is_none() && !layout::HOME.parts().iter().any(|part| context.home.path().join(part).exists());
+    let is_empty = level.workspace.is_none()
+        && !layout::HOME.parts().iter().any(|part| context.global_folder().join(part).exists());
     match wanted.ahead.iter().find(is_this) {
         Some(ahead) => Ok(ahead.scanned.clone()),
         None if is_empty => Ok(Scanned { root: scan.root, ..Scanned::default() }),

@@ -41,7 +41,7 @@ impl Console {
     pub fn notice(&self, notice: &Notice) {
         match notice {
             Notice::Upload { machine, sent, total } => {
-                self.progress(&format!("{machine}: installing the agent, {}%", sent * 100 / total.max(&1)));
+                self.progress(&format!("{machine}: installing Mework, {}%", sent * 100 / total.max(&1)));
             }
             Notice::Reconnecting { machine, cause } => {
                 self.show(Block::Prose(vec![Line::of(&format!("{machine}: reconnecting ({cause})"), CAUTION)]));

@@ -10,7 +10,7 @@ use mework_client::{
 };
 use mework_config::Config;
 use mework_protocol::{
-    address::Address,
+    address::{Address, Machine},
     api::{
         BASE64_OPENING, Failure, Sender, Update, VERSION,
         command::{self, Command},
@@ -42,7 +42,7 @@ pub struct Exchange {
 }
 
 impl Controller {
-    pub fn new(home: Home, ssh_config: Option<PathBuf>) -> Result<Self> {
+    pub fn new(home: Home, ssh_config: Option<PathBuf>, on: Option<Machine>) -> Result<Self> {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let ssh_config = ssh_config.filter(|file| !file.as_os_str().is_empty()).map(std::path::absolute).transpose()?;
@@ -54,10 +54,11 @@ impl Controller {
             .into();
         let sender = Sender {
             api_version: Some(VERSION),
-            surroundings: Surroundings { variables: variables.collect(), folder, ssh_config },
+            surroundings: Surroundings { variables: variables.collect(), folder, ssh_config, loan: None },
             can_ask: terminal::is_attended(),
             confirmed: None,
             image_references: true,
+            on,
         };
         Ok(Self { client: Client::new(home, launch::controller_command), sender })
     }
@@ -123,6 +124,11 @@ impl Controller {
 
     pub async fn call<C: Command>(&self, command: C) -> Result<C::Answer> {
         self.begin(command).await?.finish().await
+    }
+
+    /// The host that `--on` names.
+    pub fn on(&self) -> Option<&Machine> {
+        self.sender.on.as_ref()
     }
 
     /// For a command that may ask first.

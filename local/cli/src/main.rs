@@ -48,8 +48,13 @@ fn main() -> ExitCode {
     if let Some(code) = mework_hosts::askpass::answer_if_invoked() {
         return code;
     }
-    let Cli { ssh_config, command } = Cli::parse();
-    let command = command.unwrap_or_default();
+    let Cli { ssh_config, on, command } = Cli::parse();
+    let on = on.filter(|host| *host != mework_protocol::address::Machine::Local);
+    let command = match command {
+        // A host can't work in this folder.
+        None if on.is_some() => args::Command::Open { workspaces: Vec::new(), no_browser: false },
+        command => command.unwrap_or_default(),
+    };
     let passes_on_status = matches!(command, args::Command::Exec(_) | args::Command::Shell(_));
     let mut runtime = match command {
         args::Command::Controller => tokio::runtime::Builder::new_multi_thread(),
@@ -57,7 +62,7 @@ fn main() -> ExitCode {
     };
     runtime.thread_stack_size(STACK_BYTES);
     let result = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(commands::run(command, ssh_config));
+        let result = runtime.block_on(commands::run(command, ssh_config, on));
         // A thread may be waiting for input that will never come.
         runtime.shutdown_background();
         result

@@ -34,6 +34,10 @@ impl Client {
         launch::running(&self.home).await.is_some()
     }
 
+    pub async fn start_unless_running(&self) -> Result<()> {
+        launch::running_or_started(&self.home, self.launcher).await.map(drop)
+    }
+
     /// It starts a controller if none is running.
     pub async fn begin(&self, sender: &Sender, command: &impl Command) -> Result<Exchange> {
         let connection = launch::running_or_started(&self.home, self.launcher).await?;

@@ -14,7 +14,10 @@ use mework_protocol::{
     endpoint::{Endpoint, LISTENING, PROOF_HEADER},
     home::Home,
 };
-use tokio::net::TcpStream;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{client::IntoClientRequest, protocol::WebSocketConfig},
@@ -37,17 +40,24 @@ pub(crate) async fn running(home: &Home) -> Option<Connection> {
     let connect = async {
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, endpoint.port)).await.ok()?;
         stream.set_nodelay(true).ok()?;
-        let mut request = format!("ws://127.0.0.1:{}/api/socket", endpoint.port).into_client_request().ok()?;
-        request.headers_mut().insert("authorization", format!("Bearer {}", endpoint.token).parse().ok()?);
-        let settings =
-            WebSocketConfig::default().read_buffer_size(SOCKET_READ_BYTES).max_message_size(None).max_frame_size(None);
-        let (socket, response) =
-            tokio_tungstenite::client_async_with_config(request, stream, Some(settings)).await.ok()?;
-        let version = response.headers().get(VERSION_HEADER).and_then(|value| value.to_str().ok()?.parse().ok());
-        let connection = Connection { socket, version: version.unwrap_or(1) };
-        (*response.headers().get(PROOF_HEADER)? == endpoint.proof).then_some(connection)
+        let (socket, version) = shake_hands(stream, &endpoint).await?;
+        Some(Connection { socket, version })
     };
     tokio::time::timeout(Duration::from_secs(5), connect).await.ok()?
+}
+
+/// Gives a socket, and the version of its API. `None` unless the stream leads to that very controller.
+pub async fn shake_hands<S>(stream: S, endpoint: &Endpoint) -> Option<(WebSocketStream<S>, u32)>
+where
+    S: AsyncRead + AsyncWrite + Unpin,
+{
+    let mut request = format!("ws://127.0.0.1:{}/api/socket", endpoint.port).into_client_request().ok()?;
+    request.headers_mut().insert("authorization", format!("Bearer {}", endpoint.token).parse().ok()?);
+    let settings =
+        WebSocketConfig::default().read_buffer_size(SOCKET_READ_BYTES).max_message_size(None).max_frame_size(None);
+    let (socket, response) = tokio_tungstenite::client_async_with_config(request, stream, Some(settings)).await.ok()?;
+    let version = response.headers().get(VERSION_HEADER).and_then(|value| value.to_str().ok()?.parse().ok());
+    (*response.headers().get(PROOF_HEADER)? == endpoint.proof).then_some((socket, version.unwrap_or(1)))
 }
 
 pub(crate) async fn running_or_started(home: &Home, launcher: Launcher) -> Result<Connection> {

@@ -14,6 +14,7 @@ pub async fn login(cloud: Cloud, provider: &str, network: &Network, context: &Co
     };
     let mut command = program::command()?;
     command.args(["cloud-login", name]).env_clear().envs(&context.surroundings.variables);
+    command.envs(context.surroundings.loan.iter().flat_map(|loan| &loan.variables));
     if let Some(proxy) = &network.proxy {
         command.env("HTTPS_PROXY", proxy);
     }

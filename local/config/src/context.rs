@@ -3,7 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use mework_hosts::{Attendant, Caller};
+use mework_hosts::{
+    Attendant, Caller,
+    names::{Meaning, Names},
+};
 use mework_protocol::{
     address::Address,
     confirmation::{Concern, Unconfirmed},
@@ -43,8 +46,11 @@ impl Contexts {
 
     pub fn make(&self, surroundings: Surroundings, attendant: Option<Arc<dyn Attendant>>) -> Result<Context> {
         let Self { home, redactor, check_rules } = self;
-        let config = Config::load(&home.config_file())?;
-        if let Some(file) = surroundings.ssh_config.as_ref().filter(|file| !file.exists()) {
+        let config = match &surroundings.loan {
+            Some(loan) => Config::parse(&loan.config, "the config.toml that was lent".as_ref())?,
+            None => Config::load(&home.config_file())?,
+        };
+        if let Some(file) = surroundings.ssh_config.as_ref().filter(|file| home.host().is_none() && !file.exists()) {
             anyhow::bail!("Local: the ssh_config {} does not exist", file.display());
         }
         let mut variables = surroundings.variables.clone();
@@ -56,7 +62,8 @@ impl Contexts {
             }
         }
         let (hosts, ssh_config) = (Arc::new(config.hosts.clone()), surroundings.ssh_config.clone());
-        let caller = Caller { variables: Arc::new(variables), ssh_config, hosts, attendant };
+        let names = Arc::new(self.names(&surroundings)?);
+        let caller = Caller { variables: Arc::new(variables), ssh_config, hosts, names, attendant };
         let context = Context {
             config: Arc::new(config),
             caller,
@@ -69,9 +76,30 @@ impl Contexts {
         context.check_rules_of(&context.config)?;
         Ok(context)
     }
+
+    fn names(&self, surroundings: &Surroundings) -> Result<Names> {
+        if self.home.host().is_none() {
+            return Ok(Names::default());
+        }
+        let file = self.home.machine_names();
+        let names = Names::load(&file).with_context(|| format!("Local: can't read {}", file.display()))?;
+        // Two laptops may have different keys for this host.
+        Ok(match &surroundings.loan {
+            Some(loan) => names.with(&loan.host, Meaning::Here { key: loan.host_key.clone() }),
+            None => names,
+        })
+    }
 }
 
 impl Context {
+    /// The Mework home, or on a host, the copy of the laptop's.
+    pub fn global_folder(&self) -> PathBuf {
+        match &self.surroundings.loan {
+            Some(loan) => self.home.lent().join(&loan.set_up),
+            None => self.home.path().into(),
+        }
+    }
+
     /// With the configuration as it is now.
     pub fn refreshed(&self) -> Result<Self> {
         let contexts = Contexts::new(self.home.clone(), self.redactor.clone(), self.check_rules.clone());

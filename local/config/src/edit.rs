@@ -124,6 +124,13 @@ fn search_key_variable(context: &Context, name: &str) -> Option<String> {
     service.key_variable().filter(|_| !context.config.providers.contains_key(name)).map(str::to_owned)
 }
 
+pub fn trust_with_a_controller(context: &Context, host: &str) -> Result<()> {
+    edit(context, |document| {
+        table(table(document.as_table_mut(), "hosts", true)?, host, false)?.insert("controller", value(true));
+        Ok(())
+    })
+}
+
 /// Makes `settings` all that the file says under `[web]`.
 pub fn set_web(context: &Context, settings: &WebConfig) -> Result<()> {
     let (mut wanted, usual) = (toml::Table::try_from(settings)?, toml::Table::try_from(WebConfig::default())?);

@@ -41,6 +41,12 @@ impl KeySource {
     }
 
     pub fn check(&self, provider: &str, context: &Context) -> Result<()> {
+        if context.surroundings.loan.is_some() {
+            ensure!(
+                self.is_ready(context),
+                "the machine that you are at has lent no key for {provider}; set one there"
+            );
+        }
         ensure!(self.is_ready(context), Problem::NoKey { provider: provider.into(), place: self.to_string() });
         Ok(())
     }
@@ -84,7 +90,8 @@ impl fmt::Display for KeySource {
     }
 }
 
-async fn run(command: &KeyCommand, context: &Context) -> Result<String> {
+/// With an empty environment.
+pub fn command_of(command: &KeyCommand) -> Result<Command> {
     let words = match command {
         KeyCommand::Line(line) if cfg!(windows) => {
             ["powershell", "-NoProfile", "-Command", line].map(str::to_owned).into()
@@ -94,7 +101,13 @@ async fn run(command: &KeyCommand, context: &Context) -> Result<String> {
     };
     let (program, arguments) = words.split_first().context("it is empty")?;
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&context.surroundings.variables);
+    command.args(arguments).env_clear();
+    Ok(command)
+}
+
+async fn run(command: &KeyCommand, context: &Context) -> Result<String> {
+    let mut command = command_of(command)?;
+    command.envs(&context.surroundings.variables);
     // `pass` prints the secret first, and notes after it.
     let printed = output_of(command).await?;
     Ok(printed.lines().map(str::trim).find(|line| !line.is_empty()).context("it printed nothing")?.into())

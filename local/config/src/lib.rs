@@ -8,6 +8,8 @@ pub mod context;
 pub mod desktop;
 pub mod edit;
 pub mod keys;
+pub mod lending;
+pub mod notify;
 pub mod program;
 pub mod providers;
 pub mod redactor;
@@ -27,6 +29,8 @@ use mework_hosts::{HostConfig, SandboxConfig};
 use mework_protocol::providers::{ProviderConfig, WebConfig};
 use serde::Deserialize;
 
+use crate::notify::NotifyConfig;
+
 const MAX_BYTES: u64 = 1024 * 1024;
 
 #[derive(Debug, Default, Deserialize)]
@@ -40,6 +44,7 @@ pub struct Config {
     pub web: WebConfig,
     pub preview: PreviewConfig,
     pub controller: ControllerConfig,
+    pub notify: NotifyConfig,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -65,11 +70,13 @@ pub struct ControllerConfig {
     keep_login_hours: f64,
     /// For a page that is reached through a forwarded port.
     pub port: Option<u16>,
+    /// While a turn runs, this machine does not fall asleep for being idle.
+    pub keep_awake: bool,
 }
 
 impl Default for ControllerConfig {
     fn default() -> Self {
-        Self { idle_minutes: 10.0, keep_login_hours: 8.0, port: None }
+        Self { idle_minutes: 10.0, keep_login_hours: 8.0, port: None, keep_awake: true }
     }
 }
 
@@ -111,6 +118,7 @@ impl Config {
         for (name, host) in &self.hosts {
             check_sandbox(&format!("hosts.{name}.sandbox"), &host.sandbox)?;
         }
+        self.notify.check()?;
         web::check(&self.web)
     }
 
@@ -118,7 +126,7 @@ impl Config {
     pub fn key_variables(&self) -> Vec<String> {
         let of_search =
             web::services(&self.web).map(|service| service.key_variable().map(str::to_owned)).into_iter().flatten();
-        providers::key_variables(&self.providers).chain(of_search).collect()
+        providers::key_variables(&self.providers).chain(of_search).chain(self.notify.variables()).collect()
     }
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 use mework_config::redactor::Redactor;
 use mework_protocol::{
+    address::Machine,
     ids::ConversationId,
     problem::{Problem, Thing},
     projects::Project,
@@ -35,6 +36,8 @@ pub struct Conversations {
     store: Arc<Store>,
     redactor: Arc<Redactor>,
     tools: Arc<dyn KnownTools>,
+    /// The host that this controller runs on. `None` on a laptop.
+    on: Option<Machine>,
     loaded: Mutex<Loaded>,
     /// Held from looking for the draft to making it.
     drafting: Mutex<()>,
@@ -47,8 +50,8 @@ struct Loaded {
 }
 
 impl Conversations {
-    pub fn new(store: Arc<Store>, redactor: Arc<Redactor>, tools: Arc<dyn KnownTools>) -> Self {
-        Self { store, redactor, tools, loaded: Mutex::default(), drafting: Mutex::default() }
+    pub fn new(store: Arc<Store>, redactor: Arc<Redactor>, tools: Arc<dyn KnownTools>, on: Option<Machine>) -> Self {
+        Self { store, redactor, tools, on, loaded: Mutex::default(), drafting: Mutex::default() }
     }
 
     /// Without a database or on a full disk, this can wait.
@@ -90,9 +93,11 @@ impl Conversations {
         Ok(self.store.records()?.into_iter().filter(|record| !record.title.is_empty()).collect())
     }
 
-    /// The start of an id will do.
+    /// The start of an id will do. It fails for one that is in the middle of a move.
     pub fn find(&self, id: &str) -> Result<Arc<Conversation>> {
-        self.by_id(self.whole_id(id)?)
+        let conversation = self.by_id(self.whole_id(id)?)?;
+        conversation.state().require_unpaused()?;
+        Ok(conversation)
     }
 
     pub fn whole_id(&self, id: &str) -> Result<ConversationId> {
@@ -108,7 +113,8 @@ impl Conversations {
         let conversation = match loaded.all.get(&id).and_then(Weak::upgrade) {
             Some(conversation) => conversation,
             None => {
-                let state = State::load(self.store.clone(), self.redactor.clone(), self.tools.clone(), id)?;
+                let state =
+                    State::load(self.store.clone(), self.redactor.clone(), self.tools.clone(), self.on.clone(), id)?;
                 Arc::new(Conversation::from(state))
             }
         };
@@ -118,6 +124,14 @@ impl Conversations {
         loaded.recent.push_front(conversation.clone());
         loaded.recent.truncate(RECENT_CONVERSATIONS);
         Ok(conversation)
+    }
+
+    /// Lets go of those that are paused, so that each is loaded afresh if it is still stored.
+    pub fn forget_paused(&self, ids: &[ConversationId]) {
+        let is_paused = |held: &Arc<Conversation>| ids.contains(&held.id) && held.paused.is_cancelled();
+        let mut loaded = self.loaded.lock().unwrap();
+        loaded.all.retain(|_, held| !held.upgrade().as_ref().is_some_and(is_paused));
+        loaded.recent.retain(|held| !is_paused(held));
     }
 
     pub fn in_memory(&self) -> Vec<Arc<Conversation>> {

@@ -29,6 +29,7 @@ use anyhow::Result;
 use mework_protocol::{events::Event, ids::ConversationId};
 use mework_store::{Store, bill::Bill, part::Part, record::Record};
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use self::state::State;
 
@@ -38,6 +39,7 @@ pub struct Conversation {
     state: Mutex<State>,
     /// The state's own.
     changed: watch::Sender<()>,
+    paused: CancellationToken,
 }
 
 impl Conversation {
@@ -55,6 +57,11 @@ impl Conversation {
         while !condition(&self.state()) {
             let _ = changes.changed().await;
         }
+    }
+
+    /// For its turn, and for all that sees a task of it through. A pause drops that work where it stands.
+    pub fn until_paused<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
+        self.paused.clone().run_until_cancelled_owned(work)
     }
 
     pub fn emit(&self, event: Event) {

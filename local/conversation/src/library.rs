@@ -90,11 +90,7 @@ impl Library {
     pub fn project_of(&self, workspaces: Vec<Workspace>, for_a_worker: bool) -> Result<Project> {
         let name = workspaces.first().context("a project needs a workspace")?.path.file_name().to_owned();
         let _one_at_a_time = self.editing.lock().unwrap();
-        let is_same = |project: &Project| {
-            project.workspaces.len() == workspaces.len()
-                && project.workspaces.iter().zip(&workspaces).all(|(known, opened)| known.is_same(opened))
-        };
-        let project = match self.projects()?.into_iter().find(is_same) {
+        let project = match self.made_of(&workspaces)? {
             Some(known) => Project { workspaces, is_only_a_workers: known.is_only_a_workers && for_a_worker, ..known },
             None => Project {
                 id: ProjectId::random(),
@@ -106,6 +102,33 @@ impl Library {
             },
         };
         self.store.save_project(&project).map(|()| project)
+    }
+
+    fn made_of(&self, workspaces: &[Workspace]) -> Result<Option<Project>> {
+        let is_same =
+            |project: &Project| project.workspaces.iter().map(Workspace::id).eq(workspaces.iter().map(Workspace::id));
+        Ok(self.projects()?.into_iter().find(is_same))
+    }
+
+    /// Gives the id that another controller's project has here. A new one brings no settings with it.
+    pub fn adopt_project(&self, other: &Project) -> Result<ProjectId> {
+        let _one_at_a_time = self.editing.lock().unwrap();
+        if let Some(known) = self.made_of(&other.workspaces)? {
+            return Ok(known.id);
+        }
+        let is_free = self.projects()?.iter().all(|known| known.id != other.id);
+        let id = if is_free { other.id } else { ProjectId::random() };
+        self.store.save_project(&Project { id, default_preset: None, last_settings: None, ..other.clone() })?;
+        Ok(id)
+    }
+
+    /// For a controller on a host, whose projects are as its laptop has them.
+    pub fn borrow_project(&self, lent: Project) -> Result<()> {
+        let change = |project: &mut Project| {
+            project.name.clone_from(&lent.name);
+            project.default_preset.clone_from(&lent.default_preset);
+        };
+        self.update_project(self.adopt_project(&lent)?, change).map(drop)
     }
 
     pub fn set_default_preset(&self, client: &Surroundings, project: &str, preset: Option<&str>) -> Result<Project> {

@@ -15,13 +15,15 @@ use std::sync::Arc;
 
 use mework_phased::{Handle, Scheduler, policy::Policy, schedule};
 use mework_protocol::{home::Home, surroundings::Surroundings};
-use mework_runtime::{Runtime, delegation};
+use mework_remote::{Remotes, moving, set_up};
+use mework_runtime::{Runtime, delegation, pausing};
 use mework_store::Store;
 
 pub struct Engine {
     pub home: Home,
     pub runtime: Arc<Runtime>,
     pub scheduler: Arc<Scheduler>,
+    pub remotes: Arc<Remotes>,
 }
 
 impl Engine {
@@ -35,12 +37,18 @@ impl Engine {
         });
         let runtime = scheduler.runtime.clone();
         runtime.conversations.delete_unused();
-        Arc::new(Self { home, runtime, scheduler })
+        if runtime.is_on_a_host() {
+            set_up::delete_unused(&home);
+        }
+        let remotes = Arc::new(Remotes::new(scheduler.clone()));
+        Arc::new(Self { home, runtime, scheduler, remotes })
     }
 
     /// Each client passes by here. Keys are never stored, so after a restart, work goes on with the first that has them.
     pub fn resume(&self, client: &Surroundings) {
+        pausing::resume_turns(&self.runtime, client);
         delegation::driver::resume_delegates(&self.runtime, client);
         schedule::resume(&self.scheduler, client);
+        moving::resume(&self.remotes, client);
     }
 }

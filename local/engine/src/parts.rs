@@ -5,6 +5,7 @@ use mework_conversation::{
     lock::LastRequest,
     state::{
         notes::{Note, Plan},
+        pause::GoesOn,
         queue::{Composer, Queued},
         seen::SeenFile,
         side_cards::ForkOffer,
@@ -25,6 +26,7 @@ pub const PART_KINDS: &[PartKind] = &[
     PartKind::of::<ChangesRow>(),
     PartKind::of::<Composer>(),
     PartKind::of::<ForkOffer>(),
+    PartKind::of::<GoesOn>(),
     PartKind::of::<Head>(),
     PartKind::of::<LastRequest>(),
     PartKind::of::<Note>(),

@@ -9,12 +9,15 @@ use mework_shared::HostPath;
 use serde::Deserialize;
 use tokio::process::Command;
 
+use crate::names::Names;
+
 #[derive(Clone, Default)]
 pub struct Caller {
     /// The environment for `ssh -G`, proxy commands and the like. It must hold no API key.
     pub variables: Arc<BTreeMap<String, String>>,
     pub ssh_config: Option<PathBuf>,
     pub hosts: Arc<BTreeMap<String, HostConfig>>,
+    pub names: Arc<Names>,
     pub attendant: Option<Arc<dyn Attendant>>,
 }
 
@@ -42,6 +45,9 @@ pub struct HostConfig {
     pub start_timeout_seconds: Option<u64>,
     #[serde(default)]
     pub sandbox: SandboxConfig,
+    /// The user trusts it with conversations and API keys.
+    #[serde(default)]
+    pub controller: bool,
 }
 
 /// `[sandbox]`, or a host's own table, which adds to that.
@@ -99,7 +105,7 @@ impl Caller {
 }
 
 /// The `NAME` of its `[hosts.NAME]`.
-pub(crate) fn table_name(machine: &Machine) -> String {
+pub fn table_name(machine: &Machine) -> String {
     match machine {
         Machine::Named(name) | Machine::Ssh { destination: name, .. } => name.rsplit('@').next().unwrap_or(name).into(),
         _ => machine.to_string(),

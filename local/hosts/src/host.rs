@@ -56,6 +56,21 @@ impl Host {
         &self.route.key
     }
 
+    /// As it is from this machine, whatever a laptop's is.
+    pub fn own_key(&self) -> &str {
+        self.route.own_key.as_ref().unwrap_or(&self.route.key)
+    }
+
+    /// The controller runs on it.
+    pub fn is_here(&self) -> bool {
+        matches!(self.route.way, Way::Local)
+    }
+
+    /// For work that goes on a while, such as an upload.
+    pub fn notify(&self, notice: Notice) {
+        self.caller.notify(notice);
+    }
+
     pub(crate) fn is_nested(&self) -> bool {
         matches!(self.route.way, Way::Command { via: Some(_), .. })
     }

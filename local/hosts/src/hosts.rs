@@ -65,12 +65,16 @@ impl Hosts {
 
     /// A handle without dialling. Its first call waits for the link.
     pub async fn find(self: &Arc<Self>, machine: &Machine, caller: &Caller) -> Result<Host, Error> {
+        // A stored workspace may name an ssh_config of the laptop's, which a host does not have.
+        let ssh_config = caller.ssh_config.clone().filter(|_| caller.names.is_empty());
+        let caller = &Caller { ssh_config, ..caller.clone() };
         let ssh_config_changed = ssh::config_file(caller).metadata().and_then(|file| file.modified()).ok();
         let kept = self.resolved.lock().unwrap().get(machine).cloned().filter(|kept| {
             let same_files =
                 kept.ssh_config_changed == ssh_config_changed && kept.caller.ssh_config == caller.ssh_config;
             let is_ssh = kept.route.key.starts_with(ssh::KEY_PREFIX);
-            is_ssh && same_files && kept.caller.hosts == caller.hosts && self.link(&kept.route).up().is_some()
+            let same_names = kept.caller.hosts == caller.hosts && kept.caller.names == caller.names;
+            is_ssh && same_files && same_names && self.link(&kept.route).up().is_some()
         });
         if let Some(kept) = kept {
             return Ok(self.handle(kept.route, caller));
@@ -107,6 +111,7 @@ impl Hosts {
                     machine: route::label(&name, caller),
                     source: source.into(),
                     state: state(&name),
+                    is_trusted: caller.config_of(&name).controller,
                     name,
                 });
             }

@@ -17,6 +17,7 @@ mod host;
 mod hosts;
 mod link;
 mod login;
+pub mod names;
 pub mod pipe;
 mod route;
 pub mod socks;
@@ -30,7 +31,7 @@ pub use mework_protocol::{
 };
 
 pub use self::{
-    caller::{Attendant, Caller, HostConfig, SandboxConfig, Transport},
+    caller::{Attendant, Caller, HostConfig, SandboxConfig, Transport, table_name},
     error::{Error, ErrorKind},
     host::Host,
     hosts::Hosts,

@@ -97,6 +97,7 @@ mod tests {
             variables: Arc::default(),
             ssh_config: None,
             hosts: Arc::default(),
+            names: Arc::default(),
             attendant: Some(Arc::new(SlowTypist)),
         };
         let (login, limit) = (Login::new(&caller, "SSH: box"), Duration::from_secs(20));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mework_protocol::address::Machine;
 
-use crate::{Caller, ErrorKind::Unusable, HostConfig, Transport, error::Failure, ssh};
+use crate::{Caller, ErrorKind::Unusable, HostConfig, Transport, error::Failure, names::Meaning, ssh};
 
 const MAX_VIA_DEPTH: usize = 4;
 
@@ -15,6 +15,8 @@ pub struct Route {
     pub key: String,
     pub way: Way,
     pub config: HostConfig,
+    /// The key that it has from here, where a laptop's takes its place.
+    pub own_key: Option<String>,
     /// What ssh_config says of it, whichever client dials.
     ssh: Option<Arc<ssh::Target>>,
 }
@@ -63,6 +65,25 @@ pub async fn resolve(machine: &Machine, caller: &Caller) -> Result<Route, Failur
 }
 
 async fn resolve_at(machine: &Machine, caller: &Caller, depth: usize) -> Result<Route, Failure> {
+    match caller.names.of(machine) {
+        Some(Meaning::Here { key }) => {
+            let label = label(machine, caller);
+            let config = caller.config_of(machine);
+            Ok(Route { label, key: key.clone(), way: Way::Local, config, own_key: None, ssh: None })
+        }
+        Some(Meaning::Elsewhere { key, own_key }) => {
+            let mut route = own_route(machine, caller, depth).await?;
+            if route.key == *own_key {
+                route.key.clone_from(key);
+                route.own_key = Some(own_key.clone());
+            }
+            Ok(route)
+        }
+        None => own_route(machine, caller, depth).await,
+    }
+}
+
+async fn own_route(machine: &Machine, caller: &Caller, depth: usize) -> Result<Route, Failure> {
     let config = caller.config_of(machine);
     let here = |words: &[&str], setting: Option<&str>| {
         let words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
@@ -82,7 +103,7 @@ async fn resolve_at(machine: &Machine, caller: &Caller, depth: usize) -> Result<
             here(&["kubectl", "exec", "-i", "--namespace", namespace, pod, "--"], Some("KUBECONFIG"))
         }
     };
-    Ok(Route { label: label(machine, caller), key, way, config, ssh: None })
+    Ok(Route { label: label(machine, caller), key, way, config, own_key: None, ssh: None })
 }
 
 async fn configured_command(config: &HostConfig, caller: &Caller, depth: usize) -> Result<(String, Way), Failure> {
@@ -114,5 +135,5 @@ async fn over_ssh(
             Way::Command { words, via: None }
         }
     };
-    Ok(Route { label: label(machine, caller), key: target.key(), way, config, ssh: Some(target) })
+    Ok(Route { label: label(machine, caller), key: target.key(), way, config, own_key: None, ssh: Some(target) })
 }

@@ -37,7 +37,9 @@ pub struct Machines {
 
 impl Machines {
     pub fn new(home: Home, store: Arc<Store>) -> Self {
-        Self { hosts: Hosts::new(home.path().into(), home.id()), home, store }
+        // On a host, its agent must be beside the one that laptops install, to share jobs and undo records with that.
+        let above = home.path().parent().filter(|_| home.host().is_some());
+        Self { hosts: Hosts::new(above.unwrap_or(home.path()).into(), home.id()), home, store }
     }
 
     /// Connects, and remembers the machine as a place to look for jobs.
@@ -115,7 +117,7 @@ impl Machines {
 
     /// A scope that allows nothing yet.
     pub fn scope(&self, is_local: bool, root: HostPath, spill: Id) -> Scope {
-        let forbidden = self.forbidden_on(&Machine::Local).filter(|_| is_local);
+        let forbidden = self.forbidden_on(&Machine::Local).filter(|_| is_local || self.home.host().is_some());
         Scope {
             root,
             other_roots: Vec::new(),
@@ -131,6 +133,7 @@ impl Machines {
     }
 
     pub fn forbidden_on(&self, machine: &Machine) -> Option<HostPath> {
-        (*machine == Machine::Local).then(|| self.home.data().to_string_lossy().into())
+        // On a host, any name may mean this machine.
+        (*machine == Machine::Local || self.home.host().is_some()).then(|| self.home.data().to_string_lossy().into())
     }
 }

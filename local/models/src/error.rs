@@ -108,6 +108,11 @@ impl ErrorKind {
 }
 
 impl Error {
+    /// The provider was reached.
+    pub fn is_an_answer(&self) -> bool {
+        self.status.is_some()
+    }
+
     /// From an error response, or an error event in a stream that began well (`status` 200).
     pub(crate) fn from_provider(status: u16, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();

@@ -165,6 +165,7 @@ pub fn delete_task(scheduler: &Arc<Scheduler>, context: &Context, id: &str) -> R
     context.surroundings.require_user("delete a task")?;
     let mut drivers = scheduler.supervisor.lock();
     let task = lookup::phased_task(&scheduler.store, id)?;
+    scheduler.store.require_staying(task.id)?;
     ensure!(task.state.has_ended(), Problem::TaskIsUnfinished { task: task.id });
     let found: Vec<String> =
         scheduler.store.artifacts(task.id)?.into_keys().filter(|name| name.starts_with(FOUND)).collect();

@@ -19,7 +19,7 @@ use mework_store::{
     record::Record,
 };
 
-use crate::{Scheduler, dispatcher, schedule, supervisor, view, worker::check_name, worktree};
+use crate::{Scheduler, dispatcher, moving, schedule, supervisor, view, worker::check_name, worktree};
 
 const MAX_TEXT_BYTES: usize = 128 * 1024;
 const MAX_UNFINISHED: usize = 1_000;
@@ -144,6 +144,14 @@ fn enqueue(scheduler: &Arc<Scheduler>, context: &Context, workers: &[Worker], ta
         unfinished + tasks.len() <= MAX_UNFINISHED,
         "there are {unfinished} unfinished tasks, and the limit is {MAX_UNFINISHED}"
     );
+    for task in tasks {
+        if let Some((rival, place)) = moving::rival_of(scheduler, &context.surroundings, &task.workspace)? {
+            anyhow::bail!(
+                "{}: the task {rival} has that folder, on {place}. Dispatch this one there too, and it waits its turn",
+                task.workspace
+            );
+        }
+    }
     scheduler.store.transact(None, |batch| {
         workers.iter().try_for_each(|worker| batch.worker(worker))?;
         tasks.iter().try_for_each(|task| batch.task(task))

@@ -42,7 +42,7 @@ pub fn drive(scheduler: Arc<Scheduler>, id: PhasedTaskId) -> BoxFuture<'static, 
 /// `None` dismisses the driver.
 fn look_at(scheduler: &Scheduler, id: PhasedTaskId) -> Option<(PhasedTask, Step, CancellationToken)> {
     let (mut drivers, task) = (scheduler.supervisor.lock(), scheduler.store.task(id).ok());
-    let Some(task) = task.filter(PhasedTask::is_open) else {
+    let Some(task) = task.filter(|task| task.is_open() && !supervisor::is_moving(scheduler, id)) else {
         drivers.remove(&id);
         return None;
     };

@@ -11,6 +11,7 @@ use mework_protocol::{
     phased::{Phase, PhasedState},
     timeline::Entry,
 };
+use mework_runtime::notify::{self, News, Notification};
 use mework_store::{Store, bill::Bill, phased_task::PhasedTask, record::Record};
 
 use crate::{
@@ -179,8 +180,34 @@ pub fn alter_in(
     if has_new_state || task.phase != before.phase {
         tracing::info!(task = %id, state = %task.state, phase = %task.phase, "phased task moved");
     }
+    if has_new_state {
+        call_back(scheduler, drivers, &task);
+    }
     if task.position() != before.position() {
         supervisor::redirect_driver(scheduler, drivers, id);
     }
     Ok(())
+}
+
+/// A task that a model dispatched tells that model instead.
+fn call_back(scheduler: &Arc<Scheduler>, drivers: &DriverStates, task: &PhasedTask) {
+    let news = match task.state {
+        PhasedState::PendingApproval => News::PendingApproval,
+        PhasedState::Passed => News::Passed,
+        PhasedState::Failed => News::Failed,
+        PhasedState::Queued | PhasedState::Running | PhasedState::Cancelled => return,
+    };
+    let id = task.id;
+    let client = drivers.get(&id).and_then(|driver| driver.surroundings.as_ref());
+    let Some(client) = client.filter(|_| task.workings.origin.is_none()) else { return };
+    let Ok(context) = supervisor::context_in(scheduler, task, client) else { return };
+    let own = scheduler.clone();
+    let complain = move |why| {
+        let _ = alter(&own, id, |next| {
+            next.task.warn(why);
+            Ok(())
+        });
+    };
+    let notification = Notification { kind: "task", id: id.to_string(), title: task.title(), news };
+    notify::send_later(&scheduler.runtime, &context, notification, complain);
 }

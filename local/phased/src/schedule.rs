@@ -55,7 +55,7 @@ fn schedule(scheduler: &Arc<Scheduler>) -> Result<()> {
     let holders = open.iter().filter(|task| task.holds_its_workspace());
     let mut held: Vec<_> = holders.map(|task| &task.workspace).collect();
     let mut running = open.iter().filter(|task| task.state == PhasedState::Running).count();
-    for task in &open {
+    for task in open.iter().filter(|task| !supervisor::is_moving(scheduler, task.id)) {
         let is_ready = task.state == PhasedState::Queued && task.workspace.is_found && running < MAX_RUNNING;
         if is_ready && !held.iter().any(|busy| busy.overlaps(&task.workspace)) {
             held.push(&task.workspace);

@@ -47,7 +47,7 @@ pub async fn find_sites(
 async fn host_of(machines: &Machines, context: &Context, site: &Site) -> Result<Host> {
     let host = machines.hosts.find(&site.host, &context_for_site(site, context).caller).await?;
     ensure!(
-        host.key() == site.key,
+        host.key() == site.key || host.is_here(),
         "{}: that name has led to another machine since the task was dispatched; dispatch it anew",
         site.machine
     );

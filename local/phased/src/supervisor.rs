@@ -1,7 +1,7 @@
 //! What the controller holds for each task only in memory.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -32,6 +32,8 @@ pub struct Supervisor {
     drivers: Mutex<DriverStates>,
     /// No open task lacks a client's surroundings, or its key in them. False after a restart.
     all_are_supplied: AtomicBool,
+    /// Those that are being packed for a move.
+    held: Mutex<HashSet<PhasedTaskId>>,
 }
 
 pub type DriverStates = HashMap<PhasedTaskId, DriverState>;
@@ -51,7 +53,7 @@ pub struct DriverState {
 
 impl Supervisor {
     pub fn new(drive: Drive) -> Self {
-        Self { drive, drivers: Mutex::default(), all_are_supplied: AtomicBool::new(false) }
+        Self { drive, drivers: Mutex::default(), all_are_supplied: AtomicBool::new(false), held: Mutex::default() }
     }
 
     /// True if a task may lack a client's surroundings. The caller then supplies them.
@@ -63,9 +65,25 @@ impl Supervisor {
         self.all_are_supplied.store(false, SeqCst);
     }
 
+    pub fn hold(&self, id: PhasedTaskId) {
+        let drivers = self.lock();
+        self.held.lock().unwrap().insert(id);
+        if let Some(redirect) = drivers.get(&id).and_then(|driver| driver.redirect.as_ref()) {
+            redirect.cancel();
+        }
+    }
+
+    pub fn let_go(&self, id: PhasedTaskId) {
+        self.held.lock().unwrap().remove(&id);
+    }
+
     pub fn lock(&self) -> MutexGuard<'_, DriverStates> {
         self.drivers.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+pub fn is_moving(scheduler: &Scheduler, id: PhasedTaskId) -> bool {
+    scheduler.supervisor.held.lock().unwrap().contains(&id) || scheduler.store.is_leaving(id).unwrap_or(true)
 }
 
 /// Surroundings without the key don't take the place of some that have it.
@@ -90,7 +108,10 @@ pub fn context_in(scheduler: &Scheduler, task: &PhasedTask, surroundings: &Surro
 }
 
 pub fn set_blocked_reason(scheduler: &Scheduler, driver: &mut DriverState, error: Option<&anyhow::Error>) {
-    let text = |error| format!("{error:#}. Fix that, then use Mework again to resume");
+    let text = |error| match scheduler.runtime.is_on_a_host() {
+        true => format!("it waits for a laptop that has its key, which a host keeps only in memory ({error:#})"),
+        false => format!("{error:#}. Fix that, then use Mework again to resume"),
+    };
     driver.blocked_reason =
         error.map(|error| Waiting { waits_for: WaitsFor::Key, text: text(error), problem: problem_of(error) });
     scheduler.supervisor.all_are_supplied.fetch_and(error.is_none(), SeqCst);

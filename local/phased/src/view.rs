@@ -56,11 +56,6 @@ pub fn watch_task(scheduler: &Arc<Scheduler>, id: &str) -> Result<Watch<PhasedSt
     Ok(Watch::new(&scheduler.runtime.hosts, &scheduler.store.tasks_changed, Box::new(move || status(&watched, id))))
 }
 
-pub fn watch_board(scheduler: &Arc<Scheduler>) -> Watch<Board> {
-    let watched = scheduler.clone();
-    Watch::new(&scheduler.runtime.hosts, &scheduler.store.tasks_changed, Box::new(move || board(&watched)))
-}
-
 /// Completes when the controller is shutting down.
 pub async fn closing(scheduler: &Scheduler) -> anyhow::Error {
     scheduler.runtime.closing.cancelled().await;
@@ -75,13 +70,17 @@ pub async fn settled(scheduler: &Arc<Scheduler>, id: PhasedTaskId) -> Result<Pha
     status(scheduler, id)
 }
 
-fn board(scheduler: &Scheduler) -> Result<Board> {
-    let (mut tasks, mut inbox) =
-        (statuses(scheduler, scheduler.store.tasks(Some(ENDED_ON_THE_BOARD))?)?, inbox::list(scheduler, None)?);
-    let texts =
-        tasks.iter_mut().map(|status| &mut status.task.text).chain(inbox.iter_mut().map(|message| &mut message.text));
-    texts.for_each(|text| *text = words::headline(text, TEXT_ON_THE_BOARD));
-    Ok(Board { tasks, workers: scheduler.workers.list()?, inbox })
+pub fn board(scheduler: &Scheduler) -> Result<Board> {
+    let tasks = statuses(scheduler, scheduler.store.tasks(Some(ENDED_ON_THE_BOARD))?)?;
+    Ok(Board { tasks, workers: scheduler.workers.list()?, inbox: inbox::list(scheduler, None)? })
+}
+
+pub fn with_short_texts(mut board: Board) -> Board {
+    let of_tasks = board.tasks.iter_mut().map(|status| &mut status.task.text);
+    for text in of_tasks.chain(board.inbox.iter_mut().map(|message| &mut message.text)) {
+        *text = words::headline(text, TEXT_ON_THE_BOARD);
+    }
+    board
 }
 
 fn status(scheduler: &Scheduler, id: PhasedTaskId) -> Result<PhasedStatus> {
@@ -113,6 +112,7 @@ fn status_among(scheduler: &Scheduler, task: PhasedTask, others: &[PhasedTask]) 
             .map(|conversation| conversation.id)
             .or(task.open_run().map(|run| run.conversation)),
         is_in_between,
+        on: None,
         task: task.into(),
     })
 }

@@ -92,6 +92,10 @@ pub struct PhasedStatus {
     pub conversation: Option<ConversationId>,
     /// Between two phases, or after the last: processes are being ended, or the next phase is being set up.
     pub is_in_between: bool,
+    /// The host whose controller has it. `None` for the controller that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub on: Option<crate::address::Machine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]

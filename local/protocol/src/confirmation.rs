@@ -45,6 +45,10 @@ pub enum Concern {
     Uninstall {
         machine: String,
     },
+    /// Trusting a host with conversations and keys.
+    Controller {
+        machine: String,
+    },
     Found {
         artifacts: Vec<String>,
     },

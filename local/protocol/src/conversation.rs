@@ -85,6 +85,10 @@ pub struct ListedRecord {
     /// `None` if it is at rest. Then its `ending` tells the rest.
     #[serde(default)]
     pub open_turn: Option<OpenTurn>,
+    /// The host whose controller has it. `None` for the controller that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub on: Option<crate::address::Machine>,
 }
 
 /// How a turn stands that has not ended.
@@ -102,6 +106,14 @@ impl ListedRecord {
     /// One that was handed off goes on as its successor, and a phased task's is the task's.
     pub fn can_be_resumed(&self) -> bool {
         self.record.phase_work.is_none() && self.record.successor.is_none()
+    }
+
+    /// `running on devbox`
+    pub fn state_and_place(&self) -> String {
+        match &self.on {
+            Some(host) => format!("{} on {host}", self.state()),
+            None => self.state().into(),
+        }
     }
 
     /// In a word or two.

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
@@ -40,11 +40,21 @@ pub struct Build {
 
 impl Build {
     pub fn own() -> Self {
-        let modified = std::env::current_exe().and_then(fs::metadata).and_then(|program| program.modified());
+        Self::of_file(&std::env::current_exe().unwrap_or_default())
+    }
+
+    /// Taking it for a build of this version.
+    pub fn of_file(program: &Path) -> Self {
+        let modified = fs::metadata(program).and_then(|program| program.modified());
         let modified =
             modified.ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
         let version = env!("CARGO_PKG_VERSION").split('.').filter_map(|part| part.parse().ok()).collect();
         Self { version, modified: modified.as_secs() }
+    }
+
+    /// In seconds since 1970.
+    pub fn modified(&self) -> u64 {
+        self.modified
     }
 }
 

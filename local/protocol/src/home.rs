@@ -5,29 +5,63 @@ use std::{
 
 use mework_shared::Id;
 
+use crate::address::Machine;
+
+const HOST_FILE: &str = "host-name";
+
 /// `~/.mework`, or `MEWORK_HOME`.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    folder: PathBuf,
+    host: Option<Machine>,
+}
 
 impl Home {
     pub fn find() -> io::Result<Self> {
         let chosen = std::env::var_os("MEWORK_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(".mework")));
-        std::path::absolute(folder.ok_or_else(|| io::Error::other("there is no home folder; set MEWORK_HOME"))?)
-            .map(Self)
+        let folder = folder.ok_or_else(|| io::Error::other("there is no home folder; set MEWORK_HOME"))?;
+        Ok(Self { folder: std::path::absolute(folder)?, host: None })
+    }
+
+    /// For a controller: finds out whether a laptop has set this home up on a host.
+    pub fn with_its_host(self) -> Self {
+        let host = fs::read_to_string(self.data().join(HOST_FILE)).ok().and_then(|name| name.parse().ok());
+        Self { host, ..self }
+    }
+
+    pub fn mark_as_on(&self, host: &Machine) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(self.data())?;
+        io::Write::write_all(&mut draft, host.to_string().as_bytes())?;
+        Ok(draft.persist(self.data().join(HOST_FILE)).map(drop)?)
+    }
+
+    /// `None` on a laptop.
+    pub fn host(&self) -> Option<&Machine> {
+        self.host.as_ref()
+    }
+
+    /// On a host, where the copies of laptops' global levels are.
+    pub fn lent(&self) -> PathBuf {
+        self.folder.join("lent")
+    }
+
+    /// On a host, what laptops call the machines.
+    pub fn machine_names(&self) -> PathBuf {
+        self.data().join("machines.json")
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     pub fn config_file(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.folder.join("config.toml")
     }
 
     /// The controller's own state, which no file tool may open.
     pub fn data(&self) -> PathBuf {
-        self.0.join("data")
+        self.folder.join("data")
     }
 
     /// How hosts know this home. If it can't be stored, then what they keep for it later counts as another's.

@@ -9,3 +9,5 @@ mework_shared::id_type!(CardId);
 mework_shared::id_type!(ProjectId);
 
 mework_shared::id_type!(PhasedTaskId);
+
+mework_shared::id_type!(MoveId);

@@ -69,6 +69,9 @@ pub struct KnownHost {
     /// `ssh_config`, `config.toml`, `wsl`, or `command line`.
     pub source: String,
     pub state: LinkState,
+    /// `config.toml` trusts it with conversations and keys.
+    #[serde(default)]
+    pub is_trusted: bool,
 }
 
 /// What one machine enforces at the sandboxed level.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    ids::{ConversationId, PhasedTaskId},
+    ids::{ConversationId, PhasedTaskId, QueueId},
     words::{dollars, list},
 };
 
@@ -112,6 +112,22 @@ pub enum Problem {
     GitIsBusy { machine: String, folder: String },
     #[error("the draft's worktree {branch} holds work; merge or discard that, or send the draft's first message")]
     DraftHoldsWork { conversation: ConversationId, branch: String },
+
+    #[error(
+        "{machine} is not trusted with conversations and API keys. To trust it, add `controller = true` under \
+         [hosts.{table}] in config.toml"
+    )]
+    NotTrusted { machine: String, table: String },
+    /// The obstacles are in English.
+    #[error("it can't move to {machine}, and stays where it is:\n- {}", obstacles.join("\n- "))]
+    InTheWay { machine: String, obstacles: Vec<String> },
+    #[error(
+        "{id} is in the middle of a move. It is whole, and goes on once the laptop that began that reaches its host"
+    )]
+    Moving { id: String },
+    /// A laptop's controller follows it, so its own clients never get this.
+    #[error("the turn has moved to another controller; join it with `mework chat -c {conversation}`")]
+    TurnHasMoved { conversation: ConversationId, queued: Option<QueueId> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -231,7 +247,8 @@ mod tests {
     #[test]
     fn only_a_problem_names_a_command_for_what_the_page_can_do() {
         let mut found = Vec::new();
-        for name in ["config", "machines", "conversation", "catalog", "runtime", "phased", "engine", "server"] {
+        for name in ["config", "machines", "conversation", "catalog", "runtime", "phased", "remote", "engine", "server"]
+        {
             messages_with_a_command(
                 &Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src"),
                 &mut found,

@@ -57,6 +57,10 @@ pub struct Listed {
     pub activity: ListedActivity,
     /// The phased task that it is a part of.
     pub task: Option<PhasedTaskId>,
+    /// The host whose controller has it. `None` for the controller that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub on: Option<crate::address::Machine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]

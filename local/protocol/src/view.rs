@@ -41,6 +41,10 @@ pub struct Overview {
     /// The model's own list of steps.
     #[serde(default)]
     pub todos: Vec<Todo>,
+    /// The host whose controller has it. `None` for a laptop's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub on: Option<crate::address::Machine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]

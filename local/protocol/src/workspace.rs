@@ -35,7 +35,7 @@ pub struct Workspace {
 }
 
 /// The same for as long as the folder is, whatever its position in a conversation, and whichever alias reached it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WorkspaceId {
     machine_key: String,
     path: HostPath,

@@ -1,9 +1,8 @@
-//! Every project and conversation at a glance, followed as it changes.
+//! Every project and conversation at a glance.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use anyhow::Result;
-use mework_machines::watch::Watch;
 use mework_protocol::{
     conversation::{ListedRecord, OpenTurn},
     ids::ConversationId,
@@ -12,11 +11,6 @@ use mework_protocol::{
 use mework_store::record::Record;
 
 use crate::Runtime;
-
-pub fn watch(runtime: &Arc<Runtime>) -> Watch<Directory> {
-    let watched = runtime.clone();
-    Watch::new(&runtime.hosts, &runtime.store.changed, Box::new(move || directory(&watched)))
-}
 
 /// The latest first.
 pub fn records(runtime: &Runtime) -> Result<Vec<ListedRecord>> {
@@ -28,7 +22,7 @@ pub fn records(runtime: &Runtime) -> Result<Vec<ListedRecord>> {
             Some(ListedActivity::Waiting) => Some(OpenTurn::Waiting),
             Some(ListedActivity::Idle) | None => record.has_an_open_turn().then_some(OpenTurn::Interrupted),
         };
-        ListedRecord { record: record.into(), open_turn }
+        ListedRecord { record: record.into(), open_turn, on: None }
     };
     Ok(records.into_iter().map(listed).collect())
 }
@@ -45,12 +39,21 @@ fn activities(runtime: &Runtime) -> Result<HashMap<ConversationId, ListedActivit
     Ok(activity)
 }
 
-fn directory(runtime: &Runtime) -> Result<Directory> {
+pub fn directory(runtime: &Runtime) -> Result<Directory> {
     let activity = activities(runtime)?;
     let listed = |Record { id, project, title, is_draft, updated, phase_work, .. }| {
         let task = phase_work.map(|phase_work| phase_work.task);
         let activity = activity.get(&id).copied().unwrap_or(ListedActivity::Idle);
-        (is_draft || !title.is_empty()).then_some(Listed { id, project, title, is_draft, updated, activity, task })
+        (is_draft || !title.is_empty()).then_some(Listed {
+            id,
+            project,
+            title,
+            is_draft,
+            updated,
+            activity,
+            task,
+            on: None,
+        })
     };
     let conversations = runtime.store.records()?.into_iter().filter_map(listed).collect();
     Ok(Directory { projects: runtime.library.projects()?, conversations, links: runtime.hosts.link_states() })

@@ -8,6 +8,7 @@
 
 pub mod answer;
 mod attachments;
+mod awake;
 mod command_line;
 pub mod commit_message;
 pub mod delegation;
@@ -20,9 +21,11 @@ pub mod journal;
 pub mod leaving;
 mod mentions;
 pub mod model_line;
+pub mod notify;
 pub mod open;
 pub mod output;
 pub mod past_undo;
+pub mod pausing;
 mod pdf;
 pub mod presets;
 pub mod preview;
@@ -52,6 +55,7 @@ use mework_store::Store;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::{
+    awake::Awake,
     preview::page::Pages,
     read_ahead::ReadAhead,
     turn::{
@@ -86,14 +90,18 @@ pub struct Runtime {
     rule_added: tokio::sync::watch::Sender<()>,
     /// Every subagent and workflow that a restart cut off is at work again.
     has_resumed_delegates: AtomicBool,
+    /// So is every conversation that is to go on by itself.
+    has_resumed_turns: AtomicBool,
     sessions: Sessions,
+    awake: Awake,
 }
 
 impl Runtime {
     pub fn new(home: &Home, store: Arc<Store>, tools: Arc<Tools>, phases: Box<dyn PhasePolicy>) -> Self {
         let redactor = Arc::new(Redactor::default());
         let machines = Arc::new(Machines::new(home.clone(), store.clone()));
-        let conversations = Arc::new(Conversations::new(store.clone(), redactor.clone(), tools.clone()));
+        let conversations =
+            Arc::new(Conversations::new(store.clone(), redactor.clone(), tools.clone(), home.host().cloned()));
         let library = Arc::new(Library::new(store.clone()));
         Self {
             hosts: machines.hosts.clone(),
@@ -115,8 +123,15 @@ impl Runtime {
             pages: Pages::default(),
             rule_added: Default::default(),
             has_resumed_delegates: AtomicBool::new(false),
+            has_resumed_turns: AtomicBool::new(false),
             sessions: Sessions::default(),
+            awake: Awake::default(),
         }
+    }
+
+    /// This controller runs on a host, for laptops.
+    pub fn is_on_a_host(&self) -> bool {
+        self.machines.home.host().is_some()
     }
 
     /// Ends every turn as Stop would, so that each call gets its true result before the controller exits. A turn that

@@ -20,7 +20,7 @@ pub async fn perform(
     runtime: &Arc<Runtime>,
     command: Command,
     context: Context,
-    socket: Option<Socket>,
+    socket: Option<&Socket>,
 ) -> Result<Answer> {
     match command {
         Command::Catalog(call, reply) => reply.with(listing::list(&runtime.catalog, &context, &call.among).await?),

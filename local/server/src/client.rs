@@ -44,6 +44,11 @@ impl Client {
         self.outgoing.send(self.images.encode(update)).await.ok().context("the client has left")
     }
 
+    /// For an update that is JSON already.
+    pub async fn send_text(&self, update: String) -> Result<()> {
+        self.outgoing.send(Outgoing::Plain(Message::text(update))).await.ok().context("the client has left")
+    }
+
     pub async fn send_binary(&self, bytes: Bytes) -> Result<()> {
         self.outgoing.send(Outgoing::Plain(Message::Binary(bytes))).await.ok().context("the client has left")
     }

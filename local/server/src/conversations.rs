@@ -1,20 +1,20 @@
 //! The commands about conversations, projects and presets, as calls into the engine.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use mework_config::context::Context;
+use mework_engine::Engine;
+use mework_machines::watch::Watch;
 use mework_protocol::{
     api::{
         Update,
         command::{self, Branched, ConversationCommand as Command, Opened, SendAnswer},
     },
     events::{Event, Numbered},
-    surroundings::Surroundings,
+    ids::QueueId,
+    problem::Problem,
 };
+use mework_remote::listings;
 use mework_runtime::{
-    Runtime, answer, commit_message, deletion, directory, editing, editor, input_history, leaving, open, output,
-    presets,
+    Runtime, answer, commit_message, deletion, editing, editor, input_history, leaving, open, output, presets,
     preview::forward,
     sandboxes,
     settings::change,
@@ -28,20 +28,19 @@ use mework_runtime::{
 };
 
 use crate::{
+    asker::Asker,
     client::Socket,
     commands::{Answer, needs_socket, to_its_end},
 };
 
-pub async fn perform(
-    runtime: &Arc<Runtime>,
-    command: Command,
-    client: &Surroundings,
-    context: impl Fn() -> Result<Context>,
-    socket: Option<Socket>,
-) -> Result<Answer> {
+pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: Option<&Socket>) -> Result<Answer> {
+    let Engine { runtime, remotes, .. } = engine;
+    let client = &asker.surroundings;
+    let context = || asker.context();
     let Runtime { conversations, library, .. } = &**runtime;
     let current = |id: &str| {
-        let conversation = conversations.find(id)?;
+        // One that is in the middle of a move can still be read.
+        let conversation = conversations.by_id(conversations.whole_id(id)?)?;
         context().iter().for_each(|context| conversation.refresh_model(context));
         anyhow::Ok(conversation)
     };
@@ -68,11 +67,23 @@ pub async fn perform(
         Command::RemovePreset(call, reply) => reply.with(presets::remove(runtime, client, &call.preset)?),
         Command::ExportPreset(call, reply) => reply.with(presets::export(runtime, &call.preset)?),
 
-        Command::Conversations(_, reply) => reply.with(directory::records(runtime)?),
+        Command::Conversations(_, reply) => {
+            listings::refresh_all(remotes, context).await?;
+            reply.with(listings::conversations(remotes)?)
+        }
         Command::WatchDirectory(_, _) => {
-            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, directory::watch(runtime));
-            loop {
-                socket.client.send(&Update::Directory(watch.next().await?)).await?;
+            let socket = socket.ok_or_else(needs_socket)?;
+            let own = remotes.clone();
+            let mut watch =
+                Watch::new(&runtime.hosts, &runtime.store.changed, Box::new(move || listings::directory(&own)));
+            let sending = async {
+                loop {
+                    socket.client.send(&Update::Directory(watch.next().await?)).await?;
+                }
+            };
+            tokio::select! {
+                failed = sending => failed,
+                never = listings::keep_current(remotes, context().ok()) => match never {},
             }
         }
         Command::Search(call, reply) => reply.with(conversations.search(&call.text)?),
@@ -133,6 +144,9 @@ pub async fn perform(
             }
             reply.with(SendAnswer::Ended(follow(sent, socket).await?))
         }
+        Command::FollowTurn(call, reply) => {
+            reply.with(SendAnswer::Ended(follow(send::join(runtime, &call.conversation, call.queued)?, socket).await?))
+        }
         Command::Steer(call, reply) => reply.with(conversations.find(&call.conversation)?.steer(call.message)?),
         Command::Unqueue(call, reply) => reply.with(conversations.find(&call.conversation)?.unqueue(call.message)?),
         Command::QueuedText(call, reply) => {
@@ -142,7 +156,7 @@ pub async fn perform(
             let mut events = current(&call.conversation)?.subscribe(call.after);
             let socket = socket.ok_or_else(needs_socket)?;
             loop {
-                socket.client.send(&Update::Event(events.next().await.into())).await?;
+                socket.client.send(&Update::Event(events.next().await?.into())).await?;
             }
         }
         Command::WatchOutput(call, reply) => {
@@ -223,22 +237,29 @@ pub async fn perform(
 }
 
 /// Sends the events of the turn that takes the message, and gives the last.
-async fn follow(Sent { mut events, queued }: Sent, socket: Option<Socket>) -> Result<Box<Numbered>> {
+async fn follow(Sent { mut events, queued }: Sent, socket: Option<&Socket>) -> Result<Box<Numbered>> {
     if let Some(message) = queued {
-        if let Some(socket) = &socket {
+        if let Some(socket) = socket {
             socket.client.send(&Update::Queued(message)).await?;
         }
-        events.skip_until_taken(message).await?;
+        let taken = events.skip_until_taken(message).await;
+        taken.map_err(|error| as_moved(error, queued))?;
     }
     loop {
-        let event = Box::new(events.next().await);
+        let event = Box::new(events.next().await.map_err(|error| as_moved(error, None))?);
         let is_last = matches!(&event.event, Event::TurnEnded(summary) if summary.successor.is_none());
         let last = is_last.then(|| event.clone());
-        if let Some(socket) = &socket {
+        if let Some(socket) = socket {
             socket.client.send(&Update::Event(event)).await?;
         }
         if let Some(last) = last {
             return Ok(last);
         }
     }
+}
+
+/// The message is stored, so it must be followed, and not sent again.
+fn as_moved(error: anyhow::Error, queued: Option<QueueId>) -> anyhow::Error {
+    let Some(Problem::Moving { id }) = error.downcast_ref() else { return error };
+    id.parse().map_or(error, |conversation| Problem::TurnHasMoved { conversation, queued }.into())
 }

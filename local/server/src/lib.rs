@@ -5,17 +5,22 @@
 //!
 //! This crate holds no rules: each command is one call into the engine.
 
+mod asker;
 mod browse;
 mod catalog;
 mod client;
 mod commands;
+mod controllers;
 mod conversations;
 mod failure;
+mod machines;
 mod outgoing;
 mod page;
 mod phased;
 mod process;
+mod relay;
 mod routes;
+mod routing;
 mod secret;
 mod websocket;
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_config::context::Context;
+use mework_engine::Engine;
+use mework_machines::watch::Watch;
 use mework_phased::{
     Scheduler, artifacts,
     control::{self, Decision},
@@ -17,21 +18,19 @@ use mework_protocol::{
         command::{self, PhasedCommand as Command},
     },
     board::PhasedStatus,
-    surroundings::Surroundings,
 };
+use mework_remote::listings;
 
 use crate::{
+    asker::Asker,
     client::Socket,
     commands::{Answer, needs_socket, to_its_end},
 };
 
-pub async fn perform(
-    scheduler: &Arc<Scheduler>,
-    command: Command,
-    client: &Surroundings,
-    context: impl Fn() -> Result<Context>,
-    socket: Option<Socket>,
-) -> Result<Answer> {
+pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: Option<&Socket>) -> Result<Answer> {
+    let Engine { runtime, scheduler, remotes, .. } = engine;
+    let client = &asker.surroundings;
+    let context = || asker.context();
     match command {
         Command::Workers(_, reply) => reply.with(scheduler.workers.list()?),
         Command::KnownAddresses(_, reply) => reply.with(scheduler.runtime.library.known_addresses()?),
@@ -39,13 +38,18 @@ pub async fn perform(
         Command::RemoveWorker(call, reply) => reply.with(scheduler.workers.remove(client, &call.worker)?),
 
         Command::Dispatch(call, reply) => {
+            // A task on a host may have its folder.
+            listings::refresh_all(remotes, context).await?;
             let has_steps = call.dispatch.worktree.is_some();
             let own = scheduler.clone();
             let context = context()?;
             let dispatching = async move { dispatch::dispatch(&own, &context, call.dispatch).await };
             reply.with(if has_steps { to_its_end(&scheduler.runtime, dispatching).await? } else { dispatching.await? })
         }
-        Command::PhasedTasks(_, reply) => reply.with(view::list(scheduler)?),
+        Command::PhasedTasks(_, reply) => {
+            listings::refresh_all(remotes, context).await?;
+            reply.with(listings::tasks(remotes)?)
+        }
         Command::PhasedTask(call, reply) => reply.with(view::details(scheduler, context(), &call.id).await?),
         Command::ArtifactFile(call, reply) => {
             reply.with(artifacts::artifact_file(scheduler, &context()?, &call.id, &call.name, call.edited).await?)
@@ -56,9 +60,18 @@ pub async fn perform(
             status = wait_for(scheduler, &call.id, socket) => reply.with(status?),
         },
         Command::WatchBoard(_, _) => {
-            let (socket, mut watch) = (socket.ok_or_else(needs_socket)?, view::watch_board(scheduler));
-            loop {
-                socket.client.send(&Update::Board(watch.next().await?)).await?;
+            let socket = socket.ok_or_else(needs_socket)?;
+            let own = remotes.clone();
+            let mut watch =
+                Watch::new(&runtime.hosts, &runtime.store.tasks_changed, Box::new(move || listings::board(&own)));
+            let sending = async {
+                loop {
+                    socket.client.send(&Update::Board(watch.next().await?)).await?;
+                }
+            };
+            tokio::select! {
+                failed = sending => failed,
+                never = listings::keep_current(remotes, context().ok()) => match never {},
             }
         }
 
@@ -90,19 +103,28 @@ pub async fn perform(
         }
 
         Command::Costs(call, reply) => reply.with(costs::costs(&scheduler.runtime.store, call.id.as_deref())?),
-        Command::Inbox(call, reply) => reply.with(inbox::list(scheduler, call.worker.as_deref())?),
-        Command::ClearInbox(call, reply) => reply.with(inbox::clear(scheduler, call.worker.as_deref())?),
+        Command::Inbox(call, reply) => {
+            listings::refresh_all(remotes, context).await?;
+            reply.with(listings::inbox(remotes, call.worker.as_deref())?)
+        }
+        Command::ClearInbox(call, reply) => {
+            inbox::clear(scheduler, call.worker.as_deref())?;
+            if call.worker.is_none() {
+                listings::clear_inboxes(remotes, context).await?;
+            }
+            reply.with(())
+        }
     }
 }
 
-async fn wait_for(scheduler: &Arc<Scheduler>, id: &str, socket: Option<Socket>) -> Result<PhasedStatus> {
+async fn wait_for(scheduler: &Arc<Scheduler>, id: &str, socket: Option<&Socket>) -> Result<PhasedStatus> {
     let mut watch = view::watch_task(scheduler, id)?;
     loop {
         let status = watch.next().await?;
         if status.is_at_rest() {
             return Ok(status);
         }
-        if let Some(socket) = &socket {
+        if let Some(socket) = socket {
             socket.client.send(&Update::Task(status.into())).await?;
         }
     }

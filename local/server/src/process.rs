@@ -7,6 +7,7 @@ use axum::serve::ListenerExt;
 use mework_config::Config;
 use mework_engine::Engine;
 use mework_protocol::{endpoint::Endpoint, home::Home};
+use mework_runtime::pausing;
 use mework_shared::log;
 use tokio::{net::TcpListener, sync::Notify};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -54,7 +55,12 @@ pub async fn run(home: Home, page: Page, listening: impl FnOnce()) -> Result<()>
         result = axum::serve(listener, routes::router(controller.clone())) => result?,
         () = controller.exit.cancelled() => info!("controller exits: it was told to"),
         () = controller.idle() => info!("controller exits: it is idle"),
-        () = terminated() => info!("controller exits: it got SIGTERM"),
+        () = terminated() => {
+            info!("controller exits: it got SIGTERM");
+            if controller.engine.runtime.is_on_a_host() {
+                pausing::leave_turns_waiting(&controller.engine.runtime).await;
+            }
+        }
     }
     Endpoint::withdraw(&home);
     controller.engine.runtime.stop_all().await;
@@ -84,9 +90,13 @@ async fn listen(home: &Home) -> Result<TcpListener> {
 impl Controller {
     /// Whether anything goes on besides the request that asks.
     pub async fn is_busy(&self) -> bool {
-        self.clients.len() > 1
-            || !self.engine.runtime.work.is_empty()
-            || self.engine.runtime.hosts.hold_fragile_jobs().await
+        let runtime = &self.engine.runtime;
+        let is_in_use = match runtime.is_on_a_host() {
+            // A plan at its gate needs the keys that only this process has. A laptop that fell asleep still looks like a client.
+            true => runtime.store.open_tasks().is_ok_and(|open| open.iter().any(|task| !task.state.has_ended())),
+            false => self.clients.len() > 1,
+        };
+        is_in_use || !runtime.work.is_empty() || runtime.hosts.hold_fragile_jobs().await
     }
 
     async fn idle(&self) {

@@ -30,6 +30,8 @@ pub enum Subject {
     InboxMessage,
     Bill,
     Image,
+    Move,
+    Listing,
 }
 
 impl Subject {
@@ -48,6 +50,8 @@ impl Subject {
             Self::InboxMessage => "an inbox message about the task",
             Self::Bill => "the bill",
             Self::Image => "the image",
+            Self::Move => "the move of",
+            Self::Listing => "the list of what is on",
         };
         format!("{noun} {}", words::headline(key, MAX_CAUSE_CHARS))
     }

@@ -11,7 +11,9 @@ pub mod damage;
 mod file;
 mod images;
 mod migration;
+pub mod moves;
 pub mod panel;
+pub mod parcel;
 pub mod part;
 mod phased;
 pub mod phased_task;
@@ -34,6 +36,7 @@ use mework_protocol::{
     ids::{ConversationId, ProjectId},
     machines::MachineRef,
     presets::Preset,
+    problem::Problem,
     projects::Project,
     rules::StoredRule,
     search::SearchResults,
@@ -247,12 +250,17 @@ impl Store {
         conversation: Option<ConversationId>,
         changes: impl FnOnce(&Batch) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let (made, bills, concerns_tasks) = self.file.write(|connection| {
+        let key = conversation.map(|id| id.to_string()).unwrap_or_default();
+        let written = self.file.write(|connection| {
+            if moves::is_leaving(connection, &key)? {
+                return Ok(None);
+            }
             let batch = Batch::new(connection.transaction()?, conversation);
             let made = changes(&batch)?;
             batch.transaction.commit()?;
-            Ok((made, batch.bills.get(), batch.concerns_tasks.get()))
+            Ok(Some((made, batch.bills.get(), batch.concerns_tasks.get())))
         })?;
+        let (made, bills, concerns_tasks) = written.ok_or(Problem::Moving { id: key })?;
         if bills {
             self.update_billing_log();
         }
@@ -341,7 +349,12 @@ impl Store {
         self.all::<RuleRow>(Subject::Rule, sql, [record.id.to_string(), record.project.to_string()]).map(shown)
     }
 
+    pub fn rules_of_project(&self, id: ProjectId) -> Result<Vec<StoredRule>> {
+        self.all::<RuleRow>(Subject::Rule, "SELECT id, body FROM rules WHERE project = ?", [id.to_string()]).map(shown)
+    }
+
     pub fn add_rule(&self, rule: &StoredRule) -> Result<()> {
+        rule.conversation.into_iter().try_for_each(|id| self.require_staying(id))?;
         let (conversation, project) =
             (rule.conversation.map(|id| id.to_string()), rule.project.map(|id| id.to_string()));
         self.execute(

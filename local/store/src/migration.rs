@@ -11,7 +11,8 @@ use rusqlite::Connection;
 use crate::{damage, images};
 
 /// Append only. The database's `user_version` counts those that it has had.
-const MIGRATIONS: [&str; 3] = [include_str!("001.sql"), include_str!("002.sql"), include_str!("003.sql")];
+const MIGRATIONS: [&str; 4] =
+    [include_str!("001.sql"), include_str!("002.sql"), include_str!("003.sql"), include_str!("004.sql")];
 pub const LATEST: u32 = MIGRATIONS.len() as u32;
 const FIRST_WITH_IMAGES_APART: u32 = 3;
 

@@ -90,9 +90,20 @@ impl Store {
         Ok(with_workings(self.list(Subject::Task, &format!("{TASKS} WHERE {condition}"), parameters)?))
     }
 
+    /// Fails for one that is in the middle of a move.
     pub fn task(&self, id: PhasedTaskId) -> Result<PhasedTask> {
+        self.require_staying(id)?;
+        self.task_even_if_leaving(id)
+    }
+
+    pub(super) fn task_even_if_leaving(&self, id: PhasedTaskId) -> Result<PhasedTask> {
         let found = self.all(Subject::Task, &format!("{TASKS} WHERE id = ?"), [id.to_string()])?;
         with_workings(found).pop().with_context(|| format!("the task {id} was deleted"))
+    }
+
+    pub fn task_ids_starting_with(&self, start: &str) -> Result<Vec<PhasedTaskId>> {
+        let sql = "SELECT id, json_quote(id) FROM phased_tasks WHERE substr(id, 1, length(?1)) = ?1 LIMIT 2";
+        self.list(Subject::Task, sql, [start])
     }
 
     pub fn tasks_starting_with(&self, start: &str) -> Result<Vec<PhasedTask>> {

@@ -1,6 +1,6 @@
 //! What a good row is, in each table.
 
-use mework_protocol::timeline::Entry;
+use mework_protocol::{ids::MoveId, timeline::Entry};
 use rusqlite::Row;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -8,6 +8,7 @@ use crate::{
     bill::Bill,
     damage::{self, Subject},
     images,
+    moves::{HostListing, Move},
     part::PartKind,
     phased_task::{PhasedTask, Workings},
     record::Record,
@@ -41,7 +42,7 @@ impl Table {
 }
 
 /// Each comes after those that it refers to. `image_uses` is left out, since it follows from the others.
-pub const TABLES: [Table; 13] = [
+pub const TABLES: [Table; 17] = [
     Table { name: "projects", since: 1, subject: Subject::Project, check: body::<ProjectRow> },
     Table { name: "presets", since: 1, subject: Subject::Preset, check: body::<PresetRow> },
     Table { name: "conversations", since: 1, subject: Subject::Conversation, check: conversation },
@@ -55,6 +56,10 @@ pub const TABLES: [Table; 13] = [
     Table { name: "inbox", since: 2, subject: Subject::InboxMessage, check: body::<InboxRow> },
     Table { name: "billing", since: 2, subject: Subject::Bill, check: body::<Bill> },
     Table { name: "images", since: 3, subject: Subject::Image, check: image },
+    Table { name: "moves", since: 4, subject: Subject::Move, check: body::<Move> },
+    Table { name: "outcomes", since: 4, subject: Subject::Move, check: body::<bool> },
+    Table { name: "leaving", since: 4, subject: Subject::Move, check: body::<MoveId> },
+    Table { name: "listings", since: 4, subject: Subject::Listing, check: body::<HostListing> },
 ];
 
 fn conversation(row: &Row) -> Result<(), String> {

@@ -53,6 +53,7 @@ const STORES: &[&str] = &[
     ".pgpass",
     ".my.cnf",
     ".mework/data",
+    ".mework/controller/data",
     ".claude.json",
     ".claude/.credentials.json",
     ".codex/auth.json",

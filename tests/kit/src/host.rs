@@ -159,6 +159,16 @@ impl TestHost {
         Self { network: Network::start(address), address, files, server, first_process }
     }
 
+    /// As if the user had installed `mework` there. Its folder must be the shared one. Uploading it takes far longer.
+    pub fn install_mework(&self) {
+        self.sh("mkdir -p ~/.local/bin; ln -s /run/shared/mework ~/.local/bin/mework");
+    }
+
+    /// `kill -9`, for the controller that laptops start there. False if none is running.
+    pub fn kill_controller(&self) -> bool {
+        self.start_script("pkill -9 -f '[m]ework controller$'").finish().code == Some(0)
+    }
+
     pub fn user_key(&self) -> PathBuf {
         self.files.path().join("user_key")
     }

@@ -23,6 +23,7 @@ pub fn rows(joined: &Joined, mode: Mode, attachments: usize, width: usize, heigh
     let effort = settings.effort.map(|effort| format!(" {effort}")).unwrap_or_default();
     let mut parts = vec![
         (9, Some(machines(joined))),
+        (8, overview.on.as_ref().map(|host| Line::of(&format!("runs on {host}"), ACCENT))),
         (1, overview.record.workspaces.first().map(|workspace| Line::dim(&folder_of(workspace)))),
         (4, joined.branch().map(|branch| Line::dim(branch).cut(30))),
         (5, Some(Line::of(&format!("{}{effort}", settings.model), NAME))),

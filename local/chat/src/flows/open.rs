@@ -124,6 +124,6 @@ fn choice_of(listed: &ListedRecord) -> Choice {
     let record = &listed.record;
     let age = units::age(Timestamp::now().duration_since(record.updated).unsigned_abs());
     let places = record.workspaces.iter().map(|workspace| format!("{} {}", workspace.machine, folder_of(workspace)));
-    let detail = format!("{:11} {age:11} {}", listed.state(), words::list(&Vec::from_iter(places)));
+    let detail = format!("{:11} {age:11} {}", listed.state_and_place(), words::list(&Vec::from_iter(places)));
     Choice::new(&record.title, detail)
 }

@@ -153,6 +153,15 @@ pub enum ConversationCommand {
         #[command(flatten)]
         json: Json,
     },
+    /// Hand it to the controller on a host, which goes on while this machine sleeps, or bring it back
+    Move {
+        id: String,
+        /// A host, or `local`
+        #[arg(value_name = "HOST")]
+        to: mework_protocol::address::Machine,
+        #[command(flatten)]
+        json: Json,
+    },
     /// Delete one
     Delete {
         id: String,

@@ -39,6 +39,9 @@ pub struct Cli {
         display_order = 100
     )]
     pub ssh_config: Option<PathBuf>,
+    /// Use the controller on this host, which goes on while this machine sleeps
+    #[arg(long, value_name = "HOST", global = true, display_order = 101)]
+    pub on: Option<Machine>,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -218,11 +221,16 @@ pub enum Command {
     },
     /// Stop the controller and its turns. Jobs on hosts go on
     Shutdown,
+    /// Send a test notification, as [notify] in config.toml says
+    Notify,
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// The background process. Other commands start it
     #[command(hide = true)]
     Controller,
+    /// Starts a controller for a laptop that calls this host NAME, and prints its endpoint. With no name, prints its build
+    #[command(hide = true)]
+    HostController { name: Option<Machine> },
     /// Prints the text of the PDF on stdin, for the controller
     #[command(hide = true)]
     PdfText,
@@ -232,6 +240,30 @@ pub enum Command {
         #[arg(value_parser = mework_protocol::words::variant::<mework_models::Cloud>)]
         cloud: mework_models::Cloud,
     },
+}
+
+impl Command {
+    /// The others are about this machine's own links, files and settings.
+    pub fn takes_on(&self) -> bool {
+        matches!(
+            self,
+            Self::Open { .. }
+                | Self::Run { .. }
+                | Self::Chat(_)
+                | Self::Resume { .. }
+                | Self::Conversation(_)
+                | Self::Task { .. }
+                | Self::Worker { .. }
+                | Self::Inbox(_)
+                | Self::Project { .. }
+                | Self::Rules { .. }
+                | Self::Acp { .. }
+                | Self::Doctor { model: Some(_), .. }
+                | Self::Logs { host: None, .. }
+                | Self::Notify
+                | Self::Shutdown
+        )
+    }
 }
 
 #[derive(Args, Clone, Copy)]

@@ -66,6 +66,13 @@ pub enum TaskCommand {
     },
     /// End one, and its processes. What it has changed stays
     Cancel { id: String },
+    /// Hand it to the controller on a host, which goes on while this machine sleeps, or bring it back
+    Move {
+        id: String,
+        /// A host, or `local`
+        #[arg(value_name = "HOST")]
+        to: mework_protocol::address::Machine,
+    },
     /// Delete one that has ended, with its transcripts. Its cost stays on record
     Delete {
         id: String,

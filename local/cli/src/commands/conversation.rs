@@ -11,7 +11,7 @@ use mework_protocol::{
 };
 
 use super::worktree::{self, Owner};
-use super::{background, undo};
+use super::{background, moving, undo};
 use crate::{
     args::{ConversationCommand, EntryKind},
     controller::Controller,
@@ -76,6 +76,10 @@ pub async fn conversation(controller: &Controller, command: ConversationCommand)
             undo::undo(controller, &id, which, conflicts, &undo::redo_command(&id)).await?
         }
         ConversationCommand::Redo { id, which, conflicts } => undo::redo(controller, &id, which, conflicts).await?,
+        ConversationCommand::Move { id, to, json } => {
+            let command = command::MoveConversation { conversation: id, to: to.clone() };
+            moving::perform(controller, command, &to, json.wanted).await?
+        }
         ConversationCommand::Delete { id, yes } => {
             controller.call_confirmed(command::Delete { conversation: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
@@ -108,7 +112,7 @@ pub async fn change(controller: &Controller, id: &str, change: Change, yes: bool
 
 fn show(view: &View) -> Result<()> {
     let record = &view.overview.record;
-    print_line(timeline::heading(record))?;
+    print_line(timeline::heading(&view.overview))?;
     print_line(timeline::transcript(&view.timeline, RESULT_LINES).trim_end())?;
     if let Some(plan) = view.plan.as_ref().filter(|_| record.settings.plan) {
         print_line(format!("\nThe plan:\n{}", plan.trim_end()))?;
@@ -165,8 +169,8 @@ fn written(kind: EntryKind, text: String, tool: String, arguments: String) -> Wr
 }
 
 fn row(listed: ListedRecord) -> [String; 5] {
-    let last_turn = listed.state();
+    let last_turn = listed.state_and_place();
     let record = listed.record;
     let places = timeline::places(&record.workspaces);
-    [record.id.to_string(), view::local_time(record.updated), last_turn.into(), places, record.title]
+    [record.id.to_string(), view::local_time(record.updated), last_turn, places, record.title]
 }

@@ -43,6 +43,9 @@ async fn follow(controller: &Controller, host: Option<Machine>, mut after: u64) 
 
 /// The controller's own is read here, since it is most needed when no controller can start.
 async fn read(controller: &Controller, host: Option<Machine>, after: Option<u64>) -> Result<LogText> {
+    if controller.on().is_some() {
+        return controller.call(command::ControllerLog { after }).await;
+    }
     let Some(host) = host else {
         let file = controller.home().log();
         return log::read(&file, after).with_context(|| format!("Local: can't read {}", file.display()));

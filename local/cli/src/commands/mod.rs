@@ -11,6 +11,7 @@ mod import;
 mod jobs;
 mod logs;
 mod mcp;
+mod moving;
 mod open;
 mod pdf_text;
 mod preset;
@@ -26,9 +27,9 @@ mod worktree;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::CommandFactory;
-use mework_protocol::{api, home::Home};
+use mework_protocol::{address::Machine, api, home::Home, words::WrongCall};
 
 use crate::{
     Status,
@@ -38,17 +39,23 @@ use crate::{
     terminal::{self, stdin},
 };
 
-pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status> {
-    let controller = &Controller::new(Home::find()?, ssh_config)?;
+pub async fn run(command: Command, ssh_config: Option<PathBuf>, on: Option<Machine>) -> Result<Status> {
+    let is_its_own = "--on is for conversations and tasks. This command uses this machine's own links and settings";
+    ensure!(on.is_none() || command.takes_on(), WrongCall(is_its_own.into()));
+    let controller = &Controller::new(Home::find()?, ssh_config, on)?;
     if !matches!(
         command,
         Command::Controller
+            | Command::HostController { .. }
             | Command::CloudLogin { .. }
             | Command::Shutdown
             | Command::Completions { .. }
             | Command::Logs { host: None, .. }
     ) {
         controller.replace_if_older().await?;
+    }
+    if let Some(host) = controller.on() {
+        controller.call_confirmed(api::command::TrustHost { host: host.clone() }, false).await?;
     }
     let done = |()| Status::SUCCESS;
     match command {
@@ -103,6 +110,16 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
             terminal::print_line(result.content.text)?;
             Ok(if result.is_error { Status::FAILURE } else { Status::SUCCESS })
         }
+        Command::Notify => {
+            controller.call(api::command::TestNotify {}).await?;
+            terminal::note("Sent.");
+            Ok(Status::SUCCESS)
+        }
+        Command::Shutdown if let Some(host) = controller.on() => {
+            controller.call(api::command::Shutdown { only_if_idle: false }).await?;
+            terminal::note(format!("The controller on {host} is stopping, and forgets your keys."));
+            Ok(Status::SUCCESS)
+        }
         Command::Shutdown => {
             terminal::note(if controller.shut_down(false).await? {
                 "The controller has stopped."
@@ -116,6 +133,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>) -> Result<Status
             clap_complete::generate(shell, &mut Cli::command(), "mework", &mut script);
             Ok(terminal::print(&String::from_utf8_lossy(&script)).map(done)?)
         }
+        Command::HostController { name } => launch::start_for_a_laptop(controller, name).await.map(done),
         Command::Controller => launch::be_the_controller(controller.home().clone()).await.map(done),
     }
 }

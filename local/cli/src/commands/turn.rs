@@ -113,7 +113,7 @@ async fn open_with(controller: &Controller, arguments: &TurnArgs, tail: usize, s
         true => terminal::print_line(
             json!({"type": "conversation", "conversation": record.id, "settings": record.settings, "workspaces": record.workspaces}),
         )?,
-        false => terminal::note(timeline::heading(record)),
+        false => terminal::note(timeline::heading(&view.overview)),
     }
     settings::note_side_effects(&changed, &view.overview);
     if offers {

@@ -20,7 +20,7 @@ pub fn markdown(view: &View) -> String {
             format!("## Call: {}{machine}\n\n{}\n\n{}", call.call.name, fenced(&call.call.arguments), fenced(result))
         }
     });
-    let head = format!("# {}\n\n{}", record.title, timeline::heading(record));
+    let head = format!("# {}\n\n{}", record.title, timeline::heading(&view.overview));
     let plan = view.plan.iter().map(|plan| format!("## Plan\n\n{}", fenced(plan)));
     [head].into_iter().chain(entries).chain(plan).collect::<Vec<_>>().join("\n\n") + "\n"
 }

@@ -20,7 +20,7 @@ impl LinkView {
             Notice::Upload { machine, sent, total } => {
                 let bar = self
                     .upload
-                    .get_or_insert_with(|| super::progress_bar(&format!("{machine}: installing the agent"), *total));
+                    .get_or_insert_with(|| super::progress_bar(&format!("{machine}: installing Mework"), *total));
                 bar.set_position(*sent);
             }
             Notice::Reconnecting { machine, cause } => note(format!("{machine}: reconnecting ({cause})")),

@@ -66,12 +66,13 @@ fn next_steps(id: impl std::fmt::Display, state: PhasedState, digest: Option<&st
 }
 
 pub fn print_list(tasks: &[PhasedStatus]) -> io::Result<()> {
-    let row = |PhasedStatus { task, usd, waiting, .. }: &PhasedStatus| {
+    let row = |PhasedStatus { task, usd, waiting, on, .. }: &PhasedStatus| {
         let waits = waiting.as_ref().filter(|_| task.state != PhasedState::PendingApproval);
         let waits =
             waits.map(|waiting| format!(" (waits: {:?})", waiting.waits_for).to_lowercase()).unwrap_or_default();
         let attempt = if task.attempt > 1 { format!(" #{}", task.attempt) } else { String::new() };
-        let (state, phase) = (format!("{}{waits}", task.state), format!("{}{attempt}", task.phase));
+        let on = on.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+        let (state, phase) = (format!("{}{on}{waits}", task.state), format!("{}{attempt}", task.phase));
         [task.id.to_string(), state, phase, task.priority.to_string(), task.worker.clone(), dollars(*usd), task.title()]
     };
     print_table(["ID", "STATE", "PHASE", "PRI", "WORKER", "COST", "TASK"], tasks.iter().map(row))

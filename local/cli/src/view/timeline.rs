@@ -10,9 +10,11 @@ use mework_protocol::{
     workspace::Workspace,
 };
 
-pub fn heading(ConversationRecord { id, settings, workspaces, .. }: &ConversationRecord) -> String {
+pub fn heading(overview: &Overview) -> String {
+    let ConversationRecord { id, settings, workspaces, .. } = &overview.record;
     let plan = if settings.plan { " · plan" } else { "" };
-    format!("{id} · {} · {}{plan} · {}", settings.model, settings.panel.security, places(workspaces))
+    let on = overview.on.as_ref().map(|host| format!(" · runs on {host}")).unwrap_or_default();
+    format!("{id} · {} · {}{plan} · {}{on}", settings.model, settings.panel.security, places(workspaces))
 }
 
 pub fn places(workspaces: &[Workspace]) -> String {

@@ -79,6 +79,11 @@ impl Choice {
         network::is_local(&self.provider.base_url(None))
     }
 
+    /// Its address then means another server on each machine.
+    pub fn is_on_loopback(&self) -> bool {
+        network::is_on_loopback(&self.provider.base_url(None))
+    }
+
     pub fn name(&self) -> String {
         format!("{}/{}", self.provider.name(), self.model.id)
     }

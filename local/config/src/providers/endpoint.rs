@@ -14,7 +14,7 @@ const IDLE_SECONDS: u32 = 300;
 /// On a processor alone, reading a long prompt takes many minutes.
 const LOCAL_FIRST_TOKEN_SECONDS: u32 = 30 * 60;
 const RETRIES: u32 = 4;
-const PROJECT_VARIABLES: [&str; 3] = ["ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"];
+pub const PROJECT_VARIABLES: [&str; 3] = ["ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"];
 
 pub async fn of(provider: &Provider, context: &Context) -> Result<Endpoint> {
     let name = provider.name();

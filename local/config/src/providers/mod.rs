@@ -13,7 +13,10 @@ use mework_protocol::providers::{ProviderSummary, VendorSummary};
 
 pub use self::choice::Choice;
 use self::provider::Provider;
-pub(crate) use self::settings::{check, completed, key_variables};
+pub(crate) use self::{
+    endpoint::PROJECT_VARIABLES,
+    settings::{check, completed, key_variables},
+};
 use crate::{context::Context, web};
 
 /// The variable that should hold a provider's key. No other provider or service reads it.
@@ -38,6 +41,15 @@ pub(super) fn is_in_use(context: &Context, name: &str) -> bool {
     let is_listed = |provider: &Provider| provider.name().eq_ignore_ascii_case(name) && provider.is_listed(context);
     Provider::all(context).iter().any(is_listed)
         || web::services(&context.config.web).iter().any(|service| service.name == name)
+}
+
+/// Whether the user has set up Bedrock or Vertex.
+pub(super) fn has_a_cloud(context: &Context) -> bool {
+    let default = context.config.default_model.as_deref().and_then(|model| model.split('/').next());
+    let is_used = |provider: &Provider| provider.is_listed(context) || default == Some(provider.name());
+    Provider::all(context)
+        .iter()
+        .any(|provider| provider.vendor().is_some_and(|it| it.cloud.is_some()) && is_used(provider))
 }
 
 /// Asks the provider itself, which also tests its address and key.

@@ -21,7 +21,7 @@ pub fn to(base_url: &str, proxy: Option<String>, ca_file: Option<&PathBuf>, cont
     if proxy.is_some() {
         return Network { proxy, no_proxy: None, ca_files };
     }
-    if host_of(base_url).is_some_and(|host| is_loopback(&host)) {
+    if is_on_loopback(base_url) {
         return Network { proxy: None, no_proxy: None, ca_files };
     }
     let own = if base_url.starts_with("https:") { "HTTPS_PROXY" } else { "HTTP_PROXY" };
@@ -47,6 +47,10 @@ pub fn is_local(base_url: &str) -> bool {
         Host::Ipv4(address) => address.is_private() || is_shared(*address),
         Host::Ipv6(address) => address.is_unique_local(),
     })
+}
+
+pub fn is_on_loopback(base_url: &str) -> bool {
+    host_of(base_url).is_some_and(|host| is_loopback(&host))
 }
 
 fn host_of(base_url: &str) -> Option<Host> {

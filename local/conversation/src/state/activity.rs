@@ -1,6 +1,7 @@
 //! What a conversation is doing. It does one thing at a time.
 
 use anyhow::{Result, bail};
+use mework_protocol::{ids::ConversationId, problem::Problem};
 use tokio_util::sync::CancellationToken;
 
 /// Each token is what Stop cancels.
@@ -15,6 +16,8 @@ pub enum Activity {
     Restoring(CancellationToken),
     /// Whoever still holds the conversation must not write it back.
     Deleted,
+    /// For a move. It is as final as deletion: if the conversation stays, it is loaded again.
+    Paused(ConversationId),
 }
 
 impl Activity {
@@ -47,6 +50,7 @@ impl Activity {
             Self::Running(_) => bail!("{refusal} while a turn is running; stop it first"),
             Self::Restoring(_) => bail!("{refusal} while an undo or a redo is under way; wait for it, or stop it"),
             Self::Deleted => bail!("{refusal}: the conversation has been deleted"),
+            Self::Paused(id) => bail!(Problem::Moving { id: id.to_string() }),
         }
     }
 
@@ -78,7 +82,7 @@ impl Activity {
     fn token(&self) -> Option<&CancellationToken> {
         match self {
             Self::Starting(token) | Self::Running(token) | Self::Restoring(token) => Some(token),
-            Self::Idle | Self::Deleted => None,
+            Self::Idle | Self::Deleted | Self::Paused(_) => None,
         }
     }
 }

@@ -91,7 +91,11 @@ impl Conversation {
             let known = state.cards.iter().find(|open| open.card.entry == entry && open.card.asks == asks);
             match known.map(|open| (open.card.clone(), open.answer.is_some())) {
                 Some((_, true)) => {}
-                Some((card, false)) => state.emit(Event::Card { card }),
+                Some((card, false)) => {
+                    // Its call has started over, and may have taken a ticket in its place meanwhile.
+                    state.update_call(entry, |call| call.card = Some(card.clone()))?;
+                    state.emit(Event::Card { card });
+                }
                 None => {
                     state.close_card(entry);
                     let card = Card { id: CardId::random(), entry, agent: None, is_offer: false, asks };

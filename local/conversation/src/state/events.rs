@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use mework_protocol::{
     events::{Event, Numbered, TurnSummary},
     ids::QueueId,
+    problem::Problem,
 };
 
 use super::State;
@@ -16,6 +17,8 @@ const KEPT_EVENTS: usize = 16 * 1024;
 const KEPT_BYTES: usize = 32 * 1024 * 1024;
 
 pub struct EventLog {
+    /// The number before that of its first event.
+    start: u64,
     last: u64,
     /// Each with its size.
     kept: VecDeque<(Event, usize)>,
@@ -25,7 +28,8 @@ pub struct EventLog {
 impl EventLog {
     /// Numbers start from the clock, so that one from before a restart is never taken for a current one.
     pub(super) fn new() -> Self {
-        Self { last: jiff::Timestamp::now().as_microsecond().unsigned_abs(), kept: VecDeque::new(), bytes: 0 }
+        let start = jiff::Timestamp::now().as_microsecond().unsigned_abs();
+        Self { start, last: start, kept: VecDeque::new(), bytes: 0 }
     }
 
     pub fn last(&self) -> u64 {
@@ -66,6 +70,13 @@ impl Conversation {
         Subscription { conversation: self.clone(), after: after.unwrap_or(0) }
     }
 
+    /// From when it was loaded. `None` unless a turn is running, or has ended since.
+    pub fn subscribe_from_the_start(self: &Arc<Self>) -> Option<Subscription> {
+        let state = self.state();
+        let has_ended_one = state.events.kept.iter().any(|(event, _)| matches!(event, Event::TurnEnded(_)));
+        (state.activity.is_running() || has_ended_one).then(|| self.subscribe(Some(state.events.start)))
+    }
+
     pub fn subscribe_in(self: &Arc<Self>, state: &State) -> Subscription {
         self.subscribe(Some(state.events.last()))
     }
@@ -76,7 +87,7 @@ impl Subscription {
     pub async fn skip_until_taken(&mut self, message: QueueId) -> Result<()> {
         loop {
             let before = self.clone();
-            match self.next().await.event {
+            match self.next().await?.event {
                 Event::Dequeued { message: taken } if taken == message => break *self = before,
                 Event::Snapshot { .. } => bail!("the message is queued, but its turn can't be followed from here"),
                 Event::Updated { overview } if overview.record.successor.is_none() => {
@@ -91,9 +102,12 @@ impl Subscription {
         Ok(())
     }
 
-    /// Safe to cancel.
-    pub async fn next(&mut self) -> Numbered {
-        self.conversation.wait_until(|state| state.events.last() != self.after).await;
+    /// Safe to cancel. It fails after the last event before a pause.
+    pub async fn next(&mut self) -> Result<Numbered> {
+        self.conversation.wait_until(|state| state.events.last() != self.after || state.is_paused()).await;
+        if self.conversation.state().events.last() == self.after {
+            bail!(Problem::Moving { id: self.conversation.id.to_string() });
+        }
         let kept = self.conversation.state().events.after(self.after).cloned();
         let (number, event) = kept.map(|event| (self.after + 1, event)).unwrap_or_else(|| {
             let view = self.conversation.view(None);
@@ -104,6 +118,6 @@ impl Subscription {
             let successor = self.conversation.state().handed_off_to.clone();
             successor.into_iter().for_each(|successor| *self = successor);
         }
-        Numbered { number, event }
+        Ok(Numbered { number, event })
     }
 }

@@ -10,6 +10,7 @@ pub mod events;
 mod handoff;
 mod head;
 pub mod notes;
+pub mod pause;
 pub mod queue;
 pub mod seen;
 pub mod side_cards;
@@ -24,14 +25,19 @@ mod view;
 mod wind_up;
 mod workspaces;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
 
 use anyhow::Result;
 use mework_config::redactor::Redactor;
 use mework_models::{Content, Image};
 use mework_protocol::{
+    address::Machine,
     events::{Event, TurnSummary},
     ids::ConversationId,
+    problem::Problem,
     settings::is_shell,
     timeline::{Entry, Item},
     undo::TurnChanges,
@@ -44,12 +50,14 @@ use mework_store::{
     rows::{ChangesRow, shown},
 };
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use self::{
     activity::Activity,
     cards::OpenCard,
     events::{EventLog, Subscription},
     notes::{Note, Plan},
+    pause::{GoesOn, Progress},
     queue::{Composer, Queued},
     seen::SeenFile,
     side_cards::{ForkOffer, Relayed},
@@ -106,6 +114,12 @@ pub struct State {
     events: EventLog,
     /// As clients last heard.
     was_busy: bool,
+    /// The host that this controller runs on. `None` on a laptop.
+    on: Option<Machine>,
+    goes_on: Option<GoesOn>,
+    progress: Option<Progress>,
+    calls_at_work: BTreeSet<u32>,
+    paused: CancellationToken,
 }
 
 impl State {
@@ -113,6 +127,7 @@ impl State {
         store: Arc<Store>,
         redactor: Arc<Redactor>,
         tools: Arc<dyn KnownTools>,
+        on: Option<Machine>,
         id: ConversationId,
     ) -> Result<Self> {
         let record = store.record(id)?;
@@ -151,10 +166,22 @@ impl State {
             images: timeline.iter().map(|entry| entry.item.images().len()).sum(),
             events: EventLog::new(),
             was_busy: false,
+            on,
+            goes_on: store.parts(id)?.pop(),
+            progress: None,
+            calls_at_work: BTreeSet::new(),
+            paused: CancellationToken::new(),
             record,
             timeline,
             store,
         };
+        // Its subagents may go on before its own turn does.
+        if let Some(turn) = state.goes_on.as_ref().and_then(GoesOn::paused_turn) {
+            state.checkpoint = (turn.checkpoint, turn.first_entry);
+        }
+        if state.store.is_leaving(id)? {
+            state.mark_paused();
+        }
         state.was_busy = state.is_busy();
         state.add_what_older_versions_left_out();
         // No client is still reading older events, which might show other images. On a full disk, this can wait.
@@ -255,6 +282,10 @@ impl State {
     }
 
     pub fn emit(&mut self, event: Event) {
+        // What is cut off by the pause has nothing true to say.
+        if self.is_paused() {
+            return;
+        }
         match &event {
             Event::Text { delta } => self.partial_text += delta,
             Event::Retry { .. } | Event::Entry { .. } | Event::TurnEnded(_) => self.partial_text.clear(),
@@ -291,13 +322,25 @@ impl State {
         self.store.tasks_changed.send_if_modified(|()| concerns_a_task);
     }
 
+    pub fn require_unpaused(&self) -> Result<()> {
+        anyhow::ensure!(!self.is_paused(), Problem::Moving { id: self.id.to_string() });
+        Ok(())
+    }
+
     fn save(&self, part: &impl Part) -> Result<()> {
+        self.require_unpaused()?;
         self.store.write(self.id, |batch| batch.put(part))
     }
 }
 
 impl From<State> for Conversation {
     fn from(state: State) -> Self {
-        Self { id: state.id, store: state.store.clone(), changed: state.changed.clone(), state: Mutex::new(state) }
+        Self {
+            id: state.id,
+            store: state.store.clone(),
+            changed: state.changed.clone(),
+            paused: state.paused.clone(),
+            state: Mutex::new(state),
+        }
     }
 }

@@ -31,6 +31,8 @@ pub struct Opening<'a> {
     pub first_entry: Option<u32>,
     /// What goes on after a handoff is the same turn.
     pub is_continued: bool,
+    /// That of its first half, if it was paused.
+    pub checkpoint: Option<CheckpointId>,
 }
 
 impl State {
@@ -83,7 +85,7 @@ impl State {
             update.record.settings.model = opening.model.into();
         }
         self.commit(update)?;
-        self.checkpoint = (CheckpointId::random(), first_entry);
+        self.checkpoint = (opening.checkpoint.unwrap_or_else(CheckpointId::random), first_entry);
         Ok(true)
     }
 
@@ -104,7 +106,8 @@ impl State {
         for entry in self.cards.iter().map(|open| open.card.entry).collect::<Vec<_>>() {
             self.close_card(entry);
         }
-        let unsteered = self.unsteer_queue();
+        let unsteered = self.unsteer_queue().and(self.set_goes_on(None));
+        self.progress = None;
         self.activity.end();
         // All of its work is stored. If this can't be, the next change to the record stores it too.
         self.record.ending = Some(summary.ending);
@@ -180,12 +183,16 @@ impl Conversation {
     pub async fn stop(&self) -> Result<bool> {
         let was_busy = {
             let mut state = self.state();
+            state.require_unpaused()?;
             state.wake_with = None;
             state.stops += u64::from(state.activity.is_busy());
             state.activity.stop()
         };
         self.wait_until(|state| !state.activity.is_stopping()).await;
         let mut state = self.state();
+        if state.activity.is_idle() {
+            state.set_goes_on(None)?;
+        }
         // A restart may have left cards without a turn.
         let had_cards = state.activity.is_idle() && state.close_orphaned_cards(None)?;
         Ok(was_busy || had_cards)

@@ -65,6 +65,7 @@ impl Update {
 impl State {
     pub fn commit(&mut self, update: Update) -> Result<()> {
         anyhow::ensure!(!matches!(self.activity, Activity::Deleted), "the conversation has been deleted");
+        self.require_unpaused()?;
         let Update { mut record, last_request, dequeued, bill, task, mut spliced, mut appended } = update;
         if spliced.is_some() || !appended.is_empty() {
             record.updated = Timestamp::now();
@@ -119,6 +120,7 @@ impl State {
 
     /// Returns the entry as it now is.
     pub fn update_call(&mut self, id: u32, change: impl FnOnce(&mut CallEntry)) -> Result<Arc<Entry>> {
+        self.require_unpaused()?;
         let at = self.position(id)?;
         let mut entry = self.timeline[at].clone();
         if let Item::ToolCall(call) = &mut Arc::make_mut(&mut entry).item {

@@ -61,9 +61,10 @@ impl State {
         Overview {
             tasks: tasks.collect(),
             todos: self.todos().to_vec(),
+            on: self.on.clone(),
             record: self.record.clone().into(),
             is_busy: self.is_busy(),
-            is_interrupted: self.record.has_an_open_turn() && !self.is_busy(),
+            is_interrupted: self.record.has_an_open_turn() && !self.is_busy() && !self.is_paused(),
             lock: lock.as_ref().map(|lock| names.marks(lock, &settings.panel, &rows)).unwrap_or_default(),
             cache: lock.as_ref().and_then(cache),
             context: ContextUse {

@@ -54,9 +54,13 @@ impl Account {
         }
     }
 
+    pub async fn is_signed_in(&self) -> bool {
+        self.secrets().await.credentials.is_some()
+    }
+
     /// Returns whether there were tokens.
     pub async fn sign_out(&self) -> Result<bool> {
-        let had_tokens = self.secrets().await.credentials.is_some();
+        let had_tokens = self.is_signed_in().await;
         let is_in_the_vault = had_tokens && self.vault_failure().is_none();
         *self.secrets.lock().await = Some(Secrets::default());
         if is_in_the_vault {

@@ -33,7 +33,7 @@ use crate::{
 };
 
 /// It goes up when something is added. Nothing is ever taken away. A peer that names none has version 1.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 /// Carries the controller's [`VERSION`] in each answer.
 pub const VERSION_HEADER: &str = "mework-api-version";
 /// One chunk of a job. The buffer is zeroed for each read, so a larger one slows every small command.

@@ -1,19 +1,21 @@
 //! A request is one object: a command's name, its fields, and what the client says of itself.
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
-use serde_json::Value;
+use serde_json::{Error, Value};
 
 use super::{
     VERSION,
     command::{AnyCommand, Command},
 };
-use crate::surroundings::Surroundings;
+use crate::{address::Machine, surroundings::Surroundings};
 
 pub struct Request {
     /// The command's.
     pub name: String,
     pub command: AnyCommand,
     pub sender: Sender,
+    /// As it came, for passing it on.
+    pub fields: Value,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Sender {
     pub confirmed: Option<String>,
     /// A stored image comes with a `reference` in place of its `base64`. The command `image` loads it.
     pub image_references: bool,
+    /// The host whose controller is meant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<Machine>,
 }
 
 impl Sender {
@@ -54,15 +59,20 @@ impl Sender {
     }
 }
 
+impl Request {
+    pub fn parse(fields: Value) -> serde_json::Result<Self> {
+        let sender = Sender::deserialize(&fields)?;
+        let name = fields["command"].as_str().ok_or_else(|| Error::missing_field("command"))?;
+        match AnyCommand::parse(name, &fields) {
+            Some(Ok(command)) => Ok(Self { name: name.into(), command, sender, fields }),
+            Some(Err(error)) => Err(Error::custom(format!("{error}{}", sender.advice()))),
+            None => Err(Error::custom(format!("there is no command {name:?}{}", sender.advice()))),
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for Request {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let fields = Value::deserialize(deserializer)?;
-        let sender = Sender::deserialize(&fields).map_err(D::Error::custom)?;
-        let name = fields["command"].as_str().ok_or_else(|| D::Error::missing_field("command"))?;
-        match AnyCommand::parse(name, &fields) {
-            Some(Ok(command)) => Ok(Self { name: name.into(), command, sender }),
-            Some(Err(error)) => Err(D::Error::custom(format!("{error}{}", sender.advice()))),
-            None => Err(D::Error::custom(format!("there is no command {name:?}{}", sender.advice()))),
-        }
+        Self::parse(Value::deserialize(deserializer)?).map_err(D::Error::custom)
     }
 }

@@ -41,7 +41,8 @@ pub fn drive_delegate(runtime: &Arc<Runtime>, parent: &Arc<Conversation>, number
     let work = runtime.work.clone();
     let runtime = runtime.clone();
     let parent = parent.clone();
-    work.spawn(runtime.closing.clone().run_until_cancelled_owned(async move {
+    let closing = runtime.closing.clone();
+    let driving = parent.clone().until_paused(async move {
         let result = match task.subagent() {
             Some(child) => attend::attend_subagent(&runtime, &parent, child, &starter, &task.stop).await.into(),
             None => workflow::run_workflow(&runtime, &parent, &task, &starter).await,
@@ -55,7 +56,8 @@ pub fn drive_delegate(runtime: &Arc<Runtime>, parent: &Arc<Conversation>, number
                 state.warn(format!("{}: {error:#}", task.address()));
             }
         }
-    }));
+    });
+    work.spawn(closing.run_until_cancelled_owned(driving));
 }
 
 /// Keys are never stored, so after a restart, each goes on with the first client that has its key.

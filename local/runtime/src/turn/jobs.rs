@@ -31,7 +31,7 @@ pub fn watch_job(
     let runtime = runtime.clone();
     let conversation = conversation.clone();
     let host = host.unattended();
-    work.spawn(async move {
+    work.spawn(conversation.clone().until_paused(async move {
         let (mut asker, mut typist) = attendants.unzip();
         let typing = async {
             match typist.as_mut().filter(|_| task.has_terminal) {
@@ -72,7 +72,7 @@ pub fn watch_job(
         }
         task.command_job().into_iter().for_each(|job| host.release(job));
         life::wake(&runtime, &conversation, &mut state);
-    });
+    }));
 }
 
 /// `None` if the user closed the link. The next turn watches again.

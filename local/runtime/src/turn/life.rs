@@ -3,6 +3,7 @@
 use std::{
     panic::AssertUnwindSafe,
     sync::{Arc, Mutex},
+    time::Instant,
 };
 
 use crate::problem::problem_of;
@@ -11,7 +12,11 @@ use futures_util::FutureExt;
 use mework_conversation::{
     Conversation,
     starter::Starter,
-    state::{State, turns::Opening},
+    state::{
+        State,
+        pause::{GoesOn, Unfinished},
+        turns::Opening,
+    },
 };
 use mework_protocol::{
     conversation::Ending,
@@ -21,7 +26,7 @@ use mework_protocol::{
 use mework_store::part::Part;
 use tokio_util::sync::CancellationToken;
 
-use super::{Turn, hooks::runner::Runner, setup::Setup};
+use super::{Turn, away, hooks::runner::Runner, setup::Setup};
 use crate::{
     Runtime,
     journal::{Run, Step},
@@ -48,20 +53,27 @@ impl From<Starter> for Start {
 
 /// The conversation is idle, or the caller has claimed it.
 pub fn start_turn(runtime: &Arc<Runtime>, conversation: &Arc<Conversation>, state: &mut State, start: Start) {
+    if state.is_paused() {
+        return;
+    }
     let stop = state.start_turn(&start.starter);
+    // Whoever moved it has left by now.
+    let is_unwatched = state.goes_on().is_some();
+    let began = Instant::now();
     let work = runtime.work.clone();
     let runtime = runtime.clone();
-    let conversation = conversation.clone();
-    work.spawn(async move {
+    let own = conversation.clone();
+    work.spawn(conversation.until_paused(async move {
         let (starter, so_far) = (start.starter.clone(), start.so_far.clone());
-        let (summary, ending) = match stop.run_until_cancelled(set_up(&runtime, &conversation, &stop, start)).await {
+        let (summary, ending) = match stop.run_until_cancelled(set_up(&runtime, &own, &stop, start)).await {
             None => (so_far, Ok(Ending::Stopped)),
             Some(Err(error)) => (so_far, Err(error)),
             Some(Ok(None)) => (so_far, Ok(Ending::Finished)),
             Some(Ok(Some(turn))) => turn.live().await,
         };
-        end_turn(&runtime, &conversation, starter, summary, ending);
-    });
+        let was_long = is_unwatched || began.elapsed() >= starter.context.config.notify.delay();
+        end_turn(&runtime, &own, starter, summary, ending, was_long);
+    }));
 }
 
 /// `None` if its message was deleted from the queue meanwhile.
@@ -81,17 +93,26 @@ async fn set_up(
         None => conversation.clone(),
     };
     let mut state = conversation.state();
+    // A new message begins a new turn.
+    let is_taken_up = start.queued.is_none() && start.first_entry.is_none();
+    let paused = state.goes_on().and_then(GoesOn::paused_turn).filter(|_| is_taken_up).cloned();
     let is_open = state.open_turn(Opening {
         wording: setup.selected.wording.clone(),
         model: &setup.settings.model,
         queued: start.queued,
-        first_entry: start.first_entry,
-        is_continued: start.so_far.rounds > 0,
+        first_entry: paused.as_ref().map(|paused| paused.first_entry).or(start.first_entry),
+        is_continued: start.so_far.rounds > 0 || paused.is_some(),
+        checkpoint: paused.as_ref().map(|paused| paused.checkpoint),
     })?;
     if !is_open {
         return Ok(None);
     }
-    let usd = start.so_far.usd.or(setup.model.price.map(|_| 0.0));
+    // What a turn with limits has used of them would be lost in a crash, so that one waits for the user.
+    let options = setup.starter.options;
+    let outlasts_a_crash = runtime.is_on_a_host() && options.budget.is_none() && options.max_rounds.is_none();
+    state.set_goes_on(outlasts_a_crash.then_some(GoesOn { options, with: Unfinished::CutOffTurn }))?;
+    let so_far = paused.as_ref().map_or(start.so_far, |paused| paused.so_far.clone());
+    let usd = so_far.usd.or(setup.model.price.map(|_| 0.0));
     let (id, first_entry) = state.checkpoint();
     Ok(Some(Turn {
         hooks: Runner::new(runtime, conversation, &authority, id, &setup),
@@ -99,7 +120,7 @@ async fn set_up(
         parent,
         runtime: runtime.clone(),
         conversation: conversation.clone(),
-        summary: Mutex::new(TurnSummary { usd, ..start.so_far }),
+        summary: Mutex::new(TurnSummary { usd, ..so_far }),
         setup,
         stop: stop.clone(),
         asking: Default::default(),
@@ -109,7 +130,8 @@ async fn set_up(
         first_entry,
         hands_off: Default::default(),
         halted: Default::default(),
-        admitted_below: Default::default(),
+        admitted_below: paused.as_ref().map_or(0, |paused| paused.admitted_below).into(),
+        was_paused: paused.is_some(),
     }))
 }
 
@@ -119,8 +141,12 @@ fn end_turn(
     starter: Starter,
     mut summary: TurnSummary,
     mut ending: Result<Ending>,
+    was_long: bool,
 ) {
     let mut state = conversation.state();
+    if state.is_paused() {
+        return;
+    }
     if state.activity().is_stopping() && ending.is_ok() {
         ending = Ok(Ending::Stopped);
     }
@@ -140,6 +166,10 @@ fn end_turn(
     runtime
         .servers
         .let_go(conversation.id, |key| summary.successor.is_none() && state.record().settings.panel.mcp.contains(key));
+    let news = away::news_of(summary.ending).filter(|_| was_long && state.record().wakes_by_itself());
+    if let Some(news) = news {
+        away::tell(runtime, &starter.context, conversation, state.record(), news);
+    }
     match state.end_turn(summary) {
         Some(next) => {
             let starter = next.starter.unwrap_or_else(|| Starter::new(starter.context, starter.options));
@@ -164,8 +194,11 @@ impl Turn {
             let ending = tokio::select! {
                 biased;
                 never = self.notify_of_cards() => match never {},
+                never = self.call_back_for_cards() => match never {},
+                never = self.keep_awake() => match never {},
                 ending = self.run() => ending,
             };
+            self.conversation.state().set_progress(None);
             self.seal().await;
             if matches!(ending, Ok(Ending::Finished)) {
                 self.notify_if_left_idle();

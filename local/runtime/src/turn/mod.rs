@@ -1,5 +1,6 @@
 //! A turn: ask the model, run its calls, and repeat until it has no more.
 
+pub mod away;
 mod batch;
 pub mod call;
 pub mod checkpoint;
@@ -30,13 +31,13 @@ mod subagent;
 use std::{
     sync::{
         Arc, Mutex, MutexGuard, OnceLock,
-        atomic::{AtomicBool, AtomicU32},
+        atomic::{AtomicBool, AtomicU32, Ordering::SeqCst},
     },
     time::{Duration, Instant},
 };
 
 use anyhow::{Result, bail};
-use mework_conversation::{Conversation, prompts};
+use mework_conversation::{Conversation, prompts, state::pause::Progress};
 use mework_protocol::{
     conversation::{Ending, Parent},
     events::TurnSummary,
@@ -78,6 +79,8 @@ pub struct Turn {
     hooks: Arc<Runner>,
     /// Messages below this id have passed the hooks.
     admitted_below: AtomicU32,
+    /// It goes on from a pause, so a call of it that has no ticket has had no effect.
+    was_paused: bool,
 }
 
 impl Turn {
@@ -110,9 +113,23 @@ impl Turn {
         &self.stop
     }
 
+    pub fn was_paused(&self) -> bool {
+        self.was_paused
+    }
+
+    /// A pause goes by the latest of these.
+    fn note_progress(&self) {
+        let so_far = self.summary.lock().unwrap().clone();
+        let admitted_below = self.admitted_below.load(SeqCst);
+        let progress = Progress { starter: self.setup.starter.clone(), admitted_below, so_far };
+        self.conversation.state().set_progress(Some(progress));
+    }
+
     async fn run(&self) -> Result<Ending> {
+        self.note_progress();
         self.catch_up().await?;
         self.admit_messages().await?;
+        self.note_progress();
         self.stop.run_until_cancelled(self.settle_head()).await.transpose()?;
         self.warn_of_model_limits();
         let mut pressure = handoff::Pressure::default();
@@ -122,6 +139,7 @@ impl Turn {
             let round_began = self.conversation.state().record().next_entry;
             if self.reason_to_end().is_none() {
                 self.admit_messages().await?;
+                self.note_progress();
             }
             if self.reason_to_end().is_none() {
                 self.force_an_ignored_handoff(&pressure)?;
@@ -133,6 +151,7 @@ impl Turn {
             self.take_late_results()?;
             self.announce_new_errors()?;
             let calls = self.ask_model(&mut pressure).await?;
+            self.note_progress();
             if calls.is_empty()
                 && !self.stop.is_cancelled()
                 && !self.conversation.state().has_news()

@@ -8,7 +8,7 @@ use mework_conversation::prompts;
 use mework_hosts::calls;
 use mework_protocol::{
     cards::{Answer, Asks},
-    timeline::CallEntry,
+    timeline::{CallEntry, CallResult},
 };
 
 use super::{
@@ -21,7 +21,9 @@ use super::{
 
 impl Turn {
     pub(super) async fn catch_up(&self) -> Result<()> {
-        self.seal().await;
+        if !self.was_paused {
+            self.seal().await;
+        }
         self.finish_interrupted_calls().await?;
         let tasks: Vec<_> =
             self.conversation.state().running_tasks().map(|task| (task.workspace, task.number)).collect();
@@ -32,24 +34,33 @@ impl Turn {
         Ok(())
     }
 
-    /// If one of them was waiting for the user, those that had not begun go on from there.
+    /// After a pause, or if one of them was waiting for the user, those that had not begun go on from there.
     async fn finish_interrupted_calls(&self) -> Result<()> {
         let (open, goes_on) = {
             let state = self.conversation.state();
             let open = state.timeline().iter().filter_map(|entry| Some((entry.id, entry.open_call()?.clone())));
-            (open.collect::<Vec<_>>(), state.has_own_cards())
+            (open.collect::<Vec<_>>(), self.was_paused || state.has_own_cards())
         };
         let mut pending = Vec::new();
         let mut is_held_back = false;
-        for (entry, call) in open {
+        for (entry, mut call) in open {
             let offered = self.tools(&self.conversation.state());
             // A hook may change them again if the call starts over.
             let arguments = call.rewritten.as_ref().filter(|_| call.ticket.is_some()).unwrap_or(&call.call.arguments);
             let mut parsed = tool::parse(&offered, &call.call.name, arguments, self.setup.workspaces.len());
             // An inline command has no place in a batch: its skill takes its result.
             if call.ticket.is_some() || !goes_on || call.is_inline {
-                self.recover(entry, &call, parsed.ok()).await?;
-                continue;
+                let result = self.recover(entry, &call, parsed.as_ref().ok()).await;
+                let never_arrived =
+                    matches!(&result, Err(Halt::Told(told)) if told.content.text == prompts::NOT_RUN_INTERRUPTED);
+                if !(self.was_paused && never_arrived) || call.is_inline {
+                    self.end_call(entry, parsed.as_ref().ok(), result)?;
+                    continue;
+                }
+                // The host has made sure that it never will, so it starts over.
+                call.ticket = None;
+                self.conversation.state().update_call(entry, |call| call.ticket = None)?;
+                parsed = tool::parse(&offered, &call.call.name, &call.call.arguments, self.setup.workspaces.len());
             }
             if is_held_back {
                 parsed = Err(prompts::NOT_RUN_HELD_BACK.into());
@@ -66,14 +77,13 @@ impl Turn {
         self.run_calls(pending).await
     }
 
-    /// Gives a call that a crash left open its true result. Nothing is run again.
-    async fn recover(&self, entry: u32, call: &CallEntry, parsed: Option<Parsed>) -> Result<()> {
-        let result = match (call.ticket, &parsed) {
+    /// Finds the true result of a call that was left open. Nothing is run again.
+    async fn recover(&self, entry: u32, call: &CallEntry, parsed: Option<&Parsed>) -> Result<CallResult, Halt> {
+        match (call.ticket, parsed) {
             (None, _) => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
             (Some(ticket), Some(parsed)) => parsed.action.recover(&self.running(entry, call, parsed), ticket).await,
             (Some(_), None) => Err(Halt::interrupted()),
-        };
-        self.end_call(entry, parsed.as_ref(), result)
+        }
     }
 
     async fn recheck_files(&self) {

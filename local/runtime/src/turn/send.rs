@@ -81,6 +81,15 @@ pub async fn send(
     Ok(Sent { events, queued: None })
 }
 
+/// For a client that was following a turn on the controller that it has moved from.
+pub fn join(runtime: &Runtime, id: &str, queued: Option<QueueId>) -> Result<Sent> {
+    let conversation = runtime.conversations.find(id)?;
+    let events = conversation.subscribe_from_the_start();
+    let events =
+        events.with_context(|| format!("the turn can't be followed from here; the conversation {id} has all of it"))?;
+    Ok(Sent { events, queued })
+}
+
 async fn content_of(
     runtime: &Runtime,
     context: &Context,

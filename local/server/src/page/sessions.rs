@@ -11,7 +11,7 @@ use std::{
 };
 
 use mework_config::Config;
-use mework_protocol::{home::Home, surroundings::Surroundings};
+use mework_protocol::{address::Machine, home::Home, surroundings::Surroundings};
 use mework_shared::Id;
 
 use crate::secret::is_same_secret;
@@ -32,7 +32,17 @@ struct State {
 }
 
 #[derive(Clone)]
-pub struct Session(Arc<Surroundings>);
+pub struct Session {
+    surroundings: Arc<Surroundings>,
+    on: Option<Machine>,
+}
+
+impl Session {
+    /// The host that `mework open` was given with `--on`.
+    pub fn on(&self) -> Option<&Machine> {
+        self.on.as_ref()
+    }
+}
 
 fn keep<T>(kept: &mut VecDeque<(String, T)>, value: T) -> String {
     let secret = Id::secret();
@@ -42,8 +52,9 @@ fn keep<T>(kept: &mut VecDeque<(String, T)>, value: T) -> String {
 }
 
 impl Sessions {
-    pub fn new_code(&self, surroundings: Surroundings) -> String {
-        keep(&mut self.0.lock().unwrap().codes, (Instant::now(), Session(Arc::new(surroundings))))
+    pub fn new_code(&self, surroundings: Surroundings, on: Option<Machine>) -> String {
+        let session = Session { surroundings: Arc::new(surroundings), on };
+        keep(&mut self.0.lock().unwrap().codes, (Instant::now(), session))
     }
 
     pub fn trade(&self, code: &str) -> Option<String> {
@@ -63,8 +74,8 @@ impl Sessions {
     }
 
     /// Of what a page sends, only its `ssh_config` counts: the one with which a workspace was first reached.
-    pub fn surroundings(&self, Session(own): &Session, sent: Surroundings, home: &Home) -> Surroundings {
-        let mut surroundings = Surroundings::clone(own);
+    pub fn surroundings(&self, session: &Session, sent: Surroundings, home: &Home) -> Surroundings {
+        let mut surroundings = Surroundings::clone(&session.surroundings);
         let mut held = self.0.lock().unwrap().held_keys.clone();
         // A variable that no provider names any more would not be withheld from commands.
         let named = LazyCell::new(|| Config::load(&home.config_file()).unwrap_or_default().key_variables());

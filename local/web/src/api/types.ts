@@ -148,6 +148,7 @@ keeps_composer: boolean,
  * Files of the workspaces to attach: each a path in the first, or `NUMBER:PATH`.
  */
 mentions: Array<string>, }, answer: SendAnswer },
+follow_turn: { fields: { conversation: string, queued: QueueId | null, }, answer: SendAnswer },
 steer: { fields: { conversation: string, message: QueueId, }, answer: null },
 unqueue: { fields: { conversation: string, message: QueueId, }, answer: null },
 queued_text: { fields: { conversation: string, message: QueueId, text: string | null, }, answer: string },
@@ -360,6 +361,19 @@ digest: string | null, }, answer: Finished },
 costs: { fields: { id: string | null, }, answer: Costs },
 inbox: { fields: { worker: string | null, }, answer: Array<InboxMessage> },
 clear_inbox: { fields: { worker: string | null, }, answer: null },
+trust_host: { fields: { host: Machine, }, answer: null },
+move_conversation: { fields: { conversation: string, to: Machine, }, answer: Moved },
+move_task: { fields: { id: string, to: Machine, }, answer: Moved },
+test_notify: { fields: Record<symbol, never>, answer: null },
+controller_log: { fields: { after: number | null, }, answer: LogText },
+take_set_up: { fields: { archive: string | null, }, answer: SetUpTaken },
+listing: { fields: { unless: string | null, }, answer: HostListing },
+describe_move: { fields: { subject: Movable, }, answer: Needs },
+check_move: { fields: { needs: Needs, }, answer: MoveCheck },
+pack_move: { fields: { id: MoveId, subject: Movable, }, answer: string },
+take_move: { fields: { id: MoveId, parcel: string, machines: Array<Machine>, }, answer: null },
+decide_move: { fields: { id: MoveId, }, answer: boolean },
+settle_move: { fields: { id: MoveId, was_taken: boolean, }, answer: null },
 };
 
 export type Activity = "idle" | "running" | "waiting";
@@ -498,7 +512,11 @@ tasks: Array<BackgroundView>,
 /**
  * The model's own list of steps.
  */
-todos: Array<Todo>, id: ConversationId,
+todos: Array<Todo>,
+/**
+ * The host whose controller has it. `None` for a laptop's.
+ */
+on?: Machine, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -954,6 +972,16 @@ text: string, milliseconds: number, };
 
 export type HookOutcome = "passed" | "rewrote" | "blocked" | "halted" | "failed";
 
+export type HostListing = {
+/**
+ * By the host's clock.
+ */
+time: string,
+/**
+ * Of the rest.
+ */
+digest: string, projects: Array<Project>, conversations: Array<ListedRecord>, tasks: Array<PhasedStatus>, inbox: Array<InboxMessage>, };
+
 export type HostPath = string;
 
 export type Id = string;
@@ -1036,7 +1064,11 @@ name: Machine, machine: string,
 /**
  * `ssh_config`, `config.toml`, `wsl`, or `command line`.
  */
-source: string, state: LinkState, };
+source: string, state: LinkState,
+/**
+ * `config.toml` trusts it with conversations and keys.
+ */
+is_trusted: boolean, };
 
 export type Level = "manual" | "accept-edits" | "sandboxed" | "full";
 
@@ -1056,13 +1088,21 @@ export type Listed = { id: ConversationId, project: ProjectId, title: string, is
 /**
  * The phased task that it is a part of.
  */
-task: PhasedTaskId | null, };
+task: PhasedTaskId | null,
+/**
+ * The host whose controller has it. `None` for the controller that was asked.
+ */
+on?: Machine, };
 
 export type ListedRecord = {
 /**
  * `None` if it is at rest. Then its `ending` tells the rest.
  */
-open_turn: OpenTurn | null, id: ConversationId,
+open_turn: OpenTurn | null,
+/**
+ * The host whose controller has it. `None` for the controller that was asked.
+ */
+on?: Machine, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1190,6 +1230,12 @@ kind: string, command: string, folder: HostPath,
  */
 started: number, exit: Exit | null, };
 
+export type MachineMark = { file: HostPath,
+/**
+ * Of the random text in it.
+ */
+digest: string, };
+
 export type MachineRef = { host: Machine, ssh_config: string | null, };
 
 export type MachineSandbox = { machine: string, summary: string, };
@@ -1237,6 +1283,42 @@ export type ModelProperties = {
  * What `config.toml` says of it, if anything.
  */
 configured: ModelConfig | null, in_effect: Model, };
+
+export type Movable = { "conversation": string } | { "task": string };
+
+export type MoveCheck = { obstacles: Array<string>, warnings: Array<string>,
+/**
+ * The text of each mark that was found.
+ */
+marks: Array<string>, };
+
+export type MoveId = Id;
+
+export type Moved = { id: string,
+/**
+ * Where it is now, as shown: `SSH: devbox` or `Local`.
+ */
+machine: string, warnings: Array<string>, };
+
+export type NeededMachine = { host: Machine, ssh_config: string | null, key: string, folders: Array<HostPath>,
+/**
+ * One name may lead to different machines from two controllers. The laptop leaves a file there, for the other to find.
+ */
+mark: MachineMark | null, };
+
+export type Needs = {
+/**
+ * With its whole id.
+ */
+subject: Movable, machines: Array<NeededMachine>, models: Array<string>,
+/**
+ * The folder of an unfinished task.
+ */
+site: Site | null,
+/**
+ * What keeps it from leaving, wherever it would go.
+ */
+obstacles: Array<string>, };
 
 export type NewTerminal = {
 /**
@@ -1314,7 +1396,11 @@ tasks: Array<BackgroundView>,
 /**
  * The model's own list of steps.
  */
-todos: Array<Todo>, id: ConversationId,
+todos: Array<Todo>,
+/**
+ * The host whose controller has it. `None` for a laptop's.
+ */
+on?: Machine, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1430,7 +1516,11 @@ tasks: Array<BackgroundView>,
 /**
  * The model's own list of steps.
  */
-todos: Array<Todo>, id: ConversationId,
+todos: Array<Todo>,
+/**
+ * The host whose controller has it. `None` for a laptop's.
+ */
+on?: Machine, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */
@@ -1584,7 +1674,11 @@ conversation: ConversationId | null,
 /**
  * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
  */
-is_in_between: boolean, id: PhasedTaskId, state: PhasedState,
+is_in_between: boolean,
+/**
+ * The host whose controller has it. `None` for the controller that was asked.
+ */
+on?: Machine, id: PhasedTaskId, state: PhasedState,
 /**
  * The one that is under way, that comes first, or in which the task ended.
  */
@@ -1632,7 +1726,11 @@ conversation: ConversationId | null,
 /**
  * Between two phases, or after the last: processes are being ended, or the next phase is being set up.
  */
-is_in_between: boolean, id: PhasedTaskId, state: PhasedState,
+is_in_between: boolean,
+/**
+ * The host whose controller has it. `None` for the controller that was asked.
+ */
+on?: Machine, id: PhasedTaskId, state: PhasedState,
 /**
  * The one that is under way, that comes first, or in which the task ended.
  */
@@ -1680,7 +1778,7 @@ export type Price = { input: number, output: number, cache_read: number | null, 
 
 export type Priority = "P0" | "P1" | "P2" | "P3";
 
-export type Problem = { "code": "unreachable", machine: string, cause: string, } | { "code": "login_refused", machine: string, cause: string, } | { "code": "needs_login", machine: string, } | { "code": "no_model" } | { "code": "no_key", provider: string, place: string, } | { "code": "no_key_in_keyring", provider: string, } | { "code": "no_keyring", provider: string, } | { "code": "no_address", provider: string, variable: string, } | { "code": "unlisted_model", provider: string, model: string, meant: Array<string>, } | { "code": "model_failed", model: string, fault: ModelFault, said: string, advice: string, } | { "code": "name_in_use", kind: Thing, name: string, } | { "code": "missing", kind: Thing, name: string, } | { "code": "turn_is_running", conversation: ConversationId, } | { "code": "tasks_are_running", conversation: ConversationId, tasks: Array<string>, } | { "code": "subagent_takes_no_messages", conversation: ConversationId, name: string, } | { "code": "phase_has_ended", conversation: ConversationId, task: PhasedTaskId, } | { "code": "belongs_to_a_task", task: PhasedTaskId, } | { "code": "card_waits", conversation: ConversationId, } | { "code": "card_is_closed" } | { "code": "not_queued" } | { "code": "broken_entries", conversation: ConversationId, entries: Array<BrokenEntry>, } | { "code": "project_has_conversations", project: string, count: number, } | { "code": "task_is_unfinished", task: PhasedTaskId, } | { "code": "budget_is_spent", usd: number, } | { "code": "changed_since", machine: string, path: string, } | { "code": "exists", machine: string, path: string, } | { "code": "no_repository", machine: string, folder: string, } | { "code": "git_failed", machine: string, verb: string, said: string, } | { "code": "git_has_moved" } | { "code": "no_remote", branch: string, } | { "code": "merge_conflict", branch: string, target: string, files: Array<string>, } | { "code": "inner_repositories", names: Array<string>, } | { "code": "ignored_file_in_the_way", name: string, } | { "code": "git_is_busy", machine: string, folder: string, } | { "code": "draft_holds_work", conversation: ConversationId, branch: string, };
+export type Problem = { "code": "unreachable", machine: string, cause: string, } | { "code": "login_refused", machine: string, cause: string, } | { "code": "needs_login", machine: string, } | { "code": "no_model" } | { "code": "no_key", provider: string, place: string, } | { "code": "no_key_in_keyring", provider: string, } | { "code": "no_keyring", provider: string, } | { "code": "no_address", provider: string, variable: string, } | { "code": "unlisted_model", provider: string, model: string, meant: Array<string>, } | { "code": "model_failed", model: string, fault: ModelFault, said: string, advice: string, } | { "code": "name_in_use", kind: Thing, name: string, } | { "code": "missing", kind: Thing, name: string, } | { "code": "turn_is_running", conversation: ConversationId, } | { "code": "tasks_are_running", conversation: ConversationId, tasks: Array<string>, } | { "code": "subagent_takes_no_messages", conversation: ConversationId, name: string, } | { "code": "phase_has_ended", conversation: ConversationId, task: PhasedTaskId, } | { "code": "belongs_to_a_task", task: PhasedTaskId, } | { "code": "card_waits", conversation: ConversationId, } | { "code": "card_is_closed" } | { "code": "not_queued" } | { "code": "broken_entries", conversation: ConversationId, entries: Array<BrokenEntry>, } | { "code": "project_has_conversations", project: string, count: number, } | { "code": "task_is_unfinished", task: PhasedTaskId, } | { "code": "budget_is_spent", usd: number, } | { "code": "changed_since", machine: string, path: string, } | { "code": "exists", machine: string, path: string, } | { "code": "no_repository", machine: string, folder: string, } | { "code": "git_failed", machine: string, verb: string, said: string, } | { "code": "git_has_moved" } | { "code": "no_remote", branch: string, } | { "code": "merge_conflict", branch: string, target: string, files: Array<string>, } | { "code": "inner_repositories", names: Array<string>, } | { "code": "ignored_file_in_the_way", name: string, } | { "code": "git_is_busy", machine: string, folder: string, } | { "code": "draft_holds_work", conversation: ConversationId, branch: string, } | { "code": "not_trusted", machine: string, table: string, } | { "code": "in_the_way", machine: string, obstacles: Array<string>, } | { "code": "moving", id: string, } | { "code": "turn_has_moved", conversation: ConversationId, queued: QueueId | null, };
 
 export type Project = { id: ProjectId, name: string, workspaces: Array<Workspace>, default_preset: string | null,
 /**
@@ -1896,6 +1994,8 @@ kind: Kind | null, name: string,
  */
 runs: string, };
 
+export type SetUpTaken = "is_lacking" | "ready" | "work_goes_on" | "work_waits";
+
 export type Settings = {
 /**
  * `PROVIDER/MODEL`. Empty, which means the default one, until a model is chosen or a message is sent.
@@ -2098,7 +2198,7 @@ export type Unconfirmed = { question: string, } & ({ "concern": "cache", keys: A
 /**
  * Going on destroys something that can't be kept.
  */
-is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "found", artifacts: Array<string>, } | { "concern": "discard_worktree", branch: string, files: number, commits: number, } | { "concern": "merge_target", branch: string, target: string, } | { "concern": "worktree_stays", branch: string, folder: HostPath, });
+is_final: boolean, } | { "concern": "only_copies", files: Array<string>, } | { "concern": "uninstall", machine: string, } | { "concern": "controller", machine: string, } | { "concern": "found", artifacts: Array<string>, } | { "concern": "discard_worktree", branch: string, files: number, commits: number, } | { "concern": "merge_target", branch: string, target: string, } | { "concern": "worktree_stays", branch: string, folder: HostPath, });
 
 export type Update = { "notice": Notice } | { "prompt": Prompt } | { "event": Numbered } | { "queued": QueueId } | { "catalog": Array<Section> } | { "directory": Directory } | { "links": { [key in string]: LinkState } } | { "board": Board } | { "task": PhasedStatus } | { "folder_changed": HostPath } | { "output": string } | { "ticket": MachineTicket } | "attached" | { "done": unknown } | { "failed": Failure };
 
@@ -2142,7 +2242,11 @@ tasks: Array<BackgroundView>,
 /**
  * The model's own list of steps.
  */
-todos: Array<Todo>, id: ConversationId,
+todos: Array<Todo>,
+/**
+ * The host whose controller has it. `None` for a laptop's.
+ */
+on?: Machine, id: ConversationId,
 /**
  * At first, the start of the first message. Empty until there is one.
  */

@@ -2,6 +2,7 @@
 
 import { ChartBar, Inbox, Plus } from "lucide-react";
 import type { PhasedStatus } from "../api/types";
+import { RunsOn } from "../conversation/MoveDialog";
 import { SidebarToggle } from "../sidebar/Sidebar";
 import { dollars } from "../text/format";
 import { type Text, t } from "../text/translate";
@@ -87,6 +88,7 @@ function TaskTile({ task }: { task: PhasedStatus }) {
         <span className="chips">
           <StateBadge {...task} />
           <MachineBadge machine={task.workspace.machine} />
+          <RunsOn host={task.on} />
         </span>
       </button>
     </li>

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { act, call } from "../api/call";
 import { useQuery } from "../api/hooks";
 import type { PhasedDetails } from "../api/types";
+import { moveLabel, openMove, RunsOn } from "../conversation/MoveDialog";
 import { FileDiffs } from "../panels/changes/FileDiffs";
 import { type Text, t } from "../text/translate";
 import { useSettling } from "../ui/clicks";
@@ -120,7 +121,13 @@ function Actions({ task, close }: { task: PhasedDetails; close: () => void }) {
   return (
     <footer className="note" {...settling}>
       <StateBadge {...task} />
+      <RunsOn host={task.on} />
       <small className="grow mono">{id}</small>
+      {(task.on || !hasEnded(state)) && (
+        <button type="button" onClick={() => openMove({ task: id }, task.on, task.workspace.host)}>
+          {moveLabel(task.on)}
+        </button>
+      )}
       {hasEnded(state) && task.worktree && !task.worktree_finish && (
         <button type="button" className={state === "passed" ? "primary" : undefined} onClick={() => openFinish({ id })}>
           {t("Finish")}

@@ -91,6 +91,19 @@ export function askToConfirm(asked: Unconfirmed): Promise<boolean> {
         t("It is neither merged nor discarded, and stays in {folder}, on the branch {branch}.", asked),
         t("Delete"),
       );
+    case "controller":
+      return confirm(
+        t("Trust {machine} with your conversations and API keys?", asked),
+        <>
+          <p>{t("Mework will run there, and go on working while this machine sleeps.")}</p>
+          <p>
+            {t(
+              "Conversations are stored on its disk, with a copy of your global instructions, memory and skills. Keys stay in its memory, where its administrator could read them.",
+            )}
+          </p>
+        </>,
+        t("Trust"),
+      );
     case "uninstall":
       return confirm(t("Remove the agent?"), asked.question, t("Continue"));
     case "servers":

@@ -28,7 +28,7 @@ export function Notices() {
       <Spinner />
       {notice.notice === "upload" && (
         <label>
-          {t("Installing the agent on {machine}", { machine: notice.machine })}
+          {t("Installing Mework on {machine}", { machine: notice.machine })}
           <progress value={notice.sent} max={notice.total} />
         </label>
       )}

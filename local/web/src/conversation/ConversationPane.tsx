@@ -1,4 +1,4 @@
-import { EllipsisVertical } from "lucide-react";
+import { EllipsisVertical, Laptop, Server } from "lucide-react";
 import { useEffect } from "react";
 import { PhaseBar } from "../board/PhaseBar";
 import { Cards } from "../cards/Cards";
@@ -16,6 +16,7 @@ import { IconButton } from "../ui/controls";
 import { shortcut } from "../ui/keys";
 import { type Item, Menu } from "../ui/Menu";
 import { WorktreeBar } from "../worktree/WorktreeBar";
+import { moveLabel, openMove, RunsOn } from "./MoveDialog";
 import { conversationMenu } from "./menu";
 import { ParentBar } from "./ParentBar";
 import { showPlan } from "./PlanDialog";
@@ -71,6 +72,9 @@ function Header() {
   const projectId = useView(({ project }) => project);
   const project = useDirectory(({ projects }) => projects.find(({ id }) => id === projectId)?.name);
   const running = useView(({ tasks }) => tasks.filter(({ status }) => status === "running").length);
+  const on = useView(({ on }) => on);
+  const near = useView(({ workspaces }) => workspaces[0]?.host);
+  const canMove = useView(({ parent, duty, is_draft }) => !parent && !duty && !is_draft);
   const { panel } = usePreferences();
   return (
     <header>
@@ -79,6 +83,14 @@ function Header() {
         <span className="dim">{project} / </span>
         {title || subagent || t("New task")}
       </h1>
+      <RunsOn host={on} />
+      {canMove && (
+        <IconButton
+          icon={on ? Laptop : Server}
+          label={moveLabel(on)}
+          onClick={() => openMove({ conversation: id }, on, near)}
+        />
+      )}
       {PANELS.map(({ name, label, icon }, at) => (
         <IconButton
           key={name}

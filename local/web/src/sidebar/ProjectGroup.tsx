@@ -1,4 +1,4 @@
-import { ChevronRight, Ellipsis, Hand, Plus } from "lucide-react";
+import { ChevronRight, Ellipsis, Hand, Plus, Server } from "lucide-react";
 import { type MouseEvent, useState } from "react";
 import { act, call } from "../api/call";
 import { on } from "../api/commands";
@@ -111,6 +111,7 @@ function ConversationLink({ listed, isCurrent, match }: { listed: Listed; isCurr
         ) : (
           <span className="clip grow">{listed.title}</span>
         )}
+        {listed.on && <Server className="dim" role="img" aria-label={t("Runs on {host}", { host: listed.on })} />}
         {listed.activity === "waiting" && <Hand className="waiting" role="img" aria-label={t("Waiting for you")} />}
         {listed.activity === "running" && <Spinner label={t("Working")} />}
         {listed.activity === "idle" && !listed.is_draft && <small>{shortDate(listed.updated)}</small>}

@@ -124,5 +124,17 @@ export function wordingOf(problem: Problem): string {
       return t("A merge is under way in {folder}. Finish that first.", problem);
     case "draft_holds_work":
       return t("The draft's worktree {branch} holds work. Finish that, or send the draft's first message.", problem);
+    case "not_trusted":
+      return t(
+        "{machine} is not trusted with conversations. Add controller = true under [hosts.{table}] in config.toml.",
+        problem,
+      );
+    case "in_the_way":
+      return [t("It stays where it is. These are in the way:"), ...problem.obstacles.map((text) => `• ${text}`)].join(
+        "\n",
+      );
+    case "moving":
+    case "turn_has_moved":
+      return t("It is in the middle of a move, and goes on once its host answers.");
   }
 }

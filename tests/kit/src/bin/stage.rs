@@ -41,6 +41,7 @@ fn main() {
         sshd_config: text(&options["sshdConfig"]),
         setup: text(&options["setup"]),
         has_own_network: options["hasOwnNetwork"] == true,
+        shared_folder: Path::new(&arguments[1]).parent(),
         ..HostOptions::USUAL
     });
     let laptop = Laptop::new(Path::new(&arguments[1]));
@@ -60,6 +61,8 @@ fn main() {
             "nameHost" => laptop.name_host("devbox", &host, text(&argument)),
             "addModel" => laptop.add_model(&model, ""),
             "killController" => laptop.kill_controller(),
+            "installMework" => host.install_mework(),
+            "killHostController" => answer = host.kill_controller().into(),
             "reply" => _ = model.then(step(&argument)),
             "cast" => {
                 let part = |(phrase, replies): (&String, &Value)| {

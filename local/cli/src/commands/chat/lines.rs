@@ -97,7 +97,7 @@ impl Chat<'_> {
                 note(format!("The next message takes {}.", words::list(&names)));
             }
             Outcome::MoveTo(view) => {
-                note(format!("Now in {}", timeline::heading(&view.overview.record)));
+                note(format!("Now in {}", timeline::heading(&view.overview)));
                 self.view = *view;
             }
             Outcome::Stop => {

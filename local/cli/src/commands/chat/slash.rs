@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser, error::ErrorKind};
 use mework_chat::Outcome;
 use mework_protocol::{
+    address::Machine,
     api::command,
     presets::{PresetChange, PresetSource},
     requests::Message,
@@ -16,7 +17,7 @@ use mework_protocol::{
 use super::setting::{self, Setting};
 use crate::{
     args::{Conflicts, TasksArgs, WhichArgs, WhichUndoArgs},
-    commands::{background, conversation, preset, turn, undo},
+    commands::{background, conversation, moving, preset, turn, undo},
     controller::Controller,
     terminal::print_line,
     view::settings,
@@ -87,6 +88,12 @@ pub enum Slash {
     /// Have the model write notes and hand off to a fresh conversation
     #[command(alias = "handoff")]
     Compact,
+    /// Hand it to the controller on a host, which goes on while this machine sleeps. `local` brings it back
+    Move {
+        /// By default, the machine of the first workspace
+        #[arg(value_name = "HOST")]
+        to: Option<Machine>,
+    },
     /// Show how much context and money is used
     #[command(alias = "cost")]
     Context,
@@ -164,6 +171,11 @@ pub async fn perform(controller: &Controller, seen: &Overview, yes: bool, comman
             let source = PresetSource::Conversation { conversation: id, with_timeline: template };
             let change = PresetChange { name: Some(name), ..PresetChange::default() };
             preset::note_saved(&controller.call(command::AddPreset { source, change, replace: false }).await?);
+        }
+        Slash::Move { to } => {
+            let to = to.unwrap_or_else(|| seen.record.workspaces[0].host.clone());
+            moving::perform(controller, command::MoveConversation { conversation: id, to: to.clone() }, &to, false)
+                .await?
         }
         Slash::Changes => undo::list(controller, &id, false).await?,
         Slash::Diff(which) => undo::diff(controller, &id, which, false).await?,

@@ -11,7 +11,7 @@ use mework_protocol::{
 };
 
 use super::{
-    undo,
+    moving, undo,
     worktree::{self, Owner},
 };
 use crate::{
@@ -42,14 +42,21 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
         TaskCommand::Finish { id, how } => worktree::finish(controller, &Owner::Task(id), &how).await?,
         TaskCommand::Wait { id } => return wait::wait(controller, id, json).await,
         TaskCommand::Approve { id, reviewer, digest } => {
-            move_task(controller, json, command::ApprovePlan { id, by: reviewer.from, digest }).await?
+            change_task(controller, json, command::ApprovePlan { id, by: reviewer.from, digest }).await?
         }
         TaskCommand::Reject { id, feedback, reviewer } => {
-            move_task(controller, json, command::RejectPlan { id, by: reviewer.from, feedback: unless_dash(feedback)? })
-                .await?
+            change_task(
+                controller,
+                json,
+                command::RejectPlan { id, by: reviewer.from, feedback: unless_dash(feedback)? },
+            )
+            .await?
         }
-        TaskCommand::Retry { id, budget } => move_task(controller, json, command::RetryTask { id, budget }).await?,
-        TaskCommand::Cancel { id } => move_task(controller, json, command::CancelTask { id }).await?,
+        TaskCommand::Retry { id, budget } => change_task(controller, json, command::RetryTask { id, budget }).await?,
+        TaskCommand::Cancel { id } => change_task(controller, json, command::CancelTask { id }).await?,
+        TaskCommand::Move { id, to } => {
+            moving::perform(controller, command::MoveTask { id, to: to.clone() }, &to, json.wanted).await?
+        }
         TaskCommand::Delete { id, yes } => {
             controller.call_confirmed(command::DeleteTask { id: id.clone() }, yes.is_given).await?;
             note(format!("Deleted {id}."));
@@ -59,16 +66,16 @@ pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: J
             costs => view::print_costs(&costs)?,
         },
         TaskCommand::Transition { which: WhichTask { id, worker }, phase, artifact } => {
-            move_task(controller, json, command::Transition { worker, id, phase, artifact }).await?
+            change_task(controller, json, command::Transition { worker, id, phase, artifact }).await?
         }
         TaskCommand::Verdict { which: WhichTask { id, worker }, pass, report, .. } => {
-            move_task(controller, json, command::Verdict { worker, id, pass, report: unless_dash(report)? }).await?
+            change_task(controller, json, command::Verdict { worker, id, pass, report: unless_dash(report)? }).await?
         }
     }
     Ok(Status::SUCCESS)
 }
 
-async fn move_task(controller: &Controller, json: Json, command: impl Command<Answer = PhasedStatus>) -> Result<()> {
+async fn change_task(controller: &Controller, json: Json, command: impl Command<Answer = PhasedStatus>) -> Result<()> {
     let status = controller.call(command).await?;
     if json.wanted {
         print_json(&status)?;

@@ -86,6 +86,8 @@ commands! {
         #[serde(default)]
         detach: bool,
     } -> SendAnswer;
+    /// The rest of a `send`, for a turn that has moved to this controller: its events since then, until it ends.
+    "follow_turn" => FollowTurn { conversation: String, queued: Option<crate::ids::QueueId> } -> SendAnswer;
     "steer" => Steer { conversation: String, message: crate::ids::QueueId } -> ();
     "unqueue" => Unqueue { conversation: String, message: crate::ids::QueueId } -> ();
     /// Answers with the whole text of a queued message, after giving it `text` if that is there.

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
-pub use self::{browse::*, catalog::*, conversations::*, machines::*, phased::*};
+pub use self::{browse::*, catalog::*, controllers::*, conversations::*, machines::*, phased::*};
 
 /// Makes a struct of each command, and an enum of the group for the controller to match on.
 macro_rules! commands {
@@ -57,6 +57,7 @@ macro_rules! commands {
 
 mod browse;
 mod catalog;
+mod controllers;
 mod conversations;
 mod machines;
 mod phased;
@@ -86,6 +87,8 @@ pub enum AnyCommand {
     Catalog(CatalogCommand),
     Browse(BrowseCommand),
     Phased(PhasedCommand),
+    Controllers(ControllerCommand),
+    Peers(PeerCommand),
 }
 
 impl AnyCommand {
@@ -96,7 +99,15 @@ impl AnyCommand {
         let catalog = || Some(CatalogCommand::parse(name, fields)?.map(Self::Catalog));
         let browse = || Some(BrowseCommand::parse(name, fields)?.map(Self::Browse));
         let phased = || Some(PhasedCommand::parse(name, fields)?.map(Self::Phased));
-        machines().or_else(conversations).or_else(catalog).or_else(browse).or_else(phased)
+        let controllers = || Some(ControllerCommand::parse(name, fields)?.map(Self::Controllers));
+        let peers = || Some(PeerCommand::parse(name, fields)?.map(Self::Peers));
+        machines()
+            .or_else(conversations)
+            .or_else(catalog)
+            .or_else(browse)
+            .or_else(phased)
+            .or_else(controllers)
+            .or_else(peers)
     }
 }
 
@@ -112,4 +123,6 @@ pub(super) fn visit_each(visitor: &mut impl Visitor) {
     CatalogCommand::visit_each(visitor);
     BrowseCommand::visit_each(visitor);
     PhasedCommand::visit_each(visitor);
+    ControllerCommand::visit_each(visitor);
+    PeerCommand::visit_each(visitor);
 }

@@ -29,7 +29,9 @@ pub async fn use_memory(running: &Running<'_>, action: &DocumentAction, is_globa
             return Ok(CallResult::ok(running.unless_stopped(read).await?));
         }
     };
-    if is_global {
+    if is_global && running.turn.setup().starter.context.surroundings.loan.is_some() {
+        return Err(Halt::told("Not saved: global memory is on the user's own machine, and this conversation is not."));
+    } else if is_global {
         let lines = |sign, text: &str| text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
         let diff = format!(
             "@@ {description} @@\n{}{}",

@@ -99,7 +99,13 @@ pub async fn run_command(running: &Running<'_>, shell: &ShellAction) -> Result<C
 pub async fn recall(running: &Running<'_>, shell: &ShellAction, ticket: Ticket) -> Result<CallResult, Halt> {
     let host = running.host_if_up()?;
     match running.recall(host, ticket).await? {
-        Recalled::Ran(report) => {
+        Recalled::Ran(mut report) => {
+            if running.turn.was_paused() && report.exit.is_none() && !shell.in_background {
+                let Some(awaited) = wait_on(running, host, shell, ticket.id).await else {
+                    return Ok(end_command(host, ticket.id, "Stopped by the user.").await);
+                };
+                report = awaited?;
+            }
             let known = running.turn.conversation().state().shell_variables(&running.workspace);
             // Whether it ran inside the sandbox, and so may pass them on, is no longer known.
             let has_exported = report.exported.as_ref().is_some_and(|exported| exported.id != known.id);
@@ -111,6 +117,25 @@ pub async fn recall(running: &Running<'_>, shell: &ShellAction, ticket: Ticket) 
         }
         Recalled::NotRun => Err(Halt::told(prompts::NOT_RUN_INTERRUPTED)),
         _ => Err(Halt::interrupted()),
+    }
+}
+
+/// For a command that was running when its turn was paused. `None` after Stop.
+async fn wait_on(
+    running: &Running<'_>,
+    host: &Host,
+    shell: &ShellAction,
+    job: RequestId,
+) -> Option<Result<Report, Halt>> {
+    running.announce_start();
+    let mut typist = Typist::new(running.turn, &shell.command);
+    let mut asker = Asker::new(running.turn, running.parsed.workspace, &shell.command);
+    let waiting = running.send(host, calls::await_command(job, shell.wait_ms()));
+    tokio::select! {
+        biased;
+        awaited = running.turn.stop().run_until_cancelled(waiting) => Some(awaited?.map_err(after_sending)),
+        never = asker.attend(host, job) => match never {},
+        never = typist.attend(host, job), if shell.has_terminal => match never {},
     }
 }
 

@@ -128,6 +128,10 @@ impl Action for TaskAction {
         !matches!(self, Self::List | Self::Output { .. })
     }
 
+    fn can_start_over(&self, _: &Tool) -> bool {
+        !matches!(self, Self::Stop { .. })
+    }
+
     fn run<'a>(&'a self, running: &'a Running<'_>) -> BoxFuture<'a, Result<CallResult, Halt>> {
         run::manage_tasks(running, self).boxed()
     }

@@ -158,6 +158,7 @@ impl Turn {
         let mut state = self.conversation.state();
         let has_several = self.setup.workspaces.len() > 1;
         state.close_card(entry);
+        state.note_call_done(entry);
         let entry = state.update_call(entry, |call| {
             if let Some(machine) =
                 call.machine.as_ref().filter(|machine| has_several && !result.content.text.starts_with(*machine))
@@ -182,15 +183,12 @@ impl Turn {
 
 impl Running<'_> {
     pub async fn perform(&self) -> Result<CallResult, Halt> {
-        let CallEntry { call, machine, summary, .. } = self.call.clone();
-        let has_terminal = self.parsed.action.has_terminal();
-        self.turn.conversation.emit(Event::CallStarted {
-            id: self.entry,
-            tool: call.name,
-            machine,
-            summary,
-            has_terminal,
-        });
+        if !self.parsed.action.can_start_over(&self.parsed.tool) {
+            let mut state = self.turn.conversation.state();
+            state.require_unpaused()?;
+            state.note_call_at_work(self.entry);
+        }
+        self.announce_start();
         let tool = &self.parsed.tool;
         // The others say what they touch themselves.
         if !tool.acts_on_a_workspace() && matches!(tool.access, Access::Free) {
@@ -200,6 +198,18 @@ impl Running<'_> {
             self.turn.end_unconfined_language_servers(&self.workspace);
         }
         self.parsed.action.run(self).await
+    }
+
+    pub fn announce_start(&self) {
+        let CallEntry { call, machine, summary, .. } = self.call.clone();
+        let has_terminal = self.parsed.action.has_terminal();
+        self.turn.conversation.emit(Event::CallStarted {
+            id: self.entry,
+            tool: call.name,
+            machine,
+            summary,
+            has_terminal,
+        });
     }
 
     /// For a step that has no effect, so that Stop can simply drop it.

@@ -77,8 +77,20 @@ pub async fn in_force(runtime: &Runtime, context: &Context, record: &Record) -> 
         from_files.extend(runtime.catalog.rules.of(&level).iter().flat_map(|rules| rules.listed(&choice)));
     }
     let configured = &context.config.approvals;
-    let stored = runtime.store.rules_for(record)?;
+    let stored = stored_for(runtime, context, record)?;
     Ok(RulesInForce { stored, allow: configured.allow.clone(), deny: configured.deny.clone(), from_files })
+}
+
+/// Its own and its project's, and on a host, those that its project has on the laptop.
+fn stored_for(runtime: &Runtime, context: &Context, record: &Record) -> Result<Vec<StoredRule>> {
+    let mut rules = runtime.store.rules_for(record)?;
+    if let Some(loan) = context.surroundings.loan.as_ref().filter(|loan| !loan.project_rules.is_empty()) {
+        let project = runtime.library.project(&record.project.to_string())?;
+        let workspaces: Vec<_> = project.workspaces.iter().map(Workspace::id).collect();
+        let lent = loan.project_rules.iter().filter(|lent| lent.workspaces == workspaces);
+        rules.extend(lent.flat_map(|lent| lent.rules.clone()));
+    }
+    Ok(rules)
 }
 
 /// As the user has typed it.
@@ -101,7 +113,7 @@ pub fn revoke(store: &Store, client: &Surroundings, id: &str) -> Result<()> {
 /// Read afresh for each call, so that a change applies to the very next one.
 pub fn policy(runtime: &Runtime, context: &Context, record: &Record) -> Result<Policy> {
     let (denials, allowances): (Vec<_>, Vec<_>) =
-        runtime.store.rules_for(record)?.into_iter().partition(|rule| rule.denies);
+        stored_for(runtime, context, record)?.into_iter().partition(|rule| rule.denies);
     let configured = &context.config.approvals;
     let mut policy = Policy {
         level: record.settings.panel.security,

@@ -49,7 +49,21 @@ export const conversations = {
   "Open this folder": "打开此文件夹",
   "Log in to {machine}": "登录 {machine}",
   "Trust and connect": "信任并连接",
-  "Installing the agent on {machine}": "正在 {machine} 上安装代理程序",
+  "Move back to this machine": "移回本机",
+  Trust: "信任",
+  "Move to a host": "移到主机",
+  "It goes on while this machine sleeps.": "本机休眠时它仍会继续。",
+  "Runs on {host}": "运行于 {host}",
+  "It runs on {host} now. Here, it stops whenever this machine sleeps.":
+    "它现在运行于 {host}。移回后，本机休眠时它会停下。",
+  "Connect to a host first.": "请先连接一台主机。",
+  "It goes on there while this machine sleeps, with its commands, its queue and its undo.":
+    "本机休眠时它在那里继续，命令、队列和撤销记录都随之移动。",
+  "Trust {machine} with your conversations and API keys?": "信任 {machine} 保管你的对话和 API 密钥？",
+  "Mework will run there, and go on working while this machine sleeps.": "Mework 将在那里运行，本机休眠时继续工作。",
+  "Conversations are stored on its disk, with a copy of your global instructions, memory and skills. Keys stay in its memory, where its administrator could read them.":
+    "对话保存在它的磁盘上，另有你的全局指令、记忆和技能的副本。密钥只留在它的内存中，其管理员可以读取。",
+  "Installing Mework on {machine}": "正在 {machine} 上安装 Mework",
   "Reconnecting to {machine}": "正在重新连接 {machine}",
   "{machine} needs a login. Choose Connect in its project's menu.": "{machine} 需要登录。请在其项目菜单中选择“连接”。",
   "Not connected": "未连接",

@@ -71,4 +71,8 @@ export const problems = {
   "starts a subagent": "启动子代理",
   "uses the previewed page": "使用预览页面",
   "calls an MCP server": "调用 MCP 服务器",
+  "{machine} is not trusted with conversations. Add controller = true under [hosts.{table}] in config.toml.":
+    "尚未信任 {machine} 保管对话。请在 config.toml 的 [hosts.{table}] 下加入 controller = true。",
+  "It stays where it is. These are in the way:": "未作移动。以下情况妨碍了移动：",
+  "It is in the middle of a move, and goes on once its host answers.": "正在移动中，主机响应后即可继续。",
 };

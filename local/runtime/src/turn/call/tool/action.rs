@@ -35,6 +35,11 @@ pub trait Action: Send + Sync + 'static {
         true
     }
 
+    /// Whether a pause may drop it half done, for it to be run again.
+    fn can_start_over(&self, tool: &Tool) -> bool {
+        !self.has_effects(tool)
+    }
+
     fn has_terminal(&self) -> bool {
         false
     }

@@ -1,0 +1,32 @@
+use mework_testkit::assert_has;
+
+use super::*;
+
+#[test]
+fn mework_puts_itself_on_a_host_once() {
+    let scene = Scene::new();
+    scene.laptop.append(".mework/config.toml", TRUST);
+    let list = || scene.laptop.mework(&["--on", "devbox", "conversation", "list"]).exits(0).stderr;
+    assert_has!(list(), "putting Mework in /home/tester/.mework/controller");
+    scene.laptop.mework(&["--on", "devbox", "shutdown"]).ok();
+    eventually(|| scene.host.processes("mework controller"), [""; 0]);
+    assert!(!list().contains("putting Mework"));
+    assert_eq!(scene.host.processes("mework controller"), ["/home/tester/.mework/controller/mework controller"]);
+}
+
+#[test]
+fn a_build_that_does_not_run_there_is_named_with_what_to_do_and_an_installed_one_is_used() {
+    let shared_folder = Path::new(env!("CARGO_BIN_EXE_mework")).parent();
+    let scene = Scene::on(HostOptions { shared_folder, ..HostOptions::USUAL });
+    scene.laptop.append(".mework/config.toml", TRUST);
+    let name = format!(".mework/agents/mework-linux-{}", std::env::consts::ARCH);
+    scene.laptop.write(&name, "#!/bin/sh\necho 'GLIBC_2.99 not found' >&2; exit 1\n");
+    let list = || scene.laptop.mework(&["--on", "devbox", "conversation", "list"]);
+
+    let refusal = list().fails(1);
+    assert_has!(refusal, "GLIBC_2.99 not found");
+    assert_has!(refusal, "Install Mework on the host");
+    assert_has!(refusal, &name);
+    scene.host.install_mework();
+    assert!(!list().exits(0).stderr.contains("putting Mework"));
+}
