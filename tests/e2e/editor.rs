@@ -245,3 +245,24 @@ fn cancelling_stops_the_turn_whoever_started_it_and_whatever_is_queued() {
     assert_eq!(editor.text_of("user_message_chunk"), "from elsewhere");
     editor.close();
 }
+
+#[test]
+fn an_editor_works_with_a_hosts_controller_and_follows_its_session_back() {
+    let scene = crate::away::trusted();
+    let mut editor = Editor::start(&scene, &["--on", "devbox", "-w", PROJECT]);
+    editor.open();
+    scene.model.then(write("made", "text\n")).then(say("It is written."));
+    let turn = editor.prompt("write it");
+    editor.question();
+    assert_has!(scene.laptop.mework(&["conversation", "list"]).ok(), "on devbox");
+    editor.choose(Some("allow"));
+    assert_eq!(editor.answer_to(turn)["stopReason"], "end_turn");
+    assert_eq!(scene.host.sh("cat made"), "text");
+
+    scene.latest().cli("move", &["local"]).exits(0);
+    scene.model.then(say("Back here."));
+    let turn = editor.prompt("and now?");
+    assert_eq!(editor.answer_to(turn)["stopReason"], "end_turn");
+    assert_eq!(editor.text_of("agent_message_chunk"), "It is written.Back here.");
+    editor.close();
+}

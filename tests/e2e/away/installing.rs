@@ -1,4 +1,4 @@
-use mework_testkit::assert_has;
+use mework_testkit::{Running, assert_has, say};
 
 use super::*;
 
@@ -29,4 +29,35 @@ fn a_build_that_does_not_run_there_is_named_with_what_to_do_and_an_installed_one
     assert_has!(refusal, &name);
     scene.host.install_mework();
     assert!(!list().exits(0).stderr.contains("putting Mework"));
+}
+
+#[test]
+fn an_older_controller_finishes_its_turn_for_a_newer_laptop_and_is_then_replaced() {
+    let scene = trusted();
+    let long_ago = "touch -d 2020-01-01";
+    scene.host.sh(&format!("cd ~/.local/bin; rm mework; cp /run/shared/mework .; {long_ago} mework"));
+    let ours = scene.laptop.write(&format!(".mework/agents/mework-linux-{}", std::env::consts::ARCH), "");
+    Running::start(scene.laptop.command("sh").args(["-c", &format!("{long_ago} \"$0\"")]).arg(&ours)).finish().ok();
+    scene.model.then(held("work")).then(say("Done."));
+    let talk = begin(&scene, "work", "full");
+    wait_until_held(&scene, "work");
+    talk.cli("move", &["devbox"]).exits(0);
+    let pid = || scene.host.sh("pgrep -f '[m]ework controller$'");
+    let older = pid();
+
+    std::fs::remove_file(ours).unwrap();
+    scene.host.sh("ln -sf /run/shared/mework ~/.local/bin/mework");
+    scene.laptop.kill_controller();
+    talk.cli("show", &[]).exits(0);
+    assert_eq!(pid(), older);
+    release(&scene, "work");
+    wait_until_finished(&talk);
+
+    let is_replaced = || {
+        scene.laptop.mework(&["shutdown"]).exits(0);
+        talk.cli("show", &[]).exits(0);
+        pid() != older
+    };
+    eventually(is_replaced, true);
+    talk.turn("and again", []);
 }

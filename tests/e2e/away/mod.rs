@@ -6,6 +6,7 @@ mod installing;
 mod keys;
 mod moving;
 mod notifying;
+mod servers;
 mod tasks;
 
 use std::path::Path;
@@ -33,7 +34,7 @@ fn untrusted() -> Scene {
     scene
 }
 
-fn trusted() -> Scene {
+pub fn trusted() -> Scene {
     let scene = untrusted();
     scene.laptop.append(".mework/config.toml", TRUST);
     scene

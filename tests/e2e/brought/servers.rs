@@ -71,6 +71,7 @@ fn the_browser_opens_on_the_laptop_and_tokens_stay_in_its_keyring_for_a_server_b
         ""
     );
     assert_eq!(scene.host.sh("grep -rl access-token-number ~ || true"), "");
+    scene.latest().cli("move", &["devbox"]).fails_with("tracker is selected, and its sign-in stays on this machine");
 
     scene.laptop.mework(&["catalog", "logout", "tracker", "-w", PROJECT]).ok();
     scene.laptop.mework(&["shutdown"]).ok();
