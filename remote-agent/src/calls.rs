@@ -140,7 +140,9 @@ async fn why_needed(daemon: &Daemon, uninstall: bool) -> Option<&'static str> {
     } else if daemon.offload.is_changing_files() {
         Some("the agent is in the middle of changing files; try again when it has finished")
     } else {
-        (daemon.link_count() > 1)
-            .then_some("another controller is connected to the agent; run `mework disconnect` there first")
+        (daemon.link_count() > 1).then_some(
+            "another controller is connected to the agent; first run `mework disconnect` on its computer, or \
+             `mework --on HOST shutdown` if it is this host's own",
+        )
     }
 }

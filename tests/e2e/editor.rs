@@ -259,7 +259,7 @@ fn an_editor_works_with_a_hosts_controller_and_follows_its_session_back() {
     assert_eq!(editor.answer_to(turn)["stopReason"], "end_turn");
     assert_eq!(scene.host.sh("cat made"), "text");
 
-    scene.latest().cli("move", &["local"]).exits(0);
+    scene.latest().cli("move", &["local"]).ok();
     scene.model.then(say("Back here."));
     let turn = editor.prompt("and now?");
     assert_eq!(editor.answer_to(turn)["stopReason"], "end_turn");

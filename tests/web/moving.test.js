@@ -45,3 +45,22 @@ test("a page that is opened on a host begins its conversations there", async ({ 
   await expect(page.getByRole("main").getByText("Runs on devbox")).toBeVisible();
   expect((await stage.json("conversation", "list"))[0].on).toBe("devbox");
 });
+
+test("a conversation on a host that is down says so, and opens when the link is back", async ({
+  user,
+  stage,
+  page,
+}) => {
+  await stage.order("installMework");
+  stage.append(".mework/config.toml", "[hosts.devbox]\ncontroller = true\n");
+  await user.open();
+  await user.turn("hello");
+  const [{ id }] = await stage.json("conversation", "list");
+  await stage.mework("conversation", "move", id, "devbox");
+  await stage.order("linkDown");
+  await page.reload();
+  await expect(page.getByText("It runs on devbox, and opens when that can be reached.")).toBeVisible();
+  await user.inspect("unreachable");
+  await stage.order("linkUp");
+  await expect(user.timeline).toContainText("hello");
+});

@@ -185,6 +185,12 @@ impl Session {
                 Ending::Failed => Err(anyhow!(summary.error.unwrap_or_default())),
             },
             Ok(_) => Ok(StopReason::EndTurn),
+            Err(error)
+                if error.is::<ControllerGone>()
+                    && let Some(host) = self.overview().on.clone() =>
+            {
+                bail!("this machine's controller exited, and the turn goes on at {host}. Load the session to follow it")
+            }
             Err(error) if error.is::<ControllerGone>() => {
                 bail!("the controller exited in the middle of the turn. Nothing is lost; send a message to go on")
             }

@@ -44,7 +44,7 @@ impl KeySource {
         if context.surroundings.loan.is_some() {
             ensure!(
                 self.is_ready(context),
-                "the machine that you are at has lent no key for {provider}; set one there"
+                "the machine that you are at has lent no key for {provider}; set one there, or repair its key command"
             );
         }
         ensure!(self.is_ready(context), Problem::NoKey { provider: provider.into(), place: self.to_string() });
@@ -121,7 +121,9 @@ pub async fn output_of(command: Command) -> Result<String> {
         tokio::time::timeout(COMMAND_PATIENCE, command.output()).await.map_err(|_| anyhow!("it took over a minute"))?;
     let output = output.with_context(|| format!("can't run {program}"))?;
     if !output.status.success() {
-        bail!("it failed ({}): {}", output.status, words::headline(&String::from_utf8_lossy(&output.stderr), 300));
+        let said = words::headline(&String::from_utf8_lossy(&output.stderr), 300);
+        ensure!(!said.is_empty(), "it failed ({}), and did not say why", output.status);
+        bail!("it failed ({}): {said}", output.status);
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }

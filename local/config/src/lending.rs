@@ -8,9 +8,10 @@ use std::{
 use anyhow::Result;
 use futures_util::future::join_all;
 use mework_models::vendors::VENDORS;
+use mework_protocol::loan::Loan;
 use toml::{Table, Value};
 
-use crate::{context::Context, keys::KeySource, providers::PROJECT_VARIABLES};
+use crate::{context::Context, keys::KeySource, notify::NotifyConfig, providers::PROJECT_VARIABLES};
 
 /// A password manager may want a fingerprint for each fetch.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
@@ -46,7 +47,7 @@ struct Fetchable {
 
 impl Lender {
     pub async fn lend(&self, context: &Context, fetch: Fetch) -> Result<Lent> {
-        let mut table: Table = crate::read(&context.home.config_file())?.parse()?;
+        let mut table: Table = crate::read_with_plain_line_ends(&context.home.config_file())?.parse()?;
         table.retain(|name, _| !NOT_LENT.contains(&name));
         let fetchables = name_variables_in(&mut table);
 
@@ -69,6 +70,21 @@ impl Lender {
         }
         Ok(Lent { config: table.to_string(), variables, failures })
     }
+}
+
+/// For a loan that has no `[notify]` of its own: whoever was to hear of the work still does.
+pub fn with_notify_of(earlier: &Loan, loan: &Loan) -> Option<Loan> {
+    let mut config: Table = loan.config.parse().ok()?;
+    if config.contains_key("notify") {
+        return None;
+    }
+    let notify = earlier.config.parse::<Table>().ok()?.remove("notify")?;
+    let mut variables = loan.variables.clone();
+    for name in notify.clone().try_into::<NotifyConfig>().ok()?.variables() {
+        variables.extend(earlier.variables.get(&name).cloned().map(|value| (name, value)));
+    }
+    config.insert("notify".into(), notify);
+    Some(Loan { config: config.to_string(), variables, ..loan.clone() })
 }
 
 /// Gives each provider and search service whose key is fetched a variable for it instead.

@@ -90,7 +90,7 @@ impl ControllerConfig {
 
 impl Config {
     pub fn load(file: &Path) -> Result<Self> {
-        Self::parse(&read(file)?, file)
+        Self::parse(&read_with_plain_line_ends(file)?, file)
     }
 
     fn parse(text: &str, file: &Path) -> Result<Self> {
@@ -160,6 +160,11 @@ fn check_address(table: &str, base_url: Option<&str>, key_variable: Option<&str>
 }
 
 /// A missing file is an empty one.
+/// A text of several lines would otherwise bring its CRs to a shell.
+fn read_with_plain_line_ends(file: &Path) -> Result<String> {
+    Ok(read(file)?.replace("\r\n", "\n"))
+}
+
 fn read(file: &Path) -> Result<String> {
     let mut text = String::new();
     let read = File::open(file).and_then(|opened| {

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use futures_util::future::BoxFuture;
-use mework_config::{context::Context, providers::Choice};
+use mework_config::{context::Context, lending, providers::Choice};
 use mework_conversation::Conversation;
 use mework_protocol::{
     board::{Waiting, WaitsFor},
@@ -88,13 +88,18 @@ pub fn is_moving(scheduler: &Scheduler, id: PhasedTaskId) -> bool {
 
 /// Surroundings without the key don't take the place of some that have it.
 pub fn lend(scheduler: &Arc<Scheduler>, task: &PhasedTask, client: &Surroundings) {
-    let surroundings = task.workspace.surroundings(client);
+    let mut surroundings = task.workspace.surroundings(client);
     let usable = context_in(scheduler, task, &surroundings)
         .and_then(|context| Choice::find(&context, Some(&task.model))?.check_key(&context));
     let mut drivers = scheduler.supervisor.lock();
     let driver = drivers.entry(task.id).or_default();
     let was_blocked = driver.surroundings.is_none() || driver.blocked_reason.is_some();
     if usable.is_ok() || was_blocked {
+        if let Some(earlier) = driver.surroundings.as_ref().and_then(|earlier| earlier.loan.as_ref())
+            && let Some(loan) = surroundings.loan.as_ref().and_then(|loan| lending::with_notify_of(earlier, loan))
+        {
+            surroundings.loan = Some(loan.into());
+        }
         driver.surroundings = Some(Arc::new(surroundings));
         set_blocked_reason(scheduler, driver, usable.as_ref().err());
     }

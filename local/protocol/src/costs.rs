@@ -53,4 +53,7 @@ pub struct Costs {
     pub by_worker: Vec<Cost>,
     /// Outside any task. `None` in a report on one task.
     pub conversations_usd: Option<f64>,
+    /// Their controllers have work, and keep their own accounts.
+    #[serde(default)]
+    pub hosts_left_out: Vec<crate::address::Machine>,
 }

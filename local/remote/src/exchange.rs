@@ -90,7 +90,9 @@ impl Exchange {
     }
 
     fn lost(&self) -> Failure {
-        let problem = Problem::Unreachable { machine: self.machine.clone(), cause: "its controller has exited".into() };
+        let cause = "the connection to its controller has ended. Nothing is lost: the work goes on there, at once or \
+                     with your next command";
+        let problem = Problem::Unreachable { machine: self.machine.clone(), cause: cause.into() };
         Failure {
             kind: FailureKind::Unreachable,
             message: problem.to_string(),

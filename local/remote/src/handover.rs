@@ -1,6 +1,6 @@
 //! The steps of a move that change a controller's own database. A laptop and a host do them alike.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context as _, Result, ensure};
 use mework_conversation::Conversation;
@@ -30,6 +30,21 @@ struct Parcel {
     conversations: Vec<PackedConversation>,
     task: Option<PackedTask>,
     worker: Option<Worker>,
+}
+
+impl Parcel {
+    /// A host's controller has none, or another laptop's, and must not choose a file of this machine.
+    fn use_ssh_config(&mut self, file: Option<&PathBuf>) {
+        let of_projects = self.projects.iter_mut().flat_map(|project| &mut project.workspaces);
+        let of_conversations = self.conversations.iter_mut().flat_map(|packed| &mut packed.record.workspaces);
+        for workspace in of_projects.chain(of_conversations) {
+            workspace.ssh_config = file.cloned();
+        }
+        let of_task = self.task.iter_mut().map(|packed| &mut packed.task.workspace);
+        for site in of_task.chain(self.worker.iter_mut().map(|worker| &mut worker.workspace)) {
+            site.ssh_config = file.cloned();
+        }
+    }
 }
 
 /// From here until [`settle`], nothing changes it. If this fails, it goes on as it was.
@@ -121,6 +136,9 @@ pub fn take(remotes: &Remotes, client: &Surroundings, id: MoveId, parcel: &str, 
         parcel.version
     );
     refuse_unchecked(&parcel, machines)?;
+    if !runtime.is_on_a_host() {
+        parcel.use_ssh_config(client.ssh_config.as_ref());
+    }
     for packed in &mut parcel.conversations {
         let project = parcel.projects.iter().find(|project| project.id == packed.record.project);
         packed.record.project = runtime.library.adopt_project(project.context("its project has not come with it")?)?;

@@ -1,4 +1,4 @@
-//! Finds a `mework` on a host or puts one there, and has it start a controller.
+//! Finds a `mework` on a host or puts one there, and has it start or stop a controller.
 
 use std::{
     env::consts::{ARCH, OS},
@@ -46,6 +46,8 @@ case $SSH_AUTH_SOCK in */ssh-agent) unset SSH_AUTH_SOCK;; esac
 umask 077; mkdir -p "$home"; umask "$usual"
 MEWORK_HOME=$home exec "$program" host-controller -- "$name""#;
 
+const STOP: &str = r#"[ ! -d "$home/data" ] || MEWORK_HOME=$home exec "$program" shutdown"#;
+
 struct Installer<'a> {
     context: &'a Context,
     host: &'a Host,
@@ -69,8 +71,7 @@ pub async fn start_controller(context: &Context, name: &Machine, host: &Host) ->
          `mework doctor {name}` says more",
         host.label()
     );
-    let base = platform.agent.as_str().rsplitn(4, '/').nth(3).context("the agent is not in its usual folder")?;
-    let installer = Installer { context, host, home: format!("{base}/controller") };
+    let installer = Installer::on(context, host, &platform)?;
     let program = installer.find_or_send(&platform).await.with_context(|| host.label().to_owned())?;
     let settings = [("program", &*program), ("name", &name.to_string())];
     let printed = installer.run(&settings, &format!("usual=$(umask){START}"), &[]).await;
@@ -78,7 +79,20 @@ pub async fn start_controller(context: &Context, name: &Machine, host: &Host) ->
     serde_json::from_str(&printed).with_context(|| format!("{}: {program} did not say where it listens", host.label()))
 }
 
-impl Installer<'_> {
+/// It lends nothing, so it works on a host that is no longer trusted.
+pub async fn stop_controller(context: &Context, host: &Host) -> Result<()> {
+    let installer = Installer::on(context, host, &host.connect().await?)?;
+    let Some((_, program)) = installer.probe().await?.programs.into_iter().max() else { return Ok(()) };
+    let stopped = installer.run(&[("program", &program)], STOP, &[]).await;
+    stopped.map(drop).with_context(|| format!("{}: can't stop its controller", host.label()))
+}
+
+impl<'a> Installer<'a> {
+    fn on(context: &'a Context, host: &'a Host, platform: &Platform) -> Result<Self> {
+        let base = platform.agent.as_str().rsplitn(4, '/').nth(3).context("the agent is not in its usual folder")?;
+        Ok(Self { context, host, home: format!("{base}/controller") })
+    }
+
     /// One that is as new as ours, or else ours, or else any.
     async fn find_or_send(&self, platform: &Platform) -> Result<String> {
         let found = self.probe().await?;

@@ -11,7 +11,7 @@
 mod archive;
 pub mod exchange;
 pub mod handover;
-mod install;
+pub mod install;
 pub mod listings;
 pub mod moving;
 pub mod needs;

@@ -12,6 +12,7 @@ use mework_protocol::{
     api::command::{ClearInbox, ReadListing},
     board::{Board, InboxMessage, PhasedStatus},
     conversation::{ListedRecord, OpenTurn},
+    costs::Costs,
     machines::{MachineRef, Notice},
     moves::Listing,
     projects::{Directory, Listed, ListedActivity},
@@ -80,12 +81,15 @@ fn stored(remotes: &Remotes, host: &Machine) -> Result<Option<Listing>> {
 }
 
 /// Gives the digest of what it got.
-pub(crate) async fn refresh(remotes: &Remotes, peer: &Peer, unless: Option<String>) -> Result<String> {
+pub async fn refresh(remotes: &Remotes, peer: &Peer, unless: Option<String>) -> Result<String> {
     let runtime = &remotes.runtime;
     let was_starting_work = !remotes.starting_work.is_empty();
     let mut listing = peer.call(ReadListing { unless }, Fetch::Nothing).await?;
     let digest = listing.digest.clone();
-    for project in std::mem::take(&mut listing.projects) {
+    for mut project in std::mem::take(&mut listing.projects) {
+        for workspace in &mut project.workspaces {
+            workspace.ssh_config.clone_from(&peer.at().ssh_config);
+        }
         if project.workspaces.iter().all(|workspace| workspace.host != Machine::Local) {
             let own = runtime.library.adopt_project(&project)?;
             let records = listing.conversations.iter_mut().map(|listed| &mut listed.record);
@@ -182,12 +186,20 @@ async fn follow(remotes: Arc<Remotes>, client: Context, at: MachineRef) {
     }
 }
 
-/// For a host that is no longer trusted, and so can't be asked: forgets all that it had. False if it is trusted.
-pub fn forget_untrusted(remotes: &Remotes, context: &Context, host: &Machine) -> Result<bool> {
-    if trust::is_trusted(context, host) || stored(remotes, host)?.is_none() {
-        return Ok(false);
+/// Forgets all that a host had if it is no longer trusted, and so can't be asked.
+pub fn note_disconnect(remotes: &Remotes, context: &Context, host: &Machine, is_uninstalled: bool) {
+    // A damaged database must not keep anyone from disconnecting.
+    let Ok(Some(_)) = stored(remotes, host) else { return };
+    let text = if !trust::is_trusted(context, host) && remotes.runtime.store.remove_listing(host).is_ok() {
+        "lists no longer show the work that its controller has"
+    } else if is_uninstalled {
+        "the work that its controller has stays there, in the folder `controller` beside the agent's"
+    } else {
+        return;
+    };
+    if let Some(client) = &context.caller.attendant {
+        client.notify(Notice::Message { machine: mework_hosts::label(host, &context.caller), text: text.into() });
     }
-    remotes.runtime.store.remove_listing(host).map(|()| true)
 }
 
 /// Adds what hosts have. Something that is on both is in the middle of a move, and is shown where it will be.
@@ -247,6 +259,16 @@ pub fn directory(remotes: &Remotes) -> Result<Directory> {
     merge(remotes, &mut directory.conversations, |listed| listed.id.to_string(), of_host)?;
     directory.conversations.sort_by_key(|listed| Reverse(listed.updated));
     Ok(directory)
+}
+
+/// Each controller keeps its own account.
+pub fn costs(remotes: &Remotes, task: Option<&str>) -> Result<Costs> {
+    let store = &remotes.runtime.store;
+    let mut costs = mework_phased::costs::costs(store, task)?;
+    if task.is_none() {
+        costs.hosts_left_out = store.listings()?.into_iter().map(|known| known.at.host).collect();
+    }
+    Ok(costs)
 }
 
 /// The latest first.

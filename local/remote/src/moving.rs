@@ -28,7 +28,7 @@ use mework_store::moves::{Direction, Move};
 
 use crate::{
     Remotes, handover, listings, needs,
-    peer::Peer,
+    peer::{self, Peer},
     places::{self, Place},
     trust,
 };
@@ -78,13 +78,16 @@ async fn move_from(
             // Nobody is asked for trust, and nothing is installed, for a move that can't be made.
             let is_hopeless = !needs.obstacles.is_empty() && !trust::is_trusted(context, to);
             ensure!(!is_hopeless, Problem::InTheWay { machine, obstacles: needs.obstacles });
-            let context = trust::ask_for(context, to)?;
+            let context = trust::ask_for(remotes, context, to).await?;
             let peer = Peer::reach(remotes, &context, &MachineRef { host: to.clone(), ssh_config: None }).await?;
             (peer, context, needs, Direction::Out)
         }
         Place::On(at) => {
-            let peer = Peer::reach(remotes, context, at).await?;
-            let needs = peer.call(DescribeMove { subject: subject.clone() }, Fetch::Nothing).await?;
+            let peer = Peer::reach(remotes, context, at).await.map_err(peer::as_unasked)?;
+            let mut needs = peer.call(DescribeMove { subject: subject.clone() }, Fetch::Nothing).await?;
+            for machine in &mut needs.machines {
+                machine.ssh_config.clone_from(&peer.at().ssh_config);
+            }
             if *to == at.host {
                 return Ok(stays(needs));
             }
@@ -151,7 +154,10 @@ async fn carry_out(
             Err(error) => Err(error),
         },
         Direction::Back => match peer.call(PackMove { id, subject }, Fetch::Keys).await {
-            Ok(parcel) => handover::take(remotes, client, id, &parcel, &machines),
+            Ok(parcel) => {
+                let client = Surroundings { ssh_config: peer.at().ssh_config.clone(), ..Surroundings::clone(client) };
+                handover::take(remotes, &client, id, &parcel, &machines)
+            }
             Err(error) => Err(error),
         },
     };

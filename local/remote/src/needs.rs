@@ -119,7 +119,7 @@ fn add_workspace(needs: &mut Needs, workspace: &Workspace, is_live: bool) {
 
 fn add_folder(needs: &mut Needs, machine: NeededMachine, folder: &HostPath) {
     if machine.host == Machine::Local {
-        needs.obstacles.push(format!("its folder {folder} is on this machine"));
+        needs.obstacles.push(format!("its folder {folder} is on this machine, which the host can't work on"));
         return;
     }
     let at = needs.machines.iter().position(|known| known.host == machine.host).unwrap_or_else(|| {

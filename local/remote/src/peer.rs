@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
 use mework_config::{context::Context, lending::Fetch};
-use mework_hosts::Host;
+use mework_hosts::{ErrorKind, Host};
 use mework_protocol::{
     api::{
         Sender, VERSION,
@@ -50,6 +50,12 @@ impl Peer {
         let host = remotes.runtime.hosts.connect(&at.host, &caller).await?;
         let at = MachineRef { host: at.host.clone(), ssh_config: caller.ssh_config };
         Ok(Self { remotes: remotes.clone(), context: context.clone(), at, host })
+    }
+
+    /// It waits for as long as the host is down.
+    pub async fn await_link(remotes: &Arc<Remotes>, context: &Context, at: &MachineRef) -> Result<()> {
+        let host = remotes.runtime.hosts.find(&at.host, &context.caller_or(at.ssh_config.as_ref())).await?;
+        Ok(host.await_link().await?)
     }
 
     pub fn at(&self) -> &MachineRef {
@@ -197,4 +203,15 @@ pub fn tell_news(remotes: &Remotes, context: &Context) {
     for (_, notice) in remotes.news.lock().unwrap().drain() {
         attendant.notify(notice);
     }
+}
+
+/// For a request that was meant for a host's controller: adds what it means that the host can't be reached.
+pub fn as_unasked(mut error: anyhow::Error) -> anyhow::Error {
+    if let Some(error) = error.downcast_mut::<mework_hosts::Error>()
+        && error.kind == ErrorKind::Unreachable
+    {
+        error.cause +=
+            ". Nothing was asked of its controller, where the work goes on; try again when it can be reached";
+    }
+    error
 }

@@ -51,7 +51,8 @@ pub fn of(remotes: &Remotes, request: &Request, on: Option<&Machine>) -> Result<
         AnyCommand::Conversations(_) => id("conversation").map(Movable::Conversation),
         AnyCommand::Phased(_) => id("id").map(Movable::Task),
         AnyCommand::Catalog(_) if id("conversation").is_some() => id("conversation").map(Movable::Conversation),
-        AnyCommand::Machines(MachineCommand::Shutdown(..) | MachineCommand::TestModel(..))
+        AnyCommand::Machines(MachineCommand::Shutdown(call, _)) if call.only_if_idle => None,
+        AnyCommand::Machines(MachineCommand::TestModel(..))
         | AnyCommand::Controllers(ControllerCommand::TestNotify(..) | ControllerCommand::ControllerLog(..)) => None,
         _ => return Ok(vec![Place::Here]),
     };

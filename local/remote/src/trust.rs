@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 use mework_config::{context::Context, edit};
 use mework_protocol::{address::Machine, confirmation::Concern, problem::Problem, words::WrongCall};
 
+use crate::Remotes;
+
 pub fn require(context: &Context, host: &Machine) -> Result<()> {
     ensure!(*host != Machine::Local, WrongCall("name a host; this machine's controller needs no name".into()));
     let machine = mework_hosts::label(host, &context.caller);
@@ -16,7 +18,11 @@ pub fn is_trusted(context: &Context, host: &Machine) -> bool {
 }
 
 /// Asks a person who is there, and notes their yes. Gives the context as it then is.
-pub fn ask_for(context: &Context, host: &Machine) -> Result<Context> {
+pub async fn ask_for(remotes: &Remotes, context: &Context, host: &Machine) -> Result<Context> {
+    if !is_trusted(context, host) && *host != Machine::Local {
+        // Nobody is told to trust a name that is mistyped.
+        remotes.runtime.hosts.connect(host, &context.caller).await?;
+    }
     let can_ask = context.caller.attendant.as_ref().is_some_and(|attendant| attendant.can_ask());
     if is_trusted(context, host) || *host == Machine::Local || !can_ask {
         require(context, host)?;

@@ -21,7 +21,7 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: ControllerCommand)
         async |subject, to| moving::move_to(&engine.remotes, &asker.context()?, subject, to, asker.on.as_ref()).await;
     match command {
         ControllerCommand::TrustHost(call, reply) => {
-            reply.with(trust::ask_for(&asker.context()?, &call.host).map(drop)?)
+            reply.with(trust::ask_for(&engine.remotes, &asker.context()?, &call.host).await.map(drop)?)
         }
         ControllerCommand::MoveConversation(call, reply) => {
             reply.with(move_to(Movable::Conversation(call.conversation), call.to).await?)

@@ -14,7 +14,7 @@ use mework_protocol::{
     },
     machines::Check,
 };
-use mework_remote::listings;
+use mework_remote::{install, listings};
 use mework_runtime::tools::direct;
 use mework_shared::{RequestId, mux, wire::JobEvent};
 
@@ -40,6 +40,10 @@ pub async fn perform(
     let context = || asker.context();
     let find = async |host: &Machine| anyhow::Ok(runtime.hosts.find(host, &context()?.caller).await?);
     match command {
+        Command::Shutdown(_, reply) if let Some(host) = &asker.on => {
+            install::stop_controller(&context()?, &find(host).await?).await?;
+            reply.with(true)
+        }
         Command::Shutdown(call, reply) => {
             let will_exit = !call.only_if_idle || !controller.is_busy().await;
             if will_exit {
@@ -80,11 +84,9 @@ pub async fn perform(
         }
         Command::Disconnect(call, reply) => {
             let context = context()?;
-            let mut done = jobs::disconnect(&runtime.machines, &context, &call.host, call.uninstall).await?;
-            if listings::forget_untrusted(&engine.remotes, &context, &call.host)? {
-                done += " Lists no longer show the work that its controller has.";
-            }
-            reply.with(done)
+            let machine = jobs::disconnect(&runtime.machines, &context, &call.host, call.uninstall).await?;
+            listings::note_disconnect(&engine.remotes, &context, &call.host, call.uninstall);
+            reply.with(machine)
         }
         Command::AwaitDisconnect(call, reply) => {
             find(&call.host).await?.disconnected().await;

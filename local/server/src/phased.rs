@@ -8,7 +8,7 @@ use mework_machines::watch::Watch;
 use mework_phased::{
     Scheduler, artifacts,
     control::{self, Decision},
-    costs, diff, dispatch, inbox,
+    diff, dispatch, inbox,
     transition::{self, PhaseEnd},
     view, worktree,
 };
@@ -102,7 +102,7 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             reply.with(to_its_end(&scheduler.runtime, finishing).await?)
         }
 
-        Command::Costs(call, reply) => reply.with(costs::costs(&scheduler.runtime.store, call.id.as_deref())?),
+        Command::Costs(call, reply) => reply.with(listings::costs(remotes, call.id.as_deref())?),
         Command::Inbox(call, reply) => {
             listings::refresh_all(remotes, context).await?;
             reply.with(listings::inbox(remotes, call.worker.as_deref())?)

@@ -17,6 +17,22 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{asker::Asker, client::Socket, commands::Answer, process::Controller};
 
+/// What they show or change, the laptop must know of even if the link drops next.
+const BEAR_ON_THE_LISTING: [&str; 12] = [
+    command::Conversations::NAME,
+    command::PhasedTasks::NAME,
+    command::Inbox::NAME,
+    command::ClearInbox::NAME,
+    command::Rename::NAME,
+    command::Fork::NAME,
+    command::Branch::NAME,
+    command::Delete::NAME,
+    command::FinishWorktree::NAME,
+    command::CancelTask::NAME,
+    command::DeleteTask::NAME,
+    command::FinishTaskWorktree::NAME,
+];
+
 pub async fn perform(
     controller: &Controller,
     asker: &Asker,
@@ -50,6 +66,10 @@ pub async fn perform(
     // An `open` is followed by a message, or leaves nothing to list.
     if starts_work && name != command::Open::NAME {
         listings::refresh_later(remotes, &context, peer.at().clone());
+    }
+    if BEAR_ON_THE_LISTING.contains(&name) {
+        // The command is done, whatever becomes of this.
+        let _ = listings::refresh(remotes, &peer, None).await;
     }
     if name == command::OpenPreview::NAME {
         let url = remotes.previews.bring_here(peer.host(), serde_json::from_str(&answer)?).await?;

@@ -10,7 +10,10 @@ use mework_protocol::{
     },
     problem::Problem,
 };
-use mework_remote::places::{self, Place};
+use mework_remote::{
+    peer::{self, Peer},
+    places::{self, Place},
+};
 use mework_runtime::open;
 use serde_json::{Value, json};
 
@@ -52,7 +55,6 @@ pub async fn perform(
     request = name_the_latest(controller, asker, request).await?;
     let began = Instant::now();
     let mut changes = engine.runtime.store.changed.subscribe();
-    let mut was_lost = false;
     loop {
         let places = places::of(&engine.remotes, &request, asker.on.as_ref())?;
         let is_a_watch = WATCHES.contains(&&*request.name);
@@ -73,9 +75,14 @@ pub async fn perform(
                 }
                 let _ = tokio::time::timeout(BETWEEN_LOOKS, changes.changed()).await;
             }
-            _ if is_a_watch && is_lost(&error) || was_lost && is_unreachable(&error) => {
-                was_lost = true;
-                tokio::time::sleep(AFTER_TROUBLE).await;
+            _ if is_a_watch && is_lost(&error) => tokio::time::sleep(AFTER_TROUBLE).await,
+            _ if is_unreachable(&error)
+                && let [Place::On(at)] = &places[..] =>
+            {
+                if !is_a_watch {
+                    return Err(peer::as_unasked(error));
+                }
+                Peer::await_link(&engine.remotes, &asker.context()?, at).await?;
             }
             _ if (is_a_watch || places::is_missing(&error)) && moved()? => {}
             _ => return Err(error),

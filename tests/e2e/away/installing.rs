@@ -41,21 +41,21 @@ fn an_older_controller_finishes_its_turn_for_a_newer_laptop_and_is_then_replaced
     scene.model.then(held("work")).then(say("Done."));
     let talk = begin(&scene, "work", "full");
     wait_until_held(&scene, "work");
-    talk.cli("move", &["devbox"]).exits(0);
+    talk.cli("move", &["devbox"]).ok();
     let pid = || scene.host.sh("pgrep -f '[m]ework controller$'");
     let older = pid();
 
     std::fs::remove_file(ours).unwrap();
     scene.host.sh("ln -sf /run/shared/mework ~/.local/bin/mework");
     scene.laptop.kill_controller();
-    talk.cli("show", &[]).exits(0);
+    talk.cli("show", &[]).ok();
     assert_eq!(pid(), older);
     release(&scene, "work");
     wait_until_finished(&talk);
 
     let is_replaced = || {
-        scene.laptop.mework(&["shutdown"]).exits(0);
-        talk.cli("show", &[]).exits(0);
+        scene.laptop.mework(&["shutdown"]).ok();
+        talk.cli("show", &[]).ok();
         pid() != older
     };
     eventually(is_replaced, true);

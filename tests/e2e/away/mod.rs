@@ -6,6 +6,7 @@ mod installing;
 mod keys;
 mod moving;
 mod notifying;
+mod out_of_reach;
 mod servers;
 mod tasks;
 

@@ -40,6 +40,16 @@ fn a_short_turn_is_told_only_if_it_was_moved_and_a_host_that_shuts_down_says_so(
 }
 
 #[test]
+fn a_command_of_several_lines_may_be_saved_with_crlf() {
+    let scene = trusted();
+    scene.laptop.append(".mework/config.toml", "[notify]\r\ncommand = '''\r\ncd\r\necho $MEWORK_ON >told\r\n'''\r\n");
+    scene.laptop.mework(&["notify"]).ok();
+    scene.laptop.mework(&["--on", "devbox", "notify"]).ok();
+    assert_eq!(fs::read_to_string(scene.laptop.path("told")).unwrap(), "local\n");
+    assert_eq!(scene.host.sh("cat ~/told"), "devbox");
+}
+
+#[test]
 fn a_notification_that_fails_says_why_without_its_address() {
     let scene = Scene::new();
     scene.laptop.mework(&["notify"]).fails_with("no `command` or `url` under [notify]");

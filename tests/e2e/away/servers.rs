@@ -26,7 +26,7 @@ fn a_move_waits_for_a_call_to_a_server_and_gives_up_on_one_that_takes_too_long()
     assert_has!(talk.cli("move", &["devbox"]).fails(1), "goes on where it was", "a call of mcp__odd__gate");
     let moving = scene.laptop.start(&["conversation", "move", &talk.id, "devbox"]);
     scene.host.sh("echo opened >gate");
-    moving.finish().exits(0);
+    moving.finish().ok();
     wait_until_held(&scene, "next");
     release(&scene, "next");
     let view = wait_until_finished(&talk);
@@ -44,7 +44,7 @@ fn a_dev_server_goes_on_and_is_brought_to_the_laptops_browser() {
     scene.host.write("index.html", "Guest book");
     let talk = scene.talk(FULL);
     talk.turn("start it", [call("preview_start", json!({"name": "files"}))]);
-    talk.cli("move", &["devbox"]).exits(0);
+    talk.cli("move", &["devbox"]).ok();
 
     let url = talk.cli("tasks", &["--open", "--no-browser"]).ok();
     assert_lacks!(url, &format!(":{port}"));

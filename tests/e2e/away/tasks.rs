@@ -1,5 +1,5 @@
 use mework_testkit::{
-    Page, WebServer, assert_has,
+    Page, WebServer, assert_has, assert_lacks,
     worker::{diligent, finish},
 };
 
@@ -49,11 +49,51 @@ fn a_p0_task_reaches_its_gate_with_the_laptop_off_notifies_and_is_approved_from_
     second.add_host("box", &scene.host, "");
     second.append(".mework/config.toml", "[hosts.box]\ncontroller = true\n");
     assert_has!(second.mework(&["--on", "box", "inbox"]).ok(), "The plan is done.");
-    second.mework(&["--on", "box", "task", "approve", &id]).ok();
+    second.mework(&["task", "approve", &id]).ok();
     assert_has!(second.mework(&["task", "wait", &id]).ok(), "passed");
     eventually(|| hook.visits().last().unwrap().body["state"].clone(), "passed");
     assert_eq!(files_holding(&second, KEY), "");
     assert_has!(scene.laptop.mework(&["task", "list"]).ok(), "passed on devbox");
+    assert_has!(scene.laptop.mework(&["task", "cost"]).exits(0).stderr, "What is spent on devbox is left out");
+}
+
+#[test]
+fn a_task_that_began_on_the_host_goes_on_with_the_laptops_ssh_config() {
+    let scene = trusted();
+    scene.model.improvise(|request| match request.phase() {
+        "execute" if request.results.is_empty() => held("work").into(),
+        _ => diligent(request),
+    });
+    let dispatch = ["task", "dispatch", "--to", "w", "--task", "Build it"];
+    let id = scene.laptop.mework(&[&dispatch[..], &["--on", "devbox", "-w", PROJECT]].concat()).ok();
+    wait_until_held(&scene, "work");
+    scene.laptop.mework(&["task", "move", &id, "local"]).ok();
+    release(&scene, "work");
+    assert_has!(scene.laptop.mework(&["task", "wait", &id]).ok(), "passed");
+
+    // Its worker has come along, and nothing is left at work in the folder.
+    let next = scene.laptop.mework(&dispatch).ok();
+    let waited = scene.laptop.mework(&["task", "wait", &next]).exits(0);
+    assert_lacks!(waited.stderr, "another conversation");
+}
+
+#[test]
+fn a_task_still_notifies_after_a_laptop_with_a_key_and_no_notify_has_approved_it() {
+    let scene = trusted();
+    let config = std::fs::read_to_string(scene.laptop.path(".mework/config.toml")).unwrap();
+    scene.laptop.append(".mework/config.toml", "[notify]\ncommand = 'echo $MEWORK_STATE >>~/told'\n");
+    scene.model.improvise(diligent);
+    let dispatch =
+        ["--on", "devbox", "task", "dispatch", "--to", "w", "--task", "x", "-w", PROJECT, "--priority", "P0"];
+    let id = scene.laptop.mework(&dispatch).ok();
+    scene.host.wait_for_file("~/told");
+
+    let mut second = laptop();
+    second.variables.insert("LAB_KEY".into(), KEY.into());
+    second.add_host("devbox", &scene.host, "");
+    second.write(".mework/config.toml", config);
+    second.mework(&["--on", "devbox", "task", "approve", &id]).ok();
+    eventually(|| scene.host.sh("xargs <~/told"), "pending_approval passed");
 }
 
 #[test]

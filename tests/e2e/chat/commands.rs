@@ -33,7 +33,7 @@ fn slash_commands_change_settings_show_the_locks_and_undo() {
         "changed: the cache holds only if"
     );
     assert_has!(chat.raw(), "\x1b[38;5;208mtool.ls");
-    chat.answer("did you mean /model?", "/model lab/other\r");
+    chat.answer("did you mean /model or /move?", "/model lab/other\r");
     chat.answer("· lab/other · ", "/plan\r");
     chat.answer("· plan ·", "/save mine\r");
     chat.answer("Saved the preset mine", "/branch 2\r");

@@ -268,6 +268,11 @@ impl Joined {
         self.links.clear();
         let was_writing = transcript.is_writing();
         transcript.end_stream();
+        if let Some(host) = self.overview.on.as_ref().filter(|_| self.awaits_a_controller) {
+            let warning = format!("this machine's controller exited, and the work goes on at {host}. Enter follows it");
+            transcript.note(&Block::Prose(ending::warning(&warning)));
+            return None;
+        }
         let warning = match error.is::<ControllerGone>() {
             false => format!("{error:#}"),
             true if was_writing => {

@@ -54,7 +54,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>, on: Option<Machi
     ) {
         controller.replace_if_older().await?;
     }
-    if let Some(host) = controller.on() {
+    if let Some(host) = controller.on().filter(|_| !matches!(command, Command::Shutdown)) {
         controller.call_confirmed(api::command::TrustHost { host: host.clone() }, false).await?;
     }
     let done = |()| Status::SUCCESS;
@@ -117,7 +117,7 @@ pub async fn run(command: Command, ssh_config: Option<PathBuf>, on: Option<Machi
         }
         Command::Shutdown if let Some(host) = controller.on() => {
             controller.call(api::command::Shutdown { only_if_idle: false }).await?;
-            terminal::note(format!("The controller on {host} is stopping, and forgets your keys."));
+            terminal::note(format!("No controller is running on {host} now, so it has none of your keys."));
             Ok(Status::SUCCESS)
         }
         Command::Shutdown => {

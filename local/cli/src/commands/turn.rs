@@ -10,6 +10,7 @@ use futures_util::{
 };
 use mework_client::exchange::ControllerGone;
 use mework_protocol::{
+    address::Machine,
     api::{
         Update,
         command::{self, Command, Opened},
@@ -19,7 +20,7 @@ use mework_protocol::{
     events::{Event, TurnSummary},
     ids::{CardId, ConversationId},
     requests::{Attachment, MAX_ATTACHMENT_BYTES, Message, OpenOptions, TurnOptions},
-    view::View,
+    view::{Overview, View},
     words::WrongCall,
 };
 use serde_json::json;
@@ -41,8 +42,9 @@ pub async fn run(controller: &Controller, arguments: &TurnArgs, steer: bool, pro
         WrongCall("say what to do: mework run \"PROMPT\"".into())
     );
     let message = Message { text, steer, attachments: attachments(&arguments.attach)?, ..Message::default() };
-    let record = open_with(controller, arguments, 0, true).await?.overview.record;
-    let (id, ending) = send(controller, arguments, record.id, message).await?;
+    let overview = open_with(controller, arguments, 0, true).await?.overview;
+    let (id, ending) = send(controller, arguments, &overview, message).await?;
+    let record = overview.record;
     // At a terminal, hooks may have been selected since it was opened.
     if !record.settings.panel.hooks.is_empty() || terminal::is_attended() {
         leave(controller, id).await;
@@ -138,13 +140,14 @@ pub fn options(arguments: &TurnArgs) -> TurnOptions {
 pub async fn send(
     controller: &Controller,
     arguments: &TurnArgs,
-    id: ConversationId,
+    overview: &Overview,
     message: Message,
 ) -> Result<(ConversationId, Ending)> {
-    let send = command::Send { conversation: id.to_string(), message, options: options(arguments), detach: false };
+    let conversation = overview.record.id.to_string();
+    let send = command::Send { conversation, message, options: options(arguments), detach: false };
     controller
         .confirming(arguments.yes.is_given, async |controller| {
-            follow(controller, id, send.clone(), None, arguments.json).await
+            follow(controller, overview, send.clone(), None, arguments.json).await
         })
         .await
 }
@@ -153,7 +156,7 @@ pub async fn send(
 /// handoff, it ends in another conversation.
 pub async fn follow<C: Command>(
     controller: &Controller,
-    id: ConversationId,
+    overview: &Overview,
     command: C,
     waiting: Option<Card>,
     json: bool,
@@ -161,7 +164,8 @@ pub async fn follow<C: Command>(
     let has_started = C::NAME == command::Watch::NAME;
     let mut follower = Follower {
         controller,
-        id,
+        id: overview.record.id,
+        on: overview.on.clone(),
         json,
         view: TurnView::default(),
         question: None,
@@ -170,12 +174,21 @@ pub async fn follow<C: Command>(
         is_stopping: false,
     };
     waiting.into_iter().for_each(|card| follower.ask(card));
-    let (result, id) = (follower.follow(command).await, follower.id);
+    let result = follower.follow(command).await;
+    let (id, on) = (follower.id, follower.on.clone());
     drop(follower);
     match result {
         Ok(summary) => {
             view::turn::footer(&summary, |command| format!("mework conversation {command} {id}"));
             Ok((id, summary.ending))
+        }
+        Err(error)
+            if error.is::<ControllerGone>()
+                && let Some(host) = on =>
+        {
+            Err(anyhow::anyhow!(
+                "this machine's controller exited, and the turn goes on at {host}. Follow it with: mework chat -c {id}"
+            ))
         }
         Err(error) if error.is::<ControllerGone>() => Err(anyhow::anyhow!(
             "the controller exited in the middle of the turn. Nothing is lost; go on with: mework run -c {id}"
@@ -187,6 +200,8 @@ pub async fn follow<C: Command>(
 struct Follower<'a> {
     controller: &'a Controller,
     id: ConversationId,
+    /// The host whose controller has it.
+    on: Option<Machine>,
     json: bool,
     view: TurnView,
     question: Option<(CardId, LocalBoxFuture<'static, Result<Answer>>)>,
@@ -220,6 +235,7 @@ impl Follower<'_> {
                 }
                 match event.event {
                     Event::TurnStarted | Event::Dequeued { .. } => self.has_started = true,
+                    Event::Updated { overview } => self.on.clone_from(&overview.on),
                     Event::Card { card } if !held.iter().any(|later| closes(later, card.id)) => self.ask(card),
                     Event::Snapshot { conversation } => {
                         conversation.cards.into_iter().take(1).for_each(|card| self.ask(card))

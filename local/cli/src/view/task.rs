@@ -119,7 +119,8 @@ pub fn print_details(PhasedDetails { status, artifacts, plan_digest }: &PhasedDe
     Ok(())
 }
 
-pub fn print_costs(Costs { total, by_task, by_phase, by_worker, conversations_usd }: &Costs) -> io::Result<()> {
+pub fn print_costs(costs: &Costs) -> io::Result<()> {
+    let Costs { total, by_task, by_phase, by_worker, conversations_usd, hosts_left_out } = costs;
     let row = |kind: &str, cost: &Cost| {
         let count = |count: fn(&mework_models::Usage) -> u64| {
             cost.tokens.as_ref().map_or("-".into(), |tokens| HumanCount(count(tokens)).to_string())
@@ -150,6 +151,9 @@ pub fn print_costs(Costs { total, by_task, by_phase, by_worker, conversations_us
     conversations_usd
         .iter()
         .for_each(|usd| note(format!("Conversations outside any task have cost {}.", words::dollars(*usd))));
+    for host in hosts_left_out {
+        note(format!("What is spent on {host} is left out; see `mework --on {host} task cost`."));
+    }
     Ok(())
 }
 

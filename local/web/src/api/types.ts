@@ -800,7 +800,11 @@ by_phase: Array<Cost>, by_worker: Array<Cost>,
 /**
  * Outside any task. `None` in a report on one task.
  */
-conversations_usd: number | null, };
+conversations_usd: number | null,
+/**
+ * Their controllers have work, and keep their own accounts.
+ */
+hosts_left_out: Array<Machine>, };
 
 export type Denial = { tool: string, machine: string | null, summary: string,
 /**

@@ -88,7 +88,7 @@ function TaskTile({ task }: { task: PhasedStatus }) {
         <span className="chips">
           <StateBadge {...task} />
           <MachineBadge machine={task.workspace.machine} />
-          <RunsOn host={task.on} />
+          <RunsOn host={task.on} hasEnded={hasEnded(task.state)} />
         </span>
       </button>
     </li>

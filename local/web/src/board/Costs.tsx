@@ -29,7 +29,7 @@ export function CostReport({ id, version }: { id: string | null; version: unknow
   const { data: costs, error, reload } = useQuery("costs", { id }, { version });
   const tasks = useBoard(({ tasks }) => tasks);
   if (!costs) return <Pending error={error} retry={reload} />;
-  const { total, by_phase, by_worker, by_task, conversations_usd } = costs;
+  const { total, by_phase, by_worker, by_task, conversations_usd, hosts_left_out } = costs;
   const dearest = (rows: Cost[]) => rows.toSorted((a, b) => (b.usd ?? 0) - (a.usd ?? 0)).slice(0, DEAREST_SHOWN);
   const phaseName = (name: string) => t(PHASES[name as Phase] ?? "Review");
   const taskName = (name: string) => tasks.find((task) => task.id === name)?.task ?? name;
@@ -42,6 +42,9 @@ export function CostReport({ id, version }: { id: string | null; version: unknow
         )}
         {conversations_usd !== null && (
           <small> · {t("Conversations outside any task: {cost}", { cost: dollars(conversations_usd) })}</small>
+        )}
+        {hosts_left_out.length > 0 && (
+          <small> · {t("What is spent on {hosts} is left out", { hosts: hosts_left_out.join(", ") })}</small>
         )}
       </p>
       <Chart title={t("By phase")} rows={by_phase} nameOf={phaseName} />

@@ -121,7 +121,7 @@ function Actions({ task, close }: { task: PhasedDetails; close: () => void }) {
   return (
     <footer className="note" {...settling}>
       <StateBadge {...task} />
-      <RunsOn host={task.on} />
+      <RunsOn host={task.on} hasEnded={hasEnded(state)} />
       <small className="grow mono">{id}</small>
       {(task.on || !hasEnded(state)) && (
         <button type="button" onClick={() => openMove({ task: id }, task.on, task.workspace.host)}>

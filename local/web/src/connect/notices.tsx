@@ -22,6 +22,8 @@ export function endNotices(owner: object) {
     useNotices.setState({ all: all.filter((shown) => shown.owner !== owner) });
 }
 
+export const useIsReconnecting = () => useNotices(({ all }) => all.some(({ notice }) => notice.notice !== "upload"));
+
 export function Notices() {
   return useNotices(({ all }) => all).map(({ notice }) => (
     <div key={notice.machine} className="toast" role="status">

@@ -4,6 +4,7 @@ import { PhaseBar } from "../board/PhaseBar";
 import { Cards } from "../cards/Cards";
 import { Composer } from "../composer/Composer";
 import { Queue } from "../composer/Queue";
+import { useIsReconnecting } from "../connect/notices";
 import { Panel } from "../panels/Panel";
 import { PANELS, togglePanel } from "../panels/store";
 import { openSettings } from "../settings/ConversationSettings";
@@ -12,7 +13,7 @@ import { useDirectory } from "../state/directory";
 import { prefer, usePreferences } from "../state/preferences";
 import { t } from "../text/translate";
 import { Timeline } from "../timeline/Timeline";
-import { IconButton } from "../ui/controls";
+import { Empty, IconButton } from "../ui/controls";
 import { shortcut } from "../ui/keys";
 import { type Item, Menu } from "../ui/Menu";
 import { WorktreeBar } from "../worktree/WorktreeBar";
@@ -30,6 +31,18 @@ export function ConversationPane({ id }: { id: string }) {
   const shown = useConversation(({ view }) => view?.id);
   const work = useConversation(({ view }) => view?.duty);
   const parent = useConversation(({ view }) => view?.parent);
+  const host = useDirectory(({ conversations }) => conversations.find((listed) => listed.id === id)?.on);
+  const isReconnecting = useIsReconnecting();
+  if (shown !== id && host && isReconnecting) {
+    return (
+      <main className="conversation">
+        <header>
+          <SidebarToggle />
+        </header>
+        <Empty>{t("It runs on {host}, and opens when that can be reached.", { host })}</Empty>
+      </main>
+    );
+  }
   if (!shown) return null;
   return (
     <>

@@ -19,11 +19,11 @@ export const openMove = (subject: Movable, on: string | undefined, near?: string
 
 export const moveLabel = (on: string | undefined) => (on ? t("Move back to this machine") : t("Move to a host"));
 
-export function RunsOn({ host }: { host?: string }) {
+export function RunsOn({ host, hasEnded }: { host?: string; hasEnded?: boolean }) {
   if (!host) return null;
   return (
     <span className="badge accent" title={t("It goes on while this machine sleeps.")}>
-      <Server /> {t("Runs on {host}", { host })}
+      <Server /> {hasEnded ? t("Kept on {host}", { host }) : t("Runs on {host}", { host })}
     </span>
   );
 }

@@ -1,7 +1,7 @@
 // The conversation that is shown, kept current.
 
 import { create } from "zustand";
-import { act, follow, report } from "../api/call";
+import { act, follow, problemOf, report } from "../api/call";
 import type { Fields } from "../api/commands";
 import { Failed } from "../api/socket";
 import type { Numbered, View } from "../api/types";
@@ -77,7 +77,10 @@ export function followConversation(conversation: string) {
   follow("watch", () => ({ conversation, after: live?.view.event }), {
     signal: left.signal,
     onUpdate: (update) => "event" in update && take(update.event),
-  }).catch((error) => (error instanceof Failed ? show(null, "replaceState") : report(error)));
+  }).catch((error) => {
+    if (problemOf(error)?.code !== "missing") report(error);
+    if (error instanceof Failed) show(null, "replaceState");
+  });
   return () => {
     left.abort();
     clearTimeout(cooling);

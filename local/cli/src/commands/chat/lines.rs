@@ -57,9 +57,9 @@ impl Chat<'_> {
         if self.view.running {
             terminal::show(terminal::inert(&self.view.partial_text));
             let watch = command::Watch { conversation: self.id(), after: Some(self.view.event) };
-            let (id, waiting) = (self.view.overview.record.id, self.view.cards.pop());
+            let waiting = self.view.cards.pop();
             self.view.overview.record.id =
-                turn::follow(self.controller, id, watch, waiting, self.arguments.json).await?.0;
+                turn::follow(self.controller, &self.view.overview, watch, waiting, self.arguments.json).await?.0;
         }
         while !self.is_over {
             let reading = async { Ok(tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??) };
@@ -134,8 +134,8 @@ impl Chat<'_> {
             message.attachments = std::mem::take(&mut self.attachments);
             message.images = std::mem::take(&mut self.view.composer.images);
         }
-        let id = self.view.overview.record.id;
-        self.view.overview.record.id = turn::send(self.controller, self.arguments, id, message).await?.0;
+        self.view.overview.record.id =
+            turn::send(self.controller, self.arguments, &self.view.overview, message).await?.0;
         Ok(())
     }
 }

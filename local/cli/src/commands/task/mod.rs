@@ -129,7 +129,7 @@ pub async fn worker(controller: &Controller, command: Option<WorkerCommand>, jso
         WorkerCommand::List => match controller.call(command::Workers {}).await? {
             workers if json.wanted => print_json(&workers)?,
             workers if workers.is_empty() => {
-                note("There are no workers yet. Make one with `mework worker add NAME -w WORKSPACE`.")
+                note("This controller has no workers yet. Make one with `mework worker add NAME -w WORKSPACE`.")
             }
             workers => print_table(["NAME", "WORKSPACE", "MODEL", "PRESET"], workers.into_iter().map(row))?,
         },

@@ -53,6 +53,8 @@ export const conversations = {
   Trust: "信任",
   "Move to a host": "移到主机",
   "It goes on while this machine sleeps.": "本机休眠时它仍会继续。",
+  "It runs on {host}, and opens when that can be reached.": "它运行于 {host}，连上该主机后即会打开。",
+  "Kept on {host}": "保存于 {host}",
   "Runs on {host}": "运行于 {host}",
   "It runs on {host} now. Here, it stops whenever this machine sleeps.":
     "它现在运行于 {host}。移回后，本机休眠时它会停下。",

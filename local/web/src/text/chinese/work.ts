@@ -133,6 +133,7 @@ export const work = {
   "For all of its attempts together.": "所有尝试合计。",
   "Edit the plan": "编辑计划",
   "Requests of unknown cost, left out: {count}": "费用未知、未计入的请求：{count}",
+  "What is spent on {hosts} is left out": "未计入 {hosts} 上的花费",
   "Conversations outside any task: {cost}": "任务之外的对话：{cost}",
   "By phase": "按阶段",
   "By worker": "按执行者",
