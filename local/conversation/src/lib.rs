@@ -61,7 +61,15 @@ impl Conversation {
 
     /// For its turn, and for all that sees a task of it through. A pause drops that work where it stands.
     pub fn until_paused<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
-        self.paused.clone().run_until_cancelled_owned(work)
+        let paused = self.paused.clone();
+        async move {
+            // Work that woke to find its subagent paused would take that for a failure.
+            tokio::select! {
+                biased;
+                () = paused.cancelled() => None,
+                done = work => Some(done),
+            }
+        }
     }
 
     pub fn emit(&self, event: Event) {
@@ -78,6 +86,6 @@ impl Conversation {
 
     /// For a part that the state doesn't hold.
     pub fn save(&self, part: &impl Part) -> Result<()> {
-        self.store.write(self.id, |batch| batch.put(part))
+        self.state().save(part)
     }
 }

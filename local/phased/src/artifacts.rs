@@ -17,7 +17,7 @@ use mework_shared::wire::{Fingerprint, MAX_ARTIFACT_BYTES, Stamp};
 use mework_store::phased_task::PhasedTask;
 
 use crate::{
-    Scheduler, lookup, moves,
+    Scheduler, lookup, moves, moving,
     phase::{FOUND, LESSONS, PLAN, RESEARCH, SUMMARY, artifact_of},
     site,
 };
@@ -126,7 +126,10 @@ pub async fn claim_workspace(scheduler: &Arc<Scheduler>, context: &Context, task
     for name in [RESEARCH, PLAN, SUMMARY] {
         let found = desk.read(name).await.context("a file is in the way of an artifact; move it, and retry")?;
         let wanted = stored.get(name);
-        if !found.text.trim().is_empty() && !scheduler.store.has_artifact(&found.text)? {
+        let is_somebodys_work = !found.text.trim().is_empty()
+            && !scheduler.store.has_artifact(&found.text)?
+            && !moving::is_artifact_elsewhere(scheduler, &context.surroundings, &found.text)?;
+        if is_somebodys_work {
             let kept_as = format!("{FOUND}{}{name}", task.attempt);
             moves::move_from(scheduler, task, |next| {
                 next.keep(&kept_as, &found.text);

@@ -3,10 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use mework_protocol::{ids::PhasedTaskId, phased::Site, surroundings::Surroundings};
+use mework_formats::digest;
+use mework_protocol::{board::Worker, ids::PhasedTaskId, phased::Site, surroundings::Surroundings};
 use mework_store::phased_task::PhasedTask;
 
+pub use crate::phase_work::DISPATCH;
 use crate::{Scheduler, schedule};
+
+/// Those of the last 50 tasks, at least.
+const ARTIFACTS_TOLD_OF: u32 = 200;
 
 /// While it lasts, the task has no driver, and does not start.
 pub struct Hold {
@@ -53,7 +58,10 @@ pub fn ties_of(scheduler: &Scheduler, task: &PhasedTask) -> Result<Vec<String>> 
     let mut ties = Vec::new();
     let is_by_a_worker = scheduler.store.worker(&task.from)?.is_some() && task.from != task.worker;
     if task.is_open() && (task.workings.origin.is_some() || !task.workings.lineage.is_empty() || is_by_a_worker) {
-        ties.push(format!("{} dispatched it, and waits for it where it is", task.from));
+        ties.push(format!(
+            "{} dispatched it, and waits for it where it is; dispatch such a task on the host",
+            task.from
+        ));
     }
     for other in scheduler.store.open_tasks()?.iter().filter(|other| other.id != task.id) {
         if other.workings.lineage.contains(&task.id) {
@@ -63,6 +71,25 @@ pub fn ties_of(scheduler: &Scheduler, task: &PhasedTask) -> Result<Vec<String>> 
         }
     }
     Ok(ties)
+}
+
+/// Those that it may dispatch to.
+pub fn workers_of_task(scheduler: &Scheduler, task: &PhasedTask) -> Result<Vec<Worker>> {
+    // A preset that is gone fails the next phase, with a better message.
+    let preset = scheduler.workers.preset_of(&task.as_worker()).ok();
+    let may_dispatch = task.is_open() && preset.is_some_and(|preset| preset.settings.tools.contains(DISPATCH));
+    if may_dispatch { scheduler.workers.list() } else { Ok(Vec::new()) }
+}
+
+pub fn artifact_digests(scheduler: &Scheduler) -> Result<Vec<String>> {
+    Ok(scheduler.store.latest_artifacts(ARTIFACTS_TOLD_OF)?.iter().map(|text| digest(text)).collect())
+}
+
+/// Whether a task of another controller has handed this text in.
+pub(crate) fn is_artifact_elsewhere(scheduler: &Scheduler, client: &Surroundings, text: &str) -> Result<bool> {
+    let digest = digest(text);
+    let is_lent = client.loan.as_ref().is_some_and(|loan| loan.artifact_digests.contains(&digest));
+    Ok(is_lent || scheduler.store.listings()?.iter().any(|known| known.listing.artifact_digests.contains(&digest)))
 }
 
 /// An unfinished task that another controller has in this folder, and where that is.

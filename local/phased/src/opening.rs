@@ -89,12 +89,7 @@ pub async fn open_phase(scheduler: &Arc<Scheduler>, context: &Context, task: &Ph
         &task.workspace,
         site::await_link(&scheduler.runtime.machines, context, &workspace).await?,
     );
-    let worker = Worker {
-        name: task.worker.clone(),
-        workspace: task.original_site(),
-        model: task.model.clone(),
-        preset: task.preset.clone(),
-    };
+    let worker = task.as_worker();
     let (mut opening, lessons, fingerprint) = tokio::try_join!(
         draw_up_opening(scheduler, context, task, &worker, task.phase_work(&task.worker, Some(phase))),
         desk.read(LESSONS),

@@ -21,6 +21,8 @@ pub struct Loan {
     pub project_rules: Vec<ProjectRules>,
     /// The laptop's unfinished tasks. A folder takes one task at a time.
     pub tasks: Vec<(PhasedTaskId, Site)>,
+    /// As in a listing.
+    pub artifact_digests: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -56,6 +56,8 @@ pub struct Needs {
     pub models: BTreeSet<String>,
     /// The folder of an unfinished task.
     pub site: Option<Site>,
+    /// Those that it may dispatch to.
+    pub workers: Vec<crate::board::Worker>,
     /// What keeps it from leaving, wherever it would go.
     pub obstacles: Vec<String>,
 }
@@ -98,6 +100,8 @@ pub struct Listing {
     pub conversations: Vec<ListedRecord>,
     pub tasks: Vec<PhasedStatus>,
     pub inbox: Vec<InboxMessage>,
+    /// Of the latest artifacts, which the next task in their folder will find there.
+    pub artifact_digests: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]

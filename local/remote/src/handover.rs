@@ -10,7 +10,7 @@ use mework_protocol::{
     api::VERSION,
     board::Worker,
     ids::{ConversationId, MoveId, PhasedTaskId},
-    moves::Movable,
+    moves::{Movable, Needs},
     projects::Project,
     rules::StoredRule,
     surroundings::Surroundings,
@@ -29,7 +29,8 @@ struct Parcel {
     projects: Vec<Project>,
     conversations: Vec<PackedConversation>,
     task: Option<PackedTask>,
-    worker: Option<Worker>,
+    /// A task's own, and those that it may dispatch to.
+    workers: Vec<Worker>,
 }
 
 impl Parcel {
@@ -41,7 +42,7 @@ impl Parcel {
             workspace.ssh_config = file.cloned();
         }
         let of_task = self.task.iter_mut().map(|packed| &mut packed.task.workspace);
-        for site in of_task.chain(self.worker.iter_mut().map(|worker| &mut worker.workspace)) {
+        for site in of_task.chain(self.workers.iter_mut().map(|worker| &mut worker.workspace)) {
             site.ssh_config = file.cloned();
         }
     }
@@ -95,18 +96,25 @@ async fn pause_and_pack(
         Some(hold) => hold.while_unchanged(|| store.mark_leaving(id, &leaving))?,
         None => store.mark_leaving(id, &leaving)?,
     }
-    let obstacles = needs::stored_needs(remotes, subject)?.obstacles;
+    let Needs { obstacles, workers, .. } = needs::stored_needs(remotes, subject)?;
     ensure!(obstacles.is_empty(), "it has changed since it was checked: {}", obstacles.join("; "));
     tracing::info!(%id, subject = subject.id(), "packed for a move");
-    archive::pack(&parcel_of(remotes, paused, task)?).context("it can't be moved")
+    archive::pack(&parcel_of(remotes, paused, task, workers)?).context("it can't be moved")
 }
 
-fn parcel_of(remotes: &Remotes, conversations: &[Arc<Conversation>], task: Option<PhasedTaskId>) -> Result<Parcel> {
+fn parcel_of(
+    remotes: &Remotes,
+    conversations: &[Arc<Conversation>],
+    task: Option<PhasedTaskId>,
+    mut workers: Vec<Worker>,
+) -> Result<Parcel> {
     let runtime = &remotes.runtime;
     let store = &runtime.store;
     let task = task.map(|task| store.pack_task(task)).transpose()?;
-    let worker = task.as_ref().map(|packed| store.worker(&packed.task.worker)).transpose()?.flatten();
-    let mut parcel = Parcel { version: VERSION, projects: Vec::new(), conversations: Vec::new(), task, worker };
+    if let Some(packed) = &task {
+        workers.extend(store.worker(&packed.task.worker)?);
+    }
+    let mut parcel = Parcel { version: VERSION, projects: Vec::new(), conversations: Vec::new(), task, workers };
     for conversation in conversations {
         let mut packed = store.pack_conversation(conversation.id)?;
         let project = packed.record.project;
@@ -143,10 +151,10 @@ pub fn take(remotes: &Remotes, client: &Surroundings, id: MoveId, parcel: &str, 
         let project = parcel.projects.iter().find(|project| project.id == packed.record.project);
         packed.record.project = runtime.library.adopt_project(project.context("its project has not come with it")?)?;
     }
-    if let Some(worker) = parcel.worker.filter(|worker| machines.contains(&worker.workspace.host))
-        && runtime.store.worker(&worker.name)?.is_none()
-    {
-        runtime.store.transact(None, |batch| batch.worker(&worker))?;
+    for worker in parcel.workers.iter().filter(|worker| machines.contains(&worker.workspace.host)) {
+        if runtime.store.worker(&worker.name)?.is_none() {
+            runtime.store.transact(None, |batch| batch.worker(worker))?;
+        }
     }
     let ids: Vec<_> = parcel.conversations.iter().map(|packed| packed.record.id).collect();
     runtime.store.take(id, parcel.conversations, parcel.task)?;

@@ -45,8 +45,9 @@ pub async fn own(remotes: &Remotes, unless: Option<&str>) -> Result<Listing> {
         let mut projects = runtime.library.projects()?;
         projects.retain(|project| conversations.iter().any(|listed| listed.record.project == project.id));
         let tasks = view::list(scheduler)?;
-        let listing =
-            Listing { projects, conversations, tasks, inbox: inbox::list(scheduler, None)?, ..Listing::default() };
+        let inbox = inbox::list(scheduler, None)?;
+        let artifact_digests = mework_phased::moving::artifact_digests(scheduler)?;
+        let listing = Listing { projects, conversations, tasks, inbox, artifact_digests, ..Listing::default() };
         let digest = mework_formats::digest(&serde_json::to_string(&listing)?);
         if unless != Some(&digest) {
             return Ok(Listing { time, digest, ..listing });

@@ -114,13 +114,13 @@ async fn check(
 ) -> Result<(Needs, MoveCheck)> {
     let marks = needs::leave_marks(&remotes.runtime, context, &mut needs, peer.host()).await;
     let mut check = match direction {
-        Direction::Out => peer.call(CheckMove { needs: needs.clone() }, Fetch::Keys).await?,
+        Direction::Out => peer.call(CheckMove { needs: needs.clone().into() }, Fetch::Keys).await?,
         Direction::Back => needs::check(remotes, context, &needs).await?,
     };
     if direction == Direction::Back && !marks.is_empty() {
         let machines = needs.machines.iter().filter(|machine| machine.mark.is_some()).cloned().collect();
-        let marked = Needs { machines, models: Default::default(), site: None, ..needs.clone() };
-        let there = peer.call(CheckMove { needs: marked }, Fetch::Nothing).await?;
+        let marked = Needs { machines, models: Default::default(), site: None, workers: Vec::new(), ..needs.clone() };
+        let there = peer.call(CheckMove { needs: marked.into() }, Fetch::Nothing).await?;
         check.obstacles.extend(there.obstacles);
         check.marks = there.marks;
     }

@@ -54,6 +54,7 @@ pub(crate) fn stored_needs(remotes: &Remotes, subject: &Movable) -> Result<Needs
         machines: Vec::new(),
         models: Default::default(),
         site: None,
+        workers: Vec::new(),
         obstacles: Vec::new(),
     };
     match subject {
@@ -81,6 +82,7 @@ pub(crate) fn stored_needs(remotes: &Remotes, subject: &Movable) -> Result<Needs
             needs
                 .obstacles
                 .extend(hooks.map(|(_, name)| format!("each phase gets the hook {name}, which runs on this machine")));
+            needs.workers = mework_phased::moving::workers_of_task(scheduler, &task)?;
             needs.site = task.is_open().then(|| task.workspace.clone());
             needs.models.extend(task.is_open().then(|| task.model.clone()));
             needs.subject = Movable::Task(task.id.to_string());
@@ -95,6 +97,9 @@ pub(crate) fn stored_needs(remotes: &Remotes, subject: &Movable) -> Result<Needs
         }
         if !is_live {
             continue;
+        }
+        if record.settings.panel.tools.contains(mework_phased::moving::DISPATCH) {
+            needs.workers = scheduler.workers.list()?;
         }
         needs.models.insert(record.settings.model.clone());
         needs.models.extend(record.settings.panel.roles.iter().filter_map(|role| role.model.clone()));
@@ -236,6 +241,18 @@ pub async fn check(remotes: &Remotes, context: &Context, needs: &Needs) -> Resul
             }
             Ok(_) => {}
             Err(error) => check.obstacles.push(format!("{here} can't use {model}: {error:#}")),
+        }
+    }
+    for worker in &needs.workers {
+        let name = &worker.name;
+        match runtime.store.worker(name)? {
+            Some(known) if known.workspace.id() == worker.workspace.id() => {}
+            Some(known) => {
+                let folder = known.workspace;
+                check.obstacles.push(format!("it may dispatch to {name}, and on {here} that works in {folder}"));
+            }
+            None if needs.machines.iter().any(|machine| machine.host == worker.workspace.host) => {}
+            None => check.warnings.push(format!("the worker {name} stays behind, so it can't dispatch to that")),
         }
     }
     for other in runtime.store.open_tasks()? {

@@ -175,6 +175,7 @@ impl Peer {
             set_up: set_up.digest().into(),
             project_rules: self.project_rules()?,
             tasks: staying.map(|task| (task.id, task.workspace)).collect(),
+            artifact_digests: mework_phased::moving::artifact_digests(&remotes.scheduler)?,
         };
         let own = CLIENT_VARIABLES.iter().filter_map(|name| Some(((*name).into(), context.variable(name)?.into())));
         let surroundings =

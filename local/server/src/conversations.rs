@@ -1,6 +1,7 @@
 //! The commands about conversations, projects and presets, as calls into the engine.
 
 use anyhow::Result;
+use mework_config::context::Context;
 use mework_engine::Engine;
 use mework_machines::watch::Watch;
 use mework_protocol::{
@@ -10,6 +11,7 @@ use mework_protocol::{
     },
     events::{Event, Numbered},
     ids::QueueId,
+    machines::Notice,
     problem::Problem,
 };
 use mework_remote::listings;
@@ -145,7 +147,11 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             reply.with(SendAnswer::Ended(follow(sent, socket).await?))
         }
         Command::FollowTurn(call, reply) => {
-            reply.with(SendAnswer::Ended(follow(send::join(runtime, &call.conversation, call.queued)?, socket).await?))
+            let joined = send::join(runtime, &call.conversation, call.queued)?;
+            if let Some(socket) = socket {
+                socket.client.send(&Update::Notice(arrival(&context()?))).await?;
+            }
+            reply.with(SendAnswer::Ended(follow(joined, socket).await?))
         }
         Command::Steer(call, reply) => reply.with(conversations.find(&call.conversation)?.steer(call.message)?),
         Command::Unqueue(call, reply) => reply.with(conversations.find(&call.conversation)?.unqueue(call.message)?),
@@ -256,6 +262,14 @@ async fn follow(Sent { mut events, queued }: Sent, socket: Option<&Socket>) -> R
             return Ok(last);
         }
     }
+}
+
+fn arrival(context: &Context) -> Notice {
+    let (machine, text) = match &context.surroundings.loan {
+        Some(loan) => (mework_hosts::label(&loan.host, &context.caller), "and goes on if your machine sleeps"),
+        None => ("Local".into(), "and pauses if this machine sleeps"),
+    };
+    Notice::Message { machine, text: format!("the turn has moved here, {text}") }
 }
 
 /// The message is stored, so it must be followed, and not sent again.

@@ -51,10 +51,6 @@ pub async fn perform(
     let starting = starts_work.then(|| listings::expect_work(remotes, peer.at())).transpose()?;
     let mut exchange = peer.begin(request.clone(), if starts_work { Fetch::Keys } else { Fetch::Nothing }).await?;
     peer::tell_news(remotes, &context);
-    if name == command::FollowTurn::NAME {
-        let text = "the turn has moved here, and goes on if your machine sleeps".into();
-        peer.host().notify(Notice::Message { machine: peer.host().label().into(), text });
-    }
     let answer = loop {
         match (exchange.next().await?, socket) {
             (Received::Answer(answer), _) => break answer,

@@ -129,6 +129,14 @@ impl Store {
         Ok(self.list::<(String, String)>(Subject::Artifact, sql, [task.to_string()])?.into_iter().collect())
     }
 
+    pub fn latest_artifacts(&self, count: u32) -> Result<Vec<String>> {
+        self.list(
+            Subject::Artifact,
+            "SELECT task, json_quote(text) FROM artifacts ORDER BY rowid DESC LIMIT ?",
+            [count],
+        )
+    }
+
     pub fn has_artifact(&self, text: &str) -> Result<bool> {
         self.file.read(|connection| connection.prepare_cached("SELECT 1 FROM artifacts WHERE text = ?")?.exists([text]))
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use mework_approvals::Level;
 use mework_protocol::{
+    board::Worker,
     ids::{ConversationId, PhasedTaskId},
     phased::{Language, Phase, PhaseWork, PhasedState, PhasedTaskView, Priority, Run, Site, title_of},
     problem::{self, Problem},
@@ -93,6 +94,12 @@ impl PhasedTask {
     pub fn original_site(&self) -> Site {
         let path = self.worktree.as_ref().map_or(&self.workspace.path, |worktree| &worktree.original);
         Site { path: path.clone(), ..self.workspace.clone() }
+    }
+
+    /// Its worker, as that was when it was dispatched.
+    pub fn as_worker(&self) -> Worker {
+        let (name, model, preset) = (self.worker.clone(), self.model.clone(), self.preset.clone());
+        Worker { name, workspace: self.original_site(), model, preset }
     }
 
     pub fn open_run(&self) -> Option<&Run> {

@@ -113,6 +113,30 @@ fn a_subagent_moves_in_the_middle_of_its_command() {
 }
 
 #[test]
+fn a_workflow_and_the_run_that_follows_it_outlast_many_moves() {
+    let scene = trusted();
+    let workflow = call("workflow", json!({"name": "errands", "script": "return await agent('the errand')"}));
+    scene.model.cast([
+        ("delegate", vec![workflow, held("parent"), wait_for_tasks(), say("All done.")]),
+        ("the errand", vec![held("step"), say("All found.")]),
+    ]);
+    let run = scene.laptop.start(&["run", "-w", PROJECT, "--security", "full", "delegate"]);
+    wait_until_held(&scene, "parent");
+    wait_until_held(&scene, "step");
+    let talk = scene.latest();
+    for place in ["devbox", "local"].repeat(8) {
+        talk.cli("move", &[place]).ok();
+    }
+    run.stderr.wait_for("Local: the turn has moved here, and pauses");
+    release(&scene, "step");
+    release(&scene, "parent");
+
+    assert_has!(run.finish().ok(), "All done.");
+    assert_eq!(talk.tasks(), ["workflow:1 completed"]);
+    assert_eq!(scene.host.sh("sort ~/log | xargs"), "parent step");
+}
+
+#[test]
 fn run_follows_its_turn_there_and_back_within_its_limits() {
     let scene = trusted();
     scene.model.cast([("do it", vec![held("a"), held("b"), held("c"), held("never")])]);

@@ -14,6 +14,8 @@ use crate::scene::FULL;
 fn a_move_waits_for_a_call_to_a_server_and_gives_up_on_one_that_takes_too_long() {
     let scene = Scene::with_mcp(Protocol::Chat);
     scene.laptop.append(".mework/config.toml", TRUST);
+    let install = scene.host.start_script("mkdir -p ~/.local/bin; cd ~/.local/bin; cat >mework; chmod +x mework");
+    install.with_input(std::fs::read(env!("CARGO_BIN_EXE_mework")).unwrap()).finish().ok();
     let servers = json!({"odd": {"command": "node", "args": ["/run/shared/awkward.js"]}});
     scene.host.write(".mework/mcp.json", json!({"mcpServers": servers}).to_string());
     scene.host.sh("mkfifo gate");

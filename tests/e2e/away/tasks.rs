@@ -131,3 +131,37 @@ fn a_task_moves_in_mid_phase_with_its_bills_and_keeps_its_folder_to_itself() {
     let cost = scene.laptop.mework(&["task", "cost", &id, "--json"]).json();
     assert_eq!(cost["total"]["replies"], scene.model.request_count());
 }
+
+#[test]
+fn tasks_of_both_controllers_take_turns_in_a_folder_and_know_each_others_artifacts() {
+    let scene = trusted();
+    scene.model.improvise(|request| match request.phase() {
+        "research" => {
+            finish("research", if request.holds("The second") { "Found there." } else { "Found here." }).into()
+        }
+        _ => diligent(request),
+    });
+    for (on, task) in [("local", "The first"), ("devbox", "The second"), ("local", "The third")] {
+        let id =
+            scene.laptop.mework(&["--on", on, "task", "dispatch", "--to", "w", "--task", task, "-w", PROJECT]).ok();
+        assert_eq!(scene.laptop.mework(&["task", "wait", &id, "--json"]).json()["warnings"], json!([]), "{task}");
+    }
+}
+
+#[test]
+fn what_may_dispatch_brings_its_workers_and_names_those_that_it_cant() {
+    let scene = trusted();
+    let mework = |line: &str| scene.laptop.mework(&line.split(' ').collect::<Vec<_>>());
+    scene.host.sh("mkdir ~/docs ~/other");
+    scene.laptop.write("here/file", "");
+    mework("preset add lead tool.task_dispatch=on").ok();
+    mework("worker add writer -w devbox:docs").ok();
+    mework("worker add homely -w here").ok();
+    mework("--on devbox worker add writer -w devbox:other").ok();
+    let talk = scene.talk(&["--preset", "lead"]);
+
+    talk.cli("move", &["devbox"]).fails_with("dispatch to writer, and on devbox that works in");
+    mework("--on devbox worker remove writer").ok();
+    assert_has!(talk.cli("move", &["devbox"]).exits(0).stderr, "the worker homely stays behind");
+    assert_has!(mework("--on devbox worker list").ok(), "writer", "/home/tester/docs");
+}

@@ -152,7 +152,9 @@ pub fn print_costs(costs: &Costs) -> io::Result<()> {
         .iter()
         .for_each(|usd| note(format!("Conversations outside any task have cost {}.", words::dollars(*usd))));
     for host in hosts_left_out {
-        note(format!("What is spent on {host} is left out; see `mework --on {host} task cost`."));
+        note(format!(
+            "What is spent on {host} is left out; see `mework --on {host} task cost`. A task that has moved is in both."
+        ));
     }
     Ok(())
 }

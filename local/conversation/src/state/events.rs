@@ -70,11 +70,13 @@ impl Conversation {
         Subscription { conversation: self.clone(), after: after.unwrap_or(0) }
     }
 
-    /// From when it was loaded. `None` unless a turn is running, or has ended since.
+    /// From when it was loaded. `None` unless a turn has just arrived, is running, or has ended since.
     pub fn subscribe_from_the_start(self: &Arc<Self>) -> Option<Subscription> {
         let state = self.state();
         let has_ended_one = state.events.kept.iter().any(|(event, _)| matches!(event, Event::TurnEnded(_)));
-        (state.activity.is_running() || has_ended_one).then(|| self.subscribe(Some(state.events.start)))
+        let is_about_to_go_on = state.goes_on().is_some_and(|goes_on| goes_on.paused_turn().is_some());
+        (state.activity.is_running() || has_ended_one || is_about_to_go_on)
+            .then(|| self.subscribe(Some(state.events.start)))
     }
 
     pub fn subscribe_in(self: &Arc<Self>, state: &State) -> Subscription {

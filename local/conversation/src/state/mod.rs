@@ -327,7 +327,7 @@ impl State {
         Ok(())
     }
 
-    fn save(&self, part: &impl Part) -> Result<()> {
+    pub(crate) fn save(&self, part: &impl Part) -> Result<()> {
         self.require_unpaused()?;
         self.store.write(self.id, |batch| batch.put(part))
     }

@@ -984,7 +984,11 @@ time: string,
 /**
  * Of the rest.
  */
-digest: string, projects: Array<Project>, conversations: Array<ListedRecord>, tasks: Array<PhasedStatus>, inbox: Array<InboxMessage>, };
+digest: string, projects: Array<Project>, conversations: Array<ListedRecord>, tasks: Array<PhasedStatus>, inbox: Array<InboxMessage>,
+/**
+ * Of the latest artifacts, which the next task in their folder will find there.
+ */
+artifact_digests: Array<string>, };
 
 export type HostPath = string;
 
@@ -1319,6 +1323,10 @@ subject: Movable, machines: Array<NeededMachine>, models: Array<string>,
  * The folder of an unfinished task.
  */
 site: Site | null,
+/**
+ * Those that it may dispatch to.
+ */
+workers: Array<Worker>,
 /**
  * What keeps it from leaving, wherever it would go.
  */

@@ -31,7 +31,7 @@ commands! {
     /// It waits for as long as the listing has the digest `unless`.
     "listing" => ReadListing { unless: Option<String> } -> Listing;
     "describe_move" => DescribeMove { subject: Movable } -> Needs;
-    "check_move" => CheckMove { needs: Needs } -> MoveCheck;
+    "check_move" => CheckMove { needs: Box<Needs> } -> MoveCheck;
     /// From here until `settle_move`, nothing changes it. Answers with its parcel.
     "pack_move" => PackMove { id: MoveId, subject: Movable } -> String;
     /// `machines` are those that were checked.
