@@ -137,6 +137,35 @@ fn a_workflow_and_the_run_that_follows_it_outlast_many_moves() {
 }
 
 #[test]
+fn every_command_of_parallel_steps_runs_once_and_has_its_result_whenever_moves_come() {
+    const COMMANDS: usize = 12;
+    let scene = trusted();
+    scene.model.improvise(|request| {
+        let done = request.results.len();
+        let script = "return await parallel([1, 2, 3].map(n => () => agent('step' + n)))";
+        match (request.first_from("user").split_once("step"), done) {
+            (Some((_, step)), ..COMMANDS) => bash(&format!("echo {}-{done} >>~/log; sleep 0.1; echo ok", &step[..1])),
+            (None, 0) => call("workflow", json!({"name": "errands", "script": script})),
+            (None, 1) => wait_for_tasks(),
+            _ => say("Done."),
+        }
+        .into()
+    });
+    let talk = begin(&scene, "delegate", "full");
+    scene.host.wait_for_file("~/log");
+    for place in ["devbox", "local"].into_iter().cycle().take_while(|_| talk.tasks() == ["workflow:1 running"]) {
+        talk.cli("move", &[place]).ok();
+    }
+
+    wait_until_finished(&talk);
+    assert_eq!(talk.tasks(), ["workflow:1 completed"]);
+    for request in scene.model.requests().iter().filter(|request| !request.holds("delegate")) {
+        assert!(request.results.iter().all(|result| result.trim() == "ok"), "{:?}", request.results);
+    }
+    assert_eq!(scene.host.sh("sort ~/log | uniq -u | wc -l"), (3 * COMMANDS).to_string());
+}
+
+#[test]
 fn run_follows_its_turn_there_and_back_within_its_limits() {
     let scene = trusted();
     scene.model.cast([("do it", vec![held("a"), held("b"), held("c"), held("never")])]);
