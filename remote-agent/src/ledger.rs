@@ -38,6 +38,8 @@ pub struct Ledger {
 struct State {
     entries: HashMap<RequestId, Entry>,
     released: VecDeque<RequestId>,
+    /// Those of them that a recall has found never to have been admitted.
+    barred: VecDeque<RequestId>,
     /// The Mework home that made each request.
     owners: HashMap<RequestId, Id>,
 }
@@ -72,6 +74,21 @@ impl Ledger {
         } else {
             Ok(state.entries.get(&ticket.id).cloned())
         }
+    }
+
+    /// As [`Self::recall`], and a ticket that was never used can't be from then on. Asking again gives the same answer.
+    pub fn recall_or_bar(&self, ticket: Ticket) -> Result<Option<Entry>, Fault> {
+        if self.state.lock().unwrap().barred.contains(&ticket.id) {
+            return Ok(None);
+        }
+        let entry = self.recall(ticket)?;
+        if entry.is_none() {
+            self.release(ticket.id);
+            let barred = &mut self.state.lock().unwrap().barred;
+            barred.truncate(REMEMBERED_RELEASES - 1);
+            barred.push_front(ticket.id);
+        }
+        Ok(entry)
     }
 
     pub fn knows(&self, id: RequestId) -> bool {
@@ -150,5 +167,20 @@ impl Entry {
             Self::Job(job) => Ok(job),
             Self::Change { .. } => Err(Fault::failed("that id belongs to a file change, not to a job")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ticket_that_was_never_used_is_recalled_so_each_time_and_starts_nothing() {
+        let ledger = Ledger::new(Epoch::random());
+        let ticket = Ticket { id: RequestId::random(), epoch: ledger.epoch };
+        for _ in 0..2 {
+            assert!(matches!(ledger.recall_or_bar(ticket), Ok(None)));
+        }
+        assert!(ledger.admit(ticket, || panic!("it has started late")).is_err());
     }
 }

@@ -158,12 +158,9 @@ pub async fn perform(daemon: &Arc<Daemon>, work: Work) -> Result<Outcome, Fault>
         }
         Work::Await { job, wait_ms } => outcome_of(Entry::Job(daemon.ledger.job(job)?), wait_ms).await,
         Work::Output { job, offset } => Ok(Outcome::Output(daemon.ledger.job(job)?.excerpt(offset))),
-        Work::Recall(ticket) => match daemon.ledger.recall(ticket)? {
+        Work::Recall(ticket) => match daemon.ledger.recall_or_bar(ticket)? {
             Some(entry) => outcome_of(entry, 0).await,
-            None => {
-                daemon.ledger.release(ticket.id);
-                Ok(Outcome::Nothing)
-            }
+            None => Ok(Outcome::Nothing),
         },
         Work::Undo(work) => offload.change(None, move || keeper().perform(work)).await,
         Work::Save { spill, name, bytes } => {

@@ -134,7 +134,7 @@ pub async fn claim_workspace(scheduler: &Arc<Scheduler>, context: &Context, task
             moves::move_from(scheduler, task, |next| {
                 next.keep(&kept_as, &found.text);
                 next.task.warn(format!(
-                    "a {name} that no task wrote was in the way, and is gone from the workspace. It is kept as \
+                    "a {name} that no task has on record was in the way, and is gone from the workspace. It is kept as \
                      this task's artifact {kept_as}"
                 ));
                 Ok(())

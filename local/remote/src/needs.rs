@@ -249,7 +249,7 @@ pub async fn check(remotes: &Remotes, context: &Context, needs: &Needs) -> Resul
             Some(known) if known.workspace.id() == worker.workspace.id() => {}
             Some(known) => {
                 let folder = known.workspace;
-                check.obstacles.push(format!("it may dispatch to {name}, and on {here} that works in {folder}"));
+                check.obstacles.push(format!("it may dispatch to {name}, and on {here} that works in another folder, {folder}; remove one of the two"));
             }
             None if needs.machines.iter().any(|machine| machine.host == worker.workspace.host) => {}
             None => check.warnings.push(format!("the worker {name} stays behind, so it can't dispatch to that")),

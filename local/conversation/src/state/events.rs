@@ -74,7 +74,7 @@ impl Conversation {
     pub fn subscribe_from_the_start(self: &Arc<Self>) -> Option<Subscription> {
         let state = self.state();
         let has_ended_one = state.events.kept.iter().any(|(event, _)| matches!(event, Event::TurnEnded(_)));
-        let is_about_to_go_on = state.goes_on().is_some_and(|goes_on| goes_on.paused_turn().is_some());
+        let is_about_to_go_on = state.goes_on().is_some() && state.record.has_an_open_turn();
         (state.activity.is_running() || has_ended_one || is_about_to_go_on)
             .then(|| self.subscribe(Some(state.events.start)))
     }

@@ -123,7 +123,10 @@ impl State {
             let turn = PausedTurn { checkpoint, first_entry, admitted_below: *admitted_below, so_far: so_far.clone() };
             let options = TurnOptions { budget: starter.budget_left(), ..starter.options };
             self.set_goes_on(Some(GoesOn { options, with: Unfinished::PausedTurn(turn.into()) }))?;
-        } else if let Some(starter) = self.wake_with.as_ref().filter(|_| self.running_tasks().next().is_some()) {
+        } else if let Some(starter) = &self.wake_with
+            && self.running_tasks().next().is_some()
+            && self.goes_on.is_none()
+        {
             let options = TurnOptions { budget: starter.budget_left(), ..starter.options };
             self.set_goes_on(Some(GoesOn { options, with: Unfinished::BackgroundTasks }))?;
         }

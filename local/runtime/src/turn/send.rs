@@ -85,8 +85,9 @@ pub async fn send(
 pub fn join(runtime: &Runtime, id: &str, queued: Option<QueueId>) -> Result<Sent> {
     let conversation = runtime.conversations.find(id)?;
     let events = conversation.subscribe_from_the_start();
-    let events =
-        events.with_context(|| format!("the turn can't be followed from here; the conversation {id} has all of it"))?;
+    let events = events.with_context(|| {
+        format!("the turn has ended while it was out of sight; the conversation {id} has all of it")
+    })?;
     Ok(Sent { events, queued })
 }
 
