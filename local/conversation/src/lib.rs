@@ -86,6 +86,11 @@ impl Conversation {
 
     /// For a part that the state doesn't hold.
     pub fn save(&self, part: &impl Part) -> Result<()> {
+        self.store.write(self.id, |batch| batch.put(part))
+    }
+
+    /// For work that goes on beside a turn, and so may not have heard of a pause yet. It locks the state.
+    pub fn save_unless_paused(&self, part: &impl Part) -> Result<()> {
         self.state().save(part)
     }
 }

@@ -173,7 +173,7 @@ impl Workflow<'_> {
             conversation,
             end: Some(end.clone()),
         };
-        self.parent.save(&step)?;
+        self.parent.save_unless_paused(&step)?;
         self.alter(|task| task.show_step(asked.view(step.conversation, status(&end))))?;
         journal.steps.insert(asked.number, step);
         Ok((asked.number, end))

@@ -115,7 +115,7 @@ impl Workflow<'_> {
         let child = assignment.draw_up(&self.runtime.tools, role.as_ref(), &self.parent.state(), placement);
         child::store_child(&self.runtime.store, &child)?;
         let conversation = Some(child.record.id);
-        self.parent.save(&Step {
+        self.parent.save_unless_paused(&Step {
             run: self.task.job,
             number: asked.number,
             digest: asked.digest(),
