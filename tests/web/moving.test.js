@@ -57,10 +57,14 @@ test("a conversation on a host that is down says so, and opens when the link is 
   await user.turn("hello");
   const [{ id }] = await stage.json("conversation", "list");
   await stage.mework("conversation", "move", id, "devbox");
+  await expect(page.getByRole("main").getByText("Runs on devbox")).toBeVisible();
   await stage.order("linkDown");
+  await expect(page.getByText("Last seen on devbox")).toBeVisible();
+  await user.inspect("last-seen");
   await page.reload();
   await expect(page.getByText("It runs on devbox, and opens when that can be reached.")).toBeVisible();
   await user.inspect("unreachable");
   await stage.order("linkUp");
   await expect(user.timeline).toContainText("hello");
+  await expect(page.getByRole("main").getByText("Runs on devbox")).toBeVisible();
 });

@@ -65,12 +65,17 @@ pub fn ties_of(scheduler: &Scheduler, task: &PhasedTask) -> Result<Vec<String>> 
     }
     for other in scheduler.store.open_tasks()?.iter().filter(|other| other.id != task.id) {
         if other.workings.lineage.contains(&task.id) {
-            ties.push(format!("it has dispatched the task {}, which has not ended", other.id));
+            ties.push(waits_for(other.id));
         } else if task.is_open() && other.workspace.overlaps(&task.workspace) {
             ties.push(format!("the task {} has the same folder, and the two must take turns", other.id));
         }
     }
     Ok(ties)
+}
+
+/// Both a task and the conversation of its phase know of it, and it is named once.
+pub fn waits_for(dispatched: PhasedTaskId) -> String {
+    format!("it waits for the task {dispatched}, which it has dispatched")
 }
 
 /// Those that it may dispatch to.

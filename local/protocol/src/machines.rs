@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use mework_shared::wire::JobSummary;
+use mework_shared::{RequestId, wire::JobSummary};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -116,7 +116,14 @@ pub struct MachineJob {
     pub task: Option<JobsTask>,
 }
 
-#[derive(Debug, Serialize, Deserialize, TS)]
+/// A conversation's background command, and its job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct RunningCommand {
+    pub job: RequestId,
+    pub task: JobsTask,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct JobsTask {
     pub conversation: ConversationId,
     /// Such as `shell:1`.

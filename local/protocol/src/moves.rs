@@ -102,6 +102,8 @@ pub struct Listing {
     pub inbox: Vec<InboxMessage>,
     /// Of the latest artifacts, which the next task in their folder will find there.
     pub artifact_digests: Vec<String>,
+    #[serde(default)]
+    pub commands: Vec<crate::machines::RunningCommand>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]

@@ -44,6 +44,9 @@ pub struct Directory {
     pub conversations: Vec<Listed>,
     /// By a workspace's `key`. A machine that is not here has not been dialled.
     pub links: BTreeMap<String, LinkState>,
+    /// The work that their controllers have is shown as it was last seen.
+    #[serde(default)]
+    pub hosts_out_of_reach: Vec<crate::address::Machine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]

@@ -10,9 +10,11 @@
 
 mod archive;
 pub mod exchange;
+pub mod following;
 pub mod handover;
 pub mod install;
 pub mod listings;
+pub mod lists;
 pub mod moving;
 pub mod needs;
 pub mod peer;
@@ -32,7 +34,7 @@ use mework_protocol::{ids::MoveId, machines::Notice};
 use mework_runtime::Runtime;
 use tokio_util::task::TaskTracker;
 
-use self::{peer::Session, previews::Previews};
+use self::{following::Contacts, peer::Session, previews::Previews};
 
 /// What the work with other controllers is done with.
 pub struct Remotes {
@@ -43,6 +45,7 @@ pub struct Remotes {
     sessions: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Session>>>>>,
     /// What was found on each host while no client was there to be told.
     news: Mutex<HashMap<String, Notice>>,
+    contacts: Contacts,
     /// The requests that are being passed on, and that may start work.
     starting_work: TaskTracker,
     /// Held from comparing a listing to storing it.
@@ -64,6 +67,7 @@ impl Remotes {
             lender: Lender::default(),
             sessions: Mutex::default(),
             news: Mutex::default(),
+            contacts: Contacts::default(),
             starting_work: TaskTracker::new(),
             storing: Mutex::default(),
             attended: Mutex::default(),

@@ -21,6 +21,7 @@ use mework_models::ErrorKind;
 use mework_phased::lookup;
 use mework_protocol::{
     address::Machine,
+    ids::PhasedTaskId,
     moves::{MachineMark, Movable, MoveCheck, NeededMachine, Needs},
     phased::Site,
     settings::{GLOBAL, Kind, parts_of},
@@ -106,9 +107,7 @@ pub(crate) fn stored_needs(remotes: &Remotes, subject: &Movable) -> Result<Needs
         needs.obstacles.extend(laptops_own(&record));
         let tasks = store.parts::<BackgroundTask>(id)?;
         let dispatched = tasks.iter().filter(|task| task.kind == BackgroundKind::Phased && task.is_outstanding());
-        needs
-            .obstacles
-            .extend(dispatched.map(|task| format!("it waits for the task {}, which it has dispatched", task.job)));
+        needs.obstacles.extend(dispatched.map(|task| mework_phased::moving::waits_for(PhasedTaskId(task.job.0))));
     }
     let mut seen = std::collections::HashSet::new();
     needs.obstacles.retain(|obstacle| seen.insert(obstacle.clone()));

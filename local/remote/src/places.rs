@@ -155,7 +155,7 @@ pub fn is_missing(error: &anyhow::Error) -> bool {
 
 /// The id of a project's latest conversation, if a host has that.
 pub fn latest_on_a_host(remotes: &Remotes, project: ProjectId) -> Result<Option<String>> {
-    let mut all = crate::listings::conversations(remotes)?.into_iter();
+    let mut all = crate::lists::conversations(remotes)?.into_iter();
     let latest = all.find(|listed| listed.record.project == project && listed.record.phase_work.is_none());
     Ok(latest.filter(|listed| listed.on.is_some()).map(|listed| listed.record.id.to_string()))
 }

@@ -56,5 +56,10 @@ pub fn directory(runtime: &Runtime) -> Result<Directory> {
         })
     };
     let conversations = runtime.store.records()?.into_iter().filter_map(listed).collect();
-    Ok(Directory { projects: runtime.library.projects()?, conversations, links: runtime.hosts.link_states() })
+    Ok(Directory {
+        projects: runtime.library.projects()?,
+        conversations,
+        links: runtime.hosts.link_states(),
+        hosts_out_of_reach: Vec::new(),
+    })
 }

@@ -11,7 +11,7 @@ use mework_conversation::{
 };
 use mework_protocol::{
     ids::PhasedTaskId,
-    machines::{JobsTask, MachineJob},
+    machines::{JobsTask, RunningCommand},
     problem::{Problem, Thing},
     view::BackgroundKind,
 };
@@ -79,13 +79,17 @@ pub async fn end_task(
     Ok(())
 }
 
-/// Tells each job that is a background command by what its conversation calls it.
-pub fn name_jobs(runtime: &Runtime, jobs: &mut [MachineJob]) {
+pub fn running_commands(runtime: &Runtime) -> Vec<RunningCommand> {
+    let mut commands = Vec::new();
     for conversation in runtime.conversations.in_memory() {
         for task in conversation.state().running_tasks() {
-            if let Some(found) = jobs.iter_mut().find(|found| Some(found.job.id) == task.command_job()) {
-                found.task = Some(JobsTask { conversation: conversation.id, address: task.address() });
+            if let Some(job) = task.command_job() {
+                let task = JobsTask { conversation: conversation.id, address: task.address() };
+                commands.push(RunningCommand { job, task });
             }
         }
     }
+    // A listing's digest must not depend on the order in which they were loaded.
+    commands.sort_by_key(|command| command.job);
+    commands
 }

@@ -14,7 +14,7 @@ use mework_protocol::{
     machines::Notice,
     problem::Problem,
 };
-use mework_remote::listings;
+use mework_remote::{following, listings, lists};
 use mework_runtime::{
     Runtime, answer, commit_message, deletion, editing, editor, input_history, leaving, open, output, presets,
     preview::forward,
@@ -71,13 +71,13 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
 
         Command::Conversations(_, reply) => {
             listings::refresh_all(remotes, context).await?;
-            reply.with(listings::conversations(remotes)?)
+            reply.with(lists::conversations(remotes)?)
         }
         Command::WatchDirectory(_, _) => {
             let socket = socket.ok_or_else(needs_socket)?;
             let own = remotes.clone();
             let mut watch =
-                Watch::new(&runtime.hosts, &runtime.store.changed, Box::new(move || listings::directory(&own)));
+                Watch::new(&runtime.hosts, &runtime.store.changed, Box::new(move || lists::directory(&own)));
             let sending = async {
                 loop {
                     socket.client.send(&Update::Directory(watch.next().await?)).await?;
@@ -85,7 +85,7 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             };
             tokio::select! {
                 failed = sending => failed,
-                never = listings::keep_current(remotes, context().ok()) => match never {},
+                never = following::keep_current(remotes, context().ok()) => match never {},
             }
         }
         Command::Search(call, reply) => reply.with(conversations.search(&call.text)?),

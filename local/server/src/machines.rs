@@ -14,7 +14,7 @@ use mework_protocol::{
     },
     machines::Check,
 };
-use mework_remote::{install, listings};
+use mework_remote::{install, listings, lists};
 use mework_runtime::tools::direct;
 use mework_shared::{RequestId, mux, wire::JobEvent};
 
@@ -126,8 +126,9 @@ pub async fn perform(
             reply.with(relay(&host, host.attach(attach, start).await?, socket, releases.then_some(attach.job)).await?)
         }
         Command::Jobs(call, reply) => {
-            let mut list = jobs::list(&runtime.machines, &context()?, call.host.as_ref()).await?;
-            mework_runtime::tasks::name_jobs(runtime, &mut list.jobs);
+            let context = context()?;
+            let mut list = jobs::list(&runtime.machines, &context, call.host.as_ref()).await?;
+            lists::name_jobs(&engine.remotes, &context, &mut list.jobs).await;
             reply.with(list)
         }
         Command::Signal(call, reply) => reply.with(find(&call.host).await?.signal(call.job, call.signal).await?),

@@ -19,7 +19,7 @@ use mework_protocol::{
     },
     board::PhasedStatus,
 };
-use mework_remote::listings;
+use mework_remote::{following, listings, lists};
 
 use crate::{
     asker::Asker,
@@ -46,9 +46,11 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             let dispatching = async move { dispatch::dispatch(&own, &context, call.dispatch).await };
             reply.with(if has_steps { to_its_end(&scheduler.runtime, dispatching).await? } else { dispatching.await? })
         }
-        Command::PhasedTasks(_, reply) => {
-            listings::refresh_all(remotes, context).await?;
-            reply.with(listings::tasks(remotes)?)
+        Command::PhasedTasks(call, reply) => {
+            if !call.as_last_seen {
+                listings::refresh_all(remotes, context).await?;
+            }
+            reply.with(lists::tasks(remotes)?)
         }
         Command::PhasedTask(call, reply) => reply.with(view::details(scheduler, context(), &call.id).await?),
         Command::ArtifactFile(call, reply) => {
@@ -63,7 +65,7 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             let socket = socket.ok_or_else(needs_socket)?;
             let own = remotes.clone();
             let mut watch =
-                Watch::new(&runtime.hosts, &runtime.store.tasks_changed, Box::new(move || listings::board(&own)));
+                Watch::new(&runtime.hosts, &runtime.store.tasks_changed, Box::new(move || lists::board(&own)));
             let sending = async {
                 loop {
                     socket.client.send(&Update::Board(watch.next().await?)).await?;
@@ -71,7 +73,7 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             };
             tokio::select! {
                 failed = sending => failed,
-                never = listings::keep_current(remotes, context().ok()) => match never {},
+                never = following::keep_current(remotes, context().ok()) => match never {},
             }
         }
 
@@ -102,15 +104,15 @@ pub async fn perform(engine: &Engine, asker: &Asker, command: Command, socket: O
             reply.with(to_its_end(&scheduler.runtime, finishing).await?)
         }
 
-        Command::Costs(call, reply) => reply.with(listings::costs(remotes, call.id.as_deref())?),
+        Command::Costs(call, reply) => reply.with(lists::costs(remotes, call.id.as_deref())?),
         Command::Inbox(call, reply) => {
             listings::refresh_all(remotes, context).await?;
-            reply.with(listings::inbox(remotes, call.worker.as_deref())?)
+            reply.with(lists::inbox(remotes, call.worker.as_deref())?)
         }
         Command::ClearInbox(call, reply) => {
             inbox::clear(scheduler, call.worker.as_deref())?;
             if call.worker.is_none() {
-                listings::clear_inboxes(remotes, context).await?;
+                lists::clear_inboxes(remotes, context).await?;
             }
             reply.with(())
         }

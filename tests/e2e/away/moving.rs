@@ -78,6 +78,7 @@ fn a_card_the_queue_rules_images_and_a_background_command_go_along_and_come_back
             assert_eq!(after[part], before[part], "{part}, on {place}");
         }
         assert_eq!(talk.api("rules_in_force", json!({}))["stored"].as_array().unwrap().len(), 2);
+        assert_has!(scene.laptop.mework(&["jobs"]).ok(), &format!("shell:1 of {}", talk.id));
     }
     talk.api("answer", json!({"card": card["id"], "answer": {"decision": "once"}}));
     eventually(|| talk.view()["turns"].clone(), 2);

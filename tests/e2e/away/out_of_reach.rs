@@ -43,6 +43,8 @@ fn with_the_link_down_lists_have_the_laptops_own_changes_and_commands_say_where_
     let list = scene.laptop.mework(&["conversation", "list"]).exits(0).stdout;
     assert_has!(list, "Another title");
     assert_lacks!(list, &fork);
+    let notices = scene.laptop.mework(&["inbox"]).exits(0).stderr;
+    assert_eq!(notices.matches("as it was last seen").count(), 1, "{notices}");
     for (verb, arguments) in [("show", &[][..]), ("move", &["local"])] {
         assert_has!(talk.cli(verb, arguments).fails(1), "Nothing was asked of its controller");
     }

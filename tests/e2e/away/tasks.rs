@@ -1,6 +1,6 @@
 use mework_testkit::{
-    Page, WebServer, assert_has, assert_lacks,
-    worker::{diligent, finish},
+    Page, WebServer, assert_has, assert_lacks, call,
+    worker::{diligent, finish, hold},
 };
 
 use super::*;
@@ -164,4 +164,27 @@ fn what_may_dispatch_brings_its_workers_and_names_those_that_it_cant() {
     mework("--on devbox worker remove writer").ok();
     assert_has!(talk.cli("move", &["devbox"]).exits(0).stderr, "the worker homely stays behind");
     assert_has!(mework("--on devbox worker list").ok(), "writer", "/home/tester/docs");
+}
+
+#[test]
+fn a_task_that_waits_for_one_that_it_has_dispatched_stays_and_names_that_once() {
+    let scene = trusted();
+    let mework = |line: &str| scene.laptop.mework(&line.split(' ').collect::<Vec<_>>());
+    scene.host.sh("mkdir ~/docs");
+    mework("preset add lead tool.task_dispatch=on").ok();
+    mework("worker add writer -w devbox:docs").ok();
+    scene.model.improvise(|request| match request.phase() {
+        "execute" if !request.offers("task_dispatch") => held("part").into(),
+        "execute" if request.results.is_empty() => {
+            call("task_dispatch", json!({"to": "writer", "task": "The part"})).into()
+        }
+        "execute" => hold(),
+        _ => diligent(request),
+    });
+    let id = mework("task dispatch --to lead --task Whole -w devbox:project --preset lead").ok();
+    wait_until_held(&scene, "part");
+    let part = mework("task list --json").json()[0]["id"].as_str().unwrap().to_owned();
+
+    let refusal = mework(&format!("task move {id} devbox")).fails(1);
+    assert_eq!(refusal.matches(&part).count(), 1, "{refusal}");
 }

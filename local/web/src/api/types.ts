@@ -335,7 +335,11 @@ each: boolean,
  * Further folders, each with a worker of its own: `NAME-2`, `NAME-3` and so on. No worker moves for these.
  */
 also_in: Array<string>, model: string | null, preset: string | null, }, answer: Dispatched },
-phased_tasks: { fields: Record<symbol, never>, answer: Array<PhasedStatus> },
+phased_tasks: { fields: {
+/**
+ * Don't ask the hosts' controllers again.
+ */
+as_last_seen: boolean, }, answer: Array<PhasedStatus> },
 phased_task: { fields: { id: string, }, answer: PhasedDetails },
 artifact_file: { fields: { id: string, name: string, edited: ArtifactFile | null, }, answer: ArtifactFile },
 wait_for_task: { fields: { id: string, }, answer: PhasedStatus },
@@ -820,7 +824,11 @@ conversations: Array<Listed>,
 /**
  * By a workspace's `key`. A machine that is not here has not been dialled.
  */
-links: { [key in string]: LinkState }, };
+links: { [key in string]: LinkState },
+/**
+ * The work that their controllers have is shown as it was last seen.
+ */
+hosts_out_of_reach: Array<Machine>, };
 
 export type Dispatched = { tasks: Array<PhasedStatus>, warnings: Array<string>, };
 
@@ -988,7 +996,7 @@ digest: string, projects: Array<Project>, conversations: Array<ListedRecord>, ta
 /**
  * Of the latest artifacts, which the next task in their folder will find there.
  */
-artifact_digests: Array<string>, };
+artifact_digests: Array<string>, commands: Array<RunningCommand>, };
 
 export type HostPath = string;
 
@@ -1923,6 +1931,8 @@ allow: Array<Rule>, deny: Array<Rule>,
  * Those of the levels' files, each with its effect before it.
  */
 from_files: Array<Other>, };
+
+export type RunningCommand = { job: RequestId, task: JobsTask, };
 
 export type SandboxSupport = { mechanism: Mechanism | null,
 /**

@@ -1,9 +1,10 @@
 // Hands a conversation or a task to the controller on a host, or brings it back.
 
-import { Server } from "lucide-react";
+import { Server, ServerOff } from "lucide-react";
 import { call } from "../api/call";
 import { useQuery } from "../api/hooks";
 import type { Movable } from "../api/types";
+import { useDirectory } from "../state/directory";
 import { t } from "../text/translate";
 import { Field, Options, Pending } from "../ui/controls";
 import { Dialog, FormDialog, openDialog } from "../ui/Dialog";
@@ -20,7 +21,15 @@ export const openMove = (subject: Movable, on: string | undefined, near?: string
 export const moveLabel = (on: string | undefined) => (on ? t("Move back to this machine") : t("Move to a host"));
 
 export function RunsOn({ host, hasEnded }: { host?: string; hasEnded?: boolean }) {
+  const outOfReach = useDirectory((directory) => directory.hosts_out_of_reach);
   if (!host) return null;
+  if (outOfReach.includes(host)) {
+    return (
+      <span className="badge" title={t("That host can't be reached, so this may be out of date.")}>
+        <ServerOff /> {t("Last seen on {host}", { host })}
+      </span>
+    );
+  }
   return (
     <span className="badge accent" title={t("It goes on while this machine sleeps.")}>
       <Server /> {hasEnded ? t("Kept on {host}", { host }) : t("Runs on {host}", { host })}

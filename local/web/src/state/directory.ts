@@ -9,6 +9,7 @@ export const useDirectory = create<Directory & { isLoaded: boolean }>(() => ({
   projects: [],
   conversations: [],
   links: {},
+  hosts_out_of_reach: [],
   isLoaded: false,
 }));
 

@@ -25,7 +25,7 @@ use crate::{
 pub async fn task(controller: &Controller, command: Option<TaskCommand>, json: Json) -> Result<Status> {
     match command.unwrap_or(TaskCommand::List) {
         TaskCommand::Dispatch(arguments) => dispatch(controller, arguments, json).await?,
-        TaskCommand::List => match controller.call(command::PhasedTasks {}).await? {
+        TaskCommand::List => match controller.call(command::PhasedTasks { as_last_seen: false }).await? {
             tasks if json.wanted => print_json(&tasks)?,
             tasks if tasks.is_empty() => note("There are no tasks yet. Start one with `mework task dispatch`."),
             tasks => view::print_list(&tasks)?,
@@ -149,13 +149,14 @@ pub async fn inbox(controller: &Controller, InboxArgs { worker, clear, json }: I
     if clear {
         controller.call(command::ClearInbox { worker: worker.clone() }).await?;
     }
+    let messages = controller.call(command::Inbox { worker: worker.clone() }).await?;
     if worker.is_none() && !json.wanted {
-        let tasks: Vec<PhasedStatus> = controller.call(command::PhasedTasks {}).await?;
+        let tasks: Vec<PhasedStatus> = controller.call(command::PhasedTasks { as_last_seen: true }).await?;
         let stuck =
             tasks.iter().filter(|status| status.needs_person && status.task.state != PhasedState::PendingApproval);
         stuck.for_each(|status| warn(format!("the task {} is {}", status.task.id, view::status_line(status))));
     }
-    match controller.call(command::Inbox { worker }).await? {
+    match messages {
         messages if json.wanted => print_json(&messages)?,
         messages if messages.is_empty() => note(if clear { "The inbox is cleared." } else { "The inbox is empty." }),
         messages => messages.iter().try_for_each(view::print_inbox_message)?,

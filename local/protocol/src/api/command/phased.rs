@@ -19,7 +19,11 @@ commands! {
         #[serde(flatten)]
         dispatch: crate::board::Dispatch,
     } -> crate::board::Dispatched;
-    "phased_tasks" => PhasedTasks {} -> Vec<crate::board::PhasedStatus>;
+    "phased_tasks" => PhasedTasks {
+        /// Don't ask the hosts' controllers again.
+        #[serde(default)]
+        as_last_seen: bool,
+    } -> Vec<crate::board::PhasedStatus>;
     "phased_task" => PhasedTask { id: String } -> crate::board::PhasedDetails;
     /// Answers with the file in the task's workspace, after saving `edited` if that is given.
     "artifact_file" => ArtifactFile {

@@ -55,6 +55,8 @@ export const conversations = {
   "It goes on while this machine sleeps.": "本机休眠时它仍会继续。",
   "It runs on {host}, and opens when that can be reached.": "它运行于 {host}，连上该主机后即会打开。",
   "Kept on {host}": "保存于 {host}",
+  "Last seen on {host}": "上次见于 {host}",
+  "That host can't be reached, so this may be out of date.": "无法连接该主机，此处内容可能已过时。",
   "Runs on {host}": "运行于 {host}",
   "It runs on {host} now. Here, it stops whenever this machine sleeps.":
     "它现在运行于 {host}。移回后，本机休眠时它会停下。",
