@@ -67,14 +67,17 @@ pub fn rows(text: &str, width: usize, width_of: impl Fn(&str) -> usize) -> Vec<R
     rows
 }
 
-/// Unicode would also break a path at its slashes, a flag after its dashes, and a line after its indentation.
+/// Unicode's rules are only for what is not ASCII. They would break a path at its slashes and a flag after its dashes, and
+/// never before `/path` or `.name`.
 fn breaks(text: &str) -> impl Iterator<Item = usize> {
     let indentation = text.len() - text.trim_start().len();
-    let is_wanted = move |at: &usize| {
-        let is_after_a_word = text[..*at].ends_with(|c: char| c == ' ' || !c.is_ascii());
-        *at > indentation && (is_after_a_word || text[*at..].starts_with(|c: char| !c.is_ascii()))
+    let by_unicode: Vec<usize> = unicode_linebreak::linebreaks(text).map(|(at, _)| at).collect();
+    let is_a_break = move |&(at, letter): &(usize, char)| match text[..at].chars().next_back() {
+        _ if at <= indentation => false,
+        Some(before) if before.is_ascii() && letter.is_ascii() => before == ' ' && letter != ' ',
+        _ => by_unicode.binary_search(&at).is_ok(),
     };
-    unicode_linebreak::linebreaks(text).map(|(at, _)| at).filter(is_wanted)
+    text.char_indices().filter(is_a_break).map(|(at, _)| at)
 }
 
 #[cfg(test)]
@@ -86,6 +89,7 @@ mod tests {
         for (text, width, rows) in [
             ("one two three", 7, &["one two", "three"][..]),
             ("see src/a/b.rs --dry-run", 12, &["see", "src/a/b.rs", "--dry-run"]),
+            ("/queue /steer .env !ls", 9, &["/queue", "/steer", ".env !ls"]),
             ("abcdefgh i", 3, &["abc", "def", "gh", "i"]),
             ("你好，世界。", 6, &["你好，", "世界。"]),
             ("你好世，界", 6, &["你好", "世，界"]),
