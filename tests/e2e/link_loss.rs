@@ -192,6 +192,8 @@ fn two_hundred_cuts_at_random_points_lose_nothing_and_double_nothing() {
         // A first cut somewhere in the exchange, and often a second in the reconnect or the resumed exchange.
         let mut with_cuts = |expected_bytes: usize, start: &dyn Fn() -> mework_testkit::Running| {
             scene.exec("true").ok();
+            // Its release must not be what is cut: a command that starts on a link that is down dials only once.
+            eventually(|| scene.jobs().len(), 0);
             network.cut_after(rng.random_range(0..expected_bytes));
             network.then_cut_after(rng.random_bool(0.4).then(|| rng.random_range(0..expected_bytes + 9_000)));
             let finished = start().finish().exits(0);
