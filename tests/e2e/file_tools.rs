@@ -23,6 +23,7 @@ fn ls_goes_level_by_level_and_marks_what_it_does_not_enter() {
     let expected = ".config/\n.gitignore\nblob\nlink -> ../elsewhere\nout/ (ignored)\nsrc/\n.config/d\nsrc/a.rs\nsrc/deep/\n[Complete to depth 2.]";
     assert_eq!(scene.tool("ls", json!({"path": "."})).ok(), expected);
     assert_has!(scene.tool("ls", json!({"path": "out"})).ok(), "out/c.rs");
+    assert_eq!(scene.tool("LS", json!({"path": "."})).ok(), expected, "a name is read as a model's is");
 
     scene.host.sh(
         "rm -r .git; mkdir -p node_modules/x many; cd many; seq -f 'a-rather-long-file-name-%g' 3000 | xargs touch",

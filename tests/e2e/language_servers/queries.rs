@@ -167,6 +167,11 @@ fn rules_about_paths_bind_a_servers_answers_and_its_renames() {
         assert_has!(results.last().unwrap(), if options == ["--plan"] { "Plan mode" } else { "Denied" });
     }
     assert_lacks!(scene.host.sh("cat *.py"), "doubled");
+
+    scene.host.write("alone.py", "def thrice(): pass\n");
+    let renamed = result(&talk, rename("alone.py", 1, "thrice", "tripled"));
+    assert_has!(renamed, "No thrice is left, unless");
+    assert_lacks!(renamed, "still have");
 }
 
 #[test]

@@ -92,7 +92,8 @@ pub async fn perform(session: &Session, overview: &Overview, line: &str, waiting
         }
         "add-dir" => add_workspace(session, conversation, rest).await,
         "connect" => {
-            for workspace in &overview.record.workspaces {
+            let mut seen = std::collections::HashSet::new();
+            for workspace in overview.record.workspaces.iter().filter(|workspace| seen.insert(&workspace.key)) {
                 let connected = session.call(command::Connect { host: workspace.host.clone() }).await?;
                 session.console.note(&format!("{} is connected.", connected.machine));
             }

@@ -1,4 +1,4 @@
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use mework_protocol::{
     api::command::{self, Opened},
     conversation::ListedRecord,
@@ -146,6 +146,7 @@ pub async fn queue(
 ) -> Result<()> {
     let conversation = overview.record.id.to_string();
     let numbered = |number: usize| -> Result<QueueId> {
+        ensure!(!overview.queue.is_empty(), WrongCall("no message is queued".into()));
         let found = overview.queue.get(number.wrapping_sub(1)).map(|queued| queued.id);
         found.context(WrongCall(format!("there is no queued message {number}")))
     };

@@ -22,7 +22,7 @@ pub async fn run(
 ) -> Result<CallResult> {
     let address = context.address(workspace)?;
     let usable: Vec<_> = runtime.tools.all().iter().filter(|tool| tool.acts_on_a_workspace()).cloned().collect();
-    if !usable.iter().any(|tool| tool.name == name) {
+    if tool::named(&usable, name).is_none() {
         return Err(
             WrongCall(mework_protocol::words::unknown("tool", name, usable.iter().map(|tool| &*tool.name))).into()
         );

@@ -52,18 +52,13 @@ pub async fn steps(
 pub async fn apply(running: &Running<'_>, host: &Host, symbol: &str, steps: &[FileStep]) -> Result<CallResult, Halt> {
     let mut result = change::run(running, steps).await?;
     let name = symbol::own_name(symbol);
-    match remaining_uses(running, host, name).await {
-        Ok(None) => {}
-        Ok(Some(files)) => {
-            result.content.text +=
-                &format!("\n[The server may have missed some uses. These files still have {name}:]\n{files}");
-        }
-        Err(_) => result.content.text += &format!("\n[Whether any {name} is left was not checked.]"),
-    }
+    let remark = remark_on_remaining_uses(running, host, name).await;
+    result.content.text += &remark.unwrap_or_else(|_| format!("\n[Whether any {name} is left was not checked.]"));
     Ok(result)
 }
 
-async fn remaining_uses(running: &Running<'_>, host: &Host, name: &str) -> Result<Option<String>, Halt> {
+/// Empty if there are none.
+async fn remark_on_remaining_uses(running: &Running<'_>, host: &Host, name: &str) -> Result<String, Halt> {
     let grep = Grep {
         pattern: format!(r"\b{}\b", regex::escape(name)),
         glob: None,
@@ -77,11 +72,15 @@ async fn remaining_uses(running: &Running<'_>, host: &Host, name: &str) -> Resul
     let look = Look { path: ".".into(), kind: LookKind::Grep(grep) };
     let scope = scope::of(running, host, Access::Read)?;
     match running.unless_stopped(host.work(calls::look(scope, look.clone()))).await? {
-        Scoped::Done(Looked::Matches(matches)) if matches.count == 0 && matches.withheld == 0 => Ok(None),
+        Scoped::Done(Looked::Matches(matches)) if matches.count == 0 && matches.withheld == 0 => Ok(String::new()),
+        Scoped::Done(Looked::Matches(matches)) if matches.count == 0 => {
+            Ok(format!("\n[No {name} is left, unless in what the user's rules or the sandbox keep from you.]"))
+        }
         Scoped::Done(Looked::Matches(matches)) => {
             let rest = if matches.more { "\n[And more.]" } else { "" };
             let named = Looked::Matches(Matches { more: false, ..matches });
-            Ok(Some(results::of_look(&look, named, || 1).await.content.text + rest))
+            let files = results::of_look(&look, named, || 1).await.content.text;
+            Ok(format!("\n[The server may have missed some uses. These files still have {name}:]\n{files}{rest}"))
         }
         _ => Err(Halt::interrupted()),
     }
