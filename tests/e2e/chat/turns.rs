@@ -154,3 +154,22 @@ fn up_takes_a_queued_message_back_and_ctrl_o_has_an_output_that_was_too_long_for
     chat.answer("q closes", "/10001\r");
     assert_lacks!(chat.wait_for("10002"), "Use grep");
 }
+
+#[test]
+fn after_a_handoff_the_next_message_is_shown_and_an_own_command_is_not_shown_again() {
+    let scene = Scene::new();
+    let note = call("create_handoff_note", json!({"name": "state", "content": "Begun.", "description": "The state"}));
+    scene.model.then(say("Hello.")).then(note).then(call("handoff", json!({}))).then(say("Taken over."));
+    scene.model.then(say("Heard."));
+    let chat = chat(&scene, &[]);
+    chat.press("hi\r");
+    wait_for_turns(&chat, 1);
+    chat.press("!true\r");
+    chat.answer("You ran true", "/compact\r");
+    wait_for_turns(&chat, 2);
+    chat.press("one more thing\r");
+
+    let screen = chat.wait_for("Heard.");
+    assert_has!(screen, "Taken over.", "› one more thing");
+    assert_eq!(screen.matches("You ran true").count(), 1, "{screen}");
+}

@@ -248,7 +248,6 @@ impl Joined {
             transcript.hand_off();
             self.overview.record.id = successor;
             self.overview.tasks.clear();
-            self.shown_commands.clear();
             self.outputs = Outputs::default();
             return None;
         }

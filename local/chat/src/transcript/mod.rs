@@ -159,9 +159,10 @@ impl Transcript {
         self.users_commands.clear();
     }
 
+    /// The successor's opening message comes as no event, and the user's commands go along.
     pub fn hand_off(&mut self) {
-        self.start_over();
-        self.is_taking_over = true;
+        self.settle();
+        self.next_entry = 0;
     }
 
     /// Prints all that is unfinished, since no more of it will come.
