@@ -11,7 +11,7 @@ use mework_protocol::{
     address::Machine,
     api::command::ReadListing,
     machines::{MachineRef, Notice},
-    moves::Listing,
+    moves::{Listing, Movable},
 };
 use mework_runtime::{directory, tasks::running_commands};
 use mework_store::moves::HostListing;
@@ -137,7 +137,9 @@ pub async fn refresh_all(remotes: &Arc<Remotes>, context: impl FnOnce() -> Resul
     let context = &context;
     let refreshes = hosts.into_iter().map(async |known| {
         let machine = mework_hosts::label(&known.at.host, &context.caller);
-        let Err(error) = refresh_in_time(remotes, context, known.at).await else { return };
+        let Err(error) = refresh_in_time(remotes, context, known.at.clone()).await else {
+            return warn_of_copies(remotes, context, &known.at.host);
+        };
         let cause = format!("{error:#}").trim_start_matches(&format!("{machine}: ")).to_owned();
         let text = format!("its work is shown as it was last seen ({cause})");
         context
@@ -149,6 +151,40 @@ pub async fn refresh_all(remotes: &Arc<Remotes>, context: impl FnOnce() -> Resul
     join_all(refreshes).await;
     peer::tell_news(remotes, context);
     Ok(())
+}
+
+/// What a host has, and this machine too. A backup from before its move has brought that back.
+pub(crate) fn also_here(remotes: &Remotes, host: &Machine) -> Result<Vec<Movable>> {
+    let store = &remotes.runtime.store;
+    let mut copies = Vec::new();
+    // In the middle of a move, both have it.
+    if !store.moves()?.is_empty() {
+        return Ok(copies);
+    }
+    let listing = stored(remotes, host)?.unwrap_or_default();
+    let outside_tasks = listing.conversations.iter().filter(|listed| listed.record.phase_work.is_none());
+    for id in outside_tasks.map(|listed| listed.record.id.to_string()) {
+        if !store.ids_starting_with(&id)?.is_empty() {
+            copies.push(Movable::Conversation(id));
+        }
+    }
+    for id in listing.tasks.iter().map(|status| status.task.id.to_string()) {
+        if !store.task_ids_starting_with(&id)?.is_empty() {
+            copies.push(Movable::Task(id));
+        }
+    }
+    Ok(copies)
+}
+
+pub fn warn_of_copies(remotes: &Remotes, context: &Context, host: &Machine) {
+    let Some(client) = &context.caller.attendant else { return };
+    for copy in also_here(remotes, host).unwrap_or_default() {
+        let text = format!(
+            "it has {copy}, and so has this machine, as after a backup is restored. Delete one of the two: with \
+             `--on {host}` the id means the host's"
+        );
+        client.notify(Notice::Message { machine: mework_hosts::label(host, &context.caller), text });
+    }
 }
 
 /// Forgets all that a host had if it is no longer trusted, and so can't be asked.

@@ -14,7 +14,7 @@ use mework_protocol::{
     problem::Problem,
 };
 
-use crate::Remotes;
+use crate::{Remotes, listings};
 
 const WHOLE_ID_CHARS: usize = 12;
 
@@ -26,7 +26,7 @@ pub enum Place {
 
 /// In the order in which to try them: the next is for when one does not have what the request names.
 ///
-/// Work is where its id is, whatever `on` says. Machines, files, terminals, providers and presets are always the laptop's.
+/// Work is where its id is. `on` only chooses between two copies, as a restored backup may leave. Machines, files, terminals, providers and presets are always the laptop's.
 pub fn of(remotes: &Remotes, request: &Request, on: Option<&Machine>) -> Result<Vec<Place>> {
     if remotes.runtime.is_on_a_host() {
         return Ok(vec![Place::Here]);
@@ -103,6 +103,11 @@ pub(crate) fn of_id(remotes: &Remotes, subject: &Movable, on: Option<&Machine>) 
     let mut is_leaving = false;
     if let [only] = &own[..] {
         is_leaving = store.is_leaving(only)?;
+    }
+    if let (Some(host), [only]) = (on, &own[..])
+        && listings::also_here(remotes, host)?.iter().any(|copy| copy.id() == only)
+    {
+        return Ok(vec![place_of(host), Place::Here]);
     }
     if start.is_empty() || (start.len() == WHOLE_ID_CHARS && !own.is_empty() && !is_leaving) {
         return Ok(vec![Place::Here]);

@@ -67,6 +67,9 @@ pub async fn perform(
         // The command is done, whatever becomes of this.
         let _ = listings::refresh(remotes, &peer, None).await;
     }
+    if name == command::Conversations::NAME || (name == command::PhasedTasks::NAME && request["as_last_seen"] != true) {
+        listings::warn_of_copies(remotes, &context, &at.host);
+    }
     if name == command::OpenPreview::NAME {
         let url = remotes.previews.bring_here(peer.host(), serde_json::from_str(&answer)?).await?;
         return Ok(serde_json::value::to_raw_value(&url)?);

@@ -85,7 +85,10 @@ impl Store {
         for packed in &conversations {
             is_here |= self.has(packed.record.id)?;
         }
-        ensure!(!is_here, "it is here still, from a move that the laptop which began it has yet to finish");
+        ensure!(
+            !is_here,
+            "the other side has it already: an earlier move is unfinished, or a backup was restored and one copy must be deleted"
+        );
         let is_taken = self.transact(None, |batch| {
             if !batch.set_outcome(id, true)? {
                 return Ok(false);

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use mework_testkit::{Recorded, Step, say};
+use mework_testkit::{Recorded, Step, assert_has, say};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::*;
@@ -166,4 +166,29 @@ fn the_link_is_cut_at_random_bytes_of_a_move_and_either_side_may_then_die() {
         cuts += usize::from(was_cut);
     }
     assert!(cuts >= 4, "only {cuts} moves were cut");
+}
+
+#[test]
+fn a_backup_from_before_a_move_leaves_two_copies_which_are_named_and_told_apart() {
+    let scene = trusted();
+    let mework = |line: &str| scene.laptop.mework(&line.split(' ').collect::<Vec<_>>());
+    let file = scene.laptop.path(".mework/data/mework.db");
+    let talk = scene.talk(&[]);
+    mework("shutdown").ok();
+    let backup = fs::read(&file).unwrap();
+    talk.cli("move", &["devbox"]).ok();
+    talk.cli("rename", &["The newer one"]).ok();
+    mework("shutdown").ok();
+    fs::write(&file, backup).unwrap();
+
+    for list in ["--on devbox conversation list", "conversation list"] {
+        assert_has!(mework(list).exits(0).stderr, &talk.id, "so has this machine");
+    }
+    let title = |on: &str| mework(&format!("--on {on} conversation show {} --json", talk.id)).json()["title"].take();
+    assert_eq!(title("devbox"), "The newer one");
+    assert_ne!(title("local"), "The newer one");
+    talk.cli("move", &["devbox"]).fails_with("a backup was restored");
+    talk.cli("delete", &["--yes"]).ok();
+    assert_eq!(title("local"), "The newer one");
+    assert_eq!(mework("conversation list").exits(0).stderr, "");
 }

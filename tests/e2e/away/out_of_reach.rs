@@ -12,6 +12,8 @@ fn clients_say_that_the_turn_goes_on_when_the_laptops_controller_exits() {
     let run = scene.laptop.start(&["run", "-w", PROJECT, "--security", "full", "work"]);
     wait_until_held(&scene, "a");
     let talk = scene.latest();
+    let queued = scene.laptop.start(&["run", "-c", &talk.id, "and then"]);
+    queued.stderr.wait_for("the message is queued");
     talk.cli("move", &["devbox"]).ok();
     release(&scene, "a");
     run.stderr.wait_for("✓ bash");
@@ -21,11 +23,14 @@ fn clients_say_that_the_turn_goes_on_when_the_laptops_controller_exits() {
 
     scene.laptop.kill_controller();
     assert_has!(run.finish().exits(1).stderr, "the turn goes on at devbox");
+    assert_has!(queued.finish().exits(1).stderr, "the message is still queued");
     terminal.wait_for("the work goes on at devbox");
     terminal.press("\r");
     release(&scene, "b");
     terminal.wait_for("Finished over there.");
-    assert_eq!(scene.model.request_count(), 3);
+    eventually(|| talk.view()["turns"].clone(), 2);
+    wait_until_finished(&talk);
+    assert_eq!(scene.model.request_count(), 4);
 }
 
 #[test]

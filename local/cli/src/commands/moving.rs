@@ -1,6 +1,7 @@
 //! `conversation move`, `task move` and `/move`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use mework_client::exchange::ControllerGone;
 use mework_protocol::{address::Machine, api::command::Command, moves::Moved};
 
 use crate::{
@@ -15,7 +16,14 @@ pub async fn perform(
     json: bool,
 ) -> Result<()> {
     // Only a person gives a host their keys, so no flag answers for them.
-    let moved = controller.call_confirmed(command, false).await?;
+    let moved = match controller.call_confirmed(command, false).await {
+        Err(error) if error.is::<ControllerGone>() => {
+            bail!(
+                "the controller exited during the move. Nothing is lost; move it again, which also says if it has arrived"
+            )
+        }
+        result => result?,
+    };
     if json {
         return Ok(print_json(&moved)?);
     }

@@ -171,17 +171,22 @@ pub async fn follow<C: Command>(
         question: None,
         is_taking_a_secret: false,
         has_started,
+        was_queued: false,
         is_stopping: false,
     };
     waiting.into_iter().for_each(|card| follower.ask(card));
     let result = follower.follow(command).await;
     let (id, on) = (follower.id, follower.on.clone());
+    let is_queued = follower.was_queued && !follower.has_started;
     drop(follower);
     match result {
         Ok(summary) => {
             view::turn::footer(&summary, |command| format!("mework conversation {command} {id}"));
             Ok((id, summary.ending))
         }
+        Err(error) if error.is::<ControllerGone>() && is_queued => Err(anyhow::anyhow!(
+            "this machine's controller exited, and the message is still queued. Follow it with: mework chat -c {id}"
+        )),
         Err(error)
             if error.is::<ControllerGone>()
                 && let Some(host) = on =>
@@ -207,6 +212,7 @@ struct Follower<'a> {
     question: Option<(CardId, LocalBoxFuture<'static, Result<Answer>>)>,
     is_taking_a_secret: bool,
     has_started: bool,
+    was_queued: bool,
     is_stopping: bool,
 }
 
@@ -224,6 +230,7 @@ impl Follower<'_> {
                 && let Some(update) = held.pop_front()
             {
                 let Update::Event(event) = update else {
+                    self.was_queued |= matches!(update, Update::Queued(_));
                     self.view.pause()?;
                     exchange.attend(update).await?;
                     continue;
