@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use futures_util::future::join_all;
 use mework_approvals::Level;
-use mework_catalog::read::Ahead;
 use mework_config::{context::Context, providers::Choice};
 use mework_conversation::{Conversation, library, state::draft::DraftStart};
 use mework_machines::git::worktree::check_name;
@@ -18,7 +16,7 @@ use mework_protocol::{
 };
 use mework_store::record::Record;
 
-use crate::{Runtime, settings::change, turn::call::rules, worktree};
+use crate::{Runtime, read_ahead::Reading, settings::change, turn::call::rules, worktree};
 
 fn assignments(options: &OpenOptions) -> Result<Vec<(String, String)>, String> {
     let given = [
@@ -59,14 +57,19 @@ pub async fn open(
         conversation
     } else {
         options.workspaces.extend(options.workspaces.is_empty().then(|| ".".into()));
-        let reads_ahead = options.sends_at_once && !options.latest;
-        let (project, ahead) = open_and_read(runtime, context, &options.workspaces, reads_ahead).await?;
+        let reading = match options.sends_at_once && !options.latest {
+            true => Some(start_reading(runtime, context, &options.workspaces).await?),
+            false => None,
+        };
+        let project = open_project(runtime, context, &options.workspaces).await?;
         let conversation = match options.latest {
             true => latest_in(runtime, &project)?,
             false => begin_in(runtime, context, &project, &options)?,
         };
         options.preset.take_if(|_| !options.latest);
-        runtime.read_ahead.keep(conversation.id, ahead);
+        if let Some(reading) = reading {
+            runtime.read_ahead.keep(conversation.id, reading);
+        }
         conversation
     };
     conversation.add_workspaces(added)?;
@@ -160,21 +163,15 @@ fn begin_in(
     runtime.conversations.create(Record { preset: Some(preset.name), ..record }, &preset.template)
 }
 
-async fn open_and_read(
-    runtime: &Runtime,
-    context: &Context,
-    addresses: &[String],
-    reads_ahead: bool,
-) -> Result<(Project, Vec<Ahead>)> {
+async fn start_reading(runtime: &Runtime, context: &Context, addresses: &[String]) -> Result<Reading> {
     check_count(addresses.len())?;
-    let mut places = Vec::new();
-    for address in addresses.iter().filter(|_| reads_ahead) {
+    let mut folders = Vec::new();
+    for address in addresses {
         let address = context.address(address)?;
-        places.push((runtime.machines.connect(context, &address.machine).await?, address.path));
+        let host = runtime.machines.connect(context, &address.machine).await?;
+        folders.push((host.unattended(), address.path));
     }
-    let reading = join_all(places.iter().map(|(host, path)| Ahead::read(host, path.clone())));
-    let (project, ahead) = tokio::join!(open_project(runtime, context, addresses), reading);
-    Ok((project?, ahead.into_iter().flatten().collect()))
+    Ok(Reading::start(folders))
 }
 
 /// The project that these folders make. It is new if they have never been opened together.

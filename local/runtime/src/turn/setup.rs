@@ -105,7 +105,7 @@ impl Setup {
         };
         let workspaces: Vec<Level> = record.workspaces.iter().zip(attempts).enumerate().map(level).collect();
         let levels = [vec![level::global_level(&runtime.machines, context).await], workspaces].concat();
-        let ahead = runtime.read_ahead.take(conversation.id);
+        let ahead = runtime.read_ahead.take(conversation.id).await;
         setup.selected =
             selected::load(&runtime.catalog, context, conversation, &setup.settings.panel, levels, ahead).await?;
         setup.deselect_what_was_dropped(conversation)?;
