@@ -24,6 +24,16 @@ fn the_branch_the_status_and_the_last_commits_are_written_once() {
 }
 
 #[test]
+fn a_worktree_has_a_summary_of_its_own() {
+    let scene = Scene::new();
+    scene.host.sh(&format!("{REPOSITORY}; echo new >tracked"));
+    scene.talk(&["--worktree", "apart"]);
+    let first = scene.model.last_request();
+    assert_has!(first.body, "## mework/apart", "Last commits:");
+    assert_lacks!(first.body, " M tracked");
+}
+
+#[test]
 fn the_summary_is_short_and_runs_nothing_that_the_repository_names() {
     let scene = Scene::new();
     scene.talk(&[]);

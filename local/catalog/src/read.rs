@@ -99,6 +99,7 @@ impl Wanted {
             programs: if runs_tools { lsp::wanted_programs() } else { Vec::new() },
             wants_aliases: runs_tools,
             wants_git_summary: runs_tools && self.for_a_first_turn,
+            worktree: None,
         }
     }
 }
@@ -188,7 +189,8 @@ async fn read(mut level: Level, context: &Context, wanted: &Wanted) -> Read {
 }
 
 async fn scan(level: &Level, context: &Context, wanted: &Wanted) -> Result<Scanned> {
-    let scan = wanted.scan(level.root.clone(), level.workspace.is_some(), &level.id);
+    let mut scan = wanted.scan(level.root.clone(), level.workspace.is_some(), &level.id);
+    scan.worktree = (level.work_folder != level.root).then(|| level.work_folder.clone());
     let is_this =
         |ahead: &&Ahead| ahead.scan == scan && level.host.as_ref().is_ok_and(|host| host.key() == ahead.machine_key);
     // Then no agent is started here to read it.

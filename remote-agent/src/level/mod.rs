@@ -117,7 +117,8 @@ fn scan(wanted: &Scan, environment: &Environment) -> Result<Scanned, Fault> {
         scanned.aliases = environment.definitions.aliases();
     }
     if wanted.wants_git_summary {
-        scanned.git_summary = git_summary::of(&root, environment);
+        let folder = wanted.worktree.as_ref().map_or(&*root, |worktree| Path::new(worktree.as_str()));
+        scanned.git_summary = git_summary::of(folder, environment);
     }
 
     let variables = environment.for_job();

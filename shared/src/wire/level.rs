@@ -64,6 +64,8 @@ pub struct Scan {
     pub programs: Vec<String>,
     pub wants_aliases: bool,
     pub wants_git_summary: bool,
+    /// The summary is of this worktree, in place of `root`.
+    pub worktree: Option<HostPath>,
 }
 
 /// A folder of skills, commands or agents.

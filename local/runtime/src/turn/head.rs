@@ -12,6 +12,7 @@ use mework_formats::digest;
 use mework_protocol::{
     settings::{Key, Panel},
     timeline::Topic,
+    workspace::Workspace,
 };
 
 use super::Turn;
@@ -65,12 +66,12 @@ impl Turn {
             wording.say(prompts::SUBAGENT, &[("result", &wording.say(result, &[]))])
         });
         let found = (1_u32..).zip(&self.setup.workspaces).zip(&self.setup.selected.findings);
-        // What was read is the original's.
-        let git =
-            found.filter(|((_, workspace), _)| workspace.worktree_of.is_none()).filter_map(|((number, _), found)| {
-                let summary = prompts::defused(&self.runtime.redactor.redact(found.git_summary.as_ref()?), "git");
-                Some(wording.say(prompts::GIT, &[("number", &format!("{number}")), ("summary", &summary)]))
-            });
+        // For a workflow's isolated step, what was read is the original's.
+        let is_its_own = |workspace: &Workspace| workspace.worktree_of.is_none() || workspace.worktree.is_some();
+        let git = found.filter(|((_, workspace), _)| is_its_own(workspace)).filter_map(|((number, _), found)| {
+            let summary = prompts::defused(&self.runtime.redactor.redact(found.git_summary.as_ref()?), "git");
+            Some(wording.say(prompts::GIT, &[("number", &format!("{number}")), ("summary", &summary)]))
+        });
         let parts = [prompts::workspaces(wording, &state.record().workspaces)]
             .into_iter()
             .chain(git)
