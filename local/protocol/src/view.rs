@@ -18,6 +18,9 @@ use crate::{
     timeline::Entry,
 };
 
+/// The status of a background task that has gone on to its conversation's successor.
+pub const HANDED_OVER: &str = "handed over";
+
 /// Everything that is small. Clients get all of it again whenever any of it changes.
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Overview {

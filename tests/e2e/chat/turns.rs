@@ -156,7 +156,7 @@ fn up_takes_a_queued_message_back_and_ctrl_o_has_an_output_that_was_too_long_for
 }
 
 #[test]
-fn after_a_handoff_the_next_message_is_shown_and_an_own_command_is_not_shown_again() {
+fn after_a_handoff_the_next_message_is_shown_and_each_own_command_once() {
     let scene = Scene::new();
     let note = call("create_handoff_note", json!({"name": "state", "content": "Begun.", "description": "The state"}));
     scene.model.then(say("Hello.")).then(note).then(call("handoff", json!({}))).then(say("Taken over."));
@@ -165,8 +165,11 @@ fn after_a_handoff_the_next_message_is_shown_and_an_own_command_is_not_shown_aga
     chat.press("hi\r");
     wait_for_turns(&chat, 1);
     chat.press("!true\r");
-    chat.answer("You ran true", "/compact\r");
+    chat.answer("You ran true", "!until [ -e go ]; do sleep 0.02; done; echo $((6 * 7))nd\r");
+    chat.answer("Running until", "/compact\r");
     wait_for_turns(&chat, 2);
+    scene.host.sh("touch go");
+    assert_has!(chat.wait_for("✓ You ran until"), "└ 42nd");
     chat.press("one more thing\r");
 
     let screen = chat.wait_for("Heard.");

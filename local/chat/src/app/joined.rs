@@ -21,7 +21,7 @@ use mework_protocol::{
     machines::LinkState,
     requests::OutputOf,
     timeline::Item,
-    view::{BackgroundKind, BackgroundView, Overview, View},
+    view::{BackgroundKind, BackgroundView, HANDED_OVER, Overview, View},
 };
 
 use super::outputs::Outputs;
@@ -292,7 +292,7 @@ impl Joined {
     fn follow_commands(&mut self, transcript: &mut Transcript) {
         let mut wanted = Vec::new();
         let mut has_one_ended = false;
-        for task in self.overview.tasks.iter().filter(|task| task.is_by_user) {
+        for task in self.overview.tasks.iter().filter(|task| task.is_by_user && task.status != HANDED_OVER) {
             let of = OutputOf::Task(task.number);
             if task.status != "running" && self.outputs.has_ended(of) && self.shown_commands.insert(task.number) {
                 transcript.show_users_command(task, self.outputs.text(of));

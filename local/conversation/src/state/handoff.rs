@@ -26,7 +26,8 @@ impl State {
         let changes: Vec<_> =
             self.changes.iter().map(|turn| ChangesRow::from(&TurnChanges { first_entry: 0, ..turn.clone() })).collect();
         let succeeded = Record { successor: Some(record.id), ..self.record.clone() };
-        let moved = BackgroundResult::new("handed over", format!("It now belongs to {}.", record.title));
+        let moved =
+            BackgroundResult::new(mework_protocol::view::HANDED_OVER, format!("It now belongs to {}.", record.title));
         let close =
             |task: &BackgroundTask| BackgroundTask { result: Some(moved.clone()), collected: true, ..task.clone() };
         let closed: Vec<_> = self.tasks.iter().filter(|task| !task.collected).map(close).collect();
