@@ -5,7 +5,7 @@ use mework_protocol::{
     address::Machine,
     api::{
         Failure, Request,
-        command::{AnyCommand, ControllerCommand, ConversationCommand, MachineCommand, PhasedCommand},
+        command::{AnyCommand, Command, ControllerCommand, ConversationCommand, MachineCommand, Open, PhasedCommand},
     },
     ids::ProjectId,
     machines::MachineRef,
@@ -56,10 +56,25 @@ pub fn of(remotes: &Remotes, request: &Request, on: Option<&Machine>) -> Result<
         | AnyCommand::Controllers(ControllerCommand::TestNotify(..) | ControllerCommand::ControllerLog(..)) => None,
         _ => return Ok(vec![Place::Here]),
     };
-    match subject {
-        Some(subject) => of_id(remotes, &subject, on),
-        None => Ok(vec![named]),
+    let Some(subject) = subject else { return Ok(vec![named]) };
+    let places = of_id(remotes, &subject, on)?;
+    if places == [Place::Here] && may_start_work(&request.command) && request.name != Open::NAME {
+        refuse_a_copy(remotes, &subject)?;
     }
+    Ok(places)
+}
+
+/// Both copies would work in one folder.
+fn refuse_a_copy(remotes: &Remotes, subject: &Movable) -> Result<()> {
+    for known in remotes.runtime.store.listings()? {
+        let host = &known.at.host;
+        let is_listed = ids_in(&known.listing, subject).iter().any(|id| id.starts_with(subject.id()));
+        ensure!(
+            !is_listed || !listings::also_here(remotes, host)?.iter().any(|copy| copy.id().starts_with(subject.id())),
+            "{host} has {subject} too, as after a backup is restored. Go on there with `--on {host}`, or delete that copy"
+        );
+    }
+    Ok(())
 }
 
 fn is_the_laptops(command: &ConversationCommand) -> bool {

@@ -187,6 +187,7 @@ fn a_backup_from_before_a_move_leaves_two_copies_which_are_named_and_told_apart(
     let title = |on: &str| mework(&format!("--on {on} conversation show {} --json", talk.id)).json()["title"].take();
     assert_eq!(title("devbox"), "The newer one");
     assert_ne!(title("local"), "The newer one");
+    mework(&format!("run -c {} more", talk.id)).fails_with("Go on there with `--on devbox`");
     talk.cli("move", &["devbox"]).fails_with("a backup was restored");
     talk.cli("delete", &["--yes"]).ok();
     assert_eq!(title("local"), "The newer one");
