@@ -8,9 +8,11 @@ use mework_protocol::{
         Failure, FailureKind, Request, Sender,
         command::{self, AnyCommand, Command, ConversationCommand},
     },
+    machines::MachineRef,
     problem::Problem,
 };
 use mework_remote::{
+    listings,
     peer::{self, Peer},
     places::{self, Place},
 };
@@ -53,6 +55,7 @@ pub async fn perform(
         return here(controller, asker, request.command, socket).await;
     }
     request = name_the_latest(controller, asker, request).await?;
+    ask_the_named_host_before_deleting(controller, asker, &request).await?;
     let began = Instant::now();
     let mut changes = engine.runtime.store.changed.subscribe();
     loop {
@@ -93,6 +96,16 @@ pub async fn perform(
         }
         request = Request::parse(fields)?;
     }
+}
+
+/// A restored database may not know that the host has a copy too, which is then the one that is meant.
+async fn ask_the_named_host_before_deleting(controller: &Controller, asker: &Asker, request: &Request) -> Result<()> {
+    let deletes = request.name == command::Delete::NAME || request.name == command::DeleteTask::NAME;
+    let Some(host) = asker.on.clone().filter(|_| deletes) else { return Ok(()) };
+    let remotes = &controller.engine.remotes;
+    let at = MachineRef { host, ssh_config: None };
+    let peer = Peer::reach(remotes, &asker.context()?, &at).await.map_err(peer::as_unasked)?;
+    listings::refresh(remotes, &peer, None).await.map(drop)
 }
 
 /// A host's controller has exited. Asking again starts another.
@@ -150,7 +163,7 @@ async fn name_the_latest(controller: &Controller, asker: &Asker, request: Reques
     }
     let folders = if options.workspaces.is_empty() { vec![".".into()] } else { options.workspaces.clone() };
     let project = open::open_project(&engine.runtime, &asker.context()?, &folders).await?;
-    mework_remote::listings::refresh_all(&engine.remotes, || asker.context()).await?;
+    listings::refresh_all(&engine.remotes, || asker.context()).await?;
     let Some(latest) = places::latest_on_a_host(&engine.remotes, project.id)? else { return Ok(request) };
     let mut fields = request.fields;
     fields["conversation"] = latest.into();

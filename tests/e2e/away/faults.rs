@@ -193,3 +193,20 @@ fn a_backup_from_before_a_move_leaves_two_copies_which_are_named_and_told_apart(
     assert_eq!(title("local"), "The newer one");
     assert_eq!(mework("conversation list").exits(0).stderr, "");
 }
+
+#[test]
+fn deleting_on_a_host_straight_after_a_restore_leaves_the_laptops_copy() {
+    let scene = trusted();
+    let mework = |line: &str| scene.laptop.mework(&line.split(' ').collect::<Vec<_>>());
+    let file = scene.laptop.path(".mework/data/mework.db");
+    let talk = scene.talk(&[]);
+    mework("shutdown").ok();
+    let backup = fs::read(&file).unwrap();
+    talk.cli("move", &["devbox"]).ok();
+    mework("shutdown").ok();
+    fs::write(&file, backup).unwrap();
+
+    mework(&format!("--on devbox conversation delete {} --yes", talk.id)).ok();
+    assert_eq!(mework("--on devbox conversation list --json").json(), json!([]));
+    assert_eq!(mework("conversation list --json").json()[0]["id"], talk.id);
+}
