@@ -1,4 +1,4 @@
-use mework_testkit::{Protocol, assert_has, call, eventually, say};
+use mework_testkit::{Protocol, Step, assert_has, assert_lacks, call, eventually, say};
 use serde_json::json;
 
 use super::*;
@@ -91,6 +91,22 @@ fn a_card_the_queue_rules_images_and_a_background_command_go_along_and_come_back
     release(&scene, "late");
     eventually(|| talk.tasks(), ["shell:1 completed"]);
     eventually(|| scene.model.last_request().holds("<result>late"), true);
+}
+
+#[test]
+fn a_reply_that_is_arriving_is_asked_for_again_and_stored_once() {
+    let scene = trusted();
+    scene.model.then(Step::HangsAfter(say("Begun here."), "Begun"));
+    let talk = begin(&scene, "speak", "full");
+    eventually(|| talk.view()["partial_text"].to_string().contains("Begun"), true);
+    talk.cli("move", &["devbox"]).ok();
+    let again = scene.model.wait_for_request(2);
+    scene.model.then(say("Said there."));
+
+    let timeline = wait_until_finished(&talk)["timeline"].to_string();
+    assert_eq!(again.body, scene.model.requests()[0].body);
+    assert_has!(timeline, "Said there.");
+    assert_lacks!(timeline, "Begun");
 }
 
 #[test]

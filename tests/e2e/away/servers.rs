@@ -20,8 +20,16 @@ fn a_move_waits_for_a_call_to_a_server_and_gives_up_on_one_that_takes_too_long()
     scene.host.write(".mework/mcp.json", json!({"mcpServers": servers}).to_string());
     scene.host.sh("mkfifo gate");
     let talk = scene.talk(&["--use", "mcp:odd", "--security", "full"]);
-    scene.model.then(call("mcp__odd__gate", json!({}))).then(held("next"));
-    scene.model.then(call("mcp__odd__pid", json!({}))).then(say("Done."));
+    // The move may come while a reply arrives. That is asked for again, so each goes by the results so far.
+    scene.model.improvise(|request| {
+        match request.results.len() {
+            0 => call("mcp__odd__gate", json!({})),
+            1 => held("next"),
+            2 => call("mcp__odd__pid", json!({})),
+            _ => say("Done."),
+        }
+        .into()
+    });
     talk.send("ask the server");
     scene.host.wait_for_file("calls");
 
