@@ -190,7 +190,8 @@ pub fn workspaces(wording: &Wording, workspaces: &[Workspace]) -> String {
     };
     let lines = (1..).zip(workspaces).map(line).collect::<Vec<_>>().join("\n");
     let paths = wording.say(if workspaces.len() == 1 { ONE_WORKSPACE } else { SEVERAL_WORKSPACES }, &[]);
-    let date = jiff::ZonedDateTime::now().date().to_string();
+    // `jiff` would first list all of the system's time zones.
+    let date = chrono::Local::now().date_naive().to_string();
     wording.say(WORKSPACES, &[("date", &date), ("workspaces", &lines), ("paths", &paths)])
 }
 

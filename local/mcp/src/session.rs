@@ -38,6 +38,11 @@ pub struct Session {
 
 impl Session {
     pub async fn open(peer: &Peer, authorized: Option<Authorized>) -> Result<Self> {
+        // The handshake's future has 46 KB, which each turn and each request would carry.
+        Box::pin(Self::shake_hands(peer, authorized)).await
+    }
+
+    async fn shake_hands(peer: &Peer, authorized: Option<Authorized>) -> Result<Self> {
         let Launch { host, server, folder, owner, .. } = &peer.launch;
         match server.transport.clone() {
             Transport::Stdio { command: program, arguments, folder: own, inherited, variables } => {

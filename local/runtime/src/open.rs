@@ -159,7 +159,9 @@ fn begin_in(
     if options.takes_the_set_up() {
         runtime.catalog.choices.select_in(&mut preset.settings, &project.workspaces)?;
     }
-    let record = Record::new(project, Settings { panel: preset.settings, ..Settings::default() });
+    // With its model, most conversations need no second write as they open.
+    let model = options.model.clone().unwrap_or_default();
+    let record = Record::new(project, Settings { model, panel: preset.settings, ..Settings::default() });
     runtime.conversations.create(Record { preset: Some(preset.name), ..record }, &preset.template)
 }
 

@@ -194,9 +194,13 @@ impl Store {
         if (0..).zip(&rows).any(|(expected, (position, _))| *position != expected) {
             return Err(bad(Subject::Conversation, GAP_IN_TIMELINE.into()).into());
         }
-        // Parsing is most of the time that a long conversation takes to open.
-        let entries = rows.into_par_iter().with_min_len(500).map(|(_, body)| damage::parse(ValueRef::Text(&body)));
-        Ok(entries.collect::<Result<_, _>>().map_err(|cause| bad(Subject::Entry, cause))?)
+        let parse = |(_, body): (i64, Vec<u8>)| damage::parse(ValueRef::Text(&body));
+        // Parsing is most of the time that a long conversation takes to open. A short one is not worth starting threads.
+        let entries: Result<_, _> = match is_long {
+            true => rows.into_par_iter().with_min_len(500).map(parse).collect(),
+            false => rows.into_iter().map(parse).collect(),
+        };
+        Ok(entries.map_err(|cause| bad(Subject::Entry, cause))?)
     }
 
     /// The conversations whose turn has not ended, and has left a card open.

@@ -92,18 +92,21 @@ impl Git {
         let mut command = Command::new(&self.program);
         // A repository's own configuration must not get a program run.
         command.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(folder);
-        command.env_clear().envs(&self.variables).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.env_clear().envs(&self.variables).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
         let (mut child, Process { group, exit }) = Process::spawn(&mut command)?;
-        let piped = "all three are piped";
-        let (mut stdin, stdout) = (child.stdin.take().expect(piped), child.stdout.take().expect(piped));
-        let (stderr, (running, ended)) = (child.stderr.take().expect(piped), mpsc::channel::<()>());
+        let stdout = child.stdout.take().expect("stdout is piped");
+        let stderr = child.stderr.take().expect("stderr is piped");
+        let (running, ended) = mpsc::channel::<()>();
 
         thread::scope(|scope| {
             let refused = |error| {
                 group.kill();
                 threads::refused(error)
             };
-            thread::Builder::new().spawn_scoped(scope, move || stdin.write_all(input)).map_err(refused)?;
+            if let Some(mut stdin) = child.stdin.take() {
+                thread::Builder::new().spawn_scoped(scope, move || stdin.write_all(input)).map_err(refused)?;
+            }
             let complaints = thread::Builder::new().spawn_scoped(scope, || last_lines(stderr)).map_err(refused)?;
             let watched = group.clone();
             let watch = move || {
