@@ -188,3 +188,22 @@ fn a_task_that_waits_for_one_that_it_has_dispatched_stays_and_names_that_once() 
     let refusal = mework(&format!("task move {id} devbox")).fails(1);
     assert_eq!(refusal.matches(&part).count(), 1, "{refusal}");
 }
+
+#[test]
+fn deleting_a_task_on_a_host_straight_after_a_restore_leaves_the_laptops_copy() {
+    let scene = trusted();
+    scene.model.improvise(diligent);
+    let mework = |line: &str| scene.laptop.mework(&line.split(' ').collect::<Vec<_>>());
+    let file = scene.laptop.path(".mework/data/mework.db");
+    let id = mework(&format!("task dispatch --to w --task build -w {PROJECT}")).ok();
+    mework(&format!("task wait {id}")).ok();
+    mework("shutdown").ok();
+    let backup = std::fs::read(&file).unwrap();
+    mework(&format!("task move {id} devbox")).ok();
+    mework("shutdown").ok();
+    std::fs::write(&file, backup).unwrap();
+
+    mework(&format!("--on devbox task delete {id} --yes")).ok();
+    assert_eq!(on_the_host(&scene, "SELECT count(*) FROM phased_tasks"), "0");
+    assert_eq!(mework("task list --json").json()[0]["id"], id);
+}
