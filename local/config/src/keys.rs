@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use mework_protocol::{problem::Problem, providers::KeyCommand, words};
 
-use crate::context::Context;
+use crate::{context::Context, process_group};
 
 /// A password manager may wait for a fingerprint.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
@@ -116,9 +116,9 @@ async fn run(command: &KeyCommand, context: &Context) -> Result<String> {
 pub async fn output_of(command: Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let mut command = tokio::process::Command::from(command);
-    command.stdin(Stdio::null()).kill_on_drop(true);
-    let output =
-        tokio::time::timeout(COMMAND_PATIENCE, command.output()).await.map_err(|_| anyhow!("it took over a minute"))?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = tokio::time::timeout(COMMAND_PATIENCE, process_group::output(command)).await;
+    let output = output.map_err(|_| anyhow!("it took over a minute"))?;
     let output = output.with_context(|| format!("can't run {program}"))?;
     if !output.status.success() {
         let said = words::headline(&String::from_utf8_lossy(&output.stderr), 300);

@@ -10,6 +10,7 @@ pub mod edit;
 pub mod keys;
 pub mod lending;
 pub mod notify;
+mod process_group;
 pub mod program;
 pub mod providers;
 pub mod redactor;
