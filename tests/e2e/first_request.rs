@@ -8,10 +8,10 @@ use crate::scene::*;
 #[test]
 fn the_branch_the_status_and_the_last_commits_are_written_once() {
     let scene = Scene::new();
-    scene.host.sh(&format!("{REPOSITORY}; git checkout -qb topic; echo new >tracked"));
+    scene.host.sh(&format!("{REPOSITORY}; git checkout -qb topic; echo new >tracked; touch grün.txt"));
     let talk = scene.talk(FULL);
     let first = scene.model.last_request();
-    assert_has!(first.body, "## topic", " M tracked", "Last commits:", " first");
+    assert_has!(first.body, "## topic", " M tracked", "?? grün.txt", "Last commits:", " first");
 
     scene.host.sh("git checkout -qb elsewhere");
     scene.laptop.kill_controller();

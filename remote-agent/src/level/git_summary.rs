@@ -12,7 +12,8 @@ const MAX_LINE_CHARS: usize = 120;
 pub fn of(root: &Path, environment: &Environment) -> Option<String> {
     files::git_top(root)?;
     let git = Git::find(environment)?.with_patience(PATIENCE).with_variable("GIT_OPTIONAL_LOCKS", Path::new("0"));
-    let status = ["-c", "color.status=never", "status", "--short", "--branch", "--ignore-submodules", "."];
+    let plainly = ["-c", "color.status=never", "-c", "core.quotePath=false"];
+    let status = [&plainly[..], &["status", "--short", "--branch", "--ignore-submodules", "."]].concat();
     let last_commits = || git.line(root, &["log", "-5", "--no-show-signature", "--no-color", "--format=%h %s"]);
     let (status, log) = thread::scope(|scope| {
         let log = thread::Builder::new().spawn_scoped(scope, last_commits);
