@@ -273,6 +273,9 @@ fn a_server_that_is_missing_silent_or_gone_is_named_and_everything_else_works() 
         "Connection refused"
     );
     assert_lacks!(run.stderr, "key=secret");
+    let log = scene.laptop.mework(&["logs"]).ok();
+    assert_has!(log, "an MCP server can't be used", "server=\"missing\"", "server=\"silent\"", "server=\"closed\"");
+    assert_lacks!(log, "warming up");
     eventually(|| scene.host.processes("sleep 903").len(), 0);
 
     let before = scene.model.last_request();

@@ -37,7 +37,12 @@ impl Turn {
                 Ok(listed) => {
                     merge(&mut tools, server, listed, is_fresh, is_fresh || setup.model.mid_conversation_tools)
                 }
-                Err(error) => self.conversation.warn(format!("{error:#}")),
+                Err(error) => {
+                    // The error quotes what the server printed, which may hold a secret.
+                    let (conversation, machine) = (self.conversation.id, &server.level.machine);
+                    tracing::warn!(%conversation, server = server.name, machine, "an MCP server can't be used");
+                    self.conversation.warn(format!("{error:#}"));
+                }
             }
         }
         self.warn_of_misspelt_denials(&tools);
