@@ -118,6 +118,33 @@ fn stop_ends_a_turn_that_is_being_set_up() {
 }
 
 #[test]
+fn a_message_that_waits_for_a_set_up_says_so_and_is_named_as_unsent_when_its_sender_leaves() {
+    let slow = SlowKey::new();
+    let talk = slow.open(&[PROJECT]);
+    let first = slow.start_turn(&talk, "one");
+    let second = slow.0.laptop.start(&["run", "-c", &talk.id, "two"]);
+    second.stderr.wait_for("It is not stored yet");
+    second.interrupt();
+    assert_has!(second.finish().fails(130), "The message was not sent");
+    talk.api("stop", json!({}));
+    first.finish().fails(1);
+    assert_lacks!(talk.view()["timeline"], "\"two\"");
+    assert_eq!(talk.view()["queue"], json!([]));
+}
+
+#[test]
+fn stop_ends_all_that_a_key_command_has_started() {
+    let scene = Scene::speaking(Protocol::Chat, "api_key_command = 'sleep 904 & echo $! >~/child; wait'");
+    let run = scene.start_run(&[]);
+    let child = || fs::read_to_string(scene.laptop.path("child")).unwrap_or_default();
+    eventually(|| child().ends_with('\n'), true);
+    let arguments = || fs::read_to_string(format!("/proc/{}/cmdline", child().trim())).unwrap_or_default();
+    eventually(arguments, "sleep\x00904\x00");
+    run.interrupt();
+    eventually(arguments, "");
+}
+
+#[test]
 fn stop_also_holds_back_a_message_that_waits_for_that_set_up() {
     let slow = SlowKey::new();
     let laptop = &slow.0.laptop;

@@ -178,11 +178,19 @@ pub async fn follow<C: Command>(
     let result = follower.follow(command).await;
     let (id, on) = (follower.id, follower.on.clone());
     let is_queued = follower.was_queued && !follower.has_started;
+    let is_unconfirmed = !follower.was_queued && !follower.has_started;
     drop(follower);
     match result {
         Ok(summary) => {
             view::turn::footer(&summary, |command| format!("mework conversation {command} {id}"));
             Ok((id, summary.ending))
+        }
+        Err(error) if error.is::<Interrupted>() && is_unconfirmed => {
+            // It may have been stored just now, with word of that still on its way.
+            terminal::note(format!(
+                "No turn had begun. The message was not sent, unless `mework conversation show {id}` has it."
+            ));
+            Err(error)
         }
         Err(error) if error.is::<ControllerGone>() && is_queued => Err(anyhow::anyhow!(
             "this machine's controller exited, and the message is still queued. Follow it with: mework chat -c {id}"

@@ -14,6 +14,7 @@ use mework_models::{Content, FILLER};
 use mework_protocol::{
     cards::{Answer, Asks},
     ids::QueueId,
+    machines::Notice,
     phased::PhaseWork,
     problem::Problem,
     requests::{Message, TurnOptions},
@@ -25,6 +26,7 @@ use super::{claim::Claim, life::Start, setup::Setup};
 use crate::{Runtime, attachments, mentions};
 
 const STOPPED_FIRST: &str = "the turn was stopped before it began, so the message was not sent";
+const WAITS: &str = "the message waits for a turn that is starting or stopping, or for an undo. It is not stored yet";
 const FEEDBACK_FOLLOWS: &str = "(It is in their next message.)";
 
 pub struct Sent {
@@ -49,6 +51,9 @@ pub async fn send(
     let stops = conversation.state().stops();
     if conversation.state().activity().is_changing() {
         tracing::info!(conversation = %conversation.id, "a message waits for a set-up or an undo");
+        if let Some(client) = &context.caller.attendant {
+            client.notify(Notice::Message { machine: "Local".into(), text: WAITS.into() });
+        }
     }
     let starter = Starter::new(context.clone(), options);
     let content = content_of(runtime, context, &conversation, &mut message).await?;
