@@ -8,10 +8,13 @@ use crate::scene::*;
 #[test]
 fn the_branch_the_status_and_the_last_commits_are_written_once() {
     let scene = Scene::new();
-    scene.host.sh(&format!("{REPOSITORY}; git checkout -qb topic; echo new >tracked; touch grün.txt"));
+    scene
+        .host
+        .sh(&format!("{REPOSITORY}; git checkout -qb topic; echo new >tracked; touch grün.txt a\u{202e}b\u{85}c"));
     let talk = scene.talk(FULL);
     let first = scene.model.last_request();
     assert_has!(first.body, "## topic", " M tracked", "?? grün.txt", "Last commits:", " first");
+    assert!(first.holds(r"?? a\u{202e}b\u{85}c"), "what reorders or breaks a line is spelled out");
 
     scene.host.sh("git checkout -qb elsewhere");
     scene.laptop.kill_controller();

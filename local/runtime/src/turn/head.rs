@@ -12,6 +12,7 @@ use mework_formats::digest;
 use mework_protocol::{
     settings::{Key, Panel},
     timeline::Topic,
+    words,
     workspace::Workspace,
 };
 
@@ -69,7 +70,8 @@ impl Turn {
         // For a workflow's isolated step, what was read is the original's.
         let is_its_own = |workspace: &Workspace| workspace.worktree_of.is_none() || workspace.worktree.is_some();
         let git = found.filter(|((_, workspace), _)| is_its_own(workspace)).filter_map(|((number, _), found)| {
-            let summary = prompts::defused(&self.runtime.redactor.redact(found.git_summary.as_ref()?), "git");
+            let summary = self.runtime.redactor.redact(found.git_summary.as_ref()?);
+            let summary = prompts::defused(&words::inert(&summary), "git");
             Some(wording.say(prompts::GIT, &[("number", &format!("{number}")), ("summary", &summary)]))
         });
         let parts = [prompts::workspaces(wording, &state.record().workspaces)]
