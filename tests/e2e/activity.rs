@@ -123,9 +123,9 @@ fn a_message_that_waits_for_a_set_up_says_so_and_is_named_as_unsent_when_its_sen
     let talk = slow.open(&[PROJECT]);
     let first = slow.start_turn(&talk, "one");
     let second = slow.0.laptop.start(&["run", "-c", &talk.id, "two"]);
-    second.stderr.wait_for("It is not stored yet");
+    second.stderr.wait_for("If you leave now, it is not sent");
     second.interrupt();
-    assert_has!(second.finish().fails(130), "The message was not sent");
+    assert_has!(second.finish().fails(130), "Nothing was sent");
     talk.api("stop", json!({}));
     first.finish().fails(1);
     assert_lacks!(talk.view()["timeline"], "\"two\"");

@@ -188,7 +188,7 @@ pub async fn follow<C: Command>(
         Err(error) if error.is::<Interrupted>() && is_unconfirmed => {
             // It may have been stored just now, with word of that still on its way.
             terminal::note(format!(
-                "No turn had begun. The message was not sent, unless `mework conversation show {id}` has it."
+                "No turn had begun. Nothing was sent, unless `mework conversation show {id}` has it."
             ));
             Err(error)
         }

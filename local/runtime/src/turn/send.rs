@@ -26,7 +26,8 @@ use super::{claim::Claim, life::Start, setup::Setup};
 use crate::{Runtime, attachments, mentions};
 
 const STOPPED_FIRST: &str = "the turn was stopped before it began, so the message was not sent";
-const WAITS: &str = "the message waits for a turn that is starting or stopping, or for an undo. It is not stored yet";
+const WAITS: &str =
+    "the message waits until another turn's set-up or an undo is over. If you leave now, it is not sent";
 const FEEDBACK_FOLLOWS: &str = "(It is in their next message.)";
 
 pub struct Sent {
