@@ -83,6 +83,8 @@ class User {
   }
 
   async send(text) {
+    // The last conversation stays until the next has arrived, and would get the text.
+    await expect(this.page.getByRole("main")).toHaveAttribute("aria-busy", "false");
     await this.message.fill(text);
     await this.message.press("Enter");
   }

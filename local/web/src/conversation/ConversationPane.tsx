@@ -46,7 +46,7 @@ export function ConversationPane({ id }: { id: string }) {
   if (!shown) return null;
   return (
     <>
-      <main className="conversation" key={shown}>
+      <main className="conversation" key={shown} aria-busy={shown !== id}>
         <Header />
         {parent ? <ParentBar parent={parent} /> : work && <PhaseBar work={work} />}
         {!parent && !work && <WorktreeBar />}
