@@ -62,7 +62,7 @@ impl Conversation {
     /// For its turn, and for all that sees a task of it through. A pause drops that work where it stands.
     pub fn until_paused<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
         let paused = self.paused.clone();
-        // Each wrapper would hold another copy of it.
+        // Unboxed, this large future would be copied into each future that wraps it.
         let work = Box::pin(work);
         async move {
             // Work that woke to find its subagent paused would take that for a failure.

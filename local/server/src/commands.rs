@@ -44,7 +44,7 @@ pub async fn perform(
 ) -> Result<Answer, Failure> {
     let name = request.name.clone();
     let began = Instant::now();
-    // Its future has room for the largest command, and each wrapper would hold another copy of it.
+    // This future is as large as the largest command's. Unboxed, it would be copied into each that wraps it.
     let answer = Box::pin(route(controller, session, request, socket)).await;
     let damage = answer.as_ref().err().and_then(|error| error.downcast_ref()).map(BadRow::for_the_log);
     let answer = answer.map_err(failure_of);

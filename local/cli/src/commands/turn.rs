@@ -178,14 +178,14 @@ pub async fn follow<C: Command>(
     let result = follower.follow(command).await;
     let (id, on) = (follower.id, follower.on.clone());
     let is_queued = follower.was_queued && !follower.has_started;
-    let is_unconfirmed = !follower.was_queued && !follower.has_started;
+    let is_not_taken = !follower.was_queued && !follower.has_started;
     drop(follower);
     match result {
         Ok(summary) => {
             view::turn::footer(&summary, |command| format!("mework conversation {command} {id}"));
             Ok((id, summary.ending))
         }
-        Err(error) if error.is::<Interrupted>() && is_unconfirmed => {
+        Err(error) if error.is::<Interrupted>() && is_not_taken => {
             // It may have been stored just now, with word of that still on its way.
             terminal::note(format!(
                 "No turn had begun. Nothing was sent, unless `mework conversation show {id}` has it."
